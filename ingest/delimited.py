@@ -1,0 +1,93 @@
+"""CSV as tools write it and as spreadsheets save it again: any separator, decimal commas, titles and empty rows."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from perfdb.errors import ReadError
+from perfdb.ingest import limits
+from perfdb.ingest.document import Document
+
+_SEPARATORS = ",;\t|"
+_TITLE_LINES = 12
+_DECIMAL_COMMA = re.compile(r"[-+]?(?:\d{1,3}(?:[. ']\d{3})+|\d+),\d+(?:[eE][-+]?\d+)? ?%?")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:[, ']\d{3})+(?:\.\d+)? ?%?")
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([,.])\d{3} ?%?")
+_DECIMAL_POINT = re.compile(r"[-+]?[\d,]*\.\d+(?:[eE][-+]?\d+)? ?%?")
+
+HeaderTest = Callable[[set[str]], bool]
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    line: int
+    separator: str
+    names: list[str]
+    """In lower case, with white space trimmed."""
+    labels: list[str]
+
+
+def find_header(document: Document, is_header: HeaderTest) -> Header | None:
+    """The first of the opening lines whose lower-case cells pass the test."""
+    for number, line in enumerate(document.sample[:32768].split("\n", _TITLE_LINES)[:_TITLE_LINES], 1):
+        for separator in _SEPARATORS:
+            if separator in line:
+                labels = [" ".join(cell.split()) for cell in next(csv.reader([line], delimiter=separator))]
+                names = [label.lower() for label in labels]
+                if is_header(set(names)):
+                    return Header(number, separator, names, labels)
+    return None
+
+
+def rows(document: Document, header: Header) -> Iterator[tuple[int, dict[str, str]]]:
+    """(line, cells by lower-case name), with numbers rewritten to have a decimal point and no grouping."""
+    decimal = _decimal_mark(document, header)
+    for line, cells in _records(document, header):
+        while len(cells) > len(header.names) and not cells[-1]:
+            cells.pop()
+        if len(cells) != len(header.names) and (len(cells) > len(header.names) or any(header.names[len(cells) :])):
+            cause = "may have been cut off" if len(cells) < len(header.names) else "may hold an unquoted separator"
+            counts = f"the row has {len(cells)} cells but the header has {len(header.names)}"
+            document.warn(f"{counts}; it {cause}. Kept the other rows.", line)
+            continue
+        yield line, {name: _plain_number(cell, decimal, line) for name, cell in zip(header.names, cells, strict=False)}
+
+
+def _records(document: Document, header: Header) -> Iterator[tuple[int, list[str]]]:
+    csv.field_size_limit(limits.LINE_CHARACTERS)
+    lines = (f"{line}\n" for _, block in document.blocks() for line in block.replace("\r", " ").split("\n"))
+    reader = csv.reader(islice(lines, header.line, None), delimiter=header.separator, skipinitialspace=True)
+    start = header.line + 1
+    try:
+        for record in reader:
+            cells = [cell.strip() for cell in record]
+            if any(cells) and [cell.lower() for cell in cells] != header.names:
+                yield start, cells
+            start = header.line + reader.line_num + 1
+    except csv.Error as error:
+        raise ReadError(f"not valid CSV ({error}). Mend it and ingest again.", start) from None
+
+
+def _decimal_mark(document: Document, header: Header) -> str | None:
+    """The mark that the file's own numbers prove, else the one that goes with commas as separators."""
+    for _, cells in islice(_records(document, header), 2000):
+        for cell in cells:
+            if not _EITHER.fullmatch(cell):
+                if _DECIMAL_POINT.fullmatch(cell):
+                    return "."
+                if _DECIMAL_COMMA.fullmatch(cell):
+                    return ","
+    return "." if header.separator == "," else None
+
+
+def _plain_number(cell: str, decimal: str | None, line: int) -> str:
+    if not cell[-1:].isdigit() and not cell.endswith("%"):
+        return cell
+    either = _EITHER.fullmatch(cell)
+    if either and decimal is None and either[1] == ",":
+        raise ReadError(f"{cell} could have a decimal comma or a thousands comma. Save it with decimal points.", line)
+    if decimal == "," and (either or _DECIMAL_COMMA.fullmatch(cell)):
+        return re.sub(r"[. ']", "", cell).replace(",", ".")
+    return re.sub(r"[, ']", "", cell) if _GROUPED.fullmatch(cell) else cell

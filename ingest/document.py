@@ -1,0 +1,161 @@
+"""One file as a format sees it: decoded, cleaned, and numbered by line."""
+
+import io
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain
+from pathlib import PurePosixPath
+from typing import IO, Any
+
+from perfdb.errors import ReadError
+from perfdb.ingest import cleaning, decoding, limits, structured
+from perfdb.ingest.side_files import SideFiles
+from perfdb.records import Notice
+
+_BLOCK_BYTES = 2**20
+_WINDOW_BYTES = 2**17
+_WINDOWS = 4
+_MOST_WARNINGS = 20
+
+
+class Document:
+    """A file's content, read no further than the size it had when it was opened, since a job may be writing it."""
+
+    def __init__(self, stream: IO[bytes], size: int, path: str, side_files: SideFiles | None = None) -> None:
+        self._stream = stream
+        self.size = size
+        self.path = PurePosixPath(path)
+        """As the user named it, less any suffix of compression."""
+        self.side_files = side_files or SideFiles(None)
+        self.warnings: list[Notice] = []
+        self.head = self._read(0, 8192)
+        self._encoding = decoding.encoding_of(self.head)
+        self._cursor = (1, 0)
+
+    @classmethod
+    def of(cls, content: str | bytes, path: str = "-", side_files: SideFiles | None = None) -> "Document":
+        data = content.encode() if isinstance(content, str) else content
+        return cls(io.BytesIO(data), len(data), path, side_files)
+
+    def warn(self, message: str, line: int | None = None) -> None:
+        """Tell the user of something that was passed over or doubted. Reading goes on."""
+        if len(self.warnings) < _MOST_WARNINGS:
+            self.warnings.append(Notice(str(self.path), message, line))
+        elif len(self.warnings) == _MOST_WARNINGS:
+            self.warnings.append(Notice(str(self.path), "further warnings for this file are left out."))
+
+    @cached_property
+    def sample(self) -> str:
+        """What recognition may look at: the cleaned text of a small file, or windows from start to end of a large one."""
+        text = cleaning.without_prefixes(self._raw_sample, services=self._has_services)
+        return cleaning.without_prefixes(text.replace("\r", "\n")) if "\r" in text else text
+
+    @cached_property
+    def opening(self) -> str:
+        """The first few thousand characters of the sample, less leading white space."""
+        return self.sample[:8192].lstrip()
+
+    def mentions(self, *texts: str) -> bool:
+        """Whether the sample holds all of these."""
+        return all(text in self.sample for text in texts)
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """(number, cleaned line). A line that was overwritten gives each of its texts, under the one number."""
+        return chain.from_iterable(
+            _with_overwritten(first, block) if "\r" in block else enumerate(block.split("\n"), first)
+            for first, block in self.blocks()
+        )
+
+    def raw_lines(self) -> Iterator[tuple[int, str]]:
+        """(number, line) with prefixes and lone CRs still in it, for a format that needs ranks or stamps."""
+        for first, block in self._whole_lines():
+            yield from enumerate(block.split("\n"), first)
+
+    def blocks(self) -> Iterator[tuple[int, str]]:
+        """(first line's number, many cleaned lines), for a format that is fast enough to feel a loop over lines."""
+        for first, block in self._whole_lines():
+            yield first, cleaning.without_prefixes(block, services=self._has_services)
+
+    @cached_property
+    def text(self) -> str:
+        """The whole file, with its prefixes."""
+        if self.size > limits.DOCUMENT_BYTES:
+            raise ReadError(f"it is larger than the limit of {limits.DOCUMENT_BYTES >> 20} MiB for one document.")
+        return "\n".join(block for _, block in self._whole_lines())
+
+    @cached_property
+    def json(self) -> Any:
+        """The file as one JSON document, even when it was captured from a job's prefixed output."""
+        try:
+            value = structured.load_json(self.text)
+        except ReadError:
+            value = structured.load_json(cleaning.without_prefixes(self.text, services=self._has_services))
+        structured.check_nesting(value)
+        return value
+
+    @cached_property
+    def yaml(self) -> Any:
+        return structured.load_yaml(self.text)
+
+    @property
+    def ends_mid_line(self) -> bool:
+        """Whether the last line has no end, so that a number at its end may have lost digits."""
+        return not self._raw_sample.rstrip(" ").endswith("\n")
+
+    def line_of(self, text: str, start: int = 1) -> int | None:
+        """The first line from `start` on that holds the text: how a value in JSON or YAML finds its line."""
+        line, offset = self._cursor if self._cursor[0] <= start else (1, 0)
+        while line < start and (end := self.text.find("\n", offset)) >= 0:
+            line, offset = line + 1, end + 1
+        self._cursor = line, offset
+        found = self.text.find(text, offset)
+        return None if found < 0 else line + self.text.count("\n", offset, found)
+
+    def raw_blocks(self) -> Iterator[bytes]:
+        for offset in range(0, self.size, _BLOCK_BYTES):
+            yield self._read(offset, _BLOCK_BYTES)
+
+    def _read(self, offset: int, length: int) -> bytes:
+        self._stream.seek(offset)
+        return self._stream.read(min(length, self.size - offset))
+
+    @cached_property
+    def _raw_sample(self) -> str:
+        if self.size <= _WINDOWS * _WINDOW_BYTES:
+            windows = [self._read(0, self.size)]
+        else:
+            # Offsets are multiples of four, so that a window starts on a character of UTF-16 or UTF-32.
+            offsets = [(self.size - _WINDOW_BYTES) * i // (_WINDOWS - 1) // 4 * 4 for i in range(_WINDOWS)]
+            windows = [self._read(offset, _WINDOW_BYTES + 4) for offset in offsets]
+        text = "\n".join(decoding.decode(window, self._encoding) for window in windows)
+        return cleaning.without_noise(text if "\n" in text else text.replace("\r", "\n"))
+
+    @cached_property
+    def _has_services(self) -> bool:
+        return " |" in self._raw_sample and cleaning.has_service_prefixes(
+            cleaning.without_prefixes(self._raw_sample[:16384])
+        )
+
+    def _whole_lines(self) -> Iterator[tuple[int, str]]:
+        ends_with_cr = b"\n" not in self.head and b"\r" in self.head and self.size <= _BLOCK_BYTES
+        number, unfinished, length = 1, [""], 0
+        for text in decoding.decode_blocks(self.raw_blocks(), self._encoding):
+            if ends_with_cr and "\n" not in text:
+                text = text.replace("\r", "\n")
+            whole, newline, rest = text.rpartition("\n")
+            if newline:
+                block = "".join([*unfinished, whole])
+                yield number, cleaning.without_noise(block)
+                number, unfinished, length = number + block.count("\n") + 1, [], 0
+            unfinished.append(rest.replace("\0", ""))
+            length += len(unfinished[-1])
+            if length > limits.LINE_CHARACTERS:
+                raise ReadError(f"the line is longer than the limit of {limits.LINE_CHARACTERS >> 20} MiB.", number)
+        if length:
+            yield number, cleaning.without_noise("".join(unfinished))
+
+
+def _with_overwritten(first: int, block: str) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(block.split("\n"), first):
+        for part in cleaning.overwritten_parts(line) if "\r" in line else (line,):
+            yield number, part

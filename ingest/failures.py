@@ -1,0 +1,56 @@
+"""Signs in a log that the run died: crashes, lack of memory, and a scheduler's kill."""
+
+import re
+
+CUT_OFF = "cut off"
+OUT_OF_MEMORY = "out of memory"
+
+_OUT_OF_MEMORY = re.compile(
+    r"(?:CUDA|HIP|XPU|MPS backend)(?: error:)? out of memory|OutOfMemoryError|ResourceExhaustedError|std::bad_alloc"
+    r"|^MemoryError|oom[-_]kill|Out Of Memory|Out of memory(?: on tile|: Kill)|can't allocate memory|CUDA_ERROR_OUT_OF_MEM"
+)
+_EXCEPTION = re.compile(r"(?:\w+\.)*(?:\w*(?:Error|Exception|Exit|_error)|KeyboardInterrupt)(?::|$)")
+_DEATHS = re.compile(
+    r"(?P<timeout>CANCELLED AT .* DUE TO TIME LIMIT|PBS: job killed: walltime|TERM_RUNLIMIT)"
+    r"|(?P<cancelled>\*\*\* (?:JOB|STEP) .{1,80} CANCELLED AT)"
+    r"|(?P<signal>Segmentation fault|Bus error|Illegal instruction|Floating point exception|Aborted \(core dumped\)"
+    r"|terminate called (?:after|without)|^Killed$|line \d+: +\d+ Killed)"
+)
+# One cheap search rules out nearly every line.
+_HINT = re.compile(r"rror|emory|Traceback|fault|illed|CANCELLED|oom|bad_alloc|dumped|terminate|Illegal|TERM_|OUT_OF")
+
+
+class CrashWatch:
+    """Feed it a run's lines; `reason` and `line` then tell whether and where the run died.
+
+    Frameworks also log errors that they recover from, so call `clear` when the run shows that it went on.
+    """
+
+    def __init__(self) -> None:
+        self.reason: str | None = None
+        self.line: int | None = None
+        self._in_traceback = False
+
+    def clear(self) -> None:
+        self.reason, self.line, self._in_traceback = None, None, False
+
+    def see(self, number: int, line: str) -> None:
+        if not self._in_traceback and not _HINT.search(line):
+            return
+        if _OUT_OF_MEMORY.search(line):
+            if self.reason != OUT_OF_MEMORY:
+                self.reason, self.line = OUT_OF_MEMORY, number
+            self._in_traceback = False
+        elif self._in_traceback and _EXCEPTION.match(line):
+            self.reason, self.line, self._in_traceback = f"crashed: {line.strip()[:200]}", number, False
+        elif self.reason:
+            return  # The first sign is the cause; launchers then report their own errors.
+        elif "Traceback (most recent call last)" in line:
+            self.reason, self.line, self._in_traceback = "crashed", number, True
+        elif death := _DEATHS.search(line):
+            reasons = {"timeout": "timed out", "cancelled": "cancelled"}
+            self.reason, self.line = reasons.get(death.lastgroup or "", f"crashed: {line.strip()[:200]}"), number
+
+    def failure(self, *, finished: bool = True) -> str | None:
+        """The reason to store: the crash if one was seen, else `cut off` for a run that never reached its end."""
+        return self.reason or (None if finished else CUT_OFF)

@@ -1,0 +1,34 @@
+"""What a format is. A module under `formats/` registers one by naming it `FORMAT`."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+
+from perfdb.ingest.document import Document
+from perfdb.records import Plan, Run
+
+
+class Priority(IntEnum):
+    """Settles a file that several formats recognise: the highest is asked first."""
+
+    LOOSE = 0
+    """A line that many programs could print."""
+    EMBEDDED = 1
+    """A logging library's lines, which also occur inside the logs of other formats."""
+    NORMAL = 2
+    WRAPPER = 3
+    """A harness's output, which may quote other formats."""
+    USER = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    name: str
+    """For `--as`, such as `bmrt-test`."""
+    summary: str
+    """One line for `perfdb formats`: the tool, and which of its outputs this is."""
+    recognise: Callable[[Document], bool]
+    """Looks only at the document's `sample`, `opening`, `mentions` and `path`, which are bounded."""
+    parse: Callable[[Document], Iterable[Run | Plan]]
+    """Yields what the file states. Raises ReadError if it cannot be read at all, and warns of lesser faults."""
+    priority: Priority = Priority.NORMAL

@@ -1,0 +1,19 @@
+"""Bounds on what one file may cost. Each is well above real use; a file past one is refused, and no other."""
+
+LINE_CHARACTERS = 64 * 2**20
+DOCUMENT_BYTES = 256 * 2**20
+"""For a file that is read whole, such as JSON or YAML. Line-by-line logs have no limit."""
+YAML_BYTES = 16 * 2**20
+NESTING = 100
+YAML_NODES = 2_000_000
+"""After aliases are expanded."""
+SIDE_FILE_BYTES = 16 * 2**20
+UNPACKED_BYTES = 16 * 2**30
+UNPACKED_RATIO = 2_000
+"""Repetitive logs shrink about a hundredfold. Applies beyond FREE_UNPACKED_BYTES."""
+FREE_UNPACKED_BYTES = 256 * 2**20
+ARCHIVE_MEMBERS = 200_000
+ARCHIVE_DEPTH = 4
+SPEC_VARIANTS = 10_000
+PATTERN_SECONDS = 2.0
+"""For one user's pattern on one line."""

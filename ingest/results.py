@@ -1,0 +1,135 @@
+"""Results from printed figures: converted to base units, with their direction from the vocabulary."""
+
+import math
+from array import array
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+from perfdb import metrics
+from perfdb.ingest.numbers import resolution_of, to_number
+from perfdb.records import Better, Result
+from perfdb.units import base_unit, scaled
+
+Reduction = Literal["median", "mean", "last", "first", "min", "max"]
+Direction = Better | Literal["by name"] | None
+
+
+def result(
+    metric: str,
+    value: str | float,
+    unit: str = "",
+    *,
+    label: str = "",
+    line: int | None = None,
+    better: Direction = "by name",
+    samples: "Samples | Sequence[float]" = (),
+    warmup: int = 0,
+    independent: bool = False,
+    derived: bool = False,
+    exact: bool = False,
+) -> Result:
+    """A result from a value and samples in the printed `unit`. Pass the value as text, to keep its precision."""
+    stored, factor = base_unit(unit)
+    readings = samples.values if isinstance(samples, Samples) else samples
+    return Result(
+        metric=metric,
+        value=scaled(to_number(value) if isinstance(value, str) else float(value), factor),
+        unit=stored,
+        better=metrics.direction(metric) if better == "by name" else better,
+        label=label or metric,
+        resolution=scaled(resolution_of(value), factor) if isinstance(value, str) else 0.0,
+        samples=_converted(readings, factor),
+        steps=samples.steps if isinstance(samples, Samples) and len(samples.steps) == len(readings) else (),
+        sample_lines=samples.lines if isinstance(samples, Samples) else (),
+        warmup=min(warmup, len(readings)),
+        line=line,
+        independent=independent,
+        derived=derived,
+        exact=exact or metrics.is_exact(metric),
+    )
+
+
+class Samples:
+    """The readings of one metric through a run, in their printed unit."""
+
+    __slots__ = ("_last_text", "lines", "steps", "values")
+
+    def __init__(self) -> None:
+        self.values = array("d")
+        self.steps = array("d")
+        self.lines = array("I")
+        self._last_text = ""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def add(self, value: str | float, line: int, step: float | None = None) -> None:
+        if isinstance(value, str):
+            self._last_text = value
+            value = to_number(value)
+        self.values.append(value)
+        self.lines.append(line)
+        if step is not None:
+            self.steps.append(step)
+
+    def result(
+        self,
+        metric: str,
+        unit: str = "",
+        *,
+        label: str = "",
+        reduction: Reduction | None = None,
+        warmup: int = 0,
+        better: Direction = "by name",
+        independent: bool = False,
+    ) -> Result:
+        """For a metric with no printed headline. By default the median after warm-up, or the last of a score."""
+        warmup = min(warmup, len(self) - 1)
+        reduction = reduction or default_reduction(metric)
+        found = result(
+            metric,
+            reduce(self.values[warmup:], reduction),
+            unit,
+            label=label,
+            line=self.lines[warmup if reduction == "first" else -1],
+            better=better,
+            samples=self,
+            warmup=warmup,
+            independent=independent,
+        )
+        return replace(found, resolution=scaled(resolution_of(self._last_text), base_unit(unit)[1]))
+
+
+def default_reduction(metric: str) -> Reduction:
+    """A loss or an accuracy moves through training, so its last reading is the outcome."""
+    last_word = metrics.measure_of(metric).rpartition("_")[2]
+    moving = last_word in ("loss", "perplexity", "bpc", "accuracy", "acc", "top1", "top5", "f1", "bleu", "map", "auc")
+    return "last" if moving else "median"
+
+
+def reduce(values: Sequence[float], reduction: Reduction) -> float:
+    """One value for at least one sample. A NaN among them makes every statistic NaN."""
+    if reduction in ("last", "first"):
+        return values[-1 if reduction == "last" else 0]
+    if len(values) > 5000:
+        import numpy as np
+
+        with np.errstate(all="ignore"):
+            return float(getattr(np, reduction)(np.asarray(values)))
+    if any(map(math.isnan, values)):
+        return math.nan
+    if reduction == "mean":
+        return sum(values) / len(values)
+    ordered, middle = sorted(values), len(values) // 2
+    if reduction == "median":
+        return ordered[middle] if len(ordered) % 2 else ordered[middle - 1] / 2 + ordered[middle] / 2
+    return ordered[0 if reduction == "min" else -1]
+
+
+def _converted(values: Sequence[float], factor: float) -> Sequence[float]:
+    if factor == 1 or not values:
+        return values or ()
+    if len(values) <= 1000:
+        return array("d", [scaled(value, factor) for value in values])
+    return array("d", map(factor.__mul__, values))

@@ -1,0 +1,85 @@
+"""The other files that a parse consults. They are kept with the source, so that it can be parsed again."""
+
+import os
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from pathlib import Path
+
+from perfdb.ingest import limits
+from perfdb.ingest.decoding import decode
+
+SPEC = "--spec"
+"""The name under which the file given with --spec is asked for and kept."""
+
+
+class SideFiles:
+    """Reads by path relative to one file's folder, and remembers what was asked for."""
+
+    def __init__(self, folder: Path | None, kept: Mapping[str, bytes | None] | None = None) -> None:
+        self._folder = folder
+        self._kept = {name: data for name, data in (kept or {}).items() if data is not None}
+        self.asked: dict[str, bytes | None] = {}
+
+    def read(self, relative: str) -> str | None:
+        """The text of a file such as `../system.json`, or None if it is not there."""
+        data = self._kept.get(relative)
+        if not data and self._folder and relative != SPEC:
+            data = _small_file(self._folder / relative)
+        self.asked[relative] = data
+        return None if data is None else decode(data).replace("\r\n", "\n")
+
+    def find(self, pattern: str) -> list[str]:
+        """The relative paths that match; only the last part may hold `*`. Their content is not kept."""
+        names = {name for name in self._kept if _matches(name, pattern)}
+        if self._folder:
+            names.update(_listed(self._folder, pattern))
+        for name in names:
+            self.asked.setdefault(name, b"")
+        if not names:
+            self.asked[pattern] = None
+        return sorted(names)
+
+    def nearest(self, name: str, levels: int = 3) -> str | None:
+        """The text of the file of this name in the same folder, or in the nearest of `levels` folders above."""
+        for level in range(levels + 1):
+            if (text := self.read("../" * level + name)) is not None:
+                return text
+        return None
+
+
+def have_appeared(folder: Path, asked: Mapping[str, bytes | None]) -> bool:
+    """Whether a file that an earlier parse looked for in vain is there now."""
+    return any(data is None and name != SPEC and _listed(folder, name) for name, data in asked.items())
+
+
+def forget_listings() -> None:
+    """Folders change between one ingest and the next."""
+    _names_in.cache_clear()
+
+
+def _matches(relative: str, pattern: str) -> bool:
+    (folder, _, name), (wanted_folder, _, wanted) = relative.rpartition("/"), pattern.rpartition("/")
+    return folder == wanted_folder and fnmatchcase(name, wanted)
+
+
+def _listed(folder: Path, pattern: str) -> list[str]:
+    inside, slash, wanted = pattern.rpartition("/")
+    return [f"{inside}{slash}{name}" for name in _names_in(os.path.normpath(f"{folder}/{inside}"), wanted)]
+
+
+@lru_cache(maxsize=4096)
+def _names_in(folder: str, wanted: str) -> tuple[str, ...]:
+    try:
+        if "*" not in wanted:
+            return (wanted,) if Path(folder, wanted).is_file() else ()
+        return tuple(entry.name for entry in os.scandir(folder) if fnmatchcase(entry.name, wanted) and entry.is_file())
+    except (OSError, ValueError):
+        return ()
+
+
+def _small_file(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes() if path.is_file() and path.stat().st_size <= limits.SIDE_FILE_BYTES else None
+    except (OSError, ValueError):
+        return None

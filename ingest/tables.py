@@ -1,0 +1,58 @@
+"""Box and Markdown tables inside text."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+_RULE = re.compile(r"[-+=|:\s─━═┼╋╪├┤┌┐└┘┬┴┏┓┡┩┳╇╒╕╞╡╘╛╤╧╭╮╰╯]+")
+_BAR = re.compile(r"(?<!\\)[|│┃]")
+_EMPHASIS = re.compile(r"^(\*\*|__|`)(.*)\1$")
+
+
+@dataclass(slots=True)
+class Table:
+    line: int
+    header: list[str]
+    rows: list[tuple[int, list[str]]] = field(default_factory=list)
+    """(line, cells). A row that was cut off has fewer cells than the header, and never half a cell."""
+
+
+def cells_of(line: str) -> list[str] | None:
+    """The cells of a table's row, less Markdown's emphasis; None for a line that has no bar."""
+    parts = _BAR.split(line.strip())
+    if len(parts) < 2:
+        return None
+    return [_EMPHASIS.sub(r"\2", part.strip()).strip() for part in parts[not parts[0] : -1 if not parts[-1] else None]]
+
+
+def is_rule(line: str) -> bool:
+    return len(line.strip()) >= 3 and bool(_RULE.fullmatch(line)) and bool(re.search("[-=─━═]", line))
+
+
+def tables_and_lines(lines: Iterable[tuple[int, str]]) -> Iterator[Table | tuple[int, str]]:
+    """The text in order, with each table (a header, a rule, then rows) in place of its lines."""
+    table: Table | None = None
+    held: tuple[int, str] | None = None
+    closed_rows = False
+    for number, line in lines:
+        rule = is_rule(line)
+        cells = None if rule else cells_of(line)
+        if table and (rule or (cells and cells != table.header)):
+            if cells:
+                cut = closed_rows and not _BAR.match(line.rstrip()[-1])
+                table.rows.append((number, cells[:-1] if cut else cells))
+            continue
+        if table:
+            yield table
+            table = None
+        if held and rule:
+            table, closed_rows = Table(held[0], cells_of(held[1]) or []), bool(_BAR.match(held[1].rstrip()[-1]))
+        elif held:
+            yield held
+        held = (number, line) if cells else None
+        if not held and not table:
+            yield number, line
+    if table:
+        yield table
+    elif held:
+        yield held

@@ -1,0 +1,123 @@
+"""Device names under one spelling. An A10 never becomes an A100, and no measured quantity is part of a name."""
+
+import re
+from functools import lru_cache
+
+CLASSES = ("CPU", "GPU", "IPU", "TPU", "NPU", "HPU", "RDU", "GroqChip")
+_CLASS_SPELLINGS = {name.lower(): name for name in CLASSES} | {"groq": "GroqChip", "cuda": "GPU", "x86": "CPU"}
+
+_NVIDIA_MODEL = r"(?:GB|GH|B|H)[1-3]00|GB10|H800|H20|A(?:100|800|10G|10|16|30|40|2)|V100S?|P(?:100|40|4)|T4|K80|M60|L(?:40S|40|20|4)"
+_NVIDIA = re.compile(
+    rf"(?<![a-z0-9])(?:\d+x)?({_NVIDIA_MODEL})(?=x\d|sxm|pcie|nvl|[^a-z0-9]|$)",
+    re.IGNORECASE,
+)
+_FORM = re.compile(r"SXM\d?|PCIE|NVL\d*", re.IGNORECASE)
+_MEMORY = re.compile(r"(?<![\d.])(\d+) ?G(?:i?B)?(?![a-wyz])", re.IGNORECASE)
+_FILLER = re.compile(r"\b(?:nvidia|tesla|gpu|tensor core|hbm\d?e?)\b", re.IGNORECASE)
+_GEFORCE = re.compile(
+    r"(?<![a-z0-9])(?:\d+x)?(RTX|GTX)[ _-]?(?:PRO[ _-]?)?A?\d{3,4}(?:[ _-]?(?:Ti|Super|Ada)(?![a-z]))*", re.IGNORECASE
+)
+_ACCELERATORS = (
+    (r"MI[ _-]?(\d{2,3})([AX]?)", "MI{}{}", "GPU"),
+    (r"BM(168[468])(X?)", "BM{}{}", "TPU"),
+    (r"CV(18\d)(X|AH)", "CV{}{}", "TPU"),
+    (r"Gaudi[ _-]?([23]?)", "Gaudi{}", "HPU"),
+    (r"Groq[ _-]?Chip[ _-]?(\d?)", "GroqChip{}", "GroqChip"),
+    (r"SN([1-5]0)(L?)", "SN{}{}", "RDU"),
+    (r"(?:IPU[ _-]?)?POD[ _-]?(\d+)", "POD{}", "IPU"),
+)
+_KIND_WORDS = {
+    "CPU": r"xeon|epyc|ryzen|\bcore\b|threadripper|graviton|neoverse|cortex|apple m\d|\bcpu\b|pentium|celeron|\bi[3579]-",
+    "GPU": r"nvidia|geforce|quadro|titan|radeon|instinct|jetson|orin|tegra|\barc\b|\bgpu\b",
+    "IPU": r"\bipu|\bbow\b|\bgc200\b|\bc600\b|\bmk2\b",
+    "TPU": r"\btpu",
+    "GroqChip": r"groq",
+}
+_VENDOR = r"(?:(?:amd|intel|habana|sophgo|sophon|sambanova|graphcore)[ _-])?(?:instinct[ _-])?"
+_CPU_NOISE = re.compile(
+    r"\((?:R|TM)\)|[®™]|@ ?[\d.]+ ?GHz|\b\d+-Cores?\b|\b\d+th Gen\b|\bProcessor\b|\bCPU\b|\bw(?:ith|/) Radeon.*",
+    re.IGNORECASE,
+)
+
+
+@lru_cache(maxsize=4096)
+def device_name(printed: str) -> str:
+    """The one spelling of a device. A name that is not known keeps its own, less stray white space."""
+    name = " ".join(printed.split())
+    if name.lower() in _CLASS_SPELLINGS:
+        return _CLASS_SPELLINGS[name.lower()]
+    spaced = re.sub(r"[_-]+", " ", name)
+    if _NVIDIA.match(_FILLER.sub("", spaced).strip()) and not re.match(r"\d+x", spaced):
+        return _data_centre_gpu(spaced, keep_rest=True)
+    if re.match(r"(?:nvidia |geforce |quadro |titan |[rg]tx ?(?:a?\d|pro))", spaced, re.IGNORECASE):
+        return _desktop_gpu(spaced)
+    for pattern, template, _ in _ACCELERATORS:
+        if found := re.fullmatch(_VENDOR + pattern, name, re.IGNORECASE):
+            return template.format(*(part.upper() for part in found.groups()))
+    if re.search(r"xeon|epyc|ryzen|intel|\bamd\b", name, re.IGNORECASE):
+        words = _CPU_NOISE.sub(" ", name.replace("_", " ")).split()
+        cased = [word.title() if word.lower() in ("intel", "xeon", "platinum", "gold") else word for word in words]
+        return re.sub(r"^(?:Intel|AMD) (?=Xeon|EPYC|Ryzen|Core|Instinct)", "", " ".join(cased))
+    return name
+
+
+def _data_centre_gpu(spaced: str, *, keep_rest: bool) -> str:
+    """Model, form and memory, in that order: `A100 SXM4 80GB`."""
+    model = _NVIDIA.search(spaced)
+    assert model
+    rest = spaced[model.end() :]
+    form, memory = _FORM.search(rest), _MEMORY.search(_FORM.sub(" ", rest))
+    form_name = form[0].upper().replace("PCIE", "PCIe") if form else ""
+    # The driver's name for the SXM5 board gives its memory type in place of its form.
+    if model[1].upper() == "H100" and (form_name == "SXM" or (not form and "hbm3" in rest.lower())):
+        form_name = "SXM5"
+    if model[1].upper() == "A100" and form_name == "SXM":
+        form_name = "SXM4"
+    left = _FILLER.sub("", _MEMORY.sub("", _FORM.sub(" ", rest), 1)) if keep_rest else ""
+    return " ".join(f"{model[1].upper()} {form_name} {f'{memory[1]}GB' if memory else ''} {left}".split())
+
+
+def _desktop_gpu(spaced: str) -> str:
+    name = re.sub(r"(?i)\b(?:nvidia|geforce|gpu|generation)\b", "", spaced)
+    name = re.sub(r"(?i)\b([rg]tx) ?(a?\d+)", lambda found: f"{found[1]} {found[2]} ".upper(), name)
+    return " ".join(word.title() if word.lower() in ("ti", "super", "ada") else word for word in name.split())
+
+
+def find_device(text: str) -> str | None:
+    """The accelerator that a folder name or a heading plainly names, such as `8xMI300X_2xEPYC_9575F`."""
+    spaced = re.sub(r"[_-]+", " ", text)
+    if found := _GEFORCE.search(spaced):
+        return _desktop_gpu(re.sub(r"^\d+x", "", found[0]))
+    if _NVIDIA.search(spaced):
+        return _data_centre_gpu(spaced, keep_rest=False)
+    for pattern, template, _ in _ACCELERATORS:
+        if found := re.search(rf"(?<![a-z0-9])(?:\d+x)?{pattern}(?=x\d|[^a-z0-9]|$)", spaced, re.IGNORECASE):
+            return template.format(*(part.upper() for part in found.groups()))
+    return None
+
+
+def is_class(name: str | None) -> bool:
+    """Whether the name is only a kind of device, which a model may sharpen."""
+    return name in CLASSES
+
+
+@lru_cache(maxsize=4096)
+def device_class(name: str) -> str | None:
+    """The kind of device that a name is, where that is known."""
+    if name in CLASSES:
+        return name
+    for pattern, _, kind in _ACCELERATORS:
+        if re.match(pattern, name, re.IGNORECASE):
+            return kind
+    if _NVIDIA.match(name) or _GEFORCE.search(name):
+        return "GPU"
+    return next((kind for kind, words in _KIND_WORDS.items() if re.search(words, name, re.IGNORECASE)), None)
+
+
+def names_part_of(fragment: str, name: str) -> bool:
+    """Whether `fragment` is in `name`, whatever the case and separators; but `a10` is no part of `A100`."""
+    characters = re.findall(r"[^\W_]", fragment.lower())
+    if not characters:
+        return False
+    ending = r"(?!\d)" if characters[-1].isdigit() else ""
+    return bool(re.search(r"[\W_]*".join(characters) + ending, name.lower()))

@@ -1,0 +1,182 @@
+"""The values that pass between stages. docs/architecture.md defines the words."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+Better = Literal["higher", "lower"]
+Param = str | int | float | bool
+Params = Mapping[str, Param]
+
+
+class Origin(StrEnum):
+    """Where a run's commit, hardware, name or param was learnt, the most trusted first."""
+
+    EDIT = "edit"
+    FILE = "file"
+    FLAG = "flag"
+    SETTINGS = "perfdb.yaml"
+    SIDE_FILE = "side file"
+    PATH = "path"
+    INFERRED = "inferred"
+    FILE_NAME = "file name"
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """One metric of one run, in base units."""
+
+    metric: str
+    value: float
+    unit: str = ""
+    better: Better | None = None
+    label: str = ""
+    """The name as printed."""
+    resolution: float = 0.0
+    """What the last printed digit is worth, in `unit`; 0 when the value was not rounded."""
+    samples: Sequence[float] = ()
+    """Every reading, warm-up included."""
+    steps: Sequence[float] = ()
+    """The step of each sample, or empty."""
+    sample_lines: Sequence[int] = ()
+    """The line of each sample, or empty."""
+    warmup: int = 0
+    """How many of the first samples are warm-up."""
+    line: int | None = None
+    independent: bool = False
+    """Each sample is a process of its own, and counts as a run in verdicts."""
+    derived: bool = False
+    """Computed by perfdb from other figures; the source does not print it."""
+    exact: bool = False
+    """Counted, not timed: it repeats to the last digit, so a change needs no repeats."""
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    """A git commit, or any label. The facts are copied, so they outlive the repository."""
+
+    name: str
+    """The full hash where git knew it, else the label as given."""
+    time: float | None = None
+    subject: str = ""
+    parents: tuple[str, ...] = ()
+    tag: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """One execution of one benchmark on one hardware. A format leaves out whatever its file does not state."""
+
+    results: Sequence[Result] = ()
+    benchmark: str = ""
+    backend: str = ""
+    params: Params = field(default_factory=dict)
+    hardware: str | None = None
+    commit: Commit | None = None
+    time: float | None = None
+    """When it ran, in Unix seconds."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    failure: str | None = None
+    """Why it failed; None for a run that is ok."""
+    line: int | None = None
+    """Where it starts in its source."""
+    failure_line: int | None = None
+    dirty: str | None = None
+    """A hash of the uncommitted changes that it ran with."""
+    excluded: str | None = None
+    """The user's reason for keeping it out of verdicts."""
+    origins: Mapping[str, Origin] = field(default_factory=dict)
+    """For `benchmark`, `hardware`, `commit` or a param's name; no entry means the file itself."""
+    key: str | None = None
+    """Names this execution the world over, for a run that several files repeat. Such a run is stored once."""
+    id: str = ""
+    """Sixteen hex digits, the same in every database. Ingest sets it."""
+
+    @property
+    def status(self) -> Literal["ok", "failed"]:
+        return "ok" if self.failure is None else "failed"
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """A run that a harness file declares."""
+
+    name: str
+    """The harness's own name for the run."""
+    benchmark: str
+    backend: str = ""
+    params: Params = field(default_factory=dict)
+    hardware: str | None = None
+    kind: Literal["timing", "accuracy"] = "timing"
+    details: Mapping[str, str] = field(default_factory=dict)
+    """What else the harness says of it, such as its command or model file."""
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    """The one definition of comparable: results that agree on all of these but `better`."""
+
+    benchmark: str
+    backend: str
+    params: Params
+    hardware: str | None
+    metric: str
+    unit: str
+    better: Better | None = field(default=None, compare=False)
+
+    def __hash__(self) -> int:
+        return hash((self.benchmark, self.backend, frozenset(self.params.items()), self.hardware, self.metric))
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """Something worth telling about one file."""
+
+    path: str
+    message: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.path}{f':{self.line}' if self.line else ''}: {self.message}"
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """A user's change to one run. It is kept apart from the run, so it survives another ingest and a merge."""
+
+    run: str
+    time: float
+    field: str
+    """`benchmark`, `backend`, `hardware`, `commit`, `status`, `excluded`, `removed`, or `params.NAME`."""
+    value: Param | None
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """An ingested file."""
+
+    path: str
+    """As shown to the user: relative to where ingest ran, through any archive."""
+    location: str
+    """The absolute path, which tells whether a later file is the same one."""
+    digest: str
+    """Of the bytes, after any decompression."""
+    size: int
+    fingerprint: bytes
+    """Starts with the fingerprint of every shorter copy of the file."""
+    format: str = ""
+    modified: float | None = None
+    place: Mapping[str, str] = field(default_factory=dict)
+    """The `commit` and `hardware` that its path names, and the `copy` number under --again."""
+    side_files: Mapping[str, bytes | None] = field(default_factory=dict)
+    """The other files that its parse asked for, by relative path; None for one that was not there."""
+    warnings: Sequence[Notice] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    """A compressed piece of a source's bytes. A line is found without unpacking the pieces before it."""
+
+    first_line: int
+    data: bytes

@@ -1,0 +1,26 @@
+"""Text from a log stays text: these take out what a terminal or a database would act on."""
+
+import re
+
+ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[()][0-9A-Z]|[=>78@-Z\\^_])")
+# Control codes, the marks that reorder text, and lone surrogates, which no encoding can write.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    """One line of text with no terminal escapes or control codes."""
+    if text.isprintable():
+        return text
+    return _UNSAFE.sub("", re.sub(r"[\t\n\r\u2028\u2029]", " ", ESCAPES.sub("", text)))
+
+
+def shorten(text: str, width: int) -> str:
+    """Cut the middle out, since names tend to differ at their ends."""
+    if len(text) <= width:
+        return text
+    head = width // 2
+    return f"{text[:head]}…{text[len(text) - (width - head - 1) :]}"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
