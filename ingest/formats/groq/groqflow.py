@@ -1,0 +1,189 @@
+"""GroqFlow proof points: a table with one row for the host's CPU and one for the GroqChip."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from perfdb.ingest.document import Document
+from perfdb.ingest.failures import CUT_OFF, CrashWatch
+from perfdb.ingest.format import Format
+from perfdb.ingest.numbers import number_or_none
+from perfdb.ingest.results import result
+from perfdb.ingest.tables import cells_of, is_rule
+from perfdb.metrics import metric_name
+from perfdb.records import Param, Result, Run
+
+_TIMINGS = {
+    "end-to-end latency (ms)": ("latency", "ms"),
+    "end-to-end ips": ("throughput", "samples/s"),
+    "on-chip latency (ms)": ("latency[on_chip]", "ms"),
+    "on-chip ips": ("throughput[on_chip]", "samples/s"),
+}
+_CPU_BACKENDS = {
+    "Running inference using PyTorch model (CPU).": "torch",
+    "Running inference on CPU (ONNX).": "onnxruntime",
+}
+_MEASURING = ("Preprocessing data.", "Running inference on GroqChip.")
+
+_HEADER = re.compile(r"\| *Source *\|")
+_ROWS = re.compile(r"\| *cpu *\|[^\n]{1,400}\n\s{0,200}\| *groq *\|")
+_ON_CHIP = re.compile(r"^ *Running inference on GroqChip\. *$", re.MULTILINE)
+_BUILDING = re.compile(r'^ *Building "([^"\n]{1,200})" *$', re.MULTILINE)
+_SAVED = re.compile(r"Woohoo! Saved to (\S+)")
+_CACHED = re.compile(r'Woohoo! Build "([^"]{1,200})"')
+_NEW_SHAPES = re.compile(r'Input shape of model "([^"]{1,200})" changed from \{[^{}]*\} to \{([^{}]*)\}')
+_SHAPE = re.compile(r"'(\w{1,80})': [(\[](\d{1,9}(?:, \d{1,9})*),?[)\]]")
+_FINISHED = re.compile(r"Proof point (\S+)\.py finished!")
+
+
+@dataclass(slots=True)
+class _Build:
+    name: str = ""
+    shape: dict[str, Param] = field(default_factory=dict)
+    precision: str | None = None
+
+
+@dataclass(slots=True)
+class _ProofPoint:
+    """One execution of a script, from its build to its table."""
+
+    line: int | None = None
+    build: _Build = field(default_factory=_Build)
+    building: bool = False
+    measuring: bool = False
+    cpu_backend: str = ""
+    header: list[str] = field(default_factory=list)
+    closed_rows: bool = True
+    rows: dict[str, Run] = field(default_factory=dict)
+    crash: CrashWatch = field(default_factory=CrashWatch)
+
+    def add_row(self, number: int, line: str, cells: list[str]) -> None:
+        if self.closed_rows and not line.endswith("|"):
+            cells = cells[:-1]
+        if not cells:
+            return
+        results = (_result(label, cell, number) for label, cell in zip(self.header[1:], cells[1:], strict=False))
+        whole = len(cells) == len(self.header)
+        self.rows[cells[0]] = replace(
+            self._run(cells[0]),
+            # With a cell too many, no value can be trusted to stand under its own heading.
+            results=[found for found in results if found] if len(cells) <= len(self.header) else [],
+            failure=None if whole else CUT_OFF if len(cells) < len(self.header) else "the row has too many cells",
+            failure_line=None if whole else number,
+        )
+
+    def runs(self) -> Iterator[Run]:
+        """A script that only built its model ran nothing; one that stopped before its table failed."""
+        yield from self.rows.values()
+        if "groq" not in self.rows and (self.measuring or self.building or self.rows):
+            yield replace(self._run("groq"), failure=self.crash.failure(finished=False), failure_line=self.crash.line)
+
+    def _run(self, source: str) -> Run:
+        run = Run(benchmark=self.build.name, params=self.build.shape, line=self.line)
+        if source == "cpu":
+            return replace(run, hardware="CPU", backend=self.cpu_backend)
+        precision = {"precision": self.build.precision} if self.build.precision else {}
+        return replace(run, hardware="GroqChip", backend="groqflow", params={**run.params, **precision})
+
+
+def _result(label: str, cell: str, line: int) -> Result | None:
+    value = cell.removesuffix("%").strip()
+    if number_or_none(value) is None:
+        return None
+    if timing := _TIMINGS.get(label.lower()):
+        # On-chip figures are the compiler's cycle count over the clock rate.
+        return result(timing[0], value, timing[1], label=label, line=line, exact="on_chip" in timing[0])
+    score = metric_name(label.partition("@")[0])
+    return result(score, value, "%" if cell.endswith("%") else "", label=label, line=line)
+
+
+def _shape_params(shapes: str) -> dict[str, Param]:
+    inputs = {name: [int(size) for size in sizes.split(", ")] for name, sizes in _SHAPE.findall(shapes)}
+    if not inputs:
+        return {}
+    tokens = inputs.get("input_ids", [])
+    if len(tokens) == 2:
+        return {"batch_size": tokens[0], "seq_len": tokens[1]}
+    return {"batch_size": next(iter(inputs.values()))[0]}
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self._point = _ProofPoint()
+        self._builds: dict[str, _Build] = {}
+        self._new_shapes: dict[str, dict[str, Param]] = {}
+
+    def read(self, document: Document) -> Iterator[Run]:
+        for number, text in document.lines():
+            line = text.strip()
+            if not line or is_rule(line):
+                continue
+            cells = cells_of(line) if "|" in line else None
+            if cells and self._point.header and cells[0] in {"cpu", "groq"} - self._point.rows.keys():
+                self._point.add_row(number, line, cells)
+                continue
+            is_header = cells is not None and cells[:1] == ["Source"]
+            if "groq" in self._point.rows or (is_header and self._point.rows):
+                yield from self._after_table(line)
+            if cells and is_header:
+                self._begin_table(number, line, cells)
+            else:
+                yield from self._see(number, line)
+        yield from self._end()
+
+    def _end(self) -> Iterator[Run]:
+        ended, self._point = self._point, _ProofPoint()
+        return ended.runs()
+
+    def _after_table(self, line: str) -> Iterator[Run]:
+        script = _FINISHED.match(line)
+        for run in self._end():
+            yield replace(run, benchmark=script[1].rpartition("/")[2]) if script and not run.benchmark else run
+
+    def _begin_table(self, number: int, line: str, header: list[str]) -> None:
+        point = self._point
+        point.header, point.closed_rows, point.line = header, line.endswith("|"), point.line or number
+        point.measuring |= any(label.lower() in _TIMINGS for label in header)
+
+    def _see(self, number: int, line: str) -> Iterator[Run]:
+        self._point.crash.see(number, line)
+        if fresh := _BUILDING.match(line):
+            # A build's display is redrawn after each stage, heading included.
+            if not (self._point.building and self._point.build.name == fresh[1] and not self._point.crash.reason):
+                yield from self._end()
+                self._builds[fresh[1]] = _Build(fresh[1], self._new_shapes.pop(fresh[1], {}))
+                self._point = _ProofPoint(number, self._builds[fresh[1]], building=True)
+        elif cached := _CACHED.match(line):
+            yield from self._end()
+            self._point = _ProofPoint(number, self._builds.get(cached[1], _Build(cached[1])))
+        elif saved := _SAVED.match(line):
+            if not self._point.building:
+                yield from self._end()
+                self._point = _ProofPoint(number, _Build(saved[1].rstrip("/").rpartition("/")[2]))
+            self._point.building = False
+            self._point.crash.clear()
+        elif "Input shape of model" in line and (changed := _NEW_SHAPES.search(line)):
+            self._new_shapes[changed[1]] = _shape_params(changed[2])
+        elif line.endswith("Converting to FP16"):
+            self._point.build.precision = "fp16"
+        elif line.endswith(_MEASURING) or line in _CPU_BACKENDS:
+            self._point.measuring |= line != _MEASURING[0] or bool(self._point.build.name)
+            self._point.line = self._point.line or number
+            self._point.cpu_backend = _CPU_BACKENDS.get(line, self._point.cpu_backend)
+
+
+def _recognise(document: Document) -> bool:
+    sample = document.sample
+    if "Source" in sample and _HEADER.search(sample) and ("on-chip IPS" in sample or _ROWS.search(sample)):
+        return True
+    if "on GroqChip." in sample and _ON_CHIP.search(sample):
+        return True
+    return document.mentions("/groqflow/", "Traceback (most recent call last)") and bool(_BUILDING.search(sample))
+
+
+FORMAT = Format(
+    name="groqflow",
+    summary="GroqFlow proof points: score, latency and IPS on the CPU and on the GroqChip",
+    recognise=_recognise,
+    parse=lambda document: _Reader().read(document),
+)

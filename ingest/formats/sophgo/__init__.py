@@ -1,0 +1,1 @@
+"""What Sophgo's tpu-perf harness and runtime write."""

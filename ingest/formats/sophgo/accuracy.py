@@ -1,0 +1,109 @@
+"""tpu-perf's accuracy files, such as `topk.csv`: a build's name, then whatever its plug-in scored."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from perfdb.ingest.delimited import find_header
+from perfdb.ingest.document import Document
+from perfdb.ingest.failures import CUT_OFF
+from perfdb.ingest.format import Format
+from perfdb.ingest.formats.sophgo.builds import BACKEND, PRECISION, build_params, shape_params
+from perfdb.ingest.formats.sophgo.sheets import Row, read_rows
+from perfdb.metrics import metric_name
+from perfdb.records import Param, Result, Run
+
+_PLUGINS = ({"top1", "top5"}, {"exact_match", "f1"})
+_LABELLED = re.compile(rf"(?P<model>.+)[-_](?P<label>{PRECISION})(?P<rest>[-_].*)?", re.IGNORECASE)
+_CORES = re.compile(r"_(?:core)?([1-8])(?:core)?$")
+_SHAPES = re.compile(r"_(\d+(?:x\d+)+(?:[-:]\d+(?:x\d+)*)*)$")
+_BATCH = re.compile(r"(\d{1,6})b")
+_UNDERSTOOD = re.compile(r"a?sym|\dcore|core\d|", re.IGNORECASE)
+_COCO = re.compile(r"m?a([pr])(?![a-z])", re.IGNORECASE)
+_LONGEST_NAME = 300
+
+
+def _is_header(names: set[str]) -> bool:
+    return "name" in names and len(names - {""}) > 1
+
+
+def _recognise(document: Document) -> bool:
+    """Many files have a `name` column. Here it is the first, and the only one that is no number."""
+    if "%" not in document.opening or not (header := find_header(document, _is_header)):
+        return False
+    below = document.sample[:32768].split("\n")[header.line :]
+    first = next((line for line in below if line.strip(f' "{header.separator}')), "")
+    name, _, scores = first[:2000].replace('"', "").partition(header.separator)
+    if header.names[0] != "name" or "%" not in scores or not re.fullmatch(r"(?:[-+\d.,;|%\s]|nan|None)+", scores):
+        return False
+    return set(header.names) - {"name", ""} in _PLUGINS or bool(_LABELLED.fullmatch(name.strip()))
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    in_percent = True
+    for row in read_rows(document, _is_header, "name and a score"):
+        cut = in_percent and row.lost_its_percent_sign
+        in_percent = row.cells[row.last_column].endswith("%")
+        columns = [column for column in row.cells if column not in ("name", "", row.last_column if cut else "")]
+        results = [found for column in columns if (found := _score(row, column))]
+        failure = CUT_OFF if cut else None if results else "no score was measured"
+        model, params = _build(row.cells["name"])
+        yield Run(
+            results=_with_exact_match_checked(results, document),
+            benchmark=model,
+            backend=BACKEND,
+            params=params,
+            failure=failure,
+            line=row.line,
+            failure_line=row.line if failure else None,
+        )
+
+
+def _score(row: Row, column: str) -> Result | None:
+    found = row.result(metric_name(column), column)
+    # COCO's average precision and recall come under many spellings, such as `AP50` and `mAP@0.5:0.95`.
+    return replace(found, better="higher") if found and _COCO.match(column) else found
+
+
+def _with_exact_match_checked(results: list[Result], document: Document) -> list[Result]:
+    """The BERT plug-in divides its exact match by the number of questions twice, which leaves under 1%."""
+    scores = {found.metric: found for found in results if found.unit == "%"}
+    match, f1 = scores.get("exact_match"), scores.get("f1")
+    if not (match and f1 and match.value < 1 and f1.value > 20):
+        return results
+    document.warn(
+        "exact_match is far below f1: the harness divides it by val_count twice. "
+        "Stored it as exact_match[divided_twice]; rely on f1.",
+        match.line,
+    )
+    return [replace(found, metric="exact_match[divided_twice]") if found is match else found for found in results]
+
+
+def _build(name: str) -> tuple[str, dict[str, Param]]:
+    """Model and params from `MODEL-LABEL` or `MODEL_CORES_LABEL_SHAPE`; a name with no precision stays whole."""
+    found = _LABELLED.fullmatch(name) if len(name) <= _LONGEST_NAME else None
+    if not found:
+        return name, {}
+    model, rest = found["model"], found["rest"] or ""
+    params = build_params(found["label"] + rest)
+    if shapes := _SHAPES.search(rest):
+        params |= shape_params(re.split("[-:]", shapes[1]))
+        rest = rest[: shapes.start()]
+    if name[len(model)] == "_" and found["rest"] and (cores := _CORES.search(model)):
+        model = model[: cores.start()]
+        params |= build_params(f"core{cores[1]}")
+    unknown = []
+    for word in re.split("[-_]", rest):
+        if batch := _BATCH.fullmatch(word):
+            params["batch_size"] = int(batch[1])
+        elif not _UNDERSTOOD.fullmatch(word):
+            unknown.append(word)
+    return model, params | ({"variant": "-".join(unknown)} if unknown else {})
+
+
+FORMAT = Format(
+    name="tpu-perf-accuracy",
+    summary="Sophgo tpu-perf accuracy files, such as topk.csv and bert.csv",
+    recognise=_recognise,
+    parse=_parse,
+)

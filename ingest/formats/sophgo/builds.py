@@ -1,0 +1,68 @@
+"""A compiled model's params, read from the names and shapes that stand for it in each of the tools' outputs.
+
+Every output goes through these, so that one build has the same params wherever it is reported.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+
+from perfdb.ingest.results import result
+from perfdb.params import precision_name
+from perfdb.records import Param, Params, Result
+
+BACKEND = "bmruntime"
+PRECISION = r"(?:fp?(?:32|16)|bf16|int[48]|w[48][a-z]{1,2}\d{1,2})"
+"""A pattern, to be matched without regard to case."""
+
+_CHIP = re.compile(r"(?<![a-z0-9])(?:(?:bm)?(1684x?|1688)|(cv186(?:x|ah)))(?![a-z0-9])", re.IGNORECASE)
+_PRECISION = re.compile(rf"(?<![a-z0-9]){PRECISION}(?![a-z0-9])", re.IGNORECASE)
+_CORES = re.compile(r"(?<![a-z0-9])(?:([2-9])cores?|core([2-9]))(?![a-z0-9])", re.IGNORECASE)
+_ASYMMETRIC = re.compile(r"(?<![a-z])asym", re.IGNORECASE)
+_SHAPE = re.compile(r"\d{1,9}(?:x\d{1,9})*")
+
+
+def chip_named(path: str) -> str | None:
+    """The chip in a model file's name, else in its nearest folder that names one."""
+    names = _CHIP.findall(path)
+    if not names:
+        return None
+    number, other = names[-1]
+    return f"BM{number.upper()}" if number else str(other).upper()
+
+
+def build_params(label: str) -> dict[str, Param]:
+    """What a label such as `INT8-asym` or `net_f16_2core` says. One core and symmetric scales go without saying."""
+    params: dict[str, Param] = {}
+    if precisions := _PRECISION.findall(label):
+        params["precision"] = precision_name(precisions[-1]) or precisions[-1].lower()
+    if _ASYMMETRIC.search(label):
+        params["asym"] = True
+    if cores := _CORES.search(label):
+        params["cores"] = int(cores[1] or cores[2])
+    if label.endswith("-parallel"):
+        params |= {"cores": 2, "parallel": True}
+    return params
+
+
+def shape_params(shapes: Sequence[str]) -> dict[str, Param]:
+    """The batch size, and the inputs' shapes less the batch, from shapes such as `4x3x224x224`."""
+    if not shapes or not all(_SHAPE.fullmatch(shape) for shape in shapes):
+        return {}
+    batch = shapes[0].partition("x")[0]
+    sample = ":".join("1" if shape == batch else shape.removeprefix(f"{batch}x") for shape in shapes)
+    return {"batch_size": int(batch), "input_shape": sample}
+
+
+def rate(metric: str, unit: str, amount: float, latency: Result) -> list[Result]:
+    """`amount` for each call, as a derived rate; nothing where the latency cannot be divided by."""
+    if not (0 < latency.value < math.inf and 0 < amount < math.inf):
+        return []
+    label = f"{metric} from {latency.label}"
+    return [result(metric, amount / latency.value, unit, label=label, line=latency.line, derived=True)]
+
+
+def throughput(latency: Result, params: Params) -> list[Result]:
+    """Samples a second. In a parallel run each of the two cores works on a batch of its own."""
+    batches = 2 if params.get("parallel") else 1
+    return rate("throughput", "samples/s", batches * int(params.get("batch_size", 0)), latency)

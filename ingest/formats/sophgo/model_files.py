@@ -1,0 +1,28 @@
+"""What a bmodel's path, and the name that tpu-perf gives its log, suggest about the build."""
+
+import re
+
+from perfdb.ingest.formats.sophgo.builds import build_params
+from perfdb.records import Param
+
+_BATCH = re.compile(r"(?<![a-z0-9])(\d{1,4})b(?=\.(?:\w+\.)?compilation|(?:_\dcore)?(?:\.bmodel)?$)", re.IGNORECASE)
+_DEFAULT_FOLDER = re.compile(r"\d+b(\.fp)?\.compilation")
+_LOG_NAME = re.compile(r"run\.(?:(\d)_)?(.+)\.log")
+
+
+def model_file_params(path: str) -> dict[str, Param]:
+    """Hints only: a config may write its BF16 build to a folder called `1b.fp16.compilation`."""
+    name = path.removesuffix("/compilation.bmodel").rstrip("/").rpartition("/")[2]
+    params = build_params(name)
+    if default := _DEFAULT_FOLDER.fullmatch(name):
+        params["precision"] = "fp32" if default[1] else "int8"
+    # A language model's name may hold its size, as in `chat-7b_int4`; a batch size follows the precision.
+    if "precision" in params and (batch := _BATCH.search(name)):
+        params["batch_size"] = int(batch[1])
+    return params
+
+
+def log_name_params(name: str) -> dict[str, Param]:
+    """From `run.FOLDER.log`, `run.PREC.log` or `run.CORES_PREC.log`."""
+    found = _LOG_NAME.fullmatch(name)
+    return build_params(f"core{found[1] or 1}") | model_file_params(found[2]) if found else {}

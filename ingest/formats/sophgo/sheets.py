@@ -1,0 +1,86 @@
+"""What tpu-perf's CSV files share: their cells, and the columns that say which build a row is about."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from perfdb.errors import ReadError
+from perfdb.ingest import delimited
+from perfdb.ingest.document import Document
+from perfdb.ingest.formats.sophgo.builds import BACKEND, PRECISION, build_params, chip_named, shape_params
+from perfdb.ingest.numbers import number_or_none
+from perfdb.ingest.results import result
+from perfdb.records import Result, Run
+
+_CORES_SUFFIX = re.compile(r"(?:_core\d)?(?:-parallel)?$")
+_MODEL_FILE_SUFFIX = re.compile(
+    rf"_(?:(?:bm)?168[48]x?|cv186x)_{PRECISION}(?:_a?sym)?(?:_\d+b)?(?:_\dcore)?$|_{PRECISION}(?:_a?sym)?$",
+    re.IGNORECASE,
+)
+_SETTING = re.compile(r"[\w.+-]{1,40}")
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    line: int
+    cells: dict[str, str]
+    labels: dict[str, str]
+    unended: bool
+    """Its line has no end, so its last cell may have lost digits."""
+
+    @property
+    def last_column(self) -> str:
+        return next(name for name in reversed(self.cells) if name)
+
+    @property
+    def lost_its_percent_sign(self) -> bool:
+        """Whether a row that ends in a percentage was cut inside it."""
+        return self.unended and not self.cells[self.last_column].endswith(("%", "N/A"))
+
+    def result(self, metric: str, column: str, unit: str = "") -> Result | None:
+        """None for a column that is absent, `N/A` or empty."""
+        cell = self.cells.get(column, "")
+        value = cell.removesuffix("%").strip()
+        if number_or_none(value) is None:
+            return None
+        return result(metric, value, "%" if cell.endswith("%") else unit, label=self.labels[column], line=self.line)
+
+
+def read_rows(document: Document, is_header: delimited.HeaderTest, expected: str) -> Iterator[Row]:
+    header = delimited.find_header(document, is_header)
+    if header is None:
+        raise ReadError(f"found no header with {expected}. Ingest the file as tpu-perf wrote it.", 1)
+    labels = dict(zip(header.names, header.labels, strict=True))
+    unended = document.text.count("\n") + 1 if document.ends_mid_line else None
+    for line, cells in delimited.rows(document, header):
+        if cells["name"]:
+            yield Row(line, cells, labels, line == unended)
+        else:
+            document.warn("the row names no model. Kept the other rows.", line)
+
+
+def timed_build(row: Row) -> Run:
+    """The run that a row of `stats.csv` or `launch_time.csv` is about, without its results."""
+    name, shape = row.cells["name"], row.cells["shape"]
+    model = _CORES_SUFFIX.sub("", name, count=1)
+    params = build_params(name[len(model) :]) | shape_params(shape.split(":"))
+    chip = None
+    if precision := row.cells.get("prec"):
+        params |= {"precision": precision.lower()} | build_params(precision)
+    elif suffix := _MODEL_FILE_SUFFIX.search(model):
+        # Older releases name a TPU-MLIR row after its model file.
+        model, chip = model[: suffix.start()], chip_named(suffix[0])
+        params |= build_params(suffix[0])
+    env = {"shape": shape} if shape else {}
+    columns = list(row.cells)
+    for column in columns[columns.index("name") + 1 : columns.index("shape")]:
+        cell = row.cells[column]
+        if column in ("", "prec") or cell in ("", "-"):
+            continue
+        if column == "version":
+            env["model_version"] = cell
+        elif _SETTING.fullmatch(cell) and not column.endswith("batch_sizes"):
+            params.setdefault(column, cell)
+        else:
+            env[column] = cell
+    return Run(benchmark=model, backend=BACKEND, params=params, hardware=chip, env=env, line=row.line)
