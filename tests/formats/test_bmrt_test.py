@@ -135,6 +135,15 @@ def test_a_log_cut_anywhere_before_its_last_calculate_time_is_failed():
     assert parse_text(LOG[:end]).run.status == "ok"
 
 
+@pytest.mark.parametrize(
+    "ending", ["[BM", "[BMRT][bmrt_test:91] INFO:get out", "[BMRT][x:9] INFO:get output time(s): 0.00"]
+)
+def test_a_log_that_stops_inside_a_later_time_is_still_being_written(ending):
+    run = parse_text(log(*timed()) + ending).run
+    assert (run.failure, values(run)["latency"]) == ("cut off", 0.001004)
+    assert "get_output_time" not in values(run)
+
+
 def test_a_failed_comparison_fails_only_its_own_network():
     failure = "FATAL:+++ The network[b] stage[0] cmp failed +++"
     good, bad = parse_text(log(running("a"), *timed("a"), running("b"), timed("b")[0], failure)).runs

@@ -61,6 +61,7 @@ def test_figures_too_coarse_to_tell_two_chips_apart_name_neither():
         f"{HEADER}net,FP32,2x8,4.000,5.000,40.00%,7.00%,3.00%",
         f"{HEADER.replace('cpu', 'processor')}net,FP32,2x8,4.000,5.000,40.00%,7.00%,3.00%\n",
         f"{HEADER.replace('name', 'name,version')}net,1.2,FP32,2x8,4.000,5.000,40.00%,7.00%,3.00%\n",
+        f"{HEADER.replace('(ms)', '（ms）')}net,FP32,2x8,4.000,5.000,40.00%,7.00%,3.00%\n",
         f"{HEADER.replace(',', ';')}net;FP32;2x8;4,000;5,000;40,00%;7,00%;3,00%\n",
     ],
 )
@@ -165,6 +166,11 @@ def test_accuracy_is_stored_under_the_model_with_its_precision():
 def test_accuracy_names(name, model, params):
     run = parse_text(f"name,top1,top5\n{name},70.00%,90.00%\n").run
     assert (run.benchmark, run.params) == (model, params)
+
+
+def test_accuracy_columns_may_be_reordered_and_annotated():
+    run = parse_text("top5,name,top1,note\n90.00%,net-FP32,70.00%,second try\n").run
+    assert (run.benchmark, values(run)) == ("net", {"top1": 70, "top5": 90})
 
 
 def test_other_plugins_keep_their_own_scores():

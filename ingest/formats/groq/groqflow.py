@@ -24,6 +24,7 @@ _CPU_BACKENDS = {
     "Running inference on CPU (ONNX).": "onnxruntime",
 }
 _MEASURING = ("Preprocessing data.", "Running inference on GroqChip.")
+_WIDEST_HEADER = 1000
 
 _HEADER = re.compile(r"\| *Source *\|")
 _ROWS = re.compile(r"\| *cpu *\|[^\n]{1,400}\n\s{0,200}\| *groq *\|")
@@ -122,7 +123,7 @@ class _Reader:
             if cells and self._point.header and cells[0] in {"cpu", "groq"} - self._point.rows.keys():
                 self._point.add_row(number, line, cells)
                 continue
-            is_header = cells is not None and cells[:1] == ["Source"]
+            is_header = cells is not None and cells[:1] == ["Source"] and len(line) <= _WIDEST_HEADER
             if "groq" in self._point.rows or (is_header and self._point.rows):
                 yield from self._after_table(line)
             if cells and is_header:

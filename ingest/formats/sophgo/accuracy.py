@@ -1,5 +1,6 @@
 """tpu-perf's accuracy files, such as `topk.csv`: a build's name, then whatever its plug-in scored."""
 
+import csv
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -20,6 +21,7 @@ _SHAPES = re.compile(r"_(\d+(?:x\d+)+(?:[-:]\d+(?:x\d+)*)*)$")
 _BATCH = re.compile(r"(\d{1,6})b")
 _UNDERSTOOD = re.compile(r"a?sym|\dcore|core\d|", re.IGNORECASE)
 _COCO = re.compile(r"m?a([pr])(?![a-z])", re.IGNORECASE)
+_SCORE = re.compile(r"(?:-?[\d.,]*|nan|None) ?%?")
 _LONGEST_NAME = 300
 
 
@@ -28,15 +30,20 @@ def _is_header(names: set[str]) -> bool:
 
 
 def _recognise(document: Document) -> bool:
-    """Many files have a `name` column. Here it is the first, and the only one that is no number."""
+    """Many files have a `name` column. Here its scores are percentages, of a known plug-in or of a labelled build."""
     if "%" not in document.opening or not (header := find_header(document, _is_header)):
         return False
     below = document.sample[:32768].split("\n")[header.line :]
     first = next((line for line in below if line.strip(f' "{header.separator}')), "")
-    name, _, scores = first[:2000].replace('"', "").partition(header.separator)
-    if header.names[0] != "name" or "%" not in scores or not re.fullmatch(r"(?:[-+\d.,;|%\s]|nan|None)+", scores):
-        return False
-    return set(header.names) - {"name", ""} in _PLUGINS or bool(_LABELLED.fullmatch(name.strip()))
+    cells = next(csv.reader([first], delimiter=header.separator, skipinitialspace=True), [])
+    row = {column: cell.strip() for column, cell in zip(header.names, cells, strict=False) if column}
+    name = row.pop("name", "")
+    percentages = {column for column, cell in row.items() if cell.endswith("%") and _SCORE.fullmatch(cell)}
+    if len(name) <= _LONGEST_NAME and _LABELLED.fullmatch(name):
+        return any(percentages & keys for keys in _PLUGINS) or (
+            bool(percentages) and all(map(_SCORE.fullmatch, row.values()))
+        )
+    return bool(percentages) and set(header.names) - {"name", ""} in _PLUGINS
 
 
 def _parse(document: Document) -> Iterator[Run]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import OUT_OF_MEMORY, CrashWatch
+from perfdb.ingest.failures import CUT_OFF, OUT_OF_MEMORY, CrashWatch
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.sophgo.builds import BACKEND, chip_named, shape_params, throughput
 from perfdb.ingest.formats.sophgo.launches import Launches
@@ -24,10 +24,10 @@ _STAGE = re.compile(r"-+ stage (\d{1,6}) -")
 _INPUT = re.compile(r"Input \d+\) .{0,300}?shape=\[([\d ]+)\]")
 _RUNNING = re.compile(r"==> running network #\d+, name: (.{1,300}), loop: (\d{1,9})")
 _LAUNCH = re.compile(r"net\[(.{1,300}?)\] stage\[(\d{1,6})\], launch total time")
-_TIME = re.compile(r"(load input|pre alloc|calculate|get output|compare) +time\(s\): *(\d+\.(\d+))")
+_TIME = re.compile(r"(load input|pre alloc|calculate|get output|compare) +time\(s\): *(\d+\.\d+)")
+_PART_OF_A_TIME = re.compile(r"time\(s\): *\d*(?:\.\d{0,5})?$")  # A whole one has six decimals.
 _NO_MEMORY = re.compile(r"alloc\w* (?:\w+ ){0,3}fail", re.IGNORECASE)
 _CHIP_IDS = {0x1684: "BM1684", 0x1686: "BM1684X"}
-_PRINTED_DECIMALS = 6
 
 _Stage = tuple[str, int]
 
@@ -85,6 +85,11 @@ class _Process:
         self.announced = None
         self.crash.clear()
         return self.current
+
+    def cut_short(self) -> None:
+        """The file ends inside a line: more of the latest loop's times may be on their way."""
+        if self.current and not self.current.has("compare time"):
+            self.current.failure = self.current.failure or CUT_OFF
 
     def runs(self, log_name: str) -> Iterator[Run]:
         line, reason = self.fatal or (self.crash.line, self.crash.failure(finished=False))
@@ -149,8 +154,11 @@ class _Reader:
 
     def read(self) -> Iterator[Run]:
         for number, line, unended in _unwrapped(self._document):
+            if unended and _stops_inside_a_time(line):
+                self._process.cut_short()
+                break
             if message := "[BMRT]" in line and _MESSAGE.search(line):
-                yield from self._see(number, message[1], message[2], unended)
+                yield from self._see(number, message[1], message[2])
             elif "bmrt_test " in line and (command := _COMMAND.search(line)):
                 yield from self._next_process()
                 self._process.commanded_file = command[1]
@@ -162,7 +170,7 @@ class _Reader:
         ended, self._process = self._process, _Process()
         return ended.runs(self._document.path.name)
 
-    def _see(self, number: int, level: str, text: str, unended: bool) -> Iterator[Run]:
+    def _see(self, number: int, level: str, text: str) -> Iterator[Run]:
         if level == "FATAL" or "cmp failed" in text:
             self._fail(number, text)
         elif running := _RUNNING.match(text):
@@ -173,8 +181,7 @@ class _Reader:
                 yield from self._next_process()
             self._process.launch(stage, number).add_launch_line(text, number)
         elif time := _TIME.match(text):
-            if not unended or len(time[3]) >= _PRINTED_DECIMALS:
-                yield from self._add_time(number, f"{time[1]} time", time[2])
+            yield from self._add_time(number, f"{time[1]} time", time[2])
         else:
             starts = text.startswith(("Loop num:", "Loading bmodel from", "pre net num: 0", "NetName:"))
             if starts and self._process.has_run:
@@ -207,6 +214,14 @@ class _Reader:
             if process.current:
                 process.current.failure, process.current.failure_line = reason, number
         process.fatal = process.fatal or (number, reason)
+
+
+def _stops_inside_a_time(line: str) -> bool:
+    line = line.strip()
+    if message := _MESSAGE.search(line):
+        unfinished_label = any(label.startswith(message[2]) for label in ("get output time(s):", "compare    time(s):"))
+        return unfinished_label or bool(_PART_OF_A_TIME.search(line[-40:]))
+    return bool(line) and "[BMRT]".startswith(line[:6])
 
 
 def _unwrapped(document: Document) -> Iterator[tuple[int, str, bool]]:

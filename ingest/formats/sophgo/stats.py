@@ -1,6 +1,7 @@
 """tpu-perf's `stats.csv`: one timed build a row."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,6 +15,8 @@ from perfdb.ingest.formats.sophgo.chips import Target, infer_target
 from perfdb.ingest.formats.sophgo.sheets import Row, read_rows, timed_build
 from perfdb.ingest.numbers import number_or_none
 from perfdb.records import Origin, Result, Run
+
+_TIME_COLUMN = re.compile(r"time(?:\W{1,2}ms\W)?")
 
 
 def _is_header(names: set[str]) -> bool:
@@ -37,7 +40,7 @@ def _parse(document: Document) -> Iterator[Run]:
 
 
 def _latency(row: Row) -> Result | None:
-    return row.result("latency", "time(ms)" if "time(ms)" in row.cells else "time", "ms")
+    return row.result("latency", next(filter(_TIME_COLUMN.fullmatch, row.cells), "time"), "ms")
 
 
 def _measured(row: Row) -> Run:
