@@ -1,0 +1,1 @@
+"""Graphcore: what its example programs print, and what the examples-utils harness writes."""

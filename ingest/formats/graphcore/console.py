@@ -1,0 +1,153 @@
+"""The examples-utils harness's own log (`console.log`), whole or as the few lines that people paste."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from perfdb.ingest.document import Document
+from perfdb.ingest.failures import OUT_OF_MEMORY, CrashWatch
+from perfdb.ingest.format import Format, Priority
+from perfdb.ingest.formats.graphcore import platform
+from perfdb.ingest.numbers import number_or_none
+from perfdb.ingest.results import result
+from perfdb.metrics import metric_name
+from perfdb.records import Origin, Result, Run
+from perfdb.times import time_or_none
+
+_PREFIX = r"\[(?:DEBUG|INFO|WARNING|ERROR|CRITICAL)\] (\d{4}-[-\d:, ]{6,24}):\s+"
+_ENTRY = re.compile(rf"\s*{_PREFIX}(.*)")
+_OWN_LINE = re.compile(
+    rf"{_PREFIX}(?:Running benchmark suite: '|Running variant: '|Total compile time: (?:ERROR|[\d.]+ seconds)"
+    r"|Benchmark ERROR, exited with code|throughput = ')"
+)
+_BENCHMARK = re.compile(r"Running (\S+)")
+_VARIANT = re.compile(r"Running variant: '(.+)'")
+_TOTAL = re.compile(r"(Total runtime|Total compile time): (?:(\d+(?:\.\d+)?(?:e-?\d+)?) seconds|ERROR)")
+_METRIC = re.compile(r"'?([\w./@ -]{1,80}?)'? = '([^']{1,40})'")
+_EXIT = re.compile(r"Benchmark ERROR, exited with code: \((-?\d+)\)")
+_COMMAND = re.compile(r"original cmd = '(.*)'")
+_NUMERIC_PARAM = re.compile(r"_([A-Za-z]+(?:_[A-Za-z]+){0,5})_(\d+(?:\.\d+)?)(?=_|$)")
+_TIMEOUT = re.compile(r"Timeout \(\d+(?:\.\d+)?\)")
+
+
+@dataclass
+class _Variant:
+    line: int
+    benchmark: str = ""
+    name: str = ""
+    command: str = ""
+    start: str = ""
+    time: float | None = None
+    results: dict[str, Result] = field(default_factory=dict)
+    crash: CrashWatch = field(default_factory=CrashWatch)
+    timed_out: bool = False
+    failure: str | None = None
+    failure_line: int | None = None
+    ended: bool = False
+    """The program has exited, and the harness is printing its figures."""
+    reported: bool = False
+
+    def read(self, number: int, stamp: str, text: str) -> None:
+        if text.startswith("Start test: "):
+            self.start = text.removeprefix("Start test: ")
+            self.time = time_or_none(self.start)
+        elif found := _COMMAND.fullmatch(text):
+            self.command = found[1]
+        elif found := _TOTAL.match(text):
+            self.ended = True
+            self.reported = self.reported or found[1] == "Total compile time"
+            self.time = self.time or time_or_none(stamp)
+            if found[2]:
+                metric = "runtime" if found[1] == "Total runtime" else "compile_time"
+                self.results[metric] = result(metric, found[2], "s", label=found[1], line=number)
+        elif found := _EXIT.match(text):
+            self.failure, self.failure_line = f"crashed: exit code {found[1]}", number
+        elif (self.ended or not self.start) and (found := _METRIC.fullmatch(text)):
+            self._read_metric(number, found[1], found[2])
+
+    def _read_metric(self, number: int, label: str, value: str) -> None:
+        if number_or_none(value) is not None:
+            metric = metric_name(label)
+            # The harness prints no units, and only throughput has one by convention.
+            unit = "samples/s" if metric == "throughput" else ""
+            self.results[metric] = result(metric, value, unit, label=label, line=number)
+        elif value in ("VALUE_NOT_FOUND", "None") and not self.failure:
+            self.failure, self.failure_line = f"the harness found no value for {label}", number
+
+    def read_quoted(self, number: int, line: str) -> None:
+        """The tail of a failed program's stderr says why it failed. Its figures are not the harness's."""
+        self.crash.see(number, line)
+        self.timed_out = self.timed_out or _TIMEOUT.fullmatch(line) is not None
+
+    def runs(self) -> Iterator[Run]:
+        if not (self.start or self.results or self.failure):
+            return
+        name = self.name or self.benchmark
+        params = _params_in(name, self.benchmark)
+        failure, failure_line = self._failure()
+        env = {"variant": name, "command": self.command}
+        yield Run(
+            results=list(self.results.values()),
+            benchmark=self.benchmark if params else name,
+            backend=platform.BACKEND,
+            params=params,
+            hardware=platform.HARDWARE,
+            time=self.time,
+            env={key: value for key, value in env.items() if value},
+            failure=failure,
+            failure_line=failure_line,
+            line=self.line,
+            origins=dict.fromkeys(params, Origin.INFERRED),
+            key=f"graphcore {name} {self.start}" if name and self.time and self.start else None,
+        )
+
+    def _failure(self) -> tuple[str | None, int | None]:
+        if self.timed_out:
+            return "timed out", self.failure_line
+        if self.crash.reason == OUT_OF_MEMORY or (self.crash.reason and (self.failure or not self.reported)):
+            return self.crash.reason, self.crash.line
+        if self.failure:
+            return self.failure, self.failure_line
+        # An excerpt may leave out the compile time; a whole log that lacks it was cut.
+        finished = self.reported or (not self.start and any(metric != "runtime" for metric in self.results))
+        return self.crash.failure(finished=finished), None
+
+
+def _params_in(variant: str, benchmark: str) -> dict[str, str]:
+    """A variant's name ends in `_<name>_<value>` pairs, which only numeric values let one take apart."""
+    pairs = variant.removeprefix(benchmark) if benchmark and variant.startswith(benchmark) else ""
+    return {} if _NUMERIC_PARAM.sub("", pairs) else dict(_NUMERIC_PARAM.findall(pairs))
+
+
+def _following(variant: _Variant, number: int, text: str) -> _Variant | None:
+    """The variant that this entry opens, if it opens one."""
+    if found := _VARIANT.fullmatch(text):
+        return _Variant(number, variant.benchmark, found[1])
+    if found := _BENCHMARK.fullmatch(text):
+        return _Variant(number, found[1])
+    restarts = text.startswith("Start test: ") and (variant.start or variant.ended)
+    repeats = text.startswith("Total runtime: ") and variant.ended
+    return _Variant(number) if restarts or repeats or text.startswith("Running benchmark suite: ") else None
+
+
+def parse(document: Document) -> Iterator[Run]:
+    variant = _Variant(1)
+    for number, line in document.lines():
+        if entry := _ENTRY.match(line):
+            text = entry[2].strip()
+            if following := _following(variant, number, text):
+                yield from variant.runs()
+                variant = following
+            variant.read(number, entry[1], text)
+        elif not variant.reported:
+            variant.read_quoted(number, line.strip())
+    yield from variant.runs()
+
+
+FORMAT = Format(
+    name="graphcore-console",
+    summary="Graphcore's examples-utils harness: its console log",
+    recognise=lambda document: _OWN_LINE.search(document.sample) is not None,
+    parse=parse,
+    priority=Priority.WRAPPER,
+)

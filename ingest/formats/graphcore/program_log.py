@@ -1,0 +1,197 @@
+"""A program's own log with `throughput: N samples/sec` lines: Graphcore's examples print them, and so may anyone."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from perfdb.ingest.document import Document
+from perfdb.ingest.failures import CrashWatch
+from perfdb.ingest.format import Format, Priority
+from perfdb.ingest.formats.graphcore import figures, platform
+from perfdb.ingest.formats.graphcore.figures import Figure
+from perfdb.ingest.results import Samples, result
+from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.metrics import qualified
+from perfdb.records import Result, Run
+
+_STEP = re.compile(r"\b(?:step|iter(?:ation)?)[ :=]{1,8}(\d{1,12})(?![\d.])(?: ?/ ?(\d{1,12}))?", re.IGNORECASE)
+_EPOCH = re.compile(r"\bepochs?[ :=]{1,8}(\d{1,9})\b", re.IGNORECASE)
+_BATCH_SIZE = re.compile(r"(?<![\w-])(?:([a-z]{1,20})[ _])?batch[ _]?size ?[:=] {0,8}(\d{1,9})\b", re.IGNORECASE)
+_OTHER_BATCHES = ("global", "micro", "eval", "val", "valid", "validation", "test", "max", "effective", "total")
+_LAUNCH = re.compile(r"srun: job \d+ (?:queued|has been allocated)|V-IPU server address|-- Device Allocation --")
+_EXIT = re.compile(r"mpirun \(PID \d+\) terminated with exit code (-?\d{1,9})")
+_DURATION = re.compile(r"(Compiled/Loaded model in|Training time:) (\d+(?:\.\d+)?) secs")
+_DURATIONS = {"Compiled/Loaded model in": "compile_or_load_time", "Training time:": "train_time"}
+_PROGRESS_BAR = re.compile(r"%\||it/s|s/it|[█▏▎▍▌▋▊▉]")
+_MOST_METRICS = 200
+
+
+@dataclass
+class _Readings:
+    first: Figure
+    samples: Samples = field(default_factory=Samples)
+    last_value: str = ""
+    summary: tuple[Figure, int] | None = None
+
+
+class _Execution:
+    """One launch of the program."""
+
+    def __init__(self, line: int, *, on_ipu: bool = False) -> None:
+        self.line = line
+        self.on_ipu = on_ipu
+        self.crash = CrashWatch()
+        self.readings: dict[tuple[str, str, str], _Readings] = {}
+        self.durations: dict[str, Result] = {}
+        self.batch_size: int | None = None
+        self.env: dict[str, str] = {}
+        self.epoch = 0
+        self.positions: set[tuple[int, int]] = set()
+        self.measured = False
+        self.training = False
+        self.steps_left = False
+        self.torn = False
+        self.exited = False
+
+    def is_followed_by_another(self, line: str, *, measures: bool) -> bool:
+        """Whether the line belongs to the next launch, or to the next batch size of a sweep."""
+        if self.exited and (measures or "POPRUN" in line):
+            return True
+        if not self.measured and not self.crash.reason:
+            return False
+        if _LAUNCH.search(line) or (self.batch_size and _batch_size(line) not in (None, self.batch_size)):
+            return True
+        step = _STEP.search(line) if measures and len(self.positions) > 2 else None
+        return step is not None and self._is_back_at_start(line, int(step[1]))
+
+    def _is_back_at_start(self, line: str, step: int) -> bool:
+        epoch = _EPOCH.search(line)
+        position = (int(epoch[1]) if epoch else self.epoch, step)
+        return position in self.positions and position == min(self.positions)
+
+    def read(self, number: int, line: str, speeds: list[Figure], *, torn: bool) -> None:
+        lower = line.lower()
+        if "epoch" in lower and (epoch := _EPOCH.search(line)):
+            self.epoch = int(epoch[1])
+        if "size" in lower:
+            self._read_batch_sizes(line)
+        in_bar = _PROGRESS_BAR.search(line) is not None
+        found = [*speeds, *(figures.latencies(line) if "latency" in lower else ())]
+        # A bar with no throughput shows running means, which are not the figures that the program reports.
+        if (speeds or not in_bar) and ("loss" in lower or "acc" in lower):
+            found += figures.scores(line)
+        if torn:
+            self.torn = "throughput" in lower and not speeds
+            found = [figure for figure in found if figure.unit or line[figure.end :].strip(".eE+- ")]
+        step = _STEP.search(line) if found else None
+        for figure in found:
+            self._add(figure, number, int(step[1]) if step else None, redrawn=in_bar)
+        if speeds:
+            self.measured = True
+            self.crash.clear()
+            if step and speeds[0].metric == "throughput":
+                self.positions.add((self.epoch, int(step[1])))
+                self.steps_left = bool(step[2]) and int(step[1]) < int(step[2]) - 1
+        else:
+            self._read_progress(number, line)
+
+    def _read_batch_sizes(self, line: str) -> None:
+        self.batch_size = self.batch_size or _batch_size(line)
+        for kind, size in _BATCH_SIZE.findall(line):
+            if kind.lower() in ("global", "micro"):
+                self.env[f"{kind.lower()}_batch_size"] = size
+
+    def _read_progress(self, number: int, line: str) -> None:
+        if "-- Training " in line:
+            self.training = "Training Started" in line
+        elif " secs" in line and (found := _DURATION.search(line)):
+            metric = _DURATIONS[found[1]]
+            self.durations[metric] = result(metric, found[2], "s", label=found[1].rstrip(":"), line=number)
+        elif "mpirun" in line and (found := _EXIT.search(line)):
+            self.exited = True
+            if int(found[1]) and not self.crash.reason:
+                self.crash.reason, self.crash.line = f"crashed: exit code {found[1]}", number
+
+    def _add(self, figure: Figure, number: int, step: int | None, *, redrawn: bool) -> None:
+        key = figure.metric, figure.subject, figure.unit
+        if key not in self.readings and len(self.readings) < _MOST_METRICS:
+            self.readings[key] = _Readings(figure)
+        readings = self.readings.get(key)
+        if readings is None or (redrawn and figure.value == readings.last_value):
+            return
+        if figure.summary:
+            readings.summary = figure, number
+        else:
+            readings.samples.add(figure.value, number, step)
+            readings.last_value = figure.value
+
+    def runs(self) -> Iterator[Run]:
+        if not self.measured and not (self.on_ipu and self.crash.reason):
+            return
+        cut_off = self.torn or (self.training and self.steps_left)
+        yield Run(
+            results=[*self._results(), *self.durations.values()],
+            backend=platform.BACKEND if self.on_ipu else "",
+            hardware=platform.HARDWARE if self.on_ipu else None,
+            params={"batch_size": self.batch_size} if self.batch_size else {},
+            env=self.env,
+            failure=self.crash.failure(finished=not cut_off),
+            failure_line=self.crash.line,
+            line=self.line,
+        )
+
+    def _results(self) -> Iterator[Result]:
+        kinds = Counter(metric for metric, _, _ in self.readings)
+        named: set[str] = set()
+        for (metric, subject, unit), readings in self.readings.items():
+            name = qualified(metric, subject) if subject and kinds[metric] > 1 else metric
+            name = qualified(name, unit or "unitless") if name in named else name
+            named.add(name)
+            # An IPU program's first reading holds its start-up. Nothing is known of anyone else's.
+            warmup = int(self.on_ipu and metric.startswith(("throughput", "latency")))
+            if readings.summary:
+                figure, line = readings.summary
+                yield result(name, figure.value, unit, label=figure.label, line=line, samples=readings.samples)
+            else:
+                yield readings.samples.result(name, unit, label=readings.first.label, warmup=warmup)
+
+
+def _batch_size(line: str) -> int | None:
+    sizes = _BATCH_SIZE.findall(line) if "ize" in line or "IZE" in line else ()
+    return next((int(size) for kind, size in sizes if kind.lower() not in _OTHER_BATCHES), None)
+
+
+def recognise(document: Document) -> bool:
+    if ("hroughput" in document.sample or "HROUGHPUT" in document.sample) and figures.throughputs(document.sample):
+        return True
+    if not platform.shows_ipu(document.sample):
+        return False
+    crash = CrashWatch()
+    for line in document.sample.split("\n"):
+        crash.see(0, line.strip())
+    return crash.reason is not None or any(int(code) for code in _EXIT.findall(document.sample))
+
+
+def parse(document: Document) -> Iterator[Run]:
+    execution = _Execution(1)
+    for number, whole_line, torn in lines_and_whether_torn(document):
+        # Under poprun a line of stdout can land in the middle of stderr's progress bar.
+        line = whole_line.rpartition("<stdout>:")[2]
+        speeds = figures.throughputs(line) if "hroughput" in line or "HROUGHPUT" in line else []
+        if execution.is_followed_by_another(line, measures=bool(speeds)):
+            yield from execution.runs()
+            execution = _Execution(number, on_ipu=execution.on_ipu)
+        execution.on_ipu = execution.on_ipu or platform.shows_ipu(whole_line)
+        execution.crash.see(number, whole_line.rpartition("<stderr>:")[2].strip())
+        execution.read(number, line, speeds, torn=torn)
+    yield from execution.runs()
+
+
+FORMAT = Format(
+    name="graphcore-log",
+    summary="`throughput: N samples/sec` lines, from Graphcore's examples or any other program",
+    recognise=recognise,
+    parse=parse,
+    priority=Priority.LOOSE,
+)

@@ -1,0 +1,17 @@
+"""The last line of a file that is still being written, whose last number may have lost digits."""
+
+from collections.abc import Iterator
+
+from perfdb.ingest.document import Document
+
+
+def lines_and_whether_torn(document: Document) -> Iterator[tuple[int, str, bool]]:
+    """`document.lines()`, with True beside a last line that has no end."""
+    lines = document.lines()
+    held = next(lines, None)
+    if held is None:
+        return
+    for following in lines:
+        yield held[0], held[1], False
+        held = following
+    yield held[0], held[1], document.ends_mid_line
