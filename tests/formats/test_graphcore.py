@@ -73,6 +73,11 @@ def test_a_printed_average_is_the_value():
     assert (found.value, list(found.samples)) == (4, [1, 2, 9])
 
 
+def test_a_running_mean_is_worth_its_last_reading():
+    run = parse_text("num_ipus: 4\n" + "".join(f"throughput: {n} samples/sec (mean) (min: 1)\n" for n in (5, 7, 6))).run
+    assert (run.hardware, run.results[0].value, list(run.results[0].samples)) == ("IPU", 6, [5, 7, 6])
+
+
 def test_settings_are_no_results():
     run = parse_text("grad_acc: 8 loss_scale: 1024 global_batch_size: 64\n" + rates(7)).run
     assert (values(run), run.params, run.env) == ({"throughput": 7}, {}, {"global_batch_size": "64"})

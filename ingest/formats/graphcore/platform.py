@@ -8,8 +8,9 @@ HARDWARE = "IPU"
 _MARKS = re.compile(
     r"POPRUN \[[A-Z]\]|\[poptorch[:\]]|Graph compilation: |--> IPU \d|\bPO:(?:ENGINE|POPLAR)\b|Pop(?:lar|art) version:"
     r"|poptorch_core\.Error|poplar_exception|popart_exception|Out of memory on tile|tensorflow/compiler/plugin/poplar"
+    r"|\bnum_ipus: \d"
 )
-_HINTS = ("POP", "op", "PO:", "IPU", "Graph c", "on tile")
+_HINTS = ("POP", "op", "PO:", "IPU", "ipus", "Graph c", "on tile")
 
 
 def shows_ipu(text: str) -> bool:

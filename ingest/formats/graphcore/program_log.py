@@ -25,6 +25,8 @@ _DURATION = re.compile(r"(Compiled/Loaded model in|Training time:) (\d+(?:\.\d+)
 _DURATIONS = {"Compiled/Loaded model in": "compile_or_load_time", "Training time:": "train_time"}
 _PROGRESS_BAR = re.compile(r"%\||it/s|s/it|[█▏▎▍▌▋▊▉]")
 _MOST_METRICS = 200
+_SETTLED = 3
+"""After this many steps, the first step again is a new launch, and no longer a slower rank."""
 
 
 @dataclass
@@ -32,7 +34,8 @@ class _Readings:
     first: Figure
     samples: Samples = field(default_factory=Samples)
     last_value: str = ""
-    summary: tuple[Figure, int] | None = None
+    summary: Figure | None = None
+    summaries: Samples = field(default_factory=Samples)
 
 
 class _Execution:
@@ -47,7 +50,7 @@ class _Execution:
         self.batch_size: int | None = None
         self.env: dict[str, str] = {}
         self.epoch = 0
-        self.positions: set[tuple[int, int]] = set()
+        self.first_positions: list[tuple[int, int]] = []
         self.measured = False
         self.training = False
         self.steps_left = False
@@ -62,13 +65,13 @@ class _Execution:
             return False
         if _LAUNCH.search(line) or (self.batch_size and _batch_size(line) not in (None, self.batch_size)):
             return True
-        step = _STEP.search(line) if measures and len(self.positions) > 2 else None
+        step = _STEP.search(line) if measures and len(self.first_positions) == _SETTLED else None
         return step is not None and self._is_back_at_start(line, int(step[1]))
 
     def _is_back_at_start(self, line: str, step: int) -> bool:
         epoch = _EPOCH.search(line)
         position = (int(epoch[1]) if epoch else self.epoch, step)
-        return position in self.positions and position == min(self.positions)
+        return position == min(self.first_positions)
 
     def read(self, number: int, line: str, speeds: list[Figure], *, torn: bool) -> None:
         lower = line.lower()
@@ -91,10 +94,15 @@ class _Execution:
             self.measured = True
             self.crash.clear()
             if step and speeds[0].metric == "throughput":
-                self.positions.add((self.epoch, int(step[1])))
-                self.steps_left = bool(step[2]) and int(step[1]) < int(step[2]) - 1
+                self._read_step(int(step[1]), int(step[2] or 0))
         else:
             self._read_progress(number, line)
+
+    def _read_step(self, step: int, total: int) -> None:
+        if len(self.first_positions) < _SETTLED and (self.epoch, step) not in self.first_positions:
+            self.first_positions.append((self.epoch, step))
+        # Steps count from 0 or from 1.
+        self.steps_left = step < total - 1
 
     def _read_batch_sizes(self, line: str) -> None:
         self.batch_size = self.batch_size or _batch_size(line)
@@ -121,7 +129,8 @@ class _Execution:
         if readings is None or (redrawn and figure.value == readings.last_value):
             return
         if figure.summary:
-            readings.summary = figure, number
+            readings.summary = figure
+            readings.summaries.add(figure.value, number, step)
         else:
             readings.samples.add(figure.value, number, step)
             readings.last_value = figure.value
@@ -150,9 +159,9 @@ class _Execution:
             named.add(name)
             # An IPU program's first reading holds its start-up. Nothing is known of anyone else's.
             warmup = int(self.on_ipu and metric.startswith(("throughput", "latency")))
-            if readings.summary:
-                figure, line = readings.summary
-                yield result(name, figure.value, unit, label=figure.label, line=line, samples=readings.samples)
+            if figure := readings.summary:
+                samples, line = readings.samples or readings.summaries, readings.summaries.lines[-1]
+                yield result(name, figure.value, unit, label=figure.label, line=line, samples=samples)
             else:
                 yield readings.samples.result(name, unit, label=readings.first.label, warmup=warmup)
 
