@@ -1,0 +1,146 @@
+"""BERT for TensorFlow. One job may train and then evaluate, with other batch sizes: each phase is a run."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from perfdb import metrics
+from perfdb.ingest.document import Document
+from perfdb.ingest.format import Format
+from perfdb.ingest.formats.nvidia.console import lines_of, without_last_number
+from perfdb.ingest.formats.nvidia.dllogger_line import Record, records_in
+from perfdb.ingest.formats.nvidia.recording import Recording
+from perfdb.ingest.numbers import NUMBER
+from perfdb.ingest.results import result
+from perfdb.records import Param, Result, Run
+from perfdb.times import time_or_none
+
+_OPENING = re.compile(r"\*\*\*\*\* Running (training|evaluation|prediction)")
+_TOTAL_TIME = re.compile(rf"(Total (Training|Inference) Time( W/O Overhead)?) = ({NUMBER}) ")
+_THROUGHPUT = re.compile(rf"(Throughput Average \(sentences/sec\)( with overhead)?) = ({NUMBER})")
+_LATENCY = re.compile(rf"(Latency (?:Confidence Level (\d{{1,3}})|Average) \(ms\)) = ({NUMBER})")
+_SETTING = re.compile(r" *(Batch size|Sequence Length|Precision) = (\w+)")
+_SCORE = re.compile(rf" *(\w*(?:loss|accuracy)|f1|exact_match|precision|recall|MCC) = ({NUMBER}) *$")
+_SQUAD_SCORE = re.compile(rf'"(exact_match|f1)": ({NUMBER})[,}}]')
+_WHOLE_FIGURE = re.compile(r"\) (?:with overhead )?= \d+\.\d\d$")
+_PARAMS = {"Batch size": "batch_size", "Sequence Length": "max_seq_length", "Precision": "precision"}
+
+
+class _Phase:
+    def __init__(self, mode: str, line: int) -> None:
+        self.mode, self.line = mode, line
+        self.figures: dict[str, Result] = {}
+        self.settings: dict[str, Param] = {}
+
+    @property
+    def finished(self) -> bool:
+        return "throughput" in self.figures
+
+    def add(self, metric: str, value: str, unit: str, label: str, line: int) -> None:
+        """Two log handlers print every message, and the first copy stands."""
+        self.figures.setdefault(metric, result(metric, value, unit, label=label, line=line))
+
+
+class _Job:
+    def __init__(self, document: Document) -> None:
+        self.recording = Recording(document)
+        self.phases: list[_Phase] = []
+        self._in_scores = False
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self.recording.tables or self.recording.console.crash.reason) or any(p.figures for p in self.phases)
+
+    def take_record(self, number: int, record: Record) -> None:
+        console = self.recording.console
+        console.time = console.time or time_or_none(record.stamp)
+        if record.step == "PARAMETER":
+            self.recording.configure(record.data, number)
+        elif record.step and record.data:
+            # The output is buffered, so training's steps can land after the evaluation's summary.
+            if not any(phase.mode == "train" for phase in self.phases):
+                self.phases.insert(0, _Phase("train", number))
+            self.recording.units.update(record.units)
+            self.recording.log(record.step, record.data, number)
+        elif self.phases and self.phases[-1].mode == "infer":
+            for label in sorted(record.data.keys() & {"f1", "exact_match"}):
+                self.phases[-1].add(label, record.data[label], "%", label, number)
+
+    def take(self, number: int, line: str) -> None:
+        if opening := _OPENING.search(line):
+            self._enter("train" if opening[1] == "training" else "infer", number, anew=True)
+        elif total := _TOTAL_TIME.search(line):
+            phase = self._enter("train" if total[2] == "Training" else "infer", number, anew=not total[3])
+            phase.add("time[without_overhead]" if total[3] else "time", total[4], "s", total[1], number)
+        elif "Summary Inference Statistics" in line:
+            self._enter("infer", number, anew=True)
+        elif latency := _LATENCY.search(line):
+            metric = metrics.percentile("latency", latency[2]) if latency[2] else "latency"
+            self._enter("infer", number).add(metric, latency[3], "ms", latency[1], number)
+        elif rate := _THROUGHPUT.search(line):
+            phase = self.phases[-1] if self.phases else self._enter("train", number)
+            phase.add("throughput[with_overhead]" if rate[2] else "throughput", rate[3], "sentences/s", rate[1], number)
+        elif self.phases and (setting := _SETTING.match(line)):
+            self.phases[-1].settings[_PARAMS[setting[1]]] = setting[2]
+        elif "***** Eval results" in line:
+            self._in_scores = True
+        elif self._in_scores and (score := _SCORE.match(line)):
+            self._enter("infer", number).add(metrics.metric_name(score[1]), score[2], "", score[1], number)
+        elif '"exact_match": ' in line and self.phases and self.phases[-1].mode == "infer":
+            for label, value in _SQUAD_SCORE.findall(line):
+                self.phases[-1].add(label, value, "%", label, number)
+        else:
+            self.recording.console.see(number, line)
+
+    def runs(self) -> Iterator[Run]:
+        console = self.recording.console
+        for phase in self.phases:
+            steps = self.recording.run().results if phase.mode == "train" else ()
+            results = {found.metric: found for found in steps}
+            for metric, printed in phase.figures.items():
+                results[metric] = _with_samples(printed, results[metric]) if metric in results else printed
+            # The phase's own batch size comes before any flag's, and a traced `batch_size` is training's.
+            batch_key = "train_batch_size" if phase.mode == "train" else "predict_batch_size"
+            stated = {batch_key if key == "batch_size" else key: value for key, value in phase.settings.items()}
+            console.settings.update(stated | ({"batch_size": None} if phase.mode == "infer" else {}))
+            console.line = phase.line
+            yield console.run(list(results.values()), finished=phase.finished, mode=phase.mode, backend="tensorflow")
+
+    def _enter(self, mode: str, number: int, *, anew: bool = False) -> _Phase:
+        if not self.phases or self.phases[-1].mode != mode or (anew and self.phases[-1].finished):
+            self.phases.append(_Phase(mode, number))
+            self._in_scores = False
+        return self.phases[-1]
+
+
+def _with_samples(printed: Result, logged: Result) -> Result:
+    return replace(printed, samples=logged.samples, steps=logged.steps, sample_lines=logged.sample_lines)
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    job = _Job(document)
+    for number, line, cut in lines_of(document):
+        if _starts_another_job(line, job):
+            yield from job.runs()
+            job = _Job(document)
+        for record in records_in(line, cut=cut):
+            job.take_record(number, record)
+        job.take(number, without_last_number(line) if cut and not _WHOLE_FIGURE.search(line) else line)
+    yield from job.runs()
+
+
+def _starts_another_job(line: str, job: _Job) -> bool:
+    if "Total Training Time =" in line:
+        return any(phase.mode == "train" and phase.finished for phase in job.phases)
+    if line.startswith(("+ ", "Container nvidia build")) or "***** Configu" in line:
+        return bool(job.phases) and (job.phases[-1].finished or bool(job.recording.console.crash.reason))
+    return "***** Running training" in line and bool(job.phases) and job.has_begun
+
+
+def _recognise(document: Document) -> bool:
+    if document.mentions("Throughput Average (sentences/sec)"):
+        return bool(_THROUGHPUT.search(document.sample))
+    return document.mentions("***** Running training *****", " throughput_train : ")
+
+
+FORMAT = Format("bert-tf", "NVIDIA BERT for TensorFlow: the log of training or evaluation", _recognise, _parse)

@@ -1,0 +1,72 @@
+"""BERT on TensorRT: two lines for each batch size from `perf.py`, or one timing from `inference.py`."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from perfdb.ingest.document import Document
+from perfdb.ingest.format import Format
+from perfdb.ingest.formats.nvidia.console import Console, lines_of
+from perfdb.ingest.numbers import NUMBER
+from perfdb.ingest.results import result
+from perfdb.records import Result, Run
+
+_OPENING = re.compile(r"Running (\d{1,12}) iterations with Batch Size: (\d{1,12})")
+_SINGLE = re.compile(rf"Running inference in ({NUMBER}) Sentences/Sec")
+_TIME = re.compile(rf"((?:Total|Average|\d\dth Percentile) Time): ({NUMBER})( ?ms)?")
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    console, results = Console(document), list[Result]()
+    for number, line, cut in lines_of(document):
+        if opening := _OPENING.search(line):
+            if console.line:
+                yield _run(console, results)
+            console, results = Console(document), []
+            console.line, console.env["iterations"] = number, opening[1]
+            if not (cut and opening.end() == len(line)):
+                console.settings.update({"batch_size": opening[2]})
+        elif single := _SINGLE.search(line):
+            rate = result("throughput", single[1], "sentences/s", label="Sentences/Sec", line=number)
+            yield replace(Console(document).run([rate], finished=True, mode="infer", backend="tensorrt"), line=number)
+        else:
+            console.see(number, line)
+        if console.line and " Time: " in line and not _is_finished(results):
+            results += _timings(line, number, cut)
+    if console.line:
+        yield _run(console, results)
+
+
+def _timings(line: str, number: int, cut: bool) -> Iterator[Result]:
+    decimals = 0
+    for found in _TIME.finditer(line):
+        label, value, unit = found.groups()
+        previous, decimals = decimals, len(value.partition(".")[2])
+        # The 99th percentile has no unit after it, so only its digits can show that the line is whole.
+        if cut and not unit and not (label.startswith("99") and decimals >= max(previous, 1)):
+            return
+        metric = {"To": "time", "Av": "latency"}.get(label[:2], f"latency_p{label[:2]}")
+        yield result(metric, value, "ms", label=label, line=number)
+
+
+def _is_finished(results: list[Result]) -> bool:
+    return any(found.metric == "latency_p99" for found in results)
+
+
+def _run(console: Console, results: list[Result]) -> Run:
+    batch_size = console.settings.batch_size("infer")
+    rates = [
+        result("throughput", batch_size / one.value, "sentences/s", label="sentences/s", line=one.line, derived=True)
+        for one in results
+        if one.metric == "latency" and one.value > 0 and batch_size
+    ]
+    return console.run([*results, *rates], finished=_is_finished(results), mode="infer", backend="tensorrt")
+
+
+def _recognise(document: Document) -> bool:
+    if document.mentions(" iterations with Batch Size: "):
+        return bool(_OPENING.search(document.sample))
+    return document.mentions("Sentences/Sec") and bool(_SINGLE.search(document.sample))
+
+
+FORMAT = Format("bert-trt", "NVIDIA BERT on TensorRT: the output of perf.py or inference.py", _recognise, _parse)

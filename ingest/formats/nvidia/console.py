@@ -1,0 +1,108 @@
+"""What every script prints around its results: arguments, the machine, and signs of a crash."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from perfdb.hardware import device_name
+from perfdb.ingest.document import Document
+from perfdb.ingest.failures import CrashWatch
+from perfdb.ingest.formats.nvidia.result_tree import with_tree_context
+from perfdb.ingest.formats.nvidia.settings import WORK_KEYS, Settings
+from perfdb.records import Origin, Result, Run
+from perfdb.times import time_or_none
+
+_TORCH_GPU = re.compile(r"(?:GPU models and configuration: *)?GPU \d+: ([A-Za-z][\w .-]{1,60}?)(?: \(UUID.*)? *$")
+_TENSORFLOW_GPU = re.compile(r"name: ([\w .-]{1,60}?)(?: major:| computeCapability:|, pci bus id)")
+# The shell's trace, Transformer-XL's list of arguments, and absl's.
+_SETTING = re.compile(r"\+ (\w+)=(\S*)$| *- (\w+) : ?(.*)| +(\w+): (\S+)$")
+_VERSIONS = {
+    "PyTorch version": "torch",
+    "CUDA runtime version": "cuda",
+    "Nvidia driver version": "driver",
+    "Python version": "python",
+    "Container nvidia build": "container",
+}
+_VERSION = re.compile(rf"({'|'.join(_VERSIONS)})(?::| =) +(\d\S*)")
+_LOGGER_STAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?= - )")
+_LAST_NUMBER = re.compile(r"(?<![\w.,+-])[-+.\d][\d.,eE+-]*$")
+
+
+class Console:
+    """Gathers one run's context from the lines that hold no result."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.settings = Settings()
+        self.crash = CrashWatch()
+        self.env: dict[str, str] = {}
+        self.gpus: set[str] = set()
+        self.backend = ""
+        self.time: float | None = None
+        self.line: int | None = None
+
+    def see(self, number: int, line: str) -> None:
+        self.crash.see(number, line)
+        if "Namespace(" in line:
+            self.settings.read_namespace(line)
+        elif gpu := _TORCH_GPU.match(line) or ("name: " in line and _TENSORFLOW_GPU.search(line)):
+            self.gpus.add(device_name(gpu[1]))
+            self.backend = "torch" if gpu.re is _TORCH_GPU else "tensorflow"
+        elif version := _VERSION.match(line):
+            self.env[_VERSIONS[version[1]]] = version[2]
+        elif line.startswith("world size: "):
+            self.settings.update({"world_size": line.partition(": ")[2]})
+        elif setting := _SETTING.match(line):
+            key, value = (part for part in setting.groups() if part is not None)
+            if key in WORK_KEYS or setting[3]:
+                self.settings.update({key: value.strip()})
+
+    def measured(self, number: int) -> None:
+        """Note a result: the run went on, so an error logged before it was survived."""
+        self.line = self.line or number
+        self.crash.clear()
+
+    def run(self, results: Sequence[Result], *, finished: bool, mode: str, model: str = "", backend: str = "") -> Run:
+        """`model` is the name that the kind of log implies, for when no argument states one."""
+        stated = self.settings.model
+        failure = None if finished else self.crash.failure(finished=False)
+        run = Run(
+            results=results,
+            benchmark=stated or model,
+            backend=backend or self.backend or self.settings.backend,
+            params=self.settings.params(mode),
+            # Every visible GPU is listed, so on a mixed machine the log does not tell which one ran.
+            hardware=min(self.gpus) if len(self.gpus) == 1 else None,
+            time=self.time,
+            env=self.settings.env() | self.env,
+            failure=failure,
+            line=self.line,
+            failure_line=self.crash.line if failure else None,
+            origins={"benchmark": Origin.INFERRED} if model and not stated else {},
+        )
+        return with_tree_context(run, self.document)
+
+
+def lines_of(document: Document) -> Iterator[tuple[int, str, bool]]:
+    """(number, line, whether the file ends within it)."""
+    lines = document.lines()
+    if previous := next(lines, None):
+        for following in lines:
+            yield *previous, False
+            previous = following
+        yield *previous, document.ends_mid_line
+
+
+def without_last_number(line: str) -> str:
+    """A line that the file ends within, less a number that may have lost digits."""
+    return _LAST_NUMBER.sub("", line)
+
+
+class LoggerStamps:
+    """The times that Python's logging put before the lines, which cleaning takes off. Ask in rising order."""
+
+    def __init__(self, document: Document) -> None:
+        self._lines = document.raw_lines() if b" - INFO - " in document.head else iter(())
+
+    def at(self, wanted: int | None) -> float | None:
+        line = next((line for number, line in self._lines if number >= (wanted or 0)), "")
+        return time_or_none(stamp[0]) if (stamp := _LOGGER_STAMP.match(line)) else None

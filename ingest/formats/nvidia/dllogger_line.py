@@ -1,0 +1,112 @@
+"""One line of DLLogger's console output: `DLL <time> - <step> <name> : <value> <unit> <name> : ...`."""
+
+import re
+from dataclasses import dataclass, field
+
+from perfdb.ingest.numbers import NUMBER
+
+PREFIX = re.compile(r"DLLL? (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?(?:[+-]\d\d:\d\d)?) -(?: |$)")
+
+_DIGITS = re.compile(r"\d{1,15}(?:\.\d+)?")
+_TUPLE_STEP = re.compile(r"[(\[][^()\[\]]{0,80}[)\]]")
+_WORDED_STEP = re.compile(r"(?:(?:[A-Z][a-z]+ ){0,2}[A-Za-z]+: \d{1,15}(?:\.\d+)? *)+")
+_BARE_STEP = re.compile(r"(?:\d{1,15}|avg|\d\d(?:\.\d+)?%)(?= )")
+_VALUE = re.compile(rf" *({NUMBER}|None)(?= |$)")
+_PIPED_FIGURE = re.compile(rf"(?:([a-zA-Z][\w %@/]*?) +)??({NUMBER})(?: +([a-zA-Z%][\w/]*))?")
+_GLUED_LOGGER = re.compile(r"(?:INFO|WARNING|ERROR):\w+:|[IWE]\d{4} \d\d:")
+_WHOLE_ENDING = re.compile(r"(?: |/s|/sec|None|%|\)|\d m?s)$")
+
+
+@dataclass(slots=True)
+class Record:
+    stamp: str
+    step: object
+    data: dict[str, str] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    is_torn: bool = False
+    """The file ended within its last value, which is left out."""
+
+
+def records_in(line: str, *, cut: bool) -> list[Record]:
+    """Usually none or one; ranks that share a console can leave several on a line."""
+    if "DLL" not in line:
+        return []
+    _, *parts = PREFIX.split(line)
+    records = [_record(stamp, body) for stamp, body in zip(parts[::2], parts[1::2], strict=True)]
+    if cut and records and not _WHOLE_ENDING.search(line[-8:]):
+        last = records[-1]
+        last.is_torn = True
+        if last.data:
+            last.data.popitem()
+    return records
+
+
+def _record(stamp: str, body: str) -> Record:
+    if body.startswith("PARAMETER"):
+        return Record(stamp, "PARAMETER", _settings(body.removeprefix("PARAMETER")))
+    body = _GLUED_LOGGER.split(body, 1)[0]
+    if " | " in body and " : " not in body:
+        return _piped(stamp, body)
+    step: object = ()
+    if found := _TUPLE_STEP.match(body):
+        step = [float(number) for number in _DIGITS.findall(found[0])]
+    elif found := _WORDED_STEP.match(body):
+        counters = [float(number) for number in _DIGITS.findall(found[0])]
+        step = counters if "epoch" in found[0].lower() else [0.0, *counters]
+    elif found := _BARE_STEP.match(body):
+        step = int(found[0]) if found[0].isdigit() else found[0]
+    record = Record(stamp, step)
+    _read_pairs(record, body[found.end() :] if found else body.lstrip().removeprefix("Summary:"))
+    return record
+
+
+def _settings(text: str) -> dict[str, str]:
+    """A setting has no unit, so two spaces follow its value. Both names and values may hold single ones."""
+    name, *pieces = text.split(" : ")
+    settings = {}
+    for piece in pieces[:-1]:
+        value, gap, following = piece.rpartition("  ")
+        if not gap:
+            value, _, following = piece.rpartition(" ")
+        settings[name.strip()], name = value.strip(), following
+    if pieces:
+        settings[name.strip()] = pieces[-1].strip()
+    return settings
+
+
+def _read_pairs(record: Record, text: str) -> None:
+    name, *pieces = text.split(" : ")
+    for position, piece in enumerate(pieces, 1):
+        if not (value := _VALUE.match(piece)):
+            name = piece.rpartition("  " if "  " in piece else " ")[2]
+            continue
+        # One space leads to a unit, and two straight to the next name.
+        unit, _, following = piece[value.end() + 1 :].partition(" ")
+        if unit and not following.strip() and position < len(pieces):
+            unit, following = "", unit
+        if value[1] != "None":
+            record.data[name.strip()] = value[1]
+            if unit not in ("", "None"):
+                record.units[name.strip()] = unit
+        name = following
+
+
+def _piped(stamp: str, body: str) -> Record:
+    """The speech models' own layout: `epoch 1 | iter 3/48 | loss 4.07 | 5730.98 frames/s | took 2.54 s`."""
+    record = Record(stamp, ())
+    counters: list[float] = []
+    phase = ""
+    for cell in (cell.strip()[:200] for cell in body.split("|")):
+        if cell.startswith(("epoch ", "iter ")):
+            counters += [float(number) for number in _DIGITS.findall(cell)[:1]]
+        elif figure := _PIPED_FIGURE.fullmatch(cell):
+            name, value, unit = figure.groups("")
+            # Only a line's first name is sure to say whether it is about training or validation.
+            label = f"{name} {unit}".strip() if "/" in unit and "/" not in name else name
+            phase = phase or next((word for word in label.split() if word in ("train", "val")), "")
+            label = label if phase in label else f"{phase} {label}"
+            record.data[label] = value
+            if unit:
+                record.units[label] = unit
+    record.step = counters
+    return record

@@ -1,0 +1,53 @@
+"""DLLogger's console output, among whatever else the script printed."""
+
+from collections.abc import Iterator
+
+from perfdb.ingest.document import Document
+from perfdb.ingest.format import Format, Priority
+from perfdb.ingest.formats.nvidia.console import lines_of
+from perfdb.ingest.formats.nvidia.dllogger_line import PREFIX, Record, records_in
+from perfdb.ingest.formats.nvidia.recording import Recording
+from perfdb.records import Run
+from perfdb.times import time_or_none
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    recording, is_torn = Recording(document), False
+    last_step: list[float] = []
+    for number, line, cut in lines_of(document):
+        records = records_in(line, cut=cut)
+        if not records:
+            recording.console.see(number, line)
+        for record in records:
+            if _starts_another_run(record, recording, last_step):
+                yield recording.run()
+                recording, last_step = Recording(document), []
+            recording.console.time = recording.console.time or time_or_none(record.stamp)
+            if record.step == "PARAMETER":
+                recording.configure(record.data, number)
+            elif record.data:
+                recording.units.update(record.units)
+                recording.log(record.step, record.data, number)
+                last_step = record.step if isinstance(record.step, list) and record.step else last_step
+            if record.is_torn:
+                document.warn("the file ends within this line, so its last value was passed over.", number)
+                is_torn = not record.step
+    if recording.console.line:
+        yield recording.run(finished=False if is_torn else None)
+
+
+def _starts_another_run(record: Record, recording: Recording, last_step: list[float]) -> bool:
+    if record.step == "PARAMETER":
+        return recording.is_reopened_by(record.data)
+    # Some scripts log no settings. Their next run shows as a summarised figure whose steps start again.
+    restarts = isinstance(record.step, list) and len(record.step) == len(last_step) > 0 and record.step <= last_step
+    return restarts and not recording.summarised.isdisjoint(record.data)
+
+
+FORMAT = Format(
+    "dllogger-stdout",
+    "NVIDIA DLLogger: console lines that start with `DLL` and a time",
+    lambda document: document.mentions("DLL") and bool(PREFIX.search(document.sample)),
+    _parse,
+    Priority.EMBEDDED,
+)

@@ -1,0 +1,123 @@
+"""The readings of a DLLogger run, held compactly: records that have the same labels share one table."""
+
+import math
+from array import array
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+from perfdb.ingest.numbers import number_or_none
+
+
+class Level(IntEnum):
+    """What a record covers. One label serves all three, and an average must not be taken for a sample."""
+
+    ITERATION = 0
+    EPOCH = 1
+    SUMMARY = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """The readings of one label at one level. A step is NaN where the record had none."""
+
+    label: str
+    level: Level
+    values: Sequence[float]
+    steps: Sequence[float]
+    lines: Sequence[int]
+
+
+class Table:
+    """A reader extends the three `new_` lists, which is the cheapest thing to do for each record."""
+
+    __slots__ = (
+        "_columns",
+        "_irregular",
+        "_labels",
+        "_level",
+        "_lines",
+        "_steps",
+        "new_lines",
+        "new_steps",
+        "new_values",
+    )
+
+    def __init__(self, level: Level, labels: tuple[str, ...]) -> None:
+        self._level, self._labels = level, labels
+        self._columns = [array("d") for _ in labels]
+        self._irregular: dict[int, tuple[array[float], array[int]]] = {}
+        """Steps and lines of their own, for the columns that do not hold one number in every record."""
+        self._steps, self._lines = array("d"), array("I")
+        self.new_values: list[Any] = []
+        self.new_steps: list[Any] = []
+        self.new_lines: list[int] = []
+
+    def pack(self) -> None:
+        """Move the new records into arrays."""
+        if not self.new_lines:
+            return
+        try:
+            steps = array("d", self.new_steps)
+        except (TypeError, OverflowError):
+            steps = array("d", [math.nan if (n := number_or_none(step)) is None else n for step in self.new_steps])
+        for index, column in enumerate(self._columns):
+            cells = self.new_values[index :: len(self._columns)]
+            if index in self._irregular or (numbers := _all_numbers(cells)) is None:
+                self._pack_irregular(index, cells, steps)
+            else:
+                column.extend(numbers)
+        self._steps.extend(steps)
+        self._lines.fromlist(self.new_lines)
+        self.new_values, self.new_steps, self.new_lines = [], [], []
+
+    def columns(self) -> Iterator[Column]:
+        self.pack()
+        for index, (label, values) in enumerate(zip(self._labels, self._columns, strict=True)):
+            if values:
+                yield Column(label, self._level, values, *self._irregular.get(index, (self._steps, self._lines)))
+
+    def _pack_irregular(self, index: int, cells: list[Any], steps: Sequence[float]) -> None:
+        if index not in self._irregular:
+            self._irregular[index] = self._steps[:], self._lines[:]
+        own_steps, own_lines = self._irregular[index]
+        for cell, step, line in zip(cells, steps, self.new_lines, strict=True):
+            for item in cell if isinstance(cell, list) else (cell,):
+                if (number := number_or_none(item)) is not None:
+                    self._columns[index].append(number)
+                    own_steps.append(step)
+                    own_lines.append(line)
+
+
+def _all_numbers(cells: list[Any]) -> "array[float] | None":
+    try:
+        return None if isinstance(cells[0], bool) else array("d", cells)
+    except (TypeError, OverflowError):
+        return None
+
+
+def merged(columns: Sequence[Column]) -> Column:
+    """The columns of one label from several tables, in the order of their lines."""
+    if len(columns) == 1:
+        return columns[0]
+    rows = (row for column in columns for row in zip(column.lines, column.steps, column.values, strict=True))
+    lines, steps, values = zip(*sorted(rows, key=lambda row: row[0]), strict=True)
+    return Column(columns[0].label, columns[0].level, array("d", values), array("d", steps), array("I", lines))
+
+
+def rising_steps(steps: Sequence[float]) -> Sequence[float]:
+    """A counter that restarts each epoch is carried on. One that is missing or never moves gives no steps."""
+    listed = list(steps)
+    ordered = sorted(listed)
+    if not math.isfinite(sum(listed)) or ordered[0] == ordered[-1]:
+        return ()
+    if listed == ordered:
+        return steps
+    carried, offset, previous = array("d"), 0.0, listed[0]
+    for step in listed:
+        if step < previous:
+            offset += previous + (step == 0)
+        carried.append(offset + step)
+        previous = step
+    return carried

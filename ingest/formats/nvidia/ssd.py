@@ -1,0 +1,59 @@
+"""SSD's benchmark modes before they used DLLogger. Later logs print the same figures there, with more digits."""
+
+import re
+from collections.abc import Iterator
+
+from perfdb.ingest.document import Document
+from perfdb.ingest.format import Format
+from perfdb.ingest.formats.nvidia.console import Console, lines_of, without_last_number
+from perfdb.ingest.formats.nvidia.dllogger_line import PREFIX
+from perfdb.ingest.numbers import NUMBER, to_number
+from perfdb.ingest.results import Samples, result
+from perfdb.records import Run
+
+_DONE = re.compile(r"Done benchmarking\. Total images: \d")
+_RATE = re.compile(rf"((?:Average|Median) images/sec): ({NUMBER})")
+_TOTAL = re.compile(rf"((Training|Inference) performance) = ({NUMBER}) FPS")
+_WHOLE = re.compile(r"sec: \d+\.\d{3}$")
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    console, rates = Console(document), dict[str, Samples]()
+    for number, line, cut in lines_of(document):
+        if _DONE.search(line):
+            console.measured(number)
+            for label, value in _RATE.findall(without_last_number(line) if cut and not _WHOLE.search(line) else line):
+                rates.setdefault(label, Samples()).add(value, number)
+        elif total := _TOTAL.search(line):
+            console.measured(number)
+            yield _run(console, rates, total, number)
+            console, rates = Console(document), {}
+        else:
+            console.see(number, line)
+    if console.line:
+        yield _run(console, rates, None, 0)
+
+
+def _run(console: Console, rates: dict[str, Samples], total: re.Match[str] | None, line: int) -> Run:
+    """Each rank prints its own rates, and the total is the sum of their medians."""
+    medians = rates.get("Median images/sec")
+    per_gpu = bool(medians and (len(medians) > 1 or (total and to_number(total[3]) > 1.5 * medians.values[0])))
+    results = []
+    for label, samples in rates.items():
+        metric = ("throughput" if label.startswith("Average") else "throughput_median") + "[per_gpu]" * per_gpu
+        results.append(samples.result(metric, "images/s", label=label))
+    if total:
+        metric = "throughput" if per_gpu or not rates else "throughput_median[all_gpus]"
+        results.append(result(metric, total[3], "images/s", label=total[1], line=line))
+    mode = {"Training": "train", "Inference": "infer"}[total[2]] if total else ""
+    return console.run(results, finished=bool(total or medians), mode=mode, model="ssd", backend="torch")
+
+
+def _recognise(document: Document) -> bool:
+    if not document.mentions("Done benchmarking. Total images: "):
+        return False
+    has_dllogger_summary = document.mentions("avg_img/sec : ") and PREFIX.search(document.sample)
+    return bool(_DONE.search(document.sample)) and not has_dllogger_summary
+
+
+FORMAT = Format("ssd", "NVIDIA SSD: the output of its benchmark modes", _recognise, _parse)
