@@ -185,7 +185,7 @@ def test_the_console_form_gives_the_best_epoch_as_ncfs_headline():
 
 
 @pytest.mark.parametrize(
-    "step", ["(0, 7)", "Epoch: 0 Iteration: 7 ", "Training Epoch: 0 Training Iteration: 7 ", "Iteration: 7 ", "7"]
+    "step", ["(0, 7)", "Epoch: 0 Iteration: 7 ", "Training Epoch: 0 Training Iteration: 7 ", "Iteration: 7 ", "7.0"]
 )
 @pytest.mark.parametrize("summary", ["()", "Summary:", ""])
 def test_every_spelling_of_a_step_is_read(step, summary):
@@ -210,6 +210,12 @@ def test_the_speech_models_piped_layout_is_read():
     assert run.status == "ok"
     assert values(run) == {"loss": 3.25, "throughput": 2100.5, "latency": 2.0, "epoch_time": 18.0}
     assert list(by_metric(run)["throughput"].samples) == [1000.25, 2000.25, 3000.25]
+
+
+def test_piped_inference_keeps_its_batches_apart_from_its_averages():
+    run = parse_text(console("0  | latency 0.25 s", "()  | avg latency 0.50 s", "()  | 99% latency    0.75 s")).run
+    assert values(run) == {"latency": 0.5, "latency_p99": 0.75}
+    assert list(by_metric(run)["latency"].samples) == [0.25]
 
 
 def test_a_record_is_found_behind_a_progress_bar_and_before_another_loggers_line():

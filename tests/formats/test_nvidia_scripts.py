@@ -236,3 +236,14 @@ def test_a_systems_folder_names_its_gpus(tmp_path, system, hardware, devices):
 def test_a_run_in_the_tree_that_died_at_once_is_stored_as_failed(tmp_path):
     run = in_tree(tmp_path, "3080", "PyTorch_maskrcnn_FP32", OUT_OF_MEMORY)
     assert (run.benchmark, run.failure, run.results) == ("maskrcnn", "out of memory", [])
+
+
+def test_a_lone_headline_in_the_tree_is_a_run():
+    run = parse_file("_trees/lambda-log/2x3080_v1/PyTorch_bert_base_squad_FP16/05-04-2021_09-30-00.txt").run
+    assert (run.benchmark, run.hardware, values(run)) == ("bert_base_squad", "RTX 3080", {"throughput": 151.25})
+
+
+@pytest.mark.parametrize("name", WHOLE_LOGS)
+def test_trailing_spaces_change_nothing(name):
+    padded = parse_text(sample(name).replace("\n", "  \n")).runs
+    assert [(run.params, values(run)) for run in padded] == [(run.params, values(run)) for run in parse_file(name).runs]

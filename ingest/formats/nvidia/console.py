@@ -14,7 +14,7 @@ from perfdb.times import time_or_none
 _TORCH_GPU = re.compile(r"(?:GPU models and configuration: *)?GPU \d+: ([A-Za-z][\w .-]{1,60}?)(?: \(UUID.*)? *$")
 _TENSORFLOW_GPU = re.compile(r"name: ([\w .-]{1,60}?)(?: major:| computeCapability:|, pci bus id)")
 # The shell's trace, Transformer-XL's list of arguments, and absl's.
-_SETTING = re.compile(r"\+ (\w+)=(\S*)$| *- (\w+) : ?(.*)| +(\w+): (\S+)$")
+_SETTING = re.compile(r"\+ (\w+)=(\S*) *$| *- (\w+) : ?(.*)| +(\w+): (\S+) *$")
 _VERSIONS = {
     "PyTorch version": "torch",
     "CUDA runtime version": "cuda",

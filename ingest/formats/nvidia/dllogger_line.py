@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 from perfdb.ingest.numbers import NUMBER
 
-PREFIX = re.compile(r"DLLL? (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?(?:[+-]\d\d:\d\d)?) -(?: |$)")
+PREFIX = re.compile(r"DLLL? (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?(?:[+-]\d\d:\d\d)?) [-–](?: |$)")
 
 _DIGITS = re.compile(r"\d{1,15}(?:\.\d+)?")
 _TUPLE_STEP = re.compile(r"[(\[][^()\[\]]{0,80}[)\]]")
 _WORDED_STEP = re.compile(r"(?:(?:[A-Z][a-z]+ ){0,2}[A-Za-z]+: \d{1,15}(?:\.\d+)? *)+")
-_BARE_STEP = re.compile(r"(?:\d{1,15}|avg|\d\d(?:\.\d+)?%)(?= )")
+_BARE_STEP = re.compile(r"(?:\d{1,15}(?:\.\d+)?%?|avg)(?= )")
 _VALUE = re.compile(rf" *({NUMBER}|None)(?= |$)")
-_PIPED_FIGURE = re.compile(rf"(?:([a-zA-Z][\w %@/]*?) +)??({NUMBER})(?: +([a-zA-Z%][\w/]*))?")
+_PIPED_FIGURE = re.compile(rf"(?:((?:\d\d% )?[a-zA-Z][\w %@/]*?) +)??({NUMBER})(?: +([a-zA-Z%][\w/]*))?")
 _GLUED_LOGGER = re.compile(r"(?:INFO|WARNING|ERROR):\w+:|[IWE]\d{4} \d\d:")
 _WHOLE_ENDING = re.compile(r"(?: |/s|/sec|None|%|\)|\d m?s)$")
 
@@ -45,8 +45,6 @@ def _record(stamp: str, body: str) -> Record:
     if body.startswith("PARAMETER"):
         return Record(stamp, "PARAMETER", _settings(body.removeprefix("PARAMETER")))
     body = _GLUED_LOGGER.split(body, 1)[0]
-    if " | " in body and " : " not in body:
-        return _piped(stamp, body)
     step: object = ()
     if found := _TUPLE_STEP.match(body):
         step = [float(number) for number in _DIGITS.findall(found[0])]
@@ -54,9 +52,10 @@ def _record(stamp: str, body: str) -> Record:
         counters = [float(number) for number in _DIGITS.findall(found[0])]
         step = counters if "epoch" in found[0].lower() else [0.0, *counters]
     elif found := _BARE_STEP.match(body):
-        step = int(found[0]) if found[0].isdigit() else found[0]
+        step = float(found[0]) if found[0][-1].isdigit() else found[0]
     record = Record(stamp, step)
-    _read_pairs(record, body[found.end() :] if found else body.lstrip().removeprefix("Summary:"))
+    text = body[found.end() :] if found else body.lstrip().removeprefix("Summary:")
+    (_read_cells if "| " in text and " : " not in text else _read_pairs)(record, text)
     return record
 
 
@@ -91,12 +90,11 @@ def _read_pairs(record: Record, text: str) -> None:
         name = following
 
 
-def _piped(stamp: str, body: str) -> Record:
+def _read_cells(record: Record, text: str) -> None:
     """The speech models' own layout: `epoch 1 | iter 3/48 | loss 4.07 | 5730.98 frames/s | took 2.54 s`."""
-    record = Record(stamp, ())
     counters: list[float] = []
     phase = ""
-    for cell in (cell.strip()[:200] for cell in body.split("|")):
+    for cell in (cell.strip()[:200] for cell in text.split("|")):
         if cell.startswith(("epoch ", "iter ")):
             counters += [float(number) for number in _DIGITS.findall(cell)[:1]]
         elif figure := _PIPED_FIGURE.fullmatch(cell):
@@ -108,5 +106,4 @@ def _piped(stamp: str, body: str) -> Record:
             record.data[label] = value
             if unit:
                 record.units[label] = unit
-    record.step = counters
-    return record
+    record.step = counters or record.step

@@ -31,7 +31,7 @@ def _parse(document: Document) -> Iterator[Run]:
                 last_step = record.step if isinstance(record.step, list) and record.step else last_step
             if record.is_torn:
                 document.warn("the file ends within this line, so its last value was passed over.", number)
-                is_torn = not record.step
+                is_torn = record.step in ((), [])
     if recording.console.line:
         yield recording.run(finished=False if is_torn else None)
 
