@@ -92,6 +92,8 @@ class Run:
     """Names this execution the world over, for a run that several files repeat. Such a run is stored once."""
     id: str = ""
     """Sixteen hex digits, the same in every database. Ingest sets it."""
+    exported_from: str | None = None
+    """For a run read from an export: the source that it was first read from, to which its results' lines refer."""
 
     @property
     def status(self) -> Literal["ok", "failed"]:
@@ -150,6 +152,17 @@ class Edit:
     field: str
     """`benchmark`, `backend`, `hardware`, `commit`, `status`, `excluded`, `removed`, or `params.NAME`."""
     value: Param | None
+
+
+@dataclass(frozen=True, slots=True)
+class Alias:
+    """A rename that also applies to later ingests."""
+
+    field: str
+    """`benchmark` or `hardware`."""
+    old: str
+    new: str
+    time: float
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,65 @@
+"""How records are laid out in columns."""
+
+import hashlib
+import math
+import sys
+from array import array
+from collections.abc import Sequence
+
+import orjson
+
+from perfdb.records import Better, Result
+
+HIGHER, LOWER, EXACT, INDEPENDENT, DERIVED = 1, 2, 4, 8, 16
+_DIRECTION_BITS = {"higher": HIGHER, "lower": LOWER, None: 0}
+_DIRECTIONS: dict[int, Better] = {HIGHER: "higher", LOWER: "lower"}
+
+
+def flags_of(result: Result) -> int:
+    marks = result.exact * EXACT | result.independent * INDEPENDENT | result.derived * DERIVED
+    return _DIRECTION_BITS[result.better] | marks
+
+
+def direction_in(flags: int) -> Better | None:
+    return _DIRECTIONS.get(flags & (HIGHER | LOWER))
+
+
+def pack(values: Sequence[float], typecode: str = "d") -> bytes | None:
+    """Little-endian doubles, or 32-bit unsigned integers for typecode `I`."""
+    if not values:
+        return None
+    packed = array(typecode, values)
+    if sys.byteorder == "big":
+        packed.byteswap()
+    return packed.tobytes()
+
+
+def unpack(data: bytes | None, typecode: str = "d") -> Sequence[float]:
+    if not data:
+        return ()
+    values = array(typecode, bytes(data))
+    if sys.byteorder == "big":
+        values.byteswap()
+    return values
+
+
+def spread_of(result: Result) -> float | None:
+    """The standard deviation of ln(sample), kept beside the value so that verdicts never unpack samples."""
+    samples = result.samples[result.warmup :]
+    if len(samples) < 2:
+        return None
+    try:
+        # A thousand evenly spaced samples give a deviation to about 2%.
+        logs = list(map(math.log, samples[:: 1 + len(samples) // 2000]))
+    except ValueError:
+        return None
+    spread = math.dist(logs, [sum(logs) / len(logs)] * len(logs)) / math.sqrt(len(logs) - 1)
+    return spread if math.isfinite(spread) else None
+
+
+def to_json(value: object) -> str:
+    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()
+
+
+def short_digest(*parts: object) -> int:
+    return int.from_bytes(hashlib.blake2b(to_json(parts).encode(), digest_size=8).digest(), signed=True)

@@ -1,0 +1,53 @@
+"""Makes sure that a database is perfdb's, and of the present format."""
+
+from pathlib import Path
+
+from perfdb.errors import DatabaseError
+from perfdb.store.connection import Connection
+
+FORMAT = "0001"
+"""The newest migration. A test holds that it is Alembic's head, and that the migrations build the declared tables."""
+MIGRATIONS = Path(__file__).with_name("migrations")
+
+
+def format_of(connection: Connection, name: str) -> str | None:
+    """The database's format; None if it has no tables yet. Refuses what this perfdb must not touch."""
+    tables = connection.table_names()
+    if not tables:
+        return None
+    if not {"perfdb_state", "alembic_version"} <= tables:
+        raise DatabaseError(f"{name} is some other program's database, and was left alone. Name another with --db.")
+    found = str(connection.value("SELECT version_num FROM alembic_version"))
+    if found > FORMAT:
+        raise DatabaseError(f"{name} has format {found}, from a newer perfdb; this one knows {FORMAT}. Upgrade perfdb.")
+    return found
+
+
+def bring_up_to_date(connection: Connection, name: str) -> None:
+    """Create or migrate, under the write lock, since another process may be doing the same."""
+    with connection.writing():
+        found = format_of(connection, name)
+        if found is None:
+            _create(connection)
+        elif found != FORMAT:
+            migrate(connection)
+
+
+def migrate(connection: Connection, target: str = "head") -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    with connection.alchemy() as alchemy:
+        config = Config(attributes={"connection": alchemy})
+        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        command.upgrade(config, target)
+
+
+def _create(connection: Connection) -> None:
+    from perfdb.store.tables import METADATA
+
+    with connection.alchemy() as alchemy:
+        METADATA.create_all(alchemy, checkfirst=False)
+    connection.rows("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
+    connection.insert("alembic_version", "version_num", [(FORMAT,)])
+    connection.insert("perfdb_state", "id, revision, stamp", [(1, 0, 0)])

@@ -1,0 +1,209 @@
+"""Writes, within one transaction. What to write is decided elsewhere."""
+
+import hashlib
+import os
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from perfdb.records import Alias, Chunk, Edit, Notice, Plan, Source
+from perfdb.store import packing
+from perfdb.store.connection import Connection, among
+from perfdb.store.numbering import Numbering
+from perfdb.store.packing import to_json
+from perfdb.store.reader import Reader
+from perfdb.stored import StoredRun, run_number
+
+_SOURCE_COLUMNS = (
+    "id, path, location, digest, size, fingerprint, format, modified, place, side_files, warnings, ingested, kept"
+)
+_RUN_COLUMNS = (
+    "id, number, source_id, workload_id, commit_id, context_id, time, failure, dirty, excluded, line, failure_line, "
+    "portable"
+)
+_RESULT_COLUMNS = (
+    "id, run_id, series_id, value, resolution, spread, flags, warmup, line, label, samples, steps, sample_lines"
+)
+
+
+class Writer(Reader):
+    """Its reads see its own writes."""
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection)
+        self._numbering = Numbering(connection)
+        self._changed = False
+        self._new_directions: dict[int, int] = defaultdict(int)
+        self._first_run_times: dict[int, float] = {}
+        self._thinned_series: set[int] = set()
+        self._thinned_commits: set[int] = set()
+        self._thinned_workloads: set[int] = set()
+
+    def put_source(self, source: Source, chunks: Iterable[Chunk] | None, replacing: int | None = None) -> int:
+        """Store a source, with its bytes unless `chunks` is None. One that replaces another takes over its runs."""
+        side_files = {
+            name: data and (self._keep_side_file(data) if chunks is not None else "")
+            for name, data in source.side_files.items()
+        }
+        if chunks is not None:
+            self._keep(source.digest, chunks)
+        before = self._connection.value("SELECT digest FROM sources WHERE id = ?", [replacing or 0])
+        self._connection.rows("DELETE FROM sources WHERE id = ?", [replacing or 0])
+        id = replacing or self._connection.next_id("sources")
+        facts = (source.path, source.location, source.digest, source.size, source.fingerprint, source.format)
+        named = {name: None if digest is None else digest or "" for name, digest in side_files.items()}
+        as_json = map(to_json, (source.place, named, [(notice.message, notice.line) for notice in source.warnings]))
+        row = (id, *facts, source.modified, *as_json, time.time(), int(chunks is not None))
+        self._insert("sources", _SOURCE_COLUMNS, [row])
+        self._connection.rows("DELETE FROM skips WHERE location = ?", [source.location])
+        if before:
+            self._drop_unless_kept(before)
+        return id
+
+    def forget_bytes(self, source_id: int) -> None:
+        """Drop the copy of a source. It stays known, so that ingesting it again adds nothing."""
+        self._connection.rows("UPDATE sources SET kept = 0 WHERE id = ?", [source_id])
+        self._drop_unless_kept(self._connection.value("SELECT digest FROM sources WHERE id = ?", [source_id]))
+        self._changed = True
+
+    def put_skip(self, location: str, notice: Notice, *, unreadable: bool) -> None:
+        reason = f"line {notice.line}: {notice.message}" if notice.line else notice.message
+        if reason != self._connection.value("SELECT reason FROM skips WHERE location = ?", [location]):
+            self._connection.rows("DELETE FROM skips WHERE location = ?", [location])
+            row = (location, notice.path, reason, int(unreadable), time.time())
+            self._insert("skips", "location, path, reason, unreadable, time", [row])
+
+    def put_plans(self, source_id: int, plans: Sequence[Plan]) -> None:
+        self._thinned_workloads.update(
+            id for (id,) in self._connection.rows("SELECT workload_id FROM plans WHERE source_id = ?", [source_id])
+        )
+        self._connection.rows("DELETE FROM plans WHERE source_id = ?", [source_id])
+        rows = [
+            (id, source_id, self._numbering.workload(plan), plan.name, plan.kind, to_json(plan.details))
+            for id, plan in enumerate(plans, self._connection.next_id("plans"))
+        ]
+        self._insert("plans", "id, source_id, workload_id, name, kind, details", rows)
+
+    def add_runs(self, runs: Sequence[StoredRun]) -> None:
+        run_rows, result_rows = [], []
+        numbering, result_id = self._numbering, self._connection.next_id("results")
+        for id, (run, source_id, portable) in enumerate(runs, self._connection.next_id("runs")):
+            workload_id = numbering.workload(run)
+            commit_id = numbering.commit(run.commit) if run.commit else None
+            if commit_id and run.time is not None:
+                self._first_run_times[commit_id] = min(run.time, self._first_run_times.get(commit_id, run.time))
+            keys = (id, run_number(run.id), source_id, workload_id, commit_id, numbering.context(run))
+            run_rows.append(
+                (*keys, run.time, run.failure, run.dirty, run.excluded, run.line, run.failure_line, int(portable))
+            )
+            for result in run.results:
+                series_id, flags = numbering.series(workload_id, result.metric, result.unit), packing.flags_of(result)
+                self._new_directions[series_id] |= flags & (packing.HIGHER | packing.LOWER)
+                result_rows.append(
+                    (
+                        result_id,
+                        id,
+                        series_id,
+                        result.value if result.value == result.value else None,
+                        result.resolution,
+                        packing.spread_of(result),
+                        flags,
+                        result.warmup,
+                        result.line,
+                        None if result.label == result.metric else result.label,
+                        packing.pack(result.samples),
+                        packing.pack(result.steps),
+                        packing.pack(result.sample_lines, "I"),
+                    )
+                )
+                result_id += 1
+        self._insert("runs", _RUN_COLUMNS, run_rows)
+        self._insert("results", _RESULT_COLUMNS, result_rows)
+
+    def remove_runs(self, numbers: Collection[int]) -> None:
+        if not numbers:
+            return
+        rows = self._connection.rows(f"SELECT id, commit_id, workload_id FROM runs WHERE {among('number', numbers)}")
+        results = f"FROM results WHERE {among('run_id', (row[0] for row in rows))}"
+        self._thinned_series.update(id for (id,) in self._connection.rows(f"SELECT DISTINCT series_id {results}"))
+        self._thinned_commits.update(row[1] for row in rows if row[1] is not None)
+        self._thinned_workloads.update(row[2] for row in rows)
+        self._connection.rows(f"DELETE {results}")
+        self._connection.rows(f"DELETE FROM runs WHERE {among('number', numbers)}")
+        self._changed = True
+
+    def rewrite_runs(self, runs: Sequence[StoredRun]) -> None:
+        self.remove_runs([run_number(stored.run.id) for stored in runs])
+        self.add_runs(runs)
+
+    def add_edits(self, edits: Sequence[Edit]) -> None:
+        """Record the edits that are not yet known. The runs themselves are the caller's to rewrite."""
+        known = {(edit.run, edit.time, edit.field) for edit in self.edits(run_number(edit.run) for edit in edits)}
+        new = {key: edit for edit in edits if (key := (edit.run, edit.time, edit.field)) not in known}
+        rows = [
+            (id, run_number(edit.run), edit.time, edit.field, to_json(edit.value))
+            for id, edit in enumerate(new.values(), self._connection.next_id("edits"))
+        ]
+        self._insert("edits", "id, run_number, time, field, value", rows)
+
+    def add_aliases(self, aliases: Iterable[Alias]) -> None:
+        new = set(aliases) - set(self.aliases())
+        rows = [
+            (id, alias.field, alias.old, alias.new, alias.time)
+            for id, alias in enumerate(new, self._connection.next_id("aliases"))
+        ]
+        self._insert("aliases", "id, field, old, new, time", rows)
+
+    def finish(self) -> None:
+        """Bring the figures that are kept beside series and commits up to date, and drop those left empty."""
+        if not self._changed:
+            return
+        stamp, execute = int.from_bytes(os.urandom(8), signed=True), self._connection.rows
+        execute("UPDATE perfdb_state SET revision = revision + 1, stamp = ?", [stamp])
+        for bits in set(self._new_directions.values()):
+            which = among("id", (id for id, found in self._new_directions.items() if found == bits))
+            execute(f"UPDATE series SET directions = directions | {bits:d}, stamp = ? WHERE {which}", [stamp])
+        for id, earliest in self._first_run_times.items():
+            later = "first_run_time IS NULL OR first_run_time > ?"
+            execute(f"UPDATE commits SET first_run_time = ? WHERE id = ? AND ({later})", [earliest, id, earliest])
+        if self._thinned_workloads:
+            self._tidy(stamp)
+
+    def _tidy(self, stamp: int) -> None:
+        execute = self._connection.rows
+        series, results = among("id", self._thinned_series), "FROM results WHERE series_id = series.id"
+        execute(f"DELETE FROM series WHERE {series} AND NOT EXISTS (SELECT 1 {results})")
+        directions = f"(SELECT MAX(flags & {packing.HIGHER}) | MAX(flags & {packing.LOWER}) {results})"
+        execute(f"UPDATE series SET stamp = ?, directions = {directions} WHERE {series}", [stamp])
+        commits, runs = among("id", self._thinned_commits), "FROM runs WHERE commit_id = commits.id"
+        execute(f"DELETE FROM commits WHERE {commits} AND NOT EXISTS (SELECT 1 {runs})")
+        execute(f"UPDATE commits SET first_run_time = (SELECT MIN(time) {runs}) WHERE {commits}")
+        # A run with no results is always a failed one, so these three are all that can refer to a workload.
+        users = ("series WHERE", "plans WHERE", "runs WHERE failure IS NOT NULL AND")
+        unused = " AND ".join(f"NOT EXISTS (SELECT 1 FROM {user} workload_id = workloads.id)" for user in users)
+        execute(f"DELETE FROM workloads WHERE {among('id', self._thinned_workloads)} AND {unused}")
+        execute("DELETE FROM hardware WHERE NOT EXISTS (SELECT 1 FROM workloads WHERE hardware_id = hardware.id)")
+
+    def _insert(self, table: str, columns: str, rows: Sequence[Sequence[object]]) -> None:
+        if rows:
+            self._connection.insert(table, columns, rows)
+            self._changed = True
+
+    def _keep(self, digest: str, chunks: Iterable[Chunk]) -> None:
+        if not self._connection.value("SELECT 1 FROM chunks WHERE digest = ? LIMIT 1", [digest]):
+            first = self._connection.next_id("chunks")
+            for position, chunk in enumerate(chunks):
+                row = (first + position, digest, position, chunk.first_line, chunk.data)
+                self._insert("chunks", "id, digest, position, first_line, data", [row])
+
+    def _keep_side_file(self, data: bytes) -> str:
+        import zstandard
+
+        # Marked apart from sources, whose chunks go when the last source with that digest does.
+        digest = f"side:{hashlib.sha256(data).hexdigest()[:32]}"
+        self._keep(digest, (Chunk(1, zstandard.compress(whole)) for whole in [data]))
+        return digest
+
+    def _drop_unless_kept(self, digest: str) -> None:
+        if not self._connection.value("SELECT 1 FROM sources WHERE digest = ? AND kept = 1 LIMIT 1", [digest]):
+            self._connection.rows("DELETE FROM chunks WHERE digest = ?", [digest])
