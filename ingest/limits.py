@@ -9,8 +9,8 @@ YAML_NODES = 2_000_000
 """After aliases are expanded."""
 SIDE_FILE_BYTES = 16 * 2**20
 UNPACKED_BYTES = 16 * 2**30
-UNPACKED_RATIO = 2_000
-"""Repetitive logs shrink about a hundredfold. Applies beyond FREE_UNPACKED_BYTES."""
+UNPACKED_RATIO = 200
+"""Real logs shrink about tenfold. Applies beyond FREE_UNPACKED_BYTES."""
 FREE_UNPACKED_BYTES = 256 * 2**20
 ARCHIVE_MEMBERS = 200_000
 ARCHIVE_DEPTH = 4

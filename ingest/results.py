@@ -39,7 +39,7 @@ def result(
         better=metrics.direction(metric) if better == "by name" else better,
         label=label or metric,
         resolution=scaled(resolution_of(value), factor) if isinstance(value, str) else 0.0,
-        samples=_converted(readings, factor),
+        samples=converted(readings, factor),
         steps=samples.steps if isinstance(samples, Samples) and len(samples.steps) == len(readings) else (),
         sample_lines=samples.lines if isinstance(samples, Samples) else (),
         warmup=min(warmup, len(readings)),
@@ -127,7 +127,7 @@ def reduce(values: Sequence[float], reduction: Reduction) -> float:
     return ordered[0 if reduction == "min" else -1]
 
 
-def _converted(values: Sequence[float], factor: float) -> Sequence[float]:
+def converted(values: Sequence[float], factor: float) -> Sequence[float]:
     if factor == 1 or not values:
         return values or ()
     if len(values) <= 1000:

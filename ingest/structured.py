@@ -45,8 +45,11 @@ def check_nesting(value: Any, line: int | None = None) -> None:
     raise ReadError(_TOO_DEEP, line)
 
 
-def load_yaml(text: str) -> Any:
-    """Plain data only: a tag that would build a Python object gives its plain content, and runs nothing."""
+def load_yaml(text: str, *, as_text: bool = False) -> Any:
+    """Plain data only: a tag that would build a Python object gives its plain content, and runs nothing.
+
+    With `as_text`, numbers, dates and booleans stay as they were written.
+    """
     import yaml
 
     if len(text) > limits.YAML_BYTES:
@@ -61,6 +64,8 @@ def load_yaml(text: str) -> Any:
         return loader.construct_sequence(node, deep=True) if isinstance(node, yaml.SequenceNode) else node.value
 
     Loader.add_multi_constructor("", untagged)
+    for kind in ("int", "float", "bool", "timestamp") if as_text else ():
+        Loader.add_constructor(f"tag:yaml.org,2002:{kind}", lambda _, node: node.value)
     try:
         _check_yaml_size(yaml.parse(text, Loader))
         return next((document for document in yaml.load_all(text, Loader) if document is not None), None)
@@ -88,9 +93,10 @@ def _check_yaml_size(events: Any) -> None:
     sizes: dict[str, int] = {}
     opened: list[tuple[str | None, int]] = []
     for event in events:
+        line = event.start_mark.line + 1
         if isinstance(event, yaml.AliasEvent):
             if any(anchor == event.anchor for anchor, _ in opened):
-                raise ReadError("an alias refers to the block that holds it.", event.start_mark.line + 1)
+                raise ReadError("an alias refers to the block that holds it.", line)
             total += sizes.get(event.anchor or "", 1)
         elif isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, total))
@@ -101,7 +107,7 @@ def _check_yaml_size(events: Any) -> None:
         else:
             total += 1
         if len(opened) > limits.NESTING:
-            raise ReadError(_TOO_DEEP, event.start_mark.line + 1)
+            raise ReadError(_TOO_DEEP, line)
         if total > limits.YAML_NODES:
             message = f"its aliases expand past the limit of {limits.YAML_NODES:,} values."
-            raise ReadError(message, event.start_mark.line + 1)
+            raise ReadError(message, line)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 _RULE = re.compile(r"[-+=|:\s─━═┼╋╪├┤┌┐└┘┬┴┏┓┡┩┳╇╒╕╞╡╘╛╤╧╭╮╰╯]+")
 _BAR = re.compile(r"(?<!\\)[|│┃]")
+_PROGRESS_BAR = re.compile(r"\d%\|[^|]*\| *\S+ \[")
 _EMPHASIS = re.compile(r"^(\*\*|__|`)(.*)\1$")
 
 
@@ -36,7 +37,7 @@ def tables_and_lines(lines: Iterable[tuple[int, str]]) -> Iterator[Table | tuple
     closed_rows = False
     for number, line in lines:
         rule = is_rule(line)
-        cells = None if rule else cells_of(line)
+        cells = None if rule or _PROGRESS_BAR.search(line) else cells_of(line)
         if table and (rule or (cells and cells != table.header)):
             if cells:
                 cut = closed_rows and not _BAR.match(line.rstrip()[-1])

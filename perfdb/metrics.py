@@ -71,7 +71,7 @@ def measure_of(metric: str) -> str:
 @lru_cache(maxsize=4096)
 def direction(metric: str) -> Better | None:
     """Which way is better, by the known measure that ends the name; None where the vocabulary does not know."""
-    words = measure_of(metric).split("_")
+    words = measure_of(metric).split("_")[-5:]
     for start in range(len(words)):
         ending = "_".join(words[start:])
         if better := _DIRECTIONS.get(_NAMES.get(ending, ending)):

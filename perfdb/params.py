@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from perfdb.records import Param, Params
 from perfdb.text import plain
 
+SHARED_PARAMS = ("batch_size", "precision", "seq_len", "mode", "devices", "nodes", "threads", "compile", "provider")
 _KEYS = {
     **dict.fromkeys(("batch", "batchsize", "bs", "bsz", "batch-size"), "batch_size"),
     **dict.fromkeys(("prec", "dtype"), "precision"),

@@ -1,0 +1,132 @@
+"""Compressed files and archives, known by their content and unpacked within limits."""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import IO, cast
+
+from perfdb.errors import ReadError
+from perfdb.ingest import limits
+from perfdb.ingest.decoding import is_binary
+
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ\0": "xz", b"BZh": "bzip2"}
+_ZIP = b"PK\x03\x04"
+# Models, wheels and office files are zip archives too.
+_NOT_OF_LOGS = {".pt", ".pth", ".pt2", ".ckpt", ".bin", ".npz", ".keras", ".nemo", ".whl", ".jar", ".xlsx", ".docx"}
+SUFFIXES = (".gz", ".zst", ".zstd", ".xz", ".bz2")
+_HEAD = 8192
+
+
+def is_archive(file: Path) -> bool:
+    if file.suffix in _NOT_OF_LOGS:
+        return False
+    with file.open("rb") as stream:
+        head = stream.read(512)
+        if compression := _compression(head):
+            with _damage():
+                head = _decompressing(stream, compression).read(512)
+    return head[257:262] == b"ustar" or (head.startswith(_ZIP) and not compression)
+
+
+@contextmanager
+def opened(file: Path) -> Iterator[tuple[IO[bytes], int]]:
+    """A file's bytes after any decompression, and their count. Of a compressed binary, only the start."""
+    with file.open("rb") as stream:
+        size = os.fstat(stream.fileno()).st_size
+        if not (compression := _compression(stream.read(16))):
+            yield stream, size
+            return
+        with tempfile.SpooledTemporaryFile(2**24) as plain:
+            with _damage():
+                size = _Budget(size).copy(_decompressing(stream, compression), plain)
+            yield cast(IO[bytes], plain), size
+
+
+def unpack(file: Path, folder: Path) -> None:
+    """Write the archive's regular files under `folder`. After an error, those that were whole are there."""
+    budget = _Budget(file.stat().st_size)
+    with file.open("rb") as stream, _damage():
+        for number, (name, modified, member) in enumerate(_members(stream)):
+            if number >= limits.ARCHIVE_MEMBERS:
+                raise ReadError(f"it holds more than the limit of {limits.ARCHIVE_MEMBERS:,} files.")
+            parts = [part for part in PurePosixPath(name.replace("\\", "/")).parts if part.strip("/.")]
+            target = folder.joinpath(*parts or ["unnamed"])
+            target.parent.mkdir(parents=True, exist_ok=True)
+            while target.exists():  # `tar --append` keeps every version under one name.
+                target = target.with_name(f"{target.name}.1")
+            try:
+                with target.open("wb") as copy:
+                    budget.copy(member, copy)
+            except BaseException:
+                target.unlink(missing_ok=True)
+                raise
+            os.utime(target, (modified, modified))
+
+
+def _members(stream: IO[bytes]) -> Iterator[tuple[str, float, IO[bytes]]]:
+    import tarfile
+    import zipfile
+
+    head = stream.read(16)
+    if head.startswith(_ZIP):
+        with zipfile.ZipFile(stream) as zipped:
+            for entry in zipped.infolist():
+                if not entry.is_dir():
+                    yield entry.filename, time.mktime((*entry.date_time, 0, 0, -1)), zipped.open(entry)
+        return
+    with tarfile.open(fileobj=_decompressing(stream, _compression(head)), mode="r|") as tarred:
+        for item in tarred:
+            if item.isfile() and (content := tarred.extractfile(item)):
+                yield item.name, item.mtime, content
+
+
+class _Budget:
+    def __init__(self, packed_size: int) -> None:
+        allowed = max(limits.FREE_UNPACKED_BYTES, packed_size * limits.UNPACKED_RATIO)
+        self._limit = self._left = min(allowed, limits.UNPACKED_BYTES)
+
+    def copy(self, source: IO[bytes], target: IO[bytes]) -> int:
+        block = source.read(_HEAD)
+        if is_binary(block) and not (_compression(block) or block.startswith(_ZIP) or block[257:262] == b"ustar"):
+            return target.write(block)
+        size = 0
+        while block:
+            size += target.write(block)
+            self._left -= len(block)
+            if self._left < 0:
+                raise ReadError(f"it unpacks past the limit of {self._limit >> 20:,} MiB. Unpack it yourself first.")
+            block = source.read(2**20)
+        return size
+
+
+def _compression(head: bytes) -> str | None:
+    found = next((name for mark, name in _COMPRESSIONS.items() if head.startswith(mark)), None)
+    return None if found == "bzip2" and head[4:10] != b"1AY&SY" else found
+
+
+def _decompressing(stream: IO[bytes], compression: str | None) -> IO[bytes]:
+    import bz2
+    import gzip
+    import lzma
+
+    stream.seek(0)
+    if compression == "zstd":
+        import zstandard
+
+        return zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True, closefd=False)
+    openers = {"gzip": gzip.open, "xz": lzma.open, "bzip2": bz2.open}
+    return cast(IO[bytes], openers[compression](stream)) if compression else stream  # type: ignore[operator]
+
+
+@contextmanager
+def _damage() -> Iterator[None]:
+    """Each library has errors of its own for damaged data, and no common base."""
+    try:
+        yield
+    except ReadError:
+        raise
+    except Exception as error:
+        raise ReadError(f"it cannot be unpacked ({error}). It may be damaged or still being written.") from None

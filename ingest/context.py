@@ -1,0 +1,134 @@
+"""Fills in what a file does not state, from flags and from its surroundings, and records where each came from."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+
+from perfdb.git import same_commit, short_name
+from perfdb.hardware import device_class, is_class, names_part_of
+from perfdb.ingest.surroundings import Surroundings
+from perfdb.params import normal_params
+from perfdb.records import Commit, Origin, Param, Params, Run
+
+_TRUST = {origin: rank for rank, origin in enumerate(reversed(Origin))}
+_NAMED = ("benchmark", "backend", "hardware", "commit")
+
+Value = Param | Commit | None
+
+
+@dataclass(frozen=True, slots=True)
+class Flags:
+    """The context given on the command line, normalised."""
+
+    commit: Commit | None = None
+    hardware: str | None = None
+    benchmark: str | None = None
+    backend: str | None = None
+    params: Params = field(default_factory=dict)
+    force: bool = False
+
+    def values(self) -> dict[str, Value]:
+        return {**self.params, **{key: getattr(self, key) for key in _NAMED if getattr(self, key)}}
+
+
+def value_of(run: Run, key: str) -> Value:
+    """A run's `benchmark`, `backend`, `hardware`, `commit`, or the param of this name; None if it is blank."""
+    return (getattr(run, key) or None) if key in _NAMED else run.params.get(key)
+
+
+def origin_of(run: Run, key: str) -> Origin:
+    return run.origins.get(key, Origin.FILE)
+
+
+def context_keys(run: Run) -> list[str]:
+    return [*_NAMED, *run.params]
+
+
+def with_values(run: Run, values: dict[str, tuple[Value, Origin]]) -> Run:
+    if not values:
+        return run
+    named = {key: value for key, (value, _) in values.items() if key in _NAMED}
+    named |= {key: "" for key in ("benchmark", "backend") if key in named and named[key] is None}
+    params = {key: value for key, (value, _) in values.items() if key not in _NAMED}
+    origins = {**run.origins, **{key: origin for key, (_, origin) in values.items()}}
+    return replace(
+        run,
+        **named,  # type: ignore[arg-type]
+        params=normal_params({**run.params, **params}) if params else run.params,
+        origins={key: origin for key, origin in origins.items() if origin != Origin.FILE},
+    )
+
+
+class ContextFiller:
+    """For the runs of one file. `conflicts` gathers the flags that the file contradicts."""
+
+    def __init__(self, flags: Flags, surroundings: Surroundings | None = None, fallback_name: str = "") -> None:
+        self._force = flags.force
+        self._offers: list[tuple[str, Value, Origin]] = [(*item, Origin.FLAG) for item in flags.values().items()]
+        if surroundings:
+            self._offers += [
+                (key, surroundings.commit if key == "commit" else text, origin)
+                for key, (text, origin) in surroundings.values.items()
+            ]
+        self._fallback_name = fallback_name
+        self._devices: set[str] = set()
+        self.conflicts: dict[str, str] = {}
+
+    def fill(self, runs: Sequence[Run], *, blanks_only: bool = False) -> list[Run]:
+        """`blanks_only` is for runs that are already stored, whose context a later flag does not change."""
+        self._devices.update(run.hardware for run in runs if run.hardware)
+        return [self._filled(run, blanks_only) for run in runs]
+
+    def _filled(self, run: Run, blanks_only: bool) -> Run:
+        taken: dict[str, tuple[Value, Origin]] = {}
+        for key, offer, origin in self._offers:
+            if (key == "hardware" and key in taken and _sharpens(str(offer), str(taken[key][0]), ())) or (key not in taken and self._takes(run, key, offer, origin, blanks_only)):
+                taken[key] = offer, origin
+        if not run.benchmark and "benchmark" not in taken:
+            taken["benchmark"] = self._fallback_name, Origin.FILE_NAME
+        return with_values(run, taken)
+
+    def _takes(self, run: Run, key: str, offer: Value, origin: Origin, blanks_only: bool) -> bool:
+        own, own_origin = value_of(run, key), origin_of(run, key)
+        if own is None:
+            return own_origin != Origin.EDIT
+        if own == offer or own_origin == Origin.EDIT:
+            return False
+        if key == "hardware":
+            if _sharpens(str(offer), str(own), self._devices):
+                return True
+            if _sharpens(str(own), str(offer), ()) or not self._could_mean(str(offer), str(own)):
+                return False
+        if isinstance(own, Commit) and isinstance(offer, Commit) and same_commit(own.name, offer.name):
+            return len(offer.name) > len(own.name)
+        if origin != Origin.FLAG or own_origin != Origin.FILE:
+            return not blanks_only and _TRUST[origin] > _TRUST[own_origin]
+        if key == "benchmark":
+            return not blanks_only or self._force
+        if not self._force:
+            stated, given = (short_name(value) if isinstance(value, Commit) else value for value in (own, offer))
+            self.conflicts[key] = f"it states {key} {stated}, not {given}. Kept its own; --force overrides it."
+        return self._force
+
+    def _could_mean(self, offer: str, own: str) -> bool:
+        """Nothing merges two devices that one file tells apart: there an offer means the one device of its class."""
+        if len(self._devices) <= 1:
+            return True
+        if offer in self._devices or any(_sharpens(offer, device, self._devices) for device in self._devices):
+            return False
+        if [device for device in self._devices if device_class(device) == device_class(offer)] == [own]:
+            return True
+        named = ", ".join(sorted(self._devices))
+        if ("hardware", offer, Origin.FLAG) in self._offers:
+            self.conflicts["hardware"] = f"it tells apart {named}, so {offer} is not applied. Use `perfdb edit`."
+        return False
+
+
+def _sharpens(offer: str, own: str, devices: Collection[str]) -> bool:
+    """Whether the offer is a model of the class `own`, or a fuller name of the same model."""
+    if offer in devices or is_class(offer):
+        return False
+    if not is_class(own):
+        return len(devices) <= 1 and offer.startswith(f"{own} ") and names_part_of(own, offer)
+    kind = device_class(offer)
+    # A name of no known class, beside an accelerator's row, is taken for the host's.
+    return kind == own or (kind is None and (len(devices) <= 1 or own == "CPU"))

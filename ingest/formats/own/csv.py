@@ -1,0 +1,62 @@
+"""The same fields as columns. Lists and mappings are JSON inside their cell."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from perfdb.errors import ReadError
+from perfdb.ingest import delimited
+from perfdb.ingest.document import Document
+from perfdb.ingest.format import Format, Priority
+from perfdb.ingest.formats.own.rows import RUN_ID, Row, runs_from
+from perfdb.ingest.structured import load_json
+from perfdb.records import Run
+
+_LISTS = ("samples", "steps", "sample_lines", "commit_parents")
+_MAPPINGS = ("params", "env", "origins")
+_MARKS = ("independent", "derived", "exact")
+_GUARDED = re.compile(r"^'(?='*[-=+@])")
+
+
+def _is_header(names: set[str]) -> bool:
+    return {"benchmark", "metric"} <= names and bool({"value", "samples"} & names)
+
+
+def _recognise(document: Document) -> bool:
+    return "metric" in document.opening.lower() and delimited.find_header(document, _is_header) is not None
+
+
+def _rows(document: Document) -> Iterator[tuple[int, Row]]:
+    header = delimited.find_header(document, _is_header)
+    if header is None:
+        raise ReadError("no header row has the columns benchmark, metric and value.")
+    for line, cells in delimited.rows(document, header):
+        try:
+            row = {name.replace(" ", "_"): _field(name, cell) for name, cell in cells.items() if name and cell}
+        except ReadError as error:
+            document.warn(f"a cell is {error.message.partition('. ')[0]}. This line is left out.", line)
+            continue
+        if str(row.get("value")).endswith("%") and row.get("unit", "%") == "%":
+            row |= {"value": row["value"].rstrip("% "), "unit": "%"}
+        # An export's empty cell says that no direction is known; a person's says nothing.
+        yield line, {"better": None, **row} if RUN_ID.fullmatch(row.get("run", "")) else row
+
+
+def _field(name: str, cell: str) -> Any:
+    if name in _LISTS:
+        return load_json(cell) if cell.startswith("[") else re.split(r"[\s;]+", cell)
+    if name in _MAPPINGS:
+        pairs = (pair.partition("=") for pair in re.split(r"[\s;,]+", cell))
+        return load_json(cell) if cell.startswith("{") else {key: value for key, _, value in pairs}
+    if name in _MARKS or (name == "dirty" and cell.lower() in ("true", "false")):
+        return cell.lower() in ("true", "yes", "1")
+    return _GUARDED.sub("", cell)
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    return runs_from(_rows(document), document)
+
+
+FORMAT = Format(
+    "perfdb-csv", "perfdb's own CSV: benchmark, metric, value and more", _recognise, _parse, Priority.WRAPPER
+)

@@ -1,0 +1,36 @@
+"""One JSON object a line."""
+
+import re
+from collections.abc import Iterator
+
+from perfdb.errors import ReadError
+from perfdb.ingest.document import Document
+from perfdb.ingest.format import Format, Priority
+from perfdb.ingest.formats.own.rows import Row, runs_from
+from perfdb.ingest.structured import load_json
+from perfdb.records import Run
+
+_ROW = re.compile(r'(?m)^\s?\{(?=[^\n]*"benchmark" ?:)(?=[^\n]*"metric" ?:)')
+
+
+def _recognise(document: Document) -> bool:
+    return document.mentions('"benchmark"', '"metric"') and bool(_ROW.search(document.sample))
+
+
+def _rows(document: Document) -> Iterator[tuple[int, Row]]:
+    """Other lines are passed over, so that a script may print its rows among its log."""
+    for number, line in document.lines():
+        if line.lstrip().startswith("{"):
+            try:
+                yield number, load_json(line, number)
+            except ReadError as error:
+                document.warn(f"{error.message.partition('. ')[0]}. This line is left out.", number)
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    return runs_from(_rows(document), document)
+
+
+FORMAT = Format(
+    "perfdb-jsonl", "perfdb's own JSON lines, as `export` writes them", _recognise, _parse, Priority.WRAPPER
+)

@@ -1,0 +1,140 @@
+"""One file, from bytes to records that are ready to store."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from perfdb.errors import ReadError
+from perfdb.ingest import archives, identity
+from perfdb.ingest.context import ContextFiller, Flags
+from perfdb.ingest.decoding import is_binary
+from perfdb.ingest.document import Document
+from perfdb.ingest.failures import CrashWatch
+from perfdb.ingest.finding import Found, unreadable
+from perfdb.ingest.format import Format
+from perfdb.ingest.normalising import normal_plan, normal_run
+from perfdb.ingest.registry import claimants, format_named, known_formats
+from perfdb.ingest.side_files import SideFiles
+from perfdb.ingest.spool import Spool
+from perfdb.ingest.surroundings import Surroundings, without_compression
+from perfdb.records import Chunk, Notice, Plan, Run, Source
+from perfdb.text import plain
+
+UNRECOGNISED = "no known format"
+_BATCH_RUNS = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """All that reading one file needs. It can be sent to another process."""
+
+    found: Found
+    surroundings: Surroundings
+    flags: Flags
+    scratch: Path
+    format: str | None = None
+    side_files: Mapping[str, bytes | None] = field(default_factory=dict)
+    """Side files that are given, or were kept; they are taken before any on disk."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    source: Source
+    chunks: Iterable[Chunk] | None
+    batches: Iterable[Sequence[Run]]
+    plans: Sequence[Plan] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Passed:
+    """A file that gave nothing."""
+
+    notice: Notice
+    location: str
+    unreadable: bool = False
+
+
+def read_file(task: Task) -> Reading | Passed:
+    found = task.found
+    try:
+        with archives.opened(found.file) as (stream, size):
+            side_files = SideFiles(found.file.parent, task.side_files)
+            return read_document(Document(stream, size, without_compression(found.path), side_files), task)
+    except (OSError, ReadError) as error:
+        return Passed(unreadable(found.path, error), found.location, unreadable=True)
+
+
+def read_document(document: Document, task: Task) -> Reading | Passed:
+    found = task.found
+    if not document.size or is_binary(document.head):
+        return Passed(Notice(found.path, "binary" if document.size else "empty"), found.location)
+    formats = known_formats()
+    owners = [format_named(task.format, formats)] if task.format else claimants(document, formats)
+    for format in owners:
+        if reading := _read_as(format, document, task):
+            return reading
+    return Passed(_why_nothing(document, found.path, owners), found.location)
+
+
+def _read_as(format: Format, document: Document, task: Task) -> Reading | None:
+    filler = ContextFiller(task.flags, task.surroundings, fallback_name=format.name)
+    ids = identity.RunIds(document.raw_blocks)
+    batches: Spool[Sequence[Run]] = Spool(task.scratch)
+    plans: list[Plan] = []
+    for batch in _batched(_parsed(format, document), plans):
+        weight = sum(500 + sum(300 + 24 * len(result.samples) for result in run.results) for run in batch)
+        batches.append(filler.fill(ids.assign(batch)), weight)
+    if not batches and not plans:
+        return None
+    chunks: Spool[Chunk] = Spool(task.scratch)
+    for chunk in identity.compressed(document.raw_blocks(), document.size):
+        chunks.append(chunk, 4 * len(chunk.data))
+    found = task.found
+    warnings = [replace(notice, path=found.path, message=plain(notice.message)) for notice in document.warnings]
+    source = Source(
+        path=found.path,
+        location=found.location,
+        digest=identity.digest_of(document.raw_blocks()),
+        size=document.size,
+        fingerprint=identity.fingerprint_of(next(document.raw_blocks())),
+        format=format.name,
+        modified=found.modified,
+        place=task.surroundings.place,
+        side_files=document.side_files.asked,
+        warnings=[*warnings, *(Notice(found.path, message) for message in filler.conflicts.values())],
+    )
+    return Reading(source, chunks, batches, plans)
+
+
+def _parsed(format: Format, document: Document) -> Iterator[Run | Plan]:
+    """The net under every format: a file of a shape that its parser did not foresee costs no other file."""
+    try:
+        for record in format.parse(document):
+            yield normal_plan(record) if isinstance(record, Plan) else normal_run(record)
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, MemoryError) as error:
+        cause = f"{type(error).__name__}: {str(error)[:200]}"
+        raise ReadError(f"it looks like {format.name}, but could not be read as that ({cause}). Try --as.") from error
+
+
+def _batched(records: Iterable[Run | Plan], plans: list[Plan]) -> Iterator[list[Run]]:
+    batch: list[Run] = []
+    for record in records:
+        if isinstance(record, Plan):
+            plans.append(record)
+            continue
+        batch.append(record)
+        if len(batch) == _BATCH_RUNS:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
+def _why_nothing(document: Document, path: str, owners: Sequence[Format]) -> Notice:
+    if document.warnings:
+        return Notice(path, plain(document.warnings[0].message), document.warnings[0].line)
+    watch = CrashWatch()
+    for line in document.sample[-16384:].split("\n"):
+        watch.see(0, line)
+    reason = f"{owners[0].name} with no result of its own" if owners else UNRECOGNISED
+    return Notice(path, f"{reason}; {plain(watch.reason)}" if watch.reason else reason)

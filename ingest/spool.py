@@ -1,0 +1,44 @@
+"""A sequence that moves to disk when it grows large, so that a file of any size is read in bounded memory."""
+
+import os
+import pickle
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Generic, TypeVar
+
+Item = TypeVar("Item")
+_MEMORY_BYTES = 2**27
+
+
+class Spool(Generic[Item]):
+    """It can be sent to another process, and read any number of times."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        self._held: list[Item] = []
+        self._weight = 0
+        self._file: Path | None = None
+
+    def append(self, item: Item, weight: int) -> None:
+        """`weight` is about the bytes of memory that the item takes."""
+        if self._weight < _MEMORY_BYTES:
+            self._held.append(item)
+            self._weight += weight
+            return
+        if self._file is None:
+            handle, name = tempfile.mkstemp(dir=self._scratch)
+            os.close(handle)
+            self._file = Path(name)
+        with self._file.open("ab") as stream:
+            pickle.dump(item, stream, pickle.HIGHEST_PROTOCOL)
+
+    def __bool__(self) -> bool:
+        return bool(self._held)
+
+    def __iter__(self) -> Iterator[Item]:
+        yield from self._held
+        if self._file:
+            with self._file.open("rb") as stream:
+                while stream.peek(1):
+                    yield pickle.load(stream)

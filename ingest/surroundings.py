@@ -1,0 +1,88 @@
+"""What is known of a file from where it lies: the nearest perfdb.yaml, then its path."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from perfdb.git import HASH, Repository
+from perfdb.hardware import device_name
+from perfdb.ingest import archives, naming
+from perfdb.ingest.finding import Found
+from perfdb.records import Commit, Origin
+from perfdb.settings.commits import listed_commits
+from perfdb.settings.context import ContextRule, context_rules
+from perfdb.settings.file import FILE_NAME, Setting, has_settings, load_settings
+
+
+@dataclass(frozen=True, slots=True)
+class Surroundings:
+    values: Mapping[str, tuple[str, Origin]]
+    """By `benchmark`, `backend`, `hardware`, `commit`, or a param's name."""
+    commit: Commit | None = None
+    """The one in `values`, with whatever git or the settings know of it."""
+    side: str | None = None
+
+    @property
+    def place(self) -> dict[str, str]:
+        """What makes equal bytes another run. A hash is cut short, since only some clones can spell it in full."""
+        place = {key: self.values[key][0] for key in ("commit", "hardware") if key in self.values}
+        if HASH.fullmatch(place.get("commit", "")):
+            place["commit"] = place["commit"][:7]
+        return place | {"copy": self.side} if self.side else place
+
+
+class Surveyor:
+    """Remembers what it learns of each folder, for one ingest."""
+
+    def __init__(self, repository: Repository, project_settings: Setting, *, side: str | None = None) -> None:
+        self._project_settings = project_settings
+        self._side = side
+        self.resolve_label = cache(repository.resolve_label)
+        self._settings_in = cache(lambda folder: load_settings(folder / FILE_NAME) if has_settings(folder) else None)
+        self._sections: dict[Path | None, tuple[list[ContextRule], dict[str, Commit]]] = {}
+
+    def survey(self, found: Found) -> Surroundings:
+        settings, relative = self.settings_for(found)
+        if settings.file not in self._sections:
+            commits = {commit.name: commit for commit in listed_commits(settings)}
+            self._sections[settings.file] = context_rules(settings), commits
+        rules, listed = self._sections[settings.file]
+
+        values: dict[str, tuple[str, Origin]] = {}
+        for rule in rules:
+            given = rule.applied_to(without_compression(relative))
+            values = {key: (value, Origin.SETTINGS) for key, value in given.items()} | values
+        path = without_compression(found.inner if self._side else found.path)
+        parts = [part for part in path.split("/") if part]
+        from_path = naming.values_in(parts, lambda part: part in listed or bool(self.resolve_label(part)))
+        values = {key: (value, Origin.PATH) for key, value in from_path.items()} | values
+        if "benchmark" not in values and (name := naming.benchmark_from(parts, [text for text, _ in values.values()])):
+            values["benchmark"] = name, Origin.FILE_NAME
+        if "hardware" in values:
+            values["hardware"] = device_name(values["hardware"][0]), values["hardware"][1]
+        if "commit" not in values:
+            return Surroundings(values, side=self._side)
+        label = values["commit"][0]
+        return Surroundings(values, self.resolve_label(label) or listed.get(label) or Commit(label), self._side)
+
+    def settings_for(self, found: Found) -> tuple[Setting, str]:
+        """The nearest perfdb.yaml, else the project's; and the file's path as that one's patterns see it."""
+        for folder, relative in _homes(found):
+            if settings := self._settings_in(folder):
+                return settings, relative
+        return self._project_settings, found.path
+
+
+def without_compression(path: str) -> str:
+    bare, dot, suffix = path.rpartition(".")
+    return bare if dot + suffix in archives.SUFFIXES else path
+
+
+def _homes(found: Found) -> Iterator[tuple[Path, str]]:
+    """Each folder above the file, nearest first. Inside an archive the folder is the unpacked one."""
+    parts = PurePosixPath(found.location).parts
+    unpacked = found.file.parts if str(found.file) != found.location else ()
+    for depth in range(1, len(parts)):
+        inside = unpacked[-depth:] == parts[-depth:]
+        yield Path(*(unpacked if inside else parts)[:-depth]), "/".join(parts[-depth:])

@@ -1,0 +1,140 @@
+"""What git knows of commits. With no git, or no repository, it knows nothing, and that is no error."""
+
+import os
+import re
+import subprocess
+import threading
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from perfdb.records import Commit
+from perfdb.text import plain
+
+HASH = re.compile(r"[0-9a-f]{7,64}")
+_TAG = re.compile(r"\w[\w.+/-]*")
+_MAIN_BRANCHES = ("main", "master", "trunk")
+
+
+class Repository:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._commits: dict[str, Commit | None] = {}
+        self._reader: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+
+    @cached_property
+    def exists(self) -> bool:
+        return "GIT_DIR" in os.environ or any(
+            (folder / ".git").exists() for folder in (self.folder, *self.folder.parents)
+        )
+
+    def output(self, *words: str) -> str | None:
+        """What a git command prints, or None if it fails."""
+        if not self.exists:
+            return None
+        try:
+            done = subprocess.run(
+                ["git", *words], cwd=self.folder, env=_environment(), stdin=subprocess.DEVNULL, capture_output=True
+            )
+        except OSError:
+            return None
+        return done.stdout.decode(errors="replace").strip() if done.returncode == 0 else None
+
+    def resolve(self, revision: str) -> Commit | None:
+        """The commit for anything that a user may type: `HEAD~2`, a branch, a tag, a short hash."""
+        if not HASH.fullmatch(revision):
+            return self.resolve_label(revision) or self._read(revision)
+        if revision not in self._commits:
+            self._commits[revision] = self._read(revision)
+        return self._commits[revision]
+
+    def resolve_label(self, label: str) -> Commit | None:
+        """The commit for a name in a log or a path. Only a hash or a tag will do, since a branch has moved on."""
+        if HASH.fullmatch(label.lower()):
+            return self.resolve(label.lower())
+        tagged = self._read(f"refs/tags/{label}") if _TAG.fullmatch(label) else None
+        return tagged and replace(tagged, tag=label)
+
+    def main_branch(self) -> str:
+        """The default branch, under whichever of its names this clone has; HEAD if it has none."""
+        remote = self.output("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD") or ""
+        for name in filter(None, (remote.removeprefix("origin/"), *_MAIN_BRANCHES)):
+            local, fetched = self._read(f"refs/heads/{name}"), self._read(f"refs/remotes/origin/{name}")
+            if local and fetched and self.merge_base(local.name, fetched.name) == local.name != fetched.name:
+                return f"origin/{name}"
+            if local or fetched:
+                return name if local else f"origin/{name}"
+        return "HEAD"
+
+    def first_parents(self, full_hash: str, most: int | None = None) -> list[str]:
+        """The commit and its line of first parents, newest first."""
+        limit = [] if most is None else [f"--max-count={most}"]
+        return (self.output("rev-list", "--first-parent", *limit, "--end-of-options", full_hash, "--") or "").split()
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return one if one == other else self.output("merge-base", "--end-of-options", one, other)
+
+    def close(self) -> None:
+        with self._lock:
+            if self._reader:
+                self._reader.kill()
+                self._reader.communicate()
+                self._reader = None
+
+    def _read(self, revision: str) -> Commit | None:
+        """Names go to git on its standard input, where none can be taken for an option."""
+        if not self.exists or not revision.isprintable() or not revision:
+            return None
+        with self._lock:
+            try:
+                self._reader = self._reader or subprocess.Popen(
+                    ["git", "cat-file", "--batch"],
+                    cwd=self.folder,
+                    env=_environment(),
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                    bufsize=0,
+                )
+                assert self._reader.stdin and self._reader.stdout
+                self._reader.stdin.write(f"{revision}^{{commit}}\n".encode())
+                header = self._reader.stdout.readline().split()
+            except OSError:
+                header = []
+            if len(header) == 3 and header[1] == b"commit" and header[2].isdigit():
+                return _parsed(header[0].decode(), self._exactly(int(header[2]) + 1).decode(errors="replace"))
+        if not header:
+            self.close()  # Some revisions, such as @{u} with no upstream, end git; the next name starts it again.
+        return None
+
+    def _exactly(self, size: int) -> bytes:
+        assert self._reader and self._reader.stdout
+        data = b""
+        while len(data) < size and (more := self._reader.stdout.read(size - len(data))):
+            data += more
+        return data
+
+
+def _environment() -> dict[str, str]:
+    return os.environ | {"GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+
+
+def _parsed(full_hash: str, content: str) -> Commit:
+    headers, _, message = content.partition("\n\n")
+    committed = re.search(r"(?m)^committer .*> (\d{1,11}) ", headers)
+    parents = tuple(re.findall(r"(?m)^parent (\w+)", headers))
+    return Commit(full_hash, float(committed[1]) if committed else None, plain(message.partition("\n")[0]), parents)
+
+
+def short_name(commit: Commit | None) -> str:
+    """A commit as it is shown: its tag, a short hash, or its label."""
+    if commit is None:
+        return ""
+    return commit.tag or (commit.name[:7] if len(commit.name) >= 32 and HASH.fullmatch(commit.name) else commit.name)
+
+
+def same_commit(one: str, other: str) -> bool:
+    """Whether two names are one label, or one hash at two lengths."""
+    short, long = sorted((one, other), key=len)
+    return one == other or bool(HASH.fullmatch(short) and HASH.fullmatch(long) and long.startswith(short))

@@ -1,0 +1,164 @@
+"""Stores one file's reading: adds what is new, completes what was unfinished, and leaves the rest as it is."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from perfdb.git import short_name
+from perfdb.hardware import is_class
+from perfdb.ingest.context import ContextFiller, Flags
+from perfdb.ingest.identity import derived_id
+from perfdb.ingest.reading import Reading
+from perfdb.ingest.surroundings import Surroundings
+from perfdb.intake import succession
+from perfdb.intake.editing import Resolver, by_run, edited, renamed
+from perfdb.intake.kinship import find_kin, next_copy
+from perfdb.intake.summary import IngestSummary
+from perfdb.records import Alias, Notice, Run, Source
+from perfdb.store.writer import Writer
+from perfdb.stored import StoredRun, StoredSource, run_number
+
+_PAGE = 2000
+
+
+@dataclass
+class Admission:
+    """Valid for one transaction."""
+
+    writer: Writer
+    summary: IngestSummary
+    resolve: Resolver
+    flags: Flags
+    keep_bytes: bool = True
+
+    def admit(
+        self, reading: Reading, surroundings: Surroundings | None = None, *, again: bool = False, afresh: bool = False
+    ) -> None:
+        """`again` makes known bytes another run. `afresh` reads known bytes in place of what they gave before."""
+        source = reading.source
+        if again:
+            source = replace(source, place={**source.place, **next_copy(self.writer, source.digest)})
+        kin = None if again else find_kin(self.writer, source, reading.chunks)
+        if kin is None:
+            self.store(replace(reading, source=source))
+            return
+        place = {**source.place, **kin.stored.source.place}
+        if kin.relation == "grown" or (kin.relation == "same" and (afresh or place != kin.stored.source.place)):
+            self.store(replace(reading, source=replace(source, place=place)), kin.stored, afresh=afresh)
+        else:
+            self.fill_blanks(kin.stored, source.path, surroundings if kin.relation == "shorter" else None)
+
+    def fill_blanks(self, stored: StoredSource, path: str, surroundings: Surroundings | None = None) -> None:
+        """Known bytes add nothing, and a flag only fills their blanks."""
+        self.summary.known_files += 1
+        if not self.flags.values() and not surroundings:
+            return
+        filler = ContextFiller(self.flags, surroundings)
+        elsewhere = set()
+        for page in self._pages([header.run_number for header in self.writer.headers_from([stored.id])]):
+            filled = filler.fill([old.run for old in page], blanks_only=True)
+            changed = [old._replace(run=run) for old, run in zip(page, filled, strict=True) if run is not old.run]
+            self.writer.rewrite_runs([old._replace(run=renamed(old.run, self._aliases)) for old in changed])
+            self.summary.updated += len(changed)
+            elsewhere |= {short_name(run.commit) for run in filled} - {short_name(self.flags.commit)}
+        self.summary.warnings += [Notice(path, message) for message in filler.conflicts.values()]
+        if self.flags.commit and elsewhere and path != stored.source.path and not filler.conflicts:
+            known = f"it repeats {stored.source.path}, which is stored at {min(elsewhere)}"
+            self.summary.warnings.append(Notice(path, f"{known}. If it is a run of its own, add --again."))
+
+    def store(self, reading: Reading, replacing: StoredSource | None = None, *, afresh: bool = False) -> None:
+        source = reading.source
+        keep = self.keep_bytes and (replacing is None or replacing.kept)
+        source_id = self.writer.put_source(source, reading.chunks if keep else None, replacing and replacing.id)
+        predecessors = self._set_aside(reading, source_id) if replacing else None
+        for batch in reading.batches:
+            runs = [self._placed(run, source.place) for run in batch]
+            self._store_runs(runs, source, source_id, predecessors, afresh)
+        if reading.plans or replacing:
+            self.writer.put_plans(source_id, reading.plans)
+        self.summary.plans += len(reading.plans)
+        self.summary.formats[source.format] += 1
+        self.summary.warnings += source.warnings
+
+    def _set_aside(self, reading: Reading, source_id: int) -> succession.Predecessors:
+        """Take out the source's runs that the new reading has under no id."""
+        stale = {header.run_number for header in self.writer.headers_from([source_id])}
+        new_lines = set()
+        for batch in reading.batches:
+            for run in batch:
+                number = run_number(self._placed(run, reading.source.place).id)
+                if number in stale:
+                    stale.remove(number)
+                else:
+                    new_lines.add(run.line)
+        runs = [old.run for page in self._pages(list(stale)) for old in page]
+        self.writer.remove_runs(stale)
+        return succession.Predecessors(runs, new_lines)
+
+    def _store_runs(
+        self,
+        runs: list[Run],
+        source: Source,
+        source_id: int,
+        predecessors: succession.Predecessors | None,
+        afresh: bool,
+    ) -> None:
+        stored = self._by_id(runs)
+        if clashes := {run.id for run in runs if run.id in stored and self._is_another(run, stored[run.id], source)}:
+            runs = [replace(run, id=derived_id(run.id, source.digest)) if run.id in clashes else run for run in runs]
+            stored = self._by_id(runs)
+        edits = by_run(self.writer.edits(run_number(run.id) for run in runs))
+        writes: dict[str, StoredRun] = {}
+        for run in runs:
+            old = writes.get(run.id) or stored.get(run.id)
+            rereads = old and old.source_id == source_id and predecessors and run.id not in writes
+            if old and not rereads and succession.fullness(run) <= succession.fullness(old.run):
+                continue
+            before = old.run if old else predecessors and predecessors.of(run)
+            if before and before.id != run.id:
+                edits[run.id] = [replace(edit, run=run.id) for edit in self.writer.edits([run_number(before.id)])]
+                self.writer.add_edits(edits[run.id])
+            final = self._finished(succession.inherit(before, run, afresh=afresh) if before else run)
+            kept = edited(final, edits[run.id], self.resolve) if run.id in edits else final
+            if kept is None or (old and succession.same_content(kept, old.run)):
+                continue
+            if not before:
+                self.summary.count_new(kept, source.path)
+            elif run.id not in writes:
+                self.summary.updated += 1
+            writes[run.id] = StoredRun(kept, source_id, run.key is not None)
+        self.writer.remove_runs([run_number(id) for id in writes.keys() & stored.keys()])
+        self.writer.add_runs(list(writes.values()))
+
+    def _is_another(self, run: Run, old: StoredRun, source: Source) -> bool:
+        """Whether a run only shares its id with a stored one, as when two tables start with the same row."""
+        if run.key == run.id or (old.portable and not run.key):
+            return not succession.same_values(run, old.run)
+        return not run.key and self.writer.sources([old.source_id])[old.source_id].source.digest != source.digest
+
+    def _placed(self, run: Run, place: Mapping[str, str]) -> Run:
+        """Equal bytes under another commit or device get other ids, unless the file states those itself."""
+        if not place:
+            return run
+        stated = {
+            "commit": run.commit is not None and "commit" not in run.origins,
+            "hardware": run.hardware is not None and "hardware" not in run.origins and not is_class(run.hardware),
+        }
+        exported = run.key == run.id
+        salt = [item for item in sorted(place.items()) if item[0] == "copy" or not (exported or stated[item[0]])]
+        return replace(run, id=derived_id(run.id, *salt)) if salt else run
+
+    def _finished(self, run: Run) -> Run:
+        if run.commit and (commit := self.resolve(run.commit)) != run.commit:
+            run = replace(run, commit=commit)
+        return renamed(run, self._aliases)
+
+    def _by_id(self, runs: Sequence[Run]) -> dict[str, StoredRun]:
+        return {old.run.id: old for old in self.writer.runs(run_number(run.id) for run in runs)}
+
+    def _pages(self, numbers: Sequence[int]) -> Iterator[list[StoredRun]]:
+        return (self.writer.runs(numbers[start : start + _PAGE]) for start in range(0, len(numbers), _PAGE))
+
+    @cached_property
+    def _aliases(self) -> list[Alias]:
+        return self.writer.aliases()

@@ -1,0 +1,85 @@
+"""Whether a file is one that is already stored: the same bytes, a shorter copy, or the same file grown."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from perfdb.git import same_commit
+from perfdb.ingest.identity import decompressed, digest_of
+from perfdb.records import Chunk, Source
+from perfdb.store.reader import Reader
+from perfdb.stored import StoredSource
+
+
+@dataclass(frozen=True, slots=True)
+class Kin:
+    stored: StoredSource
+    relation: Literal["same", "shorter", "grown"]
+    """What the new file is to the stored one."""
+
+
+def find_kin(reader: Reader, source: Source, chunks: Iterable[Chunk] | None) -> Kin | None:
+    """A source from the same path is preferred. Bytes that their own path puts elsewhere are no kin."""
+    at_location = reader.sources_at(source.location) if source.location else []
+    same = reader.sources_with(source.digest)
+    seen = set()
+    in_order = (
+        lambda: [stored for stored in at_location if stored.source.digest == source.digest],
+        lambda: sorted(same, key=lambda stored: stored.source.place != source.place),
+        # Only the newest content of a path can have grown; older ones are found by their fingerprints.
+        lambda: at_location[:1],
+        lambda: sorted(reader.sources_akin_to(source.fingerprint), key=lambda stored: -stored.source.size),
+    )
+    for candidates in in_order:
+        for stored in candidates():
+            if stored.id not in seen and _may_share_place(reader, stored, source):
+                seen.add(stored.id)
+                if relation := _relation(reader, stored, source, chunks):
+                    return Kin(stored, relation)
+    return None
+
+
+def next_copy(reader: Reader, digest: str) -> Mapping[str, str]:
+    """What --again adds to a file's place."""
+    copies = [int(stored.source.place.get("copy", 1)) for stored in reader.sources_with(digest)]
+    return {"copy": str(max(copies) + 1)} if copies else {}
+
+
+def _relation(
+    reader: Reader, stored: StoredSource, source: Source, chunks: Iterable[Chunk] | None
+) -> Literal["same", "shorter", "grown"] | None:
+    old = stored.source
+    if old.size == source.size:
+        return "same" if old.digest == source.digest else None
+    if old.size < source.size:
+        return "grown" if chunks is not None and digest_of(decompressed(chunks), old.size) == old.digest else None
+    if stored.kept:
+        return "shorter" if digest_of(decompressed(reader.chunks(old.digest)), source.size) == source.digest else None
+    # With no copy to compare against, whole lines that all agree have to do.
+    return "shorter" if source.fingerprint and old.fingerprint.startswith(source.fingerprint) else None
+
+
+def _may_share_place(reader: Reader, stored: StoredSource, source: Source) -> bool:
+    old = stored.source.place
+    if "copy" in source.place:
+        return old == source.place
+    if source.location and stored.source.location == source.location:
+        return True
+    for key, named in source.place.items():
+        if key in old and old[key] != named:
+            return False
+        if key not in old and not _flags_agree(reader, stored.id, key, named):
+            return False
+    return True
+
+
+def _flags_agree(reader: Reader, source_id: int, key: str, named: str) -> bool:
+    """Whether the stored runs, whose path named nothing, were not given some other commit or device."""
+    headers = reader.headers_from([source_id])
+    contexts = reader.contexts(header.context_id for header in headers)
+    given = [header for header in headers if key in contexts[header.context_id].origins]
+    if key == "hardware":
+        workloads = reader.workloads(header.workload_id for header in given)
+        return all(workload.hardware in (None, named) for workload in workloads.values())
+    commits = reader.commits(header.commit_id for header in given if header.commit_id)
+    return all(same_commit(known.commit.name, named) or known.commit.tag == named for known in commits.values())

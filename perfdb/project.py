@@ -1,0 +1,57 @@
+"""A database together with the git repository and the perfdb.yaml of the folder that it is used from."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar, cast
+
+from perfdb.git import Repository
+from perfdb.records import Commit
+from perfdb.settings.commits import listed_commits
+from perfdb.settings.file import Setting, nearest_settings
+from perfdb.store.reader import Reader
+from perfdb.store.store import Store
+
+Value = TypeVar("Value")
+
+
+class Project:
+    def __init__(self, store: Store, folder: Path) -> None:
+        self.store = store
+        self.folder = folder
+        self.repository = Repository(folder)
+        self._resolved: dict[Commit, Commit] = {}
+        self._remembered: dict[Hashable, tuple[int, object]] = {}
+
+    @cached_property
+    def settings(self) -> Setting:
+        return nearest_settings(self.folder)
+
+    @cached_property
+    def listed_commits(self) -> dict[str, Commit]:
+        """Those in perfdb.yaml, oldest first."""
+        return {commit.name: commit for commit in listed_commits(self.settings)}
+
+    def resolved(self, commit: Commit) -> Commit:
+        """A commit that a file names, with what git or perfdb.yaml knows of it."""
+        if commit not in self._resolved:
+            known = self.repository.resolve_label(commit.name)
+            listed = self.listed_commits.get(commit.name) if commit.time is None else None
+            self._resolved[commit] = replace(known, tag=known.tag or commit.tag) if known else listed or commit
+        return self._resolved[commit]
+
+    def typed_commit(self, name: str) -> Commit:
+        """A commit that the user names: anything that git resolves, else a label."""
+        return self.repository.resolve(name) or self.resolved(Commit(name))
+
+    def remembered(self, reader: Reader, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """What `compute` gives, kept until the database changes."""
+        stamp, kept = reader.stamp(), self._remembered.get(key)
+        if kept is None or kept[0] != stamp:
+            kept = self._remembered[key] = stamp, compute()
+        return cast(Value, kept[1])
+
+    def close(self) -> None:
+        self.store.close()
+        self.repository.close()

@@ -1,0 +1,1 @@
+"""perfdb.yaml: `file` finds and loads it, and each other module reads the sections of one subject."""
