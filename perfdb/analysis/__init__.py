@@ -1,0 +1,1 @@
+"""Judging numbers. Pure: no SQL, no git, no terminal."""

@@ -1,0 +1,5 @@
+"""`python -m perfdb`."""
+
+from perfdb.cli.main import main
+
+main()

@@ -1,0 +1,36 @@
+"""Opening and closing."""
+
+import os
+from pathlib import Path
+from typing import Self
+
+from perfdb.project import Project
+from perfdb.store.location import locate
+from perfdb.store.store import Store
+
+AnyPath = str | os.PathLike[str]
+
+
+class Opened:
+    def __init__(self, path_or_url: AnyPath | None = None, *, folder: AnyPath | None = None) -> None:
+        start = Path(folder or "").absolute()
+        self._project = Project(Store(locate(path_or_url, start)), start)
+
+    @property
+    def name(self) -> str:
+        """Its path or URL, with no password."""
+        return self._project.store.name
+
+    def revision(self) -> int:
+        """Rises with every write, by any process. It is cheap enough to poll."""
+        with self._project.store.reading() as reader:
+            return reader.revision()
+
+    def close(self) -> None:
+        self._project.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,85 @@
+"""Putting results in."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from perfdb.api.base import AnyPath, Opened
+
+if TYPE_CHECKING:
+    from perfdb.ingest.context import Flags
+    from perfdb.intake.pipeline import Progress
+    from perfdb.intake.summary import IngestSummary
+    from perfdb.records import Better, Param
+
+
+class Ingesting(Opened):
+    def ingest(
+        self,
+        *paths: AnyPath,
+        commit: str | None = None,
+        hardware: str | None = None,
+        benchmark: str | None = None,
+        backend: str | None = None,
+        params: Mapping[str, Param] | None = None,
+        format: str | None = None,
+        spec: AnyPath | None = None,
+        again: bool = False,
+        force: bool = False,
+        dry_run: bool = False,
+        keep_source: bool = True,
+        progress: Progress | None = None,
+    ) -> IngestSummary:
+        """Store what files, folders and archives hold. A file that cannot be read is in the summary, not raised."""
+        from perfdb.intake.pipeline import IngestOptions, ingest
+
+        flags = self._flags(commit, hardware, benchmark, backend, params, force)
+        options = IngestOptions(
+            flags, format, self._project.folder / spec if spec else None, again, dry_run, keep_source
+        )
+        return ingest(self._project, [os.fspath(path) for path in paths], options, progress)
+
+    def add(
+        self,
+        benchmark: str,
+        metric: str,
+        values: Sequence[float | str],
+        *,
+        unit: str = "",
+        better: Better | None = None,
+        commit: str | None = None,
+        hardware: str | None = None,
+        backend: str | None = None,
+        params: Mapping[str, Param] | None = None,
+        time: str | None = None,
+        dry_run: bool = False,
+    ) -> IngestSummary:
+        """Store numbers, one run each. A value given as text keeps its printed precision."""
+        from perfdb.intake.typed import add_rows, typed_rows
+
+        rows = typed_rows(benchmark, metric, values, unit, better, time)
+        return add_rows(self._project, rows, self._flags(commit, hardware, None, backend, params), dry_run=dry_run)
+
+    def _flags(
+        self,
+        commit: str | None,
+        hardware: str | None,
+        benchmark: str | None,
+        backend: str | None,
+        params: Mapping[str, Param] | None,
+        force: bool = False,
+    ) -> Flags:
+        from perfdb.hardware import device_name
+        from perfdb.ingest.context import Flags
+        from perfdb.params import normal_params
+        from perfdb.text import plain
+
+        commit, hardware, benchmark, backend = (
+            plain(text or "").strip() for text in (commit, hardware, benchmark, backend)
+        )
+        known = self._project.typed_commit(commit) if commit else None
+        return Flags(
+            known, device_name(hardware) or None, benchmark or None, backend or None, normal_params(params or {}), force
+        )

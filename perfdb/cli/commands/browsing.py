@@ -1,0 +1,70 @@
+"""`list`, `show` and `export`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+import perfdb
+from perfdb.cli import options
+from perfdb.cli.options import OutputFormat
+from perfdb.cli.output import print_answer, stdout
+
+
+def list_series(
+    words: options.Words = None,
+    where: options.Where = None,
+    ref: options.Ref = None,
+    format: options.Format = OutputFormat.TABLE,
+    db: options.Db = None,
+) -> None:
+    """List the series, each with its latest value.
+
+    \b
+    Example:
+      perfdb list bert hw:h100 metric:latency
+    """
+    from perfdb.report.listing import listing_sheet
+
+    with perfdb.open(db) as database:
+        print_answer(database.list(options.joined(words, where), ref=ref), listing_sheet, format)
+
+
+def show(
+    run: Annotated[str, typer.Argument(help="A run's id, or the start of it.")],
+    format: options.Format = OutputFormat.TABLE,
+    db: options.Db = None,
+) -> None:
+    """Show one run: its context, its results, and the log lines behind them.
+
+    \b
+    Example:
+      perfdb show 7f3a91c0
+    """
+    from perfdb.report.run_detail import run_sheet
+
+    with perfdb.open(db) as database:
+        print_answer(database.show(run), run_sheet, format)
+
+
+def export(
+    words: options.Words = None,
+    where: options.Where = None,
+    format: Annotated[
+        Literal["jsonl", "json", "csv"], typer.Option("--format", "-f", help="How to print the rows.")
+    ] = "jsonl",
+    db: options.Db = None,
+) -> None:
+    """Print every result, in a form that ingest reads back without loss.
+
+    \b
+    Example:
+      perfdb export --where since:30d > results.jsonl
+    """
+    from perfdb.report.data import write_csv, write_json, write_json_lines
+
+    writers = {"jsonl": write_json_lines, "json": write_json, "csv": write_csv}
+    with perfdb.open(db) as database, stdout() as stream:
+        writers[format](database.export(options.joined(words, where)), stream)
+
+
+COMMANDS = {"list": list_series, "show": show, "export": export}

@@ -1,0 +1,112 @@
+"""`ingest` and `add`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+import perfdb
+from perfdb.cli import options
+from perfdb.cli.output import print_sheet, progress_bar, warn
+
+if TYPE_CHECKING:
+    from perfdb.intake.summary import IngestSummary
+
+
+def ingest(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, folders, archives, or - for stdin.")],
+    commit: options.Commit = None,
+    hardware: options.Hardware = None,
+    benchmark: Annotated[str | None, typer.Option(metavar="NAME", help="The benchmark's name.")] = None,
+    backend: options.Backend = None,
+    param: options.Params = None,
+    format: Annotated[
+        str | None, typer.Option("--as", metavar="FORMAT", help="Read every file as this format.")
+    ] = None,
+    spec: Annotated[str | None, typer.Option(metavar="FILE", help="The harness file to read the logs by.")] = None,
+    again: Annotated[bool, typer.Option("--again", help="Store known bytes as another run.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Let flags override what a file states.")] = False,
+    no_source: Annotated[bool, typer.Option("--no-source", help="Keep no copy of the files.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 if a file holds no result.")] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="List every file in the summary.")] = False,
+    dry_run: options.DryRun = False,
+    db: options.Db = None,
+) -> None:
+    """Store the results in logs. Files that are already known add nothing.
+
+    \b
+    Example:
+      perfdb ingest logs/ --commit HEAD --hardware "A100 80GB"
+    """
+    with perfdb.open(db) as database, progress_bar("Reading") as progress:
+        summary = database.ingest(
+            *paths,
+            commit=commit,
+            hardware=hardware,
+            benchmark=benchmark,
+            backend=backend,
+            params=options.pairs("--param", param),
+            format=format,
+            spec=spec,
+            again=again,
+            force=force,
+            dry_run=dry_run,
+            keep_source=not no_source,
+            progress=progress,
+        )
+    print_summary(summary, verbose=verbose)
+    if summary.unreadable or (strict and summary.no_result):
+        raise typer.Exit(1)
+
+
+def add(
+    benchmark: Annotated[str, typer.Argument(help="The benchmark's name.")],
+    metric: Annotated[str, typer.Argument(help="The metric's name, such as latency or throughput.")],
+    values: Annotated[list[str], typer.Argument(metavar="VALUE...", help="One number for each run.")],
+    unit: Annotated[str, typer.Option("--unit", metavar="UNIT", help="Their unit, such as ms or samples/s.")] = "",
+    better: Annotated[
+        Literal["higher", "lower"] | None,
+        typer.Option(help="Which way is better, for a metric that perfdb does not know."),
+    ] = None,
+    commit: options.Commit = None,
+    hardware: options.Hardware = None,
+    backend: options.Backend = None,
+    param: options.Params = None,
+    time: Annotated[str | None, typer.Option(metavar="DATE", help="When they were measured.")] = None,
+    dry_run: options.DryRun = False,
+    db: options.Db = None,
+) -> None:
+    """Store numbers that you type or paste, one run each.
+
+    \b
+    Example:
+      perfdb add bert latency 4.11 4.08 4.13 --unit ms --commit v1.2 --hardware H100
+    """
+    with perfdb.open(db) as database:
+        summary = database.add(
+            benchmark,
+            metric,
+            values,
+            unit=unit,
+            better=better,
+            commit=commit,
+            hardware=hardware,
+            backend=backend,
+            params=options.pairs("--param", param),
+            time=time,
+            dry_run=dry_run,
+        )
+    print_summary(summary)
+
+
+def print_summary(summary: IngestSummary, *, verbose: bool = False) -> None:
+    from perfdb.report.ingest_summary import ingest_sheet, trouble_sheet
+
+    print_sheet(ingest_sheet(summary, verbose=verbose))
+    warn(trouble_sheet(summary, verbose=verbose))
+
+
+# A negative value is not an option.
+add.typer_options = {"context_settings": {"ignore_unknown_options": True}}  # type: ignore[attr-defined]
+COMMANDS = {"ingest": ingest, "add": add}

@@ -1,0 +1,59 @@
+"""The options that several commands share, so that each is spelled and explained once."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from perfdb.errors import UsageError
+
+
+class OutputFormat(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+    MARKDOWN = "markdown"
+
+
+Db = Annotated[
+    str | None,
+    typer.Option("--db", metavar="PATH", help="The database; by default $PERFDB_DB, else the nearest .perfdb/perf.db."),
+]
+Where = Annotated[
+    list[str] | None,
+    typer.Option("--where", "-w", metavar="FILTER", help="Keep what matches, such as 'bert hw:h100 batch>=8'."),
+]
+Words = Annotated[list[str] | None, typer.Argument(metavar="[FILTER]...", help="The same as --where.")]
+Format = Annotated[OutputFormat, typer.Option("--format", "-f", help="How to print the answer.")]
+Ref = Annotated[
+    str | None,
+    typer.Option("--ref", metavar="REF", help="The git ref whose history to follow; by default the main branch."),
+]
+Commit = Annotated[
+    str | None, typer.Option("--commit", metavar="NAME", help="The commit or label, where the file states none.")
+]
+Hardware = Annotated[
+    str | None, typer.Option("--hardware", metavar="MODEL", help="The device model, where the file states none.")
+]
+Backend = Annotated[
+    str | None, typer.Option("--backend", metavar="NAME", help="The stack that ran the work, such as torch.")
+]
+Params = Annotated[
+    list[str] | None,
+    typer.Option("--param", metavar="KEY=VALUE", help="A param, such as batch_size=8. Repeat it for more."),
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be done, and change nothing.")]
+
+
+def joined(*filters: list[str] | None) -> str:
+    return " ".join(part for parts in filters for part in parts or ())
+
+
+def pairs(flag: str, given: list[str] | None) -> dict[str, str]:
+    found = {}
+    for pair in given or ():
+        key, equals, value = pair.partition("=")
+        if not equals or not key.strip():
+            raise UsageError(f"{flag} takes KEY=VALUE, as in {flag} batch_size=8; got {pair}.")
+        found[key.strip()] = value.strip()
+    return found

@@ -1,0 +1,89 @@
+"""Answers go to stdout, and progress and warnings to stderr. What is piped is plain."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import IO, TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from perfdb.queries.answer import Answer
+    from perfdb.report.sheet import Sheet
+
+AnAnswer = TypeVar("AnAnswer", bound="Answer")
+
+
+def print_answer(answer: AnAnswer, lay_out: Callable[[AnAnswer], Sheet], format: str) -> None:
+    if format == "table":
+        print_sheet(lay_out(answer))
+        return
+    from perfdb.report.data import render_json, write_csv
+    from perfdb.report.markdown import render_markdown
+
+    with stdout() as stream:
+        if format == "csv":
+            write_csv(answer.records(), stream)
+        else:
+            stream.write(render_json(answer) if format == "json" else render_markdown(lay_out(answer)))
+
+
+def print_sheet(sheet: Sheet) -> None:
+    with stdout() as stream:
+        stream.write(_as_text(sheet, stream))
+
+
+def warn(sheet: Sheet) -> None:
+    sys.stderr.write(_as_text(sheet, sys.stderr))
+
+
+def terminal_width(stream: IO[str]) -> int | None:
+    """None for a pipe or a file."""
+    return (os.get_terminal_size(stream.fileno()).columns or 80) if stream.isatty() else None
+
+
+@contextmanager
+def stdout() -> Iterator[IO[str]]:
+    """A reader such as `head` that has seen enough is no error."""
+    try:
+        yield sys.stdout
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextmanager
+def progress_bar(action: str) -> Iterator[Callable[[int, int, str], None] | None]:
+    """Gives a callback for (done, total, what is being worked on); None when stderr is no terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    import time
+
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+    from perfdb.text import plain, shorten
+
+    columns = TextColumn(action), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+    subject = TextColumn("{task.description}", style="dim", markup=False)
+    # No thread refreshes it, so that ingest may fork.
+    with Progress(*columns, subject, console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+        task, drawn = bar.add_task("", total=None), 0.0
+        bar.refresh()
+
+        def update(done: int, total: int, what: str) -> None:
+            nonlocal drawn
+            due = time.monotonic() - drawn > 0.1
+            bar.update(task, completed=done, total=total, description=shorten(plain(what), 40), refresh=due)
+            drawn = time.monotonic() if due else drawn
+
+        yield update
+
+
+def _as_text(sheet: Sheet, stream: IO[str]) -> str:
+    from perfdb.report.text import render_text
+
+    colour = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return render_text(sheet, width=terminal_width(stream), colour=colour)

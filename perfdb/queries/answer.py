@@ -1,0 +1,41 @@
+"""What every answer has in common: plain rows, for JSON, CSV and data frames."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from perfdb.records import Series
+from perfdb.stored import Workload
+
+Record = dict[str, Any]
+
+
+class Answer(ABC):
+    @abstractmethod
+    def records(self) -> list[Record]:
+        """The rows of `--format json`, as `pandas.DataFrame` takes them."""
+
+    def facts(self) -> Record:
+        """What `--format json` says beside its rows."""
+        return {}
+
+
+def workload_record(of: Series | Workload) -> Record:
+    return {
+        "benchmark": of.benchmark,
+        "backend": of.backend or None,
+        "params": dict(of.params),
+        "hardware": of.hardware,
+    }
+
+
+def series_record(series: Series) -> Record:
+    """A failed run that has no result stands as a series whose metric is empty, which JSON gives as null."""
+    return workload_record(series) | {"metric": series.metric or None, "unit": series.unit, "better": series.better}
+
+
+def series_order(series: Series) -> tuple[object, ...]:
+    """By name, with batch size 2 before 16."""
+    params = [
+        (key, (1, 0, value) if isinstance(value, str) else (0, value, "")) for key, value in series.params.items()
+    ]
+    return series.benchmark, series.hardware or "", series.backend, params, series.metric, series.unit

@@ -1,0 +1,114 @@
+"""Whole runs as plain rows, one a result, which ingest reads back without loss."""
+
+from collections.abc import Iterator
+
+from perfdb.project import Project
+from perfdb.queries.answer import Record
+from perfdb.queries.selection import Selection, run_states
+from perfdb.records import Result, Run, Series
+from perfdb.store.reader import Reader
+from perfdb.stored import RunHeader, StoredRun
+from perfdb.times import iso_time
+
+_RUNS_AT_ONCE = 200
+
+
+def export(project: Project, where: str = "") -> Iterator[Record]:
+    """In the order stored, and streamed: memory does not grow with the database."""
+    with project.store.reading() as reader:
+        selection = Selection(project, reader, where)
+        for page in chosen_runs(reader, selection):
+            sources = reader.sources(stored.source_id for stored in page)
+            for run, source_id, _ in page:
+                facts = run_record(run, sources[source_id].source.path)
+                if not run.results:
+                    yield facts | result_record(None)
+                yield from (facts | result_record(result) for result in chosen_results(run, selection))
+
+
+def chosen_runs(reader: Reader, selection: Selection) -> Iterator[list[StoredRun]]:
+    """The runs that a filter picks, a page at a time. A filter on metrics picks the runs that have such a result."""
+    workloads = reader.workloads()
+    measured = {_identity(series) for series in selection.series.values()}
+    wanted = {
+        id
+        for id, workload in workloads.items()
+        if _identity(Series(*workload, "", "")) in measured or selection.keeps_series(workload)
+    }
+
+    def is_chosen(run: Run, header: RunHeader) -> bool:
+        if run.results:
+            return bool(chosen_results(run, selection))
+        named = selection.keeps_series(workloads[header.workload_id]) and not selection.names_a_metric()
+        return named and selection.keeps_row(run_states(header))
+
+    for page in reader.header_pages():
+        headers = selection.kept(header for header in page if header.workload_id in wanted)
+        for start in range(0, len(headers), _RUNS_AT_ONCE):
+            some = headers[start : start + _RUNS_AT_ONCE]
+            pairs = zip(reader.runs(header.run_number for header in some), some, strict=True)
+            yield [stored for stored, header in pairs if is_chosen(stored.run, header)]
+
+
+def chosen_results(run: Run, selection: Selection) -> list[Result]:
+    if not selection.terms:
+        return list(run.results)
+    return [
+        result
+        for result in run.results
+        if selection.keeps_series(
+            Series(run.benchmark, run.backend, run.params, run.hardware, result.metric, result.unit)
+        )
+        and selection.keeps_row([run.status], result.value, result.unit)
+    ]
+
+
+def run_record(run: Run, source_path: str) -> Record:
+    commit = run.commit
+    return {
+        "run": run.id,
+        "benchmark": run.benchmark,
+        "backend": run.backend or None,
+        "params": dict(run.params),
+        "hardware": run.hardware,
+        "commit": commit.name if commit else None,
+        "time": iso_time(run.time),
+        "status": run.status,
+        "env": dict(run.env),
+        "source": run.exported_from or source_path,
+        "failure": run.failure,
+        "failure_line": run.failure_line,
+        "dirty": run.dirty,
+        "excluded": run.excluded,
+        "origins": {key: origin.value for key, origin in run.origins.items()},
+        "commit_time": iso_time(commit.time) if commit else None,
+        "commit_subject": commit.subject or None if commit else None,
+        "commit_parents": list(commit.parents) if commit else [],
+        "commit_tag": commit.tag or None if commit else None,
+    }
+
+
+def result_record(result: Result | None) -> Record:
+    """None stands for the one row of a run that has no result."""
+    if result is None:
+        return result_record(Result("", 0)) | dict.fromkeys(("metric", "label", "value"))
+    return {
+        "metric": result.metric,
+        "label": result.label,
+        "value": result.value,
+        "unit": result.unit,
+        "better": result.better,
+        "samples": list(result.samples),
+        "warmup": result.warmup,
+        "line": result.line,
+        "steps": list(result.steps),
+        "sample_lines": list(result.sample_lines),
+        "resolution": result.resolution,
+        "independent": result.independent,
+        "derived": result.derived,
+        "exact": result.exact,
+    }
+
+
+def _identity(series: Series) -> object:
+    return series.benchmark, series.backend, tuple(series.params.items()), series.hardware

@@ -1,0 +1,88 @@
+"""Series over commits."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from perfdb.project import Project
+from perfdb.queries.answer import Answer, Record, series_order, series_record
+from perfdb.queries.points import Failures, Point, by_series, file_times, points_of
+from perfdb.queries.selection import Selection
+from perfdb.queries.timeline import Timeline, timeline
+from perfdb.records import Series
+from perfdb.stored import Observation
+from perfdb.text import count
+from perfdb.times import iso_time
+
+
+@dataclass(frozen=True, slots=True)
+class SeriesHistory:
+    series: Series
+    points: Sequence[Point]
+    """Oldest first."""
+    notes: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
+class History(Answer):
+    histories: Sequence[SeriesHistory]
+    notes: Sequence[str]
+
+    def records(self) -> list[Record]:
+        return [series_record(one.series) | _point_record(point) for one in self.histories for point in one.points]
+
+    def facts(self) -> Record:
+        return {"notes": list(dict.fromkeys([*self.notes, *(note for one in self.histories for note in one.notes)]))}
+
+
+def history(project: Project, where: str | Collection[Series], ref: str | None = None) -> History:
+    """Of the series that a filter picks, or of those given."""
+    with project.store.reading() as reader:
+        selection = Selection(project, reader, where if isinstance(where, str) else "")
+        if isinstance(where, str):
+            chosen = _named_exactly(selection) or selection.series
+        else:
+            chosen = {id: series for id, series in selection.series.items() if series in where}
+        line, file_time = timeline(project, reader, ref), file_times(reader)
+        workloads = project.remembered(reader, "workloads", reader.workloads)
+        failures = Failures(selection.kept(reader.failed_runs()), workloads)
+        histories = []
+        for id, found in by_series(selection.kept(reader.observations_of(chosen.keys()))).items():
+            points = points_of([*found, *failures.of(chosen[id])], line, file_time)
+            histories.append(SeriesHistory(chosen[id], points, _notes(found, line)))
+        histories.sort(key=lambda one: series_order(one.series))
+        return History(histories, [] if histories else [selection.why_empty()])
+
+
+def _named_exactly(selection: Selection) -> dict[int, Series]:
+    """`history resnet` means the benchmark of that name, if there is one, and not resnet50 too."""
+    words = {value for term in selection.terms if term.key is None and len(term.values) == 1 for value in term.values}
+    return {id: series for id, series in selection.series.items() if series.benchmark in words}
+
+
+def _notes(observations: Sequence[Observation], line: Timeline) -> list[str]:
+    commit_ids = {found.commit_id for found in observations if found.commit_id is not None}
+    elsewhere = sum(found.commit_id is not None and found.commit_id not in line.position for found in observations)
+    dirty = sum(found.dirty is not None for found in observations)
+    excluded = sum(found.excluded is not None for found in observations)
+    notes = {
+        "The order of these commits is unknown. List them under `commits` in perfdb.yaml.": not line.is_ordered(
+            commit_ids & line.position.keys()
+        ),
+        f"Left out: {count(elsewhere, 'run')} not on {line.ref}. --ref follows another branch.": elsewhere,
+        f"Left out: {count(dirty, 'run')} of uncommitted changes.": dirty,
+        f"Left out: {count(excluded, 'excluded run')}.": excluded,
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def _point_record(point: Point) -> Record:
+    return {
+        "commit": point.commit and point.commit.name,
+        "subject": point.commit.subject or None if point.commit else None,
+        "time": iso_time(point.time),
+        "value": point.value,
+        "spread": point.spread,
+        "runs": len(point.values),
+        "failure": point.failure,
+        "run_ids": list(point.run_ids),
+    }

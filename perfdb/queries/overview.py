@@ -1,0 +1,28 @@
+"""What a database holds, in brief."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from perfdb.project import Project
+from perfdb.queries.timeline import timeline
+from perfdb.records import Commit
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    revision: int
+    results: int
+    commits: Sequence[Commit]
+    """The measured commits on the line, oldest first."""
+    other_commits: Sequence[Commit]
+    """Those of other branches."""
+    ref: str | None
+
+
+def overview(project: Project, ref: str | None = None) -> Overview:
+    with project.store.reading() as reader:
+        line = timeline(project, reader, ref)
+        commits = [line.commits[id].commit for id in line.line]
+        others = [stored.commit for id, stored in line.commits.items() if id not in line.position]
+        results = project.remembered(reader, "result count", reader.result_count)
+        return Overview(reader.revision(), results, commits, others, line.ref)

@@ -1,0 +1,124 @@
+"""A series' results, gathered into one point a commit."""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from perfdb.queries.timeline import Timeline
+from perfdb.records import Commit, Series
+from perfdb.store.reader import Reader
+from perfdb.stored import Observation, RunHeader, Workload, run_id
+
+OfRun = Observation | RunHeader
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    """A series at one commit; or one run, where the run has no commit."""
+
+    commit: Commit | None
+    time: float | None
+    values: Sequence[float]
+    """One for each run that counts."""
+    run_ids: Sequence[str]
+    """Those that count first."""
+    failure: str | None
+    """Why a run at this point failed, if one did."""
+
+    @property
+    def value(self) -> float | None:
+        """The median of the runs; None if none counts."""
+        if len(self.values) < 2:
+            return self.values[0] if self.values else None
+        return math.nan if any(map(math.isnan, self.values)) else statistics.median(self.values)
+
+    @property
+    def spread(self) -> float | None:
+        return relative_spread(self.values)
+
+
+def relative_spread(values: Sequence[float]) -> float | None:
+    """The standard deviation of the runs as a share of their mean; None where that means nothing."""
+    mean = sum(values) / len(values) if len(values) > 1 else 0
+    if not mean or not math.isfinite(mean):
+        return None
+    return math.dist(values, [mean] * len(values)) / math.sqrt(len(values) - 1) / abs(mean)
+
+
+def by_series(observations: Iterable[Observation]) -> dict[int, list[Observation]]:
+    found = defaultdict(list)
+    for observation in observations:
+        found[observation.series_id].append(observation)
+    return found
+
+
+def could_be(crashed: Workload, series: Series) -> bool:
+    """Whether a failed run was a try at this series. A run that dies early has not yet printed all its context."""
+    return (
+        crashed.benchmark == series.benchmark
+        and crashed.hardware in (None, series.hardware)
+        and crashed.backend in ("", series.backend)
+        and crashed.params.items() <= series.params.items()
+    )
+
+
+class Failures:
+    """The failed runs, by the series that each was a try at."""
+
+    def __init__(self, headers: Iterable[RunHeader], workloads: Mapping[int, Workload]) -> None:
+        self._by_benchmark: dict[str, list[tuple[Workload, RunHeader]]] = defaultdict(list)
+        for header in headers:
+            if header.excluded is None:
+                workload = workloads[header.workload_id]
+                self._by_benchmark[workload.benchmark].append((workload, header))
+
+    def of(self, series: Series) -> list[RunHeader]:
+        return [
+            header for workload, header in self._by_benchmark.get(series.benchmark, ()) if could_be(workload, series)
+        ]
+
+    def all(self) -> list[tuple[Workload, RunHeader]]:
+        return [pair for pairs in self._by_benchmark.values() for pair in pairs]
+
+
+def file_times(reader: Reader) -> Callable[[int], float | None]:
+    return cache(lambda source_id: reader.sources([source_id])[source_id].source.modified)
+
+
+def points_of(runs: Iterable[OfRun], timeline: Timeline, file_time: Callable[[int], float | None]) -> list[Point]:
+    """Oldest first. Dirty and excluded runs, and commits that are not on the line, are left out."""
+    at_commit: dict[int, dict[int, OfRun]] = defaultdict(dict)
+    loose: dict[int, OfRun] = {}
+    for run in runs:
+        if run.dirty is None and run.excluded is None:
+            if run.commit_id is None:
+                loose.setdefault(run.run_number, run)
+            elif run.commit_id in timeline.position:
+                at_commit[run.commit_id].setdefault(run.run_number, run)
+    ids = sorted(at_commit, key=timeline.position.__getitem__)
+    points = [point_of(list(at_commit[id].values()), timeline.commits[id].commit, file_time) for id in ids]
+    if not loose:
+        return points
+    singles = sorted((point_of([run], None, file_time) for run in loose.values()), key=lambda point: point.time or 0)
+    merged = []
+    for point in reversed(points):
+        while singles and (singles[-1].time or 0) > (point.time or 0):
+            merged.append(singles.pop())
+        merged.append(point)
+    return [*singles, *reversed(merged)]
+
+
+def point_of(runs: Sequence[OfRun], commit: Commit | None, file_time: Callable[[int], float | None]) -> Point:
+    good = [run for run in runs if isinstance(run, Observation) and run.failure is None]
+    failed = [run for run in runs if run.failure is not None]
+    time = max((run.time for run in runs if run.time is not None), default=commit.time if commit else None)
+    return Point(
+        commit,
+        file_time(runs[0].source_id) if time is None else time,
+        [run.value for run in good],
+        [run_id(run.run_number) for run in (*good, *failed)],
+        failed[0].failure if failed else None,
+    )

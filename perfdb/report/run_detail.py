@@ -1,0 +1,64 @@
+"""`show`, laid out."""
+
+from perfdb.git import short_name
+from perfdb.params import param_text
+from perfdb.queries.run_detail import RunDetail
+from perfdb.records import Origin, Result, Run
+from perfdb.report.sheet import Column, Sheet, Table, Toned, Verbatim
+from perfdb.text import shorten
+from perfdb.times import show_time
+from perfdb.units import show_value
+
+_FACTS = (Column("fact"), Column("value", shrinks=True), Column("from"))
+_RESULTS = (
+    Column("metric", shrinks=True),
+    Column("value", numeric=True),
+    Column("better"),
+    Column("samples", numeric=True),
+    Column("line", numeric=True),
+    Column("printed as", drop=1),
+)
+
+
+def run_sheet(detail: RunDetail) -> Sheet:
+    run, source = detail.run, detail.source.source
+    status = (
+        Toned(f"Run {run.id}: ok", "strong")
+        if run.failure is None
+        else Toned(f"Run {run.id} failed: {run.failure}", "bad")
+    )
+    quoted = [f"{number:>6}  {shorten(text.strip(), 300)}" for number, text in sorted(detail.lines.items())]
+    return [
+        status,
+        Table(_FACTS, run_facts(run)),
+        "",
+        Table(_RESULTS, [_result_cells(result, detail.line_of(result)) for result in run.results]),
+        "",
+        Toned(f"{source.path} ({source.format})", "strong"),
+        Verbatim(quoted) if detail.source.kept else "The database keeps no copy of this file.",
+        *map(str, source.warnings),
+    ]
+
+
+def run_facts(run: Run) -> list[list[str]]:
+    """(name, value, where it was learnt)."""
+    commit = run.commit and f"{short_name(run.commit)}{'-dirty' * bool(run.dirty)} {run.commit.subject}".strip()
+    context = {"benchmark": run.benchmark, "backend": run.backend, "hardware": run.hardware, "commit": commit}
+    context |= {key: param_text(value) for key, value in run.params.items()}
+    others = {"time": show_time(run.time), "excluded": run.excluded, "first read from": run.exported_from, **run.env}
+    return [
+        *([key, value, run.origins.get(key, Origin.FILE).value] for key, value in context.items() if value),
+        *([key, value, ""] for key, value in others.items() if value),
+    ]
+
+
+def _result_cells(result: Result, line: int | None) -> list[str]:
+    warmup = f" ({result.warmup} warm-up)" if result.warmup else ""
+    return [
+        result.metric,
+        show_value(result.value, result.unit),
+        result.better or "",
+        f"{len(result.samples):,}{warmup}" if result.samples else "",
+        str(line or ""),
+        "(derived)" if result.derived else result.label,
+    ]
