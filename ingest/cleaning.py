@@ -24,7 +24,7 @@ _PREFIXES = (
 _SERVICE = r"[\w.-]{1,80} +\|(?: |(?=\n))"
 # gh's prefix may start with any character, which would cost every line of every log a scan.
 _USUAL = "|".join(prefix for prefix in _PREFIXES if "\\t" not in prefix)
-_USUAL_PREFIX = re.compile(rf"\n(?=[\d\[ DIWECMTFS])(?:{_USUAL})+")
+_USUAL_PREFIX = re.compile(rf"\n(?=[\d\[ IWECMTFS]|DE)(?:{_USUAL})+")
 _ANY_PREFIX = re.compile(rf"\n(?:{'|'.join(_PREFIXES)})+")
 _SERVICE_PREFIX = re.compile(rf"\n({_SERVICE})")
 _PROGRESS_BAR = re.compile(r"\d+%\|[^|\n]*\| *[^\s\[]+ \[[^\]\n]*\]")

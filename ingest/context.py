@@ -81,7 +81,9 @@ class ContextFiller:
     def _filled(self, run: Run, blanks_only: bool) -> Run:
         taken: dict[str, tuple[Value, Origin]] = {}
         for key, offer, origin in self._offers:
-            if (key == "hardware" and key in taken and _sharpens(str(offer), str(taken[key][0]), ())) or (key not in taken and self._takes(run, key, offer, origin, blanks_only)):
+            if (key == "hardware" and key in taken and _sharpens(str(offer), str(taken[key][0]), ())) or (
+                key not in taken and self._takes(run, key, offer, origin, blanks_only)
+            ):
                 taken[key] = offer, origin
         if not run.benchmark and "benchmark" not in taken:
             taken["benchmark"] = self._fallback_name, Origin.FILE_NAME

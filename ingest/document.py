@@ -46,7 +46,7 @@ class Document:
 
     @cached_property
     def sample(self) -> str:
-        """What recognition may look at: the cleaned text of a small file, or windows from start to end of a large one."""
+        """What recognition may see: the cleaned text of a small file, or windows from start to end of a large one."""
         text = cleaning.without_prefixes(self._raw_sample, services=self._has_services)
         return cleaning.without_prefixes(text.replace("\r", "\n")) if "\r" in text else text
 

@@ -7,7 +7,8 @@ OUT_OF_MEMORY = "out of memory"
 
 _OUT_OF_MEMORY = re.compile(
     r"(?:CUDA|HIP|XPU|MPS backend)(?: error:)? out of memory|OutOfMemoryError|ResourceExhaustedError|std::bad_alloc"
-    r"|^MemoryError|oom[-_]kill|Out Of Memory|Out of memory(?: on tile|: Kill)|can't allocate memory|CUDA_ERROR_OUT_OF_MEM"
+    r"|^MemoryError|oom[-_]kill|Out Of Memory|Out of memory(?: on tile|: Kill)|can't allocate memory"
+    r"|CUDA_ERROR_OUT_OF_MEM"
 )
 _EXCEPTION = re.compile(r"(?:\w+\.)*(?:\w*(?:Error|Exception|Exit|_error)|KeyboardInterrupt)(?::|$)")
 _DEATHS = re.compile(

@@ -57,7 +57,7 @@ def _named_by(path: str, start: Path, scratch: Path) -> Iterator[Found | Notice]
         if path == STANDARD_INPUT or (file.is_fifo() and file.parts[1] in ("dev", "proc")):
             yield _spooled(None if path == STANDARD_INPUT else file, scratch)
         elif file.is_dir():
-            yield from _walk(file, "" if shown == "." else f"{shown}/", "", set())
+            yield from _walk(file, "" if shown == "." else f"{shown}/")
         elif file.is_file() or file.is_symlink():
             yield _found(file, shown, "")
         else:
@@ -66,21 +66,23 @@ def _named_by(path: str, start: Path, scratch: Path) -> Iterator[Found | Notice]
         yield unreadable(shown, error)
 
 
-def _walk(folder: Path, shown: str, inner: str, above: set[tuple[int, int]]) -> Iterator[Found | Notice]:
+def _walk(folder: Path, shown: str) -> Iterator[Found | Notice]:
     """Links to folders are followed once the real folders are done, and never into a folder already walked."""
-    waiting, links = [(folder, inner)], []
+    walked = set()
+    waiting = [(folder, "")]
+    links: list[tuple[Path, str]] = []
     while waiting or links:
         folder, inner = waiting.pop() if waiting else links.pop(0)
         try:
             facts = folder.stat()
-            if (facts.st_dev, facts.st_ino) in above or (folder / "pyvenv.cfg").exists():
+            if (facts.st_dev, facts.st_ino) in walked or (folder / "pyvenv.cfg").exists():
                 continue
-            above.add((facts.st_dev, facts.st_ino))
+            walked.add((facts.st_dev, facts.st_ino))
             entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
         except OSError as error:
             yield unreadable(shown + inner or ".", error)
             continue
-        below = []
+        below: list[tuple[Path, str]] = []
         for entry in entries:
             name = inner + plain(entry.name)
             try:
@@ -125,7 +127,7 @@ def _unpacked(found: Found, scratch: Path, depth: int) -> Iterator[Found | Notic
         archives.unpack(found.file, folder)
     except (OSError, ReadError) as error:
         yield unreadable(found.path, error)
-    for member in _walk(folder, f"{found.path}/", "", set()):
+    for member in _walk(folder, f"{found.path}/"):
         if isinstance(member, Notice):
             yield member
         else:

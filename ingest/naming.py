@@ -10,9 +10,10 @@ from perfdb.params import precision_name
 
 _VERSION = re.compile(r"v\d+(?:\.\d+)+(?:[-.+]?\w+)*|\d+\.\d+\.\d+(?:-?(?:rc|a|b|dev)\d*)?|\d\d\.\d\d-py3?")
 _BATCH = re.compile(r"(?<![a-z0-9])(?:bs|bsz|batch[_-]?size|batch)[_=-]?(\d+)(?![a-z0-9])|^b(\d{1,4})$", re.IGNORECASE)
+_DEVICES = re.compile(r"(?<![a-z0-9])(?:([1-9]\d*)gpus?|gpus?([1-9]\d*))(?![a-z0-9])", re.IGNORECASE)
 # In lower case among other words these are more often a batch size, a length or a variant than a GPU.
 _EASILY_MISTAKEN = re.compile(
-    r"(?<![A-Za-z0-9])(?:[bh][1-3]00|[alpt]\d|[almp][1-6]0|a16|p100|h20|sn\d0)(?![A-Za-z0-9])"
+    r"(?<![A-Za-z0-9])(?:[bh][1-3]00|[alpt]\d|[almp][1-6]0|a16|p100|h20|sn\d0|pod\d+)(?![A-Za-z0-9])"
 )
 _NOISE = re.compile(
     r"(?<![a-z0-9])(?:"
@@ -82,4 +83,7 @@ def _described_by(part: str) -> dict[str, str]:
         found["precision"] = precisions.pop()
     if batch := _BATCH.search(part):
         found["batch_size"] = batch[1] or batch[2]
+    # Alone, `gpu3` is as likely a host or an index; beside a batch size it is a count.
+    if (devices := _DEVICES.search(part)) and (devices[1] or batch):
+        found["devices"] = devices[1] or devices[2]
     return found

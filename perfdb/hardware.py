@@ -6,7 +6,10 @@ from functools import lru_cache
 CLASSES = ("CPU", "GPU", "IPU", "TPU", "NPU", "HPU", "RDU", "GroqChip")
 _CLASS_SPELLINGS = {name.lower(): name for name in CLASSES} | {"groq": "GroqChip", "cuda": "GPU", "x86": "CPU"}
 
-_NVIDIA_MODEL = r"(?:GB|GH|B|H)[1-3]00|GB10|H800|H20|A(?:100|800|10G|10|16|30|40|2)|V100S?|P(?:100|40|4)|T4|K80|M60|L(?:40S|40|20|4)"
+_NVIDIA_MODEL = (
+    r"(?:GB|GH|B|H)[1-3]00|GB10|H800|H20|A(?:100|800|10G|10|16|30|40|2)"
+    r"|V100S?|P(?:100|40|4)|T4|K80|M60|L(?:40S|40|20|4)"
+)
 _NVIDIA = re.compile(
     rf"(?<![a-z0-9])(?:\d+x)?({_NVIDIA_MODEL})(?=x\d|sxm|pcie|nvl|[^a-z0-9]|$)",
     re.IGNORECASE,
@@ -24,10 +27,11 @@ _ACCELERATORS = (
     (r"Gaudi[ _-]?([23]?)", "Gaudi{}", "HPU"),
     (r"Groq[ _-]?Chip[ _-]?(\d?)", "GroqChip{}", "GroqChip"),
     (r"SN([1-5]0)(L?)", "SN{}{}", "RDU"),
-    (r"(?:IPU[ _-]?)?POD[ _-]?(\d+)", "POD{}", "IPU"),
+    (r"(?:IPU[ _-]?)?POD[ _-]?(\d+)", "IPU-POD{}", "IPU"),
 )
 _KIND_WORDS = {
-    "CPU": r"xeon|epyc|ryzen|\bcore\b|threadripper|graviton|neoverse|cortex|apple m\d|\bcpu\b|pentium|celeron|\bi[3579]-",
+    "CPU": r"xeon|epyc|ryzen|\bcore\b|threadripper|graviton|neoverse|cortex"
+    r"|apple m\d|\bcpu\b|pentium|celeron|\bi[3579]-",
     "GPU": r"nvidia|geforce|quadro|titan|radeon|instinct|jetson|orin|tegra|\barc\b|\bgpu\b",
     "IPU": r"\bipu|\bbow\b|\bgc200\b|\bc600\b|\bmk2\b",
     "TPU": r"\btpu",

@@ -83,17 +83,17 @@ class Admission:
     def _set_aside(self, reading: Reading, source_id: int) -> succession.Predecessors:
         """Take out the source's runs that the new reading has under no id."""
         stale = {header.run_number for header in self.writer.headers_from([source_id])}
-        new_lines = set()
+        new_starts = set()
         for batch in reading.batches:
             for run in batch:
                 number = run_number(self._placed(run, reading.source.place).id)
                 if number in stale:
                     stale.remove(number)
                 else:
-                    new_lines.add(run.line)
+                    new_starts.add(succession.start_of(run))
         runs = [old.run for page in self._pages(list(stale)) for old in page]
         self.writer.remove_runs(stale)
-        return succession.Predecessors(runs, new_lines)
+        return succession.Predecessors(runs, new_starts)
 
     def _store_runs(
         self,
@@ -114,7 +114,9 @@ class Admission:
             rereads = old and old.source_id == source_id and predecessors and run.id not in writes
             if old and not rereads and succession.fullness(run) <= succession.fullness(old.run):
                 continue
-            before = old.run if old else predecessors and predecessors.of(run)
+            before = old.run if old else None
+            if predecessors and not old:
+                before, run = predecessors.of(run), predecessors.with_sibling_commit(run)
             if before and before.id != run.id:
                 edits[run.id] = [replace(edit, run=run.id) for edit in self.writer.edits([run_number(before.id)])]
                 self.writer.add_edits(edits[run.id])

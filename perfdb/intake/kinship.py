@@ -1,6 +1,6 @@
 """Whether a file is one that is already stored: the same bytes, a shorter copy, or the same file grown."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -23,7 +23,7 @@ def find_kin(reader: Reader, source: Source, chunks: Iterable[Chunk] | None) -> 
     at_location = reader.sources_at(source.location) if source.location else []
     same = reader.sources_with(source.digest)
     seen = set()
-    in_order = (
+    in_order: tuple[Callable[[], list[StoredSource]], ...] = (
         lambda: [stored for stored in at_location if stored.source.digest == source.digest],
         lambda: sorted(same, key=lambda stored: stored.source.place != source.place),
         # Only the newest content of a path can have grown; older ones are found by their fingerprints.

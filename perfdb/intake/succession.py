@@ -9,23 +9,37 @@ from perfdb.ingest.context import Value, context_keys, origin_of, value_of, with
 from perfdb.records import Origin, Run
 from perfdb.store.packing import pack
 
+Start = tuple[int | None, str]
+
+
+def start_of(run: Run) -> Start:
+    """Where a run starts, and the device that tells it from the others that start there."""
+    return run.line, "" if "hardware" in run.origins else run.hardware or ""
+
 
 class Predecessors:
     """The stored runs of a source whose ids the new reading lacks: a run that was unfinished gets a new id."""
 
-    def __init__(self, runs: Sequence[Run], new_lines: set[int | None]) -> None:
-        self._by_line: dict[int | None, list[Run]] = defaultdict(list)
-        self._moved: list[Run] = []
+    def __init__(self, runs: Sequence[Run], new_starts: set[Start]) -> None:
+        self._waiting: dict[Start | None, list[Run]] = defaultdict(list)
+        self._at_line = {run.line: run for run in runs}
         for run in runs:
-            (self._by_line[run.line] if run.line in new_lines else self._moved).append(run)
+            self._waiting[start_of(run) if start_of(run) in new_starts else None].append(run)
 
     def of(self, run: Run) -> Run | None:
-        """The one that started at the same line, on the same device if several did; else the next that moved."""
-        candidates = self._by_line.get(run.line) or self._moved
+        """The one with the same start, else the next of those whose start no new run has."""
+        candidates = self._waiting.get(start_of(run)) or self._waiting.get(None)
         if not candidates:
             return None
-        alike = (i for i, old in enumerate(candidates) if (old.hardware, old.params) == (run.hardware, run.params))
+        alike = (i for i, old in enumerate(candidates) if run.params.items() <= old.params.items())
         return candidates.pop(next(alike, 0))
+
+    def with_sibling_commit(self, run: Run) -> Run:
+        """A run that starts where an unfinished one did is part of that execution, and so of its commit."""
+        sibling = self._at_line.get(run.line)
+        if sibling and sibling.commit and origin_of(sibling, "commit") == Origin.FLAG == origin_of(run, "commit"):
+            return replace(run, commit=sibling.commit)
+        return run
 
 
 def inherit(old: Run, new: Run, *, afresh: bool) -> Run:

@@ -44,7 +44,9 @@ def compare_commits(project: Project, span: str, where: str = "") -> Comparison:
         for workload, run in failures.all()
         if run.run_number not in claimed and selection.keeps_series(workload)
     ]
-    rows = [row for row in rows if selection.keeps_row(row.states, row.head and row.head.value, row.series.unit)]
+    rows = [
+        row for row in rows if selection.keeps_row(row.states, row.head.value if row.head else None, row.series.unit)
+    ]
     rows.sort(key=lambda row: (_WORST_FIRST.index(row.verdict), -abs(row.change or 0), series_order(row.series)))
     notes = [] if rows else [selection.why_empty()]
     if any(row.series.hardware is None for row in rows):

@@ -72,4 +72,4 @@ class Comparison(Answer):
 
 
 def _side_record(side: Side | None) -> Record | None:
-    return side and {"value": side.value, "runs": side.runs}
+    return {"value": side.value, "runs": side.runs} if side else None

@@ -1,7 +1,7 @@
 """One run, with the log lines behind its numbers."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, dropwhile, islice
 
@@ -31,10 +31,10 @@ class RunDetail(Answer):
         return self.run.line if self.run.exported_from else own or self.run.line
 
     def records(self) -> list[Record]:
+        results: Sequence[Result | None] = self.run.results or (None,)
         facts = run_record(self.run, self.source.source.path)
         return [
-            facts | result_record(result) | {"text": self.lines.get(self.line_of(result) or 0)}
-            for result in self.run.results or [None]
+            facts | result_record(result) | {"text": self.lines.get(self.line_of(result) or 0)} for result in results
         ]
 
     def facts(self) -> Record:

@@ -35,7 +35,7 @@ def timeline(project: Project, reader: Reader, ref: str | None = None) -> Timeli
     tip = project.repository.resolve(name)
     if ref and tip is None:
         raise UsageError(f"git does not know the ref {ref}. In a CI clone, fetch it first: git fetch origin {ref}")
-    tip_hash = tip and tip.name
+    tip_hash = tip.name if tip else None
     return project.remembered(reader, ("timeline", name, tip_hash), lambda: _build(project, reader, name, tip_hash))
 
 
@@ -61,8 +61,8 @@ def find_commit(project: Project, commits: Mapping[int, StoredCommit], name: str
 def unknown_commit(history: Timeline, name: str) -> UsageError:
     if not history.commits:
         return UsageError(
-            f"No results for commit {name}: no stored run has a commit. Set one with `perfdb ingest PATH --commit NAME`,"
-            " or compare two logs directly: perfdb compare OLD NEW"
+            f"No results for commit {name}: no stored run has a commit. "
+            "Set one with `perfdb ingest PATH --commit NAME`, or compare two logs directly: perfdb compare OLD NEW"
         )
     newest = [short_name(history.commits[id].commit) for id in reversed(history.line or list(history.commits))]
     near = dict.fromkeys([*get_close_matches(name, newest[:2000], n=3), *newest[:5]])

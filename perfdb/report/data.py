@@ -47,7 +47,7 @@ def write_csv(records: Iterable[Record], stream: IO[str]) -> None:
 
 
 def _flat(record: Record) -> Record:
-    flat = {}
+    flat: Record = {}
     for key, value in record.items():
         if key in ("base", "head"):
             flat |= {f"{key}_{part}": _cell(value and value[part]) for part in ("value", "runs")}

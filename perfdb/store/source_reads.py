@@ -1,7 +1,7 @@
 """Reads of sources and their kept bytes."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 
 import orjson
 
@@ -27,7 +27,7 @@ class SourceReads(CatalogueReads):
         return self._sources("WHERE digest = ? ORDER BY id", [digest])
 
     def sources_akin_to(self, fingerprint: bytes) -> list[StoredSource]:
-        """Sources whose fingerprint starts with this one, or is a start of it: the possible longer and shorter copies."""
+        """The possible longer and shorter copies: their fingerprints start with this one, or are a start of it."""
         if not fingerprint:
             return []
         ceiling = fingerprint + b"\xff" * 2048
@@ -37,7 +37,9 @@ class SourceReads(CatalogueReads):
         # In sorted order, each start of the fingerprint is the nearest row at or below what it shares with a later one.
         nearest = "SELECT fingerprint FROM sources WHERE fingerprint <= ? ORDER BY fingerprint DESC LIMIT 1"
         while fingerprint and (below := bytes(self._connection.value(nearest, [fingerprint]) or b"")):
-            shared = os.path.commonprefix([below, fingerprint])
+            shared = bytes(
+                a for a, _ in takewhile(lambda pair: pair[0] == pair[1], zip(below, fingerprint, strict=False))
+            )
             if shared == below:
                 found += self._sources("WHERE fingerprint = ? LIMIT ?", [below, _MOST_KIN])
             fingerprint = shared[:-1] if shared == below else shared

@@ -18,7 +18,7 @@ _ID = BigInteger().with_variant(Integer, "sqlite")
 
 
 def _key() -> Any:
-    return Field(primary_key=True, sa_type=_ID, sa_column_kwargs={"autoincrement": False})  # type: ignore[call-overload]
+    return Field(primary_key=True, sa_type=_ID, sa_column_kwargs={"autoincrement": False})
 
 
 def _reference(**options: Any) -> Any:

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DEMO := cd sample_runs && PERFDB_DB=../.venv-demo/demo.db ../.venv-demo/bin/perfdb
+
+.PHONY: demo test lint
+
+demo: .venv-demo/installed
+	rm -f .venv-demo/demo.db*
+	$(DEMO) ingest logs
+	$(DEMO) compare --commit 4c09e7f..9d64e2b
+	@if [ -t 0 ] && [ -t 1 ]; then $(DEMO) tui; fi
+
+test: .venv/installed
+	$(BIN)/pytest -n auto
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv-demo/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-demo
+	.venv-demo/bin/pip install --quiet --constraint requirements-dev.txt --editable .
+	touch $@
+
+.venv/installed: pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements-dev.txt --editable .
+	touch $@

@@ -1,0 +1,107 @@
+"""Where a run's commit, hardware and name come from."""
+
+import pytest
+from logs import proof_point, row, steps
+
+
+def first(db):
+    return next(iter(db.export()))
+
+
+def devices(db):
+    return {row["hardware"] for row in db.export()}
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("logs/9f31c0e/net.log", {"commit": "9f31c0e", "hardware": None, "params": {}}),
+        ("logs/v1.10/NVIDIA_A100-SXM4-80GB/net.log", {"commit": "v1.10", "hardware": "A100 SXM4 80GB"}),
+        ("logs/19.11-py3/fp16/bs8/net.log", {"commit": "19.11-py3", "params": {"batch_size": 8, "precision": "fp16"}}),
+        ("logs/20260301/1234567/net.log", {"commit": None}),
+        ("logs/net_b100_l4.log", {"hardware": None, "params": {}}),
+        ("logs/V100_LOG/net_bs96_gpu32.log", {"hardware": "V100", "params": {"batch_size": 96, "devices": 32}}),
+        ("logs/gpu3/net.log", {"params": {}}),
+        ("logs/bert_2026-03-01_12-30-00.log", {"benchmark": "bert"}),
+        ("logs/bert-base.o448812", {"benchmark": "bert-base"}),
+        ("logs/llama-3.1_9f31c0e.log", {"benchmark": "llama-3.1"}),
+        ("logs/resnet50/9f31c0e/A100/slurm-88.out", {"benchmark": "resnet50"}),
+        ("logs/slurm-88.out", {"benchmark": "graphcore-log"}),
+    ],
+)
+def test_a_path_gives_only_what_it_plainly_says(db, write, path, expected):
+    write(path, steps(10))
+    db.ingest("logs")
+    assert {key: first(db)[key] for key in expected} == expected
+
+
+def test_the_file_comes_before_a_flag_before_the_settings_before_the_path(db, write):
+    write("perfdb.yaml", "context:\n  - {commit: settings, hardware: settings, params: {precision: int8}}\n")
+    write("abc1234/A100/fp16/bs4/rows.jsonl", [row(commit="file", hardware=None)])
+    db.ingest("abc1234", hardware="flag")
+    found = first(db)
+    assert (found["commit"], found["hardware"]) == ("file", "flag")
+    assert found["params"] == {"batch_size": 4, "precision": "int8"}
+    assert found["origins"] == {"hardware": "flag", "precision": "perfdb.yaml", "batch_size": "path"}
+
+
+def test_a_path_pattern_names_each_part(db, write):
+    write("logs/perfdb.yaml", 'context:\n  - path: "{commit}/{hardware}/{benchmark}-t{threads}.log"\n')
+    write("logs/0012345/rack box/net-t4.log", steps(10))
+    db.ingest("logs")
+    found = first(db)
+    assert (found["commit"], found["hardware"], found["benchmark"]) == ("0012345", "rack box", "net")
+    assert found["params"] == {"threads": 4}
+
+
+def test_head_and_today_are_never_stamped_unasked(db, write, git):
+    git.commit()
+    write("a.log", steps(10))
+    db.ingest("a.log")
+    assert (first(db)["commit"], first(db)["time"]) == (None, None)
+
+
+def test_a_hash_that_git_resolves_is_stored_in_full_with_its_facts(db, write, git):
+    parent, child = git.commit(), git.commit("Fuse the mask")
+    write(f"logs/{child[:7]}/a.log", steps(10))
+    db.ingest("logs")
+    found = first(db)
+    assert (found["commit"], found["commit_parents"], found["commit_subject"]) == (child, [parent], "Fuse the mask")
+
+
+def test_a_log_cannot_name_a_branch_or_a_git_option(db, write, git):
+    git.commit()
+    write("rows.jsonl", [row(commit="main"), row(commit="--output=owned")])
+    db.ingest("rows.jsonl")
+    assert [found["commit"] for found in db.export()] == ["main", "--output=owned"]
+
+
+def test_a_flag_that_contradicts_the_file_warns_and_needs_force(db, write):
+    write("rows.jsonl", [row(commit="own", hardware="A100")])
+    summary = db.ingest("rows.jsonl", commit="flag", hardware="H100")
+    assert ["--force" in warning.message for warning in summary.warnings] == [True, True]
+    assert (first(db)["commit"], first(db)["hardware"]) == ("own", "A100")
+    db.ingest("rows.jsonl", commit="flag", hardware="H100", force=True)
+    assert [(found["commit"], found["hardware"]) for found in db.export()] == [("flag", "H100")]
+
+
+@pytest.mark.parametrize("force", [False, True])
+@pytest.mark.parametrize(
+    ("flag", "expected"),
+    [
+        ("Intel(R) Xeon(R) Gold 6248 CPU @ 2.50GHz", {"Xeon Gold 6248", "GroqChip"}),
+        ("GroqChip1", {"CPU", "GroqChip1"}),
+        ("groq", {"CPU", "GroqChip"}),
+        ("A100", {"CPU", "GroqChip"}),
+    ],
+)
+def test_a_flag_sharpens_a_class_and_never_merges_two_devices(db, write, flag, expected, force):
+    write("a.log", proof_point())
+    db.ingest("a.log", hardware=flag, force=force)
+    assert devices(db) == expected
+
+
+def test_a_flag_may_name_the_benchmark(db, write):
+    write("a.log", proof_point())
+    assert not db.ingest("a.log", benchmark="mine").warnings
+    assert {found["benchmark"] for found in db.export()} == {"mine"}

@@ -1,0 +1,178 @@
+"""Each way that a file can come again."""
+
+import gzip
+
+from logs import CUT_OFF_PROOF_POINT, proof_point, row, steps
+
+import perfdb
+
+
+def runs(db, *fields):
+    """The fields of each stored run, sorted."""
+    return sorted({row["run"]: tuple(row[field] for field in fields) for row in db.export()}.values(), key=repr)
+
+
+def test_ingesting_a_folder_twice_adds_nothing(db, write):
+    write("logs/a.log", proof_point())
+    assert db.ingest("logs").added == 2
+    before, revision = list(db.export()), db.revision()
+    again = db.ingest("logs")
+    assert (again.added, again.known_files) == (0, 1)
+    assert (list(db.export()), db.revision()) == (before, revision)
+
+
+def test_known_bytes_add_nothing_under_another_name_or_compressed(db, write):
+    write("logs/a.log", steps(10, 11))
+    db.ingest("logs")
+    write("logs/b.log", steps(10, 11))
+    write("logs/c.log.gz", gzip.compress(steps(10, 11).encode()))
+    assert db.ingest("logs").added == 0
+
+
+def test_a_commit_flag_on_a_growing_folder_stamps_the_new_files_alone(db, write):
+    write("logs/a.log", steps(10))
+    db.ingest("logs", commit="one")
+    write("logs/b.log", steps(20))
+    summary = db.ingest("logs", commit="two")
+    assert runs(db, "value", "commit") == [(10, "one"), (20, "two")]
+    assert not summary.warnings
+
+
+def test_following_the_hint_about_a_missing_commit_duplicates_nothing(db, write):
+    write("a.log", steps(10))
+    assert db.ingest("a.log").without_commit == {"a.log": 1}
+    (before,) = runs(db, "run")
+    summary = db.ingest("a.log", commit="one", hardware="A100", params={"batch_size": 8})
+    assert (summary.added, summary.updated) == (0, 1)
+    assert runs(db, "run", "commit", "hardware", "params") == [(*before, "one", "A100", {"batch_size": 8})]
+    assert len(db.list().rows) == db.list().total == 1
+
+
+def test_known_bytes_are_another_run_where_their_path_names_another_commit_or_device(db, write):
+    for path in ("abc1234/A100", "def5678/A100", "def5678/H100"):
+        write(f"logs/{path}/net.log", steps(10))
+    db.ingest("logs")
+    assert runs(db, "commit", "hardware") == [("abc1234", "A100"), ("def5678", "A100"), ("def5678", "H100")]
+    assert db.ingest("logs").added == 0
+
+
+def test_a_log_moved_into_its_commits_folder_is_the_same_run(db, write):
+    write("logs/net.log", steps(10))
+    db.ingest("logs")
+    write("sorted/abc1234/net.log", steps(10))
+    db.ingest("sorted", "logs")
+    assert runs(db, "commit") == [("abc1234",)]
+
+
+def test_a_flagged_log_copied_under_another_commit_is_another_run(db, write):
+    write("net.log", steps(10))
+    db.ingest("net.log", commit="abc1234")
+    write("def5678/net.log", steps(10))
+    db.ingest("def5678")
+    assert runs(db, "commit") == [("abc1234",), ("def5678",)]
+
+
+def test_a_file_that_states_its_own_context_is_one_run_wherever_it_lies(db, write):
+    for commit in ("abc1234", "def5678"):
+        write(f"logs/{commit}/rows.jsonl", [row(commit="v1")])
+    assert db.ingest("logs").added == 1
+
+
+def test_again_makes_known_bytes_another_run_each_time(db, write):
+    write("a.log", steps(10))
+    db.ingest("a.log", commit="one")
+    assert [db.ingest("a.log", commit="two", again=True).added for _ in range(2)] == [1, 1]
+    assert db.ingest("a.log").added == 0
+    assert runs(db, "commit") == [("one",), ("two",), ("two",)]
+
+
+def test_equal_bytes_flagged_with_another_commit_point_to_again(db, write):
+    write("a.log", steps(10)), write("b.log", steps(10))
+    db.ingest("a.log", commit="one")
+    assert "--again" in str(db.ingest("b.log", commit="two").warnings[0])
+
+
+def test_a_grown_file_keeps_finished_runs_completes_the_unfinished_and_adds_new_ones(db, write):
+    write("a.log", proof_point(100.5) + CUT_OFF_PROOF_POINT)
+    db.ingest("a.log", commit="one")
+    finished = [row for row in db.export() if row["status"] == "ok"]
+    assert runs(db, "status") == [("failed",), ("ok",), ("ok",)]
+
+    write("a.log", proof_point(100.5) + proof_point(200.5) + proof_point(300.5))
+    db.ingest("a.log", commit="two")
+    assert [row for row in db.export() if row["run"] in {row["run"] for row in finished}] == finished
+    groq = [(row["value"], row["commit"]) for row in db.export("hw:groq metric=throughput")]
+    assert groq == [(100.5, "one"), (200.5, "one"), (300.5, "two")]
+    assert runs(db, "status", "commit") == [("ok", "one")] * 4 + [("ok", "two")] * 2
+
+
+def test_a_run_with_no_end_marker_gains_samples_as_its_log_grows(db, write):
+    write("a.log", steps(10, 20))
+    db.ingest("a.log")
+    write("a.log", steps(10, 20, 30))
+    assert (db.ingest("a.log").updated, runs(db, "samples")) == (1, [([10, 20, 30],)])
+
+
+def test_a_shorter_copy_adds_nothing(db, write):
+    write("a.log", steps(10, 20, 30))
+    db.ingest("a.log")
+    write("copy.log", steps(10, 20, 30)[:-20])
+    write("a.log", steps(10))
+    assert db.ingest("copy.log", "a.log").added == 0
+    assert runs(db, "samples") == [([10, 20, 30],)]
+
+
+def test_a_longer_copy_elsewhere_completes_the_run(db, write):
+    write("a.log", steps(10, 20)), write("copy.log", steps(10, 20, 30))
+    db.ingest("a.log")
+    db.ingest("copy.log")
+    assert runs(db, "benchmark", "samples") == [("a", [10, 20, 30])]
+
+
+def test_a_path_overwritten_with_new_content_adds_runs(db, write):
+    for rate in (10, 20, 10):
+        write("a.log", steps(rate))
+        db.ingest("a.log")
+    assert runs(db, "value") == [(10,), (20,)]
+
+
+def test_files_that_only_start_alike_lose_no_run(db, write):
+    for commit, second in (("one", 2.0), ("two", 3.0)):
+        write("rows.jsonl", [row(benchmark="steady"), row(second)])
+        db.ingest("rows.jsonl", commit=commit)
+    assert runs(db, "benchmark", "commit") == [("net", "one"), ("net", "two"), ("steady", "one"), ("steady", "two")]
+
+
+def test_two_repeats_with_equal_numbers_are_two_runs(db, write):
+    write("a.log", proof_point() * 2)
+    assert db.ingest("a.log").added == 4
+
+
+def test_a_run_that_a_harness_writes_to_several_files_is_stored_once(db, write):
+    from parsing import SAMPLES
+
+    console = (SAMPLES / "graphcore-console/console.log").read_text()
+    write("logs/console.log", console)
+    once = db.ingest("logs").added
+    write("logs/job.out", f"Loading modules\n{console}")
+    assert (once > 0, db.ingest("logs").added) == (True, 0)
+
+
+def test_ids_are_the_same_in_every_database_however_the_file_arrived(db, write):
+    whole = proof_point(100.5) + proof_point(200.5)
+    for length in (60, len(whole) // 2, len(whole) - 150, len(whole)):
+        write("logs/abc1234/a.log", whole[:length])
+        db.ingest("logs")
+    with perfdb.open("other.db") as other:
+        other.ingest("logs")
+        assert runs(other, "run", "status") == runs(db, "run", "status")
+
+
+def test_a_dry_run_tells_what_it_would_do_and_writes_nothing(db, write, folder):
+    write("a.log", proof_point())
+    assert db.ingest("a.log", dry_run=True).added == 2
+    assert not (folder / ".perfdb").exists()
+    db.ingest("a.log")
+    write("b.log", steps(10))
+    assert db.ingest("a.log", "b.log", dry_run=True).added == 1
+    assert len(runs(db, "run")) == 2

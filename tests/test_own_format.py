@@ -1,0 +1,104 @@
+"""perfdb's own JSON lines and CSV, in and out."""
+
+import json
+import math
+
+import pytest
+from logs import CUT_OFF_PROOF_POINT, proof_point, row, steps
+
+import perfdb
+
+
+def test_only_a_benchmark_a_metric_and_a_value_or_samples_are_needed(db, write):
+    write(
+        "rows.jsonl", [{"benchmark": "net", "metric": "latency", "unit": "msec", "samples": [9, 1, 2, 3], "warmup": 1}]
+    )
+    db.ingest("rows.jsonl")
+    (found,) = db.export()
+    assert (found["value"], found["unit"], found["better"]) == (0.002, "s", "lower")
+    assert found["samples"] == [0.009, 0.001, 0.002, 0.003]
+
+
+def test_lines_that_agree_are_one_run_until_a_metric_repeats(db, write):
+    write("rows.jsonl", [row(), row(benchmark="other"), row(metric="loss"), row(), row(metric="loss")])
+    assert db.ingest("rows.jsonl").added == 3
+
+
+def test_lines_with_one_run_key_are_one_run_within_their_file(db, write):
+    for name, value in (("a", 1), ("b", 2)):
+        write(
+            f"{name}.jsonl", [row(value, run="1"), row(value, run="2"), row(value, run="1", metric="loss", time=None)]
+        )
+    assert db.ingest("a.jsonl", "b.jsonl").added == 4
+
+
+def test_a_direction_is_never_guessed(db, write):
+    write("rows.jsonl", [row(metric="wobble"), row(metric="score", better="higher"), row(metric="valid_loss")])
+    db.ingest("rows.jsonl")
+    assert [found["better"] for found in db.export()] == [None, "higher", "lower"]
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv"])
+def test_an_export_loses_nothing_and_adds_nothing_to_its_own_database(db, write, cli, git, format):
+    commit = git.commit("=SUM(A1)")
+    odd = [row(value, benchmark="@odd", env={"a": "1,5"}) for value in (math.nan, math.inf, -math.inf, 0, -2.5)]
+    write("logs/odd.jsonl", [*odd, row(better=None, samples=[1, math.nan], steps=[0, 5], dirty="1f2e", excluded="hot")])
+    write("logs/a.log", proof_point() + CUT_OFF_PROOF_POINT), write("logs/b.log", steps(10, 20))
+    db.ingest("logs", commit=commit)
+    before = cli("export").out
+    write(f"out/all.{format}", cli("export", "--format", format).out)
+
+    assert db.ingest("out").added == 0
+    assert cli("export").out == before
+    with perfdb.open("new.db", folder="out") as new:
+        assert not new.ingest(f"all.{format}").warnings
+        assert cli("export", "--db", "out/new.db").out == before
+        assert new.ingest("../logs").added == 0
+
+
+def test_an_exported_run_that_was_changed_is_another_run(db, write):
+    write("rows.jsonl", [row()])
+    db.ingest("rows.jsonl")
+    write("changed.jsonl", [found | {"value": 2.0, "commit": "b"} for found in db.export()])
+    assert db.ingest("changed.jsonl").added == 1
+
+
+def test_json_spells_nan_and_infinity_as_strings(write, cli):
+    write("rows.jsonl", [row(math.nan), row("-Infinity"), row(math.inf)])
+    cli("ingest", "rows.jsonl")
+    assert [json.loads(line)["value"] for line in cli("export").out.splitlines()] == ["NaN", "-Infinity", "Infinity"]
+
+
+def test_csv_holds_no_formula(write, cli):
+    write("rows.jsonl", [row(-1, benchmark="=cmd()")])
+    cli("ingest", "rows.jsonl")
+    assert cli("list", "--format", "csv").out.splitlines()[1].startswith("'=cmd(),,,box,latency,s,lower,-1.0")
+
+
+def test_a_bad_line_is_named_and_costs_no_other(db, write):
+    write("rows.jsonl", json.dumps(row()) + "\n" + json.dumps(row("fast")) + '\n{"benchmark": "net", "met')
+    summary = db.ingest("rows.jsonl")
+    assert summary.added == 1
+    assert [warning.line for warning in summary.warnings] == [2, 3]
+    assert "'fast', not a number" in summary.warnings[0].message
+
+
+def test_csv_is_read_as_a_spreadsheet_saves_it(db, write):
+    write(
+        "rows.csv",
+        "Nightly\r\nBenchmark;Metric;Value;Unit;Batch_Size;Time\r\n;;;;;\r\nnet;latency;4,25;ms;8;31.01.2026\r\n",
+    )
+    db.ingest("rows.csv")
+    (found,) = db.export()
+    assert (found["value"], found["params"], found["time"]) == (0.00425, {"batch_size": 8}, "2026-01-31T00:00:00Z")
+
+
+def test_add_stores_one_run_a_number_even_when_typed_twice(cli, db):
+    for _ in range(2):
+        assert cli("add", "net", "loss", "-0.5", "1,200.5, 3", "--commit", "a").code == 0
+    assert [found["value"] for found in db.export()] == [-0.5, 1200.5, 3] * 2
+
+
+def test_add_refuses_what_is_no_number(cli):
+    outcome = cli("add", "net", "latency", "4,5")
+    assert (outcome.code, "4,5 is not a number" in outcome.err) == (2, True)

@@ -1,0 +1,20 @@
+"""What must hold of every format, tried on every sample."""
+
+import pytest
+from parsing import SAMPLES
+
+from perfdb.ingest.document import Document
+from perfdb.ingest.registry import claimants, known_formats
+
+EVERY_SAMPLE = sorted(str(file.relative_to(SAMPLES)) for file in SAMPLES.glob("[!_]*/*") if file.is_file())
+
+
+@pytest.mark.parametrize("sample", EVERY_SAMPLE)
+def test_each_sample_has_one_owner(sample):
+    owners = claimants(Document.of((SAMPLES / sample).read_bytes(), sample.partition("/")[2]), known_formats())
+    assert [format.name for format in owners if format.priority == owners[0].priority] == [sample.partition("/")[0]]
+
+
+@pytest.mark.parametrize("name", [format.name for format in known_formats()])
+def test_each_format_has_a_sample(name):
+    assert any(file.is_file() for folder in (SAMPLES / name, SAMPLES / "_trees" / name) for file in folder.rglob("*"))

@@ -1,0 +1,81 @@
+"""Units, device names, metric names and dates: each under one spelling."""
+
+import pytest
+
+from perfdb.hardware import device_name, names_part_of
+from perfdb.metrics import direction, metric_name
+from perfdb.times import iso_time, parse_time
+from perfdb.units import base_unit, show_value
+
+
+@pytest.mark.parametrize(
+    ("printed", "stored"),
+    [
+        ("msec", ("s", 1e-3)),
+        ("ns/op", ("s", 1e-9)),
+        ("ms/token", ("s", 1e-3)),
+        ("MiB", ("B", 2**20)),
+        ("MB/s", ("B/s", 1e6)),
+        ("Gbps", ("B/s", 1.25e8)),
+        ("images per second", ("samples/s", 1)),
+        ("tok/min", ("tokens/s", 1 / 60)),
+        ("TFLOPS", ("flop/s", 1e12)),
+        ("Percent", ("%", 1)),
+        ("widgets", ("widgets", 1)),
+    ],
+)
+def test_units_convert_to_one_for_each_dimension(printed, stored):
+    assert base_unit(printed) == stored
+
+
+def test_values_gain_a_prefix_only_when_shown():
+    shown = [
+        show_value(*pair) for pair in ((0.0041, "s"), (3 * 2**30, "B"), (0, "s"), (float("nan"), ""), (-77.47, "%"))
+    ]
+    assert shown == ["4.100 ms", "3.000 GiB", "0 s", "NaN", "-77.47%"]
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ("A100 SXM4 80GB", "NVIDIA_A100-SXM4-80GB", "nvidia a100 80gb sxm4"),
+        ("H100 SXM5 80GB", "NVIDIA H100 80GB HBM3", "H100-SXM-80GB"),
+        ("RTX 3090", "NVIDIA_GeForce_RTX_3090", "rtx3090"),
+        ("Xeon Gold 6248", "Intel(R) Xeon(R) Gold 6248 CPU @ 2.50GHz"),
+        ("EPYC 7742", "AMD EPYC 7742 64-Core Processor"),
+        ("MI300X", "AMD Instinct MI300X"),
+        ("A10", "NVIDIA A10"),
+    ],
+)
+def test_a_device_has_one_spelling(spellings):
+    assert {device_name(spelling) for spelling in spellings} == {spellings[0]}
+
+
+def test_an_a10_is_no_part_of_an_a100():
+    assert (names_part_of("a10", "A100 SXM4"), names_part_of("a100-sxm4", "A100 SXM4")) == (False, True)
+
+
+def test_directions_come_from_the_vocabulary_alone():
+    names = ("wps", "latency_p99.9[on_chip]", "val_loss", "memory_peak[cuda:2]", "latency (ms)", "temperature")
+    assert [direction(name) for name in names] == ["higher", "lower", "lower", "lower", "lower", None]
+    assert metric_name("P99 Latency") == "latency_p99"
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "2026-01-31T14:05:00Z",
+        "2026/01/31 15:05 +01:00",
+        "31.01.2026 14:05",
+        "1/31/2026 2:05 PM",
+        "Sat Jan 31 14:05:00 2026",
+        1769868300000,
+    ],
+)
+def test_dates_are_read_in_their_usual_spellings(written):
+    assert iso_time(parse_time(written)) == "2026-01-31T14:05:00Z"
+
+
+def test_an_ambiguous_date_is_refused_with_the_reason():
+    with pytest.raises(ValueError, match="day first or month first"):
+        parse_time("01/02/2026")
