@@ -1,8 +1,12 @@
 """`history`, laid out."""
 
+import math
+
 from perfdb.git import short_name
 from perfdb.queries.history import History, SeriesHistory
-from perfdb.report.sheet import Column, Sheet, Table, Toned
+from perfdb.queries.points import Point
+from perfdb.report.charts import Chart, Mark, Trace, draw
+from perfdb.report.sheet import Column, Sheet, Table, Toned, Verbatim
 from perfdb.report.words import series_title, show_spread
 from perfdb.times import show_time
 from perfdb.units import scale_for
@@ -16,13 +20,36 @@ _COLUMNS = (
     Column("run", drop=1),
     Column("subject", shrinks=True),
 )
+_MOST_CHARTS = 4
+_CHART_HEIGHT = 12
+_WIDEST_CHART = 100
 
 
-def history_sheet(history: History) -> Sheet:
-    return [*(block for one in history.histories for block in _one(one)), *history.notes]
+def history_sheet(history: History, chart_width: int | None = None) -> Sheet:
+    """With a width, the first few series that have two points or more get a chart."""
+    drawable = [i for i, one in enumerate(history.histories) if len(one.points) > 1] if chart_width else []
+    drawn = drawable[:_MOST_CHARTS]
+    blocks = [block for i, one in enumerate(history.histories) for block in _one(one, chart_width if i in drawn else 0)]
+    if len(drawn) < len(drawable):
+        blocks.append(Toned(f"The first {len(drawn)} series have charts. Narrow the filter to chart others.", "dim"))
+    return [*blocks, *history.notes]
 
 
-def _one(history: SeriesHistory) -> Sheet:
+def history_chart(history: SeriesHistory, *, from_zero: bool = False) -> Chart:
+    """A point where a run failed is marked `!`, and one whose value is not finite `?`."""
+    points = history.points
+    values = tuple(point.value for point in points)
+    marks = [Mark(i, "?", "doubt") for i, value in enumerate(values) if value is not None and not math.isfinite(value)]
+    marks += [Mark(i, "!", "bad") for i, point in enumerate(points) if point.failure is not None]
+    return Chart(tuple(map(point_name, points)), (Trace(values),), history.series.unit, tuple(marks), from_zero)
+
+
+def point_name(point: Point) -> str:
+    """Its commit; or its day, or its run, where it has none."""
+    return short_name(point.commit) or show_time(point.time)[:10] or point.run_ids[0][:8]
+
+
+def _one(history: SeriesHistory, chart_width: int | None) -> Sheet:
     scale = scale_for(history.series.unit, *(point.value or 0 for point in history.points))
     rows: list[list[str | Toned]] = [
         [
@@ -36,4 +63,7 @@ def _one(history: SeriesHistory) -> Sheet:
         ]
         for point in history.points
     ]
-    return [Toned(series_title(history.series), "strong"), Table(_COLUMNS, rows), *history.notes, ""]
+    chart = []
+    if chart_width:
+        chart = [Verbatim([*draw(history_chart(history), min(chart_width, _WIDEST_CHART), _CHART_HEIGHT).lines(), ""])]
+    return [Toned(series_title(history.series), "strong"), *chart, Table(_COLUMNS, rows), *history.notes, ""]

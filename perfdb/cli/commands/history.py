@@ -1,9 +1,11 @@
 """`history`."""
 
+import sys
+
 import perfdb
 from perfdb.cli import options
 from perfdb.cli.options import OutputFormat
-from perfdb.cli.output import print_answer
+from perfdb.cli.output import print_answer, terminal_width
 
 
 def history(
@@ -22,7 +24,9 @@ def history(
     from perfdb.report.history import history_sheet
 
     with perfdb.open(db) as database:
-        print_answer(database.history(options.joined(words, where), ref=ref), history_sheet, format)
+        found = database.history(options.joined(words, where), ref=ref)
+    chart_width = (terminal_width(sys.stdout) or 80) if format == OutputFormat.TABLE else None
+    print_answer(found, lambda answer: history_sheet(answer, chart_width), format)
 
 
 COMMANDS = {"history": history}

@@ -1,0 +1,41 @@
+"""`tui`."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import perfdb
+from perfdb.cli import options
+from perfdb.errors import UsageError
+
+
+def tui(
+    words: options.Words = None,
+    where: options.Where = None,
+    commit: Annotated[str | None, typer.Option(metavar="A..B", help="Open on the diff of these two commits.")] = None,
+    ref: options.Ref = None,
+    db: options.Db = None,
+) -> None:
+    """Open the dashboard.
+
+    \b
+    Example:
+      perfdb tui
+      perfdb tui --where 'bert hw:h100' --commit main..HEAD
+    """
+    if not (sys.stdin.isatty() and sys.stdout.isatty()) or os.environ.get("TERM") == "dumb":
+        raise UsageError(
+            "The dashboard needs a terminal (over ssh, use ssh -t). "
+            "In a script or a pipe, use perfdb list, perfdb history or perfdb compare."
+        )
+    from perfdb.tui.app import Dashboard
+
+    with perfdb.open(db) as database:
+        dashboard = Dashboard(database, where=options.joined(words, where), span=commit, ref=ref)
+        dashboard.run()
+    raise typer.Exit(dashboard.return_code or 0)
+
+
+COMMANDS = {"tui": tui}
