@@ -4,6 +4,7 @@ import importlib
 import pkgutil
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 
 from perfdb.errors import UsageError, suggestion
 from perfdb.ingest import formats
@@ -17,6 +18,11 @@ def known_formats() -> tuple[Format, ...]:
     modules = pkgutil.walk_packages(formats.__path__, f"{formats.__name__}.")
     found = [getattr(importlib.import_module(module.name), "FORMAT", None) for module in modules]
     return tuple(sorted(filter(None, found), key=lambda format: (-format.priority, format.name)))
+
+
+def formats_with(rule_files: Sequence[Path]) -> tuple[Format, ...]:
+    """The known formats together with a project's own."""
+    return known_formats()
 
 
 def format_named(name: str, among: Sequence[Format]) -> Format:

@@ -9,7 +9,8 @@ def proof_point(ips=9120.55, cpu_ips=310.25):
     return (
         f"{CUT_OFF_PROOF_POINT}{_RULE}"
         "| Source | Accuracy | end-to-end latency (ms) | end-to-end IPS | on-chip latency (ms) | on-chip IPS |\n"
-        f"{_RULE}| cpu | 88.10% | 3.22 | {cpu_ips} | -- | -- |\n| groq | 88.05% | 0.11 | {ips} | 0.07 | 14285.71 |\n{_RULE}"
+        f"{_RULE}| cpu | 88.10% | 3.22 | {cpu_ips} | -- | -- |\n"
+        f"| groq | 88.05% | 0.11 | {ips} | 0.07 | 14285.71 |\n{_RULE}"
     )
 
 

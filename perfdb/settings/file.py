@@ -8,7 +8,7 @@ from typing import NoReturn
 from perfdb.errors import ReadError, UsageError, suggestion
 
 FILE_NAME = "perfdb.yaml"
-SECTIONS = ("commits", "context", "ref")
+SECTIONS = ("aliases", "check", "commits", "context", "directions", "formats", "ref", "run")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +46,12 @@ class Setting:
         if self and not isinstance(self.value, str):
             self.refuse("expected one value. Quote it if it starts with { or [.")
         return str(self.value) if self else default
+
+    def number(self) -> float:
+        try:
+            return float(self.text())
+        except ValueError:
+            self.refuse(f"expected a number, not {self.text() or 'nothing'}.")
 
     def refuse(self, reason: str) -> NoReturn:
         raise UsageError(f"{self.file}: {self.key}{self.key and ': '}{reason}")

@@ -12,18 +12,18 @@ from perfdb.stored import Context, StoredCommit, StoredPlan, Workload, run_id
 
 class CatalogueReads:
     def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+        self.connection = connection
 
     def revision(self) -> int:
         """Rises with every write."""
-        return int(self._connection.value("SELECT revision FROM perfdb_state"))
+        return int(self.connection.value("SELECT revision FROM perfdb_state"))
 
     def stamp(self) -> int:
         """Equal stamps mean equal content, even across copies of a database: the key for what is worth caching."""
-        return int(self._connection.value("SELECT stamp FROM perfdb_state"))
+        return int(self.connection.value("SELECT stamp FROM perfdb_state"))
 
     def workloads(self, ids: Iterable[int] | None = None) -> dict[int, Workload]:
-        rows = self._connection.rows(
+        rows = self.connection.rows(
             "SELECT w.id, w.benchmark, w.backend, w.params, h.name FROM workloads w "
             f"LEFT JOIN hardware h ON h.id = w.hardware_id {where_id('w.id', ids)}"
         )
@@ -31,15 +31,15 @@ class CatalogueReads:
 
     def series(self) -> dict[int, Series]:
         workloads = self.workloads()
-        rows = self._connection.rows("SELECT id, workload_id, metric, unit, directions FROM series")
+        rows = self.connection.rows("SELECT id, workload_id, metric, unit, directions FROM series")
         return {row[0]: Series(*workloads[row[1]], row[2], row[3], direction_in(row[4])) for row in rows}
 
     def series_stamps(self) -> dict[int, int]:
         """A series' stamp changes whenever its results do."""
-        return dict(self._connection.rows("SELECT id, stamp FROM series"))
+        return dict(self.connection.rows("SELECT id, stamp FROM series"))
 
     def commits(self, ids: Iterable[int] | None = None) -> dict[int, StoredCommit]:
-        rows = self._connection.rows(
+        rows = self.connection.rows(
             f"SELECT id, name, time, subject, parents, tag, first_run_time FROM commits {where_id('id', ids)}"
         )
         return {
@@ -48,7 +48,7 @@ class CatalogueReads:
         }
 
     def contexts(self, ids: Iterable[int] | None = None) -> dict[int, Context]:
-        rows = self._connection.rows(f"SELECT id, env, origins, exported_from FROM contexts {where_id('id', ids)}")
+        rows = self.connection.rows(f"SELECT id, env, origins, exported_from FROM contexts {where_id('id', ids)}")
         return {
             id: Context(orjson.loads(env), {key: Origin(name) for key, name in orjson.loads(origins).items()}, source)
             for id, env, origins, source in rows
@@ -56,7 +56,7 @@ class CatalogueReads:
 
     def plans(self, source_id: int | None = None) -> list[StoredPlan]:
         where = where_id("source_id", None if source_id is None else [source_id])
-        rows = self._connection.rows(
+        rows = self.connection.rows(
             f"SELECT workload_id, name, kind, details, source_id FROM plans {where} ORDER BY id"
         )
         workloads = self.workloads(row[0] for row in rows)
@@ -68,12 +68,12 @@ class CatalogueReads:
     def edits(self, run_numbers: Iterable[int] | None = None) -> list[Edit]:
         """Oldest first, with ties broken alike in every database."""
         where = where_id("run_number", run_numbers)
-        rows = sorted(self._connection.rows(f"SELECT time, field, value, run_number FROM edits {where}"))
+        rows = sorted(self.connection.rows(f"SELECT time, field, value, run_number FROM edits {where}"))
         return [Edit(run_id(number), time, field, orjson.loads(value)) for time, field, value, number in rows]
 
     def aliases(self) -> list[Alias]:
         """Oldest first."""
-        rows = sorted(self._connection.rows("SELECT time, field, old, new FROM aliases"))
+        rows = sorted(self.connection.rows("SELECT time, field, old, new FROM aliases"))
         return [Alias(field, old, new, time) for time, field, old, new in rows]
 
 

@@ -17,7 +17,7 @@ _PAGE = 1000
 
 class RunReads(CatalogueReads):
     def result_count(self) -> int:
-        return int(self._connection.value("SELECT COUNT(*) FROM results"))
+        return int(self.connection.value("SELECT COUNT(*) FROM results"))
 
     def observations_at(
         self, commit_ids: Collection[int | None], series_ids: Collection[int] | None = None
@@ -33,7 +33,7 @@ class RunReads(CatalogueReads):
 
     def replicates(self, result_ids: Iterable[int]) -> dict[int, Sequence[float]]:
         """The samples after warm-up."""
-        rows = self._connection.rows(f"SELECT id, samples, warmup FROM results WHERE {among('id', result_ids)}")
+        rows = self.connection.rows(f"SELECT id, samples, warmup FROM results WHERE {among('id', result_ids)}")
         return {id: packing.unpack(samples)[warmup:] for id, samples, warmup in rows}
 
     def failed_runs(self) -> list[RunHeader]:
@@ -47,7 +47,7 @@ class RunReads(CatalogueReads):
 
     def header_pages(self) -> Iterator[list[RunHeader]]:
         """Every run, in the order stored, a page at a time."""
-        last = self._connection.next_id("runs")
+        last = self.connection.next_id("runs")
         for start in range(0, last, _PAGE):
             if page := self._headers(f"r.id >= {start} AND r.id < {start + _PAGE} ORDER BY r.id"):
                 yield page
@@ -56,11 +56,11 @@ class RunReads(CatalogueReads):
         """`prefix` is one to sixteen hex digits."""
         bounds = run_number(prefix.ljust(16, "0")), run_number(prefix.ljust(16, "f"))
         sql = "SELECT number FROM runs WHERE number BETWEEN ? AND ? ORDER BY number LIMIT ?"
-        return [number for (number,) in self._connection.rows(sql, (*bounds, most))]
+        return [number for (number,) in self.connection.rows(sql, (*bounds, most))]
 
     def runs(self, numbers: Iterable[int]) -> list[StoredRun]:
         """Whole runs, in the order stored. A number that no run has is left out."""
-        rows = self._connection.rows(
+        rows = self.connection.rows(
             f"SELECT r.id, r.workload_id, r.line, r.failure_line, r.portable, {_RUN_FACTS} FROM runs r "
             f"WHERE {among('r.number', numbers)} ORDER BY r.id"
         )
@@ -93,7 +93,7 @@ class RunReads(CatalogueReads):
         return found
 
     def _observations(self, condition: str) -> list[Observation]:
-        rows = self._connection.rows(
+        rows = self.connection.rows(
             f"SELECT x.series_id, x.value, x.resolution, x.spread, x.flags & {packing.EXACT}, "
             f"x.flags & {packing.INDEPENDENT}, x.id, {_RUN_FACTS} FROM runs r JOIN results x ON x.run_id = r.id "
             f"WHERE {condition}"
@@ -102,12 +102,12 @@ class RunReads(CatalogueReads):
         return [make(Observation, row if row[1] is not None else (row[0], math.nan, *row[2:])) for row in rows]
 
     def _headers(self, condition: str) -> list[RunHeader]:
-        rows = self._connection.rows(f"SELECT r.workload_id, {_RUN_FACTS} FROM runs r WHERE {condition}")
+        rows = self.connection.rows(f"SELECT r.workload_id, {_RUN_FACTS} FROM runs r WHERE {condition}")
         return list(map(RunHeader._make, rows))
 
     def _results(self, run_ids: Iterable[int]) -> dict[int, list[Result]]:
         found = defaultdict(list)
-        for row in self._connection.rows(
+        for row in self.connection.rows(
             "SELECT x.run_id, s.metric, s.unit, x.value, x.resolution, x.flags, x.warmup, x.line, x.label, x.samples, "
             "x.steps, x.sample_lines FROM results x JOIN series s ON s.id = x.series_id "
             f"WHERE {among('x.run_id', run_ids)} ORDER BY x.id"

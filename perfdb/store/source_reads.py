@@ -36,7 +36,7 @@ class SourceReads(CatalogueReads):
         )
         # In sorted order, each start of the fingerprint is the nearest row at or below what it shares with a later one.
         nearest = "SELECT fingerprint FROM sources WHERE fingerprint <= ? ORDER BY fingerprint DESC LIMIT 1"
-        while fingerprint and (below := bytes(self._connection.value(nearest, [fingerprint]) or b"")):
+        while fingerprint and (below := bytes(self.connection.value(nearest, [fingerprint]) or b"")):
             shared = bytes(
                 a for a, _ in takewhile(lambda pair: pair[0] == pair[1], zip(below, fingerprint, strict=False))
             )
@@ -47,30 +47,30 @@ class SourceReads(CatalogueReads):
 
     def chunks(self, digest: str, line: int = 1) -> Iterator[Chunk]:
         """Kept bytes, from the chunk in which this line starts."""
-        position = self._connection.value(
+        position = self.connection.value(
             "SELECT MAX(position) FROM chunks WHERE digest = ? AND first_line < ?", [digest, line]
         )
         position = position or 0
         sql = "SELECT first_line, data FROM chunks WHERE digest = ? AND position = ?"
-        while rows := self._connection.rows(sql, [digest, position]):
+        while rows := self.connection.rows(sql, [digest, position]):
             yield Chunk(rows[0][0], bytes(rows[0][1]))
             position += 1
 
     def side_files(self, source_id: int) -> dict[str, bytes | None]:
         import zstandard
 
-        digests = orjson.loads(self._connection.value("SELECT side_files FROM sources WHERE id = ?", [source_id]))
+        digests = orjson.loads(self.connection.value("SELECT side_files FROM sources WHERE id = ?", [source_id]))
         return {
             name: None if digest is None else b"".join(zstandard.decompress(part.data) for part in self.chunks(digest))
             for name, digest in digests.items()
         }
 
     def skips(self) -> list[Skip]:
-        rows = self._connection.rows("SELECT path, reason, unreadable, time FROM skips ORDER BY time DESC, path")
+        rows = self.connection.rows("SELECT path, reason, unreadable, time FROM skips ORDER BY time DESC, path")
         return [Skip(path, reason, bool(unreadable), time) for path, reason, unreadable, time in rows]
 
     def _sources(self, clauses: str, parameters: Sequence[object] = ()) -> list[StoredSource]:
-        rows = self._connection.rows(
+        rows = self.connection.rows(
             "SELECT id, ingested, kept, path, location, digest, size, fingerprint, format, modified, place, "
             f"side_files, warnings FROM sources {clauses}",
             parameters,

@@ -47,47 +47,47 @@ class Writer(Reader):
         }
         if chunks is not None:
             self._keep(source.digest, chunks)
-        before = self._connection.value("SELECT digest FROM sources WHERE id = ?", [replacing or 0])
-        self._connection.rows("DELETE FROM sources WHERE id = ?", [replacing or 0])
-        id = replacing or self._connection.next_id("sources")
+        before = self.connection.value("SELECT digest FROM sources WHERE id = ?", [replacing or 0])
+        self.connection.rows("DELETE FROM sources WHERE id = ?", [replacing or 0])
+        id = replacing or self.connection.next_id("sources")
         facts = (source.path, source.location, source.digest, source.size, source.fingerprint, source.format)
         named = {name: None if digest is None else digest or "" for name, digest in side_files.items()}
         as_json = map(to_json, (source.place, named, [(notice.message, notice.line) for notice in source.warnings]))
         row = (id, *facts, source.modified, *as_json, time.time(), int(chunks is not None))
-        self._insert("sources", _SOURCE_COLUMNS, [row])
-        self._connection.rows("DELETE FROM skips WHERE location = ?", [source.location])
+        self.insert("sources", _SOURCE_COLUMNS, [row])
+        self.connection.rows("DELETE FROM skips WHERE location = ?", [source.location])
         if before:
             self._drop_unless_kept(before)
         return id
 
     def forget_bytes(self, source_id: int) -> None:
         """Drop the copy of a source. It stays known, so that ingesting it again adds nothing."""
-        self._connection.rows("UPDATE sources SET kept = 0 WHERE id = ?", [source_id])
-        self._drop_unless_kept(self._connection.value("SELECT digest FROM sources WHERE id = ?", [source_id]))
+        self.connection.rows("UPDATE sources SET kept = 0 WHERE id = ?", [source_id])
+        self._drop_unless_kept(self.connection.value("SELECT digest FROM sources WHERE id = ?", [source_id]))
         self._changed = True
 
     def put_skip(self, location: str, notice: Notice, *, unreadable: bool) -> None:
         reason = f"line {notice.line}: {notice.message}" if notice.line else notice.message
-        if reason != self._connection.value("SELECT reason FROM skips WHERE location = ?", [location]):
-            self._connection.rows("DELETE FROM skips WHERE location = ?", [location])
+        if reason != self.connection.value("SELECT reason FROM skips WHERE location = ?", [location]):
+            self.connection.rows("DELETE FROM skips WHERE location = ?", [location])
             row = (location, notice.path, reason, int(unreadable), time.time())
-            self._insert("skips", "location, path, reason, unreadable, time", [row])
+            self.insert("skips", "location, path, reason, unreadable, time", [row])
 
     def put_plans(self, source_id: int, plans: Sequence[Plan]) -> None:
         self._thinned_workloads.update(
-            id for (id,) in self._connection.rows("SELECT workload_id FROM plans WHERE source_id = ?", [source_id])
+            id for (id,) in self.connection.rows("SELECT workload_id FROM plans WHERE source_id = ?", [source_id])
         )
-        self._connection.rows("DELETE FROM plans WHERE source_id = ?", [source_id])
+        self.connection.rows("DELETE FROM plans WHERE source_id = ?", [source_id])
         rows = [
             (id, source_id, self._numbering.workload(plan), plan.name, plan.kind, to_json(plan.details))
-            for id, plan in enumerate(plans, self._connection.next_id("plans"))
+            for id, plan in enumerate(plans, self.connection.next_id("plans"))
         ]
-        self._insert("plans", "id, source_id, workload_id, name, kind, details", rows)
+        self.insert("plans", "id, source_id, workload_id, name, kind, details", rows)
 
     def add_runs(self, runs: Sequence[StoredRun]) -> None:
         run_rows, result_rows = [], []
-        numbering, result_id = self._numbering, self._connection.next_id("results")
-        for id, (run, source_id, portable) in enumerate(runs, self._connection.next_id("runs")):
+        numbering, result_id = self._numbering, self.connection.next_id("results")
+        for id, (run, source_id, portable) in enumerate(runs, self.connection.next_id("runs")):
             workload_id = numbering.workload(run)
             commit_id = numbering.commit(run.commit) if run.commit else None
             if commit_id and run.time is not None:
@@ -117,19 +117,19 @@ class Writer(Reader):
                     )
                 )
                 result_id += 1
-        self._insert("runs", _RUN_COLUMNS, run_rows)
-        self._insert("results", _RESULT_COLUMNS, result_rows)
+        self.insert("runs", _RUN_COLUMNS, run_rows)
+        self.insert("results", _RESULT_COLUMNS, result_rows)
 
     def remove_runs(self, numbers: Collection[int]) -> None:
         if not numbers:
             return
-        rows = self._connection.rows(f"SELECT id, commit_id, workload_id FROM runs WHERE {among('number', numbers)}")
+        rows = self.connection.rows(f"SELECT id, commit_id, workload_id FROM runs WHERE {among('number', numbers)}")
         results = f"FROM results WHERE {among('run_id', (row[0] for row in rows))}"
-        self._thinned_series.update(id for (id,) in self._connection.rows(f"SELECT DISTINCT series_id {results}"))
+        self._thinned_series.update(id for (id,) in self.connection.rows(f"SELECT DISTINCT series_id {results}"))
         self._thinned_commits.update(row[1] for row in rows if row[1] is not None)
         self._thinned_workloads.update(row[2] for row in rows)
-        self._connection.rows(f"DELETE {results}")
-        self._connection.rows(f"DELETE FROM runs WHERE {among('number', numbers)}")
+        self.connection.rows(f"DELETE {results}")
+        self.connection.rows(f"DELETE FROM runs WHERE {among('number', numbers)}")
         self._changed = True
 
     def rewrite_runs(self, runs: Sequence[StoredRun]) -> None:
@@ -142,23 +142,23 @@ class Writer(Reader):
         new = {key: edit for edit in edits if (key := (edit.run, edit.time, edit.field)) not in known}
         rows = [
             (id, run_number(edit.run), edit.time, edit.field, to_json(edit.value))
-            for id, edit in enumerate(new.values(), self._connection.next_id("edits"))
+            for id, edit in enumerate(new.values(), self.connection.next_id("edits"))
         ]
-        self._insert("edits", "id, run_number, time, field, value", rows)
+        self.insert("edits", "id, run_number, time, field, value", rows)
 
     def add_aliases(self, aliases: Iterable[Alias]) -> None:
         new = set(aliases) - set(self.aliases())
         rows = [
             (id, alias.field, alias.old, alias.new, alias.time)
-            for id, alias in enumerate(new, self._connection.next_id("aliases"))
+            for id, alias in enumerate(new, self.connection.next_id("aliases"))
         ]
-        self._insert("aliases", "id, field, old, new, time", rows)
+        self.insert("aliases", "id, field, old, new, time", rows)
 
     def finish(self) -> None:
         """Bring the figures that are kept beside series and commits up to date, and drop those left empty."""
         if not self._changed:
             return
-        stamp, execute = int.from_bytes(os.urandom(8), signed=True), self._connection.rows
+        stamp, execute = int.from_bytes(os.urandom(8), signed=True), self.connection.rows
         execute("UPDATE perfdb_state SET revision = revision + 1, stamp = ?", [stamp])
         for bits in set(self._new_directions.values()):
             which = among("id", (id for id, found in self._new_directions.items() if found == bits))
@@ -170,7 +170,7 @@ class Writer(Reader):
             self._tidy(stamp)
 
     def _tidy(self, stamp: int) -> None:
-        execute = self._connection.rows
+        execute = self.connection.rows
         series, results = among("id", self._thinned_series), "FROM results WHERE series_id = series.id"
         execute(f"DELETE FROM series WHERE {series} AND NOT EXISTS (SELECT 1 {results})")
         directions = f"(SELECT MAX(flags & {packing.HIGHER}) | MAX(flags & {packing.LOWER}) {results})"
@@ -184,17 +184,17 @@ class Writer(Reader):
         execute(f"DELETE FROM workloads WHERE {among('id', self._thinned_workloads)} AND {unused}")
         execute("DELETE FROM hardware WHERE NOT EXISTS (SELECT 1 FROM workloads WHERE hardware_id = hardware.id)")
 
-    def _insert(self, table: str, columns: str, rows: Sequence[Sequence[object]]) -> None:
+    def insert(self, table: str, columns: str, rows: Sequence[Sequence[object]]) -> None:
         if rows:
-            self._connection.insert(table, columns, rows)
+            self.connection.insert(table, columns, rows)
             self._changed = True
 
     def _keep(self, digest: str, chunks: Iterable[Chunk]) -> None:
-        if not self._connection.value("SELECT 1 FROM chunks WHERE digest = ? LIMIT 1", [digest]):
-            first = self._connection.next_id("chunks")
+        if not self.connection.value("SELECT 1 FROM chunks WHERE digest = ? LIMIT 1", [digest]):
+            first = self.connection.next_id("chunks")
             for position, chunk in enumerate(chunks):
                 row = (first + position, digest, position, chunk.first_line, chunk.data)
-                self._insert("chunks", "id, digest, position, first_line, data", [row])
+                self.insert("chunks", "id, digest, position, first_line, data", [row])
 
     def _keep_side_file(self, data: bytes) -> str:
         import zstandard
@@ -205,5 +205,5 @@ class Writer(Reader):
         return digest
 
     def _drop_unless_kept(self, digest: str) -> None:
-        if not self._connection.value("SELECT 1 FROM sources WHERE digest = ? AND kept = 1 LIMIT 1", [digest]):
-            self._connection.rows("DELETE FROM chunks WHERE digest = ?", [digest])
+        if not self.connection.value("SELECT 1 FROM sources WHERE digest = ? AND kept = 1 LIMIT 1", [digest]):
+            self.connection.rows("DELETE FROM chunks WHERE digest = ?", [digest])

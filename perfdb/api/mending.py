@@ -1,0 +1,7 @@
+"""Mending what is stored."""
+
+from perfdb.api.base import Opened
+
+
+class Mending(Opened):
+    pass

@@ -1,0 +1,7 @@
+"""Fresh measurements."""
+
+from perfdb.api.base import Opened
+
+
+class Running(Opened):
+    pass

@@ -1,0 +1,7 @@
+"""Looking across all histories and all hardware."""
+
+from perfdb.api.base import Opened
+
+
+class Surveying(Opened):
+    pass
