@@ -180,6 +180,8 @@ async def test_empty_views_say_why_and_what_to_do(tmp_path):
         await user.press("1")
         await user.type_filter("adler")
         assert "No series matches adler. Did you mean alder?" in user.text
+        await user.press("escape")
+        assert user.cursor_row.startswith("▌ alder H100 latency 4.000 ms")
 
 
 @driven

@@ -127,12 +127,7 @@ def _row(rank: int, row: ComparisonRow, name: str) -> Row[ComparisonRow]:
         Toned("+".join(str(side.runs if side else 0) for side in (row.base, row.head)), "dim"),
     ]
     base, head = (side.value if side else None for side in (row.base, row.head))
-    numbers = {
-        _VERDICT: rank,
-        _BASE: row.base and row.base.value,
-        _HEAD: row.head and row.head.value,
-        _CHANGE: row.change,
-    }
+    numbers = {_VERDICT: rank, _BASE: base, _HEAD: head, _CHANGE: row.change}
     return Row(series_key(row.series), row, cells, numbers)
 
 

@@ -13,7 +13,7 @@ from perfdb.text import plain
 
 T = TypeVar("T")
 GAP = 2
-_COMFORTABLE, _NARROWEST = 26, 6
+_COMFORTABLE, _NARROWEST = 19, 5
 """Names are shortened to the first before a column is dropped, and to the second once none is left to drop."""
 
 
@@ -42,15 +42,21 @@ class Rows(Generic[T]):
         """By column, for those that are kept. Columns of one rank are dropped together."""
         widths = {i: min(width, room) for i, width in self._widths.items()}
 
+        name = next((i for i in widths if self.columns[i].shrinks), None)
+
+        def capped(cap: int) -> dict[int, int]:
+            """The first name is the longest to read, and keeps half as much again as the others."""
+            caps = {i: cap + cap // 2 * (i == name) for i in widths if self.columns[i].shrinks}
+            return {i: min(width, caps.get(i, width)) for i, width in widths.items()}
+
         def excess(cap: int) -> int:
-            used = sum(min(width, cap) if self.columns[i].shrinks else width for i, width in widths.items())
-            return used + GAP * (len(widths) - 1) - room
+            return sum(capped(cap).values()) + GAP * (len(widths) - 1) - room
 
         for rank in sorted({column.drop for column in self.columns if column.drop}, reverse=True):
             if excess(_COMFORTABLE) > 0:
                 widths = {i: width for i, width in widths.items() if self.columns[i].drop != rank}
         cap = next((cap for cap in range(room, _NARROWEST, -1) if excess(cap) <= 0), _NARROWEST)
-        return {i: min(width, cap) if self.columns[i].shrinks else width for i, width in widths.items()}
+        return capped(cap)
 
     def ordered(self, column: int, *, descending: bool) -> list[Row[T]]:
         """Batch size 2 comes before 16. Rows with nothing to sort by go last either way."""

@@ -52,7 +52,7 @@ class Table(ScrollView, Generic[T], can_focus=True):
     def __init__(self) -> None:
         super().__init__()
         self._contents: Rows[T] = Rows((), ())
-        self._widths: dict[int, int] = {}
+        self._widths_at: dict[int, dict[int, int]] = {}
         self._sorted_by: int | None = None
         self._descending = False
         self._key: Hashable = None
@@ -63,6 +63,13 @@ class Table(ScrollView, Generic[T], can_focus=True):
     def current(self) -> T | None:
         return self.rows[self.cursor].item if self.rows else None
 
+    @property
+    def _widths(self) -> dict[int, int]:
+        """Worked out when drawn: rows may arrive while the table is hidden and has no size."""
+        if (width := self.size.width) not in self._widths_at:
+            self._widths_at[width] = self._contents.widths(max(1, width - _GUTTER - 2))
+        return self._widths_at[width]
+
     def show(self, contents: Rows[T]) -> None:
         """The cursor stays on its row, and at its height, if the row is still there."""
         self._contents, column, height = contents, self._sorted_by, self.cursor - self.scroll_offset.y
@@ -70,7 +77,8 @@ class Table(ScrollView, Generic[T], can_focus=True):
         self.cursor = next((i for i, row in enumerate(self.rows) if row.key == self._key), 0)
         self.virtual_size = Size(0, len(self.rows) + 1)
         self._scroll_to_line(self.cursor - height)
-        self.on_resize()
+        self._widths_at.clear()
+        self._reveal()
 
     def place_cursor(self, index: int) -> None:
         if self.rows:
@@ -79,7 +87,9 @@ class Table(ScrollView, Generic[T], can_focus=True):
             self._reveal()
 
     def on_resize(self) -> None:
-        self._widths = self._contents.widths(max(1, self.size.width - _GUTTER - 2))
+        self._reveal()
+
+    def on_show(self) -> None:
         self._reveal()
 
     def render_line(self, y: int) -> Strip:
