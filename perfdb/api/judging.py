@@ -11,8 +11,10 @@ if TYPE_CHECKING:
 
 
 class Judging(Opened):
-    def compare(self, commit: str, *, where: str = "") -> Comparison:
-        """Two commits, given as `A..B`."""
+    def compare(
+        self, commit: str = "", *, hardware: str = "", by: str = "", best: str = "", where: str = ""
+    ) -> Comparison:
+        """Two commits (`A..B`, `A...B`), two devices (`X..Y`), or two values of any key (`KEY=X..Y`)."""
         from perfdb.queries.compare import compare_commits
 
         return compare_commits(self._project, commit, where)
