@@ -41,14 +41,14 @@ def opened(file: Path) -> Iterator[tuple[IO[bytes], int]]:
             return
         with tempfile.SpooledTemporaryFile(2**24) as plain:
             with _damage():
-                size = _Budget(size).copy(_decompressing(stream, compression), plain)
+                size = _Budget(stream).copy(_decompressing(stream, compression), plain)
             yield cast(IO[bytes], plain), size
 
 
 def unpack(file: Path, folder: Path) -> None:
     """Write the archive's regular files under `folder`. After an error, those that were whole are there."""
-    budget = _Budget(file.stat().st_size)
     with file.open("rb") as stream, _damage():
+        budget = _Budget(stream)
         for number, (name, modified, member) in enumerate(_members(stream)):
             if number >= limits.ARCHIVE_MEMBERS:
                 raise ReadError(f"it holds more than the limit of {limits.ARCHIVE_MEMBERS:,} files.")
@@ -84,9 +84,10 @@ def _members(stream: IO[bytes]) -> Iterator[tuple[str, float, IO[bytes]]]:
 
 
 class _Budget:
-    def __init__(self, packed_size: int) -> None:
-        allowed = max(limits.FREE_UNPACKED_BYTES, packed_size * limits.UNPACKED_RATIO)
-        self._limit = self._left = min(allowed, limits.UNPACKED_BYTES)
+    """Weighs what has been unpacked against what has been read, so that a bomb is refused early."""
+
+    def __init__(self, packed: IO[bytes]) -> None:
+        self._packed, self._unpacked = packed, 0
 
     def copy(self, source: IO[bytes], target: IO[bytes]) -> int:
         block = source.read(_HEAD)
@@ -95,9 +96,10 @@ class _Budget:
         size = 0
         while block:
             size += target.write(block)
-            self._left -= len(block)
-            if self._left < 0:
-                raise ReadError(f"it unpacks past the limit of {self._limit >> 20:,} MiB. Unpack it yourself first.")
+            self._unpacked += len(block)
+            allowed = max(limits.FREE_UNPACKED_BYTES, self._packed.tell() * limits.UNPACKED_RATIO)
+            if self._unpacked > (limit := min(allowed, limits.UNPACKED_BYTES)):
+                raise ReadError(f"it unpacks past the limit of {limit >> 20:,} MiB. Unpack it yourself first.")
             block = source.read(2**20)
         return size
 

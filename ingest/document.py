@@ -1,16 +1,19 @@
 """One file as a format sees it: decoded, cleaned, and numbered by line."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import PurePosixPath
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from perfdb.errors import ReadError
 from perfdb.ingest import cleaning, decoding, limits, structured
 from perfdb.ingest.side_files import SideFiles
 from perfdb.records import Notice
+
+if TYPE_CHECKING:
+    from perfdb.ingest.format import Format
 
 _BLOCK_BYTES = 2**20
 _WINDOW_BYTES = 2**17
@@ -27,6 +30,8 @@ class Document:
         self.path = PurePosixPath(path)
         """As the user named it, less any suffix of compression."""
         self.side_files = side_files or SideFiles(None)
+        self.formats: Sequence[Format] = ()
+        """Those in force, for a format whose files wrap another program's output. Ingest sets them."""
         self.warnings: list[Notice] = []
         self.head = self._read(0, 8192)
         self._encoding = decoding.encoding_of(self.head)

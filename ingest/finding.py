@@ -5,7 +5,7 @@ import shutil
 import stat
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -35,7 +35,9 @@ class Found:
     modified: float
 
 
-def find_files(paths: Sequence[str], start: Path, scratch: Path) -> Iterator[Found | Notice]:
+def find_files(
+    paths: Sequence[str], start: Path, scratch: Path, wanted: Callable[[Found], bool] | None = None
+) -> Iterator[Found | Notice]:
     """Each file once, in a fixed order; a Notice for what cannot be read. Archives are unpacked into `scratch`."""
     for path in paths:
         if path != STANDARD_INPUT and not os.path.lexists(start / path):
@@ -47,7 +49,8 @@ def find_files(paths: Sequence[str], start: Path, scratch: Path) -> Iterator[Fou
                 yield found
             elif not found.location or found.location not in seen:
                 seen.add(found.location)
-                yield from _unpacked(found, scratch, depth=0)
+                if wanted is None or wanted(found):
+                    yield from _unpacked(found, scratch, depth=0)
 
 
 def _named_by(path: str, start: Path, scratch: Path) -> Iterator[Found | Notice]:

@@ -1,8 +1,9 @@
 """Bounds on what one file may cost. Each is well above real use; a file past one is refused, and no other."""
 
 LINE_CHARACTERS = 64 * 2**20
-DOCUMENT_BYTES = 256 * 2**20
+DOCUMENT_BYTES = 128 * 2**20
 """For a file that is read whole, such as JSON or YAML. Line-by-line logs have no limit."""
+JSON_VALUES = 12_000_000
 YAML_BYTES = 16 * 2**20
 NESTING = 100
 YAML_NODES = 2_000_000

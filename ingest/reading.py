@@ -1,10 +1,11 @@
 """One file, from bytes to records that are ready to store."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from perfdb.errors import ReadError
+from perfdb.errors import PerfdbError, ReadError
 from perfdb.ingest import archives, identity
 from perfdb.ingest.context import ContextFiller, Flags
 from perfdb.ingest.decoding import is_binary
@@ -13,8 +14,8 @@ from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.finding import Found, unreadable
 from perfdb.ingest.format import Format
 from perfdb.ingest.normalising import normal_plan, normal_run
-from perfdb.ingest.registry import claimants, format_named, known_formats
-from perfdb.ingest.side_files import SideFiles
+from perfdb.ingest.registry import claimants, formats_with
+from perfdb.ingest.side_files import FORCED_FORMAT, SideFiles
 from perfdb.ingest.spool import Spool
 from perfdb.ingest.surroundings import Surroundings, without_compression
 from perfdb.records import Chunk, Notice, Plan, Run, Source
@@ -32,7 +33,6 @@ class Task:
     surroundings: Surroundings
     flags: Flags
     scratch: Path
-    format: str | None = None
     side_files: Mapping[str, bytes | None] = field(default_factory=dict)
     """Side files that are given, or were kept; they are taken before any on disk."""
 
@@ -68,8 +68,10 @@ def read_document(document: Document, task: Task) -> Reading | Passed:
     found = task.found
     if not document.size or is_binary(document.head):
         return Passed(Notice(found.path, "binary" if document.size else "empty"), found.location)
-    formats = known_formats()
-    owners = [format_named(task.format, formats)] if task.format else claimants(document, formats)
+    formats = document.formats = formats_with(task.surroundings.rule_files)
+    forced = document.side_files.read(FORCED_FORMAT) if task.side_files.get(FORCED_FORMAT) else None
+    with _net("it could not be recognised"):
+        owners = [format for format in formats if format.name == forced] or claimants(document, formats)
     for format in owners:
         if reading := _read_as(format, document, task):
             return reading
@@ -78,12 +80,12 @@ def read_document(document: Document, task: Task) -> Reading | Passed:
 
 def _read_as(format: Format, document: Document, task: Task) -> Reading | None:
     filler = ContextFiller(task.flags, task.surroundings, fallback_name=format.name)
-    ids = identity.RunIds(document.raw_blocks)
+    ids, words = identity.RunIds(document.raw_blocks), task.surroundings.vocabulary
     batches: Spool[Sequence[Run]] = Spool(task.scratch)
     plans: list[Plan] = []
     for batch in _batched(_parsed(format, document), plans):
         weight = sum(500 + sum(300 + 24 * len(result.samples) for result in run.results) for run in batch)
-        batches.append(filler.fill(ids.assign(batch)), weight)
+        batches.append(list(map(words.applied_to, filler.fill(ids.assign(batch)))), weight)
     if not batches and not plans:
         return None
     chunks: Spool[Chunk] = Spool(task.scratch)
@@ -103,17 +105,24 @@ def _read_as(format: Format, document: Document, task: Task) -> Reading | None:
         side_files=document.side_files.asked,
         warnings=[*warnings, *(Notice(found.path, message) for message in filler.conflicts.values())],
     )
-    return Reading(source, chunks, batches, plans)
+    return Reading(source, chunks, batches, list(map(words.renamed, plans)))
 
 
 def _parsed(format: Format, document: Document) -> Iterator[Run | Plan]:
-    """The net under every format: a file of a shape that its parser did not foresee costs no other file."""
-    try:
+    with _net(f"it looks like {format.name}, but could not be read as that"):
         for record in format.parse(document):
             yield normal_plan(record) if isinstance(record, Plan) else normal_run(record)
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, MemoryError) as error:
-        cause = f"{type(error).__name__}: {str(error)[:200]}"
-        raise ReadError(f"it looks like {format.name}, but could not be read as that ({cause}). Try --as.") from error
+
+
+@contextmanager
+def _net(what: str) -> Iterator[None]:
+    """Under every format, plug-ins too: a file of a shape that its parser did not foresee costs no other file."""
+    try:
+        yield
+    except (PerfdbError, OSError):
+        raise
+    except Exception as error:
+        raise ReadError(f"{what} ({type(error).__name__}: {str(error)[:200]}). Name its format with --as.") from error
 
 
 def _batched(records: Iterable[Run | Plan], plans: list[Plan]) -> Iterator[list[Run]]:

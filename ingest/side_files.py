@@ -11,6 +11,9 @@ from perfdb.ingest.decoding import decode
 
 SPEC = "--spec"
 """The name under which the file given with --spec is asked for and kept."""
+FORCED_FORMAT = "--as"
+"""Likewise the format's name, so that a file is read the same way when it grows, and by `reingest`."""
+GIVEN = (SPEC, FORCED_FORMAT)
 
 
 class SideFiles:
@@ -24,7 +27,7 @@ class SideFiles:
     def read(self, relative: str) -> str | None:
         """The text of a file such as `../system.json`, or None if it is not there."""
         data = self._kept.get(relative)
-        if not data and self._folder and relative != SPEC:
+        if not data and self._folder and relative not in GIVEN:
             data = _small_file(self._folder / relative)
         self.asked[relative] = data
         return None if data is None else decode(data).replace("\r\n", "\n")
@@ -50,7 +53,7 @@ class SideFiles:
 
 def have_appeared(folder: Path, asked: Mapping[str, bytes | None]) -> bool:
     """Whether a file that an earlier parse looked for in vain is there now."""
-    return any(data is None and name != SPEC and _listed(folder, name) for name, data in asked.items())
+    return any(data is None and name not in GIVEN and _listed(folder, name) for name, data in asked.items())
 
 
 def forget_listings() -> None:

@@ -14,6 +14,8 @@ _TOO_DEEP = f"it nests deeper than the limit of {limits.NESTING} levels."
 
 def load_json(text: str, line: int | None = None) -> Any:
     """Bare NaN and Infinity are read too. `line` is the text's place, when it is one line of a file."""
+    if len(text) > limits.JSON_VALUES and sum(map(text.count, ",[{")) > limits.JSON_VALUES:
+        raise ReadError(f"it holds more than the limit of {limits.JSON_VALUES:,} values for JSON.", line)
     try:
         return orjson.loads(text)
     except orjson.JSONDecodeError:

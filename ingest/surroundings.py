@@ -1,9 +1,10 @@
 """What is known of a file from where it lies: the nearest perfdb.yaml, then its path."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from perfdb.git import HASH, Repository
 from perfdb.hardware import device_name
@@ -13,6 +14,8 @@ from perfdb.records import Commit, Origin
 from perfdb.settings.commits import listed_commits
 from perfdb.settings.context import ContextRule, context_rules
 from perfdb.settings.file import FILE_NAME, Setting, has_settings, load_settings
+from perfdb.settings.formats import rule_files
+from perfdb.settings.vocabulary import Vocabulary, vocabulary
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +25,8 @@ class Surroundings:
     commit: Commit | None = None
     """The one in `values`, with whatever git or the settings know of it."""
     side: str | None = None
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    rule_files: tuple[Path, ...] = ()
 
     @property
     def place(self) -> dict[str, str]:
@@ -32,6 +37,13 @@ class Surroundings:
         return place | {"copy": self.side} if self.side else place
 
 
+class _Sections(NamedTuple):
+    rules: list[ContextRule]
+    commits: dict[str, Commit]
+    vocabulary: Vocabulary
+    rule_files: tuple[Path, ...]
+
+
 class Surveyor:
     """Remembers what it learns of each folder, for one ingest."""
 
@@ -40,14 +52,13 @@ class Surveyor:
         self._side = side
         self.resolve_label = cache(repository.resolve_label)
         self._settings_in = cache(lambda folder: load_settings(folder / FILE_NAME) if has_settings(folder) else None)
-        self._sections: dict[Path | None, tuple[list[ContextRule], dict[str, Commit]]] = {}
+        self._sections: dict[Path | None, _Sections] = {}
 
     def survey(self, found: Found) -> Surroundings:
-        settings, relative = self.settings_for(found)
+        settings, relative = self._settings_for(found)
         if settings.file not in self._sections:
-            commits = {commit.name: commit for commit in listed_commits(settings)}
-            self._sections[settings.file] = context_rules(settings), commits
-        rules, listed = self._sections[settings.file]
+            self._sections[settings.file] = self._read(settings)
+        rules, listed, words, formats = self._sections[settings.file]
 
         values: dict[str, tuple[str, Origin]] = {}
         for rule in rules:
@@ -61,12 +72,19 @@ class Surveyor:
             values["benchmark"] = name, Origin.FILE_NAME
         if "hardware" in values:
             values["hardware"] = device_name(values["hardware"][0]), values["hardware"][1]
-        if "commit" not in values:
-            return Surroundings(values, side=self._side)
-        label = values["commit"][0]
-        return Surroundings(values, self.resolve_label(label) or listed.get(label) or Commit(label), self._side)
+        label = values["commit"][0] if "commit" in values else None
+        commit = self.resolve_label(label) or listed.get(label) or Commit(label) if label else None
+        return Surroundings(values, commit, self._side, words, formats)
 
-    def settings_for(self, found: Found) -> tuple[Setting, str]:
+    def _read(self, settings: Setting) -> _Sections:
+        """A perfdb.yaml among the logs gives their context; the project's formats and words still apply to them."""
+        project = self._project_settings
+        words = settings if settings["aliases"] or settings["directions"] else project
+        formats = tuple(dict.fromkeys((*rule_files(settings), *rule_files(project))))
+        commits = {commit.name: commit for commit in listed_commits(settings)}
+        return _Sections(context_rules(settings), commits, vocabulary(words), formats)
+
+    def _settings_for(self, found: Found) -> tuple[Setting, str]:
         """The nearest perfdb.yaml, else the project's; and the file's path as that one's patterns see it."""
         for folder, relative in _homes(found):
             if settings := self._settings_in(folder):

@@ -51,7 +51,7 @@ class Term:
         if self.operator == "=" or (self.key and not isinstance(fact, str) and "*" not in value):
             return param_text(param_value(fact)).lower() == param_text(param_value(value)).lower()
         if "*" in value:
-            return fnmatchcase(str(fact).lower(), re.sub(r"([\[?])", r"[\1]", value.lower()))
+            return glob_matches(value, str(fact))
         return value.lower() in str(fact).lower()
 
 
@@ -60,6 +60,11 @@ def parse_filter(text: str) -> list[Term]:
     if _WORD.sub("", text).strip():
         raise FilterError(f"A quote is not closed in the filter: {text}")
     return [_term(word) for word in _WORD.findall(text)]
+
+
+def glob_matches(pattern: str, name: str) -> bool:
+    """Blind to case. Only `*` is special, since names hold brackets."""
+    return fnmatchcase(name.lower(), re.sub(r"([\[?])", r"[\1]", pattern.lower()))
 
 
 def filter_key(spelled: str) -> str:

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from perfdb.git import Repository
-from perfdb.records import Commit
+from perfdb.records import Commit, Series
 from perfdb.settings.commits import listed_commits
 from perfdb.settings.file import Setting, nearest_settings
+from perfdb.settings.vocabulary import vocabulary
 from perfdb.store.reader import Reader
 from perfdb.store.store import Store
 
@@ -32,6 +33,11 @@ class Project:
     def listed_commits(self) -> dict[str, Commit]:
         """Those in perfdb.yaml, oldest first."""
         return {commit.name: commit for commit in listed_commits(self.settings)}
+
+    def series(self, reader: Reader) -> dict[int, Series]:
+        """Every series, with the directions that perfdb.yaml gives today."""
+        directed = vocabulary(self.settings).directed
+        return self.remembered(reader, "series", lambda: {id: directed(one) for id, one in reader.series().items()})
 
     def resolved(self, commit: Commit) -> Commit:
         """A commit that a file names, with what git or perfdb.yaml knows of it."""

@@ -150,7 +150,10 @@ class Edit:
     run: str
     time: float
     field: str
-    """`benchmark`, `backend`, `hardware`, `commit`, `status`, `excluded`, `removed`, or `params.NAME`."""
+    """`benchmark`, `backend`, `hardware`, `commit`, `status`, `excluded`, `removed`, or `params.NAME`.
+
+    The same with `was.` before it holds what that edit replaced.
+    """
     value: Param | None
 
 

@@ -1,5 +1,9 @@
 """Small logs for tests that are not about any one format. The figures are invented."""
 
+import io
+import tarfile
+import zipfile
+
 CUT_OFF_PROOF_POINT = 'Building "tagger"\nWoohoo! Saved to /cache/tagger\nRunning inference on GroqChip.\n'
 _RULE = "+--------+----------+-------------------------+----------------+----------------------+-------------+\n"
 
@@ -22,3 +26,21 @@ def steps(*rates):
 def row(value=1.0, **fields):
     """One of perfdb's own JSON lines."""
     return {"benchmark": "net", "hardware": "box", "metric": "latency", "unit": "s", "value": value, **fields}
+
+
+def tarred(files, mode="w"):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode=mode) as archive:
+        for name, data in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))
+    return packed.getvalue()
+
+
+def zipped(files):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return packed.getvalue()

@@ -10,6 +10,7 @@ from perfdb.records import Plan, Run
 
 SAMPLES = Path(__file__).parent / "samples"
 """`samples/<format name>/` holds files that the format owns; side files go in a folder of their own, `_trees/`."""
+EVERY_SAMPLE = sorted(str(file.relative_to(SAMPLES)) for file in SAMPLES.glob("[!_]*/*") if file.is_file())
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Parsed:
 
 
 def parse_document(document):
+    document.formats = known_formats()
     owners = claimants(document, known_formats())
     records = list(owners[0].parse(document)) if owners else []
     return Parsed(

@@ -1,12 +1,10 @@
 """What must hold of every format, tried on every sample."""
 
 import pytest
-from parsing import SAMPLES
+from parsing import EVERY_SAMPLE, SAMPLES
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.registry import claimants, known_formats
-
-EVERY_SAMPLE = sorted(str(file.relative_to(SAMPLES)) for file in SAMPLES.glob("[!_]*/*") if file.is_file())
 
 
 @pytest.mark.parametrize("sample", EVERY_SAMPLE)

@@ -1,7 +1,63 @@
-"""Mending what is stored."""
+"""Mending what is stored. An empty filter is an error; `*` picks every run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from perfdb.api.base import Opened
+from perfdb.errors import UsageError
+
+if TYPE_CHECKING:
+    from perfdb.intake.mending import MendSummary
+    from perfdb.intake.pipeline import Progress
+    from perfdb.intake.summary import IngestSummary
+    from perfdb.records import Param
 
 
 class Mending(Opened):
-    pass
+    def edit(
+        self,
+        where: str,
+        values: Mapping[str, Param | None] | None = None,
+        *,
+        once: bool = False,
+        undo: bool = False,
+        dry_run: bool = False,
+    ) -> MendSummary:
+        """Set the benchmark, backend, hardware, commit, status or params of runs; None takes one away.
+
+        Picking runs by a name alone and setting that name is a rename, which later ingests follow unless `once`.
+        `undo` takes back each run's latest edit.
+        """
+        from perfdb.intake.mending import edit, undo_edit
+
+        if undo and values:
+            raise UsageError("Give either --set or --undo.")
+        if undo:
+            return undo_edit(self._project, where, dry_run=dry_run)
+        return edit(self._project, where, values or {}, once=once, dry_run=dry_run)
+
+    def exclude(
+        self, where: str, reason: str | None = None, *, undo: bool = False, dry_run: bool = False
+    ) -> MendSummary:
+        """Keep runs out of verdicts, histories and rankings; with `undo`, let them count again."""
+        from perfdb.intake.mending import exclude
+
+        if not undo and not (reason or "").strip():
+            raise UsageError("Say why, as in --reason 'node throttled', or give --undo.")
+        return exclude(self._project, where, None if undo else reason, dry_run=dry_run)
+
+    def rm(self, where: str, *, dry_run: bool = False) -> MendSummary:
+        """Delete runs. Another ingest or a merge does not bring them back."""
+        from perfdb.intake.mending import remove
+
+        return remove(self._project, where, dry_run=dry_run)
+
+    def reingest(
+        self, where: str | None = None, *, dry_run: bool = False, progress: Progress | None = None
+    ) -> IngestSummary:
+        """Parse the kept sources again: all of them, or those of the runs that a filter picks. Flags and edits hold."""
+        from perfdb.intake.rereading import reingest
+
+        return reingest(self._project, where, dry_run=dry_run, progress=progress)

@@ -74,6 +74,8 @@ class Admission:
         for batch in reading.batches:
             runs = [self._placed(run, source.place) for run in batch]
             self._store_runs(runs, source, source_id, predecessors, afresh)
+        if predecessors:
+            self.summary.dropped += predecessors.unclaimed()
         if reading.plans or replacing:
             self.writer.put_plans(source_id, reading.plans)
         self.summary.plans += len(reading.plans)
@@ -153,7 +155,7 @@ class Admission:
     def _finished(self, run: Run) -> Run:
         if run.commit and (commit := self.resolve(run.commit)) != run.commit:
             run = replace(run, commit=commit)
-        return renamed(run, self._aliases)
+        return renamed(run, self._aliases) if self._aliases else run
 
     def _by_id(self, runs: Sequence[Run]) -> dict[str, StoredRun]:
         return {old.run.id: old for old in self.writer.runs(run_number(run.id) for run in runs)}

@@ -7,6 +7,9 @@ from dataclasses import replace
 from perfdb.ingest.context import value_of, with_values
 from perfdb.records import Alias, Commit, Edit, Origin, Run
 
+WAS = "was."
+"""Starts the field of a record that keeps what an edit replaced."""
+
 Resolver = Callable[[Commit], Commit]
 """Adds what git knows to a commit."""
 
@@ -20,14 +23,14 @@ def by_run(edits: Iterable[Edit]) -> dict[str, list[Edit]]:
 
 def edited(run: Run, edits: Sequence[Edit], resolve: Resolver) -> Run | None:
     """The run after its edits, oldest first; None if it stands removed."""
-    latest = {edit.field: edit.value for edit in edits}
+    latest = {edit.field: edit.value for edit in edits if not edit.field.startswith(WAS)}
     if latest.pop("removed", False):
         return None
     for field, value in latest.items():
         if field == "excluded":
             run = replace(run, excluded=None if value is None else str(value))
         elif field == "status":
-            run = replace(run, failure=None if value == "ok" and run.results else run.failure or "marked as failed")
+            run = replace(run, failure=None if value == "ok" and run.results else run.failure or str(value))
         elif field == "commit":
             commit = None if value is None else resolve(Commit(str(value)))
             run = with_values(run, {"commit": (commit, Origin.EDIT)})
@@ -37,8 +40,8 @@ def edited(run: Run, edits: Sequence[Edit], resolve: Resolver) -> Run | None:
 
 
 def renamed(run: Run, aliases: Sequence[Alias]) -> Run:
-    """Renames apply in the order made, so that one can follow or undo another."""
-    for alias in aliases:
-        if value_of(run, alias.field) == alias.old:
+    """Renames apply in the order made, so that one can follow another. Of those for one name, the latest holds."""
+    for alias in sorted({(alias.field, alias.old): alias for alias in aliases}.values(), key=lambda alias: alias.time):
+        if value_of(run, alias.field) == alias.old != alias.new:
             run = with_values(run, {alias.field: (alias.new, Origin.EDIT)})
     return run

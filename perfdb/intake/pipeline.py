@@ -1,28 +1,29 @@
 """Ingest: find files, pass over the known ones, read the rest on all cores, and store them from one."""
 
 import os
+import posixpath
 import tempfile
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from perfdb.errors import ReadError, UsageError
+from perfdb.errors import PerfdbError, ReadError, UsageError
 from perfdb.ingest import archives
 from perfdb.ingest.context import Flags
 from perfdb.ingest.finding import Found, find_files
 from perfdb.ingest.identity import digest_of
 from perfdb.ingest.reading import Passed, Reading, Task, read_file
-from perfdb.ingest.registry import format_named, known_formats
-from perfdb.ingest.side_files import SPEC, forget_listings, have_appeared
+from perfdb.ingest.registry import format_named, formats_with, known_formats
+from perfdb.ingest.side_files import FORCED_FORMAT, GIVEN, SPEC, forget_listings, have_appeared
 from perfdb.ingest.surroundings import Surveyor
 from perfdb.intake.admission import Admission
 from perfdb.intake.summary import IngestSummary
 from perfdb.project import Project
-from perfdb.records import Notice
+from perfdb.records import Notice, Source
 from perfdb.store.store import Store
 from perfdb.stored import StoredSource
 
@@ -56,8 +57,6 @@ def ingest(project: Project, paths: Sequence[str], options: IngestOptions, progr
 def ingest_found(
     project: Project, files: Iterable[Found | Notice], scratch: Path, options: IngestOptions, progress: Progress | None
 ) -> IngestSummary:
-    if options.format:
-        format_named(options.format, known_formats())
     forget_listings()
     summary = IngestSummary(dry_run=options.dry_run)
     surveyor = Surveyor(project.repository, project.settings, side=options.side)
@@ -67,7 +66,11 @@ def ingest_found(
         if isinstance(found, Notice):
             summary.unreadable.append(found)
         elif found.location not in own_files:
-            tasks.append(Task(found, surveyor.survey(found), options.flags, scratch, options.format, given))
+            tasks.append(Task(found, surveyor.survey(found), options.flags, scratch, given))
+    for rule_files in {task.surroundings.rule_files for task in tasks}:
+        formats = formats_with(rule_files) if rule_files or options.format else ()
+        if options.format:
+            format_named(options.format, formats)
     summary.files = len(tasks) + len(summary.unreadable)
     if options.dry_run and not project.store.exists():
         with closing(Store(f"{scratch}/dry-run.db")) as store:
@@ -77,7 +80,7 @@ def ingest_found(
     return summary
 
 
-class _Undo(Exception):
+class Undo(Exception):
     """Ends the transaction of a dry run."""
 
 
@@ -88,13 +91,14 @@ class _Ingest:
     options: IngestOptions
     summary: IngestSummary
     progress: Progress | None
+    _side_paths: set[str] = field(default_factory=set)
 
     def run(self, tasks: Sequence[Task]) -> None:
         known, fresh = self._sorted_out(tasks)
         if not self.options.flags.values():
             self.summary.known_files += len(known)
             known = []
-        with suppress(_Undo):
+        with suppress(Undo):
             for group in self._groups(fresh):
                 with self.store.writing() as writer:
                     resolve, flags = self.project.resolved, self.options.flags
@@ -104,11 +108,18 @@ class _Ingest:
                     for task, afresh, outcome in group:
                         self._admit(admission, task, afresh, outcome)
                     if self.options.dry_run:
-                        raise _Undo
+                        raise Undo
+        self.summary.no_result = [notice for notice in self.summary.no_result if notice.path not in self._side_paths]
+
+    def _note_side_files(self, source: Source) -> None:
+        """A file that gave another its context is not reported as holding nothing."""
+        found = (name for name, data in source.side_files.items() if data is not None)
+        self._side_paths.update(posixpath.normpath(posixpath.join(source.path, "..", name)) for name in found)
 
     def _admit(self, admission: Admission, task: Task, afresh: bool, outcome: Reading | Passed) -> None:
         if isinstance(outcome, Reading):
             admission.admit(outcome, task.surroundings, again=self.options.again, afresh=afresh)
+            self._note_side_files(outcome.source)
             return
         (self.summary.unreadable if outcome.unreadable else self.summary.no_result).append(outcome.notice)
         if outcome.location:
@@ -122,13 +133,17 @@ class _Ingest:
         known, fresh = [], []
         with self.store.reading() as reader:
             for task in tasks:
-                stored = _unchanged(task.found, reader.sources_at(task.found.location) if task.found.location else [])
-                if stored is None or afresh or task.surroundings.place.keys() - stored.source.place.keys():
-                    fresh.append((task, afresh))
-                elif have_appeared(task.found.file.parent, stored.source.side_files):
-                    fresh.append((task, True))
-                else:
+                earlier = reader.sources_at(task.found.location) if task.found.location else []
+                stored = _unchanged(task.found, earlier)
+                appeared = bool(stored and have_appeared(task.found.file.parent, stored.source.side_files))
+                if stored and not (afresh or appeared or task.surroundings.place.keys() - stored.source.place.keys()):
                     known.append((stored, task.found.path))
+                    self._note_side_files(stored.source)
+                    continue
+                if earlier and any(earlier[0].source.side_files.get(name) is not None for name in GIVEN):
+                    kept = {name: data for name, data in reader.side_files(earlier[0].id).items() if name in GIVEN}
+                    task = replace(task, side_files=kept | dict(task.side_files))
+                fresh.append((task, afresh or appeared))
         return known, fresh
 
     def _groups(self, fresh: Sequence[tuple[Task, bool]]) -> Iterator[list[tuple[Task, bool, Reading | Passed]]]:
@@ -173,7 +188,7 @@ def _read_all(tasks: Sequence[Task]) -> Iterator[Reading | Passed]:
         return
     import multiprocessing
     import signal
-    from concurrent.futures import Future, ProcessPoolExecutor
+    from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 
     known_formats()
     context = multiprocessing.get_context("fork")
@@ -186,12 +201,16 @@ def _read_all(tasks: Sequence[Task]) -> Iterator[Reading | Passed]:
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()
+    except BrokenExecutor:
+        message = "A process that was reading files was killed, perhaps for lack of memory."
+        raise PerfdbError(f"{message} What was stored is whole: run the command again.") from None
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 def _given_side_files(options: IngestOptions) -> Mapping[str, bytes | None]:
+    given = {FORCED_FORMAT: options.format.encode()} if options.format else {}
     try:
-        return {SPEC: options.spec.read_bytes()} if options.spec else {}
+        return given | {SPEC: options.spec.read_bytes()} if options.spec else given
     except OSError as error:
         raise UsageError(f"--spec {options.spec} cannot be read ({error.strerror}).") from None

@@ -34,6 +34,9 @@ class Predecessors:
         alike = (i for i, old in enumerate(candidates) if run.params.items() <= old.params.items())
         return candidates.pop(next(alike, 0))
 
+    def unclaimed(self) -> int:
+        return sum(map(len, self._waiting.values()))
+
     def with_sibling_commit(self, run: Run) -> Run:
         """A run that starts where an unfinished one did is part of that execution, and so of its commit."""
         sibling = self._at_line.get(run.line)

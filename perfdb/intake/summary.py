@@ -21,6 +21,8 @@ class IngestSummary:
     """The results of those runs."""
     updated: int = 0
     """Stored runs that were completed, or had a blank filled."""
+    dropped: int = 0
+    """Stored runs that a new reading of their file no longer gives."""
     plans: int = 0
     run_ids: list[str] = field(default_factory=list)
     """Of the first ten thousand new runs."""

@@ -33,7 +33,7 @@ class Selection:
 
     def __init__(self, project: Project, reader: Reader, where: str) -> None:
         self._project, self._reader = project, reader
-        self.all_series = project.remembered(reader, "series", reader.series)
+        self.all_series = project.series(reader)
         self.terms = parse_filter(where)
         self._series_terms: list[Term] = []
         self._row_terms: list[Term] = []
@@ -160,7 +160,7 @@ class Selection:
     def _env_test(self, term: Term, key: str) -> RunTest:
         known = {name for context in self._contexts.values() for name in context.env}
         if key not in known:
-            hint = suggestion(key, {*KEYS, *self._param_keys, *known})
+            hint = suggestion(key, {*KEYS, "batch", "hw", "device", *self._param_keys, *known})
             advice = hint or " To match it as a name, put it in quotes."
             raise FilterError(f"{term.text}: nothing stored has the key {key}.{advice}")
         passing = {id for id, context in self._contexts.items() if term.accepts(context.env.get(key))}

@@ -1,15 +1,19 @@
 """What an ingest did, and what to do about what it could not."""
 
 import shlex
+import time
 from collections import Counter
 from collections.abc import Sequence
 
+from perfdb.ingest.failures import CUT_OFF
+from perfdb.ingest.reading import UNRECOGNISED
 from perfdb.intake.summary import IngestSummary
 from perfdb.records import Notice
 from perfdb.report.sheet import Sheet, Tone, Toned
 from perfdb.text import count
 
 _MOST_LISTED = 8
+_NOTHING_NEW = "Nothing new to store."
 
 
 def ingest_sheet(summary: IngestSummary, *, verbose: bool = False) -> Sheet:
@@ -18,12 +22,25 @@ def ingest_sheet(summary: IngestSummary, *, verbose: bool = False) -> Sheet:
     if summary.formats:
         sheet.append("  " + " · ".join(f"{name} {number:,}" for name, number in summary.formats.most_common()))
     sheet += _listed(f"{count(len(summary.failed_runs), 'run')} failed:", summary.failed_runs, most, "doubt")
-    sheet += _listed(f"{count(len(summary.no_result), 'file')} held no result:", summary.no_result, most, "")
+    unknown = [notice for notice in summary.no_result if notice.message.startswith(UNRECOGNISED)]
+    empty_handed = sorted(summary.no_result, key=lambda notice: notice.message in ("binary", "empty"))
+    sheet += _listed(f"{count(len(empty_handed), 'file')} held no result:", empty_handed, most, "")
+    if unknown:
+        example = shlex.quote(unknown[0].path) if len(unknown) == 1 else "FILE"
+        sheet.append(f"  To teach perfdb a log of your own: perfdb formats suggest {example}")
     sheet += _lacking(summary.without_commit, "commit", "NAME")
     if summary.without_commit:
         sheet.append("  Two logs or folders can be compared without commits: perfdb compare OLD NEW")
     sheet += _lacking(summary.without_hardware, "hardware", "MODEL")
     return sheet
+
+
+def watch_sheet(summary: IngestSummary) -> Sheet:
+    """One look of a watch. A run that is still being written reads as cut off, and that is no news."""
+    if not summary.added and not summary.updated and not summary.plans:
+        return []
+    crashes = [f"  {notice}" for notice in summary.failed_runs if not notice.message.endswith(CUT_OFF)]
+    return [f"{time.strftime('%H:%M:%S')} {_headline(summary).removeprefix(_NOTHING_NEW).strip()}", *crashes]
 
 
 def trouble_sheet(summary: IngestSummary, *, verbose: bool = False) -> Sheet:
@@ -41,7 +58,7 @@ def _headline(summary: IngestSummary) -> str:
     files = count(summary.formats.total(), "file") + f", at {count(len(summary.commits), 'commit')}" * bool(
         summary.commits
     )
-    parts = [f"{verb} {' and '.join(stored)} from {files}." if stored else "Nothing new to store."]
+    parts = [f"{verb} {' and '.join(stored)} from {files}." if stored else _NOTHING_NEW]
     if summary.updated:
         parts.append(f"{'Would update' if summary.dry_run else 'Updated'} {count(summary.updated, 'run')}.")
     if summary.known_files:

@@ -45,6 +45,9 @@ class RunReads(CatalogueReads):
     def headers_from(self, source_ids: Collection[int]) -> list[RunHeader]:
         return self._headers(among("r.source_id", source_ids))
 
+    def has_runs(self, source_id: int) -> bool:
+        return bool(self.connection.value("SELECT 1 FROM runs WHERE source_id = ? LIMIT 1", [source_id]))
+
     def header_pages(self) -> Iterator[list[RunHeader]]:
         """Every run, in the order stored, a page at a time."""
         last = self.connection.next_id("runs")

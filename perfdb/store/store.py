@@ -29,6 +29,10 @@ class Store:
             return False
         return True
 
+    def require(self) -> None:
+        """For a write that makes no sense on a new database."""
+        self._connection(create=False)
+
     @contextmanager
     def reading(self) -> Iterator[Reader]:
         connection = self._connection(create=False)

@@ -46,7 +46,10 @@ class State(Table, table=True):
     revision: int = Field(sa_type=BigInteger)
     """Every write raises it, so that a reader can poll for change."""
     stamp: int = Field(sa_type=BigInteger)
-    """Random at each write: unlike the revision, it tells apart two copies that have diverged."""
+    """Random at each write: unlike the revision, it tells apart two copies that have diverged.
+
+    Its upper half holds for as long as runs are only added, which lets a cache read just what is new.
+    """
 
 
 class Hardware(Table, table=True):

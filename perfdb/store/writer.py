@@ -159,6 +159,8 @@ class Writer(Reader):
         if not self._changed:
             return
         stamp, execute = int.from_bytes(os.urandom(8), signed=True), self.connection.rows
+        if not self._thinned_workloads and (lineage := self.stamp() >> 32):
+            stamp = lineage << 32 | stamp & 0xFFFFFFFF
         execute("UPDATE perfdb_state SET revision = revision + 1, stamp = ?", [stamp])
         for bits in set(self._new_directions.values()):
             which = among("id", (id for id, found in self._new_directions.items() if found == bits))

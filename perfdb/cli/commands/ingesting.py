@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 import perfdb
 from perfdb.cli import options
 from perfdb.cli.output import print_sheet, progress_bar, warn
+from perfdb.errors import UsageError
 
 if TYPE_CHECKING:
     from perfdb.intake.summary import IngestSummary
@@ -28,6 +31,7 @@ def ingest(
     again: Annotated[bool, typer.Option("--again", help="Store known bytes as another run.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Let flags override what a file states.")] = False,
     no_source: Annotated[bool, typer.Option("--no-source", help="Keep no copy of the files.")] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep following the files, until Ctrl-C.")] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 if a file holds no result.")] = False,
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="List every file in the summary.")] = False,
     dry_run: options.DryRun = False,
@@ -39,22 +43,17 @@ def ingest(
     Example:
       perfdb ingest logs/ --commit HEAD --hardware "A100 80GB"
     """
-    with perfdb.open(db) as database, progress_bar("Reading") as progress:
-        summary = database.ingest(
-            *paths,
-            commit=commit,
-            hardware=hardware,
-            benchmark=benchmark,
-            backend=backend,
-            params=options.pairs("--param", param),
-            format=format,
-            spec=spec,
-            again=again,
-            force=force,
-            dry_run=dry_run,
-            keep_source=not no_source,
-            progress=progress,
-        )
+    given: dict[str, Any] = {"commit": commit, "hardware": hardware, "benchmark": benchmark, "backend": backend}
+    given |= {"params": options.pairs("--param", param), "format": format, "spec": spec}
+    given |= {"force": force, "keep_source": not no_source}
+    if watch and (again or dry_run):
+        raise UsageError("--watch does not go with --again or --dry-run.")
+    with perfdb.open(db) as database:
+        if watch:
+            _follow(database.watch(*paths, **given), verbose)
+            return
+        with progress_bar("Reading") as progress:
+            summary = database.ingest(*paths, **given, again=again, dry_run=dry_run, progress=progress)
     print_summary(summary, verbose=verbose)
     if summary.unreadable or (strict and summary.no_result):
         raise typer.Exit(1)
@@ -98,6 +97,17 @@ def add(
             dry_run=dry_run,
         )
     print_summary(summary)
+
+
+def _follow(looks: Iterator[IngestSummary], verbose: bool) -> None:
+    from perfdb.report.ingest_summary import trouble_sheet, watch_sheet
+
+    with suppress(KeyboardInterrupt):
+        print_summary(next(looks), verbose=verbose)
+        warn(["Watching for changes. Ctrl-C stops."])
+        for summary in looks:
+            print_sheet(watch_sheet(summary))
+            warn(trouble_sheet(summary, verbose=verbose))
 
 
 def print_summary(summary: IngestSummary, *, verbose: bool = False) -> None:

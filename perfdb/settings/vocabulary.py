@@ -1,0 +1,73 @@
+"""The `aliases` and `directions` sections: the project's own names, and which way is better."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from perfdb.filters import glob_matches
+from perfdb.hardware import device_name
+from perfdb.metrics import direction
+from perfdb.records import Better, Plan, Result, Run, Series
+from perfdb.settings.file import Setting
+from perfdb.text import plain
+
+_DIRECTIONS: dict[str, Better | None] = {"higher": "higher", "lower": "lower", "none": None}
+Named = TypeVar("Named", Run, Plan)
+Measured = TypeVar("Measured", Result, Series)
+
+
+@dataclass(frozen=True, slots=True)
+class Vocabulary:
+    benchmarks: Mapping[str, str] = field(default_factory=dict)
+    devices: Mapping[str, str] = field(default_factory=dict)
+    metrics: Mapping[str, str] = field(default_factory=dict)
+    directions: Mapping[str, Better | None] = field(default_factory=dict)
+    """By a metric's name, which may hold `*`. The first that matches decides."""
+
+    def renamed(self, record: Named) -> Named:
+        if record.benchmark in self.benchmarks:
+            record = replace(record, benchmark=self.benchmarks[record.benchmark])
+        if record.hardware and record.hardware.lower() in self.devices:
+            record = replace(record, hardware=self.devices[record.hardware.lower()])
+        return record
+
+    def applied_to(self, run: Run) -> Run:
+        if self.metrics or self.directions:
+            taken = {result.metric for result in run.results}
+            run = replace(run, results=tuple(self.directed(self._metric(result, taken)) for result in run.results))
+        return self.renamed(run)
+
+    def directed(self, measured: Measured) -> Measured:
+        for pattern, better in self.directions.items():
+            if glob_matches(pattern, measured.metric):
+                return replace(measured, better=better)
+        return measured
+
+    def _metric(self, result: Result, taken: set[str]) -> Result:
+        """Two results of one run never get one name, or they would count as repeats."""
+        name = self.metrics.get(result.metric)
+        if name is None or name in taken:
+            return result
+        taken.add(name)
+        return replace(result, metric=name, better=result.better or direction(name))
+
+
+def vocabulary(settings: Setting) -> Vocabulary:
+    aliases = settings["aliases"].only(("benchmark", "hardware", "metric"))
+    benchmarks, devices, metrics = (
+        dict(map(_alias, aliases[key].items())) for key in ("benchmark", "hardware", "metric")
+    )
+    directions = {}
+    for pattern, setting in settings["directions"].items():
+        if setting.text("none") not in _DIRECTIONS:
+            setting.refuse(f"expected higher, lower or none, not {setting.text()}.")
+        directions[pattern] = _DIRECTIONS[setting.text("none")]
+    spelled = {device_name(old).lower(): device_name(new) for old, new in devices.items()}
+    return Vocabulary(benchmarks, spelled, metrics, directions)
+
+
+def _alias(item: tuple[str, Setting]) -> tuple[str, str]:
+    old, new = item
+    if not new.text().strip():
+        new.refuse("expected the name to use, as in `old name: new name`.")
+    return old, plain(new.text()).strip()

@@ -1,0 +1,117 @@
+"""Edits, exclusions and removals, and that they survive whatever is ingested next."""
+
+import pytest
+from logs import CUT_OFF_PROOF_POINT, proof_point, row, steps
+
+import perfdb
+
+
+@pytest.fixture(autouse=True)
+def stored(db, write):
+    write("logs/old.log", steps(10)), write("logs/other.log", steps(20))
+    db.ingest("logs", commit="v1", hardware="box")
+
+
+def column(db, name, where=""):
+    return sorted((found[name] for found in db.export(where)), key=str)
+
+
+@pytest.mark.parametrize("where", [[], ["--where", ""], ["--where", " '' "]])
+@pytest.mark.parametrize("command", [["edit", "--set", "commit=x"], ["exclude", "--reason", "x"], ["rm", "--yes"]])
+def test_an_empty_filter_never_means_everything(cli, db, command, where):
+    before = list(db.export())
+    assert cli(*command, *where).code == 2
+    assert list(db.export()) == before
+
+
+@pytest.mark.parametrize("command", [["edit", "--set", "commit=x"], ["exclude", "--reason", "x"], ["rm"]])
+def test_a_dry_run_counts_the_runs_and_changes_nothing(cli, db, command):
+    revision = db.revision()
+    outcome = cli(*command, "--where", "*", "--dry-run")
+    assert (outcome.code, "2 runs" in outcome.out, db.revision()) == (0, True, revision)
+
+
+def test_an_edit_keeps_the_id_and_survives_ingest_growth_and_reingest(db, write):
+    ids = column(db, "run")
+    assert db.edit("source:old.log", {"commit": "v2", "batch": "8", "hw": "NVIDIA A10"}).changed == 1
+    assert column(db, "run") == ids
+    db.ingest("logs", commit="v3")
+    write("logs/old.log", steps(10, 12))
+    db.ingest("logs")
+    db.reingest()
+    (found,) = db.export("old")
+    assert (found["commit"], found["params"], found["hardware"], found["value"]) == ("v2", {"batch_size": 8}, "A10", 11)
+
+
+def test_a_rename_merges_series_applies_to_later_ingests_and_can_be_undone(db, write):
+    db.edit("benchmark=old", {"benchmark": "other"})
+    write("more/old.log", steps(30))
+    db.ingest("more")
+    assert column(db, "benchmark") == ["other"] * 3
+    assert db.edit("other", undo=True).changed == 1
+    write("last/old.log", steps(40))
+    db.ingest("last")
+    assert column(db, "value", "benchmark=old") == [10, 40]
+
+
+@pytest.mark.parametrize(("where", "once"), [("benchmark=old", True), ("benchmark=old commit=v1", False)])
+def test_a_narrower_edit_does_not_rename_later_runs(db, write, where, once):
+    db.edit(where, {"benchmark": "new"}, once=once)
+    write("more/old.log", steps(30))
+    db.ingest("more")
+    assert column(db, "benchmark") == ["new", "old", "other"]
+
+
+def test_a_new_param_is_filled_in_on_the_runs_that_lack_it(db, write):
+    write("rows.jsonl", [row(params={"seq_len": 256})])
+    db.ingest("rows.jsonl")
+    db.edit("seq_len=none", {"seq_len": 128})
+    assert column(db, "params") == [{"seq_len": 128}, {"seq_len": 128}, {"seq_len": 256}]
+
+
+def test_a_failed_run_can_be_set_ok_and_gets_its_reason_back(db, write):
+    write("rows.jsonl", [row(status="failed", failure="invalid")])
+    db.ingest("rows.jsonl")
+    db.edit("net", {"status": "ok"})
+    assert db.list("net").rows[0].latest.value == 1
+    db.edit("net", undo=True)
+    assert column(db, "failure", "net") == ["invalid"]
+
+
+def test_an_exclusion_hides_a_run_from_history_until_it_is_undone(db):
+    db.exclude("old", "throttled")
+    db.reingest()
+    assert (db.history("old").records(), column(db, "excluded", "is:excluded")) == ([], ["throttled"])
+    db.exclude("is:excluded", undo=True)
+    assert len(db.history("old").records()) == 1
+
+
+def test_rm_needs_yes_and_a_removed_run_stays_away(cli, db, write):
+    write("logs/two.log", proof_point())
+    db.ingest("logs")
+    assert (cli("rm", "--where", "hw:cpu").code, len(set(column(db, "run")))) == (2, 4)
+    cli("rm", "--where", "hw:cpu", "--yes"), cli("rm", "--where", "old", "--yes")
+    write("logs/two.log", proof_point() + CUT_OFF_PROOF_POINT)
+    db.ingest("logs"), db.reingest()
+    assert {listed.series.hardware for listed in db.list().rows} == {"box", "GroqChip"}
+    assert not db.list("old").rows
+
+
+def test_reingest_reads_the_kept_copy_under_todays_settings(db, write, folder):
+    (folder / "logs/old.log").unlink()
+    write("perfdb.yaml", "aliases: {metric: {throughput: rate}}\ncontext: {path: '*/old.log', params: {mode: train}}")
+    with perfdb.open() as today:
+        assert (today.reingest(dry_run=True).updated, column(today, "metric")) == (2, ["throughput"] * 2)
+        assert (today.reingest("old").updated, today.reingest("old").updated) == (1, 0)
+        (found,) = today.export("old")
+    assert (found["metric"], found["params"], found["commit"]) == ("rate", {"mode": "train"}, "v1")
+
+
+def test_no_source_keeps_nothing_of_the_log_but_its_results(cli, db, write, folder):
+    write("secret.log", "token=hunter2\n" + steps(30))
+    cli("ingest", "secret.log", "--no-source")
+    detail = db.show(column(db, "run", "secret")[0])
+    assert (detail.run.results[0].value, db.log_lines(detail.source)) == (30, [])
+    write("secret.log", "token=hunter2\n" + steps(30, 32))
+    cli("ingest", "secret.log")
+    assert not db.show(*column(db, "run", "secret")).source.kept

@@ -1,0 +1,44 @@
+"""perfdb.yaml's aliases and directions, and its errors."""
+
+import pytest
+from logs import row
+
+
+def test_aliases_rename_benchmarks_devices_and_metrics_at_ingest(cli, write):
+    write(
+        "perfdb.yaml",
+        "aliases:\n  benchmark: {net: tagger}\n  hardware: {NVIDIA A100: A100 SXM4 80GB}\n  metric: {lat: latency}\n",
+    )
+    write("rows.jsonl", [row(metric="lat", hardware="a100")])
+    cli("ingest", "rows.jsonl")
+    (found,) = cli("list", "--format", "json").rows
+    assert [found[key] for key in ("benchmark", "hardware", "metric", "better")] == [
+        "tagger",
+        "A100 SXM4 80GB",
+        "latency",
+        "lower",
+    ]
+
+
+def test_a_direction_applies_at_once_to_what_is_already_stored(cli, write):
+    write("rows.jsonl", [row(metric="wobble[a]"), row()])
+    cli("ingest", "rows.jsonl")
+    write("perfdb.yaml", "directions:\n  wob*: higher\n  latency: none\n")
+    assert [found["better"] for found in cli("list", "--format", "json").rows] == [None, "higher"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("contxt: []", "Did you mean context?"),
+        ("context:\n  - hardwre: A100", "context[1]: there is no key hardwre. Did you mean hardware?"),
+        ("aliases: {hardware: [a]}", "aliases.hardware: expected lines of `key: value`"),
+        ("directions: {x: up}", "expected higher, lower or none"),
+        ("context:\n  - path: {commit}/x", "perfdb.yaml:2: not valid YAML"),
+        ("commits: [{name: a, time: soon}]", "commits[1].time: 'soon' is not a date"),
+    ],
+)
+def test_a_mistake_in_the_settings_is_named(cli, write, text, message):
+    write("perfdb.yaml", text), write("rows.jsonl", [row()])
+    outcome = cli("ingest", "rows.jsonl")
+    assert (outcome.code, message in outcome.err) == (2, True), outcome.err
