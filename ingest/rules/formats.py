@@ -1,0 +1,48 @@
+"""Rule files as formats, and how to tell a rule file from a log."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from perfdb.ingest.document import Document
+from perfdb.ingest.format import Format, Priority
+from perfdb.ingest.rules.rule import Rule, load_rule
+from perfdb.records import Notice, Origin, Run
+
+_TOP_KEYS = re.compile(r"^(metrics|samples):", re.MULTILINE)
+
+
+def built_in_format(file: Path) -> Format:
+    """Its samples are proved by the tests, and its patterns compiled only for a file that holds its texts."""
+    return _as_format(load_rule(file), Priority.NORMAL, Origin.FILE)
+
+
+def proved_format(file: Path, priority: Priority) -> tuple[Format, list[Notice]]:
+    """Raises UsageError, with the file and the key, for a rule that is wrongly written or fails its samples."""
+    from perfdb.ingest.rules.proof import prove
+
+    rule = load_rule(file)
+    return _as_format(rule, priority, Origin.SETTINGS), prove(rule)
+
+
+def is_rule_file(document: Document) -> bool:
+    """A rule file quotes lines of a log, which are no results."""
+    if document.path.suffix.lower() not in (".yaml", ".yml") or not document.mentions("metrics:", "expect"):
+        return False
+    return len(set(_TOP_KEYS.findall(document.sample))) == 2
+
+
+def _as_format(rule: Rule, priority: Priority, fixed_origin: Origin) -> Format:
+    def recognise(document: Document) -> bool:
+        if rule.recognise:
+            return document.mentions(*rule.recognise)
+        from perfdb.ingest.rules.applying import recognises
+
+        return recognises(rule, document)
+
+    def parse(document: Document) -> Iterable[Run]:
+        from perfdb.ingest.rules.applying import runs_in
+
+        return runs_in(rule, document, fixed_origin)
+
+    return Format(rule.name, rule.summary, recognise, parse, priority)

@@ -1,0 +1,86 @@
+"""A rule's pattern: a regular expression for one line, with shorthands for numbers, words and units."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from perfdb.errors import ReadError
+from perfdb.ingest.numbers import NUMBER
+
+if TYPE_CHECKING:
+    from perfdb.ingest.patterns import Budget, Match, NearMiss, Pattern
+
+# The guards keep `.*{value}` from taking only the last digits of a number.
+_WHOLE_NUMBER = rf"(?<!\d)(?<!\d\.)(?:{NUMBER})(?!\d)"
+SHORTHANDS = {
+    "{value}": f"(?P<value>{_WHOLE_NUMBER})",
+    "{step}": r"(?<!\d)(?P<step>\d+)",
+    "{number}": f"(?:{_WHOLE_NUMBER})",
+    "{unit}": r"(?P<unit>[^\W\d]\w*(?:/\w+)?|%)",
+    "{word}": r"(?P<value>[^\s,;|'\"()\[\]]*[^\s,;|'\"()\[\].:])",
+}
+# A near miss is sought one atom at a time, so there each shorthand is a single atom.
+_ROUGH = {
+    "{value}": r"[-+\d.,eE]+",
+    "{step}": r"[0-9]+",
+    "{number}": r"[+\d.,eE-]+",
+    "{unit}": r"[\w/%]+",
+    "{word}": r"[^\s,;|]+",
+}
+_SHORTHAND = re.compile("|".join(map(re.escape, SHORTHANDS)))
+_LEADING_TEXT = re.compile(r"(?:\^|\\b|\\s[*+])*((?:(?:[\w :=,/%@'\"-]|\\[^\w\s])(?![*?{]))*)")
+
+
+@dataclass(frozen=True)
+class LinePattern:
+    """Compiled when first used, so that a rule costs nothing until a file is its own."""
+
+    written: str
+    key: str
+    """Its place in the rule file."""
+
+    @cached_property
+    def compiled(self) -> "Pattern":
+        from perfdb.ingest.patterns import Pattern
+
+        try:
+            return Pattern(_expanded(self.written, SHORTHANDS))
+        except ReadError:
+            Pattern(self.written)  # Its error quotes the pattern as the user knows it.
+            raise
+
+    @cached_property
+    def required_text(self) -> str:
+        """Plain text that every match starts with, which rules out most lines cheaply. It may be empty."""
+        if re.search(r"(?<!\\)\||\\\\|\(\?[a-zA-OQ-Z]", self.written):
+            return ""
+        leading = _LEADING_TEXT.match(_SHORTHAND.sub("()", self.written))
+        return re.sub(r"\\(.)", r"\1", leading[1]) if leading else ""
+
+    def matches(self, line: str, number: int | None, budget: "Budget") -> "list[Match]":
+        return self.compiled.matches(line, number, budget) if self.required_text in line else []
+
+    def near_miss(self, lines: Iterable[tuple[int, str]]) -> "NearMiss | None":
+        from perfdb.ingest.patterns import Pattern
+
+        near = Pattern(_expanded(self.written, _ROUGH)).near_miss(lines)
+        if near is None:
+            return None
+        unmatched = near.unmatched
+        for shorthand, rough in _ROUGH.items():
+            unmatched = unmatched.replace(rough, shorthand)
+        return replace(near, unmatched=unmatched)
+
+
+def value_group(match: "Match") -> str | int:
+    """The group that holds what a pattern is after: the one named `value`, else the first that has no name."""
+    names = match.re.groupindex
+    if "value" in names:
+        return "value"
+    return next((group for group in range(1, match.re.groups + 1) if group not in names.values()), 0)
+
+
+def _expanded(written: str, meanings: Mapping[str, str]) -> str:
+    return _SHORTHAND.sub(lambda found: meanings[found[0]], written)

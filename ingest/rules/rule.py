@@ -1,0 +1,134 @@
+"""What a rule file says, read with errors that name the file and the key."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar, cast, get_args
+
+from perfdb.errors import suggestion
+from perfdb.ingest.results import Direction, Reduction
+from perfdb.ingest.rules.line_pattern import LinePattern
+from perfdb.params import param_key
+from perfdb.settings.file import Setting, load_file
+
+NAMED_CONTEXT = ("benchmark", "backend", "hardware", "commit", "time")
+_KEYS = ("name", "summary", "recognise", "metrics", "context", "run", "samples")
+_METRIC_KEYS = ("pattern", "headline", "unit", "better", "warmup", "reduce", "label")
+_DIRECTIONS: dict[str, Direction] = {"higher": "higher", "lower": "lower", "neither": None}
+
+Choice = TypeVar("Choice")
+Patterns = Sequence[LinePattern]
+
+
+@dataclass(frozen=True, slots=True)
+class MetricRule:
+    name: str
+    patterns: Patterns
+    """Each match is one sample."""
+    headline: Patterns = ()
+    """The program's own figure for the whole run, which is taken before any reduction of the samples."""
+    unit: str = ""
+    better: Direction = "by name"
+    warmup: int = 0
+    reduction: Reduction | None = None
+    label: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    name: str
+    summary: str
+    recognise: Sequence[str]
+    """Texts that a file of this format holds, all of them. With none, any metric's pattern decides."""
+    metrics: Sequence[MetricRule]
+    fixed: Mapping[str, str]
+    """Context that holds for every run: by a name of NAMED_CONTEXT, `params.NAME` or `env.NAME`."""
+    captures: Mapping[str, Patterns]
+    """Context that the log states, by the same names."""
+    start: Patterns
+    end: Patterns
+    fail: Patterns
+    written: Setting
+
+    def value_patterns(self) -> Iterator[LinePattern]:
+        for metric in self.metrics:
+            yield from (*metric.patterns, *metric.headline)
+
+    def context_patterns(self) -> Iterator[LinePattern]:
+        for patterns in self.captures.values():
+            yield from patterns
+
+
+def load_rule(file: Path) -> Rule:
+    """Raises UsageError. Its patterns are not yet compiled, nor its samples tried: see `proof`."""
+    written = load_file(file).only(_KEYS)
+    name = written["name"].text(file.stem)
+    if not re.fullmatch(r"\w[\w.+-]*", name):
+        written["name"].refuse("use letters, digits and dashes, as in step-throughput.")
+    metrics = [_metric(metric, entry) for metric, entry in written["metrics"].items()]
+    if not metrics:
+        written["metrics"].refuse("name at least one, as in `throughput: {pattern: 'speed: {value}'}`.")
+    context = dict(_context_entries(written["context"]))
+    run = written["run"].only(("start", "end", "fail"))
+    return Rule(
+        name=name,
+        summary=written["summary"].text(f"Lines that give {', '.join(metric.name for metric in metrics)}"),
+        recognise=[entry.text() for entry in written["recognise"].entries()],
+        metrics=metrics,
+        fixed={key: entry.text() for key, entry in context.items() if not isinstance(entry.value, dict)},
+        captures={key: _capture(entry) for key, entry in context.items() if isinstance(entry.value, dict)},
+        start=_patterns(run["start"]),
+        end=_patterns(run["end"]),
+        fail=_patterns(run["fail"]),
+        written=written,
+    )
+
+
+def _metric(name: str, entry: Setting) -> MetricRule:
+    if isinstance(entry.value, str):
+        return MetricRule(name, _patterns(entry))
+    entry.only(_METRIC_KEYS)
+    if not entry["pattern"] and not entry["headline"]:
+        entry.refuse("it needs a pattern, as in `pattern: 'speed: {value}'`.")
+    warmup = entry["warmup"].text("0")
+    if not re.fullmatch(r"[0-9]{1,9}", warmup):
+        entry["warmup"].refuse(f"expected a count of samples, not {warmup}.")
+    reductions = {word: cast(Reduction, word) for word in get_args(Reduction)}
+    return MetricRule(
+        name,
+        _patterns(entry["pattern"]),
+        _patterns(entry["headline"]),
+        entry["unit"].text(),
+        _chosen(entry["better"], _DIRECTIONS) if entry["better"] else "by name",
+        int(warmup),
+        _chosen(entry["reduce"], reductions) if entry["reduce"] else None,
+        entry["label"].text(),
+    )
+
+
+def _chosen(setting: Setting, choices: Mapping[str, Choice]) -> Choice:
+    word = setting.text()
+    if word not in choices:
+        setting.refuse(f"expected one of {', '.join(choices)}, not {word}.{suggestion(word, choices)}")
+    return choices[word]
+
+
+def _context_entries(context: Setting) -> Iterator[tuple[str, Setting]]:
+    context.only((*NAMED_CONTEXT, "params", "env"))
+    yield from ((key, context[key]) for key in NAMED_CONTEXT if context[key])
+    yield from ((f"params.{param_key(key)}", entry) for key, entry in context["params"].items())
+    yield from ((f"env.{key}", entry) for key, entry in context["env"].items())
+
+
+def _capture(entry: Setting) -> Patterns:
+    if not entry.only(("pattern",))["pattern"]:
+        entry.refuse("give a value, or a pattern as in `{pattern: 'model: {word}'}`.")
+    return _patterns(entry["pattern"])
+
+
+def _patterns(setting: Setting) -> Patterns:
+    for entry in setting.entries():
+        if not entry.text():
+            entry.refuse("the pattern is empty.")
+    return [LinePattern(entry.text(), entry.key) for entry in setting.entries()]
