@@ -7,7 +7,15 @@ from perfdb.ingest.document import Document
 
 def lines_and_whether_torn(document: Document) -> Iterator[tuple[int, str, bool]]:
     """`document.lines()`, with True beside a last line that has no end."""
-    lines = document.lines()
+    return _marked(document.lines(), document)
+
+
+def raw_lines_and_whether_torn(document: Document) -> Iterator[tuple[int, str, bool]]:
+    """The same for `document.raw_lines()`."""
+    return _marked(document.raw_lines(), document)
+
+
+def _marked(lines: Iterator[tuple[int, str]], document: Document) -> Iterator[tuple[int, str, bool]]:
     held = next(lines, None)
     if held is None:
         return

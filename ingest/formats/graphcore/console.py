@@ -1,17 +1,20 @@
 """The examples-utils harness's own log (`console.log`), whole or as the few lines that people paste."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.failures import OUT_OF_MEMORY, CrashWatch
 from perfdb.ingest.format import Format, Priority
-from perfdb.ingest.formats.graphcore import platform
+from perfdb.ingest.formats.graphcore.nearby_specs import variants_near
+from perfdb.ingest.formats.graphcore.spec import Variant
+from perfdb.ingest.formats.graphcore.spec_metrics import spec_result
+from perfdb.ingest.formats.graphcore.variant_names import named_run
+from perfdb.ingest.formats.graphcore.variant_records import SUMMARY, echo, execution_key, records_beside, run_of
 from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
-from perfdb.metrics import metric_name
-from perfdb.records import Origin, Result, Run
+from perfdb.records import Result, Run
 from perfdb.times import time_or_none
 
 _PREFIX = r"\[(?:DEBUG|INFO|WARNING|ERROR|CRITICAL)\] (\d{4}-[-\d:, ]{6,24}):\s+"
@@ -26,13 +29,13 @@ _TOTAL = re.compile(r"(Total runtime|Total compile time): (?:(\d+(?:\.\d+)?(?:e-
 _METRIC = re.compile(r"'?([\w./@ -]{1,80}?)'? = '([^']{1,40})'")
 _EXIT = re.compile(r"Benchmark ERROR, exited with code: \((-?\d+)\)")
 _COMMAND = re.compile(r"original cmd = '(.*)'")
-_NUMERIC_PARAM = re.compile(r"_([A-Za-z]+(?:_[A-Za-z]+){0,5})_(\d+(?:\.\d+)?)(?=_|$)")
 _TIMEOUT = re.compile(r"Timeout \(\d+(?:\.\d+)?\)")
 
 
 @dataclass
 class _Variant:
     line: int
+    declared: Mapping[str, Variant]
     benchmark: str = ""
     name: str = ""
     command: str = ""
@@ -67,10 +70,8 @@ class _Variant:
 
     def _read_metric(self, number: int, label: str, value: str) -> None:
         if number_or_none(value) is not None:
-            metric = metric_name(label)
-            # The harness prints no units, and only throughput has one by convention.
-            unit = "samples/s" if metric == "throughput" else ""
-            self.results[metric] = result(metric, value, unit, label=label, line=number)
+            found = spec_result(label, value, self.declared.get(self.name or self.benchmark), line=number)
+            self.results[found.metric] = found
         elif value in ("VALUE_NOT_FOUND", "None") and not self.failure:
             self.failure, self.failure_line = f"the harness found no value for {label}", number
 
@@ -83,22 +84,17 @@ class _Variant:
         if not (self.start or self.results or self.failure):
             return
         name = self.name or self.benchmark
-        params = _params_in(name, self.benchmark)
         failure, failure_line = self._failure()
         env = {"variant": name, "command": self.command}
-        yield Run(
+        yield replace(
+            named_run(name, self.benchmark, self.declared),
             results=list(self.results.values()),
-            benchmark=self.benchmark if params else name,
-            backend=platform.BACKEND,
-            params=params,
-            hardware=platform.HARDWARE,
             time=self.time,
             env={key: value for key, value in env.items() if value},
             failure=failure,
             failure_line=failure_line,
             line=self.line,
-            origins=dict.fromkeys(params, Origin.INFERRED),
-            key=f"graphcore {name} {self.start}" if name and self.time and self.start else None,
+            key=execution_key(name, self.start) if self.time else None,
         )
 
     def _failure(self) -> tuple[str | None, int | None]:
@@ -113,25 +109,28 @@ class _Variant:
         return self.crash.failure(finished=finished), None
 
 
-def _params_in(variant: str, benchmark: str) -> dict[str, str]:
-    """A variant's name ends in `_<name>_<value>` pairs, which only numeric values let one take apart."""
-    pairs = variant.removeprefix(benchmark) if benchmark and variant.startswith(benchmark) else ""
-    return {} if _NUMERIC_PARAM.sub("", pairs) else dict(_NUMERIC_PARAM.findall(pairs))
-
-
 def _following(variant: _Variant, number: int, text: str) -> _Variant | None:
     """The variant that this entry opens, if it opens one."""
     if found := _VARIANT.fullmatch(text):
-        return _Variant(number, variant.benchmark, found[1])
+        return _Variant(number, variant.declared, variant.benchmark, found[1])
     if found := _BENCHMARK.fullmatch(text):
-        return _Variant(number, found[1])
+        return _Variant(number, variant.declared, found[1])
     restarts = text.startswith("Start test: ") and (variant.start or variant.ended)
     repeats = text.startswith("Total runtime: ") and variant.ended
-    return _Variant(number) if restarts or repeats or text.startswith("Running benchmark suite: ") else None
+    opens = restarts or repeats or text.startswith("Running benchmark suite: ")
+    return _Variant(number, variant.declared) if opens else None
 
 
 def parse(document: Document) -> Iterator[Run]:
-    variant = _Variant(1)
+    declared = variants_near(document)
+    recorded = {run.key: run for run in (run_of(one, declared) for one in records_beside(document, SUMMARY))}
+    for run in runs_in(document, declared):
+        yield echo(recorded[run.key]) if run.key and run.key in recorded else run
+
+
+def runs_in(document: Document, declared: Mapping[str, Variant]) -> Iterator[Run]:
+    """`declared` gives the params and units that the log leaves out."""
+    variant = _Variant(1, declared)
     for number, line in document.lines():
         if entry := _ENTRY.match(line):
             text = entry[2].strip()
