@@ -5,8 +5,12 @@ from dataclasses import dataclass
 
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, series_order, series_record
+from perfdb.queries.change_list import Change, change_record
+from perfdb.queries.changes import split_filter
+from perfdb.queries.movements import Landmarks, movements
 from perfdb.queries.points import Failures, Point, by_series, file_times, points_of
 from perfdb.queries.selection import Selection
+from perfdb.queries.surveys.keeping import surveys
 from perfdb.queries.timeline import Timeline, timeline
 from perfdb.records import Series
 from perfdb.stored import Observation
@@ -15,11 +19,24 @@ from perfdb.times import iso_time
 
 
 @dataclass(frozen=True, slots=True)
+class Turn:
+    """A step or a drift, among a history's points."""
+
+    index: int
+    """The first point of the new level, or the last of the drift."""
+    start: int
+    """Where a drift began; for a step, `index`."""
+    change: Change
+
+
+@dataclass(frozen=True, slots=True)
 class SeriesHistory:
     series: Series
     points: Sequence[Point]
     """Oldest first."""
     notes: Sequence[str]
+    turns: Sequence[Turn] = ()
+    """Oldest first: what `changes` reports of this series."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,10 +45,17 @@ class History(Answer):
     notes: Sequence[str]
 
     def records(self) -> list[Record]:
-        return [series_record(one.series) | _point_record(point) for one in self.histories for point in one.points]
+        records = []
+        for one in self.histories:
+            changes = {turn.index: turn.change for turn in sorted(one.turns, key=lambda turn: turn.change.kind)}
+            for index, point in enumerate(one.points):
+                records.append(series_record(one.series) | _point_record(point) | _mark_record(changes.get(index)))
+        return records
 
     def facts(self) -> Record:
-        return {"notes": list(dict.fromkeys([*self.notes, *(note for one in self.histories for note in one.notes)]))}
+        turns = [series_record(one.series) | change_record(turn.change) for one in self.histories for turn in one.turns]
+        notes = dict.fromkeys([*self.notes, *(note for one in self.histories for note in one.notes)])
+        return {"changes": turns, "notes": list(notes)}
 
 
 def history(project: Project, where: str | Collection[Series], ref: str | None = None) -> History:
@@ -45,10 +69,15 @@ def history(project: Project, where: str | Collection[Series], ref: str | None =
         line, file_time = timeline(project, reader, ref), file_times(reader)
         workloads = project.remembered(reader, "workloads", reader.workloads)
         failures = Failures(selection.kept(reader.failed_runs()), workloads)
-        histories = []
+        # `since:7d` shortens what is shown, not what the marks are judged on.
+        what, period = split_filter(where if isinstance(where, str) else "")
+        surveyed = surveys(project, reader, line, chosen, Selection(project, reader, what) if period else selection)
+        histories, landmarks = [], Landmarks(project, line)
         for id, found in by_series(selection.kept(reader.observations_of(chosen.keys()))).items():
             points = points_of([*found, *failures.of(chosen[id])], line, file_time)
-            histories.append(SeriesHistory(chosen[id], points, _notes(found, line)))
+            changes = movements(chosen[id], surveyed[id], len(selection.all_series), landmarks)
+            notes = _notes(found, line, surveyed[id].is_ordered)
+            histories.append(SeriesHistory(chosen[id], points, notes, _turns(changes, points)))
         histories.sort(key=lambda one: series_order(one.series))
         return History(histories, [] if histories else [selection.why_empty()])
 
@@ -59,7 +88,17 @@ def _named_exactly(selection: Selection) -> dict[int, Series]:
     return {id: series for id, series in selection.series.items() if series.benchmark in words}
 
 
-def _notes(observations: Sequence[Observation], line: Timeline) -> list[str]:
+def _turns(changes: Sequence[Change], points: Sequence[Point]) -> list[Turn]:
+    places = {point.commit or point.run_ids[0]: index for index, point in enumerate(points)} if changes else {}
+    turns = []
+    for change in changes:
+        if (index := places.get(change.commit or change.run or "")) is not None:
+            start = places.get(change.previous or change.previous_run or "", 0) if change.kind == "drift" else index
+            turns.append(Turn(index, start, change))
+    return sorted(turns, key=lambda turn: turn.index)
+
+
+def _notes(observations: Sequence[Observation], line: Timeline, is_judged: bool) -> list[str]:
     commit_ids = {found.commit_id for found in observations if found.commit_id is not None}
     elsewhere = sum(found.commit_id is not None and found.commit_id not in line.position for found in observations)
     dirty = sum(found.dirty is not None for found in observations)
@@ -68,11 +107,17 @@ def _notes(observations: Sequence[Observation], line: Timeline) -> list[str]:
         "The order of these commits is unknown. List them under `commits` in perfdb.yaml.": not line.is_ordered(
             commit_ids & line.position.keys()
         ),
+        "Steps and drift are not looked for where the order is unknown.": not is_judged,
         f"Left out: {count(elsewhere, 'run')} not on {line.ref}. --ref follows another branch.": elsewhere,
         f"Left out: {count(dirty, 'run')} of uncommitted changes.": dirty,
         f"Left out: {count(excluded, 'excluded run')}.": excluded,
     }
     return [note for note, applies in notes.items() if applies]
+
+
+def _mark_record(change: Change | None) -> Record:
+    fields = ("kind", "verdict", "confirmed", "change")
+    return {field: getattr(change, field) if change else None for field in fields}
 
 
 def _point_record(point: Point) -> Record:

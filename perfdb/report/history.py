@@ -5,11 +5,12 @@ import math
 from perfdb.git import short_name
 from perfdb.queries.history import History, SeriesHistory
 from perfdb.queries.points import Point
+from perfdb.report.changes import change_story, change_word
 from perfdb.report.charts import Chart, Mark, Trace, draw
 from perfdb.report.sheet import Column, Sheet, Table, Toned, Verbatim
 from perfdb.report.words import series_title, show_spread
 from perfdb.times import show_time
-from perfdb.units import scale_for
+from perfdb.units import scale_for, show_change
 
 _COLUMNS = (
     Column("commit"),
@@ -17,6 +18,7 @@ _COLUMNS = (
     Column("value", numeric=True),
     Column("spread", numeric=True),
     Column("runs", numeric=True),
+    Column("change"),
     Column("run", drop=1),
     Column("subject", shrinks=True),
 )
@@ -36,10 +38,15 @@ def history_sheet(history: History, chart_width: int | None = None) -> Sheet:
 
 
 def history_chart(history: SeriesHistory, *, from_zero: bool = False) -> Chart:
-    """A point where a run failed is marked `!`, and one whose value is not finite `?`."""
+    """A failure is marked `!`, a value that is not finite `?`, a step by its verdict, and a drift by arrows."""
     points = history.points
     values = tuple(point.value for point in points)
-    marks = [Mark(i, "?", "doubt") for i, value in enumerate(values) if value is not None and not math.isfinite(value)]
+    marks = []
+    for turn in sorted(history.turns, key=lambda turn: turn.change.kind):
+        word = change_word(turn.change)
+        symbol = word.text[0] if turn.change.kind == "step" else "↗" if (turn.change.change or 0) > 0 else "↘"
+        marks += [Mark(index, symbol, word.tone) for index in (turn.start, turn.index)]
+    marks += [Mark(i, "?", "doubt") for i, value in enumerate(values) if value is not None and not math.isfinite(value)]
     marks += [Mark(i, "!", "bad") for i, point in enumerate(points) if point.failure is not None]
     return Chart(tuple(map(point_name, points)), (Trace(values),), history.series.unit, tuple(marks), from_zero)
 
@@ -51,6 +58,7 @@ def point_name(point: Point) -> str:
 
 def _one(history: SeriesHistory, chart_width: int | None) -> Sheet:
     scale = scale_for(history.series.unit, *(point.value or 0 for point in history.points))
+    marked = _turn_cells(history)
     rows: list[list[str | Toned]] = [
         [
             short_name(point.commit) or "(none)",
@@ -58,12 +66,23 @@ def _one(history: SeriesHistory, chart_width: int | None) -> Sheet:
             Toned("! failed", "bad") if point.value is None else scale.show(point.value),
             show_spread(point.spread),
             str(len(point.values)),
+            marked.get(index, ""),
             Toned(point.run_ids[0][:8], "dim"),
             point.failure or (point.commit.subject if point.commit else ""),
         ]
-        for point in history.points
+        for index, point in enumerate(history.points)
     ]
     chart = []
     if chart_width:
         chart = [Verbatim([*draw(history_chart(history), min(chart_width, _WIDEST_CHART), _CHART_HEIGHT).lines(), ""])]
-    return [Toned(series_title(history.series), "strong"), *chart, Table(_COLUMNS, rows), *history.notes, ""]
+    stories = [line for turn in history.turns for line in change_story(turn.change)]
+    return [Toned(series_title(history.series), "strong"), *chart, Table(_COLUMNS, rows), *stories, *history.notes, ""]
+
+
+def _turn_cells(history: SeriesHistory) -> dict[int, Toned]:
+    cells = {}
+    for turn in sorted(history.turns, key=lambda turn: turn.change.kind):
+        word, size = change_word(turn.change), show_change(turn.change.change)
+        cells |= dict.fromkeys(range(turn.start, turn.index), Toned("┊ drift", "dim"))
+        cells[turn.index] = Toned(f"{word.text} {size}", word.tone)
+    return cells

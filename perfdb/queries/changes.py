@@ -1,0 +1,141 @@
+"""Steps, drift and losses in every history, ranked."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+
+from perfdb.analysis.order import when
+from perfdb.filters import Term, parse_filter
+from perfdb.project import Project
+from perfdb.queries.answer import series_order
+from perfdb.queries.change_list import Change, Changes, Finding
+from perfdb.queries.distinctions import distinctions
+from perfdb.queries.losses import Losses
+from perfdb.queries.movements import Landmarks, movements
+from perfdb.queries.selection import Selection
+from perfdb.queries.surveys.keeping import Progress, surveys
+from perfdb.queries.surveys.survey import Survey
+from perfdb.queries.timeline import timeline
+from perfdb.store.reader import Reader
+from perfdb.stored import RunHeader
+
+ENOUGH_POINTS = 6
+"""With fewer, little but an exact metric's change or a glaring one can be seen, so silence does not mean steady."""
+_WHEN_KEYS = ("commit", "date", "since", "until")
+_RANKS = ("worse", "failed", "worse?", "missing", "changed", "changed?", "better", "better?")
+_FEWEST_BENCHMARKS_TO_BLAME_A_MACHINE = 5
+
+
+def changes(project: Project, where: str = "", ref: str | None = None, progress: Progress | None = None) -> Changes:
+    what, when_terms = split_filter(where)
+    with project.store.reading() as reader:
+        selection, line = Selection(project, reader, what), timeline(project, reader, ref)
+        landmarks = Landmarks(project, line)
+        period = _Period(project, reader, when_terms, landmarks)
+        surveyed = surveys(project, reader, line, selection.series.keys(), selection, progress)
+        losses = Losses(project, reader, selection, landmarks)
+        found, quiet = list(filter(period.holds, losses.without_results())), Counter[str]()
+        for id, survey in surveyed.items():
+            series = selection.series[id]
+            loss = losses.of(series, survey) if survey.is_ordered else None
+            own = [*movements(series, survey, len(selection.all_series), landmarks), *filter(None, [loss])]
+            if own := list(filter(period.holds, own)):
+                found += own
+            else:
+                quiet[_standing(survey)] += 1
+        found = [one for one in found if selection.keeps_row(one.states, one.after, one.series.unit)]
+        newest = line.commits[line.line[-1]] if line.line else None
+        return Changes(
+            _findings(found, Counter(series.hardware for series in selection.all_series.values())),
+            newest.commit if newest else None,
+            when(newest) if newest else None,
+            line.ref,
+            len(line.line),
+            quiet["steady"],
+            quiet["too new"],
+            quiet["unordered"],
+            _notes(quiet, line.ref) if selection.series or found else [selection.why_empty()],
+            distinctions(selection.all_series.values()),
+        )
+
+
+def split_filter(where: str) -> tuple[str, list[Term]]:
+    """What picks histories, and the terms on commits and times, which pick among changes and must not cut a history."""
+    terms = parse_filter(where)
+    return " ".join(t.text for t in terms if t.key not in _WHEN_KEYS), [t for t in terms if t.key in _WHEN_KEYS]
+
+
+class _Period:
+    """The terms on commits and times. A commit picks the changes whose range holds it, even if it was not measured."""
+
+    def __init__(self, project: Project, reader: Reader, terms: Sequence[Term], landmarks: Landmarks) -> None:
+        self._landmarks, line = landmarks, landmarks.line
+        times = " ".join(term.text for term in terms if term.key != "commit")
+        self._times = Selection(project, reader, times) if times else None
+        self._commits: list[tuple[Term, set[str | None]]] = []
+        for term in (term for term in terms if term.key == "commit"):
+            stored = Selection(project, reader, term.text).kept(map(_run_at, (None, *line.line)))
+            ids = {run.commit_id for run in stored} ^ ({None, *line.line} if term.negated else set())
+            names = {line.commits[id].commit.name if id else None for id in ids}
+            self._commits.append((term, names | {project.typed_commit(value).name for value in term.values}))
+        self._places = {line.commits[id].commit.name: place for place, id in enumerate(line.line)} if terms else {}
+
+    def holds(self, change: Change) -> bool:
+        if self._times and not self._times.kept([_run_at(None)._replace(time=change.time or 0)]):
+            return False
+        return all(any(self._spans(change, name) for name in names) != term.negated for term, names in self._commits)
+
+    def _spans(self, change: Change, name: str | None) -> bool:
+        if change.commit is None or change.previous is None or name in (None, change.commit.name):
+            return name == (change.commit and change.commit.name)
+        old, new, places = change.previous.name, change.commit.name, self._places
+        if name in places:
+            return places[old] < places[name] <= places[new]
+        ages = self._landmarks.ages
+        return all(one in ages for one in (old, name, new)) and ages[new] <= ages[name or ""] < ages[old]
+
+
+def _run_at(commit_id: int | None) -> RunHeader:
+    """A filter tests runs, so a commit is put to it as a run that says nothing else."""
+    return RunHeader(0, 0, commit_id, None, None, None, None, 0, 0)
+
+
+def _standing(survey: Survey) -> str:
+    if not survey.is_ordered:
+        return "unordered"
+    return "steady" if survey.points >= ENOUGH_POINTS else "too new" if survey.points else "absent"
+
+
+def _notes(quiet: Counter[str], ref: str | None) -> list[str]:
+    notes = {
+        f"Not judged: {quiet['unordered']:,} series whose order is unknown. Give the runs times, "
+        "or list their commits under `commits` in perfdb.yaml.": quiet["unordered"],
+        f"Left out: {quiet['absent']:,} series with no usable result{f' on {ref}' if ref else ''}.": quiet["absent"],
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def _findings(found: Collection[Change], series_on: Mapping[str | None, int]) -> list[Finding]:
+    groups = defaultdict(list)
+    for change in sorted(found, key=lambda change: (_rank(change), series_order(change.series))):
+        place = change.commit.name if change.commit else change.run
+        groups[place, change.kind, change.verdict, change.undone].append(change)
+    return [Finding(group, _machine_note(group, series_on)) for group in groups.values()]
+
+
+def _rank(change: Change) -> tuple[bool, int, float, float]:
+    """A halving is as large as a doubling."""
+    ratio = change.after / change.before if change.after and change.before else 0
+    size = max(ratio, 1 / ratio) - 1 if ratio > 0 else abs(change.change or 0)
+    return change.undone, _RANKS.index(change.verdict + "?" * change.suspect), -size, -(change.time or 0)
+
+
+def _machine_note(group: Sequence[Change], series_on: Mapping[str | None, int]) -> str:
+    hardware, moved = Counter(change.series.hardware for change in group).most_common(1)[0]
+    benchmarks = len({change.series.benchmark for change in group if change.series.hardware == hardware})
+    if (
+        group[0].change is None
+        or benchmarks < _FEWEST_BENCHMARKS_TO_BLAME_A_MACHINE
+        or 2 * moved <= series_on[hardware]
+    ):
+        return ""
+    return f"Most series on {hardware or 'this hardware'} moved together: suspect the machine too."

@@ -1,0 +1,97 @@
+"""The steps and drift of a surveyed history, named by their commits."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from perfdb.analysis.moves import Move, standing_out
+from perfdb.analysis.order import when
+from perfdb.analysis.verdicts import Verdict
+from perfdb.project import Project
+from perfdb.queries.change_list import Change
+from perfdb.queries.surveys.survey import TREND_POINTS, Spot, Survey
+from perfdb.queries.timeline import Timeline
+from perfdb.records import Commit, Series
+
+_LEFT_WHEN_UNDONE = 1 / 3
+"""A change is undone once no more than this share of it remains."""
+
+
+class Landmarks:
+    """What the line and git know of spots."""
+
+    def __init__(self, project: Project, line: Timeline) -> None:
+        self._project, self.line = project, line
+
+    def commit(self, spot: Spot) -> Commit | None:
+        return self.line.commits[spot.commit_id].commit if spot.commit_id else None
+
+    def time(self, spot: Spot) -> float | None:
+        return when(self.line.commits[spot.commit_id]) if spot.commit_id else spot.time
+
+    def distance(self, older: Commit | None, newer: Commit | None) -> int | None:
+        """The count of commits in `older..newer` along the line, where git knows."""
+        if older is None or newer is None or not newer.parents:
+            return None
+        if newer.parents[0] == older.name:
+            return 1
+        ages = [self.ages.get(commit.name) for commit in (older, newer)]
+        return None if ages[0] is None or ages[1] is None else ages[0] - ages[1]
+
+    @cached_property
+    def ages(self) -> dict[str, int]:
+        """Every commit of the line, measured or not, by how far it lies behind the tip."""
+        repository = self._project.repository
+        tip = repository.resolve(self.line.ref) if self.line.ref else None
+        return {name: age for age, name in enumerate(repository.first_parents(tip.name))} if tip else {}
+
+
+def movements(series: Series, survey: Survey, suite: int, landmarks: Landmarks) -> list[Change]:
+    """Oldest first. `suite` is the count of series among which false alarms are controlled."""
+    if not survey.sightings:
+        return []
+    reported = standing_out([sighting.move for sighting in survey.sightings], suite)
+    return [
+        _change(series, survey, move, confirmed, [later for later, _ in reported[place + 1 :]], landmarks)
+        for place, (move, confirmed) in enumerate(reported)
+    ]
+
+
+def _change(
+    series: Series, survey: Survey, move: Move, confirmed: bool, later: Sequence[Move], landmarks: Landmarks
+) -> Change:
+    is_step = move.kind == "step"
+    parts = [
+        one
+        for one in survey.sightings
+        if move.start <= one.move.start <= move.end and (one.move.kind == "step") == is_step
+    ]
+    origin, arrival = parts[0].origin, parts[-1].arrival
+    previous, commit = landmarks.commit(origin), landmarks.commit(arrival)
+    end = next((one.start for one in later if one.kind == "step"), survey.points) if is_step else move.end + 1
+    values = [value for one in parts for value in one.trend]
+    left = (later[-1].after - move.before) / (move.after - move.before) if later else 1
+    return Change(
+        series,
+        "step" if is_step else "drift",
+        _verdict(series, move),
+        confirmed,
+        commit,
+        previous,
+        landmarks.time(arrival),
+        before=move.before,
+        after=move.after,
+        change=move.change,
+        noise=move.noise,
+        held=end - move.start,
+        commits=landmarks.distance(previous, commit),
+        undone=left < _LEFT_WHEN_UNDONE,
+        trend=values[:: -len(parts)][:TREND_POINTS][::-1],
+        run=arrival.run,
+        previous_run=origin.run,
+    )
+
+
+def _verdict(series: Series, move: Move) -> Verdict:
+    if series.better is None:
+        return "changed"
+    return "better" if (move.after > move.before) == (series.better == "higher") else "worse"

@@ -1,0 +1,84 @@
+"""Worked-out answers, kept outside the database. Losing any of it, at any moment, costs only time."""
+
+import hashlib
+import os
+import struct
+import tempfile
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+MOST_BYTES = 512 * 2**20
+_HEADER = struct.Struct("<QI")
+_SUFFIX = ".kept"
+
+
+class Cache:
+    """Entries of one or more parts, each with a checksum. An entry is replaced whole, so racing writers do no harm."""
+
+    def __init__(self, *owner: str, most_bytes: int = MOST_BYTES) -> None:
+        self._prefix = hashlib.blake2b(repr(owner).encode(), digest_size=12).hexdigest()
+        self._folder = _folder()
+        self._most_bytes = most_bytes
+        self._has_grown = False
+
+    def get(self, key: int, parts: int) -> list[bytes] | None:
+        """The first few parts; None unless all of them are sound."""
+        if self._folder is None:
+            return None
+        found = []
+        try:
+            with (self._folder / self._name(key)).open("rb") as file:
+                for _ in range(parts):
+                    size, checksum = _HEADER.unpack(file.read(_HEADER.size))
+                    found.append(file.read(min(size, os.fstat(file.fileno()).st_size)))
+                    if len(found[-1]) != size or zlib.crc32(found[-1], 1) != checksum:
+                        return None
+        except (OSError, struct.error):
+            return None
+        return found
+
+    def put(self, key: int, parts: Sequence[bytes]) -> None:
+        if self._folder is None:
+            return
+        with suppress(OSError):
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            handle, draft = tempfile.mkstemp(_SUFFIX, dir=self._folder)
+            try:
+                with os.fdopen(handle, "wb") as file:
+                    for part in parts:
+                        file.writelines([_HEADER.pack(len(part), zlib.crc32(part, 1)), part])
+                Path(draft).replace(self._folder / self._name(key))
+                self._has_grown = True
+            finally:
+                Path(draft).unlink(missing_ok=True)
+
+    def trim(self) -> None:
+        """Drop the entries written longest ago, whoever's they are, until the rest fit."""
+        if self._folder is None or not self._has_grown:
+            return
+        entries = []
+        with suppress(OSError):
+            for path in self._folder.glob(f"*{_SUFFIX}"):
+                with suppress(OSError):
+                    entries.append((path.stat(), path))
+        room = self._most_bytes
+        for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime_ns):
+            room -= max(
+                status.st_size, self._most_bytes // 4096
+            )  # Small entries count too, or listing them grows slow.
+            if room < 0:
+                with suppress(OSError):
+                    path.unlink()
+
+    def _name(self, key: int) -> str:
+        return f"{self._prefix}-{key}{_SUFFIX}"
+
+
+def _folder() -> Path | None:
+    named = Path(os.environ.get("XDG_CACHE_HOME", ""))
+    try:
+        return (named if named.is_absolute() else Path.home() / ".cache") / "perfdb" / "answers"
+    except RuntimeError:  # A container's user may have no home.
+        return None

@@ -1,0 +1,68 @@
+"""Reads for surveying every history: bare numbers, and what has been added since an earlier look."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from perfdb.store import packing
+from perfdb.store.connection import Row, among
+from perfdb.store.reader import Reader
+
+_READINGS = (
+    f"SELECT x.series_id, COALESCE(r.commit_id, 0), x.value, x.resolution, x.flags & {packing.EXACT} "
+    "FROM runs r JOIN results x ON x.run_id = r.id "
+    "WHERE r.failure IS NULL AND r.dirty IS NULL AND r.excluded IS NULL AND "
+)
+
+
+class Bookmark(NamedTuple):
+    """How far the results went."""
+
+    lineage: int
+    """The half of the stamp that only a removal changes."""
+    result_id: int
+    run_number: int
+    """Of that result, which tells apart two copies of a database that have each grown."""
+
+
+def bookmark(reader: Reader) -> Bookmark:
+    last = reader.connection.next_id("results") - 1
+    return Bookmark(reader.stamp() >> 32, last, _run_number_of(reader, last))
+
+
+def commits_added_to(reader: Reader, since: Bookmark) -> set[int | None] | None:
+    """The commits that have gained results; None if anything else may have happened to the results."""
+    if reader.stamp() >> 32 != since.lineage or _run_number_of(reader, since.result_id) != since.run_number:
+        return None
+    sql = "SELECT DISTINCT commit_id FROM runs WHERE id IN (SELECT run_id FROM results WHERE id > ?)"
+    return {id for (id,) in reader.connection.rows(sql, [since.result_id])}
+
+
+def result_counts(reader: Reader, series_ids: Collection[int]) -> dict[int, int]:
+    sql = f"SELECT series_id, COUNT(*) FROM results WHERE {among('series_id', series_ids)} GROUP BY series_id"
+    return dict(reader.connection.rows(sql))
+
+
+def readings_of(reader: Reader, series_ids: Collection[int]) -> list[Row]:
+    """(series, commit or 0, value or None, resolution, exact) for each result that belongs in a history."""
+    return reader.connection.rows(_READINGS + among("x.series_id", series_ids))
+
+
+def readings_at(reader: Reader, commit_ids: Collection[int | None], series_ids: Collection[int]) -> list[Row]:
+    # The sum keeps the planner off the series index, through which the cost would grow with history.
+    which = f"{among('r.commit_id', commit_ids)} AND {among('x.series_id + 0', series_ids)}"
+    return reader.connection.rows(_READINGS + which)
+
+
+def run_count_at(reader: Reader, commit_ids: Collection[int | None]) -> int:
+    return int(reader.connection.value(f"SELECT COUNT(*) FROM runs WHERE {among('commit_id', commit_ids)}"))
+
+
+def workloads_at(reader: Reader, commit_id: int) -> list[int]:
+    """Those with a clean run at the commit, failed or not."""
+    sql = "SELECT DISTINCT workload_id FROM runs WHERE commit_id = ? AND dirty IS NULL AND excluded IS NULL"
+    return [id for (id,) in reader.connection.rows(sql, [commit_id])]
+
+
+def _run_number_of(reader: Reader, result_id: int) -> int:
+    sql = "SELECT r.number FROM results x JOIN runs r ON r.id = x.run_id WHERE x.id = ?"
+    return int(reader.connection.value(sql, [result_id]) or 0)
