@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from pathlib import PurePosixPath
 
 from perfdb.ingest.document import Document
 from perfdb.records import Plan, Run
@@ -19,6 +20,8 @@ class Priority(IntEnum):
     WRAPPER = 3
     """A harness's output, which may quote other formats."""
     USER = 4
+    RUN_LOG = 5
+    """perfdb's own log of a run, which hands what it holds to all the others."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,3 +35,5 @@ class Format:
     parse: Callable[[Document], Iterable[Run | Plan]]
     """Yields what the file states. Raises ReadError if it cannot be read at all, and warns of lesser faults."""
     priority: Priority = Priority.NORMAL
+    filed_as: Callable[[PurePosixPath], str] | None = None
+    """For a tool whose folders name the work, so that equal bytes in two such folders are two runs."""

@@ -28,7 +28,8 @@ _ENDINGS = re.compile(
 _DULL_WORDS = (
     "log logs out output outputs stdout stderr stdin err run runs result results slurm job jobs bench benchmark "
     "benchmarks console data tmp temp summary stats report readme nohup nvlog dllogger perf nightly latest raw "
-    "archive artifacts home scratch work workspace var mnt copy"
+    "archive artifacts home scratch work workspace var mnt copy train training trainer state all eval predict "
+    "inference checkpoint cerebras sambanova trtexec"
 )
 _DULL = re.compile(rf"(?:(?:{'|'.join(_DULL_WORDS.split())})|[\W\d_])*", re.IGNORECASE)
 

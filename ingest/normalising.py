@@ -1,5 +1,6 @@
 """Brings what a format yields under the shared spellings, and makes its text safe to store and show."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -79,7 +80,8 @@ def _distinct(run: Run) -> object:
 
 
 def _name(text: str) -> str:
-    return shorten(plain(text).strip(), _LONGEST_NAME)
+    text = shorten(plain(text).strip(), _LONGEST_NAME)
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
 def _text(text: str | None) -> str | None:

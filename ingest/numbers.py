@@ -1,6 +1,7 @@
 """Numbers as they are printed."""
 
 import re
+import unicodedata
 
 NUMBER = r"[-+]?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?|[-+]?(?i:nan|inf(?:inity)?)\b"
 """A pattern to put in a group: `rf"loss ({NUMBER})"`. It takes thousands commas, and leaves a full stop after it."""
@@ -11,6 +12,8 @@ _DIGITS = re.compile(r"(?:\.(\d*))?(?:[eE]([-+]?\d{1,3}))?$")
 
 def to_number(text: str) -> float:
     """The value of text that matches NUMBER. Raises ValueError for anything else."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text)
     if "," not in text and "_" not in text:
         return float(text)
     if not _WHOLE.fullmatch(text.strip()):

@@ -15,6 +15,7 @@ from perfdb.ingest.finding import Found, unreadable
 from perfdb.ingest.format import Format
 from perfdb.ingest.normalising import normal_plan, normal_run
 from perfdb.ingest.registry import claimants, formats_with
+from perfdb.ingest.rules.formats import is_rule_file
 from perfdb.ingest.side_files import FORCED_FORMAT, SideFiles
 from perfdb.ingest.spool import Spool
 from perfdb.ingest.surroundings import Surroundings, without_compression
@@ -52,6 +53,8 @@ class Passed:
     notice: Notice
     location: str
     unreadable: bool = False
+    expected: bool = False
+    """It is one of perfdb's own, and not worth a word."""
 
 
 def read_file(task: Task) -> Reading | Passed:
@@ -68,6 +71,8 @@ def read_document(document: Document, task: Task) -> Reading | Passed:
     found = task.found
     if not document.size or is_binary(document.head):
         return Passed(Notice(found.path, "binary" if document.size else "empty"), found.location)
+    if is_rule_file(document):
+        return Passed(Notice(found.path, "a rule file"), found.location, expected=True)
     formats = document.formats = formats_with(task.surroundings.rule_files)
     forced = document.side_files.read(FORCED_FORMAT) if task.side_files.get(FORCED_FORMAT) else None
     with _net("it could not be recognised"):
@@ -91,7 +96,7 @@ def _read_as(format: Format, document: Document, task: Task) -> Reading | None:
     chunks: Spool[Chunk] = Spool(task.scratch)
     for chunk in identity.compressed(document.raw_blocks(), document.size):
         chunks.append(chunk, 4 * len(chunk.data))
-    found = task.found
+    found, filed_as = task.found, format.filed_as(document.path) if format.filed_as else ""
     warnings = [replace(notice, path=found.path, message=plain(notice.message)) for notice in document.warnings]
     source = Source(
         path=found.path,
@@ -101,7 +106,7 @@ def _read_as(format: Format, document: Document, task: Task) -> Reading | None:
         fingerprint=identity.fingerprint_of(next(document.raw_blocks())),
         format=format.name,
         modified=found.modified,
-        place=task.surroundings.place,
+        place=task.surroundings.place | ({"filed as": filed_as} if filed_as else {}),
         side_files=document.side_files.asked,
         warnings=[*warnings, *(Notice(found.path, message) for message in filler.conflicts.values())],
     )

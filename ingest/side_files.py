@@ -1,9 +1,10 @@
 """The other files that a parse consults. They are kept with the source, so that it can be parsed again."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
 from perfdb.ingest import limits
@@ -13,7 +14,10 @@ SPEC = "--spec"
 """The name under which the file given with --spec is asked for and kept."""
 FORCED_FORMAT = "--as"
 """Likewise the format's name, so that a file is read the same way when it grows, and by `reingest`."""
-GIVEN = (SPEC, FORCED_FORMAT)
+SPEC_ENTRY = "--benchmark"
+"""And the entry of that spec which the user named."""
+GIVEN = (SPEC, FORCED_FORMAT, SPEC_ENTRY)
+_MOST_FOLDERS_SEARCHED = 20_000
 
 
 class SideFiles:
@@ -43,6 +47,19 @@ class SideFiles:
             self.asked[pattern] = None
         return sorted(names)
 
+    def search(
+        self, folder: str, pattern: str, wanted: Callable[[str], bool], skipped: tuple[str, ...] = ("output", "dataset")
+    ) -> list[str]:
+        """The files at any depth below a folder such as `..` whose name matches and whose text is wanted.
+
+        Folders whose names start with a dot, or with one of `skipped`, are not entered.
+        """
+        texts = {name: decode(data) for name, data in self._kept.items() if fnmatchcase(name, f"{folder}/{pattern}")}
+        if self._folder:
+            below = _texts_below(os.path.normpath(self._folder / folder), pattern, (".", *skipped))
+            texts = {f"{folder}/{name}": text for name, text in below} | texts
+        return sorted(name for name, text in texts.items() if wanted(text))
+
     def nearest(self, name: str, levels: int = 3) -> str | None:
         """The text of the file of this name in the same folder, or in the nearest of `levels` folders above."""
         for level in range(levels + 1):
@@ -59,6 +76,7 @@ def have_appeared(folder: Path, asked: Mapping[str, bytes | None]) -> bool:
 def forget_listings() -> None:
     """Folders change between one ingest and the next."""
     _names_in.cache_clear()
+    _texts_below.cache_clear()
 
 
 def _matches(relative: str, pattern: str) -> bool:
@@ -79,6 +97,17 @@ def _names_in(folder: str, wanted: str) -> tuple[str, ...]:
         return tuple(entry.name for entry in os.scandir(folder) if fnmatchcase(entry.name, wanted) and entry.is_file())
     except (OSError, ValueError):
         return ()
+
+
+@lru_cache(maxsize=8)
+def _texts_below(top: str, pattern: str, skipped: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
+    found = []
+    for folder, inside, names in islice(os.walk(top), _MOST_FOLDERS_SEARCHED):
+        inside[:] = sorted(name for name in inside if not name.startswith(skipped))
+        for name in names:
+            if fnmatchcase(name, pattern) and (data := _small_file(Path(folder, name))):
+                found.append((os.path.relpath(f"{folder}/{name}", top), decode(data)))
+    return tuple(found)
 
 
 def _small_file(path: Path) -> bytes | None:

@@ -18,6 +18,9 @@ class DatabaseError(PerfdbError):
 class NoDatabaseError(DatabaseError):
     """Nothing has been stored at this location yet."""
 
+    def __init__(self, name: str) -> None:
+        super().__init__(f"There is no database at {name}. Make one with: perfdb ingest logs/")
+
 
 class ReadError(PerfdbError):
     """One file cannot be read. It costs no other file."""

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-CLASSES = ("CPU", "GPU", "IPU", "TPU", "NPU", "HPU", "RDU", "GroqChip")
+CLASSES = ("CPU", "GPU", "IPU", "TPU", "NPU", "HPU", "RDU", "CSX", "GroqChip")
 _CLASS_SPELLINGS = {name.lower(): name for name in CLASSES} | {"groq": "GroqChip", "cuda": "GPU", "x86": "CPU"}
 
 _NVIDIA_MODEL = (
@@ -16,7 +16,9 @@ _NVIDIA = re.compile(
 )
 _FORM = re.compile(r"SXM\d?|PCIE|NVL\d*", re.IGNORECASE)
 _MEMORY = re.compile(r"(?<![\d.])(\d+) ?G(?:i?B)?(?![a-wyz])", re.IGNORECASE)
-_FILLER = re.compile(r"\b(?:nvidia|tesla|gpu|tensor core|hbm\d?e?)\b", re.IGNORECASE)
+_FILLER = re.compile(
+    r"\b(?:nvidia|tesla|gpu|tensor core|hgx|grace (?:hopper|blackwell)|superchip|hbm\d?e?)\b", re.IGNORECASE
+)
 _GEFORCE = re.compile(
     r"(?<![a-z0-9])(?:\d+x)?(RTX|GTX)[ _-]?(?:PRO[ _-]?)?A?\d{3,4}(?:[ _-]?(?:Ti|Super|Ada)(?![a-z]))*", re.IGNORECASE
 )
@@ -26,6 +28,7 @@ _ACCELERATORS = (
     (r"CV(18\d)(X|AH)", "CV{}{}", "TPU"),
     (r"Gaudi[ _-]?([23]?)", "Gaudi{}", "HPU"),
     (r"Groq[ _-]?Chip[ _-]?(\d?)", "GroqChip{}", "GroqChip"),
+    (r"TPU[ _-]?v(\d[ep]?)", "TPU v{}", "TPU"),
     (r"SN([1-5]0)(L?)", "SN{}{}", "RDU"),
     (r"(?:IPU[ _-]?)?POD[ _-]?(\d+)", "IPU-POD{}", "IPU"),
 )
@@ -35,9 +38,11 @@ _KIND_WORDS = {
     "GPU": r"nvidia|geforce|quadro|titan|radeon|instinct|jetson|orin|tegra|\barc\b|\bgpu\b",
     "IPU": r"\bipu|\bbow\b|\bgc200\b|\bc600\b|\bmk2\b",
     "TPU": r"\btpu",
+    "CSX": r"\bcs-?[123]\b|cerebras",
     "GroqChip": r"groq",
 }
-_VENDOR = r"(?:(?:amd|intel|habana|sophgo|sophon|sambanova|graphcore)[ _-])?(?:instinct[ _-])?"
+_VENDOR = r"(?:(?:amd|intel|google|habana|sophgo|sophon|sambanova|graphcore)[ _-])?(?:instinct[ _-])?"
+_TRIMMINGS = r"(?:[ _-](?:OAM|GPU|\d+ ?GB|HBM\d?e?))*"
 _CPU_NOISE = re.compile(
     r"\((?:R|TM)\)|[®™]|@ ?[\d.]+ ?GHz|\b\d+-Cores?\b|\b\d+th Gen\b|\bProcessor\b|\bCPU\b|\bw(?:ith|/) Radeon.*",
     re.IGNORECASE,
@@ -56,13 +61,17 @@ def device_name(printed: str) -> str:
     if re.match(r"(?:nvidia |geforce |quadro |titan |[rg]tx ?(?:a?\d|pro))", spaced, re.IGNORECASE):
         return _desktop_gpu(spaced)
     for pattern, template, _ in _ACCELERATORS:
-        if found := re.fullmatch(_VENDOR + pattern, name, re.IGNORECASE):
-            return template.format(*(part.upper() for part in found.groups()))
+        if found := re.fullmatch(_VENDOR + pattern + _TRIMMINGS, name, re.IGNORECASE):
+            return _filled(template, found)
     if re.search(r"xeon|epyc|ryzen|intel|\bamd\b", name, re.IGNORECASE):
         words = _CPU_NOISE.sub(" ", name.replace("_", " ")).split()
         cased = [word.title() if word.lower() in ("intel", "xeon", "platinum", "gold") else word for word in words]
-        return re.sub(r"^(?:Intel|AMD) (?=Xeon|EPYC|Ryzen|Core|Instinct)", "", " ".join(cased))
+        return re.sub(r"^(?:Intel|AMD) (?=Xeon|EPYC|Ryzen|Core|Instinct|Radeon)", "", " ".join(cased))
     return name
+
+
+def _filled(template: str, found: re.Match[str]) -> str:
+    return template.format(*(part.lower() if template.startswith("TPU") else part.upper() for part in found.groups()))
 
 
 def _data_centre_gpu(spaced: str, *, keep_rest: bool) -> str:
@@ -83,7 +92,7 @@ def _data_centre_gpu(spaced: str, *, keep_rest: bool) -> str:
 
 def _desktop_gpu(spaced: str) -> str:
     name = re.sub(r"(?i)\b(?:nvidia|geforce|gpu|generation)\b", "", spaced)
-    name = re.sub(r"(?i)\b([rg]tx) ?(a?\d+)", lambda found: f"{found[1]} {found[2]} ".upper(), name)
+    name = re.sub(r"(?i)\b([rg]tx) ?(a?\d+(?:[de]\b)?)", lambda found: f"{found[1]} {found[2]} ".upper(), name)
     return " ".join(word.title() if word.lower() in ("ti", "super", "ada") else word for word in name.split())
 
 
@@ -96,7 +105,7 @@ def find_device(text: str) -> str | None:
         return _data_centre_gpu(spaced, keep_rest=False)
     for pattern, template, _ in _ACCELERATORS:
         if found := re.search(rf"(?<![a-z0-9])(?:\d+x)?{pattern}(?=x\d|[^a-z0-9]|$)", spaced, re.IGNORECASE):
-            return template.format(*(part.upper() for part in found.groups()))
+            return _filled(template, found)
     return None
 
 

@@ -5,6 +5,7 @@ import os
 import subprocess
 from dataclasses import dataclass
 
+import postgres_server
 import pytest
 
 import perfdb
@@ -27,9 +28,38 @@ def folder(tmp_path, tmp_path_factory, monkeypatch):
     return tmp_path
 
 
+@pytest.fixture(scope="session")
+def postgres_socket():
+    if postgres_server.programs() is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL's server is not installed.")
+    with postgres_server.running() as socket:
+        yield socket
+
+
 @pytest.fixture
-def db():
+def postgres_url(postgres_socket):
+    """The URL of an empty schema."""
+    import psycopg
+
+    url, schema = f"postgresql://perfdb@/postgres?host={postgres_socket}", f"test_{os.urandom(6).hex()}"
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"CREATE SCHEMA {schema}")
+    return f"{url}&options=-csearch_path%3D{schema}"
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def each_engine(request, folder, monkeypatch):
+    """Runs a test once on each engine, as $PERFDB_DB, and gives that location."""
+    location = request.getfixturevalue("postgres_url") if request.param == "postgres" else str(folder / "perf.db")
+    monkeypatch.setenv("PERFDB_DB", location)
+    return location
+
+
+@pytest.fixture
+def db(request):
     """The database that the `cli` fixture also finds."""
+    if "each_engine" in request.fixturenames:
+        request.getfixturevalue("each_engine")
     with perfdb.open() as database:
         yield database
 

@@ -22,7 +22,7 @@ ROWS = [
 
 
 @pytest.fixture
-def stored(db, write):
+def stored(each_engine, db, write):
     write("rows.jsonl", ROWS)
     db.ingest("rows.jsonl")
     return db

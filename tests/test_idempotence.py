@@ -2,9 +2,13 @@
 
 import gzip
 
+import pytest
 from logs import CUT_OFF_PROOF_POINT, proof_point, row, steps
+from parsing import SAMPLES
 
 import perfdb
+
+pytestmark = pytest.mark.usefixtures("each_engine")
 
 
 def runs(db, *fields):
@@ -149,8 +153,6 @@ def test_two_repeats_with_equal_numbers_are_two_runs(db, write):
 
 
 def test_a_run_that_a_harness_writes_to_several_files_is_stored_once(db, write):
-    from parsing import SAMPLES
-
     console = (SAMPLES / "graphcore-console/console.log").read_text()
     write("logs/console.log", console)
     once = db.ingest("logs").added
@@ -168,10 +170,11 @@ def test_ids_are_the_same_in_every_database_however_the_file_arrived(db, write):
         assert runs(other, "run", "status") == runs(db, "run", "status")
 
 
-def test_a_dry_run_tells_what_it_would_do_and_writes_nothing(db, write, folder):
+def test_a_dry_run_tells_what_it_would_do_and_writes_nothing(db, write):
     write("a.log", proof_point())
     assert db.ingest("a.log", dry_run=True).added == 2
-    assert not (folder / ".perfdb").exists()
+    with pytest.raises(perfdb.DatabaseError, match="no database"):
+        db.list()
     db.ingest("a.log")
     write("b.log", steps(10))
     assert db.ingest("a.log", "b.log", dry_run=True).added == 1

@@ -7,7 +7,7 @@ import perfdb
 
 
 @pytest.fixture(autouse=True)
-def stored(db, write):
+def stored(each_engine, db, write):
     write("logs/old.log", steps(10)), write("logs/other.log", steps(20))
     db.ingest("logs", commit="v1", hardware="box")
 

@@ -39,7 +39,7 @@ def test_a_direction_is_never_guessed(db, write):
 
 
 @pytest.mark.parametrize("format", ["jsonl", "csv"])
-def test_an_export_loses_nothing_and_adds_nothing_to_its_own_database(db, write, cli, git, format):
+def test_an_export_loses_nothing_and_adds_nothing_to_its_own_database(each_engine, db, write, cli, git, format):
     commit = git.commit("=SUM(A1)")
     odd = [row(value, benchmark="@odd", env={"a": "1,5"}) for value in (math.nan, math.inf, -math.inf, 0, -2.5)]
     write("logs/odd.jsonl", [*odd, row(better=None, samples=[1, math.nan], steps=[0, 5], dirty="1f2e", excluded="hot")])

@@ -1,7 +1,35 @@
 """Keeping databases whole, and joining them."""
 
-from perfdb.api.base import Opened
+from __future__ import annotations
+
+import os
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING
+
+from perfdb.api.base import AnyPath, Opened
+from perfdb.errors import UsageError
+from perfdb.store.location import locate
+from perfdb.store.store import Store
+
+if TYPE_CHECKING:
+    from perfdb.intake.merging import MergeSummary
+    from perfdb.intake.pipeline import Progress
+    from perfdb.queries.diagnosis import Diagnosis
 
 
 class Upkeep(Opened):
-    pass
+    def merge(self, *others: AnyPath, dry_run: bool = False, progress: Progress | None = None) -> MergeSummary:
+        """Take in the runs, sources and edits of other databases, by path or URL. They are only read."""
+        from perfdb.intake.merging import merge
+
+        if not others or not all(map(os.fspath, others)):
+            raise UsageError("Name the databases to take in, as in: perfdb merge shard1.db shard2.db")
+        with ExitStack() as stack:
+            stores = [stack.enter_context(closing(Store(locate(other, self._project.folder)))) for other in others]
+            return merge(self._project, stores, dry_run=dry_run, progress=progress)
+
+    def doctor(self) -> Diagnosis:
+        """Check the whole database and perfdb.yaml, and list what is installed."""
+        from perfdb.queries.diagnosis import diagnose
+
+        return diagnose(self._project)

@@ -36,6 +36,9 @@ class Admission:
     ) -> None:
         """`again` makes known bytes another run. `afresh` reads known bytes in place of what they gave before."""
         source = reading.source
+        if reading.plans and not reading.batches and source.location:
+            self._admit_plans(reading)
+            return
         if again:
             source = replace(source, place={**source.place, **next_copy(self.writer, source.digest)})
         kin = None if again else find_kin(self.writer, source, reading.chunks)
@@ -47,6 +50,15 @@ class Admission:
             self.store(replace(reading, source=replace(source, place=place)), kin.stored, afresh=afresh)
         else:
             self.fill_blanks(kin.stored, source.path, surroundings if kin.relation == "shorter" else None)
+
+    def _admit_plans(self, reading: Reading) -> None:
+        """A harness file is edited, not appended to: its text replaces whatever its path planned before."""
+        source = reading.source
+        here = [stored for stored in self.writer.sources_at(source.location) if not self.writer.has_runs(stored.id)]
+        if not here and self.writer.sources_with(source.digest):
+            self.summary.known_files += 1
+        else:
+            self.store(reading, here[0] if here else None)
 
     def fill_blanks(self, stored: StoredSource, path: str, surroundings: Surroundings | None = None) -> None:
         """Known bytes add nothing, and a flag only fills their blanks."""
@@ -126,9 +138,9 @@ class Admission:
             kept = edited(final, edits[run.id], self.resolve) if run.id in edits else final
             if kept is None or (old and succession.same_content(kept, old.run)):
                 continue
-            if not before:
+            if not before or (old and self.summary.take_back(old.run)):
                 self.summary.count_new(kept, source.path)
-            elif run.id not in writes:
+            else:
                 self.summary.updated += 1
             writes[run.id] = StoredRun(kept, source_id, run.key is not None)
         self.writer.remove_runs([run_number(id) for id in writes.keys() & stored.keys()])
@@ -149,7 +161,7 @@ class Admission:
             "hardware": run.hardware is not None and "hardware" not in run.origins and not is_class(run.hardware),
         }
         exported = run.key == run.id
-        salt = [item for item in sorted(place.items()) if item[0] == "copy" or not (exported or stated[item[0]])]
+        salt = [item for item in sorted(place.items()) if item[0] == "copy" or not (exported or stated.get(item[0]))]
         return replace(run, id=derived_id(run.id, *salt)) if salt else run
 
     def _finished(self, run: Run) -> Run:

@@ -52,11 +52,15 @@ def _relation(
     if old.size == source.size:
         return "same" if old.digest == source.digest else None
     if old.size < source.size:
-        return "grown" if chunks is not None and digest_of(decompressed(chunks), old.size) == old.digest else None
-    if stored.kept:
-        return "shorter" if digest_of(decompressed(reader.chunks(old.digest)), source.size) == source.digest else None
-    # With no copy to compare against, whole lines that all agree have to do.
-    return "shorter" if source.fingerprint and old.fingerprint.startswith(source.fingerprint) else None
+        return "grown" if _starts(old, source, chunks) else None
+    return "shorter" if _starts(source, old, reader.chunks(old.digest) if stored.kept else None) else None
+
+
+def _starts(short: Source, long: Source, long_chunks: Iterable[Chunk] | None) -> bool:
+    if long_chunks is not None:
+        return digest_of(decompressed(long_chunks), short.size) == short.digest
+    # With no copy to compare against, whole lines that all agree have to do. Equal fingerprints prove too little.
+    return len(short.fingerprint) in range(1, len(long.fingerprint)) and long.fingerprint.startswith(short.fingerprint)
 
 
 def _may_share_place(reader: Reader, stored: StoredSource, source: Source) -> bool:

@@ -133,8 +133,7 @@ def apply_edits(
     writer.rewrite_runs([old._replace(run=run) for old, run in mended if run])
     writer.remove_runs([run_number(old.run.id) for old, run in mended if run is None])
     for source_id in {old.source_id for old, run in mended if run is None}:
-        if not writer.has_runs(source_id) and not writer.plans(source_id):
-            writer.forget_bytes(source_id)
+        writer.forget_bytes_if_unused(source_id)
 
 
 def _edits(run: Run, changes: Changes, earlier: Sequence[Edit], now: float) -> list[Edit]:

@@ -1,30 +1,26 @@
 """Ingest: find files, pass over the known ones, read the rest on all cores, and store them from one."""
 
-import os
 import posixpath
 import tempfile
-import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from perfdb.errors import PerfdbError, ReadError, UsageError
+from perfdb.errors import ReadError, UsageError
 from perfdb.ingest import archives
 from perfdb.ingest.context import Flags
 from perfdb.ingest.finding import Found, find_files
 from perfdb.ingest.identity import digest_of
-from perfdb.ingest.reading import Passed, Reading, Task, read_file
-from perfdb.ingest.registry import format_named, formats_with, known_formats
-from perfdb.ingest.side_files import FORCED_FORMAT, GIVEN, SPEC, forget_listings, have_appeared
+from perfdb.ingest.parallel import read_all
+from perfdb.ingest.reading import Passed, Reading, Task
+from perfdb.ingest.registry import catalogue, format_named
+from perfdb.ingest.side_files import FORCED_FORMAT, GIVEN, SPEC, SPEC_ENTRY, forget_listings, have_appeared
 from perfdb.ingest.surroundings import Surveyor
 from perfdb.intake.admission import Admission
 from perfdb.intake.summary import IngestSummary
 from perfdb.project import Project
 from perfdb.records import Notice, Source
-from perfdb.store.store import Store
 from perfdb.stored import StoredSource
 
 Progress = Callable[[int, int, str], None]
@@ -32,8 +28,6 @@ Progress = Callable[[int, int, str], None]
 
 _TRUST_SIZE_AND_TIME = 2**22
 """A smaller file is hashed each time, since a copy can keep both its size and its time."""
-_WORTH_PROCESSES = 2**22
-_MOST_PROCESSES = 8
 _SECONDS_A_TRANSACTION = 0.5
 
 
@@ -67,27 +61,14 @@ def ingest_found(
             summary.unreadable.append(found)
         elif found.location not in own_files:
             tasks.append(Task(found, surveyor.survey(found), options.flags, scratch, given))
-    for rule_files in {task.surroundings.rule_files for task in tasks}:
-        formats = formats_with(rule_files) if rule_files or options.format else ()
-        if options.format:
-            format_named(options.format, formats)
     summary.files = len(tasks) + len(summary.unreadable)
-    if options.dry_run and not project.store.exists():
-        with closing(Store(f"{scratch}/dry-run.db")) as store:
-            _Ingest(project, store, options, summary, progress).run(tasks)
-    else:
-        _Ingest(project, project.store, options, summary, progress).run(tasks)
+    _Ingest(project, options, summary, progress).run(tasks)
     return summary
-
-
-class Undo(Exception):
-    """Ends the transaction of a dry run."""
 
 
 @dataclass
 class _Ingest:
     project: Project
-    store: Store
     options: IngestOptions
     summary: IngestSummary
     progress: Progress | None
@@ -95,21 +76,28 @@ class _Ingest:
 
     def run(self, tasks: Sequence[Task]) -> None:
         known, fresh = self._sorted_out(tasks)
+        self._check_formats({task.surroundings.rule_files for task, _ in fresh})
         if not self.options.flags.values():
             self.summary.known_files += len(known)
             known = []
-        with suppress(Undo):
-            for group in self._groups(fresh):
-                with self.store.writing() as writer:
-                    resolve, flags = self.project.resolved, self.options.flags
-                    admission = Admission(writer, self.summary, resolve, flags, self.options.keep_source)
-                    while known:
-                        admission.fill_blanks(*known.pop())
-                    for task, afresh, outcome in group:
-                        self._admit(admission, task, afresh, outcome)
-                    if self.options.dry_run:
-                        raise Undo
+        store, options = self.project.store, self.options
+        for group in self._groups(fresh):
+            if not group and not known and store.exists():
+                break
+            with store.trial() if options.dry_run else store.writing() as writer:
+                admission = Admission(writer, self.summary, self.project.resolved, options.flags, options.keep_source)
+                while known:
+                    admission.fill_blanks(*known.pop())
+                for task, afresh, outcome in group:
+                    self._admit(admission, task, afresh, outcome)
         self.summary.no_result = [notice for notice in self.summary.no_result if notice.path not in self._side_paths]
+
+    def _check_formats(self, rule_sets: set[tuple[Path, ...]]) -> None:
+        """Before anything is stored, since a mistake in a rule file or in --as is a mistake in the call."""
+        known = [catalogue(rule_files) for rule_files in rule_sets]
+        self.summary.warnings += dict.fromkeys(warning for one in known for warning in one.warnings)
+        for one in known if self.options.format else ():
+            format_named(self.options.format or "", one.formats)
 
     def _note_side_files(self, source: Source) -> None:
         """A file that gave another its context is not reported as holding nothing."""
@@ -121,6 +109,8 @@ class _Ingest:
             admission.admit(outcome, task.surroundings, again=self.options.again, afresh=afresh)
             self._note_side_files(outcome.source)
             return
+        if outcome.expected:
+            return
         (self.summary.unreadable if outcome.unreadable else self.summary.no_result).append(outcome.notice)
         if outcome.location:
             admission.writer.put_skip(outcome.location, outcome.notice, unreadable=outcome.unreadable)
@@ -128,10 +118,10 @@ class _Ingest:
     def _sorted_out(self, tasks: Sequence[Task]) -> tuple[list[tuple[StoredSource, str]], list[tuple[Task, bool]]]:
         """The files that need no reading; and the others, each with whether it is to be read afresh."""
         afresh = bool(self.options.format or self.options.spec)
-        if self.options.again or self.options.side or not self.store.exists():
+        if self.options.again or self.options.side or not self.project.store.exists():
             return [], [(task, afresh) for task in tasks]
         known, fresh = [], []
-        with self.store.reading() as reader:
+        with self.project.store.reading() as reader:
             for task in tasks:
                 earlier = reader.sources_at(task.found.location) if task.found.location else []
                 stored = _unchanged(task.found, earlier)
@@ -150,7 +140,7 @@ class _Ingest:
         """Files are stored many to a transaction, and read outside it, so that other writers get their turn."""
         total, done = sum(task.found.size + 1 for task, _ in fresh), 0
         group, started = [], time.monotonic()
-        for (task, afresh), outcome in zip(fresh, _read_all([task for task, _ in fresh]), strict=True):
+        for (task, afresh), outcome in zip(fresh, read_all([task for task, _ in fresh]), strict=True):
             group.append((task, afresh, outcome))
             done += task.found.size + 1
             if self.progress:
@@ -179,37 +169,10 @@ def _unchanged(found: Found, earlier: Sequence[StoredSource]) -> StoredSource | 
     return next((stored for stored in earlier if stored.source.digest == digest), None)
 
 
-def _read_all(tasks: Sequence[Task]) -> Iterator[Reading | Passed]:
-    """In order. Forking is safe only in a process that has one thread."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
-    processes = min(cores, len(tasks), _MOST_PROCESSES)
-    if processes < 2 or threading.active_count() > 1 or sum(task.found.size for task in tasks) < _WORTH_PROCESSES:
-        yield from map(read_file, tasks)
-        return
-    import multiprocessing
-    import signal
-    from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-
-    known_formats()
-    context = multiprocessing.get_context("fork")
-    pool = ProcessPoolExecutor(processes, context, signal.signal, (signal.SIGINT, signal.SIG_DFL))
-    ahead: deque[Future[Reading | Passed]] = deque()
-    try:
-        for task in tasks:
-            ahead.append(pool.submit(read_file, task))
-            if len(ahead) > 4 * processes:
-                yield ahead.popleft().result()
-        while ahead:
-            yield ahead.popleft().result()
-    except BrokenExecutor:
-        message = "A process that was reading files was killed, perhaps for lack of memory."
-        raise PerfdbError(f"{message} What was stored is whole: run the command again.") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
 def _given_side_files(options: IngestOptions) -> Mapping[str, bytes | None]:
     given = {FORCED_FORMAT: options.format.encode()} if options.format else {}
+    if options.spec and options.flags.benchmark:
+        given[SPEC_ENTRY] = options.flags.benchmark.encode()
     try:
         return given | {SPEC: options.spec.read_bytes()} if options.spec else given
     except OSError as error:

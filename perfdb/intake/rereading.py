@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from perfdb.ingest.side_files import SideFiles, forget_listings
 from perfdb.ingest.surroundings import Surveyor, without_compression
 from perfdb.intake.admission import Admission
 from perfdb.intake.mending import require_filter
-from perfdb.intake.pipeline import Progress, Undo
+from perfdb.intake.pipeline import Progress
 from perfdb.intake.summary import IngestSummary
 from perfdb.project import Project
 from perfdb.queries.export import chosen_runs
@@ -42,12 +41,10 @@ def reingest(project: Project, where: str | None, *, dry_run: bool, progress: Pr
             if isinstance(outcome, Passed):
                 summary.unreadable.append(replace(outcome.notice, message=f"{outcome.notice.message} Kept its runs."))
                 continue
-            with suppress(Undo), project.store.writing() as writer:
+            with project.store.trial() if dry_run else project.store.writing() as writer:
                 # Another process may have stored a longer copy meanwhile.
                 if writer.sources([stored.id])[stored.id].source.digest == stored.source.digest:
                     Admission(writer, summary, project.resolved, Flags()).store(outcome, stored, afresh=True)
-                if dry_run:
-                    raise Undo
     return summary
 
 

@@ -37,17 +37,34 @@ class IngestSummary:
     unreadable: list[Notice] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
     dry_run: bool = False
+    _keyed: dict[str, str] = field(default_factory=dict, repr=False)
+    """The paths of the new runs that another file may give a fuller account of."""
 
     def count_new(self, run: Run, path: str) -> None:
-        self.added += 1
-        self.results += len(run.results)
-        if len(self.run_ids) < _MOST_IDS:
+        self._count(run, path, 1)
+        if len(self.run_ids) < _MOST_IDS and run.id not in self._keyed:
             self.run_ids.append(run.id)
-        if run.commit:
-            self.commits[run.commit.name] += 1
-        else:
-            self.without_commit[path] += 1
-        if not run.hardware:
-            self.without_hardware[path] += 1
+        if run.key and run.key != run.id:
+            self._keyed[run.id] = path
         if run.failure is not None:
-            self.failed_runs.append(Notice(path, f"{run.benchmark}: {run.failure}", run.failure_line))
+            self.failed_runs.append(_failure(run, path))
+
+    def take_back(self, run: Run) -> bool:
+        """Uncount a run that this same ingest added, before its fuller account is counted. False for any other."""
+        if (path := self._keyed.get(run.id)) is not None:
+            self._count(run, path, -1)
+            self.failed_runs = [notice for notice in self.failed_runs if notice != _failure(run, path)]
+        return path is not None
+
+    def _count(self, run: Run, path: str, step: int) -> None:
+        self.added += step
+        self.results += step * len(run.results)
+        tallies = [(self.commits, run.commit.name) if run.commit else (self.without_commit, path)]
+        for tally, key in tallies if run.hardware else [*tallies, (self.without_hardware, path)]:
+            tally[key] += step
+            if not tally[key]:
+                del tally[key]
+
+
+def _failure(run: Run, path: str) -> Notice:
+    return Notice(path, f"{run.benchmark}: {run.failure}", run.failure_line)

@@ -1,9 +1,11 @@
 """What the store needs of a database engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
+
+from perfdb.errors import DatabaseError
 
 if TYPE_CHECKING:
     import sqlalchemy
@@ -13,6 +15,17 @@ Row = tuple[Any, ...]
 
 class Connection(ABC):
     """One thread's connection. SQL marks its parameters with `?`, and the driver's errors become DatabaseError."""
+
+    name: str
+    """For messages: it holds no password."""
+
+    @abstractmethod
+    def is_current(self) -> bool:
+        """False once the server has hung up, or the file has been removed or replaced."""
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Set the connection up, once the database is known to be perfdb's."""
 
     @abstractmethod
     def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
@@ -33,11 +46,37 @@ class Connection(ABC):
     def table_names(self) -> set[str]: ...
 
     @abstractmethod
-    def alchemy(self) -> AbstractContextManager["sqlalchemy.Connection"]:
-        """This same connection, within its transaction, for creating and migrating tables."""
+    def alchemy_engine(self) -> "sqlalchemy.Engine":
+        """An engine whose one connection is this one."""
+
+    @abstractmethod
+    def back_up(self, label: str) -> str:
+        """Copy everything, while holding the write lock. Returns where the copy is."""
+
+    @abstractmethod
+    def damage(self) -> list[str]:
+        """What the engine's own check of its pages finds."""
+
+    @abstractmethod
+    def describe(self) -> dict[str, str]: ...
 
     @abstractmethod
     def close(self) -> None: ...
+
+    @contextmanager
+    def alchemy(self) -> Iterator["sqlalchemy.Connection"]:
+        """This same connection, within its transaction, for creating and migrating tables."""
+        import sqlalchemy
+
+        engine = self.alchemy_engine()
+        # SQLAlchemy would otherwise end the transaction that this connection is in.
+        engine.dialect.do_rollback = engine.dialect.do_commit = lambda dbapi_connection: None  # type: ignore[method-assign]
+        try:
+            with engine.connect() as connection:
+                yield connection
+        except sqlalchemy.exc.DBAPIError as error:
+            reason = str(error.orig).partition("\n")[0]
+            raise DatabaseError(f"{self.name}: its tables could not be set up ({reason}). It is unchanged.") from error
 
     def value(self, sql: str, parameters: Sequence[object] = ()) -> Any:
         """The first column of the first row, or None."""

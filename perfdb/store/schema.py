@@ -10,27 +10,37 @@ FORMAT = "0001"
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 
-def format_of(connection: Connection, name: str) -> str | None:
+def format_of(connection: Connection) -> str | None:
     """The database's format; None if it has no tables yet. Refuses what this perfdb must not touch."""
     tables = connection.table_names()
     if not tables:
         return None
     if not {"perfdb_state", "alembic_version"} <= tables:
-        raise DatabaseError(f"{name} is some other program's database, and was left alone. Name another with --db.")
+        raise DatabaseError(
+            f"{connection.name} is some other program's database, and was left alone. Name another with --db."
+        )
     found = str(connection.value("SELECT version_num FROM alembic_version"))
-    if found > FORMAT:
-        raise DatabaseError(f"{name} has format {found}, from a newer perfdb; this one knows {FORMAT}. Upgrade perfdb.")
+    if not found.isdigit() or found > FORMAT:
+        raise DatabaseError(
+            f"{connection.name} has format {found}, from a newer perfdb; this one knows {FORMAT}. Upgrade perfdb."
+        )
     return found
 
 
-def bring_up_to_date(connection: Connection, name: str) -> None:
+def bring_up_to_date(connection: Connection) -> None:
     """Create or migrate, under the write lock, since another process may be doing the same."""
     with connection.writing():
-        found = format_of(connection, name)
+        found = format_of(connection)
         if found is None:
             _create(connection)
         elif found != FORMAT:
+            import logging
+
+            copy = connection.back_up(f"format-{found}")
             migrate(connection)
+            logging.getLogger("perfdb").warning(
+                "Upgraded %s to format %s. A backup is in %s.", connection.name, FORMAT, copy
+            )
 
 
 def migrate(connection: Connection, target: str = "head") -> None:

@@ -2,29 +2,35 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+
+import orjson
 
 from perfdb.errors import DatabaseError, NoDatabaseError
 from perfdb.store import schema
 from perfdb.store.connection import Connection
-from perfdb.store.location import FOLDER
+from perfdb.store.location import is_url, shown
 from perfdb.store.reader import Reader
 from perfdb.store.sqlite import SqliteConnection
 from perfdb.store.writer import Writer
+
+
+class _TrialOver(Exception):
+    pass
 
 
 class Store:
     """Safe to share between threads: each has a connection of its own."""
 
     def __init__(self, location: str) -> None:
-        self.name = location
-        self._path = Path(location)
+        self._location = location
+        self.name = shown(location)
         self._connections: dict[int, Connection] = {}
 
     def exists(self) -> bool:
         try:
-            self._connection(create=False)
+            self.require()
         except NoDatabaseError:
             return False
         return True
@@ -36,53 +42,70 @@ class Store:
     @contextmanager
     def reading(self) -> Iterator[Reader]:
         connection = self._connection(create=False)
-        with connection.reading():
+        with connection.reading(), self._garbled_text():
             yield Reader(connection)
 
     @contextmanager
     def writing(self) -> Iterator[Writer]:
         connection = self._connection(create=True)
-        with connection.writing():
+        with connection.writing(), self._garbled_text():
+            schema.format_of(connection)  # A newer perfdb may have migrated it since it was opened.
             writer = Writer(connection)
             yield writer
             writer.finish()
+
+    @contextmanager
+    def trial(self) -> Iterator[Writer]:
+        """For a dry run: a transaction that is never kept, and that makes no database where there is none."""
+        import tempfile
+
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            closing(Store(f"{scratch}/trial.db")) as stand_in,
+            suppress(_TrialOver),
+            (self if self.exists() else stand_in).writing() as writer,
+        ):
+            yield writer
+            raise _TrialOver
 
     def close(self) -> None:
         while self._connections:
             self._connections.popitem()[1].close()
 
     def _connection(self, *, create: bool) -> Connection:
-        if not self._path.is_file():
-            self.close()
-            if self._path.exists():
-                raise DatabaseError(f"{self.name} is not a file. Name a file, such as {self._path / 'perf.db'}.")
-            if not create:
-                raise self._missing()
-            self._make_folder()
-        if connection := self._connections.get(threading.get_ident()):
-            return connection
-        connection = SqliteConnection(self._path, create=create)
+        thread = threading.get_ident()
+        if (connection := self._connections.get(thread)) and not connection.is_current():
+            self._connections.pop(thread).close()
+        if thread not in self._connections:
+            self._connections[thread] = self._opened(create)
+        return self._connections[thread]
+
+    def _opened(self, create: bool) -> Connection:
+        connection = connect(self._location, create=create)
         try:
             with connection.reading():
-                found = schema.format_of(connection, self.name)
+                found = schema.format_of(connection)
             if found is None and not create:
-                raise self._missing()
+                raise NoDatabaseError(self.name)
+            connection.prepare()
             if found != schema.FORMAT:
-                schema.bring_up_to_date(connection, self.name)
+                schema.bring_up_to_date(connection)
         except BaseException:
             connection.close()
             raise
-        self._connections[threading.get_ident()] = connection
         return connection
 
-    def _missing(self) -> NoDatabaseError:
-        return NoDatabaseError(f"There is no database at {self.name}. Make one with: perfdb ingest logs/")
-
-    def _make_folder(self) -> None:
+    @contextmanager
+    def _garbled_text(self) -> Iterator[None]:
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            if self._path.parent.name == FOLDER:
-                (self._path.parent / ".gitignore").write_text("*\n")
-        except OSError as error:
-            message = f"{self._path.parent} cannot be made ({error.strerror}). Name another place with --db."
-            raise DatabaseError(message) from None
+            yield
+        except orjson.JSONDecodeError as error:
+            raise DatabaseError(f"{self.name} is damaged: a stored value is garbled. Restore a backup.") from error
+
+
+def connect(location: str, *, create: bool) -> Connection:
+    if not is_url(location):
+        return SqliteConnection(Path(location), create=create)
+    from perfdb.store.postgres import PostgresConnection
+
+    return PostgresConnection(location)

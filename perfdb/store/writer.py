@@ -5,6 +5,7 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 from perfdb.records import Alias, Chunk, Edit, Notice, Plan, Source
 from perfdb.store import packing
@@ -60,8 +61,10 @@ class Writer(Reader):
             self._drop_unless_kept(before)
         return id
 
-    def forget_bytes(self, source_id: int) -> None:
-        """Drop the copy of a source. It stays known, so that ingesting it again adds nothing."""
+    def forget_bytes_if_unused(self, source_id: int) -> None:
+        """Drop the copy of a source whose runs are all gone. It stays known, so that ingesting it adds nothing."""
+        if self.has_runs(source_id) or self.plans(source_id) or not self.sources([source_id])[source_id].kept:
+            return
         self.connection.rows("UPDATE sources SET kept = 0 WHERE id = ?", [source_id])
         self._drop_unless_kept(self.connection.value("SELECT digest FROM sources WHERE id = ?", [source_id]))
         self._changed = True
@@ -145,6 +148,16 @@ class Writer(Reader):
             for id, edit in enumerate(new.values(), self.connection.next_id("edits"))
         ]
         self.insert("edits", "id, run_number, time, field, value", rows)
+
+    def move_edits(self, old_id: str, new_id: str) -> None:
+        self.add_edits([replace(edit, run=new_id) for edit in self.edits([run_number(old_id)])])
+        self.connection.rows("DELETE FROM edits WHERE run_number = ?", [run_number(old_id)])
+
+    def add_acceptances_of(self, other: Reader) -> None:
+        columns = "series, commit_name, value, reason, time"
+        ours, theirs = (set(one.connection.rows(f"SELECT {columns} FROM acceptances")) for one in (self, other))
+        rows = [(id, *row) for id, row in enumerate(theirs - ours, self.connection.next_id("acceptances"))]
+        self.insert("acceptances", f"id, {columns}", rows)
 
     def add_aliases(self, aliases: Iterable[Alias]) -> None:
         new = set(aliases) - set(self.aliases())

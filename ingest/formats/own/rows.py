@@ -1,6 +1,7 @@
 """Rows, one a result, gathered into runs. docs/own-format.md describes the fields."""
 
 import re
+import unicodedata
 from array import array
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
@@ -30,6 +31,10 @@ _RUN_FIELDS = frozenset(
     "origins commit_time commit_subject commit_parents commit_tag".split()
 )
 _STATUSES = {"ok": False, "passed": False, "success": False, "failed": True, "error": True, "crashed": True}
+_PADDING = re.compile(r" +(?='\))|(?<=') +")
+_SPREADSHEET_DAY = re.compile(r"[3-6]\d{4}(?:\.\d+)?")
+_SPREADSHEET_EPOCH = 25569
+"""1970-01-01, as a spreadsheet counts days."""
 _OPEN_RUNS = 20_000
 """How far apart the lines of one run may lie. Without a bound, a large file could not be streamed."""
 
@@ -54,6 +59,8 @@ def runs_from(rows: Iterable[tuple[int, Row]], document: Document) -> Iterator[R
             facts = {key: value for key, value in row.items() if key not in _RESULT_FIELDS and value is not None}
             result = _result(row, line)
             key = repr(facts["run"] if "run" in facts else sorted(facts.items()))
+            if not key.isascii() or " ')" in key or "' " in key:  # Padding and accents must not split a run.
+                key = _PADDING.sub("", unicodedata.normalize("NFC", key))
             draft = open_drafts.get(key)
             if draft is None or (result and (result.metric, result.unit) in draft.results):
                 draft = open_drafts[key] = _Draft(key, _run_facts(facts, line))
@@ -168,6 +175,8 @@ def _result(row: Row, line: int) -> Result | None:
 
 @lru_cache(maxsize=256)
 def _time(text: str) -> float | None:
+    if _SPREADSHEET_DAY.fullmatch(text):
+        return round((float(text) - _SPREADSHEET_EPOCH) * 86400)
     return parse_time(text) if text else None
 
 

@@ -1,0 +1,56 @@
+"""Reads files on all cores."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+from perfdb.errors import PerfdbError
+from perfdb.ingest.reading import Passed, Reading, Task, read_file
+from perfdb.ingest.registry import known_formats
+
+_WORTH_PROCESSES = 2**22
+_MOST_PROCESSES = 8
+"""A login node has many cores, and many users."""
+
+
+def read_all(tasks: Sequence[Task]) -> Iterator[Reading | Passed]:
+    """In order. Forking is safe only in a process that has one thread."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
+    processes = min(cores, len(tasks), _MOST_PROCESSES)
+    if processes < 2 or threading.active_count() > 1 or sum(task.found.size for task in tasks) < _WORTH_PROCESSES:
+        yield from map(read_file, tasks)
+        return
+    import multiprocessing
+    from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+
+    known_formats()
+    context = multiprocessing.get_context("fork")
+    pool = ProcessPoolExecutor(processes, context, _end_with_parent)
+    ahead: deque[Future[Reading | Passed]] = deque()
+    try:
+        for task in tasks:
+            ahead.append(pool.submit(read_file, task))
+            if len(ahead) > 4 * processes:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+    except BrokenExecutor:
+        message = "A process that was reading files was killed, perhaps for lack of memory."
+        raise PerfdbError(f"{message} What was stored is whole: run the command again.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _end_with_parent() -> None:
+    """A worker would otherwise wait for work for ever after a `kill -9`, and print a traceback on Ctrl-C."""
+    import multiprocessing
+    import signal
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=wait, daemon=True).start()
