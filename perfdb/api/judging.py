@@ -1,26 +1,101 @@
-"""Verdicts."""
+"""Verdicts, and the gate that is built on them. A `tolerance` is a share, such as 0.05."""
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from perfdb.api.base import AnyPath, Opened
 
 if TYPE_CHECKING:
     from perfdb.queries.comparison import Comparison
+    from perfdb.queries.gate import Gate
+    from perfdb.queries.golden import Golden
 
 
 class Judging(Opened):
     def compare(
-        self, commit: str = "", *, hardware: str = "", by: str = "", best: str = "", where: str = ""
+        self,
+        commit: str = "",
+        *,
+        hardware: str = "",
+        by: str = "",
+        best: str = "",
+        where: str = "",
+        tolerance: float | None = None,
     ) -> Comparison:
-        """Two commits (`A..B`, `A...B`), two devices (`X..Y`), or two values of any key (`KEY=X..Y`)."""
-        from perfdb.queries.compare import compare_commits
+        """Two commits (`A..B`, `A...B`), two devices (`X..Y`), or two values of any key (`KEY=X..Y`).
 
-        return compare_commits(self._project, commit, where)
+        `best` names a tuned param, such as `batch_size`, over which each side's best is taken.
+        """
+        from perfdb.queries.compare import Question, compare
 
-    def compare_paths(self, base: AnyPath, head: AnyPath, *, where: str = "") -> Comparison:
+        return compare(self._project, Question(commit, hardware, by, best, where, tolerance))
+
+    def compare_paths(
+        self, base: AnyPath, head: AnyPath, *, best: str = "", where: str = "", tolerance: float | None = None
+    ) -> Comparison:
         """Two logs or two folders. Nothing is stored, and the database need not exist."""
-        from perfdb.intake.side_by_side import compare_paths
+        from perfdb.intake.side_by_side import side_by_side
+        from perfdb.queries.compare import Question
 
-        return compare_paths(self._project.folder, base, head, where)
+        question = Question(best=best, where=where, tolerance=tolerance)
+        with side_by_side(self._project.folder, base, head, question) as (_, comparison):
+            return comparison
+
+    def check(
+        self,
+        commit: str = "",
+        *,
+        hardware: str = "",
+        by: str = "",
+        best: str = "",
+        where: str = "",
+        tolerance: float | None = None,
+        allow: Collection[str] = (),
+    ) -> Gate:
+        """`compare`, held against perfdb.yaml and the golden values. `allow` may name failed, missing and suspects."""
+        from perfdb.queries.gate import gate
+
+        comparison = self.compare(commit, hardware=hardware, by=by, best=best, where=where, tolerance=tolerance)
+        return gate(self._project, comparison, allow, tolerance)
+
+    def check_paths(
+        self,
+        base: AnyPath,
+        head: AnyPath,
+        *,
+        best: str = "",
+        where: str = "",
+        tolerance: float | None = None,
+        allow: Collection[str] = (),
+    ) -> Gate:
+        """`check` on two logs or two folders."""
+        from perfdb.intake.side_by_side import side_by_side
+        from perfdb.queries.compare import Question
+        from perfdb.queries.gate import gate
+
+        question = Question(best=best, where=where, tolerance=tolerance)
+        with side_by_side(self._project.folder, base, head, question) as (scratch, comparison):
+            return gate(scratch, comparison, allow, tolerance)
+
+    def accept(self, commit: str, *, reason: str = "", where: str = "", undo: bool = False) -> Comparison:
+        """Record that the regressions in `A..B` are meant, so that `check` passes them. Gives those rows."""
+        from perfdb.intake.accepting import accept
+
+        return accept(self._project, commit, where, reason, undo=undo)
+
+    def golden(self, commit: str = "", *, where: str = "", dry_run: bool = False) -> Golden:
+        """Write golden values for `check`, from one commit or the latest results. Other series keep theirs."""
+        from dataclasses import replace
+
+        from perfdb.queries.answer import series_order
+        from perfdb.queries.golden import golden_values
+        from perfdb.settings.golden import read_golden, write_golden
+
+        found = golden_values(self._project, commit, where)
+        if dry_run or not found.rows:
+            return found
+        values = read_golden(found.file) | {row.series: row for row in found.rows}
+        write_golden(found.file, sorted(values.values(), key=lambda value: series_order(value.series)))
+        return replace(found, written=True)

@@ -2,7 +2,8 @@
 
 import os
 import tempfile
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,24 +11,32 @@ from perfdb.errors import UsageError
 from perfdb.ingest.context import Flags
 from perfdb.intake.pipeline import IngestOptions, ingest
 from perfdb.project import Project
-from perfdb.queries.compare import compare_commits
+from perfdb.queries.compare import Question, compare
 from perfdb.queries.comparison import Comparison
 from perfdb.records import Commit
 from perfdb.store.store import Store
 from perfdb.text import plain
 
 _SIDES = ("(base)", "(head)")
+_MOST_NOTICES = 5
 
 
-def compare_paths(folder: Path, base: str | os.PathLike[str], head: str | os.PathLike[str], where: str) -> Comparison:
+@contextmanager
+def side_by_side(
+    folder: Path, base: str | os.PathLike[str], head: str | os.PathLike[str], question: Question
+) -> Iterator[tuple[Project, Comparison]]:
+    """The scratch project lasts while the block does."""
     paths, notes = (os.fspath(base), os.fspath(head)), []
     with tempfile.TemporaryDirectory() as scratch, closing(Project(Store(f"{scratch}/perf.db"), folder)) as project:
         for side, path in zip(_SIDES, paths, strict=True):
             options = IngestOptions(Flags(commit=Commit(side), force=True), keep_source=False, side=side)
             summary = ingest(project, [path], options, None)
             if not summary.added:
-                reasons = "".join(f"\n{notice}" for notice in [*summary.unreadable, *summary.no_result][:5])
+                reasons = "".join(f"\n{notice}" for notice in [*summary.unreadable, *summary.no_result][:_MOST_NOTICES])
                 raise UsageError(f"{plain(path)} holds no result to compare.{reasons}")
-            notes += [str(notice) for notice in (*summary.unreadable, *summary.warnings)]
-        found = compare_commits(project, "..".join(_SIDES), where)
-    return replace(found, base=plain(paths[0]), head=plain(paths[1]), notes=[*notes, *found.notes])
+            notices = [str(notice) for notice in (*summary.unreadable, *summary.warnings)]
+            notes += notices[:_MOST_NOTICES]
+            if len(notices) > _MOST_NOTICES:
+                notes.append(f"{plain(path)} has {len(notices) - _MOST_NOTICES:,} more warnings.")
+        found = compare(project, replace(question, commit="..".join(_SIDES), names=(plain(paths[0]), plain(paths[1]))))
+        yield project, replace(found, notes=[*notes, *found.notes])

@@ -1,79 +1,205 @@
-"""Sets the results of two commits side by side."""
+"""Sets two sides next to each other: two commits, or two values of any other key."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 
-from perfdb.analysis.verdicts import judge, typical
-from perfdb.errors import UsageError
+from perfdb.errors import UsageError, suggestion
+from perfdb.filters import exact_term, filter_key
 from perfdb.git import short_name
 from perfdb.project import Project
-from perfdb.queries.answer import series_order
-from perfdb.queries.comparison import Comparison, ComparisonRow, Side
-from perfdb.queries.points import Failures, by_series
+from perfdb.queries import findings, pairing, rules
+from perfdb.queries.ancestry import Ancestry
+from perfdb.queries.axes import axis_of, one_value
+from perfdb.queries.comparison import Comparison, ComparisonRow
+from perfdb.queries.judged_rows import Grounds, judged_rows, replicates_of
 from perfdb.queries.selection import Selection
-from perfdb.queries.timeline import find_commit, timeline, unknown_commit
-from perfdb.records import Series
-from perfdb.stored import Observation, RunHeader, run_id
+from perfdb.queries.sides import DIRTY, History, SideRuns, Sides
+from perfdb.settings.gate import gate_settings
+from perfdb.store.reader import Reader
 
-_WORST_FIRST = ("worse", "failed", "missing", "changed", "unsure", "better", "added", "same")
+_SPAN = re.compile(r"(.*?)(\.\.\.?)(.*)", re.DOTALL)
+_SIZE_OF_WORK = {"batch_size", "precision", "seq_len", "mode", "devices", "nodes"}
+_NEEDS_SIDES = "Say what to compare: --commit A..B, --hardware X..Y, --by KEY=X..Y, or two paths."
 
 
-def compare_commits(project: Project, span: str, where: str = "") -> Comparison:
-    names = span.split("..")
-    if len(names) != 2 or not all(names):
-        raise UsageError(f"--commit takes two commits, as in main..HEAD; got {span}.")
+@dataclass(frozen=True, slots=True)
+class Question:
+    commit: str = ""
+    hardware: str = ""
+    by: str = ""
+    best: str = ""
+    where: str = ""
+    tolerance: float | None = None
+    names: tuple[str, str] | None = None
+    """For two paths, which stand as commits: what to call them."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Chosen:
+    base: SideRuns
+    head: SideRuns
+    notes: Sequence[str] = ()
+    history: History = field(default_factory=dict)
+    axis: str | None = None
+    aside: Collection[str] = ()
+
+
+def compare(project: Project, question: Question) -> Comparison:
+    if question.tolerance is not None and not question.tolerance >= 0:
+        raise UsageError(f"The tolerance is {question.tolerance}; it is a share such as 0.05, and never negative.")
     with project.store.reading() as reader:
-        selection, line = Selection(project, reader, where), timeline(project, reader)
-        ends = []
-        for name in names:
-            if (found := find_commit(project, line.commits, name)) is None:
-                raise unknown_commit(line, name)
-            ends.append(found)
-        base, head = (
-            by_series(o for o in selection.kept(reader.observations_at([end.id], selection.series_ids)) if _clean(o))
-            for end in ends
+        question = _with_hardware(project, reader, question)
+        sides = Sides(reader, Selection(project, reader, question.where), Ancestry(project, reader))
+        chosen = _across(project, sides, question) if question.by else _commits(sides, question)
+        return _compared(project, sides, chosen, question)
+
+
+def _with_hardware(project: Project, reader: Reader, question: Question) -> Question:
+    """Two devices are an axis, and one is a filter."""
+    if ".." in question.hardware and question.by:
+        raise UsageError("A comparison has one axis: give --hardware X..Y or --by, not both.")
+    if ".." in question.hardware:
+        return replace(question, by=f"hardware={question.hardware}")
+    if question.hardware and not (question.commit or question.by):
+        raise UsageError(f"--hardware takes two devices, as in --hardware A100..H100; got {question.hardware}.")
+    if question.hardware:
+        devices = {series.hardware or "none" for series in project.series(reader).values()}
+        term = exact_term("hardware", one_value("hardware", question.hardware, devices))
+        return replace(question, where=f"{question.where} {term}")
+    return question
+
+
+def _commits(sides: Sides, question: Question) -> _Chosen:
+    if not question.commit.strip(". "):
+        raise UsageError(_NEEDS_SIDES)
+    if question.names:
+        base, head = (sides.head(name) for name in question.commit.split(".."))
+        base_name, head_name = question.names
+        return _Chosen(replace(base, name=base_name, commit=None), replace(head, name=head_name, commit=None))
+    base, head, notes = _two_commits(sides, sides, question.commit)
+    return _Chosen(base, head, notes, sides.history(base, head))
+
+
+def _two_commits(old: Sides, new: Sides, span: str) -> tuple[SideRuns, SideRuns, list[str]]:
+    """One commit alone is set against the measured commit before it."""
+    found = _SPAN.fullmatch(span)
+    start, dots, end = (found[1] or "HEAD", found[2], found[3] or "HEAD") if found else ("", "", span)
+    if ".." in end:
+        raise UsageError(f"--commit takes two commits, as in main..HEAD; got {span}.")
+    if start.endswith(DIRTY) and not old.ancestry.is_stored(start):
+        raise UsageError(f"Runs with uncommitted changes are never the base. Try --commit {end}..{start}")
+    head, notes = new.head(end), []
+    assert head.commit
+    if not start:
+        previous = head.commit if head.dirty else next(old.ancestry.before(head.commit), None)
+        base = previous and old.base(previous, head)
+        return base or SideRuns(""), head, [] if base else [f"No commit before {head.name} has results."]
+    wanted = old.ancestry.find(start)
+    if dots == "...":
+        wanted = old.ancestry.merge_base(wanted, head.commit)
+        notes.append(f"The merge base of {start} and {end} is {short_name(wanted)}.")
+    base = old.base(wanted, head)
+    if base is None:
+        raise UsageError(
+            f"No results for commit {short_name(wanted)}, nor for any commit before it. "
+            "Measure it first; in a shallow clone, git fetch --unshallow may find an earlier one."
         )
-        crashed = [run for run in selection.kept(reader.failed_runs()) if run.commit_id == ends[1].id and not run.dirty]
-        failures = Failures(crashed, reader.workloads(run.workload_id for run in crashed))
-    rows = [
-        _row(selection.series[id], base.get(id, ()), head.get(id, ()), failures.of(selection.series[id]))
-        for id in base.keys() | head.keys()
-    ]
-    claimed = {run.run_number for row in rows for run in failures.of(row.series)}
-    rows += [
-        _row(Series(*workload, "", ""), (), (), [run])
-        for workload, run in failures.all()
-        if run.run_number not in claimed and selection.keeps_series(workload)
-    ]
-    rows = [
-        row for row in rows if selection.keeps_row(row.states, row.head.value if row.head else None, row.series.unit)
-    ]
-    rows.sort(key=lambda row: (_WORST_FIRST.index(row.verdict), -abs(row.change or 0), series_order(row.series)))
-    notes = [] if rows else [selection.why_empty()]
-    if any(row.series.hardware is None for row in rows):
-        notes.append("Some of these ran on unknown hardware, which may differ between the sides.")
-    return Comparison(short_name(ends[0].commit), short_name(ends[1].commit), rows, notes)
+    if base.commit != wanted:
+        notes.append(
+            f"{short_name(wanted)} has no results, so its nearest measured ancestor, {base.name}, is the base."
+        )
+    return base, head, notes
 
 
-def _clean(observation: Observation) -> bool:
-    return observation.counts and observation.dirty is None
+def _across(project: Project, sides: Sides, question: Question) -> _Chosen:
+    axis = axis_of(question.by, sides.reader, sides.selection)
+    old, new = (
+        replace(sides, selection=Selection(project, sides.reader, f"{question.where} {axis.term(side)}"))
+        for side in (0, 1)
+    )
+    if ".." in question.commit:
+        base, head, notes = _two_commits(old, new, question.commit)
+        notes.append(f"{axis.name(0)} is at {base.name}, and {axis.name(1)} at {head.name}.")
+    elif question.commit:
+        base, head = old.head(question.commit), new.head(question.commit)
+        notes = [f"Both are at {head.name}."]
+    else:
+        base, head = old.latest(""), new.latest("")
+        notes = [_latest_note(sides.ancestry, base, head)]
+    base, head = (replace(side, name=axis.name(n), commit=None, dirty=None) for n, side in enumerate((base, head)))
+    notes += [f"{side.name} has no results here." for side in (base, head) if not side.results]
+    return _Chosen(base, head, [*filter(None, notes)], axis=axis.key, aside=[axis.key] * axis.of_series)
 
 
-def _row(
-    series: Series, base: Sequence[Observation], head: Sequence[Observation], failed: Sequence[RunHeader]
-) -> ComparisonRow:
-    old, new = _side(base), _side(head)
-    if new is None and failed:
-        notes = [failed[0].failure or ""]
-        return ComparisonRow(series, old, None, "failed", notes=notes, failed_run=run_id(failed[0].run_number))
-    if old is None or new is None:
-        return ComparisonRow(series, old, new, "missing" if new is None else "added")
-    both = [*base, *head]
-    resolution, exact = max(o.resolution for o in both), all(o.exact for o in both)
-    found = judge(old.values, new.values, series.better, resolution, exact)
-    notes = [found.note] if found.note else []
-    return ComparisonRow(series, old, new, found.verdict, found.confirmed, found.change, notes=notes)
+def _latest_note(ancestry: Ancestry, base: SideRuns, head: SideRuns) -> str:
+    ids = [{runs[0].commit_id for runs in side.results.values()} for side in (base, head)]
+    old, new = (sorted(short_name(ancestry.stored[id].commit) if id else "no commit" for id in side) for side in ids)
+    if not old or not new or old == new == ["no commit"]:
+        return ""
+    if old == new and len(old) == 1:
+        return f"Both are at {old[0]}."
+    shown = [", ".join(names[:3]) + ", …" * (len(names) > 3) for names in (old, new)]
+    return f"Each side is at its latest results ({shown[0]} → {shown[1]}), so the code may differ too."
 
 
-def _side(observations: Sequence[Observation]) -> Side | None:
-    values = [observation.value for observation in observations]
-    return Side(typical(values), values, [run_id(o.run_number) for o in observations]) if values else None
+def _compared(project: Project, sides: Sides, chosen: _Chosen, question: Question) -> Comparison:
+    reader, selection = sides.reader, sides.selection
+    best = _best_keys(question.best, selection)
+    base, head = (pairing.best_of(side, best) if best else side for side in (chosen.base, chosen.head))
+    aside = {*chosen.aside, *best}
+    looser = _looser(base, head, paths=question.names is not None, across=chosen.axis is not None)
+    pairs = pairing.pair_up(base.results, head.results, [aside, *({*aside, *keys} for keys in looser)])
+    contexts = reader.contexts(
+        run.context_id for side in (base, head) for runs in side.results.values() for run in runs
+    )
+    limits = rules.tolerances(project, reader, question.tolerance), gate_settings(project.settings).suspect_beyond
+    rows = judged_rows(
+        pairs, Grounds(base, head, aside, chosen.history, contexts, replicates_of(reader, base, head), *limits)
+    )
+    if head.commit:
+        rows = rules.with_acceptances(rows, rules.acceptances_between(reader, sides.ancestry, base.commit, head.commit))
+    rows = [row for row in rows if selection.keeps_row(row.states, row.head and row.head.value, row.series.unit)]
+    rows = findings.worst_first(findings.with_followers(rows))
+    notes = [*chosen.notes, *pairing.looseness_notes(pairs, aside), *pairing.apart_notes(pairs, base, head, aside)]
+    if best:
+        notes.append(f"Each metric is at each side's best {' and '.join(best)}.")
+    if base.commit and (base.commit, None) == (head.commit, head.dirty):
+        notes.append(f"Both sides are {head.name}, so its runs are only set against themselves.")
+    notes += [] if chosen.axis else findings.crowd_notes(rows)
+    notes += _hardware_notes(rows) if rows else [selection.why_empty()]
+    differences = [one for one in findings.env_differences(pairs, base, head, contexts) if one.key != chosen.axis]
+    means = findings.geometric_means(rows)
+    return Comparison(base.name, head.name, rows, notes, base.commit, head.commit, head.dirty, differences, means)
+
+
+def _best_keys(best: str, selection: Selection) -> list[str]:
+    keys = [filter_key(key.strip()) for key in best.split(",") if key.strip()]
+    known = {"backend", "hardware", *(key for series in selection.all_series.values() for key in series.params)}
+    for key in keys:
+        if key not in known:
+            raise UsageError(
+                f"No series has the param {key}.{suggestion(key, known)} Known: {', '.join(sorted(known))}."
+            )
+    return keys
+
+
+def _looser(base: SideRuns, head: SideRuns, *, paths: bool, across: bool) -> list[set[str]]:
+    """Further keys that may be set aside, since the user has said that these two sides belong together."""
+    if paths:
+        lone = all(len({series.benchmark for series in side.results}) == 1 for side in (base, head))
+        return [{"benchmark"}, {"benchmark", "hardware"}] if lone else [{"hardware"}]
+    if not across:
+        return []
+    # One backend has a `provider`, and another `compile`.
+    old, new = ({key for series in side.results for key in series.params} for side in (base, head))
+    return [(old ^ new) - _SIZE_OF_WORK]
+
+
+def _hardware_notes(rows: Sequence[ComparisonRow]) -> list[str]:
+    devices = {one.hardware for row in rows if row.base and row.head for one in (row.series, row.base_series) if one}
+    if None in devices:
+        return [f"{'Some of these' if len(devices) > 1 else 'These'} ran on unknown hardware, which may have differed."]
+    if vague := sorted(name for name in devices if name in ("CPU", "GPU")):
+        return [f"The model of the {' and '.join(vague)} is unknown, and may have differed."]
+    return []

@@ -1,0 +1,114 @@
+"""What the rows of a comparison say when taken together."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from perfdb.analysis.verdicts import CHANGES
+from perfdb.queries.answer import series_order
+from perfdb.queries.comparison import ComparisonRow, Difference, GeometricMean
+from perfdb.queries.judged_rows import is_timed
+from perfdb.queries.pairing import Pair
+from perfdb.queries.sides import SideRuns
+from perfdb.stored import Context
+
+_WORST_FIRST = ("worse", "failed", "missing", "worse?", "changed", "changed?", "better", "better?", "unsure", "added")
+_ALIKE = 1.3
+"""Two metrics of one run are one finding if their log changes are within this factor of each other."""
+_LEAST_CROWD = 8
+_OF_ONE_RUN = re.compile(
+    r"device_as_printed|rerun|launch|golden_check|load_average|(?:.*[_.])?(?:command|cmd|argv|seed|pid|port|uuid|date|"
+    r"timestamp|(?:job|run|task)_?(?:id|name)|(?:log|out|output|work|results?|save|tmp)_?(?:dir|file|path)|log|"
+    r"(?:start|end)_time)",
+    re.IGNORECASE,
+)
+
+
+def worst_first(rows: Iterable[ComparisonRow]) -> list[ComparisonRow]:
+    rank = {word: place for place, word in enumerate((*_WORST_FIRST, "same"))}
+    return sorted(rows, key=lambda row: (rank[row.verdict + "?" * row.suspect], -_size(row), series_order(row.series)))
+
+
+def with_followers(rows: Iterable[ComparisonRow]) -> list[ComparisonRow]:
+    """Marks the rows that only repeat another metric of the same runs, which has the plainer name."""
+    leaders: dict[object, list[ComparisonRow]] = defaultdict(list)
+    found = []
+    for row in sorted(
+        rows, key=lambda row: (row.series.metric != "throughput", len(row.series.metric), row.series.metric)
+    ):
+        if row.verdict != "same":
+            series = row.series
+            workload = series.benchmark, series.backend, tuple(series.params.items()), series.hardware
+            kind = (is_timed(series) or series.unit) if row.change is not None else row.failed_run
+            group = leaders[workload, kind, row.verdict, row.confirmed, row.accepted, tuple(row.notes)]
+            if leader := next((other for other in group if _alike(row, other)), None):
+                row = replace(row, follows=leader.series.metric)
+            else:
+                group.append(row)
+        found.append(row)
+    return found
+
+
+def crowd_notes(rows: Sequence[ComparisonRow]) -> list[str]:
+    timed = [row for row in rows if row.gain and is_timed(row.series) and not row.follows]
+    for verdict, word in (("worse", "slower"), ("better", "faster")):
+        moved = sorted(_size(row) for row in timed if row.verdict == verdict)
+        if len(moved) >= max(_LEAST_CROWD, 0.6 * len(timed)):
+            share = f"{len(moved):,} of {len(timed):,} timings are {word} together"
+            return [
+                f"{share}, typically by {math.expm1(moved[len(moved) // 2]):.0%}. "
+                "Look for one cause: the machine, a library, or code that all of them use."
+            ]
+    return []
+
+
+def geometric_means(rows: Sequence[ComparisonRow]) -> list[GeometricMean]:
+    """Only over series that both sides have, so that a model which drops out moves no mean."""
+    totals = Counter(row.series.metric for row in rows)
+    logs = defaultdict(list)
+    for row in rows:
+        if row.base and row.head and 0 < row.base.value < math.inf and 0 < row.head.value < math.inf:
+            logs[row.series.metric].append(math.log(row.head.value) - math.log(row.base.value))
+    means = [
+        GeometricMean(metric, math.expm1(min(math.fsum(found) / len(found), 700)), len(found), totals[metric])
+        for metric, found in logs.items()
+    ]
+    return sorted(means, key=lambda mean: (-mean.matched, mean.metric != "throughput", mean.metric))
+
+
+def env_differences(
+    pairs: Iterable[Pair], base: SideRuns, head: SideRuns, contexts: Mapping[int, Context]
+) -> list[Difference]:
+    """Series by series, so that two benchmarks with settings of their own are no difference."""
+    settings = {
+        (frozenset(run.context_id for run in base.results[old]), frozenset(run.context_id for run in head.results[new]))
+        for old, new in pairs
+        if old and new
+    }
+    found: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
+    for ids in settings:
+        before, after = ([contexts[id].env for id in side] for side in ids)
+        for key in set().union(*before) & set().union(*after):
+            old, new = ({env[key] for env in side if key in env} for side in (before, after))
+            if old != new and not _OF_ONE_RUN.fullmatch(key):
+                found[key][0].update(old)
+                found[key][1].update(new)
+    return [Difference(key, _listed(old), _listed(new)) for key, (old, new) in sorted(found.items())]
+
+
+def _listed(values: set[str]) -> str:
+    return ", ".join(sorted(values)[:3]) + ", …" * (len(values) > 3)
+
+
+def _size(row: ComparisonRow) -> float:
+    """On a scale where a halving and a doubling are equal."""
+    change = row.change or 0
+    return abs(math.log1p(change)) if change > -1 else math.inf
+
+
+def _alike(row: ComparisonRow, other: ComparisonRow) -> bool:
+    if row.verdict not in (*CHANGES, "unsure") or row.change is None:
+        return True
+    return _size(other) / _ALIKE <= _size(row) <= _size(other) * _ALIKE

@@ -1,0 +1,59 @@
+"""What the user has laid down about series: tolerances in perfdb.yaml, and accepted regressions."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from perfdb.analysis.evidence import relative_change
+from perfdb.analysis.verdicts import FLOOR
+from perfdb.filters import SERIES_KEYS, parse_filter
+from perfdb.params import SHARED_PARAMS
+from perfdb.project import Project
+from perfdb.queries.ancestry import Ancestry
+from perfdb.queries.comparison import ComparisonRow
+from perfdb.queries.selection import Selection
+from perfdb.records import Commit, Series
+from perfdb.settings.gate import gate_settings
+from perfdb.store.acceptances import Acceptance, standing_acceptances
+from perfdb.store.reader import Reader
+
+REGRESSIONS = ("worse", "failed", "missing")
+
+
+def series_matching(project: Project, reader: Reader, where: str) -> Collection[Series]:
+    """For a filter in perfdb.yaml, which serves many databases: a key that no series here has matches nothing."""
+    keys = {None, *SERIES_KEYS, *SHARED_PARAMS, *(key for one in project.series(reader).values() for key in one.params)}
+    if any(term.key not in keys for term in parse_filter(where)):
+        return ()
+    return Selection(project, reader, where).series.values()
+
+
+def tolerances(project: Project, reader: Reader, overriding: float | None) -> dict[Series, float]:
+    if overriding is not None:
+        return dict.fromkeys(project.series(reader).values(), overriding)
+    rules = gate_settings(project.settings).tolerances
+    return {series: rule.within for rule in rules for series in series_matching(project, reader, rule.where)}
+
+
+def acceptances_between(reader: Reader, ancestry: Ancestry, base: Commit | None, head: Commit) -> list[Acceptance]:
+    """Once the base has the accepted commit too, a regression is a new one."""
+    standing = standing_acceptances(reader)
+    names = {head.name, *ancestry.between(base, head)} if standing else set()
+    return [one for one in standing if ancestry.in_full(one.commit) in names]
+
+
+def with_acceptances(rows: Sequence[ComparisonRow], acceptances: Sequence[Acceptance]) -> list[ComparisonRow]:
+    latest = {one.series: one for one in sorted(acceptances, key=lambda one: one.time)}
+    return [
+        replace(row, accepted=found.reason) if (found := latest.get(row.series)) and _covers(found, row) else row
+        for row in rows
+    ]
+
+
+def _covers(acceptance: Acceptance, row: ComparisonRow) -> bool:
+    """A series that has got worse again, by more than its noise, is not covered."""
+    if row.verdict != "worse" or row.head is None or acceptance.value is None:
+        return row.verdict in ("failed", "missing") and acceptance.value is None
+    further = relative_change(acceptance.value, row.head.value) * (1 if row.series.better == "lower" else -1)
+    if row.low is None or row.high is None or row.change is None:
+        return further <= FLOOR
+    return further <= max(FLOOR, (row.high - row.low) / 2 / max(abs(1 + row.change), FLOOR))

@@ -1,0 +1,93 @@
+"""`check`, `accept` and `golden`, laid out."""
+
+from collections import Counter
+
+from perfdb.queries.comparison import Comparison
+from perfdb.queries.gate import Gate
+from perfdb.queries.golden import Golden, limit_of
+from perfdb.report.comparison import body, headline, preamble, span
+from perfdb.report.sheet import Column, Sheet, Table, Toned
+from perfdb.report.words import device_word, needs_backend, work_name
+from perfdb.text import count, shorten
+from perfdb.units import scale_for
+
+_OUTCOMES = {
+    "fail": Toned("✗ Failed", "bad"),
+    "doubt": Toned("? Cannot tell", "doubt"),
+    "pass": Toned("✓ Passed", "good"),
+}
+_MOST_NOTES = 10
+
+
+def gate_sheet(gate: Gate, *, everything: bool = False, most: int | None = None) -> Sheet:
+    comparison = gate.comparison
+    # Why a row fails is plain from its verdict; a broken limit, or a regression that passes, needs saying.
+    remarks = {one.row.series: one.reasons if one.outcome == "pass" else one.broken for one in gate.rows}
+    table = body(
+        comparison,
+        [one.row for one in gate.rows],
+        {series: said for series, said in remarks.items() if said},
+        everything=everything,
+        most=most,
+    )
+    word, tone = _OUTCOMES[gate.outcome]
+    notes = [shorten(note, 400) for note in gate.notes[-_MOST_NOTES:]]
+    title = Toned(f"{span(comparison)}: {headline(comparison)}", "strong")
+    return [Toned(f"{word}: {_reasons(gate)}.", tone), title, *preamble(comparison), *notes, *table, *_advice(gate)]
+
+
+def accepted_sheet(comparison: Comparison) -> Sheet:
+    verb = "Accepted" if comparison.rows[0].accepted else "Withdrew the acceptance of"
+    title = Toned(f"{verb} {count(len(comparison.rows), 'regression')} in {span(comparison)}.", "strong")
+    return [title, *body(comparison, comparison.rows, {}, everything=True, most=None)]
+
+
+def golden_sheet(golden: Golden) -> Sheet:
+    columns = (
+        Column("benchmark", shrinks=True),
+        Column("device", shrinks=True, drop=1),
+        Column("metric", shrinks=True),
+        Column("mean", numeric=True),
+        Column("deviation", numeric=True),
+        Column("limit", numeric=True),
+        Column("runs", numeric=True, drop=2),
+    )
+    backend, rows = needs_backend([row.series for row in golden.rows]), []
+    for row in golden.rows:
+        series, scale = row.series, scale_for(row.series.unit, row.mean)
+        limit = f"{'≥' if series.better == 'higher' else '≤'} {scale.show(limit_of(row, series.better))}"
+        figures = [f"{value / scale.factor:.6g}" for value in (row.mean, row.deviation)]
+        rows.append(
+            [work_name(series, backend=backend), device_word(series), series.metric, *figures, limit, str(row.runs)]
+        )
+    values = count(len(rows), "golden value")
+    done = f"Wrote {values} to {golden.file}. Commit it, and `perfdb check` will hold results to it."
+    title = (
+        done if golden.written else f"Would write {values} to {golden.file}." if rows else "No golden value to write."
+    )
+    return [Table(columns, rows), *golden.notes, Toned(title, "strong")]
+
+
+def _reasons(gate: Gate) -> str:
+    if gate.outcome == "pass":
+        excused = sum(bool(one.reasons) for one in gate.rows)
+        parts = [f"{count(excused, 'regression')} let through" if excused else "no regression found"]
+        return ", ".join([*parts, *[f"{count(gate.limits_checked, 'limit')} met"] * bool(gate.limits_checked)])
+    rows = [one for one in gate.rows if one.outcome == gate.outcome]
+    if gate.outcome == "doubt":
+        return f"{count(len(rows), 'suspect')}, not confirmed" if rows else "nothing was compared"
+    kinds = Counter("beyond a limit" if one.broken else one.row.verdict for one in rows)
+    return ", ".join(f"{number:,} {'confirmed worse' if kind == 'worse' else kind}" for kind, number in kinds.items())
+
+
+def _advice(gate: Gate) -> list[str]:
+    comparison = gate.comparison
+    if any(one.outcome == "doubt" and any(one.row.reruns) for one in gate.rows):
+        return ["To settle the suspects, measure again; --confirm does so for runs that perfdb launched."]
+    if (
+        comparison.base_commit
+        and not comparison.head_dirty
+        and any(one.outcome == "fail" and not one.broken for one in gate.rows)
+    ):
+        return [f"If this is meant: perfdb accept --commit {span(comparison)} --reason TEXT"]
+    return []

@@ -1,0 +1,35 @@
+"""Regressions that a user has accepted. A record is never changed: a later one replaces or withdraws it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import orjson
+
+from perfdb.records import Series
+from perfdb.store.packing import to_json
+from perfdb.store.reader import Reader
+from perfdb.store.writer import Writer
+
+
+class Acceptance(NamedTuple):
+    series: Series
+    commit: str
+    value: float | None
+    """The level that was accepted; None for a series that failed or vanished."""
+    reason: str | None
+    """None withdraws an earlier acceptance."""
+    time: float
+
+
+def standing_acceptances(reader: Reader) -> list[Acceptance]:
+    rows = reader.connection.rows("SELECT series, commit_name, value, reason, time FROM acceptances ORDER BY time, id")
+    latest = {row[:2]: row for row in rows}
+    return [Acceptance(Series(*orjson.loads(row[0])), *row[1:]) for row in latest.values() if row[3] is not None]
+
+
+def add_acceptances(writer: Writer, acceptances: Sequence[Acceptance]) -> None:
+    rows = [
+        (id, to_json([one.benchmark, one.backend, dict(one.params), one.hardware, one.metric, one.unit]), *rest)
+        for id, (one, *rest) in enumerate(acceptances, writer.connection.next_id("acceptances"))
+    ]
+    writer.insert("acceptances", "id, series, commit_name, value, reason, time", rows)
