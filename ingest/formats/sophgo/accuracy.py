@@ -10,9 +10,12 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.failures import CUT_OFF
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.sophgo.builds import BACKEND, PRECISION, build_params, shape_params
+from perfdb.ingest.formats.sophgo.config import Build
 from perfdb.ingest.formats.sophgo.sheets import Row, read_rows
+from perfdb.ingest.formats.sophgo.stats import chip_beside
+from perfdb.ingest.formats.sophgo.zoo import builds_for
 from perfdb.metrics import metric_name
-from perfdb.records import Param, Result, Run
+from perfdb.records import Origin, Param, Result, Run
 
 _PLUGINS = ({"top1", "top5"}, {"exact_match", "f1"})
 _LABELLED = re.compile(rf"(?P<model>.+)[-_](?P<label>{PRECISION})(?P<rest>[-_].*)?", re.IGNORECASE)
@@ -47,7 +50,7 @@ def _recognise(document: Document) -> bool:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    in_percent = True
+    in_percent, chip = True, chip_beside(document)
     for row in read_rows(document, _is_header, "name and a score"):
         cut = in_percent and row.lost_its_percent_sign
         in_percent = row.cells[row.last_column].endswith("%")
@@ -55,7 +58,7 @@ def _parse(document: Document) -> Iterator[Run]:
         results = [found for column in columns if (found := _score(row, column))]
         failure = CUT_OFF if cut else None if results else "no score was measured"
         model, params = _build(row.cells["name"])
-        yield Run(
+        run = Run(
             results=_with_exact_match_checked(results, document),
             benchmark=model,
             backend=BACKEND,
@@ -64,6 +67,31 @@ def _parse(document: Document) -> Iterator[Run]:
             line=row.line,
             failure_line=row.line if failure else None,
         )
+        yield _as_built(run, row.cells["name"], chip, document)
+
+
+def _as_built(run: Run, name: str, chip: str | None, document: Document) -> Run:
+    """The label is free text: only the config knows that a row called FP16 scored a BF16 build."""
+    builds = [build for build in builds_for(name, document.side_files) if _is_row_of(build, name)]
+    builds = [build for build in builds if build.chip == chip] or builds
+    chips = {build.chip for build in builds} or {chip}
+    if len(chips) == 1 and (only := chips.pop()):
+        run = replace(run, hardware=only, origins={"hardware": Origin.INFERRED})
+    if len({build.params["precision"] for build in builds}) != 1:
+        return run
+    build = builds[0]
+    built = {key: build.params[key] for key in ("precision", "asym") if key in build.params}
+    params = {key: value for key, value in run.params.items() if key != "asym"} | built
+    if "precision" not in run.params:
+        params["variant"] = build.title
+    origins = {key: Origin.SIDE_FILE for key, value in params.items() if run.params.get(key) != value}
+    return replace(run, benchmark=build.model, params=params, origins={**run.origins, **origins})
+
+
+def _is_row_of(build: Build, name: str) -> bool:
+    model, label = re.escape(build.model), re.escape(build.title)
+    forms = rf"{model}(?:-{label}(?:-\dcore)?|_(?:core)?\d(?:core)?_{label}(?:_[\dx:-]*)?)"
+    return build.kind == "accuracy" and re.fullmatch(forms, name) is not None
 
 
 def _score(row: Row, column: str) -> Result | None:

@@ -1,7 +1,7 @@
 """Logs of bmrt_test, which times a compiled model. Each stage of each network is a run, and its loops are samples."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from perfdb.ingest.document import Document
@@ -10,6 +10,7 @@ from perfdb.ingest.format import Format
 from perfdb.ingest.formats.sophgo.builds import BACKEND, chip_named, shape_params, throughput
 from perfdb.ingest.formats.sophgo.launches import Launches
 from perfdb.ingest.formats.sophgo.model_files import log_name_params, model_file_params
+from perfdb.ingest.formats.sophgo.work_logs import in_its_folder, is_work_log
 from perfdb.records import Origin, Param, Run
 
 _MESSAGE = re.compile(r"\[BMRT\]\[[^\]\n]{1,100}\] ?([A-Z]+): *(.*)")
@@ -238,9 +239,18 @@ def _unwrapped(document: Document) -> Iterator[tuple[int, str, bool]]:
         yield *held, document.ends_mid_line
 
 
+def runs_in(document: Document) -> Iterator[Run]:
+    """What the log itself says."""
+    return _Reader(document).read()
+
+
+def _parse(document: Document) -> Iterable[Run]:
+    return in_its_folder(list(runs_in(document)), document) if is_work_log(document) else runs_in(document)
+
+
 FORMAT = Format(
     name="bmrt-test",
     summary="Sophgo bmrt_test logs: time for a batch, its NPU and host shares, and the overheads around it",
     recognise=lambda document: document.mentions("[BMRT][") and bool(_OURS.search(document.sample)),
-    parse=lambda document: _Reader(document).read(),
+    parse=_parse,
 )

@@ -14,6 +14,8 @@ from perfdb.records import Param, Params, Result
 BACKEND = "bmruntime"
 PRECISION = r"(?:fp?(?:32|16)|bf16|int[48]|w[48][a-z]{1,2}\d{1,2})"
 """A pattern, to be matched without regard to case."""
+SETTING = re.compile(r"[\w.+-]{1,40}")
+"""The value of a loop's key that can serve as a param; a list or a command cannot."""
 
 _CHIP = re.compile(r"(?<![a-z0-9])(?:(?:bm)?(1684x?|1688)|(cv186(?:x|ah)))(?![a-z0-9])", re.IGNORECASE)
 _PRECISION = re.compile(rf"(?<![a-z0-9]){PRECISION}(?![a-z0-9])", re.IGNORECASE)

@@ -8,8 +8,10 @@ from perfdb.ingest.delimited import find_header
 from perfdb.ingest.document import Document
 from perfdb.ingest.failures import CUT_OFF
 from perfdb.ingest.format import Format
+from perfdb.ingest.formats.sophgo.row_logs import RowLogs, same_run
 from perfdb.ingest.formats.sophgo.sheets import Row, read_rows, timed_build
-from perfdb.records import Result, Run
+from perfdb.ingest.formats.sophgo.stats import chip_beside
+from perfdb.records import Origin, Result, Run
 
 _MICROSECOND = 1e-6
 
@@ -19,6 +21,14 @@ def _is_header(names: set[str]) -> bool:
 
 
 def _parse(document: Document) -> Iterator[Run]:
+    logs, chip = RowLogs(document, "latency[launch]"), chip_beside(document)
+    for run in _runs(document):
+        if chip and not run.hardware:
+            run = replace(run, hardware=chip, origins={"hardware": Origin.INFERRED})
+        yield same_run(run, log) if (log := logs.log_of(run)) else run
+
+
+def _runs(document: Document) -> Iterator[Run]:
     for row in read_rows(document, _is_header, "name, shape, total_time and npu_time"):
         run = timed_build(row)
         total, npu = row.result("latency[launch]", "total_time", "ms"), row.result("latency[npu]", "npu_time", "ms")

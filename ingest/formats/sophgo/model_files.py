@@ -7,7 +7,7 @@ from perfdb.records import Param
 
 _BATCH = re.compile(r"(?<![a-z0-9])(\d{1,4})b(?=\.(?:\w+\.)?compilation|(?:_\dcore)?(?:\.bmodel)?$)", re.IGNORECASE)
 _DEFAULT_FOLDER = re.compile(r"\d+b(\.fp)?\.compilation")
-_LOG_NAME = re.compile(r"run\.(?:(\d)_)?(.+)\.log")
+_LOG_NAME = re.compile(r"(?:compare-)?run\.(?:(\d)_)?(.+)\.log")
 
 
 def model_file_params(path: str) -> dict[str, Param]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from perfdb.errors import ReadError
 from perfdb.ingest import delimited
 from perfdb.ingest.document import Document
-from perfdb.ingest.formats.sophgo.builds import BACKEND, PRECISION, build_params, chip_named, shape_params
+from perfdb.ingest.formats.sophgo.builds import BACKEND, PRECISION, SETTING, build_params, chip_named, shape_params
 from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
 from perfdb.records import Result, Run
@@ -17,7 +17,6 @@ _MODEL_FILE_SUFFIX = re.compile(
     rf"_(?:(?:bm)?168[48]x?|cv186x)_{PRECISION}(?:_a?sym)?(?:_\d+b)?(?:_\dcore)?$|_{PRECISION}(?:_a?sym)?$",
     re.IGNORECASE,
 )
-_SETTING = re.compile(r"[\w.+-]{1,40}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +78,7 @@ def timed_build(row: Row) -> Run:
             continue
         if column == "version":
             env["model_version"] = cell
-        elif _SETTING.fullmatch(cell) and not column.endswith("batch_sizes"):
+        elif SETTING.fullmatch(cell) and not column.endswith("batch_sizes"):
             params.setdefault(column, cell)
         else:
             env[column] = cell

@@ -5,13 +5,16 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
+from perfdb.errors import ReadError
 from perfdb.ingest.delimited import find_header
 from perfdb.ingest.document import Document
 from perfdb.ingest.failures import CUT_OFF
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.sophgo.builds import rate, throughput
 from perfdb.ingest.formats.sophgo.chips import Target, infer_target
+from perfdb.ingest.formats.sophgo.row_logs import RowLogs, with_log
 from perfdb.ingest.formats.sophgo.sheets import Row, read_rows, timed_build
 from perfdb.ingest.numbers import number_or_none
 from perfdb.records import Origin, Result, Run
@@ -24,6 +27,26 @@ def _is_header(names: set[str]) -> bool:
 
 
 def _parse(document: Document) -> Iterator[Run]:
+    logs = RowLogs(document, "latency")
+    for run in _runs(document):
+        yield with_log(run, log) if (log := logs.log_of(run)) else run
+
+
+def chip_beside(document: Document) -> str | None:
+    """The chip of the `stats.csv` in the same folder, for the files that give no hint of their own."""
+    return _chip_of(document.side_files.read("stats.csv") or "")
+
+
+@lru_cache(maxsize=4)
+def _chip_of(text: str) -> str | None:
+    try:
+        chips = {run.hardware for run in _runs(Document.of(text)) if run.hardware}
+    except ReadError:
+        return None
+    return chips.pop() if len(chips) == 1 else None
+
+
+def _runs(document: Document) -> Iterator[Run]:
     chip: str | None = None
     unlabelled: Counter[tuple[object, ...]] = Counter()
     for row in read_rows(document, _is_header, "name, shape, gops and mac_utilization"):
