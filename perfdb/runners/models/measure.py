@@ -1,0 +1,109 @@
+"""One request, measured: load, score, time, and lay out as rows."""
+
+import math
+import os
+import platform
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from perfdb import metrics
+from perfdb.runners.models.failures import explained
+from perfdb.runners.models.isolation import forget_peak_memory
+from perfdb.runners.models.request import Identity, ModelRequest, check, identity, settled
+from perfdb.runners.models.timing import Timings, progress, time_calls
+from perfdb.runners.models.workload import Workload
+from perfdb.times import iso_time
+
+Row = dict[str, Any]
+Apart = Callable[[Callable[[], Any]], Any]
+"""Runs the work that should leave no mark on this process."""
+
+_PERCENTILES = (90, 95, 99)
+
+
+def measure(request: ModelRequest, apart: Apart = lambda work: work()) -> list[Row]:
+    """The rows of one run."""
+    started = time.time()
+    request, workload = load(request, apart)
+    env = {
+        "python": platform.python_version(),
+        "model": request.model,
+        "inputs": ", ".join(f"{name} {array.dtype}{list(array.shape)}" for name, array in workload.inputs.items()),
+        **workload.env,
+    }
+    with explained(f"{request.model} fails on its inputs ({env['inputs']})"):
+        scores = list(_scores(request, workload))
+        forget_peak_memory()
+        speeds = list(_speeds(request, workload))
+    setup = [_result(metric, seconds, "s") for metric, seconds in workload.setup_times.items()]
+    run = _run_fields(identity(request), workload.hardware, started, env)
+    return [{**run, **result} for result in (*speeds, *setup, *scores)]
+
+
+def load(request: ModelRequest, apart: Apart = lambda work: work()) -> tuple[ModelRequest, Workload]:
+    """The settled request, and its model ready to run."""
+    check(request, Path())
+    # onnxruntime sends its first event while it is imported, before its API can be told not to.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    progress("load")
+    if request.backend == "torch":
+        from perfdb.runners.models.torch_backend import torch_workload
+
+        request = settled(request)
+        return request, torch_workload(request)
+    prepared = apart(lambda: _prepare(request))
+    from perfdb.runners.models.onnx_backend import onnx_workload
+
+    return prepared.request, onnx_workload(prepared)
+
+
+def _prepare(request: ModelRequest) -> object:
+    from perfdb.runners.models.onnx_cache import prepare
+
+    return prepare(settled(request))
+
+
+def _scores(request: ModelRequest, workload: Workload) -> Iterator[Row]:
+    from perfdb.runners.models.labelled import accuracy, read_labelled
+
+    progress("score")
+    if workload.reference:
+        agreement, error, count = workload.reference.compare(workload.predict, list(workload.inputs.values()))
+        yield _result("agreement", agreement, "%", label=f"agreement with fp32 torch, of {count}")
+        yield _result("output_error", error, "%", label="distance from fp32 torch outputs", better="lower")
+    if request.labels:
+        labelled = read_labelled(request.labels, workload.inputs)
+        share, count = accuracy(workload.predict, list(workload.inputs.values()), labelled)
+        yield _result("accuracy", share, "%", label=f"accuracy on {Path(request.labels).name}, of {count}")
+
+
+def _speeds(request: ModelRequest, workload: Workload) -> Iterator[Row]:
+    seconds = request.warmup_seconds, request.measure_seconds
+    with workload.context():
+        timings = time_calls(workload.step, *seconds)
+        on_device = time_calls(workload.step_on_device, *seconds) if workload.step_on_device else None
+        peaks = workload.memory_peaks()
+    yield _latency("latency", timings)
+    ordered = sorted(timings.samples)
+    # A percentile with no sample above it would only be the maximum under another name.
+    for rank in (rank for rank in _PERCENTILES if len(ordered) * (100 - rank) >= 100):
+        yield _result(metrics.percentile("latency", rank), ordered[math.ceil(len(ordered) * rank / 100) - 1], "s")
+    yield _result("throughput", (request.batch_size or 1) / timings.median, "samples/s", derived=True)
+    if on_device:
+        yield _latency(metrics.qualified("latency", "on_device"), on_device)
+    for device, peak in peaks.items():
+        yield _result(metrics.qualified("memory_peak", device), peak, "B")
+
+
+def _latency(metric: str, timings: Timings) -> Row:
+    return _result(metric, timings.median, "s", warmup=len(timings.warmup), samples=timings.warmup + timings.samples)
+
+
+def _result(metric: str, value: float, unit: str, **more: object) -> Row:
+    return {"metric": metric, "value": value if math.isfinite(value) else "NaN", "unit": unit, **more}
+
+
+def _run_fields(series: Identity, hardware: str, started: float, env: dict[str, object]) -> Row:
+    return {**series._asdict(), "hardware": hardware, "time": iso_time(started), "env": env}

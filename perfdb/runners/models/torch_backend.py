@@ -1,0 +1,240 @@
+"""A request under torch: precision, device, compiler and mode."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from perfdb import metrics
+from perfdb.runners.machine import cpu_model
+from perfdb.runners.models.failures import ModelError, explained
+from perfdb.runners.models.loading import load_model
+from perfdb.runners.models.request import ModelRequest
+from perfdb.runners.models.timing import progress
+from perfdb.runners.models.torch_model import Flattened, TorchModel, as_array, main_output, output_tensors, seeded
+from perfdb.runners.models.workload import Array, Workload, default_threads
+
+_DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp64": torch.float64}
+_CASTS = {torch.bfloat16: "bfloat16", torch.float16: "half", torch.float64: "double"}
+_LEARNING_RATE = 1e-6
+"""Small, so that thousands of steps on one batch leave the weights, and so the timings, as they were."""
+
+Step = Callable[[TorchModel], Callable[[], Any]]
+"""Binds a model and its inputs into one step."""
+
+
+def torch_workload(request: ModelRequest) -> Workload:
+    """Takes a settled request."""
+    device = _device(request)
+    torch.set_num_threads(request.threads or default_threads())
+    model, training = load_model(request), request.mode == "train"
+    inputs = dict(zip(model.names, map(as_array, model.tensors), strict=True))
+    shapes = ", ".join(str(list(array.shape)) for array in inputs.values())
+    with explained(f"{request.model} fails on inputs of shape {shapes}"):
+        is_reference = (request.precision, device.type, request.compile) == ("fp32", "cpu", None)
+        reference = model.reference(brief=is_reference)
+    started = time.perf_counter()
+    model = _converted(model, request, device)
+    _wait_for(device)
+    times = {"load_time": model.load_seconds + time.perf_counter() - started}
+    bind, context = _training(model, request, device) if training else (_inference, torch.inference_mode)
+    ready = _compiled(model, request, bind, context, times) if request.compile else model
+    # Only the module as loaded can leave training mode without being compiled again.
+    predict = partial(_predict_in_training, model, request, device) if training else ready.predict
+    env = {**_env(device), **model.env}
+    workload = Workload(bind(ready), predict, inputs, cpu_model(), env, times, reference, context=context)
+    return workload if device.type == "cpu" else _on_accelerator(workload, ready, bind, device)
+
+
+def _device(request: ModelRequest) -> torch.device:
+    device = torch.device(request.device or "cpu")
+    if device.type == "mps" and not torch.backends.mps.is_available():
+        raise ModelError(f"torch {torch.__version__} finds no MPS device here. Use --device cpu.")
+    if device.type == "cuda":
+        if device.index >= (count := torch.cuda.device_count()):
+            found = f"only {count}" if count else "no"
+            raise ModelError(f"There is no {device}: torch {torch.__version__} finds {found} CUDA devices here.")
+        torch.cuda.set_device(device)
+        # cuDNN would otherwise run fp32 convolutions in TF32.
+        torch.backends.cudnn.allow_tf32 = False
+    return device
+
+
+def _env(device: torch.device) -> dict[str, object]:
+    env: dict[str, object] = {
+        "torch": str(torch.__version__),
+        "intra_op_threads": torch.get_num_threads(),
+        "inter_op_threads": torch.get_num_interop_threads(),
+        "device": str(device),
+    }
+    return {**env, "cuda": torch.version.cuda} if device.type == "cuda" else env
+
+
+def _converted(model: TorchModel, request: ModelRequest, device: torch.device) -> TorchModel:
+    if request.precision == "int8":
+        return _quantised(model, request)
+    dtype = _DTYPES.get(request.precision or "") if request.mode == "infer" else None
+    if dtype and isinstance(model.module, torch.jit.ScriptModule) and not list(model.module.parameters()):
+        raise ModelError(f"{request.model} is frozen, so its weights cannot be cast to {request.precision}.")
+    model.module.to(device)
+    if dtype:
+        # Unlike `to(dtype)`, these leave complex tensors whole.
+        getattr(model.module, _CASTS[dtype])()
+    return model.on([tensor.to(device, dtype if tensor.is_floating_point() else None) for tensor in model.tensors])
+
+
+def _quantised(model: TorchModel, request: ModelRequest) -> TorchModel:
+    def weights(module: nn.Module) -> int:
+        return sum(parameter.numel() for parameter in module.parameters())
+
+    before = weights(model.module)
+    # torch replaces only the children of a module, never the module itself.
+    holder = nn.Sequential(model.module)
+    with warnings.catch_warnings(action="ignore"):
+        torch.ao.quantization.quantize_dynamic(holder, dtype=torch.qint8, inplace=True)  # type: ignore[no-untyped-call]
+    layers = [module for module in holder.modules() if ".quantized.dynamic." in type(module).__module__]
+    if not layers:
+        raise ModelError(f"{request.model} has no Linear or recurrent layer, which is all that dynamic int8 changes.")
+    # The fused path of nn.TransformerEncoderLayer reads float weights, and would pass the int8 layers by.
+    torch.backends.mha.set_fastpath_enabled(False)
+    env = {**model.env, "int8_weights": f"{max(0, 1 - weights(holder) / before):.0%}"}
+    return replace(model, module=holder[0], env=env)
+
+
+def _inference(model: TorchModel) -> Callable[[], Any]:
+    return partial(model.module, *model.args, **model.kwargs)
+
+
+def _autocast(request: ModelRequest, device: torch.device) -> AbstractContextManager[Any]:
+    return torch.autocast(device.type, _DTYPES.get(request.precision or ""), enabled=request.precision in _DTYPES)
+
+
+def _training(
+    model: TorchModel, request: ModelRequest, device: torch.device
+) -> tuple[Step, Callable[[], AbstractContextManager[Any]]]:
+    """Forward, loss, backward and an SGD step. Half precisions are mixed, as they are in real training."""
+    weights = [parameter for parameter in model.module.parameters() if parameter.requires_grad]
+    if not weights:
+        raise ModelError(f"{request.model} has no weights to train. Use --mode infer.")
+    with torch.no_grad():
+        loss_of = _loss(model.call())
+    model.module.train()
+    optimiser = torch.optim.SGD(weights, lr=_LEARNING_RATE)
+    scaler = torch.amp.GradScaler(device.type, enabled=request.precision == "fp16")
+
+    def step(model: TorchModel) -> Tensor:
+        optimiser.zero_grad()
+        with _autocast(request, device):
+            loss = loss_of(model.call())
+        scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
+        scaler.step(optimiser)
+        scaler.update()
+        return loss.detach()
+
+    return lambda model: partial(step, model), torch.enable_grad
+
+
+def _loss(example: object) -> Callable[[object], Tensor]:
+    """The model's own, if it returns one; else cross-entropy with random classes, or the mean square."""
+    if any(tensor.ndim == 0 and tensor.is_floating_point() for tensor in output_tensors(example)):
+        return lambda output: next(t for t in output_tensors(output) if t.ndim == 0 and t.is_floating_point())
+    scores = main_output(example)
+    if scores.ndim not in (2, 3) or scores.shape[-1] == 1:
+        return lambda output: main_output(output).float().square().mean()
+    targets = torch.randint(scores.shape[-1], (scores.shape[:-1].numel(),), generator=seeded()).to(scores.device)
+    return lambda output: nn.functional.cross_entropy(main_output(output).flatten(0, -2), targets)
+
+
+def _predict_in_training(
+    model: TorchModel, request: ModelRequest, device: torch.device, arrays: Sequence[Array]
+) -> Array:
+    model.module.eval()
+    with _autocast(request, device):
+        output = model.predict(arrays)
+    model.module.train()
+    return output
+
+
+def _compiled(
+    model: TorchModel,
+    request: ModelRequest,
+    bind: Step,
+    context: Callable[[], AbstractContextManager[Any]],
+    times: dict[str, float],
+) -> TorchModel:
+    """Adds the time up to the end of the first step to `times`."""
+    from torch._dynamo.utils import counters
+
+    progress("compile")
+    # A training step moves weights and running statistics, which agreement is yet to be measured on.
+    state = {key: value.clone() for key, value in model.module.state_dict().items()} if request.mode == "train" else {}
+    started = time.perf_counter()
+    with explained(f"{request.compile} cannot compile {request.model}"):
+        ready = _traced(model) if request.compile == "torchscript" else _with_inductor(model)
+        with context():
+            bind(ready)()
+    # With torch's cache on disk it takes a fraction of the time, which is another measurement.
+    cached = request.compile == "inductor" and counters["inductor"]["fxgraph_cache_hit"]
+    times[metrics.qualified("compile_time", "cached") if cached else "compile_time"] = time.perf_counter() - started
+    if state:
+        model.module.load_state_dict(state)
+    return ready
+
+
+def _with_inductor(model: TorchModel) -> TorchModel:
+    return replace(model, module=torch.compile(model.module, dynamic=False))  # type: ignore[arg-type]
+
+
+def _traced(model: TorchModel) -> TorchModel:
+    flat = Flattened(model)
+    with warnings.catch_warnings(action="ignore"):
+        traced = torch.jit.trace(flat, tuple(model.tensors), check_trace=False)  # type: ignore[no-untyped-call]
+        module = traced if flat.training else torch.jit.freeze(traced)
+    return replace(model, module=module, args=tuple(model.tensors), kwargs={})
+
+
+def _wait_for(device: torch.device) -> None:
+    torch.get_device_module(device).synchronize()
+
+
+def _on_accelerator(workload: Workload, model: TorchModel, bind: Step, device: torch.device) -> Workload:
+    run, wait, cuda = bind(model), torch.get_device_module(device).synchronize, device.type == "cuda"
+    copies = [(tensor, tensor.cpu()) for tensor in model.tensors]
+
+    def end_to_end() -> None:
+        for on_device, on_host in copies:
+            on_device.copy_(on_host)
+        for tensor in output_tensors(run()):
+            tensor.cpu()
+        wait()
+
+    def on_device() -> None:
+        run()
+        wait()
+
+    @contextmanager
+    def context() -> Iterator[None]:
+        if cuda:
+            torch.cuda.reset_peak_memory_stats(device)
+        with workload.context():
+            yield
+
+    return replace(
+        workload,
+        step=end_to_end,
+        step_on_device=on_device,
+        context=context,
+        hardware=torch.cuda.get_device_name(device) if cuda else f"{cpu_model()} GPU",
+        memory_peaks=_cuda_peaks if cuda else dict,
+    )
+
+
+def _cuda_peaks() -> dict[str, int]:
+    peaks = {f"cuda:{index}": torch.cuda.max_memory_allocated(index) for index in range(torch.cuda.device_count())}
+    return {device: peak for device, peak in peaks.items() if peak}

@@ -1,0 +1,54 @@
+"""A model that is ready to be timed, whichever backend runs it."""
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from perfdb.runners.machine import cores
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from perfdb.runners.models.scoring import Reference
+
+Array: TypeAlias = "NDArray[Any]"
+Predict: TypeAlias = Callable[[Sequence[Array]], Array]
+"""From one batch of inputs to the model's main output."""
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    step: Callable[[], object]
+    """One batch, from inputs on the host to outputs on the host."""
+    predict: Predict
+    inputs: dict[str, Array]
+    """What `step` runs on."""
+    hardware: str
+    env: dict[str, object]
+    setup_times: dict[str, float]
+    """Seconds, by metric."""
+    reference: "Reference | None"
+    step_on_device: Callable[[], object] | None = None
+    """On an accelerator: one batch with no copies, waited for."""
+    context: Callable[[], AbstractContextManager[Any]] = nullcontext
+    """Entered once around all steps, so that entering it is not timed."""
+    memory_peaks: Callable[[], dict[str, int]] = field(default=dict)
+    """Bytes by device, within `context`."""
+
+
+def default_threads() -> int:
+    """One default for both backends. Their own differ, and onnxruntime's ignores affinity and quotas."""
+    if (stated := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(stated):
+        return int(stated)
+    count = len(cores())
+    with suppress(OSError):
+        topology = "/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
+        count = len({Path(topology.format(core)).read_text() for core in cores()})
+    with suppress(OSError, ValueError):
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        count = min(count, math.ceil(int(quota) / int(period)))
+    return count
