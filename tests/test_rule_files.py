@@ -25,6 +25,11 @@ def speed_rule(options="", rest=""):
     return f"metrics:\n  throughput: {{pattern: 'speed {{value}}', {options}}}\n{rest}\n{SAMPLE}"
 
 
+def own(formats):
+    (added,) = set(formats) - set(registry.known_formats())
+    return added
+
+
 @pytest.fixture
 def load(write):
     return lambda rule: registry.formats_with([write("mine.yaml", rule)])
@@ -34,7 +39,7 @@ def load(write):
 def read(load):
     def read(rule, log):
         document = Document.of(log)
-        runs = list(load(rule)[0].parse(document))
+        runs = list(own(load(rule)).parse(document))
         read.warnings = [str(warning) for warning in document.warnings]
         return runs
 
@@ -178,12 +183,12 @@ def test_a_metric_with_no_sample_is_warned_of(write):
 def test_a_rule_is_read_again_only_when_it_changes(load, folder):
     first = load(SMALLEST)
     assert registry.formats_with([folder / "mine.yaml"]) is first
-    assert load(FULLEST)[0].name == "kestrel"
+    assert own(load(FULLEST)).name == "kestrel"
 
 
 def test_a_rule_owns_its_logs_but_not_itself(load):
     formats = load(SMALLEST)
-    assert registry.claimants(Document.of("throughput: 3 samples/sec\n"), formats)[0] is formats[0]
+    assert registry.claimants(Document.of("throughput: 3 samples/sec\n"), formats)[0] is own(formats)
     assert registry.claimants(Document.of("throughput: high\n"), formats) == []
     assert registry.claimants(Document.of(SMALLEST, "logs/mine.yaml"), formats) == []
 

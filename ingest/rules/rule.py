@@ -62,8 +62,11 @@ class Rule:
 
 def load_rule(file: Path) -> Rule:
     """Raises UsageError. Its patterns are not yet compiled, nor its samples tried: see `proof`."""
-    written = load_file(file).only(_KEYS)
-    name = written["name"].text(file.stem)
+    return read_rule(load_file(file))
+
+
+def read_rule(written: Setting) -> Rule:
+    name = written.only(_KEYS)["name"].text(written.file.stem if written.file else "")
     if not re.fullmatch(r"\w[\w.+-]*", name):
         written["name"].refuse("use letters, digits and dashes, as in step-throughput.")
     metrics = [_metric(metric, entry) for metric, entry in written["metrics"].items()]

@@ -1,0 +1,54 @@
+"""`formats` and `formats suggest`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import perfdb
+from perfdb.cli import options
+from perfdb.cli.options import OutputFormat
+from perfdb.cli.output import print_answer, stdout, terminal_width, warn
+
+app = typer.Typer(rich_markup_mode=None)
+
+
+@app.callback(invoke_without_command=True)
+def formats(context: typer.Context, format: options.Format = OutputFormat.TABLE, db: options.Db = None) -> None:
+    """List the formats that ingest reads, or draft a rule for another.
+
+    \b
+    Example:
+      perfdb formats
+      perfdb formats suggest train.log > train-log.yaml
+    """
+    if context.invoked_subcommand:
+        return
+    from perfdb.report.formats import formats_sheet
+
+    with perfdb.open(db) as database:
+        found = database.formats()
+    width = terminal_width(sys.stdout) if format == OutputFormat.TABLE else None
+    print_answer(found, lambda answer: formats_sheet(answer, width), format)
+    warn([str(warning) for warning in found.warnings])
+
+
+@app.command()
+def suggest(file: Annotated[str, typer.Argument(metavar="FILE", help="A log.")], db: options.Db = None) -> None:
+    """Print a draft rule from the labelled numbers in a log.
+
+    \b
+    Example:
+      perfdb formats suggest train.log > train-log.yaml
+      echo 'formats: [train-log.yaml]' >> perfdb.yaml
+      perfdb ingest train.log
+    """
+    with perfdb.open(db) as database:
+        draft = database.suggest_format(file)
+    with stdout() as stream:
+        stream.write(draft.text)
+    if draft.known_as:
+        warn([f"{file} is already recognised as {draft.known_as}. A rule in perfdb.yaml would take its place."])
+
+
+COMMANDS = {"formats": app}
