@@ -30,8 +30,11 @@ def is_rule(line: str) -> bool:
     return len(line.strip()) >= 3 and bool(_RULE.fullmatch(line)) and bool(re.search("[-=─━═]", line))
 
 
-def tables_and_lines(lines: Iterable[tuple[int, str]]) -> Iterator[Table | tuple[int, str]]:
-    """The text in order, with each table (a header, a rule, then rows) in place of its lines."""
+def tables_and_lines(lines: Iterable[tuple[int, str]], *, typed: bool = False) -> Iterator[Table | tuple[int, str]]:
+    """The text in order, with each table (a header, a rule, then rows) in place of its lines.
+
+    A printed row that lacks its closing bar was cut off; in a table that was `typed` by hand, it need not have been.
+    """
     table: Table | None = None
     held: tuple[int, str] | None = None
     closed_rows = False
@@ -40,7 +43,7 @@ def tables_and_lines(lines: Iterable[tuple[int, str]]) -> Iterator[Table | tuple
         cells = None if rule or _PROGRESS_BAR.search(line) else cells_of(line)
         if table and (rule or (cells and cells != table.header)):
             if cells:
-                cut = closed_rows and not _BAR.match(line.rstrip()[-1])
+                cut = closed_rows and not typed and not _BAR.match(line.rstrip()[-1])
                 table.rows.append((number, cells[:-1] if cut else cells))
             continue
         if table:

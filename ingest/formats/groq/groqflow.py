@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from perfdb.ingest.document import Document
 from perfdb.ingest.failures import CUT_OFF, CrashWatch
 from perfdb.ingest.format import Format
+from perfdb.ingest.formats.groq.shapes import batch_params, printed_shapes
 from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
 from perfdb.ingest.tables import cells_of, is_rule
@@ -33,7 +34,6 @@ _BUILDING = re.compile(r'^ *Building "([^"\n]{1,200})" *$', re.MULTILINE)
 _SAVED = re.compile(r"Woohoo! Saved to (\S+)")
 _CACHED = re.compile(r'Woohoo! Build "([^"]{1,200})"')
 _NEW_SHAPES = re.compile(r'Input shape of model "([^"]{1,200})" changed from \{[^{}]*\} to \{([^{}]*)\}')
-_SHAPE = re.compile(r"'(\w{1,80})': [(\[](\d{1,9}(?:, \d{1,9})*),?[)\]]")
 _FINISHED = re.compile(r"Proof point (\S+)\.py finished!")
 
 
@@ -98,16 +98,6 @@ def _result(label: str, cell: str, line: int) -> Result | None:
     return result(score, value, "%" if cell.endswith("%") else "", label=label, line=line)
 
 
-def _shape_params(shapes: str) -> dict[str, Param]:
-    inputs = {name: [int(size) for size in sizes.split(", ")] for name, sizes in _SHAPE.findall(shapes)}
-    if not inputs:
-        return {}
-    tokens = inputs.get("input_ids", [])
-    if len(tokens) == 2:
-        return {"batch_size": tokens[0], "seq_len": tokens[1]}
-    return {"batch_size": next(iter(inputs.values()))[0]}
-
-
 class _Reader:
     def __init__(self) -> None:
         self._point = _ProofPoint()
@@ -164,7 +154,7 @@ class _Reader:
             self._point.building = False
             self._point.crash.clear()
         elif "Input shape of model" in line and (changed := _NEW_SHAPES.search(line)):
-            self._new_shapes[changed[1]] = _shape_params(changed[2])
+            self._new_shapes[changed[1]] = batch_params(printed_shapes(changed[2]))
         elif line.endswith("Converting to FP16"):
             self._point.build.precision = "fp16"
         elif line.endswith(_MEASURING) or line in _CPU_BACKENDS:

@@ -15,7 +15,7 @@ from perfdb.records import Result, Run
 
 _CALCULATE = re.compile(r"calculate[ _]+time ?(?:[(（] ?(\w*) ?[)）])?", re.IGNORECASE)
 _STAGE = re.compile(r"\b([a-z_]{1,40}?)[_ ]time ?(?:[(（] ?(\w+) ?[)）])?", re.IGNORECASE)
-_FIGURE = re.compile(rf"({NUMBER}) ?([mu]?s)? ?(?:[(（](\d{1,4}) ?(?:images|张|batch)[^()]*[)）])?")
+_FIGURE = re.compile(rf"({NUMBER}) ?([mu]?s)? ?(?:[(（](\d{1, 4}) ?(?:images|张|batch)[^()]*[)）])?")
 _MODEL_FILE = re.compile(r"(?<![\w./+-])[\w./+-]+\.bmodel")
 _BUILD_WORDS = re.compile(
     rf"[_-](?:{PRECISION}|(?:bm)?168[48]x?|cv186(?:x|ah)|\dcores?|core\d|asym)(?![a-z0-9])", re.IGNORECASE
@@ -34,7 +34,9 @@ def _parse(document: Document) -> Iterator[Run]:
         timed = {i: found for i, label in enumerate(header) if (found := pattern.search(label))}
         units = {i: found[pattern.groups] or unit for i, found in timed.items()}
         if not all(units.values()):
-            document.warn("this table's unit is not stated, so it is left out. Add (ms) to its header.", placed.table.line)
+            document.warn(
+                "this table's unit is not stated, so it is left out. Add (ms) to its header.", placed.table.line
+            )
             continue
         rows = list(_filled_rows(placed, set(timed)))
         names = [[cell for i, cell in enumerate(cells) if i not in timed] for _, cells in rows]

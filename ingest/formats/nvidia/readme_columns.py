@@ -1,0 +1,209 @@
+"""The columns of a table in NVIDIA's READMEs: settings, figures, and the ratios that are neither."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from perfdb import metrics
+from perfdb.ingest.formats.nvidia.readme_words import PRECISION, precision_in, telling_words
+from perfdb.ingest.numbers import NUMBER
+from perfdb.ingest.tables import Table
+from perfdb.units import base_unit
+
+Rows = Sequence[tuple[int, Sequence[str]]]
+
+_IGNORED = re.compile(r"speed[ -]?up|scaling|efficiency|\bstd\b|standard dev|\bgain\b|ratio\b|\bvs\b")
+_SETTINGS = {
+    "global_batch_size": r"(?:global|total|effective|accumulated) batch",
+    "batch_size": r"\bbatch[ _-]?size|^(?:local |mini-?)?batch\b|^bs\b",
+    "nodes_and_devices": r"nodes? ?x ?gpus?",
+    "nodes": r"^(?:number of |# ?)?nodes$",
+    "devices": r"^(?:(?:number|num|no\.?) (?:of )?|# ?(?:of )?)?gpus?(?: count| per node| ?/ ?node)?$",
+    "seconds": r"(?:length|duration).*\bsec",
+    "seq_len": r"^(?:max )?(?:seq(?:uence)?|input)[ _-]len",
+    "mem_len": r"^memory length",
+    "beam_size": r"^beam (?:size|width)",
+    "epochs": r"^(?:number of )?epochs?$",
+    "precision": r"^(?:precision|math|data ?type)$",
+    "model": r"^(?:model|network|architecture)(?: name| size)?$",
+    "machine": r"^(?:dgx(?: system)?|system|platform|device|hardware|gpu (?:type|model|name))$",
+}
+_MEASURES = {
+    "time_to_train": r"time[ -]to[ -]train|train(?:ing)? time",
+    "latency": r"latenc(?:y|ies)|inference time",
+    "throughput": r"throughput|\bspeed\b",
+    "perplexity": r"perplexity|\bppl\b",
+    "top1": r"top[ -]?1\b",
+    "top5": r"top[ -]?5\b",
+    "exact_match": r"exact[ _]match|\bem\b",
+    "hit_rate": r"hit rate|\bhr@10",
+    **{name: rf"\b{name}\b" for name in ("f1", "bleu", "wer", "map", "auc", "dice", "miou", "rtf", "loss", "accuracy")},
+}
+_RATE = re.compile(r"\b([a-z-]+) ?(?:/ ?|per )s(?:ec(?:ond)?)?\b")
+_TIME_UNIT = re.compile(r"[(\[, ](?:in )?(ms|msec|milliseconds|us|s|secs?|seconds|mins?|minutes|h|hrs?|hours)\b[)\]]?")
+_PERCENTILE = re.compile(r"(?<![\d.])(50|75|9\d(?:\.\d+)?|100) ?(?:%|th\b)|\bp(50|9\d)\b")
+_STATISTIC = re.compile(r"\b(median|max|min)(?:imum)?\b")
+_SECOND_ROW = re.compile(r"\d ?%|percentile|\bavg\b|average|\bmean\b|latency|throughput|batch", re.IGNORECASE)
+_FILLER = re.compile(r"percentiles?|(?:confidence|tolerance)(?: interval| level)?|\bscore\b|\btrt\b|\btensorrt\b")
+_FIGURE = re.compile(
+    rf"(?P<about>[~≈] ?)?(?P<value>{NUMBER})(?P<multiple>[kKM]\b)? ?(?P<unit>%|[A-Za-z/]+)?"
+    rf"(?: ?(?:±|\+/?-) ?(?:{NUMBER}) ?(?P<later_unit>%|[A-Za-z/]+)?)?"
+)
+_MULTIPLES = {"k": "e3", "K": "e3", "M": "e6"}
+
+
+@dataclass(frozen=True, slots=True)
+class SettingColumn:
+    index: int
+    label: str
+    key: str
+    """Empty for a setting that is not known."""
+
+
+@dataclass(frozen=True, slots=True)
+class FigureColumn:
+    index: int
+    label: str
+    measure: str
+    statistic: str
+    unit: str
+    precision: str | None
+    words: tuple[str, ...]
+    """What else its name says, such as `xla` or `dev-clean`."""
+
+    @property
+    def is_score(self) -> bool:
+        return self.measure not in ("throughput", "latency", "time_to_train", "rtf")
+
+    @property
+    def metric(self) -> str:
+        name = self.measure + self.statistic
+        return metrics.qualified(name, "_".join(self.words)) if self.is_score and self.words else name
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    value: str
+    unit: str
+    estimated: bool
+
+
+def figure_in(cell: str) -> Figure | None:
+    """From `1,204.5`, `938 img/s`, `77.1 +/- 0.1`, `22.6M` or `~14 hours`."""
+    found = _FIGURE.fullmatch(cell)
+    if not found or (found["multiple"] and not found["value"].replace(".", "").isdigit()):
+        return None
+    value = found["value"] + _MULTIPLES.get(found["multiple"], "")
+    return Figure(value, found["unit"] or found["later_unit"] or "", bool(found["about"]))
+
+
+def upright(table: Table) -> list[Table]:
+    """A table with batch sizes or counts of GPUs across its top, as one upright table for each of its rows."""
+    corner, *counts = table.header or [""]
+    swept = any(re.search(_SETTINGS[key], corner.lower()) for key in ("batch_size", "devices"))
+    if not (swept and counts and all(map(str.isdigit, counts))):
+        return [table]
+    return [
+        Table(line, [corner, cells[0]], [(line, list(pair)) for pair in zip(counts, cells[1:], strict=False)])
+        for line, cells in table.rows
+        if cells
+    ]
+
+
+def labels_and_rows(table: Table) -> tuple[list[str], Rows]:
+    """A second header row stands below the rule, and there an empty cell of the first continues its left neighbour."""
+    rows = [(line, cells) for line, cells in table.rows if any(cells)]
+    second = rows[0][1] if rows else []
+    if not any(map(_SECOND_ROW.search, second)) or any(re.fullmatch(NUMBER, cell) for cell in second):
+        return table.header, rows
+    labels, spanning = [], ""
+    for index, below in enumerate(second):
+        spanning = (table.header[index] if index < len(table.header) else "") or spanning
+        labels.append(f"{spanning} {below}".strip())
+    return labels, rows[1:]
+
+
+def columns_of(labels: Sequence[str], rows: Rows, subject: str) -> tuple[list[SettingColumn], list[FigureColumn]]:
+    """`subject` is the measure that the headings announce, for a column that is named only for its precision."""
+    settings: list[SettingColumn] = []
+    figures: list[FigureColumn] = []
+    for index, label in enumerate(labels):
+        name = label.lower()
+        if _IGNORED.search(name):
+            continue
+        cells = (figure_in(cells[index]) for _, cells in rows if index < len(cells))
+        measure = measure_in(name)
+        key = "" if measure else next((key for key, words in _SETTINGS.items() if re.search(words, name)), "")
+        if not key and not measure:
+            measure = _implied_measure(name, next((cell.unit for cell in cells if cell), ""), subject)
+        if measure:
+            figures.append(_figure_column(index, label, measure))
+        elif key or not figures:
+            settings.append(SettingColumn(index, label, key))
+    return settings, figures
+
+
+def measure_in(name: str) -> str:
+    named = next((measure for measure, words in _MEASURES.items() if re.search(words, name)), "")
+    return named or ("throughput" if _RATE.search(name) else "")
+
+
+def rate_in(text: str) -> list[str]:
+    """Each unit such as `tok/s` or `images per second` that the text spells."""
+    return [f"{thing}/s" for thing in _RATE.findall(text.lower())]
+
+
+def _implied_measure(name: str, cell_unit: str, subject: str) -> str:
+    if base_unit(cell_unit)[0].endswith("/s"):
+        return "throughput"
+    if not precision_in(name):
+        only_statistic = re.fullmatch(r"avg|average|mean|\d\d(?:%|th percentile)", _TIME_UNIT.sub("", name).strip())
+        return "latency" if only_statistic and (subject == "latency" or _TIME_UNIT.search(name)) else ""
+    if name.startswith("number of"):
+        return "throughput" if subject == "throughput" else ""
+    if base_unit(cell_unit)[0] == "s" and subject == "throughput":
+        return ""
+    return subject if not telling_words(_TIME_UNIT.sub("", name)) else ""
+
+
+def _figure_column(index: int, label: str, measure: str) -> FigureColumn:
+    name, statistic = label.lower(), ""
+    if measure in ("latency", "throughput") and (rank := _PERCENTILE.search(name)):
+        statistic = metrics.percentile("", rank[1] or rank[2])
+    elif found := _STATISTIC.search(_TIME_UNIT.sub("", name)):
+        statistic = f"_{found[1]}"
+    counted = re.match(r"number of (\w+)", name)
+    if measure == "throughput":
+        unit = next(iter(rate_in(name)), f"{counted[1]}/s" if counted else "")
+    elif measure in ("latency", "time_to_train"):
+        unit = stated[1] if (stated := _TIME_UNIT.search(name)) else ""
+    else:
+        unit = "%" if "%" in name else ""
+    rest = PRECISION.sub(" ", name)
+    for taken in (
+        _RATE,
+        r"^number of \w+",
+        _TIME_UNIT,
+        _PERCENTILE,
+        _STATISTIC,
+        _FILLER,
+        _MEASURES[measure],
+        r"\(\d+e\)",
+    ):
+        rest = re.sub(taken, " ", rest)
+    return FigureColumn(index, label, measure, statistic, unit, precision_in(name), tuple(telling_words(rest)))
+
+
+def cell_for(precision: str | None, label: str, cell: str) -> str | None:
+    """A setting's value for one precision: from `64 (FP32) / 128 (AMP)`, or `16, 8` under `Batch: FP16, FP32`."""
+    wanted = {"amp": ("amp", "fp16"), "fp16": ("fp16", "amp")}.get(precision or "", (precision,))
+    parts = re.split(r" ?(?:,(?!\d{3}\b)|/|\band\b|;) ?", cell)
+    if len(parts) > 1 and all(map(PRECISION.search, parts)):
+        values = {precision_in(part): PRECISION.sub("", part).strip(" @():-") for part in parts}
+    elif named := [precision_in(word) for word in PRECISION.findall(label)]:
+        if len(named) != len(parts):
+            parts = cell.split(",") if len(named) == cell.count(",") + 1 else [cell] * len(named)
+        values = dict(zip(named, parts, strict=True))
+    else:
+        return cell
+    return next((values[name].strip() for name in wanted if name in values), None)

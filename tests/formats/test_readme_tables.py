@@ -1,0 +1,183 @@
+"""Tables of results in the READMEs of NVIDIA's example models and of sophon-demo."""
+
+import pytest
+from parsing import SAMPLES, by_metric, parse_file, parse_text, values
+
+T4 = "#### Inference performance: NVIDIA T4\n\n"
+
+
+def table(header, *rows):
+    return "".join(f"| {row} |\n" for row in (header, "|".join("---" for _ in header.split("|")), *rows)) + "\n"
+
+
+def test_a_whole_readme_gives_each_table_its_model_gpu_and_params():
+    parsed = parse_file("nvidia-md-table/README.md")
+    keys = ("mode", "precision", "batch_size", "devices")
+    assert [(run.benchmark, run.hardware, *map(run.params.get, keys), values(run)) for run in parsed.runs[:6]] == [
+        ("heron-v2", "A100 SXM4 80GB", "train", "tf32", "12", "8", {"perplexity": 31.4, "time_to_train": 9000}),
+        (
+            "heron-v2",
+            "A100 SXM4 80GB",
+            "train",
+            "amp",
+            "20",
+            "8",
+            {"perplexity": 31.55, "time_to_train[estimated]": 7200},
+        ),
+        ("heron-v2-base", "V100 SXM2 32GB", "train", "fp32", "24", "1", {"throughput": 9150}),
+        ("heron-v2-base", "V100 SXM2 32GB", "train", "amp", "48", "1", {"throughput": 21400}),
+        ("heron-v2-base", "V100 SXM2 32GB", "train", "amp", "48", "8", {"throughput": 160000}),
+        ("heron-v2-base", "V100 SXM3 32GB", "train", "fp32", "24", "1", {"throughput": 9870}),
+    ]
+    assert (parsed.runs[2].results[0].unit, parsed.runs[2].env["container"]) == ("tokens/s", "21.07-py3")
+    assert parsed.warnings == []
+
+
+def test_a_caption_gives_precision_and_variant_and_code_is_no_heading():
+    run = parse_file("nvidia-md-table/README.md").runs[6]
+    assert (run.hardware, run.params["precision"], run.params["variant"]) == ("T4", "fp16", "torchscript")
+    assert values(run) == {"throughput": 8120.5, "latency": 0.02364, "latency_p99": 0.0251}
+    assert run.env["mem_len"] == "384"
+
+
+def test_a_second_header_row_continues_the_first():
+    runs = parse_file("nvidia-md-table/README.md").runs[7:]
+    assert [
+        (run.params["precision"], run.params["seq_len"], run.params["batch_size"], values(run)) for run in runs
+    ] == [
+        ("int8", "256", "1", {"latency_p95": 0.00415, "latency": 0.00395}),
+        ("fp32", "256", "1", {"latency_p95": 0.0142, "latency": 0.01375}),
+        ("int8", "256", "4", {"latency_p95": 0.00905, "latency": 0.00885}),
+    ]
+    assert {(run.benchmark, run.backend, run.hardware) for run in runs} == {("heron-large", "tensorrt", "T4")}
+
+
+@pytest.mark.parametrize(
+    ("label", "cell", "metric", "value", "unit", "better"),
+    [
+        ("Throughput-Average(sent/sec)", "301.5", "throughput", 301.5, "samples/s", "higher"),
+        ("Avg throughput", "1,210 img/s", "throughput", 1210, "samples/s", "higher"),
+        ("Number of mels used with mixed precision", "18,400", "throughput", 18400, "mels/s", "higher"),
+        ("Mixed precision", "640.5", "throughput", 640.5, "items/s", "higher"),
+        ("FP32 50% (tok/s)", "77", "throughput_median", 77, "tokens/s", "higher"),
+        ("Latency-95%(ms)", "4.5", "latency_p95", 0.0045, "s", "lower"),
+        ("90% Latency", "6.25 ms", "latency_p90", 0.00625, "s", "lower"),
+        ("Latency confidence interval 100% (s)", "2.5", "latency_max", 2.5, "s", "lower"),
+        ("FP32 training time", "90.5 minutes", "time_to_train", 5430, "s", "lower"),
+        ("Time to train (min)", "2", "time_to_train", 120, "s", "lower"),
+        ("Avg RTF", "3.5", "rtf", 3.5, "", "higher"),
+        ("dev-other WER", "9.5", "wer[dev-other]", 9.5, "", "lower"),
+        ("Mixed Precision Top1", "70.25 ± 0.1", "top1", 70.25, "", "higher"),
+        ("Accuracy (mAP)", "25.5%", "map", 25.5, "%", "higher"),
+    ],
+)
+def test_a_columns_name_gives_its_metric(label, cell, metric, value, unit, better):
+    text = T4 + table(
+        f"Batch size | {label} | Latency std (s) | Speed-up | Avg audio length (s)", f"2 | {cell} | 1 | 2 | 3"
+    )
+    run = parse_text(text).run
+    assert [(one.metric, one.value, one.unit, one.better) for one in run.results] == [(metric, value, unit, better)]
+    assert "variant" not in run.params
+
+
+@pytest.mark.parametrize(
+    ("label", "cell"),
+    [
+        ("Batch size per GPU", "256@FP16, 128@FP32"),
+        ("Batch size / GPU: mixed precision, FP32", "256,128"),
+        ("Batch size / GPU (FP32 and FP16)", "128 and 256"),
+        ("Batch size - FP32 | Batch size - mixed precision", "128 | 256"),
+    ],
+)
+def test_each_precision_has_its_own_batch_size(label, cell):
+    runs = parse_text(T4 + table(f"{label} | Throughput - FP32 | Throughput - mixed precision", f"{cell} | 5 | 9")).runs
+    assert [(run.params["precision"], run.params["batch_size"]) for run in runs] == [("fp32", "128"), ("amp", "256")]
+
+
+def test_a_latency_with_no_unit_takes_it_from_the_prose_or_the_throughput_or_is_left_out():
+    header = "Batch size | Throughput Avg | Latency Avg"
+    assert values(parse_text(T4 + table(header, "8 | 2000 | 0.004")).run)["latency"] == 0.004
+    assert values(parse_text(T4 + table(header, "8 | 2000 | 4.1")).run)["latency"] == 0.0041
+    stated = parse_text(f"{T4}We give the latency in milliseconds here.\n\n" + table("Batch size | Latency", "8 | 4"))
+    assert values(stated.run) == {"latency": 0.004}
+    unknown = parse_text(T4 + table("Batch size | Latency", "8 | 4"))
+    assert (unknown.runs, len(unknown.warnings)) == ([], 1)
+
+
+def test_rows_and_tables_that_differ_never_pass_for_repeats():
+    rows = table("Batch size | Decoder | Workers | Throughput", "1 | greedy | 4 | 50", "1 | beam | 4 | 20")
+    plain = table("Batch size | Throughput", "1 | 30")
+    runs = parse_text(T4 + rows + plain + plain + plain.replace("30", "35")).runs
+    assert [(run.params.get("decoder"), "table" in run.params, run.results[0].value) for run in runs] == [
+        ("greedy", False, 50),
+        ("beam", False, 20),
+        (None, False, 30),
+        (None, True, 35),
+    ]
+    assert runs[0].env["workers"] == "4"
+
+
+def test_a_caption_does_not_apply_to_a_column_that_is_the_baseline():
+    text = f"{T4}**XLA Enabled**\n\n" + table("GPUs | Throughput - AMP | Throughput - AMP + XLA", "1 | 40 | 55")
+    assert [run.params.get("variant") for run in parse_text(text).runs] == [None, "xla"]
+
+
+def test_a_row_may_name_its_machine_model_and_precision():
+    header = "DGX System | Nodes x GPUs | Model | Precision | Final Loss"
+    runs = parse_text(
+        T4 + table(header, "DGX2H | 4 x 16 | Wren | FP16 | 1.5", "DGXA100 | 2 x 8 | Wren | TF32 | 1.25")
+    ).runs
+    assert [(run.benchmark, run.hardware, run.params["nodes"], run.params["precision"]) for run in runs] == [
+        ("wren", "V100 SXM3 32GB H", "4", "fp16"),
+        ("wren", "A100 SXM4", "2", "tf32"),
+    ]
+
+
+def test_batch_sizes_may_run_across_the_top():
+    runs = parse_text(T4 + table("Batch size | 1 | 8", "FP32 img/s | 90 | 410")).runs
+    assert [(run.params["batch_size"], run.results[0].value, run.line) for run in runs] == [("1", 90, 5), ("8", 410, 5)]
+
+
+def test_a_row_may_lack_its_closing_bar_unless_it_ends_the_file():
+    text = T4 + table("Batch size | Throughput", "1 | 125").rstrip(" |\n")
+    assert values(parse_text(f"{text}\n").run) == {"throughput": 125}
+    assert parse_text(text).runs == []
+
+
+def test_a_readme_is_read_for_its_tables_and_not_for_the_logs_it_quotes():
+    readme = (SAMPLES / "nvidia-md-table/README.md").read_text()
+    assert parse_text(f"{readme}\n```\nTraining throughput: 100.5 tok/s\n```\n").format == "nvidia-md-table"
+    assert parse_text("# Notes\n\n" + table("Batch size | Latency (ms)", "1 | 2")).format is None
+
+
+def test_sophon_demo_times_are_per_sample_unless_a_note_says_otherwise():
+    runs = parse_file("sophon-demo-table/README.md").runs
+    assert {run.benchmark for run in runs} == {"wren_v2"}
+    assert [(run.hardware, run.params, values(run)) for run in runs[1:4]] == [
+        ("BM1684X", {"precision": "int8", "batch_size": 4}, {"latency[per_sample]": 0.00125, "throughput": 800}),
+        ("BM1684X", {"precision": "fp16", "batch_size": 4}, {"latency": 0.01, "throughput": 400}),
+        (
+            "BM1688",
+            {"precision": "fp16", "batch_size": 1, "cores": 2},
+            {"latency[per_sample]": 0.0125, "throughput": 80},
+        ),
+    ]
+    assert by_metric(runs[1])["throughput"].derived
+
+
+def test_a_demo_programs_stages_need_a_stated_unit():
+    text = (SAMPLES / "sophon-demo-table/README.md").read_text()
+    run = parse_text(text).runs[-1]
+    assert run.params["program"] == "wren_bmcv.py"
+    assert values(run) == {"decode_time[per_sample]": 0.00315, "inference_time[per_sample]": 0.00185}
+    unstated = parse_text(text.rpartition(">")[0])
+    assert (len(unstated.runs), len(unstated.warnings)) == (4, 1)
+
+
+def test_sophon_demo_seconds_stages_and_a_chip_in_the_files_name():
+    rows = "wren_bm1684x_fp16.bmodel | short | 0.25", "^ | long | 0.5"
+    runs = parse_text(table("BModel | Stage | calculate time(s)", *rows)).runs
+    assert [(run.benchmark, run.hardware, run.params["stage"], run.results[0].value) for run in runs] == [
+        ("wren", "BM1684X", "short", 0.25),
+        ("wren", "BM1684X", "long", 0.5),
+    ]
