@@ -1,0 +1,51 @@
+"""Gathers one run's figures as a log gives them: readings along the way, and headlines that sum them up."""
+
+from dataclasses import dataclass
+
+from perfdb.ingest.results import Direction, Reduction, Samples, result
+from perfdb.records import Result
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    """What a printed label means."""
+
+    metric: str
+    unit: str = ""
+    reduction: Reduction | None = None
+    """How its readings give a value when no headline is printed."""
+    warmup: int = 0
+    better: Direction = "by name"
+
+
+class Figures:
+    def __init__(self) -> None:
+        self._labels: dict[Figure, str] = {}
+        self._readings: dict[Figure, Samples] = {}
+        self._headlines: dict[Figure, tuple[str | float, int | None]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._labels)
+
+    def __contains__(self, figure: Figure) -> bool:
+        return figure in self._labels
+
+    def reading(self, figure: Figure, label: str, value: str | float, line: int, step: float | None = None) -> None:
+        if figure not in self._readings:
+            self._labels.setdefault(figure, label)
+            self._readings[figure] = Samples()
+        self._readings[figure].add(value, line, step)
+
+    def headline(self, figure: Figure, label: str, value: str | float, line: int | None) -> None:
+        self._labels[figure], self._headlines[figure] = label, (value, line)
+
+    def results(self) -> list[Result]:
+        return [self._result(figure, label) for figure, label in self._labels.items()]
+
+    def _result(self, figure: Figure, label: str) -> Result:
+        metric, unit, warmup, better = figure.metric, figure.unit, figure.warmup, figure.better
+        if figure in self._headlines:
+            (value, line), samples = self._headlines[figure], self._readings.get(figure, ())
+            return result(metric, value, unit, label=label, line=line, better=better, samples=samples, warmup=warmup)
+        readings = self._readings[figure]
+        return readings.result(metric, unit, label=label, reduction=figure.reduction, warmup=warmup, better=better)

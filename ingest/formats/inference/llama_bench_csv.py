@@ -1,0 +1,25 @@
+"""llama-bench with `-o csv`."""
+
+from collections.abc import Iterator
+
+from perfdb.ingest.delimited import Header, find_header, rows
+from perfdb.ingest.document import Document
+from perfdb.ingest.format import Format
+from perfdb.ingest.formats.inference.llama_bench_fields import run_of
+from perfdb.records import Run
+
+
+def _header(document: Document) -> Header | None:
+    return find_header(document, {"avg_ts", "n_prompt", "n_gen"}.issubset) if document.mentions("avg_ts") else None
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    if header := _header(document):
+        yield from filter(None, (run_of(fields, line) for line, fields in rows(document, header)))
+
+
+def _recognise(document: Document) -> bool:
+    return not document.mentions("INSERT INTO ") and _header(document) is not None
+
+
+FORMAT = Format("llama-bench-csv", "llama.cpp llama-bench: CSV", _recognise, _parse)

@@ -1,0 +1,116 @@
+"""What the outputs of llama-bench share: its settings, its devices, and the fields of a test."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from perfdb.git import HASH
+from perfdb.hardware import device_name
+from perfdb.ingest.arguments import model_name
+from perfdb.ingest.json_fields import text_in
+from perfdb.ingest.json_objects import numbers_of
+from perfdb.ingest.numbers import number_or_none
+from perfdb.ingest.results import result
+from perfdb.records import Commit, Param, Run
+from perfdb.times import time_or_none
+
+BACKEND = "llama.cpp"
+# The table's headings, which are also the names of the params.
+_COLUMNS = {
+    "n_gpu_layers": "ngl",
+    "n_threads": "threads",
+    "split_mode": "sm",
+    "main_gpu": "mg",
+    "no_kv_offload": "nkvo",
+    "flash_attn": "fa",
+    "tensor_split": "ts",
+    "use_mmap": "mmap",
+    "use_direct_io": "dio",
+    "embeddings": "embd",
+    "devices": "dev",
+    "tensor_buft_overrides": "ot",
+    "no_op_offload": "nopo",
+    "no_host": "noh",
+}
+# The table leaves out a setting that has its default, so no output may make a param of one.
+_DEFAULTS = {
+    "ngl": "99",
+    "n_batch": "2048",
+    "n_ubatch": "512",
+    "type_k": "f16",
+    "type_v": "f16",
+    "sm": "layer",
+    "mmap": "1",
+    "poll": "50",
+    "mul_mat_q": "1",
+    "f16_kv": "1",
+}
+_UNSET = ("", "0", "0.00", "0x0", "auto", "none")
+_OLD_BACKENDS = {"cuda": "CUDA", "vulkan": "Vulkan", "kompute": "Kompute", "metal": "Metal", "sycl": "SYCL"}
+_NOT_A_SETTING = re.compile(
+    r"(?:build|model|avg|stddev|samples)_.*|[cg]pu_info|backends?|n_(?:prompt|gen|depth)|test(?:_time)?"
+    rf"|model|size|params|t/s|opencl|rpc|(?:gpu_)?blas|{'|'.join(_OLD_BACKENDS)}"
+)
+_ON_HOST = {"CPU", "BLAS", "OpenBLAS", "RPC", ""}
+
+
+def settings_of(fields: Mapping[str, object]) -> dict[str, Param]:
+    settings: dict[str, Param] = {}
+    for field, value in fields.items():
+        name, text = _COLUMNS.get(field, field), text_in(int(value) if isinstance(value, bool) else value)
+        is_default = text == _DEFAULTS[name] if name in _DEFAULTS else text in _UNSET
+        if text and not is_default and not _NOT_A_SETTING.fullmatch(field):
+            settings[name] = text
+    return settings
+
+
+def is_on_host(backends: str) -> bool:
+    return set(backends.split(",")) <= _ON_HOST
+
+
+def gpus_used(listed: Sequence[str], settings: Mapping[str, Param]) -> tuple[str | None, dict[str, Param]]:
+    """The hardware, and the count as a param. All that are listed take part, unless a setting picks among them."""
+    picks = re.findall(r"[A-Za-z](\d{1,3})\b", str(settings.get("dev", "")))
+    if not picks and settings.get("sm") == "none":
+        picks = [str(settings.get("mg", 0))]
+    used = [name for index, name in enumerate(listed) if str(index) in picks] or listed
+    # Mesa adds the chip to the name, which only an unnamed integrated GPU needs.
+    names = {device_name(re.sub(r"(?<!Radeon Graphics) \(RADV \w+\)", "", name)) for name in used}
+    return " + ".join(sorted(names)) or None, {"devices": len(used)} if len(used) > 1 else {}
+
+
+def commit_of(printed: str) -> Commit | None:
+    """A build from outside git says `unknown`."""
+    return Commit(printed) if HASH.fullmatch(printed) else None
+
+
+def run_of(fields: Mapping[str, object], line: int) -> Run | None:
+    """One test from JSON, CSV or SQL; None if the fields hold no rate."""
+    text = {key: text_in(value) for key, value in fields.items()}
+    if number_or_none(text.get("avg_ts")) is None:
+        return None
+    results = [
+        result(metric, text[key], unit, label=key, line=line, samples=numbers_of(fields.get(f"samples_{key[4:]}")))
+        for metric, key, unit in (("throughput", "avg_ts", "tokens/s"), ("latency", "avg_ns", "ns"))
+        if number_or_none(text.get(key)) is not None
+    ]
+    gpus, settings = text.get("gpu_info", ""), settings_of(fields)
+    flagged = (name for key, name in _OLD_BACKENDS.items() if text.get(key) in ("1", "True"))
+    provider = text.get("backends") or next(flagged, "" if gpus else "CPU")
+    hardware, count = gpus_used(re.split(r", |/", gpus) if gpus else [], settings)
+    if not gpus and is_on_host(provider):
+        settings.pop("ngl", None)
+    lengths = [
+        f"{kind}{text[key]}" for kind, key in (("pp", "n_prompt"), ("tg", "n_gen")) if number_or_none(text.get(key))
+    ]
+    depth = {"depth": text["n_depth"]} if number_or_none(text.get("n_depth")) else {}
+    return Run(
+        results=results,
+        benchmark=model_name(text.get("model_filename", "")) or text.get("model_type", ""),
+        backend=BACKEND,
+        params={"test": "+".join(lengths), "provider": provider, **depth, **settings, **count},
+        hardware=hardware or text.get("cpu_info") or "CPU",
+        commit=commit_of(text.get("build_commit", "")),
+        time=time_or_none(text.get("test_time", "")),
+        env={key: text.get(key, "") for key in ("build_number", "model_type", "cpu_info")},
+        line=line,
+    )

@@ -1,0 +1,70 @@
+"""optimum-benchmark's results of 2023: one row, with the units in its header and the context in Hydra's file."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from perfdb.errors import ReadError
+from perfdb.ingest.delimited import Header, find_header, rows
+from perfdb.ingest.document import Document
+from perfdb.ingest.format import Format
+from perfdb.ingest.formats.inference.optimum_config import MEMORY_METRICS, metric_in, with_config
+from perfdb.ingest.json_objects import section
+from perfdb.ingest.numbers import number_or_none
+from perfdb.ingest.results import result
+from perfdb.ingest.structured import load_yaml
+from perfdb.records import Origin, Result, Run
+
+_COLUMN = re.compile(r"(\w+)\.(\w+) ?\(([\w/ .]+)\)")
+_MEASURES = {**MEMORY_METRICS, "runtime": "time", "energy_consumption": "energy", "carbon_emissions": "emissions"}
+
+
+def _header(document: Document) -> Header | None:
+    """Reports that gather many runs have these columns too, but among others that this format would lose."""
+
+    def is_header(names: set[str]) -> bool:
+        return all(not name or _COLUMN.fullmatch(name) for name in names) and any(".throughput" in n for n in names)
+
+    return find_header(document, is_header) if ".throughput" in document.opening else None
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    if not (header := _header(document)):
+        return
+    config, table = _config_beside(document), list(rows(document, header))
+    for line, cells in table:
+        if document.ends_mid_line and line == table[-1][0]:
+            document.warn(
+                f"the file ends within the row, so {header.labels[-1]} may have lost digits. Left it out.", line
+            )
+            del cells[header.names[-1]]
+        found = (_result(label, cells.get(label.lower(), ""), line) for label in header.labels)
+        yield with_config(Run(list(filter(None, found)), line=line), config, Origin.SIDE_FILE)
+
+
+def _result(label: str, cell: str, line: int) -> Result | None:
+    if not (column := _COLUMN.fullmatch(label)) or number_or_none(cell) is None:
+        return None
+    part, measure, unit = column.groups()
+    metric = metric_in(part, _MEASURES.get(measure, measure))
+    found = result(metric, cell, "" if unit == "kWh" else unit, label=label, line=line)
+    better = "lower" if measure in _MEASURES else found.better
+    return replace(found, better=better, unit=unit if unit == "kWh" else found.unit)
+
+
+def _config_beside(document: Document) -> dict[str, Any]:
+    try:
+        return section(load_yaml(document.side_files.read("hydra_config.yaml") or ""))
+    except ReadError:
+        document.warn("hydra_config.yaml beside it is not valid YAML, so model and hardware are unknown.")
+        return {}
+
+
+def _recognise(document: Document) -> bool:
+    return _header(document) is not None
+
+
+FORMAT = Format(
+    "optimum-csv", "optimum-benchmark of 2023: inference_results.csv, training_results.csv", _recognise, _parse
+)

@@ -1,0 +1,89 @@
+"""ONNX Runtime's onnxruntime_perf_test: the figures that it prints."""
+
+import re
+from collections.abc import Iterator
+
+from perfdb.ingest.arguments import CommandWatch, model_name, options_of
+from perfdb.ingest.document import Document
+from perfdb.ingest.failures import CrashWatch
+from perfdb.ingest.figures import Figure, Figures
+from perfdb.ingest.format import Format
+from perfdb.ingest.formats.inference.statistics import statistic_name
+from perfdb.ingest.numbers import NUMBER
+from perfdb.ingest.quoted_lines import console_lines
+from perfdb.records import Run
+
+_PROGRAM = re.compile(r"onnxruntime_perf_test(?:\.exe)? ")
+_MODEL = re.compile(r"(?<!\S)\S+\.(?:onnx|ort)\b")
+_LATENCY = Figure("latency", "ms")
+_FIGURES = {
+    "Session creation time cost": Figure("load_time", "s"),
+    "First inference time cost": Figure("latency[first]", "ms"),
+    "Average inference time cost total": _LATENCY,
+    "Average inference time cost": _LATENCY,
+    "Average time cost": _LATENCY,
+    "Number of inferences per second": Figure("throughput", "batches/s"),
+    "Peak working set size": Figure("memory_rss", "B"),
+}
+_LINE = re.compile(rf"({'|'.join(_FIGURES)}|(Min|Max|P\d\d|P999) Latency)(?::| is) ?({NUMBER}) ?([a-z]*)")
+_SIGN = re.compile(r"(?:Average (?:inference )?time cost(?: total)?: ?[\d.e+-]+ ms|Session creation time cost: ?\d)")
+_PRINTED_UNITS = {"s": ("s", "se", "sec"), "ms": ("ms",), "B": ("bytes",), "batches/s": ("",)}
+_PARAMS = {
+    "e": "provider",
+    "x": "threads",
+    "y": "inter_op_threads",
+    "c": "concurrency",
+    "o": "optimization",
+    "f": "shape",
+}
+_HARDWARE = {"cpu": "CPU", "dnnl": "CPU", "xnnpack": "CPU", "cuda": "GPU", "tensorrt": "GPU", "rocm": "GPU"}
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    calls, figures, crash, command, start = CommandWatch(_PROGRAM), Figures(), CrashWatch(), "", 0
+    for number, line, torn in console_lines(document):
+        if calls.see(line) or not (found := _LINE.search(line)):
+            crash.see(number, line)
+            continue
+        label, statistic, value, unit = found.groups()
+        figure = _FIGURES.get(label) or Figure(statistic_name("latency", statistic.replace("999", "99.9")), "s")
+        # The second print of the working set has no unit.
+        if unit not in _PRINTED_UNITS[figure.unit] or (torn and not unit):
+            continue
+        if figures and (figure in figures or figure.metric == "load_time"):
+            yield _run(figures, command, start, crash)
+            figures = Figures()
+        if not figures:
+            command, start = calls.take(), number
+        crash.clear()
+        figures.headline(figure, label, value, number)
+    if figures:
+        yield _run(figures, command, start, crash)
+
+
+def _run(figures: Figures, command: str, line: int, crash: CrashWatch) -> Run:
+    options, model, results = options_of(command), _MODEL.search(command), figures.results()
+    params = {name: options[option] for option, name in _PARAMS.items() if option in options}
+    if command:
+        params.setdefault("provider", "cpu")
+    if params.get("concurrency") == "1":
+        del params["concurrency"]
+    finished = any(found.metric not in ("load_time", "latency[first]") for found in results)
+    return Run(
+        results=results,
+        benchmark=model_name(model[0]) if model else "",
+        backend="onnxruntime",
+        params=params,
+        hardware=_HARDWARE.get(params.get("provider", "")),
+        env={"command": command},
+        failure=None if finished else crash.failure(finished=False),
+        line=line,
+        failure_line=None if finished else crash.line,
+    )
+
+
+def _recognise(document: Document) -> bool:
+    return document.mentions(" time cost") and bool(_SIGN.search(document.sample))
+
+
+FORMAT = Format("ort-perf-test", "onnxruntime_perf_test: its console output", _recognise, _parse)

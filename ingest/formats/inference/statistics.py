@@ -1,0 +1,17 @@
+"""Names for the statistics of a latency, whichever way a tool spells them."""
+
+import re
+
+from perfdb.metrics import percentile, qualified
+
+_RANK = re.compile(r"\d{1,3}(?:\.\d{1,6})?")
+
+
+def statistic_name(measure: str, statistic: str, qualifier: str = "") -> str:
+    """`statistic` is `mean`, `median`, `min`, `max`, or holds a percentile's rank. The mean takes the plain name."""
+    statistic = statistic.lower()
+    if rank := _RANK.search(statistic):
+        name = percentile(measure, rank[0])
+    else:
+        name = measure if statistic == "mean" else f"{measure}_{statistic}"
+    return qualified(name, qualifier) if qualifier else name

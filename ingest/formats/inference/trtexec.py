@@ -1,0 +1,187 @@
+"""TensorRT's trtexec, from version 7 on."""
+
+import re
+from collections.abc import Iterator
+
+from perfdb.ingest.arguments import CommandWatch
+from perfdb.ingest.document import Document
+from perfdb.ingest.failures import CrashWatch
+from perfdb.ingest.format import Format
+from perfdb.ingest.formats.inference.statistics import statistic_name
+from perfdb.ingest.formats.inference.trtexec_settings import Settings
+from perfdb.ingest.numbers import NUMBER, to_number
+from perfdb.ingest.quoted_lines import console_lines
+from perfdb.ingest.results import result
+from perfdb.records import Result, Run
+from perfdb.times import time_or_none
+
+_PROGRAM = re.compile(r"trtexec(?:\.exe)? (?=[-\\ ])")
+_BANNER = re.compile(r"&&&& (RUNNING|PASSED|FAILED) TensorRT\.trtexec")
+_STAMP = re.compile(r"\[(\d\d/\d\d/\d{4}-\d\d:\d\d:\d\d)\]")
+_QUALIFIERS = {
+    "latency": "",
+    "host latency": "",
+    "end-to-end host latency": "end_to_end",
+    "gpu compute time": "on_chip",
+    "gpu compute": "on_chip",
+    "enqueue time": "enqueue",
+    "h2d latency": "h2d",
+    "d2h latency": "d2h",
+}
+_MINOR_PARTS = ("enqueue", "h2d", "d2h")
+_STATISTIC = re.compile(rf"(min|max|mean|median|percentile\([\d.]{{1,9}}%\)) = ({NUMBER}) ms")
+_OLD_STATISTIC = re.compile(
+    rf"(min|max|mean|median|percentile): ({NUMBER}) ms(?: at ([\d.]{{1,9}})%)?(?: \(end to end ({NUMBER}) ms)?"
+)
+_THROUGHPUT = re.compile(rf"([Tt]hroughput): ({NUMBER}) qps")
+_ONE_OFF = re.compile(rf"(Engine (?:built|deserialized)) in ({NUMBER}) sec")
+_PROFILE_TOTAL = re.compile(r"(?:Total +)?[\d.]+ +(\d+\.\d+) +(?:[\d.]+ +)?100\.0+(?: +Total)?")
+_SIGN = re.compile(
+    r"\[I\] (?:=== Performance summary|GPU Compute\b|Host [Ll]atency\s|Throughput: [\d.]+ qps|Latency: min =)"
+)
+
+
+class _Execution:
+    def __init__(self, line: int) -> None:
+        self.line = line
+        self.settings = Settings()
+        self.crash = CrashWatch()
+        self.results: dict[str, Result] = {}
+        self.throughput: tuple[str, str, int] | None = None
+        self.error: tuple[str, int] | None = None
+        self.time: float | None = None
+        self.was_announced = False
+        self.heading = ""
+
+    @property
+    def has_measured(self) -> bool:
+        return bool(self.throughput) or any(metric.startswith("latency") for metric in self.results)
+
+    def is_followed_by(self, text: str) -> bool:
+        """Whether the text belongs to the next run of an excerpt that lacks the lines between the two."""
+        if text.startswith(("=== Model Options", "=== Performance summary")) or text.lower() == "host latency":
+            return self.has_measured
+        if text.startswith("Latency: min"):
+            return "latency" in self.results
+        return bool(self.throughput and _THROUGHPUT.match(text))
+
+    def take(self, number: int, text: str) -> None:
+        label, _, rest = text.partition(": ")
+        if label.lower() in _QUALIFIERS:
+            self.heading = label
+            statistics = _STATISTIC.findall(rest)
+            # The copies are all zeros when transfers are off.
+            if any(to_number(value) for _, value in statistics):
+                for statistic, value in statistics:
+                    self._add_latency(_QUALIFIERS[label.lower()], label, statistic, value, number)
+        elif (old := _OLD_STATISTIC.match(text)) and self.heading.lower() in _QUALIFIERS:
+            if statistic := old[3] and f"percentile({old[3]}%)" if old[1] == "percentile" else old[1]:
+                self._add_latency(_QUALIFIERS[self.heading.lower()], self.heading, statistic, old[2], number)
+                if old[4]:
+                    self._add_latency("end_to_end", "end to end", statistic, old[4], number)
+        elif rate := _THROUGHPUT.match(text):
+            # Version 7 multiplies by an explicit batch's size of 0.
+            self.throughput = (rate[1], rate[2], number) if to_number(rate[2]) else None
+        elif once := _ONE_OFF.match(text):
+            metric = "compile_time" if once[1].endswith("built") else "load_time"
+            self.results[metric] = result(metric, once[2], "s", label=once[1], line=number)
+        elif text.startswith("=== Profile"):
+            self.heading = "Profile"
+        elif self.heading == "Profile" and "Total" in text and (total := _PROFILE_TOTAL.fullmatch(text)):
+            self._add_latency("profiled", "Profile Total", "mean", total[1], number)
+        else:
+            self.settings.see(text)
+
+    def _add_latency(self, qualifier: str, label: str, statistic: str, value: str, line: int) -> None:
+        if qualifier in _MINOR_PARTS and statistic not in ("mean", "median", "percentile(99%)"):
+            return
+        metric = statistic_name("latency", statistic, qualifier)
+        found = result(metric, value, "ms", label=f"{label} {statistic}", line=line)
+        # Output that lost a heading must not overwrite the figures under the one before.
+        self.results.setdefault(metric, found)
+
+    def _rates(self, batch: object) -> list[Result]:
+        if not self.throughput:
+            return []
+        label, value, line = self.throughput
+        if self.settings.implicit_batch or label == "throughput":
+            return [result("throughput", value, "samples/s", label=label, line=line)]
+        rates = [result("throughput", value, "batches/s", label=label, line=line)]
+        if isinstance(batch, int):
+            samples = to_number(value) * batch
+            rates.append(result("throughput", samples, "samples/s", label=f"{label} × batch", line=line, derived=True))
+        return rates
+
+    def _failure(self, verdict: str, line: int | None) -> tuple[str | None, int | None]:
+        if verdict == "PASSED":
+            return (None, None) if self.has_measured else ("trtexec passed, but timed no inference", line)
+        if not verdict and self.has_measured and not self.was_announced:
+            return None, None
+        if self.crash.reason:
+            return self.crash.reason, self.crash.line
+        if self.error:
+            return f"crashed: {self.error[0][:200]}", self.error[1]
+        return ("trtexec reported FAILED", line) if verdict else (self.crash.failure(finished=False), None)
+
+    def run(self, verdict: str = "", line: int | None = None) -> Run:
+        params, (failure, failure_line) = self.settings.params(), self._failure(verdict, line)
+        return Run(
+            results=[*self._rates(params.get("batch_size")), *self.results.values()],
+            benchmark=self.settings.model,
+            backend="tensorrt",
+            params=params,
+            hardware=self.settings.device,
+            time=self.time,
+            env={"tensorrt": self.settings.version, "command": self.settings.command},
+            failure=failure,
+            line=self.line,
+            failure_line=failure_line,
+        )
+
+    @property
+    def is_run(self) -> bool:
+        """Chatter after a closing line is none."""
+        return self.was_announced or self.has_measured
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    calls, current = CommandWatch(_PROGRAM), None
+    for number, line, torn in console_lines(document):
+        banner = _BANNER.search(line) if "&&&&" in line else None
+        text = "" if banner or "[TRT]" in line else line.partition("[I] ")[2].strip()
+        is_call = not banner and not text and calls.see(line)
+        if current and (is_call or (banner and banner[1] == "RUNNING") or current.is_followed_by(text)):
+            if current.is_run:
+                yield current.run()
+            current = None
+        if current is None and (banner or text or "[E] " in line):
+            current = _Execution(number)
+            current.settings.command = calls.take()
+        if current is None:
+            continue
+        if current.time is None and (stamp := _STAMP.search(line)):
+            current.time = time_or_none(stamp[1], day_first=False)
+        if banner:
+            if not (torn and current.settings.command):
+                current.settings.see_banner(line)
+            current.was_announced = True
+            if banner[1] != "RUNNING":
+                yield current.run(banner[1], number)
+                current = None
+        elif text:
+            current.take(number, text)
+        elif "[E] " in line and not current.error:
+            current.error = line.partition("[E] ")[2], number
+        elif "[W] " not in line and "[V] " not in line:
+            current.crash.see(number, line)
+    if current and (current.is_run or (current.error and current.settings.model)):
+        yield current.run()
+
+
+def _recognise(document: Document) -> bool:
+    if document.mentions("TensorRT.trtexec") and _BANNER.search(document.sample):
+        return True
+    return document.mentions("[I] ") and bool(_SIGN.search(document.sample))
+
+
+FORMAT = Format("trtexec", "TensorRT trtexec 7 to 11: its console output", _recognise, _parse)

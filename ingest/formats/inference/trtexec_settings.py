@@ -1,0 +1,100 @@
+"""What trtexec says of the work: the options that it lists, else those on its command line."""
+
+import re
+from collections.abc import Mapping
+
+from perfdb.ingest.arguments import model_name, options_of
+from perfdb.records import Param
+
+_LOWEST_FIRST = ("int4", "int8", "fp8", "fp16", "bf16", "fp32")
+_SHAPE = re.compile(r"[=:](\d{1,9})((?:x\d{1,9}){0,8})(?:,|$)")
+_VERSION = re.compile(r"\[TensorRT v(?:([5-9])(\d)(\d\d)|(\d\d)(\d\d)(\d\d))\]")
+_LISTED = re.compile(
+    r"(Model|Load engine|Precision|Selected Device|Batch|Input inference shape|(?:Inference )?Streams|DLACore"
+    r"|Data transfers|CUDA Graph|TensorRT version|Sparsity) ?: *(.*)"
+)
+
+
+class Settings:
+    def __init__(self) -> None:
+        self.command = ""
+        self.version = ""
+        self._listed: dict[str, str] = {}
+        self._shapes: list[str] = []
+
+    def see_banner(self, line: str) -> None:
+        self.command = line.partition(" # ")[2] or self.command
+        if version := _VERSION.search(line):
+            self.version = ".".join(str(int(part)) for part in version.groups() if part)
+
+    def see(self, text: str) -> None:
+        if not (listed := _LISTED.match(text)):
+            return
+        if listed[1] == "Input inference shape":
+            self._shapes.append(listed[2])
+        elif listed[1] == "TensorRT version":
+            self.version = listed[2]
+        else:
+            self._listed[listed[1].removeprefix("Inference ")] = listed[2]
+
+    @property
+    def device(self) -> str | None:
+        return self._listed.get("Selected Device")
+
+    @property
+    def model(self) -> str:
+        options = options_of(self.command)
+        paths = [self._listed.get(key) for key in ("Load engine", "Model")]
+        paths += [options.get(key) for key in ("loadEngine", "onnx", "uff", "deploy", "saveEngine")]
+        return next(filter(None, (model_name(path) for path in paths if path)), "")
+
+    @property
+    def implicit_batch(self) -> int | None:
+        """The batch of the old mode, where it is no part of the shapes and throughput counts samples."""
+        options = options_of(self.command)
+        stated = self._listed.get("Batch", "" if "onnx" in options else options.get("batch", ""))
+        return int(stated) if re.fullmatch(r"[1-9]\d{0,8}", stated) else None
+
+    def params(self) -> dict[str, Param]:
+        options = options_of(self.command)
+        params: dict[str, Param] = {"precision": self._precision(options), **self._work(options)}
+        streams = self._listed.get("Streams") or options.get("infStreams") or options.get("streams", "1")
+        # Version 11 turned both defaults round, and its latency is not comparable with that of earlier ones.
+        is_new = bool(re.match(r"1[1-9]\.", self.version))
+        transfers = "includeDataTransfers" in options if is_new else "noDataTransfers" not in options
+        graph = "noCudaGraph" not in options if is_new else "useCudaGraph" in options
+        if not self._is_enabled("Data transfers", otherwise=transfers):
+            params["transfers"] = False
+        if self._is_enabled("CUDA Graph", otherwise=graph):
+            params["cuda_graph"] = True
+        if streams != "1":
+            params["streams"] = streams
+        if (sparsity := self._listed.get("Sparsity", "Disabled")) != "Disabled":
+            params["sparsity"] = sparsity.lower()
+        params["dla_core"] = (self._listed.get("DLACore") or options.get("useDLACore", "")).partition("(")[0]
+        return {key: value for key, value in params.items() if value != ""}
+
+    def _is_enabled(self, key: str, *, otherwise: bool) -> bool:
+        return self._listed[key] == "Enabled" if key in self._listed else otherwise
+
+    def _work(self, options: Mapping[str, str]) -> dict[str, Param]:
+        if batch := self.implicit_batch:
+            return {"batch_size": batch}
+        shapes = _SHAPE.findall(",".join(self._shapes) or options.get("shapes") or options.get("optShapes", ""))
+        if len({first for first, _ in shapes}) == 1:
+            return {"batch_size": int(shapes[0][0]), "shape": ",".join(sorted({rest[1:] for _, rest in shapes} - {""}))}
+        return {"shape": ",".join(sorted(first + rest for first, rest in shapes))}
+
+    def _precision(self, options: Mapping[str, str]) -> str:
+        """The lowest that the build allows. Beside a loaded engine the listed one is only the unused default."""
+        if self._listed.get("Load engine") or "loadEngine" in options:
+            allowed = set(options) if "loadEngine" in options else set(self._allowed()) - {"fp32"}
+        elif "Precision" in self._listed:
+            allowed = set(self._allowed())
+        else:
+            is_typed = "stronglyTyped" in options or re.match(r"1[1-9]\.", self.version)
+            allowed = {*options, *(["fp32"] if "onnx" in options and not is_typed else [])}
+        return "int8" if "best" in allowed else next((name for name in _LOWEST_FIRST if name in allowed), "")
+
+    def _allowed(self) -> list[str]:
+        return re.findall(r"\w+", self._listed.get("Precision", "").lower())

@@ -1,0 +1,101 @@
+"""vLLM's benchmarks, by the keys of their JSON. The console's labels are turned into the same keys."""
+
+import re
+from collections.abc import Mapping
+
+from perfdb.ingest.arguments import model_name
+from perfdb.ingest.figures import Figure
+from perfdb.ingest.formats.inference.statistics import statistic_name
+from perfdb.ingest.numbers import number_or_none
+from perfdb.params import precision_name
+from perfdb.records import Origin, Param, Result, Run
+
+# Only generated tokens make the plain throughput: a rate that counts the prompt too is several times as high.
+_RATES = {
+    "output_throughput": Figure("throughput", "tokens/s"),
+    "max_output_tokens_per_s": Figure("throughput_max", "tokens/s"),
+    "input_throughput": Figure("throughput[input]", "tokens/s"),
+    **dict.fromkeys(
+        ("total_token_throughput", "total_throughput", "tokens_per_second"), Figure("throughput[total]", "tokens/s")
+    ),
+    **dict.fromkeys(("request_throughput", "requests_per_second"), Figure("throughput[requests]", "requests/s")),
+    **dict.fromkeys(("request_goodput", "request_goodput:"), Figure("goodput", "requests/s")),
+}
+_LATENCY = re.compile(r"(mean|median|max|p\d{1,3}(?:\.\d{1,6})?)_(ttft|tpot|itl|e2el|e2e_latency)_ms")
+_BACKENDS = {"sgl": "sglang", "sglang-oai": "sglang", "sglang-oai-chat": "sglang", "sglang-native": "sglang"}
+_CLIENTS = ("openai", "vllm", "hf", "infinity", "jinaai")
+_DEFAULTS = {"request_rate": float("inf"), "burstiness": 1, "devices": 1}
+
+
+def figure_of(key: str) -> Figure | None:
+    if latency := _LATENCY.fullmatch(key):
+        return Figure(statistic_name("latency" if latency[2].startswith("e2e") else latency[2], latency[1]), "ms")
+    return _RATES.get(key)
+
+
+def run_of(scenario: str, facts: Mapping[str, str], results: list[Result], line: int) -> Run:
+    """`facts` are the arguments and the counts. With no request completed the tool still reports, in zeros."""
+    completed = number_or_none(facts.get("completed"))
+    all_failed = completed == 0 or (bool(results) and not any(found.value for found in results))
+    stated = _stated_work(scenario, facts)
+    measured = {key: value for key, value in _measured_lengths(facts, completed).items() if key not in stated}
+    model = facts.get("model_id") or facts.get("model", "")
+    failed = facts.get("failed", "0")
+    return Run(
+        results=[] if all_failed else results,
+        benchmark=model_name(model),
+        backend=_backend(facts),
+        params={"scenario": scenario, **stated, **measured},
+        env={
+            "model": model,
+            "dataset": facts.get("dataset_name", ""),
+            "failed_requests": "" if failed == "0" else failed,
+        },
+        failure="no request succeeded" if all_failed else None,
+        line=line,
+        origins=dict.fromkeys(measured, Origin.INFERRED),
+    )
+
+
+def _backend(facts: Mapping[str, str]) -> str:
+    """The tool's `backend` is the kind of API that it spoke, unless it names another server."""
+    name = (facts.get("framework") or facts.get("backend", "")).lower()
+    return "vllm" if not name or name.partition("-")[0] in _CLIENTS else _BACKENDS.get(name, name)
+
+
+def _stated_work(scenario: str, facts: Mapping[str, str]) -> dict[str, Param]:
+    # A namespace holds the lengths of every kind of data set, used or not.
+    prefix = f"{facts.get('dataset_name', 'random')}_"
+    keys = {
+        "input_len": ("input_len", f"{prefix}input_len"),
+        "output_len": ("output_len", f"{prefix}output_len"),
+        "batch_size": ("batch_size",) if scenario == "latency" else (),
+        "prompts": () if scenario == "latency" else ("num_prompts", "num_requests"),
+        "request_rate": ("request_rate",),
+        "burstiness": ("burstiness",),
+        "concurrency": ("max_concurrency",),
+        "devices": ("tensor_parallel_size", "tp"),
+    }
+    params: dict[str, Param] = {}
+    for name, spellings in keys.items():
+        value = next(filter(None, (number_or_none(facts.get(key)) for key in spellings)), None)
+        if value and value > 0 and value != _DEFAULTS.get(name):
+            params[name] = value
+    if precision := precision_name(facts.get("dtype", "")):
+        params["precision"] = precision
+    if quantization := facts.get("quantization"):
+        params["quantization"] = quantization
+    return params
+
+
+def _measured_lengths(facts: Mapping[str, str], completed: float | None) -> dict[str, Param]:
+    """Tells apart the workloads of reports that do not state theirs. Answers count only if all were of one length."""
+    if not completed or not 0 < completed < 1e12:
+        return {}
+    lengths: dict[str, Param] = {"prompts": completed + (number_or_none(facts.get("failed")) or 0)}
+    prompt, answer = (number_or_none(facts.get(f"total_{side}_tokens")) for side in ("input", "output"))
+    if prompt and 0 < prompt < 1e15:
+        lengths["input_len"] = round(prompt / completed)
+    if answer and 0 < answer < 1e15 and answer % completed == 0:
+        lengths["output_len"] = answer // completed
+    return lengths

@@ -1,0 +1,169 @@
+"""What vLLM's serve, latency and throughput benchmarks print. One log may hold all three."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from perfdb.ingest.arguments import CommandWatch, keywords_of, options_of
+from perfdb.ingest.document import Document
+from perfdb.ingest.failures import CrashWatch
+from perfdb.ingest.figures import Figure, Figures
+from perfdb.ingest.format import Format
+from perfdb.ingest.formats.inference.statistics import statistic_name
+from perfdb.ingest.formats.inference.vllm_fields import figure_of, run_of
+from perfdb.ingest.numbers import NUMBER, number_or_none
+from perfdb.ingest.quoted_lines import console_lines
+from perfdb.records import Run
+
+_PROGRAM = re.compile(r"vllm bench \w+|benchmark_(?:serving|latency|throughput)\.py|sglang\.bench_serving")
+_BANNER = "= Serving Benchmark Result ="
+_STARTED = "Starting initial single prompt test run"
+_SERVER_ARGUMENT = "allowed_origins="
+_ROW = re.compile(r"([A-Z][\w .()/-]{1,50}): *(\S+)")
+_ROW_LATENCY = re.compile(r"(mean|median|max|p[\d.]+) (ttft|tpot|itl|e2el|e2e latency) \(ms\)")
+_KEYS = {
+    "backend": "backend",
+    "successful requests": "completed",
+    "failed requests": "failed",
+    "traffic request rate": "request_rate",
+    "request rate configured (rps)": "request_rate",
+    "burstiness factor": "burstiness",
+    "maximum request concurrency": "max_concurrency",
+    "max request concurrency": "max_concurrency",
+    "total input tokens": "total_input_tokens",
+    "total generated tokens": "total_output_tokens",
+    "request throughput (req/s)": "request_throughput",
+    "request goodput (req/s)": "request_goodput",
+    "input token throughput (tok/s)": "input_throughput",
+    "output token throughput (tok/s)": "output_throughput",
+    "peak output token throughput (tok/s)": "max_output_tokens_per_s",
+    "total token throughput (tok/s)": "total_token_throughput",
+}
+_LATENCY = re.compile(rf"(Avg|[\d.]{{1,6}}% percentile) latency: ({NUMBER}) seconds")
+_THROUGHPUT = re.compile(
+    rf"Throughput: ({NUMBER}) requests/s, ({NUMBER}) (?:total )?tokens/s(?:, ({NUMBER}) output tokens/s)?"
+)
+_RATES = {
+    "requests/s": "requests_per_second",
+    "total tokens/s": "tokens_per_second",
+    "output tokens/s": "output_throughput",
+}
+_SIGN = re.compile(r"Avg latency: [\d.e-]+ seconds|% percentile latency: \d|Request throughput \(req/s\): +\d")
+
+
+class _Report:
+    def __init__(self) -> None:
+        self.scenario = ""
+        self.facts: dict[str, str] = {}
+        self.figures = Figures()
+        self.crash = CrashWatch()
+        self.line = 0
+        self.is_open = False
+        """Between the banner of a serving report and its closing rule."""
+        self.is_whole = False
+
+    def begin(self, scenario: str, number: int) -> None:
+        self.scenario, self.line = scenario, self.line or number
+
+    def take_row(self, number: int, label: str, value: str, torn: bool) -> None:
+        latency = _ROW_LATENCY.fullmatch(label.lower())
+        key = f"{latency[1]}_{latency[2].replace(' ', '_')}_ms" if latency else _KEYS.get(label.lower(), "")
+        if torn and not re.search(r"\.\d\d$", value):
+            return
+        if not (figure := figure_of(key)):
+            self.facts[key] = value
+        elif number_or_none(value) is not None:
+            self.figures.headline(figure, label, value, number)
+            # The last row by default: pasted reports often lack the rule below it.
+            self.is_whole |= key == "p99_itl_ms"
+
+    def run(self) -> Run:
+        run = run_of(self.scenario, self.facts, self.figures.results(), self.line)
+        if self.is_whole or run.failure:
+            return run
+        return replace(run, failure=self.crash.failure(finished=False), failure_line=self.crash.line)
+
+
+class _Log:
+    def __init__(self) -> None:
+        self.calls = CommandWatch(_PROGRAM)
+        self.report = _Report()
+        self.runs: list[Run] = []
+
+    def close(self) -> None:
+        """A report's arguments are dropped with it: they tell nothing of the next one."""
+        if self.report.scenario:
+            self.runs.append(self.report.run())
+            self.report = _Report()
+
+    def take(self, number: int, line: str, torn: bool) -> None:
+        if self.calls.see(line):
+            self.close()
+            self.report.facts = options_of(self.calls.command)
+        elif "Namespace(" in line and _SERVER_ARGUMENT not in line:
+            self.close()
+            self.report.facts = keywords_of(line)
+        elif _STARTED in line:
+            self.close()
+            self.report.begin("serve", number)
+        elif _BANNER in line or (line.startswith("Successful requests:") and not self._awaits("completed")):
+            if self.report.is_open or self.report.figures:
+                self.close()
+            self.report.begin("serve", number)
+            self.report.is_open = True
+            self._take_serving(number, line.partition("=")[0], torn)
+        elif " latency: " in line and (latency := _LATENCY.search(line)):
+            statistic = "mean" if latency[1] == "Avg" else latency[1]
+            figure = Figure(statistic_name("latency", statistic), "s")
+            if self.report.scenario != "latency" or statistic == "mean" or figure in self.report.figures:
+                self.close()
+            self.report.begin("latency", number)
+            self.report.figures.headline(figure, f"{latency[1]} latency", latency[2], number)
+            self.report.is_whole = True
+        elif "requests/s" in line and (rates := _THROUGHPUT.search(line)):
+            self._take_throughput(number, rates, torn)
+        else:
+            self._take_serving(number, line, torn)
+
+    def _awaits(self, key: str) -> bool:
+        return self.report.is_open and key not in self.report.facts
+
+    def _take_throughput(self, number: int, rates: re.Match[str], torn: bool) -> None:
+        self.close()
+        self.report.begin("throughput", number)
+        for (label, key), value in zip(_RATES.items(), rates.groups(), strict=True):
+            if value and (figure := figure_of(key)):
+                self.report.figures.headline(figure, label, value, number)
+        self.report.is_whole = not torn or bool(rates[3]) or "total" not in rates[0]
+        self.close()
+
+    def _take_serving(self, number: int, line: str, torn: bool) -> None:
+        report = self.report
+        if report.is_open and line.startswith(("=" * 20, "```")):
+            report.is_whole = True
+            self.close()
+        elif row := _ROW.match(line):
+            key = _KEYS.get(row[1].lower())
+            if report.is_open or key in ("request_rate", "burstiness", "max_concurrency"):
+                report.take_row(number, row[1], row[2], torn)
+        report.crash.see(number, line)
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    log = _Log()
+    for number, line, torn in console_lines(document):
+        log.take(number, line, torn)
+    log.close()
+    yield from log.runs
+
+
+def _recognise(document: Document) -> bool:
+    if document.mentions(_BANNER) or document.mentions(_STARTED):
+        return True
+    if document.mentions(" requests/s, ") and _THROUGHPUT.search(document.sample):
+        return True
+    has_hint = document.mentions(" latency: ", " seconds") or document.mentions("Successful requests:")
+    return has_hint and bool(_SIGN.search(document.sample))
+
+
+FORMAT = Format("vllm-text", "vLLM bench serve, latency and throughput, and SGLang: console output", _recognise, _parse)

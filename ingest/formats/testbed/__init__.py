@@ -1,0 +1,1 @@
+"""Cerebras, SambaNova and Habana Gaudi systems, as run on the ALCF AI Testbed."""

@@ -1,0 +1,91 @@
+"""The tables of Argonne's LLM-Inference-Bench: one run a row."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from perfdb.ingest.arguments import model_name
+from perfdb.ingest.delimited import Header, find_header, rows
+from perfdb.ingest.document import Document
+from perfdb.ingest.failures import CUT_OFF
+from perfdb.ingest.format import Format
+from perfdb.ingest.numbers import number_or_none
+from perfdb.ingest.results import result
+from perfdb.metrics import metric_name
+from perfdb.records import Run
+
+# The throughput counts the prompt's tokens as well as the generated ones.
+_FIGURES = {
+    "throughput": ("throughput[total]", "tokens/s"),
+    "latency": ("latency", "s"),
+    "ttft latency": ("ttft", "s"),
+    "perplexity": ("perplexity", ""),
+}
+_PARAMS = {
+    "num of hardware": ("devices",),
+    "batch size": ("batch_size",),
+    "input output length": ("input_len", "output_len"),
+    "input length": ("input_len",),
+    "output length": ("output_len",),
+}
+_NAMES = ("hardware", "framework", "model")
+
+
+def _header(document: Document) -> Header | None:
+    if "num of hardware" not in document.opening.lower():
+        return None
+    return find_header(document, lambda names: {*_NAMES, "num of hardware"} <= names and not names.isdisjoint(_FIGURES))
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    if not (header := _header(document)):
+        return
+    # Columns after the first figure are measurements too, but in units that the file does not state.
+    settings = header.names[: min(header.names.index(name) for name in _FIGURES if name in header.names)]
+    table = list(rows(document, header))
+    for line, cells in table:
+        last = header.names[-1]
+        is_torn = document.ends_mid_line and line == table[-1][0] and last in _FIGURES and not _is_whole(cells, last)
+        run = _run(line, {**cells, last: ""} if is_torn else cells, settings, header)
+        yield replace(run, failure=CUT_OFF) if is_torn else run
+
+
+def _is_whole(cells: Mapping[str, str], name: str) -> bool:
+    """For the last cell of a file with no final newline: it has many digits, or the other cells bear it out."""
+    if re.search(r"\.\d{6}", cells[name]):
+        return True
+    batch, length, seconds, rate = (
+        number_or_none(cells.get(key)) or 0 for key in ("batch size", "input output length", "latency", "throughput")
+    )
+    return rate > 0 and math.isclose(batch * 2 * length, rate * seconds, rel_tol=1e-6)
+
+
+def _run(line: int, cells: Mapping[str, str], settings: list[str], header: Header) -> Run:
+    params = {
+        key: cells[name]
+        for name in settings
+        for key in _PARAMS.get(name, (metric_name(name),))
+        if name and name not in _NAMES and (key, cells[name]) != ("devices", "1")
+    }
+    results = [
+        result(metric, cells[name], unit, label=header.labels[header.names.index(name)], line=line)
+        for name, (metric, unit) in _FIGURES.items()
+        if number_or_none(cells.get(name)) is not None
+    ]
+    return Run(
+        results=results,
+        benchmark=model_name(cells["model"]),
+        backend=cells["framework"].lower(),
+        params=params,
+        hardware=cells["hardware"],
+        env={"model": cells["model"]},
+        line=line,
+    )
+
+
+def _recognise(document: Document) -> bool:
+    return _header(document) is not None
+
+
+FORMAT = Format("alcf-llm-csv", "Argonne's LLM-Inference-Bench: its tables of results", _recognise, _parse)

@@ -1,0 +1,138 @@
+"""The Cerebras Model Zoo's PyTorch trainer, from release 1.8 on."""
+
+import re
+from collections.abc import Iterator
+
+from perfdb.ingest.cleaning import without_prefixes
+from perfdb.ingest.document import Document
+from perfdb.ingest.failures import CrashWatch
+from perfdb.ingest.figures import Figure, Figures
+from perfdb.ingest.format import Format
+from perfdb.ingest.numbers import NUMBER
+from perfdb.metrics import metric_name
+from perfdb.records import Run
+from perfdb.times import time_or_none
+
+_STEP = re.compile(r"\| (Train|Eval) Device=([\w:]+), (?:GlobalStep=\d+, )?(?:Step|Batch)=(\d{1,12}),")
+_FIELD = re.compile(rf"\b(Loss|Rate|GlobalRate)=({NUMBER})(?:,| samples/sec)")
+# GlobalRate is the mean since the start, so its last reading sums up the run.
+_FIELDS = {
+    ("Train", "GlobalRate"): Figure("throughput", "samples/s", "last"),
+    ("Train", "Rate"): Figure("throughput[smoothed]", "samples/s"),
+    ("Train", "Loss"): Figure("loss"),
+    ("Eval", "GlobalRate"): Figure("eval_throughput", "samples/s", "last"),
+    ("Eval", "Rate"): Figure("eval_throughput[smoothed]", "samples/s"),
+    ("Eval", "Loss"): Figure("eval_loss"),
+}
+_SCORE = re.compile(rf"(Avg Eval Loss|(?:- |Metric: )eval/[\w/]{{1,80}})(?::| =) ({NUMBER})")
+_CLOSING = re.compile(rf"(?:Completed|Processed) \d+ (?:\w+ )?sample\(s\) in ({NUMBER}) seconds")
+_SETTING = re.compile(r"Effective batch size is (?P<batch_size>\d+)\.|Preparing to execute using (?P<devices>\d+) CSX")
+_STARTS = ("Effective batch size is", "Preparing to execute using", "Programming Cerebras", "Beginning appliance run")
+_SHUTDOWN = "Initiating shutdown sequence due to "
+_STAMP = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d),\d{3} ")
+
+
+class _Job:
+    def __init__(self) -> None:
+        self.figures = Figures()
+        self.params: dict[str, str] = {}
+        self.crash = CrashWatch()
+        self.hardware: str | None = None
+        self.step = -1
+        self.completed: set[str] = set()
+        self.is_closed = False
+        self.line: int | None = None
+        self.time: float | None = None
+
+    def is_over_before(self, line: str, step: re.Match[str] | None) -> bool:
+        if step:
+            return self.is_closed or (step[1] == "Train" and int(step[3]) <= self.step)
+        has_run = self.is_closed or (self.figures and "Beginning" not in line)
+        return bool(has_run) and any(start in line for start in _STARTS)
+
+    def take_step(self, number: int, line: str, step: re.Match[str]) -> None:
+        self._begin(number, line)
+        self.hardware = step[2] if step[2] in ("CSX", "CPU", "GPU") else self.hardware
+        self.completed.discard(step[1])
+        self.step = int(step[3]) if step[1] == "Train" else self.step
+        for label, value in _FIELD.findall(line):
+            self.figures.reading(_FIELDS[step[1], label], label, value, number, int(step[3]))
+        self.crash.clear()
+
+    def take(self, number: int, line: str) -> None:
+        if "Training completed successfully" in line or "Training Complete" in line:
+            self.completed.add("Train")
+        elif "Evaluation completed successfully" in line or "Evaluation Complete" in line:
+            self.completed.add("Eval")
+        if closing := _CLOSING.search(line):
+            self._begin(number, line)
+            self.is_closed = True
+            # This line is printed after a crash too.
+            if self._is_finished:
+                self.figures.headline(Figure("time", "s"), "total time", closing[1], number)
+        elif score := _SCORE.search(line):
+            label = score[1].removeprefix("- ").removeprefix("Metric: ")
+            if label == "Avg Eval Loss":
+                self.figures.headline(_FIELDS["Eval", "Loss"], label, score[2], number)
+            else:
+                self.figures.reading(Figure(metric_name(label), reduction="last"), label, score[2], number)
+        elif any(start in line for start in _STARTS):
+            self._begin(number, line)
+            if setting := _SETTING.search(line):
+                self.params |= {key: value for key, value in setting.groupdict().items() if value}
+                self.hardware = "CSX" if setting["devices"] else self.hardware
+        elif _SHUTDOWN in line and not self.crash.reason:
+            self.crash.reason, self.crash.line = f"crashed: {line.partition(_SHUTDOWN)[2][:200]}", number
+        else:
+            self.crash.see(number, without_prefixes(line).strip())
+
+    def _begin(self, number: int, line: str) -> None:
+        if self.line is None:
+            self.line, self.time = number, time_or_none(stamp[1]) if (stamp := _STAMP.search(line)) else None
+
+    @property
+    def _is_finished(self) -> bool:
+        """An evaluation between epochs completes too, while training goes on."""
+        return "Train" in self.completed or ("Eval" in self.completed and self.step < 0)
+
+    def run(self) -> Run:
+        failure = None if self._is_finished else self.crash.failure(finished=False)
+        only_evaluates = self.step < 0 and "Train" not in self.completed
+        mode = {"mode": "infer" if only_evaluates else "train"} if self.figures else {}
+        return Run(
+            results=self.figures.results(),
+            backend="cerebras",
+            params={key: value for key, value in self.params.items() if (key, value) != ("devices", "1")} | mode,
+            hardware=self.hardware,
+            time=self.time,
+            failure=failure,
+            line=self.line,
+            failure_line=self.crash.line if failure else None,
+        )
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    # The logger's prefix holds the only time in the log, so the lines are read with it.
+    job = _Job()
+    for number, line in document.raw_lines():
+        step = _STEP.search(line) if " Device=" in line else None
+        if job.is_over_before(line, step):
+            yield job.run()
+            job = _Job()
+        if step:
+            job.take_step(number, line, step)
+        else:
+            job.take(number, line)
+    if job.line:
+        yield job.run()
+
+
+def _recognise(document: Document) -> bool:
+    if document.mentions("GlobalRate=") and _STEP.search(document.sample):
+        return True
+    if document.mentions(" sample(s) in ") and _CLOSING.search(document.sample):
+        return True
+    return document.mentions("Programming Cerebras Wafer Scale Cluster")
+
+
+FORMAT = Format("cerebras", "Cerebras Model Zoo: the log of training or evaluation", _recognise, _parse)

@@ -1,0 +1,102 @@
+"""The entries that Hugging Face's Trainer logs, which its console, its state and its result files all repeat."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+from perfdb.ingest.figures import Figure, Figures
+from perfdb.ingest.numbers import number_or_none
+from perfdb.metrics import direction, metric_name
+from perfdb.records import Better, Run
+
+Entry = Mapping[str, str | float]
+
+SPLITS = ("train", "eval", "test", "predict")
+_TIMINGS = {
+    "runtime": ("time", "s"),
+    "samples_per_second": ("throughput", "samples/s"),
+    "steps_per_second": ("throughput[steps]", "steps/s"),
+    "tokens_per_second": ("throughput[tokens]", "tokens/s"),
+}
+_TIMING = re.compile(rf"(\w+?)_({'|'.join(_TIMINGS)})")
+_NOT_A_RESULT = re.compile(
+    r"(?:^|_)(?:samples|examples|len|length|tokens|tokens_seen|steps?|epoch|flos|preparation_time)$"
+)
+_HIGHER = re.compile(r"bleu|rouge|meteor|precision|pearson|spearman|matthews|accurac|combined_score|_f1|exact")
+
+
+@lru_cache(maxsize=1024)
+def figure_of(key: str) -> Figure | None:
+    """None for progress, counts and settings."""
+    split, _, rest = key.partition("_")
+    if "_mem_" in key:
+        return Figure(key, "B", "max", better="lower")
+    if timing := _TIMING.fullmatch(key):
+        measure, unit = _TIMINGS[timing[2]]
+        return Figure(measure if timing[1] == "train" else f"{timing[1]}_{measure}", unit)
+    if key == "train_loss":
+        return Figure("loss_mean")
+    if key == "perplexity":
+        return Figure("eval_perplexity", reduction="last")
+    better: Better | None = direction(key) or ("higher" if _HIGHER.search(key) else None)
+    if _NOT_A_RESULT.search(key) or re.search("time|second|mem", key) or not (better or split in SPLITS[1:]):
+        return None
+    return Figure(f"{split}_{metric_name(rest)}" if split in SPLITS else metric_name(key), "", "last", better=better)
+
+
+def split_of(entry: Entry) -> str:
+    """`step` for a line of progress, which may also carry a running `train_runtime`; empty for another dict."""
+    if "loss" in entry and "train_samples_per_second" not in entry:
+        return "step"
+    if "train_runtime" in entry:
+        return "train"
+    return next((split for split in SPLITS[1:] if any(key.startswith(f"{split}_") for key in entry)), "")
+
+
+class History:
+    """One call of `train`, with the evaluations along its way; or the passes of `evaluate` or `predict` alone."""
+
+    def __init__(self, line: int) -> None:
+        self.line = line
+        self.figures = Figures()
+        self.is_training = False
+        self.closing: Entry = {}
+        """The entry that ended training; without training, the last one."""
+
+    def add(self, entry: Entry, line: int) -> None:
+        split, step = split_of(entry), number_or_none(entry.get("step"))
+        if split in ("step", "train") and not self.is_training:
+            self.is_training, self.closing = True, {}
+        if split == "train" or not self.is_training:
+            self.closing = entry
+        for key, value in entry.items():
+            if not (figure := figure_of(key)) or (split == "step" and key.startswith("train_")):
+                continue
+            if split == "train" and figure not in self.figures:
+                self.figures.headline(figure, key, value, line)
+            elif split != "train" or key.startswith("train_"):
+                self.figures.reading(figure, key, value, line, step)
+
+    def add_summary(self, entry: Entry, lines: Mapping[str, int]) -> None:
+        """A block or a result file. A figure that a dict gave before keeps the dict's digits."""
+        self.is_training |= split_of(entry) == "train"
+        self.closing = self.closing or entry
+        for key, value in entry.items():
+            if (figure := figure_of(key)) and figure not in self.figures:
+                self.figures.headline(figure, key, value, lines[key])
+
+    def run(self) -> Run:
+        return Run(
+            results=self.figures.results(),
+            backend="torch",
+            params={"mode": "train" if self.is_training else "infer"},
+            line=self.line,
+            key=self._key(),
+        )
+
+    def _key(self) -> str | None:
+        """An unrounded loss together with the runtime names a run in whichever file it is."""
+        split = split_of(self.closing)
+        runtime, loss = (number_or_none(self.closing.get(f"{split}_{name}")) for name in ("runtime", "loss"))
+        is_unrounded = len(repr(loss)) > 9 or not isinstance(self.closing.get(f"{split}_runtime"), str)
+        return f"transformers {split} {runtime} {loss}" if runtime and is_unrounded else None

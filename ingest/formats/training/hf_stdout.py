@@ -1,0 +1,170 @@
+"""The Trainer's console: a dict for each log entry, and the blocks of metrics that the example scripts print."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from perfdb.ingest.arguments import model_name, numbers_of_dict
+from perfdb.ingest.document import Document
+from perfdb.ingest.failures import CrashWatch
+from perfdb.ingest.format import Format
+from perfdb.ingest.formats.training.hf_history import Entry, History, split_of
+from perfdb.ingest.numbers import NUMBER, number_or_none, to_number
+from perfdb.ingest.quoted_lines import console_lines
+from perfdb.records import Run
+from perfdb.times import time_or_none
+
+_DICT = re.compile(r"\{'[^{}]{1,8000}\}")
+_BLOCK = re.compile(r"\*{5} (?:train|eval|test|predict)\w* metrics \*{5}")
+_ROW = re.compile(
+    rf"([\w/@.-]{{1,80}}) += +(?:(\d{{1,4}} days?, )?(\d{{1,6}}):(\d\d):(\d\d(?:\.\d+)?)|({NUMBER})(MB|GF)?)"
+)
+_STARTED = "***** Running training *****"
+_STAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
+_SETTING = re.compile(
+    r"Instantaneous batch size per device = (?P<batch_size>[\d,]+)"
+    r"|Total train batch size \([^)]*\) = (?P<global_batch_size>[\d,]+)"
+    r"|\b(?P<precision>[fb][pf]16)=True"
+    r"|model_name_or_path[= ]+'?(?P<model>[\w./-]+)"
+)
+_SIGN = re.compile(
+    r"\{'(?:train_runtime|(?:eval|test)_\w{1,60})': '?[\dn]|\{'loss': [^{}\n]{1,400}'(?:learning_rate|epoch)': "
+)
+
+
+class _Console:
+    def __init__(self) -> None:
+        self.runs: list[Run] = []
+        self.history: History | None = None
+        self.settings: dict[str, str] = {}
+        self.next_settings: dict[str, str] = {}
+        """Those printed since the last entry, which are of the run to come."""
+        self.crash = CrashWatch()
+        self.time: float | None = None
+        self.epoch = 0.0
+        self.block: dict[str, tuple[str | float, int]] | None = None
+        self.row_width = 0
+
+    def take(self, number: int, line: str, torn: bool) -> None:
+        if self.block is not None and self._took_row(number, line.rpartition(" >> ")[2].strip(), torn):
+            return
+        if "*****" in line and _BLOCK.search(line):
+            self.block, self.row_width = {}, 0
+        elif _STARTED in line:
+            if self.history and (self.history.figures or self.crash.reason):
+                self.close()
+            if not self.history:
+                self.history = History(number)
+                self.history.is_training = True
+                self.time = time_or_none(stamp[0]) if (stamp := _STAMP.search(line)) else None
+        elif "{'" in line and (entries := [e for e in map(numbers_of_dict, _DICT.findall(line)) if split_of(e)]):
+            for entry in entries:
+                self._take_entry(number, entry)
+        else:
+            self.crash.see(number, line)
+            if "16=True" in line or "batch size" in line or "model_name_or_path" in line:
+                for setting in _SETTING.finditer(line):
+                    self.next_settings |= {key: value for key, value in setting.groupdict().items() if value}
+
+    def _took_row(self, number: int, text: str, torn: bool) -> bool:
+        assert self.block is not None
+        row = _ROW.fullmatch(text)
+        # The values are flush right, so a last row that is as wide as the one above is whole.
+        if row and not (torn and len(text) != self.row_width):
+            self.block.setdefault(row[1], (_value(row), number))
+            self.row_width = len(text)
+            return True
+        if torn and not any(key.endswith("_samples_per_second") for key in self.block):
+            self.block = None
+        elif text and not _BLOCK.search(text) and " = " in text:
+            return True
+        self.end_block()
+        return False
+
+    def end_block(self) -> None:
+        block, self.block = self.block or {}, None
+        entry = {key: value for key, (value, _) in block.items()}
+        if not (split := split_of(entry)) or split == "step":
+            return
+        lines = {key: line for key, (_, line) in block.items()}
+        history = self.history
+        awaits_end = history and split == "train" and not history.closing
+        if history and not awaits_end and not _is_same_pass(history.closing, entry):
+            self.close()
+        self._current(min(lines.values())).add_summary(entry, lines)
+
+    def _take_entry(self, number: int, entry: Entry) -> None:
+        split, epoch, history = split_of(entry), number_or_none(entry.get("epoch")), self.history
+        if history and history.is_training and history.closing:
+            # With no progress bar, each node prints the closing entry.
+            if split == "train" and _is_same_pass(history.closing, entry):
+                return
+            self.close()
+        elif history and split == "step" and epoch is not None and epoch < self.epoch:
+            self.close()
+        self.epoch = epoch if split == "step" and epoch is not None else self.epoch
+        self._current(number).add(entry, number)
+
+    def _current(self, line: int) -> History:
+        self.history = self.history or History(line)
+        self.settings, self.next_settings = self.settings | self.next_settings, {}
+        self.crash.clear()
+        return self.history
+
+    def close(self) -> None:
+        if not (history := self.history):
+            return
+        run, settings = history.run(), self.settings | ({} if history.figures else self.next_settings)
+        shared = ("precision", "batch_size", "global_batch_size") if history.is_training else ()
+        failure = None if history.closing else self.crash.failure(finished=False)
+        self.runs.append(
+            replace(
+                run,
+                benchmark=model_name(settings.get("model", "")),
+                params={**run.params, **{key: settings[key].replace(",", "") for key in shared if key in settings}},
+                time=self.time,
+                failure=failure,
+                failure_line=self.crash.line if failure else None,
+            )
+        )
+        self.history, self.time, self.epoch = None, None, 0.0
+        self.settings = {"model": settings.get("model", "")}
+        self.crash.clear()
+
+
+def _value(row: re.Match[str]) -> str | float:
+    """A block writes times as H:MM:SS.ff, and MB for MiB."""
+    if row[6]:
+        return to_number(row[6]) * 2**20 if row[7] == "MB" else row[6]
+    days, (whole, point, fraction) = int(row[2].split()[0]) if row[2] else 0, row[5].partition(".")
+    return f"{days * 86400 + int(row[3]) * 3600 + int(row[4]) * 60 + int(whole)}{point}{fraction}"
+
+
+def _is_same_pass(first: Entry, second: Entry) -> bool:
+    """Whether two entries tell of one pass, allowing for rounding and for the clocks of several nodes."""
+    split = split_of(first)
+    if split != split_of(second):
+        return False
+    runtimes = [number_or_none(entry.get(f"{split}_runtime")) or 0.0 for entry in (first, second)]
+    return math.isclose(*runtimes, rel_tol=0.002, abs_tol=0.011)
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    console = _Console()
+    for number, line, torn in console_lines(document):
+        console.take(number, line, torn)
+    console.end_block()
+    console.close()
+    yield from console.runs
+
+
+def _recognise(document: Document) -> bool:
+    if document.mentions(" metrics *****") and _BLOCK.search(document.sample):
+        return True
+    if document.mentions("{'") and _SIGN.search(document.sample):
+        return True
+    return document.mentions(_STARTED, "[INFO|trainer.py:")
+
+
+FORMAT = Format("hf-stdout", "Hugging Face Trainer: its console output", _recognise, _parse)

@@ -1,0 +1,197 @@
+"""Megatron-LM and its forks. One rank prints the iterations and another the settings, so either may be absent."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from perfdb.ingest.document import Document
+from perfdb.ingest.failures import CrashWatch
+from perfdb.ingest.figures import Figure, Figures
+from perfdb.ingest.format import Format
+from perfdb.ingest.numbers import NUMBER, to_number
+from perfdb.ingest.quoted_lines import console_lines
+from perfdb.ingest.results import Samples
+from perfdb.records import Param, Result, Run
+from perfdb.times import time_or_none
+
+_ITERATION = re.compile(r"iteration +(\d{1,12})/ *(\d{1,12}) \|")
+# A fork may follow the value with its running mean: `1997.8/2032.7`.
+_FIELD = re.compile(rf"\| *([^|:]{{1,60}}): *({NUMBER})(?=[^|]{{0,40}}\|)")
+_STAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
+# The first line includes start-up.
+_FIELDS = {
+    "elapsed time per iteration (ms)": Figure("latency", "ms", warmup=1),
+    "elapsed time per iteration (s)": Figure("latency", "s", warmup=1),
+    "samples per second": Figure("throughput", "samples/s", warmup=1),
+    **dict.fromkeys(
+        ("tokens per gpu per second (tgs)", "tokens per GPU (tokens/s/GPU)"),
+        Figure("throughput[per_gpu]", "tokens/s", warmup=1),
+    ),
+    **dict.fromkeys(
+        ("throughput per GPU (TFLOP/s/GPU)", "TFLOPs"), Figure("achieved_ops[per_gpu]", "TFLOP/s", warmup=1)
+    ),
+    "energy per GPU (J/iter/GPU)": Figure("energy[per_gpu]", "J", warmup=1),
+    "power per GPU (W/GPU)": Figure("power[per_gpu]", "W", warmup=1),
+    **dict.fromkeys(("lm loss", "lm-loss", "lm_loss"), Figure("loss")),
+}
+_MEMORY = re.compile(
+    r"(?:\[Rank (\d{1,6})\] \()?after \d+ iterations\)? memory \(MB\) \| allocated: [\d.]+ "
+    r"\| max allocated: (\d+\.\d+) \|(?: (?:reserved|cached): [\d.]+ \| max (?:reserved|cached): (\d+\.\d))?"
+)
+_VALIDATION = re.compile(r"(?:validation|valid|test) loss at ([^|]{1,80})\|")
+_SCORE = re.compile(rf"(lm[ _-]loss (value|PPL)): ({NUMBER}) *\|")
+_PARTS = "forward-backward|forward-compute|backward-compute|forward|backward|optimizer|batch-generator|all-grads-sync"
+_TIMER = re.compile(rf"(?:\| |(?<!\S))({_PARTS})(?:: | \.{{3,99}}: \([\d.]+, )(\d+\.\d\d)")
+_SETTINGS = {
+    "global_batch_size": "batch_size",
+    "micro_batch_size": "micro_batch_size",
+    "seq_length": "seq_len",
+    "world_size": "devices",
+    "tensor_model_parallel_size": "tp",
+    "pipeline_model_parallel_size": "pp",
+    "context_parallel_size": "cp",
+    "expert_model_parallel_size": "ep",
+    "num_layers": "layers",
+    "hidden_size": "hidden_size",
+}
+_SETTING = re.compile(rf"(?<!\S)({'|'.join(_SETTINGS)}|fp16|bf16|fp8) \.{{3,99}} (\S+)")
+_WORLD = re.compile(r"using world size: (\d+)[, ]")
+_ENDS = ("[after training is done]", "[exiting program ")
+
+
+class _Job:
+    def __init__(self) -> None:
+        self.figures = Figures()
+        self.settings: dict[str, str] = {}
+        self.rates = Samples()
+        self.memory: dict[Figure, float] = {}
+        self.crash = CrashWatch()
+        self.iteration = -1
+        self.finished = False
+        self.time: float | None = None
+        self.line: int | None = None
+
+    def take_iteration(self, number: int, line: str, iteration: re.Match[str]) -> None:
+        self.iteration, self.line = int(iteration[1]), self.line or number
+        fields = dict(_FIELD.findall(line))
+        for label, value in fields.items():
+            if figure := _FIELDS.get(label):
+                self.figures.reading(figure, label, value, number, self.iteration)
+        if batch := fields.get("global batch size"):
+            self.settings.setdefault("global_batch_size", batch)
+            seconds = to_number(fields.get("elapsed time per iteration (ms)", "0")) / 1000
+            if seconds := seconds or to_number(fields.get("elapsed time per iteration (s)", "0")):
+                self.rates.add(to_number(batch) / seconds, number, self.iteration)
+        self.finished = self.iteration == int(iteration[2]) and line.rstrip().endswith("|")
+        self._note_time(line[: iteration.start()])
+        self.crash.clear()
+
+    def take(self, number: int, line: str, torn: bool) -> None:
+        if "memory (MB)" in line:
+            for rank, allocated, reserved in _MEMORY.findall(line):
+                self._note_memory(Figure("memory_peak", "MiB"), "max allocated", allocated, number)
+                self._note_memory(Figure("memory_reserved", "MiB", better="lower"), "max reserved", reserved, number)
+                if rank == "0":
+                    self._note_memory(Figure("memory_peak[rank:0]", "MiB"), "max allocated", allocated, number)
+        elif " loss at " in line and (validation := _VALIDATION.search(line)):
+            self._take_validation(number, line, validation[1])
+        elif "time (ms) |" in line or "...: (" in line:
+            for part, value in _TIMER.findall(line) if self.iteration >= 0 else ():
+                self.figures.reading(Figure(f"latency[{part}]", "ms", warmup=1), part, value, number, self.iteration)
+        elif "... " in line and (setting := _SETTING.search(line)):
+            # DeepSpeed lists its own settings later in the same way, under some of the same names.
+            if not torn and setting[2] != "None":
+                self.settings.setdefault(setting[1], setting[2])
+        elif "datetime: " in line:
+            self.finished |= any(end in line for end in _ENDS)
+            if "[before the start of training step]" in line:
+                self._note_time(line)
+        else:
+            self.crash.see(number, line)
+
+    def _note_time(self, text: str) -> None:
+        if self.time is None and (stamp := _STAMP.search(text)):
+            self.time = time_or_none(stamp[0])
+
+    def _note_memory(self, figure: Figure, label: str, value: str, line: int) -> None:
+        """The highest of all ranks and reports: that is what must fit."""
+        if value and float(value) > self.memory.get(figure, -1):
+            self.memory[figure] = float(value)
+            self.figures.headline(figure, label, value, line)
+
+    def _take_validation(self, number: int, line: str, when: str) -> None:
+        for label, kind, value in _SCORE.findall(line):
+            measure = "loss" if kind == "value" else "perplexity"
+            if "test" in when:
+                self.figures.headline(Figure(f"test_{measure}"), label, value, number)
+            elif "end of training" in when or "validation set" in when:
+                self.figures.headline(Figure(f"val_{measure}[final]"), label, value, number)
+            else:
+                step = re.search(r"\d{1,12}", when)
+                self.figures.reading(Figure(f"val_{measure}"), label, value, number, int(step[0]) if step else None)
+
+    def _results(self) -> list[Result]:
+        results = self.figures.results()
+        if self.rates and _FIELDS["samples per second"] not in self.figures:
+            rate = self.rates.result("throughput", "samples/s", label="global batch size / elapsed time", warmup=1)
+            results.append(replace(rate, derived=True))
+        return results
+
+    def _params(self) -> dict[str, Param]:
+        settings = self.settings
+        params: dict[str, Param] = {
+            name: settings[key]
+            for key, name in _SETTINGS.items()
+            if key in settings and not (key.endswith("parallel_size") and settings[key] == "1")
+        }
+        halves = [name for name in ("fp16", "bf16") if settings.get(name) == "True"]
+        if "fp8" in settings or halves or "fp16" in settings:
+            params["precision"] = "fp8" if "fp8" in settings else next(iter(halves), "fp32")
+        return {"mode": "train", **params}
+
+    def run(self) -> Run:
+        """Ranks often log errors as they shut down, when the measurements are complete."""
+        failure = None if self.finished else self.crash.failure(finished=False)
+        return Run(
+            results=self._results(),
+            backend="torch",
+            params=self._params(),
+            time=self.time,
+            env={"framework": "Megatron-LM"},
+            failure=failure,
+            line=self.line,
+            failure_line=self.crash.line if failure else None,
+        )
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    job, last = _Job(), ""
+    for number, line, torn in console_lines(document):
+        if "elapsed time per iteration" in line and (iteration := _ITERATION.search(line)):
+            # A logger with two handlers prints each line twice.
+            if (text := line[iteration.start() :]) == last:
+                continue
+            if int(iteration[1]) <= job.iteration:
+                yield job.run()
+                job = _Job()
+            job.take_iteration(number, line if torn else f"{line.rstrip('| ')} |", iteration)
+            last = text
+        elif "using world size" in line and (world := _WORLD.search(line)):
+            if job.figures or job.crash.reason:
+                if job.line:
+                    yield job.run()
+                job, last = _Job(), ""
+            job.settings["world_size"], job.line = world[1], job.line or number
+        else:
+            job.take(number, line, torn)
+    if job.line:
+        yield job.run()
+
+
+def _recognise(document: Document) -> bool:
+    if document.mentions("elapsed time per iteration") and _ITERATION.search(document.sample):
+        return True
+    return document.mentions("using world size: ", "- arguments -", "micro_batch_size ...")
+
+
+FORMAT = Format("megatron", "Megatron-LM and Megatron-DeepSpeed: the log of training", _recognise, _parse)

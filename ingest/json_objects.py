@@ -1,0 +1,56 @@
+"""JSON objects as tools leave them: alone, in an array, one a line or end to end, and amid console output."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from perfdb.errors import ReadError
+from perfdb.ingest.cleaning import without_prefixes
+from perfdb.ingest.document import Document
+from perfdb.ingest.json_fields import list_in, object_in
+from perfdb.ingest.numbers import number_or_none
+
+_AT_LINE_START = re.compile(r'^[ \t]*(?:[\[,][ \t]*)?(?=\{\s*")', re.MULTILINE)
+_NEXT = re.compile(r'\s*(?:,\s*)?(?=\{\s*")')
+_MOST_FAULTS = 50
+_BROKEN = "not valid JSON. The file may be cut off: ingest it again when it is whole."
+
+
+def objects_by_line(document: Document) -> Iterator[tuple[int, dict[str, Any]]]:
+    """(first line, object). One that is broken costs no other."""
+    text, decoder = without_prefixes(document.text), json.JSONDecoder(strict=False)
+    line, counted, found, faults = 1, 0, False, list[int]()
+    start = _AT_LINE_START.search(text)
+    while start and len(faults) < _MOST_FAULTS:
+        line, counted = line + text.count("\n", counted, start.end()), start.end()
+        try:
+            value, end = decoder.raw_decode(text, start.end())
+        except (ValueError, RecursionError):
+            faults.append(line)
+            start = _AT_LINE_START.search(text, start.end() + 1)
+            continue
+        found = True
+        yield line, value
+        start = _NEXT.match(text, end) or _AT_LINE_START.search(text, end)
+    if faults and not found:
+        raise ReadError(_BROKEN, faults[0])
+    for line in faults:
+        document.warn(f"this object is {_BROKEN}", line)
+
+
+def has_keys(document: Document, *keys: str) -> bool:
+    """Whether the sample holds all of these as keys of JSON, and not merely as words."""
+    return document.mentions(*keys) and all(re.search(rf'"{key}" ?:', document.sample) for key in keys)
+
+
+def section(value: object, *keys: str) -> dict[str, Any]:
+    """The mapping under these keys; empty where there is anything else."""
+    for key in keys:
+        value = object_in(value).get(key)
+    return object_in(value)
+
+
+def numbers_of(value: object) -> list[float]:
+    """The numbers in a list."""
+    return [number for number in map(number_or_none, list_in(value)) if number is not None]

@@ -1,0 +1,298 @@
+"""trtexec, onnxruntime_perf_test, OpenVINO, llama-bench, vLLM and optimum-benchmark."""
+
+import json
+
+import pytest
+from parsing import SAMPLES, by_metric, parse_file, parse_text, values
+
+from perfdb.errors import ReadError
+
+
+def sample(name):
+    return (SAMPLES / name).read_text(encoding="utf-8")
+
+
+def rates(run):
+    return {result.unit: result for result in run.results if result.metric == "throughput"}
+
+
+TRTEXEC = sample("trtexec/v10.log")
+RUNNING = "&&&& RUNNING TensorRT.trtexec [TensorRT v8601] # trtexec --loadEngine=heron.plan\n"
+PASSED = RUNNING.replace("RUNNING", "PASSED")
+
+
+def test_trtexec_counts_batches_and_samples_are_derived_from_a_stated_batch():
+    run = parse_text(TRTEXEC).run
+    assert (run.benchmark, run.hardware, run.env["tensorrt"], run.failure) == ("heron", "NVIDIA L4", "10.3.0", None)
+    assert run.params == {"precision": "fp16", "batch_size": 4, "shape": "3x64x64"}
+    assert {unit: (r.value, r.derived) for unit, r in rates(run).items()} == {
+        "batches/s": (550.5, False),
+        "samples/s": (2202, True),
+    }
+    found = values(run)
+    assert (found["latency"], found["latency_p90"], found["latency[on_chip]"]) == (0.0021, 0.0023, 0.0018)
+    assert found["compile_time"] == 20.25
+    assert "latency[h2d]" not in found
+
+
+def test_trtexec_with_an_implicit_batch_counts_samples_itself():
+    run = parse_text(f"{RUNNING}[I] Batch: 8\n[I] Precision: FP32\n[I] Throughput: 640 qps\n{PASSED}").run
+    assert {unit: r.value for unit, r in rates(run).items()} == {"samples/s": 640}
+    assert run.params == {"batch_size": 8}, "the precision listed beside a loaded engine is not the engine's"
+
+
+def test_trtexec_7_follows_its_headings_and_drops_the_zero_throughput():
+    runs = parse_text(sample("trtexec/v7.log") * 2).runs
+    assert [run.failure for run in runs] == [None, None]
+    assert values(runs[1]) == {
+        "latency": 0.0064,
+        "latency[end_to_end]": 0.0112,
+        "latency_p99": 0.0073,
+        "latency_p99[end_to_end]": 0.0129,
+        "latency[on_chip]": 0.0059,
+    }
+
+
+@pytest.mark.parametrize("row", ["   90.00  0.4500  0.4400  100.0   Total", "   Total   90.00   0.45   100.0"])
+def test_a_profile_gives_its_total_for_one_query(row):
+    run = parse_text(f"{RUNNING}[I] === Profile (200 iterations ) ===\n[I] {row}\n{PASSED}").run
+    assert (values(run), run.failure) == ({"latency[profiled]": 0.00045}, None)
+
+
+@pytest.mark.parametrize(
+    ("rest", "failure"),
+    [
+        (f"[I] Engine built in 3.5 sec.\n{PASSED}", "trtexec passed, but timed no inference"),
+        (f"[E] No such layer\n{RUNNING.replace('RUNNING', 'FAILED')}[I] Bye\n", "crashed: No such layer"),
+        ("[I] Throughput: 12.5 qps\n", "cut off"),
+        ("Segmentation fault\n", "crashed: Segmentation fault"),
+    ],
+)
+def test_trtexec_fails_unless_it_passed_with_a_timing(rest, failure):
+    assert parse_text(RUNNING + rest).run.failure == failure
+
+
+def test_the_defaults_of_trtexec_11_make_another_series():
+    params = parse_text(TRTEXEC.replace("v100300", "v110000")).run.params
+    assert (params["transfers"], params["cuda_graph"]) == (False, True)
+
+
+def test_onnxruntime_mixes_milliseconds_and_seconds_and_prints_its_memory_twice():
+    first, second = parse_text(
+        sample("ort-perf-test/current.txt") + "\tAverage time cost:7.5 ms\n\tP90 Latency is 0.008sec\n"
+    ).runs
+    assert (first.benchmark, first.params) == ("heron", {"provider": "cuda", "threads": "2", "concurrency": "4"})
+    assert values(first) == {
+        "load_time": 0.42,
+        "latency[first]": 0.031,
+        "latency": 0.0045,
+        "throughput": 801.25,
+        "memory_rss": 52e6,
+        "latency_median": 0.0044,
+        "latency_p99.9": 0.0071,
+    }
+    assert list(rates(first)) == ["batches/s"]
+    assert (second.benchmark, values(second)) == ("", {"latency": 0.0075, "latency_p90": 0.008})
+
+
+def test_onnxruntime_that_stops_early_is_failed_and_half_a_rate_is_dropped():
+    assert parse_text("Session creation time cost: 0.42 s\n").run.failure == "cut off"
+    torn = "Average inference time cost: 4.5 ms\nNumber of inferences per second: 80"
+    assert values(parse_text(torn).run) == {"latency": 0.0045}
+
+
+def test_the_result_file_of_onnxruntime_holds_a_run_for_each_count_from_zero():
+    heron, egret = parse_file("ort-perf-test-csv/calls.csv").runs
+    assert (heron.benchmark, egret.benchmark) == ("heron", "egret")
+    assert values(heron) == {"latency": pytest.approx(0.006), "memory_rss": 52e6}
+
+
+OPENVINO = sample("openvino/current.txt")
+
+
+def test_openvino_counts_samples_and_states_the_unit_of_its_latency():
+    run = parse_text(OPENVINO).run
+    assert (run.benchmark, run.hardware, list(rates(run))) == ("heron", "GPU", ["samples/s"])
+    assert run.params == {
+        "batch_size": "2",
+        "precision": "fp16",
+        "weights": "fp16-int8",
+        "shape": "3x96x96",
+        "hint": "throughput",
+        "concurrency": "4",
+        "device_index": "1",
+    }
+    assert (values(run)["latency"], values(run)["latency_mean"]) == (0.00081, 0.0008155)
+
+
+def test_openvino_keeps_a_chosen_percentile_and_shape_groups_apart_from_the_median():
+    assert "latency" not in values(parse_text(OPENVINO.replace("Median:", "99 percentile:")).run)
+    groups = OPENVINO.replace("[ INFO ] Throughput", "[ INFO ]    Median: 5.00 ms\n[ INFO ] Throughput")
+    assert values(parse_text(groups).run)["latency"] == 0.00081
+
+
+def test_openvino_of_2020_is_named_by_its_heading_after_a_run_that_failed():
+    old = (
+        "Benchmarking Egret\n[Step 1/11] Parsing and validating input arguments\n[Step 2/11] Loading Inference Engine\n"
+        "[ INFO ] Device info\n   CPU\n[Step 4/11] Resizing\n[ INFO ] Network batch size: 1, precision: MIXED\n"
+        "[Step 11/11] Dumping statistics report\nLatency:    20.50 ms\nThroughput: 48.10 FPS\n"
+    )
+    failed, run = parse_text(OPENVINO.partition("[Step 11")[0] + "[ ERROR ] Device lost\n" + old).runs
+    assert failed.failure == "crashed: Device lost"
+    assert (run.benchmark, run.hardware, run.params) == ("Egret", "CPU", {"batch_size": "1"})
+    assert values(run) == {"latency": 0.0205, "throughput": 48.1}
+
+
+TABLE = sample("llama-bench-md/cuda.txt")
+
+
+def test_each_row_of_llama_bench_takes_the_device_above_and_the_build_below():
+    runs = parse_text(
+        TABLE + TABLE.replace("4070", "4090").replace("4be71c0d", "5cf82d1e9").replace("pp256", "pp 256")
+    ).runs
+    assert [(run.hardware, run.commit.name) for run in runs[1:3]] == [
+        ("RTX 4070", "4be71c0d"),
+        ("RTX 4090", "5cf82d1e9"),
+    ]
+    assert runs[1].params == {"test": "tg64", "depth": "2048", "fa": "1", "provider": "CUDA", "size": "1.70GiB"}
+    assert (runs[2].params["test"], values(runs[2])) == ("pp256", {"throughput": 4100.5})
+
+
+def test_a_llama_bench_table_with_no_build_line_was_cut_off():
+    run = parse_text(TABLE.partition("0.25 ±")[0]).run
+    assert (run.failure, values(run)) == ("cut off", {"throughput": 4100.5})
+
+
+def test_a_vulkan_device_line_among_the_rows_is_no_row():
+    head, rule, rows = "\n".join(TABLE.split("\n")[2:]).replace("CUDA", "Vulkan").split("\n", 2)
+    device = "ggml_vulkan: Found 1 Vulkan devices:\nggml_vulkan: 0 = Arc B570 (RADV X1) (mesa) | uma: 0 | fp16: 1"
+    runs = parse_text(f"./llama-bench -m m/heron-Q4_0.gguf\n{head}\n{rule}\n{device}\n{rows}").runs
+    assert [(run.benchmark, run.hardware, run.params["driver"]) for run in runs] == [
+        ("heron-Q4_0", "Arc B570", "mesa")
+    ] * 2
+
+
+def test_llama_bench_with_no_gpu_ran_on_the_cpu_whatever_its_layers():
+    run = parse_file("llama-bench-json/cpu.jsonl").run
+    assert (run.benchmark, run.hardware) == ("heron-3b-Q4_0", "AMD EPYC 7543 32-Core Processor")
+    assert run.params == {"test": "tg64", "provider": "CPU", "threads": "32", "fa": "1"}
+    assert [(r.value, list(r.samples)) for r in run.results] == [(32.5, [34, 31]), (2, [1.9, 2.1])]
+
+
+def test_an_array_that_was_cut_off_keeps_its_whole_objects():
+    test = json.dumps(json.loads(sample("llama-bench-json/cpu.jsonl").split("\n")[1]), indent=2)
+    parsed = parse_text(f"[\n{test},\n{test[:200]}")
+    assert (len(parsed.runs), len(parsed.warnings)) == (1, 1)
+    with pytest.raises(ReadError, match="cut off"):
+        parse_text(test[:-5])
+
+
+def test_llama_bench_csv_and_sql_have_the_fields_of_its_json():
+    run = parse_file("llama-bench-csv/cuda.csv").run
+    assert (run.hardware, run.params) == ("L4", {"test": "pp256+tg32", "provider": "CUDA", "fa": "1", "devices": 2})
+    assert values(parse_file("llama-bench-sql/cuda.sql").run) == {"throughput": 3100.25}
+
+
+SERVE = sample("vllm-text/serve.txt")
+
+
+def test_vllm_serve_takes_its_work_from_the_command_above():
+    run = parse_text(SERVE).run
+    assert (run.benchmark, run.backend, run.failure) == ("heron-8b", "vllm", None)
+    assert run.params == {"scenario": "serve", "input_len": 512, "output_len": 64, "request_rate": 4, "prompts": 40}
+    assert values(run) == {
+        "throughput[requests]": 3.8,
+        "throughput": 243.2,
+        "throughput[total]": 2185,
+        "ttft": 0.0615,
+        "ttft_p99.9": 0.14,
+        "tpot_median": 0.01225,
+        "itl_p99": 0.03075,
+        "latency": 0.83,
+    }
+
+
+def test_vllm_serve_is_found_inside_a_json_string():
+    assert values(parse_text(json.dumps({"ok": True, "output": SERVE}, indent=1)).run) == values(parse_text(SERVE).run)
+
+
+def test_sglang_prints_the_same_banner_and_inherits_nothing_from_the_report_before():
+    block = "Backend: sglang\nSuccessful requests: 5\nMean E2E Latency (ms): 90.00\n" + "=" * 50
+    run = parse_text(f"{SERVE}==== Serving Benchmark Result ====\n{block}\n").runs[1]
+    assert (run.benchmark, run.backend, values(run)) == ("", "sglang", {"latency": 0.09})
+
+
+def test_a_vllm_report_with_no_request_completed_is_a_failure_and_no_zero():
+    zeros = {"completed": 0, "request_throughput": 0.0, "mean_ttft_ms": 0.0}
+    for text in (json.dumps(zeros), SERVE.replace("  40\n", "  0\n")):
+        run = parse_text(text).run
+        assert (run.failure, run.results) == ("no request succeeded", [])
+
+
+def test_a_vllm_report_that_ends_within_a_number_is_cut_off_without_it():
+    run = parse_text(SERVE.partition("3.20")[0]).run
+    assert (run.failure, values(run)) == ("cut off", {"throughput[requests]": 3.8})
+
+
+def test_only_generated_tokens_are_the_plain_throughput_of_vllm():
+    latency, new, old = parse_file("vllm-text/offline.txt").runs
+    assert values(latency) == {"latency": 0.5125, "latency_median": 0.51, "latency_p99": 0.56}
+    assert (latency.params["batch_size"], latency.params["devices"], latency.params["precision"]) == (8, 2, "bf16")
+    assert values(new) == {"throughput[requests]": 5.5, "throughput[total]": 1408, "throughput": 704}
+    assert values(old) == {"throughput[requests]": 4, "throughput[total]": 1024}
+
+
+def test_vllm_metadata_tells_runs_apart_and_details_are_samples_in_seconds():
+    run = parse_file("vllm-json/serve.json").run
+    assert (run.backend, run.hardware, run.params["chunk"], run.env["engine_version"]) == (
+        "sglang",
+        "L40S",
+        "512",
+        "0.5",
+    )
+    assert "someone" not in repr(run)
+    ttft, itl = by_metric(run)["ttft"], by_metric(run)["itl"]
+    assert (ttft.value, list(ttft.samples), len(itl.samples), run.time) == (0.06, [0.05, 0.07], 4, 1772614800)
+
+
+def test_vllm_latency_needs_all_its_keys_and_its_pytorch_copy_is_passed_over():
+    text = sample("vllm-json/latency.json")
+    assert values(parse_text(text).run) == {"latency": 1.5, "latency_median": 1.5, "latency_p99": 1.745}
+    assert parse_text(text, "out.pytorch.json").format != "vllm-json"
+    assert parse_text('{"avg_latency": 1.5}').format != "vllm-json"
+
+
+OPTIMUM = sample("optimum-json/benchmark.json")
+
+
+def test_optimum_names_a_figure_by_its_section_and_keeps_energy_as_printed():
+    run = parse_text(OPTIMUM).run
+    assert (run.benchmark, run.backend, run.hardware, run.commit) == ("heron-8b", "torch", "NVIDIA L4", None)
+    assert run.params == {"batch_size": "2", "seq_len": "64", "precision": "bf16"}
+    assert {result.metric: (result.value, result.unit) for result in run.results} == {
+        "load_time": (4.5, "s"),
+        "latency[decode]": (0.625, "s"),
+        "latency_median[decode]": (0.625, "s"),
+        "throughput[decode]": (99.2, "tokens/s"),
+        "memory_rss[decode]": (900.5e6, "B"),
+        "memory_peak[decode]": (16e9, "B"),
+        "energy[decode]": (2e-05, "kWh"),
+        "gpu_energy[decode]": (2e-05, "kWh"),
+        "efficiency[decode]": (3.1e6, "tokens/kWh"),
+    }
+    assert parse_text(OPTIMUM.replace('"cuda"', '"cpu"')).run.hardware == "AMD EPYC 7543"
+
+
+def test_an_optimum_folder_is_one_run(db, write):
+    whole = write("out/benchmark.json", OPTIMUM)
+    for half, content in json.loads(OPTIMUM).items():
+        write(f"out/benchmark_{half}.json", json.dumps(content))
+    db.ingest(whole.parent)
+    assert len({row["run"] for row in db.export()}) == 1
+
+
+def test_optimum_of_2023_takes_its_context_from_the_file_beside_it(write):
+    write("hydra_config.yaml", "model: birds/heron\ndevice: cuda\nenvironment: {gpus: [Tesla T4]}\n")
+    run = parse_file(write("inference_results.csv", sample("optimum-csv/inference_results.csv")).resolve()).run
+    assert (run.benchmark, run.hardware) == ("heron", "Tesla T4")
+    assert values(run) == {"latency": 0.025, "throughput": 80, "memory_reserved": 1.5e9, "throughput[decode]": 41.5}

@@ -1,0 +1,109 @@
+"""Cerebras, SambaNova, torchvision's trainer on Gaudi, and LLM-Inference-Bench."""
+
+import json
+
+import pytest
+from parsing import SAMPLES, by_metric, parse_file, parse_text, values
+
+CEREBRAS = (SAMPLES / "cerebras/train.log").read_text()
+SAMBANOVA = (SAMPLES / "sambanova/train.log").read_text()
+TORCHVISION = (SAMPLES / "torchvision-metric-logger/train.log").read_text()
+
+
+def test_the_last_global_rate_sums_up_a_cerebras_run():
+    run = parse_text(CEREBRAS).run
+    assert (run.hardware, run.failure, run.time) == ("CSX", None, 1772614800)
+    assert run.params == {"batch_size": "96", "devices": "2", "mode": "train"}
+    assert values(run) == {
+        "loss": 5.5,
+        "throughput": 890,
+        "throughput[smoothed]": 860,
+        "eval_loss": 6.2512,
+        "eval_throughput": 2100,
+        "eval_throughput[smoothed]": 2000,
+        "eval_accuracy": 0.125,
+        "time": 3.5,
+    }
+
+
+def test_cerebras_counts_its_samples_after_a_crash_too():
+    crash = "ERROR:   Initiating shutdown sequence due to a lost link"
+    failed, good = parse_text(CEREBRAS.replace("INFO:   Training completed successfully!", crash) + CEREBRAS).runs
+    assert (failed.failure, good.failure) == ("crashed: a lost link", None)
+    assert "time" not in values(failed)
+
+
+def test_a_new_cerebras_run_starts_where_the_step_falls_back():
+    steps = "".join(line for line in CEREBRAS.replace("CSX", "xla:0").splitlines(True) if "| Train" in line)
+    runs = parse_text(f"{steps}{steps}Training Complete. Completed 64 sample(s) in 9.5 seconds.\n").runs
+    assert [(run.failure, run.hardware) for run in runs] == [("cut off", None), (None, None)]
+
+
+def test_cerebras_with_tensorflow_states_its_rate_at_the_end():
+    run = parse_file("cerebras-tf/train.log").run
+    assert values(run) == {"throughput": 640, "time": 5, "throughput[steps]": 19.5, "loss": 6.125}
+
+
+def test_sambanova_keeps_both_token_rates_and_no_placeholder():
+    run = parse_text(SAMBANOVA).run
+    assert (run.hardware, run.failure, list(by_metric(run)["loss"].samples)) == ("SN30", None, [5.5, 4.5])
+    assert values(run) == {
+        "throughput[steps]": 0.5,
+        "loss": 4.499,
+        "time": 6.5,
+        "throughput[end_to_end]": 1200.5,
+        "throughput": 2048,
+    }
+
+
+def test_a_sambanova_job_that_misses_its_target_fails_with_its_results():
+    error = "Traceback (most recent call last):\nAssertionError: Expected throughput to be at least 9000.0\n"
+    run = parse_text(SAMBANOVA + error).run
+    assert (run.failure, values(run)["throughput"]) == (
+        "missed its target: Expected throughput to be at least 9000.0",
+        2048,
+    )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "e2e_latency: 8.0 seconds, throughput: 40.1234567 samples/s, measured over 20 iterations.",
+        "inner train loop time : 8.0 for 2 epochs, number of global steps: 20, e2e samples_per_sec: 40.1234567",
+    ],
+)
+def test_the_time_in_a_sambanova_summary_is_of_the_whole_measurement(line):
+    assert values(parse_text(line).run) == {"throughput": 40.1234567, "time": 8}
+
+
+@pytest.mark.parametrize("text", [TORCHVISION, json.dumps(TORCHVISION.splitlines(True), indent=1)])
+def test_torchvision_is_read_from_a_log_or_a_notebook_and_cuda_names_no_device(text):
+    run = parse_text(text).run
+    assert (run.benchmark, run.hardware, run.failure) == ("resnet18", None, None)
+    assert run.params == {"mode": "train", "batch_size": "64", "precision": "amp"}
+    found = values(run)
+    assert (found["throughput"], found["latency"], found["memory_peak"]) == (1600.5, 0.04, 950 * 2**20)
+    assert (found["time[epoch]"], found["val_top1"], found["top1"]) == (65, 2.5, 3.125)
+
+
+def test_torchvision_that_ends_within_an_epoch_is_cut_off():
+    assert parse_text(TORCHVISION.partition("Epoch: [0] Total")[0]).run.failure == "cut off"
+
+
+def test_the_throughput_of_llm_inference_bench_counts_the_prompt_too():
+    run = parse_file("alcf-llm-csv/results.csv").run
+    assert (run.benchmark, run.backend, run.hardware) == ("heron-8b", "deepspeed", "Habana Gaudi2")
+    assert run.params == {
+        "devices": "2",
+        "input_len": "100",
+        "output_len": "100",
+        "batch_size": "4",
+        "block_size": "16",
+    }
+    assert values(run) == {"throughput[total]": 320, "latency": 2.5}
+
+
+@pytest.mark.parametrize(("cell", "failure"), [("320.0", None), ("32", "cut off")])
+def test_a_last_cell_with_no_newline_is_checked_against_the_others(cell, failure):
+    header = "Hardware,Num of Hardware,Framework,Model,Input Output Length,Batch Size,Latency,Throughput"
+    assert parse_text(f"{header}\nL4,1,vLLM,heron,100,4,2.5,{cell}").run.failure == failure

@@ -1,0 +1,136 @@
+"""Hugging Face's Trainer and Megatron-LM."""
+
+import json
+import math
+
+from parsing import SAMPLES, by_metric, parse_file, parse_text, values
+
+CONSOLE = (SAMPLES / "hf-stdout/train.log").read_text()
+STATE = (SAMPLES / "hf-trainer-state/trainer_state.json").read_text()
+RESULTS = (SAMPLES / "hf-results-json/all_results.json").read_text()
+MEGATRON = (SAMPLES / "megatron/pretrain.log").read_text()
+
+
+def test_the_closing_dict_outranks_the_running_figures_and_the_rounded_block():
+    training, evaluation = parse_text(CONSOLE).runs
+    assert training.params == {"mode": "train", "batch_size": "128", "global_batch_size": "1024"}
+    assert values(training) == {
+        "loss": 2.5,
+        "eval_loss": 3.25,
+        "eval_time": 2,
+        "eval_throughput": 50,
+        "time": 64.1234,
+        "throughput": 159.692,
+        "loss_mean": 3.0123456789012,
+        "train_mem_gpu_peaked_delta": 300 * 2**20,
+    }
+    assert values(evaluation) == {
+        "eval_accuracy": 0.61,
+        "eval_time": 3602.5,
+        "eval_throughput": 48.25,
+        "eval_perplexity": 11.5125,
+    }
+
+
+def test_version_5_quotes_its_numbers():
+    text = "{'loss': 'nan', 'epoch': '1'}\n{'train_runtime': '1.25e+04', 'train_samples_per_second': '8.5'}\n"
+    found = by_metric(parse_text(text).run)
+    assert (found["time"].value, found["time"].resolution, found["throughput"].value) == (12500, 100, 8.5)
+    assert math.isnan(found["loss"].value)
+
+
+def test_each_node_prints_the_closing_dict_of_one_run():
+    lines = [
+        f"{{'train_runtime': {seconds}, 'train_samples_per_second': 2.0}}\n" for seconds in (500.25, 500.31, 620.5)
+    ]
+    assert [values(run)["time"] for run in parse_text("".join(lines)).runs] == [500.25, 620.5]
+
+
+def test_training_that_never_closes_is_failed_and_the_next_is_its_own_run():
+    crash = CONSOLE.partition("{'train_runtime': 64")[0] + "torch.OutOfMemoryError: CUDA out of memory\n"
+    runs = parse_text(crash + CONSOLE).runs
+    assert [run.failure for run in runs] == ["out of memory", None, None]
+    assert list(by_metric(runs[0])["loss"].samples) == [3.5, 2.5]
+
+
+def test_the_last_row_of_a_block_is_kept_only_when_whole():
+    assert "eval_perplexity" in values(parse_text(CONSOLE[:-1]).runs[1])
+    assert "eval_perplexity" not in values(parse_text(CONSOLE[:-3]).runs[1])
+
+
+def test_the_state_gives_every_repeated_key_as_samples():
+    run = parse_text(STATE).run
+    found = by_metric(run)
+    assert (run.failure, run.params["batch_size"]) == (None, "128")
+    assert (found["eval_wer"].value, found["eval_time"].value, list(found["loss"].steps)) == (0.25, 2.5, [5, 10])
+    assert (found["loss"].line, found["time"].line) == (6, 8)
+    assert set(found) == {"loss", "eval_wer", "eval_time", "time", "throughput", "loss_mean"}
+
+
+def test_result_files_hold_no_counts():
+    training, evaluation = parse_text(RESULTS).runs
+    assert set(values(training)) == {"loss_mean", "time", "throughput"}
+    assert {r.metric: r.better for r in evaluation.results} == {
+        "eval_loss": "lower",
+        "eval_time": "lower",
+        "eval_sacrebleu": "higher",
+    }
+
+
+def checkpoint(entries):
+    state = json.loads(STATE)
+    return json.dumps(state | {"log_history": state["log_history"][:entries]})
+
+
+def stored_runs(db):
+    return sorted({(row["run"], row["params"]["mode"], row["status"]) for row in db.export()}, key=lambda run: run[1:])
+
+
+def test_a_run_that_many_files_repeat_is_stored_once(db, write):
+    for split in ("train", "eval"):
+        part = {key: value for key, value in json.loads(RESULTS).items() if key.startswith(split)}
+        write(f"heron/{split}_results.json", json.dumps(part))
+    write("heron/checkpoint-5/trainer_state.json", checkpoint(2))
+    write("heron/console.log", CONSOLE.partition("***** eval")[0])
+    write("heron/all_results.json", RESULTS)
+    db.ingest(write("heron/trainer_state.json", STATE).parent)
+    assert [run[1:] for run in stored_runs(db)] == [("infer", "ok"), ("train", "ok")]
+
+
+def test_the_checkpoints_of_an_unfinished_run_are_one_failed_run(db, write):
+    write("heron/checkpoint-5/trainer_state.json", checkpoint(2))
+    db.ingest(write("heron/checkpoint-10/trainer_state.json", checkpoint(4)).parent.parent)
+    assert [run[1:] for run in stored_runs(db)] == [("train", "failed")]
+    assert max(len(row["samples"]) for row in db.export()) == 2
+
+
+def test_megatron_leaves_out_its_first_step_and_derives_samples_a_second():
+    run = parse_file("megatron/pretrain.log").run
+    assert run.params == {
+        "mode": "train",
+        "batch_size": "16",
+        "seq_len": "512",
+        "devices": "4",
+        "tp": "2",
+        "precision": "bf16",
+    }
+    found = by_metric(run)
+    assert (found["latency"].value, list(found["latency"].samples)) == (0.4, [0.9, 0.4, 0.4])
+    assert (found["throughput"].value, found["throughput"].derived) == (40, True)
+    assert (found["memory_peak"].value, found["memory_peak[rank:0]"].value) == (750.5 * 2**20, 700.5 * 2**20)
+    assert (found["loss"].value, found["val_loss"].value, found["test_loss"].value) == (8.25, 8.75, 8.625)
+    assert (found["achieved_ops[per_gpu]"].value, found["latency[forward-backward]"].value) == (120.5e12, 0.38075)
+
+
+def test_megatron_fails_when_stopped_early_but_not_for_errors_after_its_end():
+    kill = "slurmstepd: error: *** JOB 12 ON n1 CANCELLED AT 2026-03-04T09:00:01 ***\n"
+    runs = parse_text(MEGATRON.partition(" validation loss")[0] + kill + MEGATRON + kill).runs
+    assert [(run.failure, len(by_metric(run)["latency"].samples)) for run in runs] == [("cancelled", 2), (None, 3)]
+
+
+def test_a_fork_prints_seconds_and_its_own_rate():
+    fields = "elapsed time per iteration (s): 2.50 | lm-loss: 3.5 | samples per second: 6.4"
+    line = f"[default7]: iteration {{}}/10000000 | {fields} |\n"
+    runs = parse_text("".join(line.format(step) for step in (7, 7, 8, 1))).runs
+    assert values(runs[0]) == {"latency": 2.5, "loss": 3.5, "throughput": 6.4}
+    assert [list(run.results[0].steps) for run in runs] == [[7, 8], [1]]

@@ -1,0 +1,1 @@
+INSERT INTO llama_bench (build_commit, build_number, gpu_info, backends, model_filename, n_prompt, n_gen, avg_ts, stddev_ts) VALUES ('4be71c0d', '7001', 'NVIDIA L4', 'CUDA', 'heron-3b-Q4_0.gguf', '256', '0', '3100.25', '8.5');
