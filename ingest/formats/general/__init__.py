@@ -1,0 +1,1 @@
+"""General benchmark harnesses, and the histories that they keep."""

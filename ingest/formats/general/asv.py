@@ -1,0 +1,179 @@
+"""An asv (airspeed velocity) result file: one commit in one environment, on one machine.
+
+Units and the names of params are in `benchmarks.json`, a folder above. What `asv publish` writes repeats these
+files, and is left unread.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import product
+from typing import Any
+
+from perfdb.errors import ReadError
+from perfdb.ingest.document import Document
+from perfdb.ingest.format import Format
+from perfdb.ingest.formats.general.privacy import notes_in
+from perfdb.ingest.json_fields import list_in, object_in, text_in
+from perfdb.ingest.json_places import JsonPlaces
+from perfdb.ingest.numbers import number_or_none
+from perfdb.ingest.results import result
+from perfdb.ingest.structured import load_json
+from perfdb.metrics import metric_name
+from perfdb.records import Commit, Origin, Result, Run
+from perfdb.times import time_or_none
+
+_KINDS = {
+    "time": ("latency", "s"),
+    "timeraw": ("latency", "s"),
+    "peakmem": ("memory_rss", "B"),
+    "peakmemory": ("memory_rss", "B"),
+    "mem": ("memory", "B"),
+    "memory": ("memory", "B"),
+}
+_PREFIX = re.compile(r"(timeraw|time|peakmem|mem|track)(?:_|$)|(Timeraw|Time|PeakMem|Mem|Track)(?=[A-Z_])")
+_QUOTED = re.compile(r"""(?:\w*Path\()?[ub]?(['"])(.+)\1\)?""")
+_ABSOLUTE = re.compile(r"/.*/|[A-Za-z]:[/\\]")
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+_CPU_MODEL = re.compile(
+    r"\d{3}|xeon|epyc|ryzen|graviton|neoverse|cortex|power ?\d|\bM[1-9]\b|\bi[3579]\b", re.IGNORECASE
+)
+_MOST_CASES = 100_000
+
+Fields = dict[str, Any]
+
+
+def _recognise(document: Document) -> bool:
+    if not document.opening.startswith("{"):
+        return False
+    return (
+        document.mentions('"commit_hash"', '"results"', '"params"')
+        or (document.path.name == "machine.json" and document.mentions('"machine"', '"version"'))
+        or (document.path.name == "benchmarks.json" and document.mentions('"param_names"'))
+    )
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    file = object_in(document.json)
+    if not text_in(file.get("commit_hash")):
+        return
+    session, declared = _session(file), _declarations(document.side_files.nearest("benchmarks.json", levels=1))
+    places = JsonPlaces(document.text)
+    places.next("results")
+    for name, entry in object_in(file.get("results")).items():
+        fields, declaration = _fields(file, name, entry), object_in(declared.get(name))
+        version = text_in(fields.get("version"))[:8]
+        run = replace(
+            session,
+            benchmark=name,
+            time=time_or_none(fields.get("started_at")),
+            env={**session.env, "benchmark_version": version} if version else session.env,
+            line=places.next(name),
+        )
+        yield from _cases(run, fields, declaration, document)
+
+
+@lru_cache(maxsize=4)
+def _declarations(text: str | None) -> Fields:
+    try:
+        return object_in(load_json(text)) if text else {}
+    except ReadError:
+        return {}  # That file is reported when its own turn comes.
+
+
+def _session(file: Fields) -> Run:
+    machine = object_in(file.get("params"))
+    cpu = text_in(machine.get("cpu"))
+    # A person typed it, and may have typed `2-core unknown`.
+    is_model = bool(_CPU_MODEL.search(cpu))
+    pinned = {key: value for key, value in object_in(file.get("requirements")).items() if value}
+    noted = {key: machine.get(key) for key in ("os", "arch", "num_cpu", "ram")} | {"cpu": None if is_model else cpu}
+    python = text_in(file.get("python") or machine.get("python"))
+    # The oldest files have no name for their environment.
+    environment = text_in(file.get("env_name")) or "-".join([f"py{python}", *(f"{k}{v}" for k, v in pinned.items())])
+    return Run(
+        backend="python",
+        params={"machine": text_in(machine.get("machine")), "environment": environment},
+        hardware=cpu if is_model else "CPU",
+        origins={} if is_model else {"hardware": Origin.INFERRED},
+        commit=Commit(text_in(file["commit_hash"]), time_or_none(file.get("date"))),
+        env=notes_in({**pinned, **object_in(file.get("env_vars")), **noted, "python": python}),
+    )
+
+
+def _fields(file: Fields, name: str, entry: object) -> Fields:
+    """One benchmark's entry under version 2's column names."""
+    if isinstance(entry, list) and "result_columns" in file:
+        return dict(zip(map(str, list_in(file["result_columns"])), entry, strict=False))
+    return {
+        "started_at": object_in(file.get("started_at")).get(name),
+        "version": object_in(file.get("benchmark_version")).get(name),
+        **(entry if isinstance(entry, dict) else {"result": entry}),
+    }
+
+
+def _cases(run: Run, fields: Fields, declaration: Fields, document: Document) -> Iterator[Run]:
+    """One run for each combination of params, the last varying fastest. Null means failed, and NaN skipped."""
+    axes = [_axis([str(value) for value in list_in(axis)]) for axis in list_in(fields.get("params"))]
+    count, values = math.prod(map(len, axes)), fields.get("result")
+    if not isinstance(values, list):
+        values = [None] * min(count, _MOST_CASES) if values is None else [values]
+    if len(values) != count:
+        document.warn(f"{run.benchmark} has {len(values)} values for {count} cases. Kept the others.", run.line)
+        return
+    names = [text_in(name) for name in list_in(declaration.get("param_names"))]
+    if len(set(names) - {"", *run.params}) != len(axes) or len(names) != len(axes):
+        names = [f"param{number}" for number in range(1, len(axes) + 1)]
+    samples = list_in(fields.get("samples"))
+    for index, (case, cell) in enumerate(zip(product(*axes), values, strict=True)):
+        value = number_or_none(cell)
+        if value is not None and math.isnan(value):
+            continue
+        rounds = samples[index] if len(samples) == count else None
+        yield replace(
+            run,
+            results=() if value is None else [_result(run, value, list_in(rounds), declaration)],
+            params={**dict(zip(names, case, strict=True)), **run.params},
+            failure="the benchmark failed" if value is None else None,
+            failure_line=run.line if value is None else None,
+            # asv writes the file again whenever it adds a benchmark to it.
+            key=f"asv {run.commit} {run.params} {run.benchmark} {case} {run.time} {value}",
+        )
+
+
+def _result(run: Run, value: float, rounds: Sequence[object], declaration: Fields) -> Result:
+    function = run.benchmark.rpartition(".")[2]
+    prefix = _PREFIX.match(function)
+    kind = text_in(declaration.get("type")) or (prefix[0].strip("_").lower() if prefix else "")
+    samples = [sample for cell in rounds if (sample := number_or_none(cell)) is not None]
+    if kind in _KINDS:
+        metric, unit = _KINDS[kind]
+        return result(metric, value, unit, label=function, line=run.line, samples=samples)
+    unit = text_in(declaration.get("unit"))
+    metric = metric_name(function[prefix.end() :] if prefix else function) or "value"
+    return result(metric, value, "" if unit == "unit" else unit, label=function, line=run.line, better=None)
+
+
+def _axis(reprs: Sequence[str]) -> list[str]:
+    """Values from their Python reprs. A path keeps the least of its end that tells it from the others."""
+    values = [found[2] if (found := _QUOTED.fullmatch(text)) else _ADDRESS.sub("", text) for text in reprs]
+    paths = {value: re.split(r"[/\\]+", value.rstrip("/\\")) for value in values if _ABSOLUTE.match(value)}
+
+    def ending(parts: list[str]) -> str:
+        sizes = range(1, len(parts) + 1)
+        size = next((n for n in sizes if sum(other[-n:] == parts[-n:] for other in paths.values()) == 1), len(parts))
+        return "/".join(parts[-size:])
+
+    values = [ending(paths[value]) if value in paths else value for value in values]
+    # Two reprs can read alike, as `1` and `'1'` do, and must not pass for repeats.
+    return [f"{value} ({seen + 1})" if (seen := values[:at].count(value)) else value for at, value in enumerate(values)]
+
+
+FORMAT = Format(
+    name="asv",
+    summary="asv (airspeed velocity) result folders: a history by commit, machine and environment",
+    recognise=_recognise,
+    parse=_parse,
+)

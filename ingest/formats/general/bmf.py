@@ -1,0 +1,54 @@
+"""Bencher Metric Format: `{benchmark: {measure: {value}}}`. Only a built-in measure has a known unit."""
+
+import re
+from collections.abc import Iterator
+
+from perfdb.ingest.document import Document
+from perfdb.ingest.format import Format, Priority
+from perfdb.ingest.json_fields import object_in
+from perfdb.ingest.json_places import JsonPlaces
+from perfdb.ingest.numbers import number_or_none
+from perfdb.ingest.results import result
+from perfdb.metrics import metric_name
+from perfdb.records import Result, Run
+
+_KEY = r'\{\s*"(?:[^"\\]|\\.)*"\s*:\s*'
+_OPENING = re.compile(rf'{_KEY}{_KEY}\{{\s*"(?:lower_|upper_)?value"\s*:\s*(?:-?\d|null)')
+_BUILT_IN = {"latency": "ns", "throughput": "ops/s", "build_time": "s", "file_size": "B"}
+_FIELDS = {"value", "lower_value", "upper_value"}
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    benchmarks = {name: object_in(measures) for name, measures in object_in(document.json).items()}
+    # Settings are written in this shape too, but with other fields beside `value`.
+    if not all(
+        isinstance(fields, dict) and "value" in fields and fields.keys() <= _FIELDS
+        for measures in benchmarks.values()
+        for fields in measures.values()
+    ):
+        return
+    places = JsonPlaces(document.text)
+    for name, measures in benchmarks.items():
+        line = places.next(name)
+        results = [
+            _result(measure, value, places.next(measure))
+            for measure, fields in measures.items()
+            if (value := number_or_none(fields["value"])) is not None
+        ]
+        if results:
+            yield Run(results, benchmark=name, line=line)
+
+
+def _result(measure: str, value: float, line: int) -> Result:
+    if unit := _BUILT_IN.get(slug := re.sub(r"[ -]", "_", measure.lower())):
+        return result(slug, value, unit, label=measure, line=line)
+    return result(metric_name(measure) or "value", value, label=measure, line=line, better=None)
+
+
+FORMAT = Format(
+    name="bmf",
+    summary="Bencher Metric Format JSON: measures by benchmark",
+    recognise=lambda document: bool(_OPENING.match(document.opening)),
+    parse=_parse,
+    priority=Priority.LOOSE,
+)

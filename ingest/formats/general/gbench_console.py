@@ -1,0 +1,146 @@
+"""Google Benchmark's console table."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from perfdb.ingest.document import Document
+from perfdb.ingest.format import Format
+from perfdb.ingest.formats.general.gbench_rows import AGGREGATE, Context, Row, counter, runs_of
+from perfdb.ingest.results import result
+from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.records import Result, Run
+from perfdb.times import time_or_none
+from perfdb.units import scaled
+
+_NUMBER = r"\d+(?:\.\d+)?(?:e[-+]?\d+)?"
+_HEADER = re.compile(r"Benchmark\s+Time(?:\((\w+)\))?\s+CPU(?:\(\w+\))?\s+Iterations(.*)")
+_ROW = re.compile(rf"(?<=\S)\s+({_NUMBER}) (ns|us|ms|s)\s+({_NUMBER}) (ns|us|ms|s)\s+\d+(?=\s|$)")
+_ROW_WITHOUT_UNITS = re.compile(rf"(?<=\S)\s+({_NUMBER})()\s+({_NUMBER})()\s+\d+(?=\s|$)")
+_CELL = rf"(?P<value>-?{_NUMBER})(?P<prefix>[kKMGTP]i|[kMGTPmunpf]|)"
+_COUNTER = re.compile(rf"{_CELL}(?P<suffix>/s|s|)")
+_NAMED_COUNTER = re.compile(rf"(?P<name>[^=]{{1,100}}?)={_COUNTER.pattern}(?:\s+|$)")
+_OLD_RATE = re.compile(rf"(?<!\S){_CELL}(?P<suffix>B/s| items/s)")
+_CACHE = re.compile(r"L\d (?:Data|Unified) (\d+) ?(KiB|K)")
+_DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d[T -]\d\d:\d\d:\d\d\S*|\d\d/\d\d/\d\d \d\d:\d\d:\d\d")
+_POWERS = {"": 0, "k": 1, "K": 1, "M": 2, "G": 3, "T": 4, "P": 5, "m": -1, "u": -2, "n": -3, "p": -4, "f": -5}
+
+
+@dataclass(slots=True)
+class _Table:
+    context: Context = field(default_factory=Context)
+    rows: list[Row] = field(default_factory=list)
+    columns: list[str] | None = None
+    """The counters that the header names; None before the header."""
+    unit: str = ""
+    """The earliest releases put it in the header."""
+
+    def read_preamble(self, line: str) -> None:
+        if _DATE.fullmatch(line):
+            self.context.time = time_or_none(line, day_first=False)
+        elif threads := re.match(r"(?:Run on (?:\S+ )?\(|Benchmarking on )(\d{1,5}) X ", line):
+            self.context.threads = int(threads[1])
+        elif cache := _CACHE.match(line):
+            size = float(cache[1]) * (1024 if cache[2] == "KiB" else 1000)
+            self.context.last_cache_bytes = max(size, self.context.last_cache_bytes)
+        elif line.startswith("Running "):
+            self.context.env["executable"] = line.removeprefix("Running ")
+        elif line.startswith("***WARNING***") and "DEBUG" in line:
+            self.context.env["library_build_type"] = "debug"
+
+    def read_row(self, number: int, line: str) -> None:
+        name, failed, message = line.partition(" ERROR OCCURRED: ")
+        if failed:
+            self.rows.append(Row(name.strip(), number, error=message.strip("'")))
+        elif times := (_ROW_WITHOUT_UNITS if self.unit else _ROW).search(line):
+            name = line[: times.start()]
+            aggregate = AGGREGATE.fullmatch(name)
+            figures = [
+                result("latency", times[1], times[2] or self.unit, label="Time", line=number),
+                result("cpu_time", times[3], times[4] or self.unit, label="CPU", line=number),
+                *_counters(line[times.end() :].strip(), self.columns or [], number),
+            ]
+            name, kind = (aggregate[1], aggregate[2]) if aggregate else (name, "")
+            self.rows.append(Row(name, number, kind, figures, shown_time=float(times[1])))
+
+    def runs(self) -> Iterator[Run]:
+        """A benchmark may itself be called `BM_mean`. True aggregates come several to a name."""
+        kinds: dict[str, set[str]] = {}
+        for row in self.rows:
+            kinds.setdefault(row.name, set()).add(row.aggregate)
+        for row in self.rows:
+            if row.aggregate in ("mean", "median") and len(kinds[row.name]) == 1:
+                row.name, row.aggregate = f"{row.name}_{row.aggregate}", ""
+        return runs_of(self.rows, self.context)
+
+
+def _recognise(document: Document) -> bool:
+    return document.mentions("Benchmark", " Iterations") and bool(_HEADER.search(document.sample))
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    table = _Table()
+    for number, padded, torn in lines_and_whether_torn(document):
+        line = padded.strip().removeprefix("DEBUG: ")
+        if table.columns is not None and (line.startswith("Run on ") or _opens_report(line)):
+            yield from table.runs()
+            table = _Table()
+        if header := _HEADER.match(line):
+            # Within a report the header comes again only when the counters change.
+            if table.columns == _column_names(header[2]):
+                yield from table.runs()
+                table = _Table(replace(table.context, time=None))
+            table.unit, table.columns = header[1] or "", _column_names(header[2])
+        elif table.columns is None:
+            table.read_preamble(line)
+        else:
+            table.read_row(number, _less_torn_counter(line) if torn else line)
+    yield from table.runs()
+
+
+def _opens_report(line: str) -> bool:
+    return bool(_DATE.fullmatch(line) or re.fullmatch(r"Running \S*[/\\]\S+", line))
+
+
+def _less_torn_counter(line: str) -> str:
+    """A last counter may have lost digits or its prefix, unless its `/s` shows that it is whole."""
+    times = _ROW.search(line)
+    return line if not times or times.end() == len(line) or line.endswith("/s") else line.rpartition(" ")[0]
+
+
+def _column_names(heading: str) -> list[str]:
+    """A name may end with a unit of its own, as in `max_time (ns)`."""
+    return [] if "UserCounters" in heading else re.findall(r"\S+(?: [(\[]\S+[)\]])?", heading)
+
+
+def _counters(cells: str, columns: list[str], line: int) -> Iterator[Result]:
+    for rate in _OLD_RATE.finditer(cells):
+        yield _counter("bytes_per_second" if rate["suffix"] == "B/s" else "items_per_second", rate, line, binary=True)
+    cells = _OLD_RATE.sub("", cells).strip()
+    if columns:
+        values = [found for cell in cells.split() if (found := _COUNTER.fullmatch(cell))]
+        # With more names than values, some name holds a space, and no value can be sure of its own.
+        for name, found in zip(columns, values, strict=False) if len(values) >= len(columns) else ():
+            yield _counter(name, found, line)
+        return
+    at = 0
+    while named := _NAMED_COUNTER.match(cells, at):
+        yield _counter(named["name"], named, line)
+        at = named.end()
+
+
+def _counter(name: str, cell: re.Match[str], line: int, *, binary: bool = False) -> Result:
+    # Bytes a second always go by 1024, though older releases print `G` for `Gi`.
+    power = _POWERS[cell["prefix"][:1]]
+    is_binary = power > 0 and (binary or name == "bytes_per_second" or cell["prefix"].endswith("i"))
+    factor = float(1024 if is_binary else 1000) ** power
+    figure = counter(name, cell["value"], line, suffix=cell["suffix"])
+    return replace(figure, value=scaled(figure.value, factor), resolution=scaled(figure.resolution, factor))
+
+
+FORMAT = Format(
+    name="gbench-console",
+    summary="Google Benchmark console table: real and CPU time, rates and counters",
+    recognise=_recognise,
+    parse=_parse,
+)

@@ -1,0 +1,123 @@
+"""Google Benchmark's rows, from JSON or the console, gathered into one run a benchmark."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from perfdb.ingest.results import reduce, result
+from perfdb.metrics import measure_of, metric_name, qualified
+from perfdb.records import Better, Origin, Param, Result, Run
+
+AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv|BigO|RMS)")
+_NAMED_ARGUMENT = re.compile(r"([A-Za-z_]\w*):([^:<>()]+)")
+_HOW_LONG = ("min_time", "min_warmup_time", "iterations", "repeats")
+_TIMERS = ("real_time", "manual_time", "process_time")
+_OWN = ("latency", "cpu_time", "throughput", "bandwidth")
+
+
+@dataclass(slots=True)
+class Row:
+    name: str
+    """Less any aggregate's suffix."""
+    line: int
+    aggregate: str = ""
+    figures: list[Result] = field(default_factory=list)
+    error: str | None = None
+    shown_time: float | None = None
+    """The real time as the console rounds it."""
+
+
+@dataclass(slots=True)
+class Context:
+    time: float | None = None
+    threads: int = 0
+    last_cache_bytes: float = 0
+    env: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def hardware(self) -> str | None:
+        """No model is stated, and the clock rate drifts. These two hold still, and tell most machines apart."""
+        cache = f" {self.last_cache_bytes / 2**20:.0f}MiB cache" if self.last_cache_bytes >= 2**20 else ""
+        return f"{self.threads}-thread CPU{cache}" if self.threads else None
+
+
+def counter(name: str, value: str | float, line: int, *, suffix: str = "") -> Result:
+    """`suffix` is the console's: `/s` for a rate, and `s` for an inverted one."""
+    if name in ("bytes_per_second", "items_per_second"):
+        metric, unit = ("bandwidth", "B/s") if name.startswith("bytes") else ("throughput", "items/s")
+        return result(metric, value, unit, label=name, line=line)
+    if name in ("max_bytes_used", "allocs_per_iter"):
+        metric, unit = ("memory_peak", "B") if name.startswith("max") else ("allocations", "")
+        return result(metric, value, unit, label=name, line=line)
+    metric = metric_name(name.replace("/", " per "))
+    unit = "B/s" if suffix == "/s" and "byte" in metric else suffix
+    better: Better | None = "higher" if suffix == "/s" else "lower" if suffix == "s" else None
+    metric = qualified(metric, "counter") if measure_of(metric) in _OWN else metric
+    return result(metric, value, unit, label=name, line=line, better=better)
+
+
+def runs_of(rows: Iterable[Row], context: Context) -> Iterator[Run]:
+    groups: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        if row.aggregate in ("", "mean", "median"):
+            groups[row.name].append(row)
+    for name, group in groups.items():
+        repetitions = [row for row in group if not row.aggregate]
+        failed = next((row for row in group if row.error is not None), None)
+        benchmark, params = _name_and_params(name)
+        yield Run(
+            _of_repetitions(repetitions) if repetitions else _of_aggregates(group),
+            benchmark=benchmark,
+            params=params,
+            hardware=context.hardware,
+            origins={"hardware": Origin.INFERRED} if context.hardware else {},
+            time=context.time,
+            env=context.env,
+            failure=f"error: {failed.error}" if failed else None,
+            line=group[0].line,
+            failure_line=failed.line if failed else None,
+            # --benchmark_out writes the same run as the console shows.
+            key=f"gbench {context.time} {name} {group[0].shown_time}" if context.time else None,
+        )
+
+
+def _of_repetitions(rows: Sequence[Row]) -> list[Result]:
+    readings: dict[tuple[str, str], list[Result]] = defaultdict(list)
+    for row in rows:
+        for figure in row.figures:
+            readings[figure.label, figure.unit].append(figure)
+    return [figures[0] if len(figures) == 1 else _median_of(figures) for figures in readings.values()]
+
+
+def _median_of(figures: Sequence[Result]) -> Result:
+    values = [figure.value for figure in figures]
+    lines = [figure.line or 0 for figure in figures]
+    return replace(figures[-1], value=reduce(values, "median"), samples=values, sample_lines=lines)
+
+
+def _of_aggregates(rows: Sequence[Row]) -> list[Result]:
+    """The median is what the repetitions would have given, so it takes the plain name."""
+    return [
+        figure
+        if row.aggregate == "median"
+        else replace(figure, metric=re.sub(r"(?=\[)|$", "_mean", figure.metric, count=1))
+        for row in sorted(rows, key=lambda row: row.aggregate != "median")
+        for figure in row.figures
+    ]
+
+
+def _name_and_params(name: str) -> tuple[str, dict[str, Param]]:
+    """Named arguments become params; those that only say how long to measure are dropped."""
+    function, *arguments = name.split("/")
+    kept, timers = [function], []
+    params: dict[str, Param] = {}
+    for argument in arguments:
+        named = _NAMED_ARGUMENT.fullmatch(argument)
+        if argument in _TIMERS:
+            timers.append(argument.removesuffix("_time"))
+        elif not named or named[1] in params:
+            kept.append(argument)
+        elif named[1] not in _HOW_LONG:
+            params[named[1]] = named[2]
+    return "/".join(kept), {**params, "timer": "+".join(timers)} if timers else params

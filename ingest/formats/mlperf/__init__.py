@@ -1,0 +1,1 @@
+"""MLPerf: LoadGen's logs, accuracy files, training logs and results tables."""

@@ -1,0 +1,45 @@
+"""A submission's `accuracy.txt`: whatever the model's scoring script printed."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from perfdb.ingest.document import Document
+from perfdb.ingest.format import Format, Priority
+from perfdb.ingest.formats.mlperf.scores import SCORE, scores_in
+from perfdb.ingest.formats.mlperf.submission import inference_context, with_params
+from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.records import Origin, Result, Run
+
+_NAME = re.compile(r"(?:(baseline|compliance)_)?accuracy\.txt")
+_SIGNATURE = re.compile(r"(?m)^(?:hash=[0-9a-f]{64}$|accuracy=[\d.]+%, good=\d+, total=\d+)")
+
+
+def _recognise(document: Document) -> bool:
+    if _NAME.fullmatch(document.path.name):
+        return bool(SCORE.search(document.sample) or _SIGNATURE.search(document.sample))
+    is_signed = ("hash=" in document.sample or ", good=" in document.sample) and _SIGNATURE.search(document.sample)
+    return bool(is_signed and SCORE.search(document.sample))
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    scores: dict[str, Result] = {}
+    for number, line, torn in lines_and_whether_torn(document):
+        whole = line.rstrip("0123456789.") if torn else line
+        scores |= {score.metric: score for score in scores_in(whole, number)}
+    if not scores:
+        return
+    run = inference_context(document)
+    if (named := _NAME.fullmatch(document.path.name)) and named[1]:
+        # An audit scores a small subset twice, and neither is the model's accuracy.
+        run = with_params(run, Origin.PATH, rerun=f"{run.params.get('rerun', 'audit')}/{named[1]}")
+    yield replace(run, results=list(scores.values()), line=1)
+
+
+FORMAT = Format(
+    name="mlperf-accuracy",
+    summary="MLPerf accuracy.txt: the quality scores of an inference test",
+    recognise=_recognise,
+    parse=_parse,
+    priority=Priority.LOOSE,
+)

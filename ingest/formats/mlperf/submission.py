@@ -1,0 +1,133 @@
+"""What a file's place in a submission says of it, since MLPerf's own files name neither model nor hardware.
+
+Inference: `<division>/<submitter>/results/<system>/<model>/<scenario>/performance/run_1/`.
+Training: `<submitter>/results/<system>/<benchmark>/`.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from perfdb.errors import ReadError
+from perfdb.hardware import find_device
+from perfdb.ingest import naming
+from perfdb.ingest.document import Document
+from perfdb.ingest.formats.mlperf.models import known_model, model_name, scenario_name
+from perfdb.ingest.formats.mlperf.system import described, precision_of
+from perfdb.ingest.json_fields import object_in, text_in
+from perfdb.ingest.structured import load_json
+from perfdb.records import Origin, Param, Run
+
+_AREAS = ("results", "compliance", "audit", "measurements", "documentation")
+_DIVISIONS = ("closed", "open", "network")
+_RERUN = re.compile(r"TEST[_-]?0?\d[\w-]{0,8}|ranging", re.IGNORECASE)
+_STAGE = re.compile(r"performance|accuracy|run_?\d+", re.IGNORECASE)
+
+
+def inference_context(document: Document) -> Run:
+    """A run with no results yet. Its `scenario` is the folder's, which a log may contradict."""
+    folders = document.path.parts[:-1]
+    at = next((i for i in reversed(range(len(folders))) if scenario_name(folders[i])), None)
+    if at is None or at < 3 or folders[at - 3].lower() not in _AREAS:
+        run, below = _outside_a_submission(folders, at), folders
+    else:
+        run, below = _of_system(document, folders, at - 3), folders[at - 3 : at - 2] + folders[at:]
+        run = replace(run, benchmark=model_name(folders[at - 1]), origins={**run.origins, "benchmark": Origin.PATH})
+        run = with_params(run, Origin.SIDE_FILE, precision=_precision(document, folders, at))
+    scenario = None if at is None else scenario_name(folders[at])
+    return with_params(run, Origin.PATH, scenario=scenario, rerun=_rerun(below))
+
+
+def training_context(document: Document) -> Run:
+    folders = document.path.parts[:-1]
+    # HPC rounds put `strong` or `weak` between the system and the benchmark.
+    area = len(folders) - (4 if folders[-2:-1] in (("strong",), ("weak",)) else 3)
+    if area < 0 or folders[area] != "results":
+        return Run()
+    run = _of_system(document, folders, area)
+    scaling = _side_object(document, "scaling.json").get("scaling_factor")
+    return replace(
+        run,
+        benchmark=model_name(folders[-1]),
+        origins={**run.origins, "benchmark": Origin.PATH},
+        env={**run.env, "scaling_factor": text_in(scaling)} if scaling else run.env,
+    )
+
+
+def with_params(run: Run, origin: Origin, **values: Param | None) -> Run:
+    """The run with those of the values that are not blank."""
+    given = {key: value for key, value in values.items() if value}
+    origins = {**run.origins, **dict.fromkeys(given, origin)}
+    return replace(
+        run,
+        params={**run.params, **given},
+        origins={key: origin for key, origin in origins.items() if origin != Origin.FILE},
+    )
+
+
+def system_name(submitter: str, system: str) -> str:
+    """The param that keeps two systems with one accelerator from passing for repeats."""
+    return f"{submitter}/{system}" if submitter and system else system
+
+
+def _of_system(document: Document, folders: Sequence[str], area: int) -> Run:
+    name = folders[area + 1]
+    fields = _side_object(document, f"{'../' * (len(folders) - area)}systems/{name}.json")
+    system = described(fields)
+    origins = dict.fromkeys(system.params, Origin.SIDE_FILE)
+    origins["hardware"] = Origin.SIDE_FILE if system.hardware else Origin.PATH
+    if system.backend:
+        origins["backend"] = Origin.SIDE_FILE
+    hardware = system.hardware or find_device(name) or name
+    run = Run(backend=system.backend, params=system.params, hardware=hardware, env=system.env, origins=origins)
+    division = folders[area - 2] if area >= 2 and folders[area - 2] in _DIVISIONS else ""
+    # Only below a division is the folder above sure to be the submitter's, and not just where the logs are kept.
+    submitter = folders[area - 1] if division else text_in(fields.get("submitter"))
+    division = division or text_in(fields.get("division")).lower()
+    return with_params(run, Origin.PATH, system=system_name(submitter, name), division=division)
+
+
+def _outside_a_submission(folders: Sequence[str], scenario_at: int | None) -> Run:
+    """Harnesses write `<system>/<model>/<scenario>/` under any folder, and people write anything."""
+    for at in reversed(range(len(folders))):
+        if model := known_model(folders[at]):
+            run = Run(benchmark=model, origins={"benchmark": Origin.PATH})
+            is_system = at > 0 and scenario_at == at + 1 and find_device(folders[at - 1])
+            return with_params(run, Origin.PATH, system=folders[at - 1] if is_system else None)
+    telling = [
+        name for name in folders if not (scenario_name(name) or _STAGE.fullmatch(name) or _RERUN.fullmatch(name))
+    ]
+    name = naming.benchmark_from(telling, ()) or "mlperf-inference"
+    return Run(benchmark=name, origins={"benchmark": Origin.FILE_NAME})
+
+
+def _rerun(folders: Sequence[str]) -> str | None:
+    """Which audit test, power ranging run or copy the folders hold; None for the result itself."""
+    tests = [name for name in folders if _RERUN.fullmatch(name) and name[:4] in ("TEST", "test", "rang")]
+    areas = [name for name in folders if name in ("compliance", "audit", "documentation")]
+    return "/".join(tests or areas[-1:]) or None
+
+
+def _precision(document: Document, folders: Sequence[str], at: int) -> str | None:
+    to_scenario, to_submitter = "../" * (len(folders) - at - 1), "../" * (len(folders) - at + 3)
+    system, model, scenario = folders[at - 2 : at + 1]
+    patterns = (
+        f"{to_scenario}measurements.json",
+        f"{to_submitter}results/{system}/{model}/{scenario}/measurements.json",
+        f"{to_submitter}measurements/{system}/{model}/{scenario}/{system}*.json",
+    )
+    for pattern in patterns:
+        for name in document.side_files.find(pattern):
+            if precision := precision_of(_side_object(document, name).get("weight_data_types")):
+                return precision
+    return None
+
+
+def _side_object(document: Document, relative: str) -> dict[str, Any]:
+    text = document.side_files.read(relative)
+    try:
+        return object_in(load_json(text)) if text else {}
+    except ReadError:
+        document.warn(f"{relative} is not valid JSON, so what it describes is left out. Mend it and run `reingest`.")
+        return {}

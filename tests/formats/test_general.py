@@ -1,0 +1,195 @@
+"""General harnesses: pytest-benchmark, Google Benchmark, hyperfine, Go and Bencher."""
+
+import json
+
+import pytest
+from parsing import SAMPLES, by_metric, parse_file, parse_text, values
+
+HEADER = "Benchmark   Time   CPU   Iterations"
+
+
+def loaded(sample):
+    return json.loads((SAMPLES / sample).read_text())
+
+
+def stored_runs(cli):
+    return {json.loads(line)["run"] for line in cli("export", "--format", "jsonl").out.splitlines()}
+
+
+def test_pytest_benchmark_gives_three_statistics_and_its_commit():
+    encode, load = parse_file("pytest-benchmark/0001_main.json").runs
+    assert values(encode) == {"latency": 0.004, "latency_mean": 0.005, "latency_min": 0.002}
+    assert (encode.benchmark, encode.params) == (
+        "tests/test_speed.py::test_encode",
+        {"python": "3.12", "batch_size": "16"},
+    )
+    assert (list(encode.results[0].samples), encode.results[0].independent) == ([0.002, 0.004, 0.009], False)
+    assert (load.commit.name, load.commit.time, load.dirty) == ("c0ffee12" * 5, 1746514800, None)
+    assert load.hardware.startswith("AMD EPYC 9354")
+
+
+def test_pytest_benchmark_without_a_cpu_model_keeps_machines_apart():
+    report = loaded("pytest-benchmark/0001_main.json")
+    del report["machine_info"]["cpu"]
+    report["commit_info"] = {"id": "unversioned", "dirty": True}
+    run = parse_text(json.dumps(report)).runs[1]
+    assert (run.hardware, run.params["machine"], run.commit) == ("CPU", "runner-17", None)
+    assert run.dirty
+
+
+def test_pytest_params_that_cannot_be_read_leave_the_id_in_the_name():
+    report = loaded("pytest-benchmark/0001_main.json")
+    report["benchmarks"][0] |= {
+        "params": {"codec": "UNSERIALIZABLE[<function f>]"},
+        "extra_info": {"gpu": "NVIDIA L4", "api_token": "x", "contact": "a@example.invalid"},
+    }
+    run = parse_text(json.dumps(report)).runs[0]
+    assert (run.benchmark, run.hardware) == ("tests/test_speed.py::test_encode[16]", "NVIDIA L4")
+    assert not run.env.keys() & {"api_token", "contact"}
+
+
+def test_a_pytest_session_that_is_saved_and_exported_is_stored_once(cli, write):
+    report = loaded("pytest-benchmark/0001_main.json")
+    write("logs/exported.json", json.dumps(report))
+    write("logs/saved.json", json.dumps(report | {"datetime": "2025-05-06T08:00:01"}))
+    cli("ingest", "logs")
+    assert len(stored_runs(cli)) == 2
+
+
+def test_hyperfine_times_are_replicates_and_a_scan_is_one_benchmark():
+    one, four = parse_file("hyperfine/scan.json").runs
+    assert one.benchmark == four.benchmark == "./pack --jobs {jobs} in.bin"
+    wall = by_metric(four)["wall_time"]
+    assert (four.params, wall.value, wall.independent) == ({"jobs": "4"}, 1, True)
+    assert list(wall.samples) == [0.75, 1.375, 0.875]
+
+
+@pytest.mark.parametrize(
+    ("codes", "failure"),
+    [
+        ([0, 2], "the command exited with 2 in 1 of 2 runs"),
+        ([None], "the command was killed in 1 of 1 runs"),
+        ([], None),
+    ],
+)
+def test_the_time_of_a_failed_command_is_failed(codes, failure):
+    item = {"command": "true", "mean": 0, "stddev": None, "exit_codes": codes, "parameter": "5"}
+    run = parse_text(json.dumps({"results": [item]})).run
+    assert (run.failure, values(run), run.params) == (failure, {"wall_time": 0}, {"parameter": "5"})
+
+
+def test_a_hyperfine_file_that_is_written_again_adds_only_the_new_command(cli, write):
+    report = loaded("hyperfine/scan.json")
+    cli("ingest", write("scan.json", json.dumps({"results": report["results"][:1]})))
+    cli("ingest", write("scan.json", json.dumps(report)))
+    assert len(stored_runs(cli)) == 2
+
+
+def test_google_benchmark_repetitions_are_samples_and_aggregates_are_no_series():
+    run = parse_file("gbench-json/scan.json").run
+    assert (run.benchmark, run.params, run.hardware) == ("BM_Scan", {"rows": "64"}, "16-thread CPU 32MiB cache")
+    assert values(run) == {"latency": 4e-5, "cpu_time": 3.9e-5, "throughput": 1.6e6}
+    assert list(run.results[0].samples) == [4e-5, 5e-5, 3.2e-5]
+
+
+def test_google_benchmark_aggregates_serve_when_they_are_all_there_is():
+    rows = [{"name": f"BM_A/repeats:3/manual_time_{name}", "real_time": time} for name, time in
+            (("mean", 12), ("median", 10), ("stddev", 3))]  # fmt: skip
+    rows += [
+        {"name": "BM_A_BigO", "real_coefficient": 2},
+        {"name": "BM_B", "real_time": 0, "error_occurred": True, "error_message": "no device"},
+        {"name": "BM_C", "real_time": 0, "skipped": True},
+    ]
+    measured, failed = parse_text(json.dumps({"context": {}, "benchmarks": rows})).runs
+    assert (measured.benchmark, measured.params) == ("BM_A", {"timer": "manual"})
+    assert values(measured) == {"latency": 1e-8, "latency_mean": 1.2e-8}
+    assert (failed.failure, failed.results) == ("error: no device", [])
+
+
+def test_the_console_table_with_spaces_in_names_and_scaled_counters():
+    _, fold, failed = parse_file("gbench-console/scan.txt").runs
+    assert fold.benchmark == "BM_Fold<int, 4>/8"
+    assert values(fold) == {"latency": 1.25e-6, "cpu_time": 1.24e-6, "bandwidth": 2**31, "miss": 1.25e-5}
+    assert by_metric(fold)["miss"].better is None
+    assert failed.failure == "error: no such device"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"{HEADER} hits wait (ns)\nBM_A 5 ns 4 ns 100 2k/s 3m\n", {"hits": 2000, "wait_ns": 0.003}),
+        (f"{HEADER}\nBM_A 5 ns 4 ns 100 2kB/s 1M items/s\n", {"bandwidth": 2048, "throughput": 2**20}),
+        (
+            f"{HEADER}\nBM_A 5 ns 4 ns 100 bytes_per_second=1G/s per_item=2us label\n",
+            {"bandwidth": 2**30, "per_item": 2e-6},
+        ),
+        (f"{HEADER}\nBM_A 5 ns 4 ns 100 hits=12", {}),
+        (f"{HEADER}\nBM_A_mean 5 ns 4 ns 100\n", {}),
+        (f"{HEADER}\nBM_A 5 ns 4 ns 100\nBM_A_cv 2.1 % 1.0 % 3\nBM_A_BigO 0.5 N 0.4 N\n", {}),
+        ("Benchmark  Time(ns)  CPU(ns) Iterations\nBM_A  5  4  100\n", {}),
+    ],
+)
+def test_console_tables_of_each_release(text, expected):
+    assert values(parse_text(text).run) == {"latency": 5e-9, "cpu_time": 4e-9, **expected}
+
+
+def test_two_console_reports_in_a_file_are_two_runs():
+    runs = parse_text(f"{HEADER}\nBM_A 5 ns 4 ns 100\n{HEADER}\nBM_A 9 ns 4 ns 100\n").runs
+    assert [run.results[0].value for run in runs] == [5e-9, 9e-9]
+
+
+def test_the_console_and_the_json_of_one_google_benchmark_run_are_stored_once(cli):
+    cli("ingest", SAMPLES / "gbench-console", SAMPLES / "gbench-json")
+    assert len(stored_runs(cli)) == 3
+
+
+def test_go_count_repeats_are_replicates():
+    run = parse_file("go-bench/bench.txt").run
+    assert (run.benchmark, run.params) == ("BenchmarkEncode", {"size": "4K", "threads": "16", "pkg": "store/codec"})
+    assert values(run) == {"latency": 2.15e-6, "bandwidth": 1.90512e9, "allocated_bytes": 64, "allocations": 0}
+    assert all(result.independent and len(result.samples) == 3 for result in run.results)
+
+
+@pytest.mark.parametrize(
+    ("text", "key"),
+    [
+        ("pkg: a\nBenchmarkX 10 5 ns/op\npkg: b\nBenchmarkX 10 7 ns/op\n", "pkg"),
+        ("BenchmarkX 10 5 ns/op\nok  \ta\t1.5s\nBenchmarkX 10 7 ns/op\nok  \tb\t1.5s\n", "pkg"),
+        ("toolchain: a\nBenchmarkX 10 5 ns/op\ntoolchain: b\nBenchmarkX 10 7 ns/op\n", "toolchain"),
+    ],
+)
+def test_one_go_name_under_two_settings_is_two_series(text, key):
+    assert [(run.params[key], run.results[0].value) for run in parse_text(text).runs] == [("a", 5e-9), ("b", 7e-9)]
+
+
+def test_go_units_of_the_users_own():
+    run = parse_text("Unit hits/op better=higher\nBenchmarkX 10 5 ns/op 3 hits/op 40 p99-ns 2 nodes\n").run
+    assert [(result.metric, result.value, result.better) for result in run.results[1:]] == [
+        ("hits_per_op", 3, "higher"),
+        ("p99_ns", 4e-8, "lower"),
+        ("nodes", 2, None),
+    ]
+
+
+def test_a_go_benchmark_that_prints_or_fails():
+    text = "goos: linux\nBenchmarkA\nBenchmarkA-2 \tconnecting\n  10\t 5 ns/op\n--- FAIL: BenchmarkB-2\n"
+    printed, failed = parse_text(text).runs
+    assert (printed.params, values(printed)) == ({"threads": "2"}, {"latency": 5e-9})
+    assert (failed.benchmark, failed.status) == ("BenchmarkB", "failed")
+
+
+def test_a_torn_go_line_keeps_its_whole_pairs():
+    assert values(parse_text("BenchmarkX 10 5 ns/op 64 B/").run) == {"latency": 5e-9}
+
+
+def test_only_benchers_built_in_measures_have_a_unit_and_a_direction():
+    results = parse_file("bmf/report.json").run.results
+    assert [(result.metric, result.value, result.unit, result.better) for result in results] == [
+        ("latency", 1.8e-6, "s", "lower"),
+        ("file_size", 4096, "B", "lower"),
+        ("heap_blocks", 0, "", None),
+    ]
+
+
+def test_settings_in_the_shape_of_bencher_metrics_give_no_run():
+    assert not parse_text('{"train": {"rate": {"value": 3, "help": "the rate"}}}').runs
