@@ -1,7 +1,142 @@
-"""Fresh measurements."""
+"""Fresh measurements. Describe the work as launches, then hand those to `run` or `bisect`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, cast
 
 from perfdb.api.base import Opened
 
+if TYPE_CHECKING:
+    from threading import Event
+
+    from perfdb.api.judging import Judging
+    from perfdb.queries.comparison import Comparison
+    from perfdb.records import Param, Series
+    from perfdb.runners.bisection import Bisection
+    from perfdb.runners.launch import Launch
+    from perfdb.runners.outcomes import RunReport
+    from perfdb.runners.progress import OnProgress
+    from perfdb.runners.sweeps import Axis
+
+RUNS = 5
+"""The fewest with which a comparison can calibrate itself, and so confirm a change."""
+
 
 class Running(Opened):
-    pass
+    def command_launch(
+        self,
+        argv: Sequence[str],
+        *,
+        benchmark: str,
+        backend: str | None = None,
+        params: Mapping[str, Param] | None = None,
+        hardware: str | None = None,
+        format: str | None = None,
+    ) -> Launch:
+        """Any program, whose output the known formats or the project's rules read. Nothing runs yet."""
+        from perfdb.runners.sweeps import command_launch
+
+        return command_launch(self._project.folder, argv, benchmark, backend, params or {}, hardware, format)
+
+    def model_launches(
+        self,
+        backend: str,
+        model: str,
+        *,
+        batch_size: Axis = None,
+        precision: Axis = None,
+        seq_len: Axis = None,
+        threads: Axis = None,
+        device: Axis = None,
+        provider: Axis = None,
+        mode: Axis = None,
+        compile: Axis = None,
+        labels: str | None = None,
+        warmup_seconds: float | None = None,
+        measure_seconds: float | None = None,
+        check_files: bool = True,
+    ) -> list[Launch]:
+        """A model under `torch` or `onnx`: one launch for each combination. An axis is a value, a list, or `1,2,4`.
+
+        Turn `check_files` off where only another commit, or a build, has the model's files.
+        """
+        from perfdb.runners.models.request import ModelRequest
+        from perfdb.runners.sweeps import model_launches
+
+        times = {"warmup_seconds": warmup_seconds, "measure_seconds": measure_seconds}
+        base = ModelRequest(backend, model, labels=labels, **{k: v for k, v in times.items() if v is not None})  # type: ignore[arg-type]
+        axes = {"device": device, "provider": provider, "mode": mode, "compile": compile, "precision": precision}
+        axes |= {"seq_len": seq_len, "threads": threads, "batch_size": batch_size}
+        return model_launches(self._project.folder, base, axes, in_checkout=check_files)
+
+    def launch_for(self, series: Series) -> Launch | None:
+        """What measures this series again, if this user has launched it in this project. Never taken from a log."""
+        from perfdb.runners.ledger import Ledger
+        from perfdb.runners.logbook import project_root
+
+        return Ledger(project_root(self._project)).launch_for(series)
+
+    def run(
+        self,
+        *launches: Launch,
+        runs: int = RUNS,
+        commit: str | None = None,
+        each: bool = False,
+        setup: str | None = None,
+        carry: Sequence[str] = (),
+        timeout: float | None = None,
+        progress: OnProgress | None = None,
+        cancel: Event | None = None,
+    ) -> RunReport:
+        """Run each launch in `runs` processes, storing each as it ends. A failed run is in the report, not raised.
+
+        With `commit` (`A..B`, `A...B`, or `A` against the working tree) they take turns in temporary worktrees.
+        It may be called from any thread. `progress` is called on that thread, about twice a second and whenever a
+        run starts or ends. Setting `cancel` stops the current process and all that it started.
+        """
+        from perfdb.runners.measuring import measure
+        from perfdb.runners.session import Session
+        from perfdb.runners.sweeps import with_shared_options
+
+        session = Session(self._project, progress, cancel)
+        ready = with_shared_options(launches, session.root, timeout, setup, carry)
+        return measure(session, ready, runs, commit, each, self._compare_runs)
+
+    def bisect(
+        self,
+        *launches: Launch,
+        commit: str,
+        metric: str,
+        where: str = "",
+        runs: int = RUNS,
+        reuse: bool = True,
+        setup: str | None = None,
+        carry: Sequence[str] = (),
+        timeout: float | None = None,
+        progress: OnProgress | None = None,
+        cancel: Event | None = None,
+    ) -> Bisection:
+        """Find the commit of `A..B` that changed a metric. The answer's `commit` is None if that cannot be told."""
+        from perfdb.runners.bisecting import bisect
+        from perfdb.runners.session import Session
+        from perfdb.runners.sweeps import with_shared_options
+
+        session = Session(self._project, progress, cancel)
+        ready = with_shared_options(launches, session.root, timeout, setup, carry)
+        return bisect(session, ready, commit, metric, where, runs, reuse, self._compare_runs)
+
+    def confirm(
+        self, comparison: Comparison, *, progress: OnProgress | None = None, cancel: Event | None = None
+    ) -> RunReport:
+        """Run a comparison's suspects again, at both commits in turns. Compare again for the settled verdicts.
+
+        Only what `launch_for` gives is run; the report's warnings name the rest.
+        """
+        from perfdb.runners.confirming import confirm
+        from perfdb.runners.session import Session
+
+        return confirm(Session(self._project, progress, cancel), comparison)
+
+    def _compare_runs(self, span: str, where: str) -> Comparison:
+        return cast("Judging", self).compare(span, where=where)

@@ -1,0 +1,208 @@
+"""The log that `perfdb run` writes: a header, a child's output in any known format, and a footer."""
+
+import re
+from array import array
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
+
+from perfdb.errors import ReadError
+from perfdb.hardware import device_class, device_name, is_class
+from perfdb.ingest import run_marks
+from perfdb.ingest.document import Document
+from perfdb.ingest.failures import CUT_OFF, OUT_OF_MEMORY, CrashWatch
+from perfdb.ingest.format import Format, Priority
+from perfdb.ingest.results import result
+from perfdb.ingest.structured import load_json
+from perfdb.params import normal_params
+from perfdb.records import Commit, Origin, Result, Run
+from perfdb.times import time_or_none
+
+NAME = "perfdb-run"
+_START = re.compile(rf"{run_marks.START}([0-9a-f]{{16}})")
+_FIELD = re.compile(r"# ([\w.]+): (.+)")
+_WHOLE_PROCESS = {"wall_time": "s", "memory_rss": "B"}
+_IN_MEMORY_BYTES = 2**23
+
+
+@dataclass
+class _Process:
+    """One launch. Logs that were joined with `cat` hold several."""
+
+    id: str
+    line: int
+    output: IO[bytes] = field(default_factory=lambda: SpooledTemporaryFile(_IN_MEMORY_BYTES))  # noqa: SIM115
+    header: dict[str, Any] = field(default_factory=dict)
+    footer: dict[str, tuple[Any, int]] = field(default_factory=dict)
+    """Each value with its line."""
+    output_after: int | None = None
+    """The line before the output's first."""
+    ended: bool = False
+    crash: CrashWatch = field(default_factory=CrashWatch)
+
+    def see(self, number: int, line: str, *, torn: bool) -> None:
+        if self.output_after is not None and not self.ended:
+            self.ended = line == run_marks.END + self.id
+            if not self.ended:
+                self.crash.see(number, line)
+                text = "" if line.startswith(run_marks.PROGRESS) else line
+                self.output.write(text.encode(errors="replace") + b"\n" * (not torn))
+        elif line == run_marks.OUTPUT and not self.ended:
+            self.output_after = number
+        elif not torn and (found := _FIELD.fullmatch(line)):
+            if self.ended:
+                self.footer[found[1]] = load_json(found[2], number), number
+            else:
+                self.header[found[1]] = load_json(found[2], number)
+
+    def failure(self) -> tuple[str | None, int | None]:
+        """The output often names the cause of an exit code; it knows nothing of a time-out."""
+        reason, line = self.footer.get("failure", (None, None))
+        if reason is None and self.footer.get("exit", (None,))[0] == 0:
+            return None, None
+        reason = reason or CUT_OFF
+        vague = reason.startswith(("crashed", "stopped", CUT_OFF)) and self.crash.reason not in (None, "crashed")
+        if vague and (reason.startswith("crashed: exit") or self.crash.reason in (OUT_OF_MEMORY, "timed out")):
+            return self.crash.reason, self.crash.line
+        return reason, line
+
+
+def _recognise(document: Document) -> bool:
+    return _START.match(document.opening) is not None
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    for process in _processes(document):
+        with process.output:
+            if process.output_after is None:
+                document.warn("the log ends in its header.", process.line)
+                continue
+            for number, run in enumerate(_runs(process, document)):
+                yield replace(run, key=f"{NAME} {process.id} {number}", id="")
+
+
+def _processes(document: Document) -> Iterator[_Process]:
+    process, lines = None, document.raw_lines()
+    current = next(lines, None)
+    while current:
+        (number, line), current = current, next(lines, None)
+        if started := _START.fullmatch(line):
+            if process:
+                yield process
+            process = _Process(started[1], number)
+        elif process:
+            process.see(number, line, torn=current is None and document.ends_mid_line)
+    if process:
+        yield process
+
+
+def _runs(process: _Process, document: Document) -> list[Run]:
+    failure, failure_line = process.failure()
+    if process.header.get("setup"):
+        failed = Run(failure=f"setup failed: {str(failure).removeprefix('crashed: ')}", failure_line=failure_line)
+        return _in_context([failed], process) if failure else []
+    printed = _printed_runs(process, document)
+    if not printed and not failure:
+        seen = f" It shows a fault ({process.crash.reason}), though the exit code is 0." * bool(process.crash.reason)
+        document.warn(f"no known format finds a result in the output, so only time and memory are kept.{seen}")
+    measured = [
+        result(metric, float(process.footer[metric][0]), unit, line=process.footer[metric][1])
+        for metric, unit in _WHOLE_PROCESS.items()
+        if metric in process.footer
+    ]
+    # Where the output shows which of its runs died, those before it are sound.
+    if failure and (len(printed) == 1 or not any(run.failure for run in printed)):
+        printed = [replace(run, failure=failure, failure_line=failure_line) for run in printed]
+    if len(printed) == 1:
+        own = {one.metric for one in printed[0].results}
+        results = [*printed[0].results, *(one for one in measured if one.metric not in own)]
+        return _in_context([replace(printed[0], results=results)], process)
+    whole = [Run(measured, failure=failure, failure_line=failure_line)] * bool(measured or failure)
+    return [*_in_context(printed, process), *_in_context(whole, process)]
+
+
+def _printed_runs(process: _Process, document: Document) -> list[Run]:
+    """What the first format that finds a run makes of the output, with the lines of the whole log."""
+    shift, named = process.output_after or 0, process.header.get("format")
+    output = Document(process.output, process.output.tell(), str(document.path))
+    output.formats = [format for format in document.formats if format.name != NAME]
+    if named and all(format.name != named for format in output.formats):
+        document.warn(f"its output is to be read as {named}, which is no format here.", process.line)
+    runs: list[Run] = []
+    for format in output.formats:
+        if format.name == named if named else output.size and format.recognise(output):
+            try:
+                runs = [_shifted(record, shift) for record in format.parse(output) if isinstance(record, Run)]
+            except ReadError as error:
+                output.warn(f"the output looks like {format.name}, but: {error.message}", error.line)
+            if runs:
+                break
+    for notice in output.warnings:
+        document.warn(notice.message, notice.line and notice.line + shift)
+    return runs
+
+
+def _shifted(run: Run, shift: int) -> Run:
+    def moved(one: Result) -> Result:
+        lines = array("I", [line + shift for line in one.sample_lines]) if one.sample_lines else ()
+        return replace(one, line=one.line and one.line + shift, sample_lines=lines)
+
+    return replace(
+        run,
+        results=run.results if run.exported_from else [moved(one) for one in run.results],
+        line=(run.line or 1) + shift,
+        failure_line=run.failure_line and run.failure_line + shift,
+    )
+
+
+def _in_context(runs: Sequence[Run], process: _Process) -> list[Run]:
+    """What the launch states holds for every run, unless the output tells its runs apart by it."""
+    header, runs = process.header, [replace(run, params=normal_params(run.params)) for run in runs]
+    named = {
+        key: header[key]
+        for key in ("benchmark", "backend", "hardware")
+        if header.get(key) and len({getattr(run, key) for run in runs}) == 1
+    }
+    params = normal_params(header.get("params", {}))
+    settled = {key: value for key, value in params.items() if len({run.params.get(key) for run in runs}) == 1}
+    env = {key.removeprefix("env."): value for key, value in header.items() if key.startswith("env.")}
+    env |= {"cpu": header.get("cpu"), "gpus": ", ".join(header.get("gpus", ()))}
+    commit = header.get("commit")
+    return [
+        replace(
+            run,
+            benchmark=named.get("benchmark") or run.benchmark or header.get("benchmark", ""),
+            backend=named.get("backend") or run.backend or header.get("backend", ""),
+            params={**params, **run.params, **settled},
+            hardware=_device(named.get("hardware"), run.hardware, header),
+            commit=Commit(**commit | {"parents": tuple(commit.get("parents", ()))}) if commit else run.commit,
+            dirty=header.get("dirty") if commit else run.dirty,
+            time=time_or_none(header.get("time")),
+            env={**env, **run.env, **{key: env[key] for key in ("command", "launch") if key in env}},
+            line=run.line or process.line,
+            origins=_still_true(run, named.keys() | settled.keys()),
+        )
+        for run in runs
+    ]
+
+
+def _still_true(run: Run, stated: set[str]) -> dict[str, Origin]:
+    return {
+        key: origin for key, origin in run.origins.items() if key not in {*stated, "commit", "benchmark", "hardware"}
+    }
+
+
+def _device(given: str | None, printed: str | None, header: dict[str, Any]) -> str | None:
+    """A class is sharpened to a model. With nothing stated, a machine that has a GPU is taken to use it."""
+    vague = given and printed and device_name(given) == device_class(device_name(printed))
+    stated, models = printed if vague else given or printed, set(header.get("gpus", ()))
+    kind = device_name(stated) if stated else "GPU" if models else "CPU"
+    if not is_class(kind):
+        return stated
+    if kind == "CPU":
+        return str(header.get("cpu") or kind)
+    return str(models.pop()) if kind == "GPU" and len(models) == 1 else kind
+
+
+FORMAT = Format(NAME, "The log of a run that `perfdb run` launched", _recognise, _parse, Priority.RUN_LOG)

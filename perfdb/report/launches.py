@@ -1,0 +1,184 @@
+"""`run` and `bisect`, laid out."""
+
+from collections.abc import Sequence
+
+from perfdb.params import show_params
+from perfdb.queries.comparison import ComparisonRow
+from perfdb.report.comparison import comparison_sheet
+from perfdb.report.sheet import Column, Sheet, Table, Toned, Verbatim
+from perfdb.report.words import device_word, needs_backend, series_title, show_spread, verdict_word, work_name
+from perfdb.runners.bisection import Bisection, Probe
+from perfdb.runners.outcomes import Measurement, Outcome, RunReport, metric_rank
+from perfdb.runners.progress import RunProgress
+from perfdb.text import count, shorten
+from perfdb.units import Scale, scale_for, show_change, show_value
+
+_TAIL_LINES = 4
+_SWEEP_METRICS = ("latency", "latency_p99", "throughput", "memory_rss", "memory_peak", "agreement", "accuracy")
+
+
+def run_sheet(report: RunReport) -> Sheet:
+    """Across two commits the comparison says it all; with more, each is listed first."""
+    measurements = report.measurements
+    if report.comparison and len({one.revision for one in measurements}) <= 2:
+        return comparison_sheet(report.comparison)
+    sheet: list[str | Toned | Table | Verbatim] = [Toned(_run_headline(report), "strong")]
+    rows = {(work_name(one.series, backend=True), one.series.hardware, one.revision) for one in measurements}
+    sheet += _side_by_side(measurements) if len(rows) > 1 else [_one_by_one(measurements)]
+    return [*sheet, "", *comparison_sheet(report.comparison)] if report.comparison else sheet
+
+
+def failure_sheet(failures: Sequence[Outcome]) -> Sheet:
+    """Runs that failed alike are told of once, with the end of the first one's output."""
+    alike: dict[tuple[str, str], list[Outcome]] = {}
+    for one in failures:
+        what = f"{one.launch.name} at {one.revision.name}" if one.revision else one.launch.name
+        alike.setdefault((what, one.failure or ""), []).append(one)
+    sheet: list[Toned | Verbatim] = []
+    for (what, reason), (first, *others) in alike.items():
+        sheet.append(Toned(f"! {what}: {reason}" + f" ({len(others) + 1} runs)" * bool(others), "bad"))
+        sheet.append(Verbatim([f"  | {shorten(line, 110)}" for line in first.tail[-_TAIL_LINES:]]))
+        sheet += [Toned(f"  Log: {first.log}", "dim")] * bool(first.log)
+    return sheet
+
+
+def progress_line(progress: RunProgress) -> str:
+    """`3/10 bert-tiny b8 · measure 40/200 · median 1.2 ms · 25 s left`."""
+    steps = f" {progress.step:,}/{progress.steps:,}" * bool(progress.steps)
+    parts = [progress.outcome] if progress.phase == "done" else [progress.phase + steps, progress.outcome]
+    parts += [f"median {show_value(progress.median, 's')}"] if progress.median else []
+    parts += [f"{_duration(progress.seconds_left)} left"] if progress.seconds_left else []
+    number = progress.done + (progress.phase not in ("done", "failed", "checkout", "setup"))
+    return f"{number}/{progress.total} " + " · ".join(filter(None, [progress.what, *parts]))
+
+
+def bisection_sheet(bisection: Bisection) -> Sheet:
+    culprit, series = bisection.culprit, bisection.series
+    sheet: list[str | Toned | Table | Verbatim] = []
+    if culprit and bisection.step:
+        subject = "your uncommitted changes" if culprit.dirty else culprit.commit.subject
+        sheet += [Toned(f"Found {culprit.name}: {subject}", "strong"), _verdict("From its parent", bisection.step)]
+    else:
+        sheet += [Toned("Cannot tell.", "strong"), bisection.reason]
+    if bisection.ends:
+        sheet.append(_verdict(f"{bisection.base.name}..{bisection.head.name}", bisection.ends))
+    sheet += bisection.notes
+    values = [probe.value for probe in bisection.probes if probe.value is not None]
+    scale = scale_for(series.unit if series else "", *values)
+    columns = (
+        Column("commit"),
+        Column("level"),
+        Column("median", numeric=True),
+        Column("spread", numeric=True, drop=2),
+        Column("runs", numeric=True),
+        Column("reused", numeric=True, drop=1),
+        Column("subject", shrinks=True),
+    )
+    rows = [_probe_cells(probe, scale, found=probe.revision == culprit) for probe in bisection.probes]
+    return [*sheet, "", series_title(series), Table(columns, rows)] if series else sheet
+
+
+def _verdict(title: str, row: ComparisonRow) -> Toned:
+    word = verdict_word(row.verdict, suspect=row.suspect)
+    interval = f" ({show_change(row.low)} to {show_change(row.high)})" * (row.low is not None)
+    return Toned(f"{title}: {word.text}, {row.series.metric} {show_change(row.change)}{interval}", word.tone)
+
+
+def _probe_cells(probe: Probe, scale: Scale, *, found: bool) -> list[str | Toned]:
+    return [
+        Toned(probe.revision.name, "strong" if found else ""),
+        Toned(f"{probe.level or ''}{' ←' * found}", "doubt" if probe.failure else ""),
+        "" if probe.value is None else scale.show(probe.value),
+        show_spread(probe.spread),
+        str(len(probe.values)),
+        str(probe.reused or ""),
+        shorten(probe.failure or ("" if probe.revision.dirty else probe.revision.commit.subject), 72),
+    ]
+
+
+def _run_headline(report: RunReport) -> str:
+    failed, revisions = len(report.failures), {one.revision for one in report.outcomes if one.revision}
+    where = f" at {next(iter(revisions)).name}" if len(revisions) == 1 else f" at {len(revisions)} commits"
+    devices = {device_word(one.series) for one in report.measurements}
+    on = f" on {next(iter(devices))}" if len(devices) == 1 else ""
+    made = f"{count(len(report.outcomes) - failed, 'run')}{where * bool(revisions)}{on}" + f", {failed} failed" * bool(
+        failed
+    )
+    return f"Cancelled after {made}." if report.cancelled else f"Measured {made}."
+
+
+def _one_by_one(measurements: Sequence[Measurement]) -> Table:
+    columns = (
+        Column("benchmark", shrinks=True),
+        Column("metric", shrinks=True),
+        Column("median", numeric=True),
+        Column("spread", numeric=True),
+        Column("runs", numeric=True),
+    )
+    rows = [
+        [
+            work_name(one.series),
+            one.series.metric,
+            show_value(one.value, one.series.unit),
+            show_spread(one.spread),
+            str(len(one.values)),
+        ]
+        for one in sorted(measurements, key=lambda one: metric_rank(one.series.metric))
+    ]
+    return Table(columns, rows)
+
+
+def _side_by_side(measurements: Sequence[Measurement]) -> list[Table | Toned]:
+    """A row for each point of a sweep, and a column for each of the main metrics."""
+    names = sorted(dict.fromkeys((one.series.metric, one.series.unit) for one in measurements), key=_column_rank)
+    shown = [name for name in names if name[0] in _SWEEP_METRICS] if len(names) > 5 else []
+    shown = shown if len(shown) > 1 else names[:5]
+    scales = [scale_for(name[1], *(one.value for one in measurements if _name(one) == name)) for name in shown]
+    every = [one.series for one in measurements]
+    backend, devices = needs_backend(every), len({series.hardware for series in every}) > 1
+    alone = len({series.benchmark for series in every}) == 1 and all(series.params for series in every) and not backend
+    commits = len({one.revision for one in measurements}) > 1
+    points: dict[tuple[str, str, str], dict[tuple[str, str], Measurement]] = {}
+    for one in measurements:
+        work = show_params(one.series.params) if alone else work_name(one.series, backend=backend)
+        key = work, device_word(one.series) * devices, one.revision.name if one.revision and commits else ""
+        points.setdefault(key, {})[_name(one)] = one
+    columns = [Column(every[0].benchmark if alone else "benchmark", shrinks=True), Column("device", shrinks=True)]
+    columns += [Column("commit"), *(Column(name[0], numeric=True, drop=i) for i, name in enumerate(shown))]
+    rows = [
+        [
+            *key,
+            *(
+                _figure(found.get(name), scale, spread=name == shown[0])
+                for name, scale in zip(shown, scales, strict=True)
+            ),
+        ]
+        for key, found in points.items()
+    ]
+    more = f"{count(len(names) - len(shown), 'more metric is', 'more metrics are')} stored: see perfdb list."
+    return [Table(columns, rows), *[Toned(more, "dim")] * (len(names) > len(shown))]
+
+
+def _name(one: Measurement) -> tuple[str, str]:
+    return one.series.metric, one.series.unit
+
+
+def _column_rank(name: tuple[str, str]) -> tuple[bool, int]:
+    """A narrow terminal drops the last columns, and accuracy belongs beside speed."""
+    return name[0] not in ("latency", "throughput", "agreement", "accuracy"), metric_rank(name[0])
+
+
+def _figure(one: Measurement | None, scale: Scale, *, spread: bool) -> str:
+    if one is None:
+        return ""
+    return (
+        f"{scale.show(one.value)} {show_spread(one.spread):>6}"
+        if spread and len(one.values) > 1
+        else scale.show(one.value)
+    )
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{max(1, round(seconds))} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

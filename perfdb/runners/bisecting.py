@@ -1,0 +1,205 @@
+"""`bisect`: finds the commit at which a metric changed.
+
+The search is cheap and may be misled. What blames a commit is a confirmed comparison with its parent, in turns.
+"""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import replace
+
+from perfdb.analysis.bisection import Levels, next_to_try, steps_left
+from perfdb.analysis.verdicts import CHANGES
+from perfdb.errors import UsageError, suggestion
+from perfdb.filters import parse_filter
+from perfdb.metrics import metric_name
+from perfdb.params import show_params
+from perfdb.queries.comparison import ComparisonRow
+from perfdb.records import Run, Series
+from perfdb.runners.bisection import Bisection, Probe
+from perfdb.runners.checkout import Revision
+from perfdb.runners.launch import Launch
+from perfdb.runners.measuring import Compare, check_runs, only_runs
+from perfdb.runners.outcomes import series_of
+from perfdb.runners.session import Session
+from perfdb.runners.spans import ends_of, line_between, span_of
+from perfdb.runners.stock import Stock, values_of
+from perfdb.runners.sweeps import check_program
+from perfdb.units import show_change
+
+_LEAST_SHARE = 0.4
+"""Of the whole change, for a commit to be named. One of two equal steps passes; one of a slope's many does not."""
+_NEARLY_ALL = 0.75
+_RUNS_A_PROBE = 2
+"""For the estimate of the time left."""
+_TRIES = 2
+"""A commit whose first runs all fail is skipped."""
+
+
+class _CannotTell(Exception):
+    pass
+
+
+def bisect(
+    session: Session,
+    launches: Sequence[Launch],
+    span: str,
+    metric: str,
+    where: str,
+    runs: int,
+    reuse: bool,
+    compare: Compare,
+) -> Bisection:
+    check_runs(runs)
+    parse_filter(where)
+    for launch in launches:
+        check_program(launch, in_checkout=False)
+    repository = session.project.repository
+    line = line_between(repository, *ends_of(repository, session.root, span, session.outputs))
+    if len(line) < 2:
+        raise UsageError(f"No commit or change lies after {line[0].name}. Give a range, as in --commit v1.2..main.")
+    search = _Search(session, Stock(session, reuse=reuse), line, runs, compare)
+    with session:
+        session.prepare(launches)
+        try:
+            search.find(*search.confirm_ends(launches, metric, where))
+        except _CannotTell as doubt:
+            search.answer = replace(search.answer, reason=str(doubt))
+    reason = "It was cancelled." if session.cancelled else search.answer.reason
+    return replace(search.answer, probes=search.probes(), reason=reason, made=session.report())
+
+
+class _Search:
+    def __init__(self, session: Session, stock: Stock, line: Sequence[Revision], runs: int, compare: Compare) -> None:
+        self._session, self._stock, self._line, self._runs, self._compare = session, stock, line, runs, compare
+        self.answer = Bisection(line[0], line[-1], ())
+        self._tried = {0, len(line) - 1}
+        self._skipped: set[int] = set()
+        self._launch: Launch | None = None
+        self._levels: Levels | None = None
+
+    def confirm_ends(self, launches: Sequence[Launch], metric: str, where: str) -> tuple[Launch, Series, Levels]:
+        """Of several series with this metric, the worst is followed."""
+        pair, later = (self._line[0], self._line[-1]), self._runs_left(0, len(self._line) - 1)
+        old, new = self._stock.in_turns(launches, pair, self._runs, later)
+        for end, runs in zip(pair, (old, new), strict=True):
+            if not runs and (failure := self._stock.failure(end)):
+                raise _CannotTell(f"{end.name} gave no result ({failure}). Both ends must run.")
+        metric = _known_metric(metric, [*old, *new])
+        rows = [row for row in self._rows(pair, [*old, *new], where) if row.series.metric == metric]
+        rows = [row for row in rows if row.base and row.head and not row.base_series]
+        if not rows:
+            raise _CannotTell(
+                f"No series of {metric}{' that matches --where' * bool(where)} was measured at both ends."
+            )
+        row = max(rows, key=lambda row: (_has_moved(row), row.verdict == "worse", abs(row.change or 0)))
+        launch = next(one for one in launches if values_of(row.series, self._stock.of(one, pair[1])))
+        self._launch, self.answer = launch, replace(self.answer, series=row.series, ends=row)
+        if len(rows) > 1:
+            name = f"{row.series.benchmark} {show_params(row.series.params)}".strip()
+            self._note(f"Of {len(rows)} series of {metric}, {name} moved most. --where picks another.")
+        if not _has_moved(row):
+            advice = "" if row.verdict == "same" else " More --runs, or a quieter machine, may confirm one."
+            raise _CannotTell(f"No change between the ends is confirmed.{advice}")
+        self._levels = Levels(values_of(row.series, old), values_of(row.series, new))
+        return launch, row.series, self._levels
+
+    def find(self, launch: Launch, series: Series, levels: Levels) -> None:
+        """If the machine's speed drifts, the quick search goes astray. The second sets each commit against the base."""
+        for careful in (False, True):
+            low, high = self._narrow(launch, series, levels, careful=careful)
+            pair = self._line[low], self._line[high]
+            old, new = self._stock.in_turns([launch], pair, self._runs)
+            before, after = values_of(series, old), values_of(series, new)
+            rows = [row for row in self._rows(pair, [*old, *new]) if row.series == series] if before and after else []
+            share = levels.share(before, after) if rows and _has_moved(rows[0]) else 0.0
+            if share >= _LEAST_SHARE:
+                return self._blame(low, high, rows[0], share)
+        if share > 0:
+            spread = f"{pair[1].name}, where it passes halfway, makes only {share:.0%} of it"
+            raise _CannotTell(f"The change is spread over several commits: {spread}. `run --each` measures them all.")
+        raise _CannotTell(
+            f"The search ended at {pair[1].name}, but no change from {pair[0].name} is confirmed. "
+            "The change may be gradual, or the noise too large: try more --runs."
+        )
+
+    def probes(self) -> list[Probe]:
+        return [self._probe(place) for place in sorted(self._tried)]
+
+    def _narrow(self, launch: Launch, series: Series, levels: Levels, *, careful: bool) -> tuple[int, int]:
+        low, high = 0, len(self._line) - 1
+        while (place := next_to_try(low, high, self._skipped)) is not None:
+            self._tried.add(place)
+            later = self._runs_left(low, high)
+            if careful:
+                runs = self._stock.in_turns([launch], (self._line[0], self._line[place]), self._runs, later)
+                before, after = (values_of(series, side) for side in runs)
+            else:
+                before, after = list(levels.old), self._enough_values(launch, series, levels, place, later)
+            if not (before and after):
+                self._skipped.add(place)
+            elif levels.share(before, after) > 0.5:
+                high = place
+            else:
+                low = place
+            for passed in self._tried - {0, low, high}:
+                self._session.release(self._line[passed])
+        return low, high
+
+    def _enough_values(self, launch: Launch, series: Series, levels: Levels, place: int, later: int) -> list[float]:
+        revision = self._line[place]
+        for tries in range(self._runs + 1):
+            values = values_of(series, self._stock.of(launch, revision))
+            hopeless = tries >= _TRIES and not values
+            if hopeless or tries == self._runs or len(values) >= self._runs or levels.is_clear(values):
+                break
+            self._session.take([(launch, revision)], later=later - min(tries + 1, _RUNS_A_PROBE))
+        return values
+
+    def _blame(self, low: int, high: int, step: ComparisonRow, share: float) -> None:
+        if high - low > 1:
+            self.answer = replace(self.answer, candidates=self._line[low + 1 : high + 1])
+            names = f"{self._line[low].name}..{self._line[high].name}"
+            raise _CannotTell(f"The change is in {names}, but the commits between them could not be measured.")
+        culprit = self._line[high]
+        self.answer = replace(self.answer, culprit=culprit, step=step)
+        if share < _NEARLY_ALL and self.answer.ends:
+            whole = show_change(self.answer.ends.change)
+            self._note(f"It makes about {share:.0%} of the whole {whole}. Other commits may make the rest.")
+        if len(culprit.commit.parents) > 1 and not culprit.dirty:
+            self._note(f"It is a merge. To look inside it: --commit {culprit.name}^1...{culprit.name}^2")
+
+    def _probe(self, place: int) -> Probe:
+        revision, series, launch = self._line[place], self.answer.series, self._launch
+        values = values_of(series, self._stock.of(launch, revision)) if series and launch else []
+        if not (values and series and launch):
+            failure = self._stock.failure(revision) or ("no result" if place in self._skipped else None)
+            return Probe(revision, (), None, 0, "skipped" if failure else None, failure)
+        reused = len(values_of(series, self._stock.earlier(launch, revision)))
+        probe = Probe(revision, values, statistics.median(values), reused, None)
+        if self._levels is None:
+            return probe
+        return replace(probe, level="new" if self._levels.share(self._levels.old, values) > 0.5 else "old")
+
+    def _rows(self, pair: tuple[Revision, Revision], runs: Sequence[Run], where: str = "") -> Sequence[ComparisonRow]:
+        return self._compare(span_of(*pair), f"{only_runs(run.id for run in runs)} {where}").rows
+
+    def _runs_left(self, low: int, high: int) -> int:
+        return steps_left(low, high) * _RUNS_A_PROBE + 2 * self._runs
+
+    def _note(self, note: str) -> None:
+        self.answer = replace(self.answer, notes=[*self.answer.notes, note])
+
+
+def _has_moved(row: ComparisonRow) -> bool:
+    return row.confirmed and row.verdict in CHANGES
+
+
+def _known_metric(metric: str, runs: Sequence[Run]) -> str:
+    known = sorted({series_of(run, result).metric for run in runs for result in run.results})
+    for name in (metric, metric_name(metric)):
+        if name in known:
+            return name
+    kept = "These runs are stored, and the next try reuses them."
+    raise UsageError(
+        f"The runs have no metric {metric}.{suggestion(metric, known)} They have {', '.join(known)}. {kept}"
+    )

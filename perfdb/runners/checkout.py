@@ -1,0 +1,92 @@
+"""What a checkout holds: its commit, and a hash of the changes to its tracked files."""
+
+import hashlib
+import os
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from perfdb.errors import UsageError
+from perfdb.git import Repository, short_name
+from perfdb.records import Commit
+
+REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+"""A git hook is given these. In another tree they would turn git on the user's checkout."""
+
+
+class GitError(UsageError):
+    """git refused, in its own words."""
+
+
+@dataclass(frozen=True, slots=True)
+class Revision:
+    commit: Commit
+    dirty: str | None = None
+
+    @property
+    def name(self) -> str:
+        return short_name(self.commit) + "-dirty" * bool(self.dirty)
+
+
+def git(folder: Path, *words: str) -> bytes:
+    """The user's hooks do not run, and Ctrl-C does not reach it, so that it never stops halfway."""
+    environment = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
+    try:
+        done = subprocess.run(
+            ["git", "-c", f"core.hooksPath={os.devnull}", "-c", "submodule.recurse=false", *words],
+            cwd=folder,
+            env=environment | {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise GitError(f"git cannot be run in {folder} ({error.strerror}).") from None
+    if done.returncode:
+        raise GitError(f"git {words[0]} failed in {folder}: {done.stderr.decode(errors='replace').strip()}")
+    return done.stdout
+
+
+def listed(folder: Path, command: str, *words: str) -> list[str]:
+    """The entries that a git command lists."""
+    return [os.fsdecode(entry) for entry in git(folder, command, "-z", *words).split(b"\0") if entry]
+
+
+def root_of(folder: Path) -> Path | None:
+    try:
+        return Path(os.fsdecode(git(folder, "rev-parse", "--show-toplevel").removesuffix(b"\n")))
+    except GitError:
+        return None
+
+
+def revision_of(folder: Path, outputs: Sequence[str] = ()) -> Revision | None:
+    """None outside a repository, and before its first commit."""
+    root, repository = root_of(folder), Repository(folder)
+    try:
+        head = repository.resolve("HEAD") if root else None
+    finally:
+        repository.close()
+    if root is None or head is None:
+        return None
+    # Plumbing, so that the user's settings for diffs do not change the hash.
+    options = "--patch", "--binary", "--full-index", "--submodule=diff", "--ignore-submodules=untracked"
+    patch = git(root, "diff-index", *options, head.name, "--", *_but_outputs(outputs))
+    return Revision(head, hashlib.sha256(patch).hexdigest()[:12] if patch else None)
+
+
+def changed_files(root: Path, outputs: Sequence[str] = ()) -> list[str]:
+    """The tracked files that differ from HEAD, deleted ones too."""
+    entries = listed(
+        root, "diff-index", "--numstat", "--ignore-submodules=untracked", "HEAD", "--", *_but_outputs(outputs)
+    )
+    return [entry.split("\t", 2)[2] for entry in entries]
+
+
+def untracked_files(root: Path) -> list[str]:
+    """Less those that git ignores."""
+    return listed(root, "ls-files", "--others", "--exclude-standard", "--", *_but_outputs(()))
+
+
+def _but_outputs(outputs: Sequence[str]) -> list[str]:
+    return [":(exclude,glob)**/.perfdb/**", *(f":(exclude){pattern}" for pattern in outputs)]

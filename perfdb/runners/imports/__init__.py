@@ -1,0 +1,1 @@
+"""Put on a child's PYTHONPATH, for the one module in it."""

@@ -1,0 +1,84 @@
+"""What to run, apart from where and when: one process's command, and what its results are to be called."""
+
+import hashlib
+import json
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from perfdb.params import show_params
+from perfdb.records import Params
+from perfdb.runners.variables import shaping_variables
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    argv: Sequence[str]
+    folder: str
+    """The absolute working folder, in the user's checkout."""
+    benchmark: str
+    words: Sequence[str]
+    """The arguments of `perfdb` that launch it, less the options below that every kind of launch shares."""
+    backend: str = ""
+    params: Params = field(default_factory=dict)
+    hardware: str | None = None
+    """A model or a class. By default what the output states, else the machine's GPU, else its CPU."""
+    format: str | None = None
+    """The format of the output, where it is not to be recognised."""
+    variables: Mapping[str, str | None] = field(default_factory=dict)
+    """Set for the child, or unset where None."""
+    wall_time: bool = True
+    """False for a child that runs for a set time, whose wall time says nothing."""
+    timeout: float | None = None
+    setup: str | None = None
+    """A shell command that builds a tree, run once in `folder` there."""
+    carry: Sequence[str] = ()
+    """Absolute paths in the checkout that every tree gets as they are now."""
+
+    @property
+    def name(self) -> str:
+        """`bert-tiny fp16 b8`."""
+        return f"{self.benchmark} {show_params(self.params)}".strip()
+
+    @property
+    def arguments(self) -> list[str]:
+        """The arguments of `perfdb` that repeat it, from `folder`."""
+        shared = ["--timeout", f"{self.timeout:g}"] if self.timeout else []
+        shared += ["--setup", self.setup] if self.setup else []
+        shared += [word for path in self.carry for word in ("--carry", os.path.relpath(path, self.folder))]
+        end = self.words.index("--") if "--" in self.words else len(self.words)
+        return [*self.words[:end], *shared, *self.words[end:]]
+
+    @property
+    def command_line(self) -> str:
+        return shlex.join(["perfdb", *self.arguments])
+
+    def named_paths(self) -> list[Path]:
+        """The files and folders that its command names, and that exist. A word may be a whole shell command."""
+        words = [part for word in self.argv for part in (word, *_shell_words(word))]
+        names = (name for word in words for name in (word, *re.split("[=:,]", word)) if name)
+        paths = dict.fromkeys(os.path.normpath(Path(self.folder, name)) for name in names)
+        return [Path(path) for path in paths if os.path.lexists(path)]
+
+    def digest(self) -> str:
+        """Equal for two launches that ask for the same work, with today's environment filled in."""
+        variables = {**shaping_variables(), **self.variables}
+        variables.pop("PATH", None)
+        facts = asdict(self) | {"variables": variables, "timeout": None, "words": None}
+        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def launch_from(fields: Mapping[str, Any]) -> Launch:
+    """The inverse of `asdict`, after JSON."""
+    return Launch(**{**fields, **{key: tuple(fields[key]) for key in ("argv", "words", "carry")}})
+
+
+def _shell_words(text: str) -> list[str]:
+    try:
+        return shlex.split(text.replace(";", " "))
+    except ValueError:
+        return text.split()

@@ -1,0 +1,104 @@
+"""What came of launches: each process's outcome, and the answer of `run`."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from perfdb.queries.answer import Answer, Record, series_record
+from perfdb.queries.comparison import Comparison
+from perfdb.queries.points import relative_spread
+from perfdb.records import Result, Run, Series
+from perfdb.runners.checkout import Revision
+from perfdb.runners.launch import Launch
+
+_LEADING = ("latency", "throughput")
+_WHOLE_PROCESS = ("wall_time", "memory_rss")
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """One process."""
+
+    launch: Launch
+    revision: Revision | None
+    runs: Sequence[Run]
+    """As stored."""
+    failure: str | None = None
+    log: str = ""
+    """Its path, as the user would type it."""
+    tail: Sequence[str] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Measurement:
+    """One series at one revision, over the runs of this launch that succeeded."""
+
+    series: Series
+    revision: Revision | None
+    values: Sequence[float]
+    run_ids: Sequence[str]
+
+    @property
+    def value(self) -> float:
+        return math.nan if any(map(math.isnan, self.values)) else statistics.median(self.values)
+
+    @property
+    def spread(self) -> float | None:
+        return relative_spread(self.values)
+
+
+@dataclass(frozen=True, slots=True)
+class RunReport(Answer):
+    outcomes: Sequence[Outcome]
+    warnings: Sequence[str] = ()
+    cancelled: bool = False
+    comparison: Comparison | None = None
+    """Of these runs at the two ends, where there are two."""
+
+    @property
+    def failures(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if outcome.failure]
+
+    @property
+    def measurements(self) -> list[Measurement]:
+        """In the order in which they were first measured."""
+        found: dict[tuple[Series, Revision | None], list[tuple[float, str]]] = {}
+        for outcome in self.outcomes:
+            for run in outcome.runs:
+                for result in run.results if run.failure is None else ():
+                    found.setdefault((series_of(run, result), outcome.revision), []).append((result.value, run.id))
+        return [Measurement(*key, [v for v, _ in pairs], [id for _, id in pairs]) for key, pairs in found.items()]
+
+    def records(self) -> list[Record]:
+        """A comparison's rows where there is one, else the measurements."""
+        return self.comparison.records() if self.comparison else self._measurement_records()
+
+    def facts(self) -> Record:
+        failures = [
+            {"benchmark": one.launch.benchmark, "params": dict(one.launch.params), **_revision_record(one.revision)}
+            | {"failure": one.failure, "log": one.log or None}
+            for one in self.failures
+        ]
+        compared = self.comparison.facts() | {"measurements": self._measurement_records()} if self.comparison else {}
+        return compared | {"failures": failures, "warnings": list(self.warnings), "cancelled": self.cancelled}
+
+    def _measurement_records(self) -> list[Record]:
+        return [
+            series_record(one.series) | _revision_record(one.revision) | {"value": one.value, "runs": len(one.values)}
+            for one in self.measurements
+        ]
+
+
+def series_of(run: Run, result: Result) -> Series:
+    return Series(run.benchmark, run.backend, run.params, run.hardware, result.metric, result.unit, result.better)
+
+
+def metric_rank(metric: str) -> int:
+    """The lowest is the figure that a user looks at first."""
+    order = (*_LEADING, "", *_WHOLE_PROCESS)
+    return order.index(metric if metric in order else "")
+
+
+def _revision_record(revision: Revision | None) -> Record:
+    return {"commit": revision and revision.commit.name, "dirty": revision and revision.dirty}

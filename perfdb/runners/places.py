@@ -1,0 +1,82 @@
+"""The trees that launches run in: made when first needed, with what they lack carried over from the checkout."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from perfdb.runners.checkout import GitError, Revision, listed, untracked_files
+from perfdb.runners.launch import Launch
+from perfdb.runners.relocation import Relocation
+from perfdb.runners.trees import Trees, carry
+
+_SCRIPTS = (".py", ".sh", ".bash", ".pl", ".rb", ".jl", ".lua", ".R")
+_MOST_FILES = 2000
+
+
+class Places:
+    def __init__(self, root: Path, outputs: Sequence[str], warn: Callable[[str], None]) -> None:
+        self._root, self._outputs, self._warn = root, outputs, warn
+        self._trees: Trees | None = None
+        self._made: dict[Revision, Relocation] = {}
+        self._carried: set[tuple[Revision, Path]] = set()
+
+    def has(self, revision: Revision) -> bool:
+        return revision in self._made
+
+    def relocated(self, launch: Launch, revision: Revision) -> Launch:
+        """The launch as it runs in the revision's tree. Raises GitError if that tree cannot be made."""
+        if revision not in self._made:
+            self._trees = self._trees or Trees(self._root, self._outputs)
+            self._made[revision] = Relocation(self._root, self._trees.make(revision))
+        relocation = self._made[revision]
+        for inner in (*(Path(path).relative_to(self._root) for path in launch.carry), *self._scripts(launch, revision)):
+            if (revision, inner) not in self._carried:
+                self._carried.add((revision, inner))
+                carry(self._root / inner, relocation.tree / inner)
+        moved = relocation.applied_to(launch)
+        Path(moved.folder).mkdir(parents=True, exist_ok=True)
+        return moved
+
+    def advice(self, launch: Launch, revision: Revision) -> str | None:
+        """For a run that failed there."""
+        lacking = self._made[revision].left_behind(launch)
+        if not lacking:
+            return None
+        path = os.path.relpath(self._root / lacking[0], launch.folder)
+        return f"{path} is not in the tree of {revision.name}. Build it with --setup, or add --carry {path}."
+
+    def unversioned(self, launch: Launch) -> list[tuple[str, int, int]]:
+        """The size and time of what shapes its runs but is in no commit: carried files, and scripts from elsewhere."""
+        scripts = [path for path in launch.named_paths() if path.suffix in _SCRIPTS and not self._is_tracked(path)]
+        carried = [file for path in launch.carry for file in (Path(path), *islice(Path(path).rglob("*"), _MOST_FILES))]
+        files = [file for file in (*scripts, *carried) if file.is_file() and "__pycache__" not in file.parts]
+        return sorted((str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files)
+
+    def release(self, revision: Revision) -> None:
+        if self._trees and revision in self._made:
+            self._trees.remove(self._made.pop(revision).tree)
+            self._carried = {pair for pair in self._carried if pair[0] != revision}
+
+    def close(self) -> None:
+        if self._trees:
+            self._trees.close()
+
+    def _scripts(self, launch: Launch, revision: Revision) -> list[Path]:
+        """A script that is not yet committed is the benchmark. Any other untracked file may be today's build."""
+        lacking = self._made[revision].left_behind(launch)
+        scripts = [inner for inner in lacking if inner.suffix in _SCRIPTS and str(inner) in self._untracked]
+        for inner in scripts:
+            self._warn(f"{inner} is not committed, so every commit is measured with today's copy of it.")
+        return scripts
+
+    def _is_tracked(self, path: Path) -> bool:
+        try:
+            return bool(listed(self._root, "ls-files", "--recurse-submodules", "--", f":(literal){path}"))
+        except GitError:
+            return False
+
+    @cached_property
+    def _untracked(self) -> set[str]:
+        return set(untracked_files(self._root))

@@ -1,0 +1,106 @@
+"""`python -m perfdb.runners.wrapper JOB`: runs one job and writes its whole log. It needs no database.
+
+It exits with 0 if the job succeeded, 1 if it failed, 2 if the log could not be written, and 3 if it was stopped.
+With `--lifeline` it stops the job when its standard input closes.
+"""
+
+import json
+import os
+import shlex
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from perfdb.errors import PerfdbError
+from perfdb.ingest import run_marks
+from perfdb.runners import machine
+from perfdb.runners.checkout import revision_of
+from perfdb.runners.job import Job, load_job
+from perfdb.runners.supervision import Ending, Supervisor
+from perfdb.runners.variables import LOGGED, environment_with, without_secrets
+from perfdb.times import iso_time
+
+FAILED, BROKEN, STOPPED = 1, 2, 3
+_CONTROL_BYTES = bytes(set(range(32)) - set(b"\a\b\t\n\f\r\x1b"))
+"""Left out of the output, or a child that prints some binary data would make the whole log pass for binary."""
+
+
+def run_job(job: Job, lifeline: int | None = None) -> Ending:
+    supervisor, launch = Supervisor(lifeline), job.launch
+    # Unbuffered, a Python child's last lines survive a kill, and its progress can be followed.
+    environment = {"PYTHONUNBUFFERED": "1", **environment_with(launch.variables), "PWD": launch.folder}
+    header, last = _header(job, environment), b"\n"
+    with Path(job.log).open("wb") as log:
+
+        def write(data: bytes) -> None:
+            nonlocal last
+            data = data.translate(None, _CONTROL_BYTES)
+            last = data[-1:] or last
+            log.write(data)
+            log.flush()
+
+        write(f"{run_marks.START}{job.id}\n{_fields(header)}{run_marks.OUTPUT}\n".encode())
+        ending = supervisor.run(launch.argv, launch.folder, environment, launch.timeout, write)
+        footer = {
+            "exit": ending.exit,
+            "failure": ending.failure,
+            "wall_time": round(ending.wall_time, 6) if ending.wall_time and launch.wall_time else None,
+            "memory_rss": ending.memory_rss,
+        }
+        write(b"\n" * (last != b"\n") + f"{run_marks.END}{job.id}\n{_fields(footer)}".encode())
+    return ending
+
+
+def _header(job: Job, environment: Mapping[str, str]) -> dict[str, object]:
+    launch, system = job.launch, os.uname()
+    revision = job.revision or revision_of(Path(launch.folder), job.outputs)
+    gpus, driver = machine.gpus(environment)
+    env = {
+        "command": shlex.join(["perfdb", *without_secrets(job.arguments, environment)]),
+        "folder": job.subfolder,
+        "launch": job.digest,
+        "rerun": "true" * job.rerun,
+        "host": system.nodename,
+        "os": f"{system.sysname} {system.release}",
+        "cores": str(len(machine.cores())),
+        "driver": driver,
+        **machine.library_versions(launch.argv[0], launch.folder, environment),
+        **{name: environment.get(name) for name in LOGGED},
+    }
+    return {
+        "benchmark": launch.benchmark,
+        "backend": launch.backend,
+        "params": launch.params,
+        "hardware": launch.hardware,
+        "format": launch.format,
+        "setup": job.setup or None,
+        "commit": revision and {key: value for key, value in asdict(revision.commit).items() if value},
+        "dirty": revision and revision.dirty,
+        "cpu": machine.cpu_model(),
+        "gpus": gpus,
+        "load_average": round(os.getloadavg()[0], 2),
+        "time": iso_time(time.time()),
+        **{f"env.{name}": value for name, value in env.items()},
+    }
+
+
+def _fields(fields: Mapping[str, object]) -> str:
+    return "".join(f"# {key}: {json.dumps(value)}\n" for key, value in fields.items() if value or value == 0)
+
+
+def main(arguments: Sequence[str]) -> int:
+    if not arguments or list(arguments[1:]) not in ([], ["--lifeline"]):
+        sys.stderr.write("Usage: python -m perfdb.runners.wrapper JOB [--lifeline]\n")
+        return BROKEN
+    try:
+        ending = run_job(load_job(Path(arguments[0])), sys.stdin.fileno() if arguments[1:] else None)
+    except (OSError, PerfdbError) as error:
+        sys.stderr.write(f"{error}\n")
+        return BROKEN
+    return STOPPED if ending.stopped else FAILED if ending.failure else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
