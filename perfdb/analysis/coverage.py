@@ -7,12 +7,14 @@ from typing import Literal
 
 from perfdb.hardware import device_class, is_class
 from perfdb.metrics import measure_of
+from perfdb.params import param_value
 from perfdb.records import Param, Plan, Series
 from perfdb.stored import RunHeader, Workload
 
 State = Literal["measured", "stale", "failed", "never"]
 STATES: tuple[State, ...] = ("measured", "stale", "failed", "never")
 
+_CALLED = "called_"
 _SET_ONLY_WHEN_THEY_APPLY = ("asym", "cores", "parallel", "check")
 """Params whose absence has a meaning, so that a run which has one is of no plan that lacks it."""
 
@@ -47,7 +49,7 @@ def match(plans: Sequence[Plan], workloads: Mapping[int, Workload], kinds: Mappi
             continue
         for place in sure or possible:
             matches.workloads[place].append(id)
-            if workload.params.get("precision") == plans[place].details.get("called_precision", ""):
+            if workload.params.get("precision") == _called(plans[place]).get("precision", ""):
                 matches.miscalled[id] = place
     return matches
 
@@ -102,7 +104,7 @@ class _Family:
 
 
 def _could_be(plan: Plan, workload: Workload, kinds: Collection[str], as_called: bool) -> bool:
-    params = {**plan.params, "precision": plan.details.get("called_precision", "")} if as_called else plan.params
+    params = {**plan.params, **_called(plan)} if as_called else plan.params
     return (
         all(workload.params.get(key, value) == value for key, value in params.items())
         and all(workload.params.get(key) == params.get(key) for key in _SET_ONLY_WHEN_THEY_APPLY)
@@ -110,6 +112,12 @@ def _could_be(plan: Plan, workload: Workload, kinds: Collection[str], as_called:
         and (not plan.hardware or not kinds or plan.kind in kinds)
         and _on_its_device(plan, workload)
     )
+
+
+def _called(plan: Plan) -> dict[str, Param]:
+    """The params that its outputs seem to have, where those are not its real ones."""
+    named = {key.removeprefix(_CALLED): text for key, text in plan.details.items() if key.startswith(_CALLED)}
+    return {key: param_value(text) for key, text in named.items()}
 
 
 def _on_its_device(plan: Plan, workload: Workload) -> bool:

@@ -21,7 +21,8 @@ MARKS = {
 """The most pressing first."""
 _MEANINGS = {"measured": "measured", "stale": "at another commit only", "failed": "failed", "never": "never run"}
 _ROOM_FOR_CELLS = 46
-"""Of 80 columns; the rest is for names."""
+"""The rest of a narrow terminal is for names."""
+_NARROW_TERMINAL = 80
 _MOST_FAILURES = 5
 
 
@@ -60,7 +61,8 @@ def coverage_grid(rows: Sequence[PlanRow]) -> Grid:
         cells = found.setdefault((plan.benchmark, scores, f"{others} {'accuracy' * scores}".strip()), {})
         cells.setdefault(Across(plan.hardware, plan.params.get("batch_size")), []).append(row)
     columns = sorted({across for cells in found.values() for across in cells}, key=_column_order)
-    return Grid(columns, [GridRow(key[0], key[2], found[key]) for key in sorted(found, key=lambda key: key[:2])])
+    keys = sorted(found, key=lambda key: (key[0], key[1], bool(key[2])))
+    return Grid(columns, [GridRow(key[0], key[2], found[key]) for key in keys])
 
 
 def cell_mark(plans: Sequence[PlanRow]) -> Toned:
@@ -98,7 +100,7 @@ def _column_order(across: Across) -> tuple[object, ...]:
 def _pages(columns: Sequence[Across]) -> Iterator[list[Across]]:
     """As many whole devices as fit side by side; a device with too many batch sizes takes several tables."""
     page: list[Across] = []
-    for _, group in groupby(columns, key=lambda across: across.hardware):
+    for _, group in groupby(columns, key=lambda across: across.hardware or across.batch_size is None):
         device = list(group)
         if page and (page[0].hardware is None or _width([*page, *device]) > _ROOM_FOR_CELLS):
             yield page
@@ -123,13 +125,20 @@ def _width(columns: Sequence[Across]) -> int:
 
 
 def _table(grid: Grid, columns: Sequence[Across]) -> Table:
-    rows: list[list[str | Toned]] = [
-        [row.benchmark, row.variant, *(cell_mark(row.cells.get(across, ())) for across in columns)]
-        for row in grid.rows
-        if not row.cells.keys().isdisjoint(columns)
-    ]
-    names = [Column("benchmark", shrinks=True), Column("params", shrinks=True)]
-    return Table([*names, *(Column(title, numeric=True) for title in _titles(columns))], rows)
+    shown = [row for row in grid.rows if not row.cells.keys().isdisjoint(columns)]
+    marks = [[cell_mark(row.cells.get(across, ())) for across in columns] for row in shown]
+    name, cells = Column("benchmark", shrinks=True), [Column(title, numeric=True) for title in _titles(columns)]
+    longest = max(len(row.benchmark) for row in shown) + 2 + max(len(row.variant) for row in shown)
+    if longest + _width(columns) <= _NARROW_TERMINAL:
+        beside = [[row.benchmark, row.variant, *own] for row, own in zip(shown, marks, strict=True)]
+        return Table([name, Column("params", shrinks=True), *cells], beside)
+    # Long names differ in their middles, so the params go under them rather than cost them letters.
+    rows: list[Sequence[str | Toned]] = []
+    for place, (row, own) in enumerate(zip(shown, marks, strict=True)):
+        if row.variant and (not place or shown[place - 1].benchmark != row.benchmark):
+            rows.append([row.benchmark, *[""] * len(columns)])
+        rows.append([f"  {row.variant}" if row.variant else row.benchmark, *own])
+    return Table([name, *cells], rows)
 
 
 def _failures(coverage: Coverage) -> list[str]:

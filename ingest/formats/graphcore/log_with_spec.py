@@ -10,11 +10,11 @@ from perfdb.ingest.formats.graphcore import platform
 from perfdb.ingest.formats.graphcore.extraction import Extraction, extract
 from perfdb.ingest.formats.graphcore.nearby_specs import Spec, given_spec, specs_near
 from perfdb.ingest.formats.graphcore.spec import Variant
-from perfdb.ingest.formats.graphcore.streams import with_other_stream
+from perfdb.ingest.formats.graphcore.streams import STREAMS, with_other_stream
 from perfdb.ingest.identity import digest_of
 from perfdb.ingest.naming import stem
 from perfdb.ingest.patterns import Budget
-from perfdb.ingest.side_files import SPEC
+from perfdb.ingest.side_files import SPEC, SPEC_ENTRY
 from perfdb.records import Origin, Run
 
 _NO_LOGS = (".yml", ".yaml", ".json", ".jsonl", ".csv", ".xml", ".md", ".py", ".sh", ".ipynb")
@@ -29,13 +29,13 @@ def _recognise(document: Document) -> bool:
 
 
 def _named(document: Document) -> tuple[Spec, list[Variant]] | None:
-    """The variant that the file or its folder is named after; or all of them, where the name is only their entry's."""
+    """The variant that the file, its folder or --benchmark names; all of an entry's, where only that is named."""
     names = [stem(document.path.name), document.path.parent.name]
     for spec in specs_near(document):
         readable = [variant for variant in spec.variants if variant.data]
-        for name in names:
-            if variants := _called(name, readable):
-                return spec, variants
+        asked = _called(document.side_files.read(SPEC_ENTRY) or "", readable)
+        if variants := next(filter(None, (_called(name, asked or readable) for name in names)), asked):
+            return spec, variants
     return None
 
 
@@ -61,7 +61,11 @@ def _parse(document: Document) -> Iterator[Run]:
     fitting, found = chosen
     for message, line in found.warnings:
         document.warn(message, line if len(streams) == 1 else None)
-    if named or found.results:
+    if found.warnings and found.missing and document.side_files.read(SPEC) is None:
+        document.warn("after mending the spec, ingest this log again with --spec FILE.")
+    # A variant's folder may hold other files than its log.
+    by_own_name = _called(stem(document.path.name), fitting) or document.path.name in STREAMS
+    if found.results or (named and (by_own_name or found.crash.reason)):
         yield _of_both_streams(_run(fitting, found, spec, document), streams)
 
 
@@ -80,7 +84,7 @@ def _the_one_reading(
         return [variant for group, _ in fitting for variant in group], fitting[0][1]
     document.warn(
         "did not apply the spec: the log's name does not say which variant it is. "
-        f"Name the log after one, as in {variants[0].name}.log."
+        f"Name the log after one, or add --benchmark with its name, such as {variants[0].name}."
     )
     return None
 

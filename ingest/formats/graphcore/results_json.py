@@ -7,21 +7,22 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.graphcore.nearby_specs import variants_near
 from perfdb.ingest.formats.graphcore.streams import stderr_in
-from perfdb.ingest.formats.graphcore.variant_records import SUMMARY, echo, records_beside, records_in, run_of
+from perfdb.ingest.formats.graphcore.variant_records import records_in, run_of
 from perfdb.records import Run
 
 
 def _parse(document: Document) -> Iterator[Run]:
     variants, start = variants_near(document), 1
     single = isinstance(document.json, dict) and "variant_name" in document.json
-    summarised = {run_of(record, {}).key for record in records_beside(document, f"../{SUMMARY}")} if single else set()
     for record in records_in(document.json):
         folder = "" if single else f"{record['variant_name']}/"
         run = run_of(record, variants, stderr_in(document, folder) if record.get("exitcode") else "")
         line = document.line_of('"results"', start) or start
         results = [replace(one, line=document.line_of(f'"{one.label}"', line)) for one in run.results]
         start = document.line_of('"variant_name"', line) or line
-        yield echo(run) if run.key and run.key in summarised else replace(run, results=results, line=line)
+        # Of two accounts that say the same, neither would be preferred; this makes it the summary's.
+        env = {key: value for key, value in run.env.items() if not (single and key == "spec")}
+        yield replace(run, results=results, env=env, line=line)
 
 
 FORMAT = Format(

@@ -74,7 +74,7 @@ def _as_built(run: Run, name: str, chip: str | None, document: Document) -> Run:
     """The label is free text: only the config knows that a row called FP16 scored a BF16 build."""
     builds = [build for build in builds_for(name, document.side_files) if _is_row_of(build, name)]
     builds = [build for build in builds if build.chip == chip] or builds
-    chips = {build.chip for build in builds} or {chip}
+    chips = {build.chip for build in builds} or {chip or ""}
     if len(chips) == 1 and (only := chips.pop()):
         run = replace(run, hardware=only, origins={"hardware": Origin.INFERRED})
     if len({build.params["precision"] for build in builds}) != 1:

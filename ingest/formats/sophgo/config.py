@@ -19,7 +19,9 @@ MLIR_KEYS = ("mlir_transform", "mlir_calibration", "deploy")
 _ALWAYS_TARGETS = ("BM1684", "BM1684X")
 _LATER_TARGETS = ("BM1686", "BM1688", "CV186X")
 _RENAMED_CHIPS = {"BM1686": "BM1688"}
-_INPUT_SHAPES = re.compile(r"--input_shapes[ =]+['\"]?\[+ *(\d{1,9})")
+# Lists need no indentation, so a sound config may have none.
+_EMPTY_BLOCK = re.compile(r"(?m)^(?:BM\w+|CV\w+|\w+_options|mlir_transform|harness): *\n[^\s#-]|^--\w")
+_INPUT_SHAPES = re.compile(r"--(?:input_)?shapes[ =]+['\"]?\[+ *(\d{1,9})")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,8 @@ class Build:
     kind: Literal["timing", "accuracy"] = "timing"
     operations: float | None = None
     """In one batch."""
+    first_dimension: int | None = None
+    """Of its first input, where that is not its batch size. The harness's outputs show nothing else."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +62,7 @@ _NNTC = (
 @lru_cache(maxsize=512)
 def read_config(text: str, parent_text: str = "", root_text: str = "") -> tuple[Build, ...]:
     """`parent_text` is the nearest config.yaml between the model's folder and the root, and `root_text` the root's."""
-    if structured.has_lost_indentation(text):
+    if structured.has_lost_indentation(text) and _EMPTY_BLOCK.search(text):
         raise ReadError(f"this model-zoo config is not valid YAML. {structured.LOST_INDENTATION}")
     config, parent, root = (_loaded(one) for one in (text, parent_text, root_text))
     if config.get("ignore"):
@@ -100,7 +104,8 @@ def _for_one_target(own: Config, parent: Config, root: Config, target: str) -> I
     several_sizes = len({shape_params(one).get("input_shape") for one in inputs}) > 1
     scored: set[str] = set()
     for place, shape in enumerate(inputs):
-        presets = _presets(model, shape) | {"gops": work[place] if len(work) == len(shapes) else None}
+        presets = _presets(model, shape)
+        presets["gops"] = work[place] if len(work) == len(shapes) else None
         params = {key: value for key, value in shape_params(shape).items() if several_sizes or key == "batch_size"}
         bare = Build(model, _RENAMED_CHIPS.get(target, target), params, presets["workdir"].rpartition("/")[2], "", "")
         nntc, mlir = {**config, **presets, "target": target}, {**config, **presets, "target": target.lower()}
@@ -133,6 +138,7 @@ def _presets(model: str, shape: list[str]) -> dict[str, Any]:
 
 def _nntc_builds(bare: Build, config: Config, root: Config) -> Iterator[tuple[Build, bool]]:
     timed = config.get("time") is not False
+    stated = _INPUT_SHAPES.search(str(Variables(config, root).get("fp_compile_options")))
     for flavour in (flavour for flavour in _NNTC if flavour.needs in config):
         loops = Variables(config, root).get(flavour.loops) or root.get(flavour.loops)
         for loop in _listed(loops) or [{}]:
@@ -148,6 +154,7 @@ def _nntc_builds(bare: Build, config: Config, root: Config) -> Iterator[tuple[Bu
                     title=folder,
                     model_file=f"{config['workdir']}/{folder}/compilation.bmodel",
                     operations=_operations(config, int(batch)),
+                    first_dimension=int(stated[1]) if stated and int(batch) == 1 != int(stated[1]) else None,
                 )
                 yield build, timed
 

@@ -26,6 +26,10 @@ def parse(document: Document) -> Iterator[Plan]:
     builds = builds_in(document.text, "", document.side_files)
     if not builds:
         document.warn("the config declares no run: it is ignored, or builds nothing that is timed or scored.")
+    if line := document.line_of("fp32_compile_options:"):
+        document.warn(
+            "tpu-perf no longer reads this key, so its build is not planned. Rename it fp_compile_options.", line
+        )
     return map(_plan, builds)
 
 
@@ -37,6 +41,8 @@ def _plan(build: Build) -> Plan:
     # With no config at hand, a log or an accuracy row goes by what its name says, and that may be wrong.
     if (called := build_params(build.title).get("precision")) not in (None, build.params["precision"]):
         details["called_precision"] = str(called)
+    if build.first_dimension:
+        details["called_batch_size"] = str(build.first_dimension)
     if build.operations:
         details["gops"] = f"{build.operations / 1e9:g}"
     return Plan(name, build.model, BACKEND, build.params, build.chip, build.kind, details)

@@ -1,0 +1,1 @@
+<testsuites><testsuite><testcase name="tagger_infer_gen_pod4" /><testcase name="tagger_infer_gen_pod4"><failure /></testcase></testsuite></testsuites>
