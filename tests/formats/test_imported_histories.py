@@ -39,6 +39,18 @@ def test_asv_cases_vary_last_param_fastest_and_null_fails_and_nan_is_skipped(wri
     assert memory.params == {"machine": "bench-box", "environment": "virtualenv-py3.12"}
 
 
+def test_an_asv_environments_axes_are_params_and_its_package_list_is_short():
+    def params(**fields):
+        return parse_text(
+            asv({"a.time_x": [[1]]}, env_name="conda-py3.12-numpy2.1-scipy-MODEfast", **fields)
+        ).run.params
+
+    both = params(requirements={"numpy": "2.1", "scipy": ""}, env_vars={"MODE": "fast"})
+    assert (both["numpy"], both["MODE"], both["environment"][:-4]) == ("2.1", "fast", "conda-py3.12-")
+    assert params(requirements={"numpy": "2.2", "scipy": ""})["environment"] == both["environment"]
+    assert params(requirements={"numpy": "2.1"})["environment"] != both["environment"]
+
+
 def test_asv_version_1():
     results = {"a.time_x": 0.5, "a.mem_y": {"result": [8, 16], "params": [["1", "2"]]}, "a.time_z": None}
     file = {"commit_hash": "ab" * 20, "params": {"cpu": "4-core unknown"}, "python": "2.7", "results": results}

@@ -16,6 +16,7 @@ from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.general.privacy import notes_in
+from perfdb.ingest.identity import derived_id
 from perfdb.ingest.json_fields import list_in, object_in, text_in
 from perfdb.ingest.json_places import JsonPlaces
 from perfdb.ingest.numbers import number_or_none
@@ -40,6 +41,7 @@ _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _CPU_MODEL = re.compile(
     r"\d{3}|xeon|epyc|ryzen|graviton|neoverse|cortex|power ?\d|\bM[1-9]\b|\bi[3579]\b", re.IGNORECASE
 )
+_ENVIRONMENT = re.compile(r"(?!existing)(?:\w+-)?py[\w.]+")
 _MOST_CASES = 100_000
 
 Fields = dict[str, Any]
@@ -88,19 +90,32 @@ def _session(file: Fields) -> Run:
     cpu = text_in(machine.get("cpu"))
     # A person typed it, and may have typed `2-core unknown`.
     is_model = bool(_CPU_MODEL.search(cpu))
-    pinned = {key: value for key, value in object_in(file.get("requirements")).items() if value}
     noted = {key: machine.get(key) for key in ("os", "arch", "num_cpu", "ram")} | {"cpu": None if is_model else cpu}
     python = text_in(file.get("python") or machine.get("python"))
-    # The oldest files have no name for their environment.
-    environment = text_in(file.get("env_name")) or "-".join([f"py{python}", *(f"{k}{v}" for k, v in pinned.items())])
     return Run(
         backend="python",
-        params={"machine": text_in(machine.get("machine")), "environment": environment},
+        params={**_environment(file, python), "machine": text_in(machine.get("machine"))},
         hardware=cpu if is_model else "CPU",
         origins={} if is_model else {"hardware": Origin.INFERRED},
         commit=Commit(text_in(file["commit_hash"]), time_or_none(file.get("date"))),
-        env=notes_in({**pinned, **object_in(file.get("env_vars")), **noted, "python": python}),
+        env=notes_in({**noted, "python": python, "env_name": file.get("env_name")}),
     )
+
+
+def _environment(file: Fields, python: str) -> dict[str, str]:
+    """asv's name for an environment lists every package, and can fill a screen.
+
+    Pinned versions and variables become params, and the rest of the list shrinks to four digits.
+    """
+    name = text_in(file.get("env_name")) or f"py{python}"
+    packages, variables = object_in(file.get("requirements")), object_in(file.get("env_vars"))
+    stem = _ENVIRONMENT.match(name)
+    if not stem or not (packages or variables):
+        return {"environment": name}
+    axes = notes_in({**packages, **variables})
+    installed = sorted(package for package, version in packages.items() if version is not None)
+    rest = [*installed, *(item for item in sorted(variables.items()) if item[0] not in axes)]
+    return {**axes, "environment": f"{stem[0]}-{derived_id(*rest)[:4]}" if rest else stem[0]}
 
 
 def _fields(file: Fields, name: str, entry: object) -> Fields:
@@ -139,7 +154,7 @@ def _cases(run: Run, fields: Fields, declaration: Fields, document: Document) ->
             failure="the benchmark failed" if value is None else None,
             failure_line=run.line if value is None else None,
             # asv writes the file again whenever it adds a benchmark to it.
-            key=f"asv {run.commit} {run.params} {run.benchmark} {case} {run.time} {value}",
+            key=f"asv {run.commit and run.commit.name} {run.params} {run.benchmark} {case} {run.time} {value}",
         )
 
 
