@@ -2,10 +2,11 @@
 
     python benchmarks/changes_speed.py SCRATCH [--series 5000] [--commits 200]
 
-One series in fifty becomes 5% slower three fifths of the way along. The noise is 1%.
+One benchmark in fifty becomes 5% slower three fifths of the way along. The noise is 1%.
 """
 
 import argparse
+import multiprocessing
 import os
 import random
 import subprocess
@@ -28,18 +29,28 @@ with perfdb.open(sys.argv[1]) as db:
 """
 
 
-def add_commits(store: Store, numbers: range, series: int, step: int) -> None:
+def add_commits(database: Path, numbers: range, series: int, step: int) -> None:
     """Straight into the store, since ingest is not what is measured."""
-    for number in numbers:
-        rng, commit, runs = random.Random(number), Commit(f"build-{number}"), []
-        for model in range(series // len(METRICS)):
-            slower = number >= step and model % 50 == 0
-            results = [Result(name, rng.gauss(1, 0.01) * (1.05 if slower else 1), "s", "lower") for name in METRICS]
-            id = f"{rng.getrandbits(64):016x}"
-            runs.append(Run(results, f"model-{model}", hardware="box", commit=commit, time=3600.0 * number, id=id))
-        with store.writing() as writer:
-            source = writer.put_source(Source(commit.name, commit.name, commit.name, 0, b""), None)
+    store = Store(str(database))
+    with store.writing() as writer:
+        name = f"builds-from-{numbers.start}"
+        source = writer.put_source(Source(name, name, name, 0, b""), None)
+        for number in numbers:
+            rng, commit, runs = random.Random(number), Commit(f"build-{number}"), []
+            for model in range(series // len(METRICS)):
+                level = 1.05 if number >= step and model % 50 == 0 else 1
+                results = [Result(metric, rng.gauss(1, 0.01) * level, "s", "lower") for metric in METRICS]
+                id = f"{rng.getrandbits(64):016x}"
+                runs.append(Run(results, f"model-{model}", hardware="box", commit=commit, time=3600.0 * number, id=id))
             writer.add_runs([StoredRun(run, source, False) for run in runs])
+    store.close()
+
+
+def add_in_a_child(*arguments: object) -> None:
+    """A measured process would inherit this one's peak memory."""
+    child = multiprocessing.Process(target=add_commits, args=arguments)
+    child.start()
+    child.join()
 
 
 def measure(what: str, database: Path) -> None:
@@ -48,7 +59,9 @@ def measure(what: str, database: Path) -> None:
     child = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
     assert child.stdout
     headline = child.stdout.read().partition("\n")[0].partition(": ")[2]
-    usage = os.wait4(child.pid, 0)[2]
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"{what}: perfdb failed")
     cpu, wall = usage.ru_utime + usage.ru_stime, time.perf_counter() - start
     print(f"{what}: {cpu:.2f} s CPU, {wall:.2f} s wall, {usage.ru_maxrss // 1024} MB; {headline}")
 
@@ -63,11 +76,10 @@ def main() -> None:
     os.chdir(args.scratch)
     database, step = Path("perf.db").absolute(), args.commits * 3 // 5
     os.environ["XDG_CACHE_HOME"] = str(Path("cache").absolute())
-    store = Store(str(database))
-    add_commits(store, range(args.commits), args.series, step)
+    add_in_a_child(database, range(args.commits), args.series, step)
     measure("cold", database)
     measure("warm", database)
-    add_commits(store, range(args.commits, args.commits + 1), args.series, step)
+    add_in_a_child(database, range(args.commits, args.commits + 1), args.series, step)
     measure("after one commit", database)
     subprocess.run([sys.executable, "-c", ASK_TWICE, database], check=True)
 

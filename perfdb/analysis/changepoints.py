@@ -26,10 +26,11 @@ _CLIP = 2.5
 _QUARTILE_OF_STEPS = 1.627
 """The upper quartile of |x[i] - x[i-1]| for normal noise of deviation 1."""
 _LEAST_NOISE = 1e-6
-_SCREEN = 0.7
+_SCREEN = 0.8
 """The share of a piece's cost that some local contrast must reach before the search is worth running."""
 _MOST_FITS = 4
 _BATCH = 128
+_LARGEST_LOG = 709.78
 
 
 class Piece(NamedTuple):
@@ -64,7 +65,7 @@ class Window(NamedTuple):
     """Where the next window starts, counted from this one's start. Cuts beyond it are that window's to find."""
 
     def value(self, level: float) -> float:
-        return math.exp(min(level, 709)) if self.size is None else level * self.size
+        return math.exp(min(level, _LARGEST_LOG)) if self.size is None else level * self.size
 
 
 def fit(histories: Sequence[Floats]) -> list[list[Window]]:

@@ -8,7 +8,7 @@ from statistics import geometric_mean
 from typing import Literal
 
 from perfdb.errors import UsageError, suggestion
-from perfdb.filters import filter_key
+from perfdb.filters import filter_key, series_fact
 from perfdb.hardware import device_name, names_part_of
 from perfdb.metrics import metric_name
 from perfdb.project import Project
@@ -18,6 +18,8 @@ from perfdb.records import Better, Commit, Params, Series
 
 State = Literal["measured", "older", "failed", "ruled out", "not run"]
 _PREFERRED = ("throughput", "train_throughput", "latency")
+_NEVER_TUNED = {"devices", "nodes", "mode", "seq_len"}
+"""The best over these would compare unlike work, so it is never suggested."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +98,8 @@ def matrix(
 ) -> Matrix:
     with project.store.reading() as reader:
         standings = Standings(project, reader, where, commit, ref)
-        keys = [param_named(key, standings.selection.all_series.values()) for key in best]
+        stored = standings.selection.all_series.values()
+        keys = [key if key == "backend" else param_named(key, stored) for key in best]
         metrics = _by_usefulness(standings.series.values())
         if not metrics:
             return Matrix(metric or "", None, [], [], None, keys, standings.constraints, [], [standings.why_empty()])
@@ -160,7 +163,7 @@ def _grid(
     for one in found:
         backends[work_of(one.series), one.series.hardware].add(one.series.backend)
         directions[work_of(one.series)] |= {one.series.better} - {None}
-    split = {work for (work, _), names in backends.items() if len(names) > 1}
+    split = {work for (work, _), names in backends.items() if len(names) > 1 and "backend" not in keys}
     grid: dict[Series, dict[str | None, list[Standing]]] = defaultdict(lambda: defaultdict(list))
     for one in found:
         work = work_of(one.series)
@@ -186,7 +189,7 @@ def _cell(candidates: Sequence[Standing], work: Series, keys: Sequence[str], new
     if len(usable) > 1 and work.better is None:
         raise UsageError(f"--best cannot choose: it is not known whether more {work.metric} is better. Try --metric.")
     one = (min if work.better == "lower" else max)(usable, key=lambda one: one.value or 0)
-    chosen = {key: one.series.params[key] for key in keys if key in one.series.params}
+    chosen = {key: fact for key in keys if (fact := series_fact(one.series, key)) is not None}
     return Cell("older" if one.point.commit not in (None, newest) else "measured", one, one.value, chosen=chosen)
 
 
@@ -234,7 +237,7 @@ def _widest(picked: Mapping[Series, Mapping[str | None, Cell]], names: Sequence[
 
 def _device_named(asked: str, names: Sequence[str | None]) -> str:
     known = [name for name in names if name]
-    found = [name for name in known if name.lower() in (asked.lower(), device_name(asked).lower())]
+    found = [name for name in known if _letters(name) in (_letters(asked), _letters(device_name(asked)))]
     found = found or [name for name in known if names_part_of(asked, name) or names_part_of(device_name(asked), name)]
     if len(found) > 1:
         raise UsageError(f"--baseline {asked} is part of {len(found)} names: {_some(found)}. Give more of one.")
@@ -243,22 +246,32 @@ def _device_named(asked: str, names: Sequence[str | None]) -> str:
     return found[0]
 
 
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
+
+
 def _notes(rows: Sequence[MatrixRow], names: Sequence[str | None]) -> list[str]:
     notes = ["Some runs do not say what they ran on. Set it with: perfdb edit --set hardware=MODEL"] * (None in names)
     by_benchmark = defaultdict(list)
     for row in rows:
         by_benchmark[row.work.benchmark].append(row)
-    if keys := sorted({key for own in by_benchmark.values() for key in _keeping_apart(own)}):
+    apart = Counter(key for own in by_benchmark.values() for key in _keeping_apart(own))
+    if keys := sorted(key for key, benchmarks in apart.items() if 2 * benchmarks > max(apart.values())):
         flags = " ".join(f"--best {key}" for key in keys)
         notes.append(f"Devices differ in {', '.join(keys)}. To line up the best of each: {flags}")
     return notes
 
 
-def _keeping_apart(rows: Sequence[MatrixRow]) -> set[str]:
-    """The params that all devices state, but with no value in common."""
-    ran = [[row.work.params for row in rows if row.cells[i].state != "not run"] for i in range(len(rows[0].cells))]
-    stated = set.intersection(*(set(row.work.params) for row in rows))
-    return {key for key in stated if not set.intersection(*({params[key] for params in own} for own in ran if own))}
+def _keeping_apart(rows: Sequence[MatrixRow]) -> list[str]:
+    """The params that every row states, and of which no value was run by most of the devices."""
+    ran = [(place, row.work.params) for row in rows for place, cell in enumerate(row.cells) if cell.state != "not run"]
+    devices = len({place for place, _ in ran})
+
+    def most_sharing(key: str) -> int:
+        return max(Counter(value for _, value in {(place, params[key]) for place, params in ran}).values())
+
+    stated = set.intersection(*(set(row.work.params) for row in rows)) - _NEVER_TUNED
+    return [key for key in stated if 2 * most_sharing(key) <= devices]
 
 
 def _cell_record(row: MatrixRow, device: Device, cell: Cell) -> Record:

@@ -2,50 +2,95 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby, repeat
 
 from perfdb.git import short_name
 from perfdb.params import show_params
 from perfdb.queries.distinctions import distinctions, in_brief
 from perfdb.queries.matrix import Cell, Device, Matrix, MatrixRow
+from perfdb.records import Params
 from perfdb.report.sheet import Column, Sheet, Table, Toned, toned
 from perfdb.report.words import work_name
 from perfdb.text import shorten
 from perfdb.units import Scale, scale_for
 
-_GAPS = {"not run": Toned("·", "dim"), "failed": Toned("! failed", "bad"), "ruled out": Toned("- ruled out", "doubt")}
+_GAPS = {
+    "not run": Toned("· ", "dim"),
+    "failed": Toned("! failed ", "bad"),
+    "ruled out": Toned("- ruled out ", "doubt"),
+}
 _MOST_DEVICES_ACROSS = 6
-_WIDEST_NAME = 34
+_WIDEST_NAME = 40
 _WIDEST_HEADING = 24
+_WIDEST_CHOICE = 20
+_PIPE_WIDTH = 160
+_A_SCREEN = 30
 
 Grid = list[list[str | Toned]]
+Blocks = list[str | Toned | Table]
 
 
 def matrix_sheet(matrix: Matrix, width: int | None = None) -> Sheet:
-    """Columns that do not fit the width go on in a further table."""
+    """One table if it fits either way round; else one for each benchmark, with only the devices that ran it."""
     if not matrix.rows:
         return list(matrix.notes)
     units = {row_scale(row).label for row in matrix.rows}
-    unit = units.pop() if len(units) == 1 else None
-    shared, names = row_names(matrix.rows)
-    if unit is None:
-        labels = [row_scale(row).label for row in matrix.rows]
+    unit, width = units.pop() if len(units) == 1 else None, width or _PIPE_WIDTH
+    blocks = _section(matrix, matrix.rows, unit, width)
+    if _table_count(blocks) > 1:
+        by_benchmark = groupby(matrix.rows, key=lambda row: row.work.benchmark)
+        sections = [_section(matrix, list(rows), unit, width) for _, rows in by_benchmark]
+        blocks = [*(block for section in sections for block in ("", *section)), ""]
+    title, notes = Toned(matrix_title(matrix, unit), "strong"), [Toned(note, "doubt") for note in matrix.notes]
+    if len(matrix.rows) > _A_SCREEN:
+        return [title, *notes, *blocks, *_legend(matrix), *notes]
+    return [title, *blocks, *_legend(matrix), *notes]
+
+
+def _section(matrix: Matrix, rows: Sequence[MatrixRow], unit: str | None, width: int) -> Blocks:
+    shared, names = row_names(rows)
+    labels = [row_scale(row).label for row in rows]
+    if len(set(labels)) > 1 or (unit is None and not shared):
         names = [f"{name} ({label})".strip() if label else name for name, label in zip(names, labels, strict=True)]
-    names = [name or matrix.metric for name in names]
-    devices = [device.name or "unknown" for device in matrix.devices]
-    cells = _cells(matrix)
-    if sum(any(cell.ratio for cell in row.cells[1:]) for row in matrix.rows) > 1:
+    elif unit is None and labels[0]:
+        shared += f", in {labels[0]}"
+    names, heading = (
+        [name or ("(none)" if len(rows) > 1 else matrix.metric) for name in names],
+        [Toned(shared, "strong")] * bool(shared),
+    )
+    ran = [at for at in range(len(matrix.devices)) if any(row.cells[at].state != "not run" for row in rows)]
+    devices = [matrix.devices[at].name or "unknown" for at in ran]
+    scaled = [list(zip([row.cells[at] for at in ran], repeat(row_scale(row)))) for row in rows]
+    by_device, by_row = [_column(cells) for cells in zip(*scaled, strict=True)], [_column(cells) for cells in scaled]
+    if len(rows) == len(matrix.rows) and sum(any(cell.ratio for cell in row.cells) for row in rows) > 1:
         names.append("geometric mean")
-        cells.append([_mean_text(device, len(matrix.rows)) for device in matrix.devices])
-    blocks = list(_tables("benchmark", names, devices, cells, width))
-    if len(devices) > len(matrix.rows) and (len(blocks) > 1 or len(devices) > _MOST_DEVICES_ACROSS):
-        blocks = _on_its_side(names, devices, cells, width)
-    return [
-        Toned(matrix_title(matrix, unit), "strong"),
-        *filter(None, [shared]),
-        *blocks,
-        *_legend(matrix),
-        *matrix.notes,
+        by_row.append([_mean_text(matrix.devices[at], len(rows)) for at in ran])
+        by_device = [[*column, mean] for column, mean in zip(by_device, by_row[-1], strict=True)]
+    upright: Blocks = list(_tables("params" if shared else "benchmark", names, devices, by_device, width))
+    if _table_count(upright) == 1 and len(rows) > 1 and len(devices) <= max(len(rows), _MOST_DEVICES_ACROSS):
+        return [*heading, *upright]
+    best = min(_on_its_side(names, devices, by_row, width), upright, key=_table_count)
+    is_sparse = sum(cell.state != "not run" for row in rows for cell in row.cells) < 2 * len(rows)
+    if shared and is_sparse and _table_count(best) > 1:
+        best = [_as_list(names, devices, scaled)]
+    return [*heading, *best]
+
+
+def _table_count(blocks: Blocks) -> int:
+    return sum(isinstance(block, Table) for block in blocks)
+
+
+def _as_list(names: Sequence[str], devices: Sequence[str], scaled: Sequence[Sequence[tuple[Cell, Scale]]]) -> Table:
+    """Where hardly a row is on two devices, a grid would be all gaps."""
+    present = [
+        (name, device, pair)
+        for at, device in enumerate(devices)
+        for name, pair in zip(names, (row[at] for row in scaled), strict=False)
+        if pair[0].state != "not run"
     ]
+    columns = Column("device", shrinks=True), Column("params", shrinks=True), Column("value", numeric=True)
+    texts = _column([pair for _, _, pair in present])
+    return Table(columns, [[device, name, text] for (name, device, _), text in zip(present, texts, strict=True)])
 
 
 def matrix_title(matrix: Matrix, unit: str | None = None) -> str:
@@ -79,10 +124,16 @@ def cell_text(cell: Cell, scale: Scale, widths: tuple[int, int] = (0, 0)) -> Ton
     """
     if cell.value is None:
         return _GAPS[cell.state]
-    chosen = show_params(cell.chosen or {})
+    chosen = _choice(cell.chosen or {})
     parts = [chosen, scale.number(cell.value).rjust(widths[0] * bool(chosen)), show_ratio(cell.ratio).rjust(widths[1])]
     text = "○ " * (cell.state == "older") + " ".join(filter(None, parts)) + ("*" if cell.best else " ")
     return Toned(text, "good" if cell.best else "dim" if cell.state == "older" else "")
+
+
+def _choice(chosen: Params) -> str:
+    """The title names the keys, so long values go without them."""
+    text = show_params(chosen)
+    return text if len(text) <= _WIDEST_CHOICE else shorten(" ".join(map(str, chosen.values())), _WIDEST_CHOICE)
 
 
 def show_ratio(ratio: float | None) -> str:
@@ -91,13 +142,12 @@ def show_ratio(ratio: float | None) -> str:
     return f"{ratio:.2g}×" if not 0.1 <= ratio < 1e5 else f"{ratio:,.{(ratio < 9.995) + (ratio < 99.95)}f}×"
 
 
-def _cells(matrix: Matrix) -> Grid:
-    scaled = [(row.cells, row_scale(row)) for row in matrix.rows]
+def _column(cells: Sequence[tuple[Cell, Scale]]) -> list[str | Toned]:
     widths = (
-        max(len(scale.number(cell.value or 0)) for cells, scale in scaled for cell in cells),
-        max(len(show_ratio(cell.ratio)) for cells, _ in scaled for cell in cells),
+        max(len(scale.number(cell.value or 0)) for cell, scale in cells),
+        max(len(show_ratio(cell.ratio)) for cell, _ in cells),
     )
-    return [[cell_text(cell, scale, widths) for cell in cells] for cells, scale in scaled]
+    return [cell_text(cell, scale, widths) for cell, scale in cells]
 
 
 def _mean_text(device: Device, rows: int) -> str:
@@ -105,38 +155,35 @@ def _mean_text(device: Device, rows: int) -> str:
     return f"{share}{show_ratio(device.ratio)} " if device.ratio else ""
 
 
-def _on_its_side(names: Sequence[str], devices: Sequence[str], cells: Grid, width: int | None) -> list[str | Table]:
+def _on_its_side(names: Sequence[str], devices: Sequence[str], columns: Grid, width: int) -> Blocks:
     """A name too long to head a column is given a number, and spelled out above."""
-    turned = [list(column) for column in zip(*cells, strict=True)]
     if len(names) == 1 or max(map(len, names)) <= _WIDEST_HEADING:
-        return list(_tables("device", devices, names, turned, width))
+        return list(_tables("device", devices, names, columns, width))
     headings = [f"({number}) {shorten(name.split()[0], 14)}" for number, name in enumerate(names, 1)]
     return [
         *(f"({number}) {name}" for number, name in enumerate(names, 1)),
         "",
-        *_tables("device", devices, headings, turned, width),
+        *_tables("device", devices, headings, columns, width),
     ]
 
 
-def _tables(
-    corner: str, side: Sequence[str], top: Sequence[str], cells: Grid, width: int | None
-) -> Iterator[str | Table]:
+def _tables(corner: str, side: Sequence[str], top: Sequence[str], columns: Grid, width: int) -> Iterator[str | Table]:
     margin = min(max(map(len, (corner, *side))), _WIDEST_NAME)
     groups: list[list[int]] = [[]]
     used = margin
     for place, heading in enumerate(top):
-        room = 2 + max(len(heading), *(len(toned(row[place]).text) for row in cells))
-        if width and groups[-1] and used + room > width:
+        room = 2 + max(len(heading), *(len(toned(cell).text) for cell in columns[place]))
+        if groups[-1] and used + room > width:
             groups.append([])
             used = margin
         groups[-1].append(place)
         used += room
     for number, group in enumerate(groups):
-        columns = [Column(corner, shrinks=True), *(Column(top[place], numeric=True) for place in group)]
-        rows: Grid = [[name, *(row[place] for place in group)] for name, row in zip(side, cells, strict=True)]
+        heads = [Column(corner, shrinks=True), *(Column(top[place], numeric=True) for place in group)]
+        rows: Grid = [[name, *(columns[place][at] for place in group)] for at, name in enumerate(side)]
         yield from [""] * bool(number)
         filled = [row for row in rows if any(cell not in ("", _GAPS["not run"]) for cell in row[1:])]
-        yield Table(columns, filled)
+        yield Table(heads, filled)
 
 
 def _legend(matrix: Matrix) -> list[Toned]:

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 Progress = Callable[[int, int, str], None]
 """Called with (series done, series in all, the benchmark being worked on)."""
 
-_SERIES_A_SHELF = 128
+_SERIES_A_SHELF = 256
 _MOST_NEW_RUNS = 100_000
 """More than this are read a batch of series at a time, with the rest of their histories, to bound the memory."""
 _METHOD = (

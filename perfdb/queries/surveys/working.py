@@ -73,9 +73,10 @@ class Surveyor:
     def gathered(self, readings: Sequence[Row]) -> tuple[dict[int, Points], list[int]]:
         """Each series' points on the line; and apart from those, the series that have a run with no commit."""
         table = np.array(readings, np.float64).reshape(-1, 5)
-        loose = np.unique(table[table[:, 1] == 0, 0])
+        loose = {int(id) for id in table[table[:, 1] == 0, 0]}
         table[:, 1] = self._places[table[:, 1].astype(np.intp)]
-        return _points(table[(table[:, 1] >= 0) & ~np.isin(table[:, 0], loose)]), loose.astype(int).tolist()
+        points = _points(table[table[:, 1] >= 0])
+        return {id: some for id, some in points.items() if id not in loose}, sorted(loose)
 
     def _run_by_run(self, id: int) -> _Task:
         found: list[Observation] = by_series(self._reader.observations_of([id]))[id]
@@ -154,7 +155,7 @@ def _trend(values: NDArray[np.float64], move: Move, start: int) -> list[float]:
         end = min(move.start - start + TREND_POINTS // 2, len(values))
         shown = values[max(end - TREND_POINTS, 0) : end]
     else:
-        shown = values[np.unique(np.linspace(move.start, move.end, TREND_POINTS).astype(int)) - start]
+        shown = values[np.linspace(move.start, move.end, TREND_POINTS).astype(int) - start]
     return [float(value) for value in shown]
 
 
@@ -188,5 +189,5 @@ def _points(table: NDArray[np.float64]) -> dict[int, Points]:
         points["digit"] = np.maximum.reduceat(digit, starts)
     points["exact"], points["place"] = np.minimum.reduceat(exact, starts), place[starts]
     points["runs"] = np.minimum(runs, 2**16 - 1)
-    ids, firsts = np.unique(series[starts], return_index=True)
-    return dict(zip(ids.astype(int).tolist(), np.split(points, firsts[1:]), strict=True))
+    firsts = np.flatnonzero(np.diff(series[starts], prepend=-1))
+    return dict(zip(series[starts[firsts]].astype(int).tolist(), np.split(points, firsts[1:]), strict=True))
