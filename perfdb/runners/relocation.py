@@ -63,7 +63,7 @@ class Relocation:
         return self._text(word, folder)
 
     def _text(self, text: str, folder: Path) -> str:
-        starts = rf"{re.escape(str(self.root))}|/|\.\.(?=/)|[\w.-]+/"
+        starts = rf"{re.escape(str(self.root))}|/|\.\.(?=/)|[\w.][\w.-]*/"
         path = re.compile(rf"{_BEFORE_A_PATH}(?:{starts}){_REST_OF_A_PATH}")
         return path.sub(lambda found: self._in_tree(found[0], folder), text)
 

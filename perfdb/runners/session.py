@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import statistics
 import threading
 import time
@@ -27,6 +28,8 @@ from perfdb.runners.places import Places
 from perfdb.runners.progress import LogFollower, OnProgress, RunProgress
 from perfdb.settings.run import benchmark_outputs
 from perfdb.units import show_value
+
+_SHARED_INSTALL = re.compile(r"^(?!.*(?:venv|--target|--prefix)).*\bpip3? install\b.* \.(?:\[|\s|$)")
 
 Turn = tuple[Launch, Revision | None]
 """One process to run: in the revision's tree, or with None in the checkout itself."""
@@ -135,6 +138,8 @@ class Session:
         return None
 
     def _setup_job(self, launch: Launch, revision: Revision | None) -> Job:
+        if revision and _SHARED_INSTALL.search(launch.setup or ""):
+            self.warn("--setup installs a temporary tree into your Python environment. Install yours again afterwards.")
         job = self.job(launch, revision)
         shell = replace(job.launch, argv=["/bin/sh", "-c", job.launch.setup or ""], timeout=None)
         return replace(job, launch=shell, setup=True)
@@ -167,7 +172,9 @@ class Session:
         self.outcomes.append(outcome)
         self._done += 1
         try:
-            self._ledger.remember(launch, [run for run in outcome.runs if run.failure is None] or outcome.runs)
+            # A mistyped command must not take the place of the one that worked.
+            if good := [run for run in outcome.runs if run.failure is None]:
+                self._ledger.remember(launch, good)
         except OSError as error:
             self.warn(f"This launch cannot be noted down ({error.strerror}), so --confirm will not repeat it.")
         phase = "failed" if outcome.failure else "done"

@@ -1,0 +1,183 @@
+import os
+import shutil
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+from workloads import BENCH, COMMAND, PYTHON, commit_costs, costs_run, row_of
+
+from perfdb.records import Commit
+from perfdb.runners.checkout import Revision
+from perfdb.runners.launch import Launch
+from perfdb.runners.relocation import Relocation
+from perfdb.runners.trees import Trees
+
+
+def once_at_both_ends(db, *argv, commit="HEAD~..HEAD", **options):
+    return db.run(db.command_launch(argv, benchmark="train"), runs=1, commit=commit, **options)
+
+
+def site_packages_of_new_environment(home):
+    venv.create(home, symlinks=True)
+    return Path(sysconfig.get_path("purelib", vars={"base": str(home)}))
+
+
+def test_a_planted_slowdown_is_confirmed_and_bisect_names_its_commit(cli, git):
+    hashes = commit_costs(git, [1] * 7 + [1.12] * 5)
+    span = f"{hashes[0]}..{hashes[-1]}"
+    row = row_of(cli("run", "command", "--commit", span, "--format", "json", *COMMAND).rows)
+    assert (row["verdict"], row["confirmed"], row["change"]) == ("worse", True, pytest.approx(-0.107, abs=0.02))
+    assert costs_run() == [1, 1.12, 1.12, 1, 1, 1.12, 1.12, 1, 1, 1.12]
+
+    bisect = "bisect", "--commit", span, "--metric", "throughput"
+    found = cli(*bisect, "--format", "json", *COMMAND)
+    assert (found.code, found.json["commit"], found.rows[0]["reused"]) == (0, hashes[7], 5)
+    made = len(costs_run())
+    assert cli(*bisect, *COMMAND).out.startswith(f"Found {hashes[7][:7]}: Step 7\n")
+    assert len(costs_run()) == made
+    assert (git("status", "--porcelain"), len(git("worktree", "list").splitlines())) == ("", 1)
+
+
+def test_with_nothing_planted_nobody_is_blamed(cli, git):
+    commit_costs(git, [1] * 12)
+    found = cli("bisect", "--commit", "HEAD~11..HEAD", "--metric", "throughput", "--format", "json", *COMMAND)
+    assert (found.code, found.json["commit"], len(costs_run())) == (3, None, 10)
+    wrong = cli("bisect", "--commit", "HEAD~11..HEAD", "--metric", "thruput", *COMMAND)
+    assert (wrong.code, "Did you mean throughput?" in wrong.err) == (2, True)
+
+
+def test_a_commit_that_does_not_build_is_skipped_and_may_hide_the_culprit(db, git):
+    hashes = commit_costs(git, [1, "broken", 1.2])
+    launch = db.command_launch([PYTHON, "bench.py"], benchmark="train")
+    found = db.bisect(launch, commit="HEAD~2..HEAD", metric="throughput", setup="! grep broken kernel.py")
+    assert (found.commit, [one.commit.name for one in found.candidates]) == (None, hashes[1:])
+    assert [(probe.level, probe.failure) for probe in found.probes] == [
+        ("old", None),
+        ("skipped", "setup failed: exit code 1"),
+        ("new", None),
+    ]
+
+
+def test_one_commit_is_set_against_a_copy_of_the_working_tree(db, git, write, folder):
+    (head,) = commit_costs(git, [1])
+    write("untracked.py", "COST = 2\n")
+    write("kernel.py", "from untracked import COST\n")
+    report = once_at_both_ends(db, PYTHON, "bench.py", commit="HEAD", setup="touch built")
+    assert (costs_run(), report.comparison.head) == ([1, 2], f"{head[:7]}-dirty")
+    assert row_of(report.records())["change"] == pytest.approx(-0.5, abs=0.03)
+    assert not (folder / "built").exists() and not (folder / "__pycache__").exists()
+
+
+def test_each_commit_of_a_range_is_measured(cli, git):
+    hashes = commit_costs(git, [1, 2, 3, 4])
+    done = cli("run", "command", "--commit", "HEAD~2..HEAD", "--each", "--runs", 1, *COMMAND)
+    assert costs_run() == [2, 3, 4]
+    assert hashes[2][:7] in done.out
+
+
+def test_absolute_paths_and_pythonpath_lead_into_the_tree_from_a_subfolder(git, write, folder, monkeypatch, cli):
+    write("tools/bench.py", BENCH)
+    commit_costs(git, [1, 2, 3])
+    monkeypatch.setenv("PYTHONPATH", str(folder))
+    monkeypatch.chdir(folder / "tools")
+    script = f"grep -q 'COST = [12]' {folder}/kernel.py && {PYTHON} bench.py"
+    cli("run", "command", "--benchmark", "b", "--commit", "HEAD~2..HEAD~", "--runs", 1, "--", "sh", "-c", script)
+    assert costs_run() == [1, 2]
+
+
+FINDER = """\
+import sys, importlib.util
+class Finder:
+    def find_spec(name, path=None, target=None):
+        return importlib.util.spec_from_file_location(name, {file!r}) if name == "kernel" else None
+sys.meta_path.insert(0, Finder)
+"""
+
+
+@pytest.mark.parametrize("kind", ["path", "finder"])
+def test_an_editable_install_in_the_checkouts_own_environment_is_imported_from_the_tree(db, git, write, folder, kind):
+    write("tools/bench.py", BENCH)
+    commit_costs(git, [1, 2, 3])
+    site = site_packages_of_new_environment(folder / ".venv")
+    (site / "finder.py").write_text(FINDER.format(file=str(folder / "kernel.py")))
+    (site / "project.pth").write_text(str(folder) if kind == "path" else "import finder")
+    once_at_both_ends(db, ".venv/bin/python", "tools/bench.py", commit="HEAD~2..HEAD~")
+    assert costs_run() == [1, 2]
+
+
+def test_an_installed_copy_of_the_project_is_refused(db, git, write, folder):
+    write("tools/bench.py", BENCH)
+    commit_costs(git, [1, 2])
+    site = site_packages_of_new_environment(folder / ".venv")
+    shutil.copy(folder / "kernel.py", site)
+    write(site / "kernel-1.dist-info/direct_url.json", f'{{"url": "{folder.as_uri()}"}}')
+    write(site / "kernel-1.dist-info/RECORD", "kernel.py,,\n")
+    report = once_at_both_ends(db, ".venv/bin/python", "tools/bench.py")
+    assert (costs_run(), ["is a copy installed from" in one.failure for one in report.outcomes]) == ([], [True] * 2)
+
+
+def test_todays_build_is_never_measured_as_an_old_commit(db, git, write, folder):
+    commit_costs(git, [1, 2])
+    write("build/bench", "#!/bin/sh\necho throughput: 5 samples/sec\n").chmod(0o755)
+    report = once_at_both_ends(db, str(folder / "build/bench"))
+    assert len(report.failures) == 2
+    assert any("--carry build/bench" in warning for warning in report.warnings)
+    assert not once_at_both_ends(db, str(folder / "build/bench"), carry=["build"]).failures
+
+
+def test_a_script_that_is_not_committed_runs_against_each_commits_code(db, git, write):
+    commit_costs(git, [1, 2])
+    write("new_bench.py", BENCH)
+    once_at_both_ends(db, PYTHON, "new_bench.py")
+    assert costs_run() == [1, 2]
+
+
+def test_a_submodule_is_at_the_commit_that_each_tree_pins(db, git, folder, tmp_path_factory):
+    library = type(git)(tmp_path_factory.mktemp("library"))
+    library("init", "--quiet")
+    pins = commit_costs(library, [1, 2])
+    git("-c", "protocol.file.allow=always", "submodule", "add", str(library.folder), "library")
+    for pin in pins:
+        git("-C", "library", "checkout", "--quiet", pin)
+        git("add", "library")
+        git.commit()
+    once_at_both_ends(db, PYTHON, "library/bench.py")
+    (folder / "library/kernel.py").write_text("COST = 3\n")
+    once_at_both_ends(db, PYTHON, "library/bench.py", commit="HEAD")
+    assert costs_run() == [1, 2, 2, 3]
+    assert len(git("-C", "library", "worktree", "list").splitlines()) == 1
+
+
+def test_the_trees_of_a_killed_launch_are_removed_by_the_next_but_live_ones_are_not(git, folder):
+    revision = Revision(Commit(commit_costs(git, [1])[0]))
+    killed, live = Trees(folder), Trees(folder)
+    abandoned, used = killed.make(revision), live.make(revision)
+    killed._register.close()
+    Trees(folder).close()
+    assert (abandoned.exists(), used.exists(), len(git("worktree", "list").splitlines())) == (False, True, 2)
+    live.close()
+
+
+@pytest.mark.parametrize(
+    ("word", "moved"),
+    [
+        ("{root}/a.py", "{tree}/a.py"),
+        ("--config={root}/a b.py", "--config={tree}/a b.py"),
+        ("cd '{root}/src' && cc -I{root}/x", "cd '{tree}/src' && cc -I{tree}/x"),
+        ('{{"model": "{root}/a.py:build"}}', '{{"model": "{tree}/a.py:build"}}'),
+        ("{top}/link/a.py", "{tree}/a.py"),
+        ("../my repo/a b.py", "{tree}/a b.py"),
+        ("../data", "{top}/data"),
+        ("{root}2/a.py", "{root}2/a.py"),
+        ("src/a.py", "src/a.py"),
+        ("https://example.invalid/a", "https://example.invalid/a"),
+        ("print(4 / 2, 4//2)", "print(4 / 2, 4//2)"),
+    ],
+)
+def test_paths_in_a_command_are_moved_only_where_they_must_be(folder, write, word, moved):
+    root, tree = write("my repo/a b.py", "").parent, folder / "trees/1/repo"
+    os.symlink(root, folder / "link")  # noqa: PTH211
+    names = {"top": folder, "root": root, "tree": tree}
+    launch = Launch(["true", word.format(**names)], str(root), "b", ())
+    assert Relocation(root, tree).applied_to(launch).argv[1] == moved.format(**names)
