@@ -243,6 +243,11 @@ def test_the_checkers_csv_names_the_model_that_was_used():
     assert (rack.params["devices"], rack.params["scenario"], rack.results[0].unit) == (8, "Server", "samples/s")
 
 
+def test_a_retyped_header_reads_alike():
+    header, rest = (SAMPLES / "mlperf-results-table/summary.csv").read_text().split("\n", 1)
+    assert parse_text(f"{header.upper().replace('_', ' ')}\n{rest}").runs == parse_text(f"{header}\n{rest}").runs
+
+
 def test_a_system_of_two_accelerators_passes_for_neither():
     table = (SAMPLES / "mlperf-results-table/summary_results.json").read_text()
     mixed = table.replace("NVIDIA L40S", "NVIDIA L40S (x2), NVIDIA L4 (x2)", 1)

@@ -53,12 +53,13 @@ def _is_header(names: set[str]) -> bool:
 def _recognise(document: Document) -> bool:
     if document.opening.startswith("["):
         return document.mentions('"Performance_Result"', '"Scenario"', '"Platform"')
-    return "Organization" in document.opening and delimited.find_header(document, _is_header) is not None
+    return "organization" in document.opening.lower() and delimited.find_header(document, _is_header) is not None
 
 
 def _rows(document: Document) -> Iterator[tuple[int, Row]]:
     if not document.opening.startswith("[") and (header := delimited.find_header(document, _is_header)):
-        yield from delimited.rows(document, header)
+        for line, cells in delimited.rows(document, header):
+            yield line, {name.replace(" ", "_"): cell for name, cell in cells.items()}
         return
     places = JsonPlaces(document.text)
     for row in objects_in(document.json):
