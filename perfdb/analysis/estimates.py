@@ -8,11 +8,11 @@ import numpy as np
 from perfdb.analysis.distributions import t_tail
 from perfdb.analysis.evidence import LEAST_HISTORY, Scaled
 from perfdb.analysis.noise import Mask
-from perfdb.analysis.significance import beyond_chance, discoveries
+from perfdb.analysis.significance import RERUN_RATE, beyond_chance, discoveries
 from perfdb.analysis.trials import Trials, by_history, by_repeats, excludes_zero, half_widths, mean
 
 WORTH_RERUNNING = 2.5
-_ENOUGH_REPEATS = 3
+ENOUGH_REPEATS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,7 @@ class Estimate:
 
 
 def uses_history(one: Scaled) -> bool:
-    return len(one.history) >= LEAST_HISTORY and min(len(one.base), len(one.head)) < _ENOUGH_REPEATS
+    return len(one.history) >= LEAST_HISTORY and min(len(one.base), len(one.head)) < ENOUGH_REPEATS
 
 
 def estimates(suite: Sequence[Scaled]) -> dict[int, Estimate]:
@@ -101,7 +101,7 @@ def _settled_by_history(
     level_t, own_t, difference, errors = np.array(figures).T
     freedom = trials.freedom[places]
     agrees = excludes_zero(own_t, freedom) & (level_t * difference > 0)
-    confirmed = agrees & discoveries(t_tail(level_t, freedom), len(suite))
+    confirmed = agrees & discoveries(t_tail(level_t, freedom), len(suite), RERUN_RATE)
     return {
         rows[place]: replace(first[rows[place]], difference=moved, half_width=width, stands_out=both, confirmed=sure)
         for place, moved, width, both, sure in zip(
@@ -118,7 +118,7 @@ def _settled_by_repeats(suite: Sequence[Scaled], rows: Sequence[int]) -> dict[in
     fresh = by_repeats([_in_turns(one, one.base_again, one.head_again) for one in again])
     whole = by_repeats([_in_turns(one, one.base + one.base_again, one.head + one.head_again) for one in again])
     agrees = excludes_zero(fresh.t, fresh.freedom) & (fresh.difference * whole.difference > 0)
-    return dict(zip(rows, _listed(whole, agrees, agrees & discoveries(fresh.p)), strict=True))
+    return dict(zip(rows, _listed(whole, agrees, agrees & discoveries(fresh.p, rate=RERUN_RATE)), strict=True))
 
 
 def _in_turns(one: Scaled, base: list[float], head: list[float]) -> Scaled:

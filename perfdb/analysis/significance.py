@@ -10,15 +10,16 @@ import numpy as np
 from perfdb.analysis.distributions import Floats, t_tail
 from perfdb.analysis.noise import Mask
 
-RATE = 0.02
-"""Aimed at by each stage. The promise is 5%, which leaves room for tails that are heavier than Student's."""
+RATE = 0.03
+"""The promise is 5%. The rest is room for re-runs, and for tails that are heavier than Student's."""
+RERUN_RATE = 0.01
 _MOST_SPLITS = 199
 
 
-def discoveries(p: Floats, count: int | None = None) -> Mask:
+def discoveries(p: Floats, count: int | None = None, rate: float = RATE) -> Mask:
     """Benjamini and Hochberg's rule. `count` is the size of the whole family, where `p` is only part of it."""
     ordered = np.sort(p)
-    passing = ordered[ordered <= RATE * np.arange(1, len(p) + 1) / (count or len(p))]
+    passing = ordered[ordered <= rate * np.arange(1, len(p) + 1) / (count or len(p))]
     return p <= passing.max(initial=-1)
 
 

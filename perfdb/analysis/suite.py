@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from perfdb.analysis.estimates import WORTH_RERUNNING, Estimate, estimates, uses_history
+from perfdb.analysis.estimates import ENOUGH_REPEATS, WORTH_RERUNNING, Estimate, estimates, uses_history
 from perfdb.analysis.evidence import Evidence, Scaled, relative_change, scaled
 from perfdb.analysis.verdicts import SUSPECT_BEYOND, Judgement, Verdict, typical
 
@@ -36,7 +36,8 @@ def _with_finite_base(one: Evidence) -> Evidence:
 
 def _staged(one: Scaled) -> Scaled:
     """Re-runs that make no second experiment, such as those made for another comparison, are runs like any other."""
-    second = bool(one.head_again) and (uses_history(one) or min(len(one.base_again), len(one.head_again)) > 1)
+    repeated = min(len(one.base_again), len(one.head_again)) >= ENOUGH_REPEATS
+    second = bool(one.head_again) and (uses_history(one) or repeated)
     if second or not (one.base_again or one.head_again):
         return one
     return replace(one, base=one.base + one.base_again, head=one.head + one.head_again, base_again=[], head_again=[])

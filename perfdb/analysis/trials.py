@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from perfdb.analysis.distributions import Floats, t_quantile, t_tail
-from perfdb.analysis.evidence import LEAST_HISTORY, Scaled
+from perfdb.analysis.evidence import LEAST_HISTORY, WINDOW, Scaled
 from perfdb.analysis.noise import Levels, Mask, Prior, levels_of, suite_prior
-from perfdb.analysis.significance import RATE, other_splits
+from perfdb.analysis.significance import other_splits
 
 _LEAST_NOISE = 0.003
 _DAY = 0.01
@@ -82,9 +82,9 @@ def by_history(suite: Sequence[Scaled]) -> Trials:
         sizes = np.maximum(levels.sizes[:, :-1], 2)
         apart = levels.residuals[:, :-1] ** 2 * sizes / (sizes - 1)
         rest = prior.blend(np.maximum(levels.squares[:, None] - apart, 0), levels.freedom[:, None] - 1)
-        # A new run outdoes K earlier ones once in K + 1 tries. For a rarer event the tail has to be extended.
-        reach = np.array([RATE * (len(one.history) + 1) for one in suite]) ** (-1 / _TAIL_POWER)
-        return np.asarray(np.sqrt(apart / (rest + least[:, None])) * np.maximum(reach, 1)[:, None])
+        # A new run outdoes K earlier ones once in K + 1 tries, so a short history's tail is extended.
+        reach = np.array([(WINDOW + 1) / (len(one.history) + 1) for one in suite]) ** (1 / _TAIL_POWER)
+        return np.asarray(np.sqrt(apart / (rest + least[:, None])) * reach[:, None])
 
     error = np.sqrt(variance * (base_share + head_share))
     return Trials(head - base, error, t, levels.freedom + prior.freedom, variance * usual, chance, levels)

@@ -65,6 +65,8 @@ def one_value(key: str, typed: str, known: Collection[str]) -> str:
     found = [value for value in known if value.lower() in wanted]
     if not found and key in _NAMES:
         found = [value for value in known if names_part_of(typed, value) or names_part_of(spelled or typed, value)]
+        words = re.findall(r"[^\W_]+", typed) or [typed]
+        found = found or [value for value in known if all(names_part_of(word, value) for word in words)]
     elif not found:
         found = [value for value in known if re.match(rf"{re.escape(typed)}(?!\d)", value, re.IGNORECASE)]
     if len(found) == 1:

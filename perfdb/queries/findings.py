@@ -26,8 +26,9 @@ _OF_ONE_RUN = re.compile(
 )
 
 
-def worst_first(rows: Iterable[ComparisonRow]) -> list[ComparisonRow]:
-    rank = {word: place for place, word in enumerate((*_WORST_FIRST, "same"))}
+def worst_first(rows: Iterable[ComparisonRow], *, across: bool) -> list[ComparisonRow]:
+    """Across devices or settings, a series that one side lacks is only a gap, and comes late."""
+    rank = {word: place for place, word in enumerate((*_WORST_FIRST, *["missing"] * across, "same"))}
     return sorted(rows, key=lambda row: (rank[row.verdict + "?" * row.suspect], -_size(row), series_order(row.series)))
 
 

@@ -123,6 +123,8 @@ def _values(series: Iterable[Series], key: str) -> str:
 
 
 def _way(keys: Sequence[str]) -> str:
+    if keys == ["hardware"]:
+        return " To compare devices, add --hardware X..Y"
     return " Unlike units never are." if "unit" in keys else f" To compare anyway, add --best {','.join(keys)}"
 
 

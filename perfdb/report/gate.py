@@ -5,7 +5,8 @@ from collections import Counter
 from perfdb.queries.comparison import Comparison
 from perfdb.queries.gate import Gate
 from perfdb.queries.golden import Golden, limit_of
-from perfdb.report.comparison import body, headline, preamble, span
+from perfdb.report.comparison import body, headline, preamble, span, wrapped
+from perfdb.report.comparison_table import Room
 from perfdb.report.sheet import Column, Sheet, Table, Toned
 from perfdb.report.words import device_word, needs_backend, work_name
 from perfdb.text import count, shorten
@@ -19,27 +20,22 @@ _OUTCOMES = {
 _MOST_NOTES = 10
 
 
-def gate_sheet(gate: Gate, *, everything: bool = False, most: int | None = None) -> Sheet:
+def gate_sheet(gate: Gate, room: Room) -> Sheet:
     comparison = gate.comparison
     # Why a row fails is plain from its verdict; a broken limit, or a regression that passes, needs saying.
-    remarks = {one.row.series: one.reasons if one.outcome == "pass" else one.broken for one in gate.rows}
-    table = body(
-        comparison,
-        [one.row for one in gate.rows],
-        {series: said for series, said in remarks.items() if said},
-        everything=everything,
-        most=most,
-    )
+    said = {one.row.series: one.reasons if one.outcome == "pass" else one.broken for one in gate.rows}
+    remarks = {series: reasons for series, reasons in said.items() if reasons}
     word, tone = _OUTCOMES[gate.outcome]
-    notes = [shorten(note, 400) for note in gate.notes[-_MOST_NOTES:]]
-    title = Toned(f"{span(comparison)}: {headline(comparison)}", "strong")
-    return [Toned(f"{word}: {_reasons(gate)}.", tone), title, *preamble(comparison), *notes, *table, *_advice(gate)]
+    titles = [Toned(f"{word}: {_reasons(gate)}.", tone), Toned(f"{span(comparison)}: {headline(comparison)}", "strong")]
+    notes = [*preamble(comparison), *(shorten(note, 400) for note in gate.notes[:_MOST_NOTES])]
+    table = body(comparison, [one.row for one in gate.rows], remarks, room)
+    return [*wrapped([*titles, *notes], room), *table, *wrapped(_advice(gate), room)]
 
 
 def accepted_sheet(comparison: Comparison) -> Sheet:
     verb = "Accepted" if comparison.rows[0].accepted else "Withdrew the acceptance of"
     title = Toned(f"{verb} {count(len(comparison.rows), 'regression')} in {span(comparison)}.", "strong")
-    return [title, *body(comparison, comparison.rows, {}, everything=True, most=None)]
+    return [title, *body(comparison, comparison.rows, {}, Room(everything=True))]
 
 
 def golden_sheet(golden: Golden) -> Sheet:

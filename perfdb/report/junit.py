@@ -4,7 +4,8 @@ from collections import Counter
 from xml.etree import ElementTree
 
 from perfdb.queries.gate import Gate, GateRow
-from perfdb.report.comparison import preamble, row_name, span
+from perfdb.report.comparison import preamble, span
+from perfdb.report.comparison_table import row_name
 from perfdb.report.words import device_word
 from perfdb.text import plain
 from perfdb.units import show_change, show_value

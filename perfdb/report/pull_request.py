@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from perfdb.report.comparison_table import Room
 from perfdb.report.markdown import render_markdown
 from perfdb.report.sheet import Sheet
 
@@ -9,9 +10,9 @@ LONGEST = 65_000
 """GitHub refuses a comment of more than 65,535 characters; this leaves a workflow room for a line of its own."""
 
 
-def pull_request_comment(lay_out: Callable[[int], Sheet], rows: int) -> str:
-    """`lay_out` is given the most rows that it may show. They are worst first, so the least are what is cut."""
-    most = min(rows, 1000)
-    while len((text := render_markdown(lay_out(most))).encode()) > LONGEST and most:
+def pull_request_comment(lay_out: Callable[[Room], Sheet], *, everything: bool) -> str:
+    """Rows come worst first, so those that are cut matter least."""
+    most = 1000
+    while len((text := render_markdown(lay_out(Room(everything, most)))).encode()) > LONGEST and most:
         most = most * 2 // 3
     return text

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
@@ -10,14 +11,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import perfdb
-from perfdb.cli import options
+from perfdb.cli import options, output
 from perfdb.cli.options import OutputFormat
-from perfdb.cli.output import print_answer, stdout
 from perfdb.errors import UsageError
 
 if TYPE_CHECKING:
     from perfdb.queries.answer import Answer
     from perfdb.queries.comparison import Comparison
+    from perfdb.report.comparison_table import Room
     from perfdb.report.sheet import Sheet
 
 
@@ -87,7 +88,7 @@ def compare(
         found = ask()
         if confirm and _measured_again(database, found):
             found = ask()
-    _print(found, lambda most: comparison_sheet(found, everything=everything, most=most), len(found.rows), format)
+    _print(found, partial(comparison_sheet, found), everything, format)
 
 
 def check(
@@ -128,10 +129,10 @@ def check(
     if format == "junit":
         from perfdb.report.junit import render_junit
 
-        with stdout() as stream:
+        with output.stdout() as stream:
             stream.write(render_junit(gate))
     else:
-        _print(gate, lambda most: gate_sheet(gate, everything=everything, most=most), len(gate.rows), format)
+        _print(gate, partial(gate_sheet, gate), everything, format)
     raise typer.Exit(gate.exit_code)
 
 
@@ -165,14 +166,17 @@ def _measured_again(database: perfdb.Database, comparison: Comparison) -> bool:
     return confirm_suspects(database, comparison)
 
 
-def _print(answer: Answer, lay_out: Callable[[int | None], Sheet], rows: int, format: str) -> None:
-    if format != "markdown":
-        print_answer(answer, lambda _: lay_out(None), format)
-        return
+def _print(answer: Answer, lay_out: Callable[[Room], Sheet], everything: bool, format: str) -> None:
+    from perfdb.report.comparison_table import Room
     from perfdb.report.pull_request import pull_request_comment
 
-    with stdout() as stream:
-        stream.write(pull_request_comment(lay_out, rows))
+    if format == "markdown":
+        with output.stdout() as stream:
+            stream.write(pull_request_comment(lay_out, everything=everything))
+    else:
+        output.print_answer(
+            answer, lambda _: lay_out(Room(everything, width=output.terminal_width(sys.stdout))), format
+        )
 
 
 COMMANDS = {"compare": compare, "check": check}

@@ -1,0 +1,204 @@
+"""The fields of one row, as a run and a result. docs/own-format.md describes them."""
+
+import re
+import unicodedata
+from array import array
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, cast
+
+from perfdb import metrics
+from perfdb.ingest.numbers import number_or_none, resolution_of
+from perfdb.ingest.results import Reduction, converted, default_reduction, reduce
+from perfdb.params import SHARED_PARAMS, param_key
+from perfdb.records import Better, Commit, Origin, Result, Run
+from perfdb.text import shorten
+from perfdb.times import parse_time
+from perfdb.units import base_unit, scaled
+
+Row = Mapping[str, Any]
+
+RUN_ID = re.compile(r"[0-9a-f]{16}")
+RESULT_FIELDS = frozenset(
+    "metric label value unit better samples steps sample_lines warmup line resolution independent derived exact".split()  # noqa: SIM905
+)
+RUN_FIELDS = frozenset(
+    "run benchmark backend params hardware commit time status env source failure failure_line dirty excluded "  # noqa: SIM905
+    "origins commit_time commit_subject commit_parents commit_tag".split()
+)
+_STATUSES = {"ok": False, "passed": False, "success": False, "failed": True, "error": True, "crashed": True}
+_SPREADSHEET_DAY = re.compile(r"[3-6]\d{4}(?:\.\d+)?")
+_SPREADSHEET_EPOCH = 25569
+"""1970-01-01, as a spreadsheet counts days."""
+_USUAL_FIELDS = frozenset(
+    ("benchmark", "backend", "params", "hardware", "commit", "time", "metric", "value", "unit", "samples", "warmup")
+)
+
+
+def run_in(row: Row, line: int, results: list[Result]) -> Run:
+    """Raises ValueError with the reason. Most rows have only the usual fields, and are spared the search for others."""
+    get = row.get
+    if not (benchmark := _text(get("benchmark"))):
+        raise ValueError("benchmark is missing")
+    commit, time = _text(get("commit")), _text(get("time"))
+    run = Run(
+        results,
+        benchmark,
+        _text(row["backend"]) if "backend" in row else "",
+        _mapping(row, "params") if "params" in row else {},
+        _text(get("hardware")) or None,
+        _commit(commit) if commit else None,
+        _time(time) if time else None,
+        line=line,
+    )
+    return run if _USUAL_FIELDS.issuperset(row) else _with_further_fields(run, row)
+
+
+def _with_further_fields(run: Run, row: Row) -> Run:
+    get, params, env = row.get, dict(run.params), dict(_mapping(row, "env"))
+    for name in sorted(row.keys() - RUN_FIELDS - RESULT_FIELDS):
+        if name.startswith("params.") or param_key(name) in SHARED_PARAMS:
+            params[name.removeprefix("params.")] = row[name]
+        else:
+            env[name.removeprefix("env.")] = row[name]
+    status, id, parents = _text(get("status")).lower() or "ok", _text(get("run")), get("commit_parents") or ()
+    if status not in _STATUSES:
+        raise ValueError(f"status is {_quoted(status)}, not ok or failed")
+    facts = [_text(get(name)) for name in ("commit_time", "commit_subject", "commit_tag")]
+    parents = tuple(parents.split() if isinstance(parents, str) else map(str, parents))
+    return run.but(
+        params=params,
+        env=env,
+        commit=run.commit and _commit(run.commit.name, *facts, parents),
+        failure=(_text(get("failure")) or "marked as failed") if _STATUSES[status] else None,
+        failure_line=_count(row, "failure_line") if get("source") else None,
+        dirty="unknown" if get("dirty") is True else _text(get("dirty")) or None,
+        excluded=_text(get("excluded")) or None,
+        origins={key: Origin(name) for key, name in _mapping(row, "origins").items()},
+        id=id if RUN_ID.fullmatch(id) else "",
+        exported_from=_text(get("source")) or None,
+    )
+
+
+def result_in(row: Row, line: int) -> Result | None:
+    """None for the row of a failed run that has no result. Raises ValueError with the reason."""
+    get = row.get
+    metric, value = _text(get("metric")), get("value")
+    samples, warmup = _numbers(row, "samples"), (_count(row, "warmup") or 0) if "warmup" in row else 0
+    if not metric:
+        if value is None and not samples and _STATUSES.get(_text(get("status")).lower()):
+            return None
+        raise ValueError("metric is missing")
+    unit, factor, better, exact, reduction = _meaning(metric, _text(get("unit")))
+    if value is not None:
+        number = value if type(value) is float else _number(value, "value")
+    elif len(samples) > warmup:
+        number = reduce(samples[warmup:] if warmup else samples, reduction)
+    else:
+        raise ValueError("it needs a value, or samples beyond the warm-up")
+    resolution = resolution_of(value) if isinstance(value, str) else 0.0
+    if factor != 1:
+        number, resolution, samples = scaled(number, factor), scaled(resolution, factor), converted(samples, factor)
+    result = Result(
+        metric,
+        number,
+        unit,
+        better,
+        metric,
+        resolution,
+        samples,
+        (),
+        (),
+        warmup and min(warmup, len(samples)),
+        line,
+        False,
+        False,
+        exact,
+    )
+    return result if _USUAL_FIELDS.issuperset(row) else _with_further_marks(result, row, factor)
+
+
+def _with_further_marks(result: Result, row: Row, factor: float) -> Result:
+    get, count = row.get, len(result.samples)
+    better = (_text(get("better")).lower() or None) if "better" in row else result.better
+    if better not in ("higher", "lower", None):
+        raise ValueError(f"better is {_quoted(better)}, not higher or lower")
+    steps, exported = _numbers(row, "steps"), bool(get("source"))
+    sample_lines = array("I", map(int, _numbers(row, "sample_lines") if exported else ()))
+    given = get("resolution")
+    return replace(
+        result,
+        better=cast(Better | None, better),
+        label=_text(get("label")) or result.metric,
+        resolution=result.resolution if given is None else scaled(abs(_number(given, "resolution")), factor),
+        steps=steps if len(steps) == count else (),
+        sample_lines=sample_lines if count and len(sample_lines) == count else (),
+        line=_count(row, "line") if exported else result.line,
+        independent=get("independent") is True,
+        derived=get("derived") is True,
+        exact=get("exact", result.exact) is True,
+    )
+
+
+@lru_cache(maxsize=4096)
+def _meaning(metric: str, unit: str) -> tuple[str, float, Better | None, bool, Reduction]:
+    return *base_unit(unit), metrics.direction(metric), metrics.is_exact(metric), default_reduction(metric)
+
+
+@lru_cache(maxsize=256)
+def _commit(name: str, time: str = "", subject: str = "", tag: str = "", parents: tuple[str, ...] = ()) -> Commit:
+    return Commit(name, _time(time), subject, parents, tag)
+
+
+@lru_cache(maxsize=256)
+def _time(text: str) -> float | None:
+    if _SPREADSHEET_DAY.fullmatch(text):
+        return round((float(text) - _SPREADSHEET_EPOCH) * 86400)
+    return parse_time(text) if text else None
+
+
+def _text(value: object) -> str:
+    if type(value) is str:
+        return value.strip() if value.isascii() else unicodedata.normalize("NFC", value.strip())
+    if isinstance(value, dict | list):
+        raise ValueError(f"{_quoted(value)} stands where a name is expected")
+    return "" if value is None or value is False else str(value)
+
+
+def _mapping(row: Row, name: str) -> Row:
+    value = row.get(name) or {}
+    if not isinstance(value, dict):
+        raise ValueError(f'{name} is not a mapping, such as {{"batch_size": 8}}')
+    return value
+
+
+def _number(value: object, name: str) -> float:
+    number = number_or_none(value)
+    if number is None:
+        raise ValueError(f"{name} is {_quoted(value)}, not a number")
+    return number
+
+
+def _numbers(row: Row, name: str) -> Sequence[float]:
+    if not (values := row.get(name)):
+        return ()
+    if not isinstance(values, list):
+        raise ValueError(f"{name} is not a list of numbers")
+    try:
+        return array("d", values)
+    except TypeError:
+        return array("d", [_number(value, f"one of the {name}") for value in values])
+
+
+def _count(row: Row, name: str) -> int | None:
+    if row.get(name) is None:
+        return None
+    number = _number(row[name], name)
+    if not 0 <= number < 2**31:
+        raise ValueError(f"{name} is {_quoted(row[name])}, not a count")
+    return int(number)
+
+
+def _quoted(value: object) -> str:
+    return shorten(repr(value), 60)

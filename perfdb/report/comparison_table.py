@@ -1,0 +1,121 @@
+"""The rows of a comparison as a table; where that is too wide, under a heading for each benchmark."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from perfdb.filters import series_fact
+from perfdb.params import show_params
+from perfdb.queries.comparison import Comparison, ComparisonRow
+from perfdb.records import Series
+from perfdb.report.sheet import Column, Sheet, Table, Toned, toned
+from perfdb.report.text import render_text
+from perfdb.report.words import device_word, needs_backend, show_spread, verdict_word, work_name
+from perfdb.text import plain, shorten
+from perfdb.units import scale_for, show_change
+
+LONGEST_NAME = 120
+_INDENT = "  "
+
+
+@dataclass(frozen=True, slots=True)
+class Room:
+    """How much to show, and in what space."""
+
+    everything: bool = False
+    most_rows: int | None = None
+    width: int | None = None
+
+
+def comparison_table(
+    comparison: Comparison,
+    rows: Sequence[ComparisonRow],
+    followers: Counter[Series],
+    marks: Sequence[str],
+    width: int | None,
+) -> tuple[Sheet, list[str]]:
+    """Also what would be the same in every row, to be said once."""
+    backend = needs_backend([row.series for row in comparison.rows if not row.base_series and row.head])
+    backend = backend or len({row.series.backend for row in rows if row.base_series}) > 1
+    devices, runs = {_device(row, comparison) for row in rows}, {_runs(row) for row in rows} - {""}
+    one_device, one_count = len(devices) == 1, len(runs) == 1 and len(rows) > 1
+    cells = []
+    for row, mark in zip(rows, marks, strict=True):
+        verdict, more = verdict_word(row.verdict, suspect=row.suspect), followers[row.series]
+        names = row_name(row, backend=backend), "" if one_device else _device(row, comparison), row.series.metric
+        name, device, metric = (shorten(name, LONGEST_NAME) for name in names)
+        figures = _values(row), Toned(show_change(row.change), verdict.tone), Toned(_interval(row), "dim")
+        counts = Toned("" if one_count else _runs(row), "dim")
+        cells.append([verdict, name, device, metric + f" +{more}" * bool(more), *figures, counts, mark and f"[{mark}]"])
+    shared = [f"On {shorten(name, LONGEST_NAME)}." for name in devices if one_device and name not in ("", "unknown")]
+    shared += [f"{counts} runs each." for counts in runs if one_count]
+    table = Table(_columns(comparison), cells)
+    fits = width is None or max(map(len, render_text([table]).splitlines()), default=0) <= width
+    return [table] if fits or width is None else _under_headings(table, width), shared
+
+
+def row_name(row: ComparisonRow, *, backend: bool) -> str:
+    """What the two sides share, then how they differ: `bert fp16 b32→b64`."""
+    new, old = row.series, row.base_series or row.series
+    shared = replace(new, params={key: value for key, value in new.params.items() if old.params.get(key) == value})
+    own = [show_params({k: v for k, v in one.params.items() if k not in shared.params}) for one in (old, new)]
+    name = work_name(shared, backend=backend and old.backend == new.backend)
+    return f"{name} {own[0] or 'none'}→{own[1] or 'none'}" if any(own) else name
+
+
+def _columns(comparison: Comparison) -> list[Column]:
+    short = comparison.base and len(comparison.base + comparison.head) <= 18
+    return [
+        Column("verdict"),
+        Column("benchmark", shrinks=True),
+        Column("device", shrinks=True),
+        Column("metric", shrinks=True),
+        Column(f"{comparison.base} → {comparison.head}" if short else "base → head", numeric=True, drop=1),
+        Column("change", numeric=True),
+        Column("95%", numeric=True),
+        Column("runs", numeric=True, drop=2),
+        Column(""),
+    ]
+
+
+def _under_headings(table: Table, width: int) -> Sheet:
+    groups: dict[tuple[str, ...], list[Sequence[str | Toned]]] = {}
+    for verdict, name, device, *rest in table.rows:
+        groups.setdefault(tuple(toned(cell).text for cell in (verdict, name, device)), []).append([verdict, *rest])
+    columns = [replace(column, drop=0) for column in (table.columns[0], *table.columns[3:])]
+    rows, room = [row for group in groups.values() for row in group], width - len(_INDENT)
+    lines = render_text([Table(columns, rows)], width=room).splitlines()
+    if max(map(len, lines)) > room:
+        lines = render_text([Table([table.columns[0], *table.columns[3:]], rows)], width=room).splitlines()
+    sheet, remaining, previous = [Toned(_INDENT + lines[0], "dim")], iter(lines[1:]), None
+    for (_, *names), group in groups.items():
+        if names != previous:
+            sheet += [Toned(line, "strong") for line in textwrap.wrap(plain(" · ".join(filter(None, names))), width)]
+        sheet += [Toned(_INDENT + next(remaining), toned(row[0]).tone) for row in group]
+        previous = names
+    return sheet
+
+
+def _device(row: ComparisonRow, comparison: Comparison) -> str:
+    old, new = (series_fact(one, "hardware") for one in (row.base_series or row.series, row.series))
+    if new in (comparison.base, comparison.head):
+        return ""
+    return device_word(row.series) if old == new else f"{old or 'unknown'}→{new or 'unknown'}"
+
+
+def _runs(row: ComparisonRow) -> str:
+    return f"{row.base.runs}+{row.head.runs}" if row.base and row.head else ""
+
+
+def _values(row: ComparisonRow) -> str:
+    scale = scale_for(row.series.unit, *(side.value for side in (row.base, row.head) if side))
+    if row.head:
+        return f"{scale.number(row.base.value) if row.base else 'none'} → {shorten(scale.show(row.head.value), 40)}"
+    return f"{shorten(scale.show(row.base.value), 40)} → none" if row.base else ""
+
+
+def _interval(row: ComparisonRow) -> str:
+    if row.low is None or row.high is None or not row.high - row.low >= 0:
+        return ""
+    return show_spread((row.high - row.low) / 2) if row.high - row.low < 200 else "wide"
