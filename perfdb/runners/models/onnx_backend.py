@@ -116,7 +116,7 @@ def _example(session: Any, reference: Reference, request: ModelRequest) -> dict[
         raise ModelError(f"The export of {request.model} dropped an input that the model does not use. Leave it out.")
     rows = range(request.batch_size or 1)
     return {
-        value.name: array.take(rows, axis=0, mode="wrap") if value.shape[:1] == ["batch"] else array
+        value.name: array if value.shape == list(array.shape) else array.take(rows, axis=0, mode="wrap")
         for value, array in zip(declared, reference.inputs, strict=True)
     }
 

@@ -4,7 +4,9 @@ import hashlib
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.metadata import PackageNotFoundError, version
@@ -17,6 +19,7 @@ from perfdb.runners.models.stored_form import stored_form
 from perfdb.runners.models.timing import progress
 
 MODEL, REFERENCE = "model.onnx", "reference.npz"
+_ABANDONED_SECONDS = 24 * 3600
 _LIBRARIES = ("torch", "onnx", "onnxscript", "onnxruntime", "onnxruntime-gpu", "transformers", "numpy")
 
 
@@ -81,6 +84,7 @@ def _entry(key: str, phase: str, write: Callable[[Path], None]) -> Path:
     if (entry / MODEL).is_file():
         return entry
     progress(phase)
+    _remove_abandoned_drafts()
     try:
         entry.parent.mkdir(parents=True, exist_ok=True)
         draft = Path(tempfile.mkdtemp(prefix="draft-", dir=entry.parent))
@@ -98,6 +102,14 @@ def _entry(key: str, phase: str, write: Callable[[Path], None]) -> Path:
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     return entry
+
+
+def _remove_abandoned_drafts() -> None:
+    """A run that is killed leaves its draft behind."""
+    for draft in cache_folder().glob("draft-*"):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(draft)
 
 
 def _version(library: str) -> str | None:
