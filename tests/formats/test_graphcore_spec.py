@@ -262,6 +262,14 @@ def test_the_csv_alone_gives_its_figures_and_tells_of_rows_without_any():
     assert "has no figure" in parsed.warnings[0]
 
 
+def test_a_retyped_exit_code_is_read_and_a_nameless_record_is_told_of():
+    text = (SAMPLES / "graphcore-results/benchmark_results.json").read_text()
+    text = text.replace('"exitcode": 0', '"exitcode": "0"').replace('"tagger_infer_gen_pod4_batchsize_16"', "null")
+    parsed = parse_text(text, "benchmark_results.json")
+    assert parsed.run.status == "ok"
+    assert "lacks its variant_name" in parsed.warnings[0]
+
+
 def test_additional_metrics_give_the_commit_and_no_junk():
     extra = '"results": {"git_commit_hash": {"git_commit_hash": "5be01c9"}, "result": {"result": "True"},'
     text = (SAMPLES / "graphcore-results/benchmark_results.json").read_text().replace('"results": {', extra)

@@ -32,6 +32,7 @@ def _parse(document: Document) -> Iterator[Run]:
     open_quote = document.text.count("\n") + 1 if document.text.count('"') % 2 else None
     for line, printed in delimited.rows(document, header):
         cells = {name.replace(" ", "_"): cell for name, cell in printed.items()}
+        cells["variant_name"] = cells["variant_name"] or cells["benchmark_name"]
         run, known = _run(cells, variants, line), recorded.get(cells["variant_name"])
         if known and _agree(run, known):
             yield echo(known)

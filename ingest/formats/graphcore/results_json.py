@@ -14,7 +14,10 @@ from perfdb.records import Run
 def _parse(document: Document) -> Iterator[Run]:
     variants, start = variants_near(document), 1
     single = isinstance(document.json, dict) and "variant_name" in document.json
-    for record in records_in(document.json):
+    records = list(records_in(document.json))
+    if len(records) < document.text.count('"benchmark_name":'):
+        document.warn("a record lacks its variant_name or its results. Kept the others.")
+    for record in records:
         folder = "" if single else f"{record['variant_name']}/"
         run = run_of(record, variants, stderr_in(document, folder) if record.get("exitcode") else "")
         line = document.line_of('"results"', start) or start

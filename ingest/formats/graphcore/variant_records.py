@@ -70,7 +70,7 @@ def run_of(record: Record, variants: Mapping[str, Variant], stderr: str = "") ->
         commit=Commit(commit) if HASH.fullmatch(commit) else None,
         time=time_or_none(record.get("start_time")),
         env={key: str(value) for key, value in env.items() if value not in (None, "")},
-        failure=_failure(record.get("exitcode"), figures, stderr),
+        failure=_failure(number_or_none(record.get("exitcode")), figures, stderr),
         key=execution_key(name, record.get("start_time")),
     )
 
@@ -101,7 +101,7 @@ def _results(figures: Mapping[str, object], record: Record, variant: Variant | N
             yield harness_result(label, number, variant)
 
 
-def _failure(code: object, figures: Mapping[str, object], stderr: str) -> str | None:
+def _failure(code: float | None, figures: Mapping[str, object], stderr: str) -> str | None:
     if not code:
         return None
     if _TIMEOUT.search(stderr):
@@ -111,6 +111,6 @@ def _failure(code: object, figures: Mapping[str, object], stderr: str) -> str | 
         crash.see(0, line.rpartition("<stderr>:")[2].strip())
     missing = [label for label, value in figures.items() if value is None and label != COMPILE_TIME]
     if code != 1 or not missing:
-        return crash.reason or f"crashed: exit code {code}"
+        return crash.reason or f"crashed: exit code {code:g}"
     # The harness records 1 for a missing value too, and a program that exits with 1 leaves every value missing.
     return crash.reason or f"the harness found no value for {missing[0]}"
