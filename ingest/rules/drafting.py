@@ -78,7 +78,7 @@ class _Sighting:
 
 def draft_rule(document: Document, taken_names: Collection[str]) -> str:
     """The text of a rule file. Raises ReadError if the log has no labelled number."""
-    lines = [line.strip() for line in document.sample.split("\n") if len(line) <= _LONGEST_LINE]
+    lines = [line.strip() for line in document.sample.split("\n") if len(line) <= _LONGEST_LINE and "%|" not in line]
     lines = [line for line in lines if line.replace("\t", " ").isprintable()]
     sightings = _sightings(lines)
     params = {key: seen for seen in sightings if (key := _param_of(seen))}

@@ -42,6 +42,10 @@ def test_a_block_that_is_cut_or_reports_an_error_is_a_failed_run():
     assert (broken.failure, broken.params["batch_size"], list(broken.results)) == ("Build Error: export failed", 8, [])
 
 
+def test_a_block_that_lost_its_latency_keeps_its_throughput():
+    assert [one.value for one in parse_text(BLOCKS.replace("8.125", "?")).runs[0].results] == [123.1, 123.1]
+
+
 def test_the_apis_wording_and_a_latency_below_its_last_digit():
     run = parse_text(from_api("x86 device Intel(R) Core(TM) i5 (torch-compiled v2.1.0)", "0.000", "700100.5")).run
     assert (run.benchmark, run.hardware, run.backend) == ("wren", "Intel(R) Core(TM) i5", "torch")
@@ -69,7 +73,7 @@ def test_stats_of_one_evaluation_and_a_figure_that_was_cut():
 def test_a_report_and_the_cache_it_came_from_store_one_run(db):
     timed, timed_out = parse_file("turnkey-report/2026-02-03.csv").runs
     assert (timed.results[0].value, timed_out.failure) == (0.0008751234567891, "timed out")
-    db.ingest([SAMPLES / "turnkey-report", SAMPLES / "turnkey-stats"])
+    db.ingest(SAMPLES / "turnkey-report", SAMPLES / "turnkey-stats")
     assert len([row for row in db.export() if row["metric"] == "latency"]) == 1
 
 
@@ -81,6 +85,7 @@ def test_mlagilitys_report_has_a_run_for_each_device_and_marks_the_estimate():
         ("finch", "CPU", {"latency": 0.008125}),
         ("wren", "CPU", {"latency": 0.00175}),
     ]
+    assert len(parse_text(f"{text}Total,,,,,,,,0.215,0.875,9.875\n").runs) == 4
     cut = parse_text(text[:-2])
     assert (len(cut.runs), len(cut.warnings)) == (3, 1)
 

@@ -1,5 +1,6 @@
 """The CSV of `benchit cache report`: one model a row, with a latency for each kind of device."""
 
+import re
 from collections.abc import Iterator
 
 from perfdb.ingest.delimited import find_header
@@ -17,6 +18,8 @@ _COLUMNS = {
     "nvidia_latency": ("latency", "trt"),
     "x86_latency": ("latency", "ort"),
 }
+_SUMS = ("total", "sum", "average", "mean")
+"""Rows that a spreadsheet's user adds."""
 _ENV = {"author": "author", "model_class": "class", "params": "parameters", "hash": "model_hash", "task": "task"}
 
 
@@ -26,6 +29,8 @@ def _is_header(names: set[str]) -> bool:
 
 def _parse(document: Document) -> Iterator[Run]:
     for line, row in whole_rows(document, _is_header):
+        if row["model_name"].lower() in _SUMS and not re.fullmatch("[0-9a-f]{8}", row["hash"]):
+            continue
         cells = {name: cell for name, cell in row.items() if cell not in ("", "-")}
         for column, (metric, runtime) in _COLUMNS.items():
             if number_or_none(cells.get(column)) is None:

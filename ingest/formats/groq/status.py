@@ -97,12 +97,12 @@ class _Reader:
 
 
 def _measured(run: Run, throughput: str, number: int) -> Run:
-    (latency,), rates = run.results, throughputs(throughput, run.params, "Throughput", number)
+    latencies, rates = run.results, throughputs(throughput, run.params, "Throughput", number)
     calls = rates[0].value
     # For a GroqChip, MLAgility prints seconds under the label of milliseconds. The throughput is sound.
-    if "groq" in (run.hardware or "").lower() and calls > 0 and latency.value * calls < 0.1:
-        latency = result("latency", 1 / calls, "s", label="1 / Throughput", line=number, derived=True)
-    return replace(run, results=[latency, *rates])
+    if "groq" in (run.hardware or "").lower() and calls > 0 and all(one.value * calls < 0.1 for one in latencies):
+        latencies = [result("latency", 1 / calls, "s", label="1 / Throughput", line=number, derived=True)]
+    return replace(run, results=[*latencies, *rates])
 
 
 def _parse(document: Document) -> Iterator[Run]:

@@ -128,5 +128,5 @@ def _mode(name: str) -> str:
 
 
 def _container_backend(prose: Sequence[str]) -> str:
-    containers = (re.search(r"(\w+ ?2?)[ -]\d\d\.\d\d\S* (?:NGC|Docker)", text) for text in prose)
+    containers = (re.search(r"\b([A-Za-z]{1,20} ?2?)[ -]\d\d\.\d\d\S{0,20} (?:NGC|Docker)", text) for text in prose)
     return next((backend_in(found[1]) for found in containers if found), "")

@@ -29,6 +29,7 @@ _PARAMS = ("batch_size", "devices", "nodes", "seq_len", "seconds", "beam_size", 
 _HIGHER = ("rtf", "dice")
 _OWN_HEADERS = re.compile(r"batch size ?(?:/|per) ?gpu|(?:weak|strong) scaling|mixed precision|latency[ -]9\d%")
 _OWN_PAGE = re.compile(r"^ {0,3}#.{0,200}(?:NVIDIA|DGX)|NGC container", re.MULTILINE)
+_RESULT_HEADERS = re.compile(r"mixed precision|fp32|\(ms\)|\| *\**\d+\** *\|")
 _SETTING_HEADERS = re.compile(r"gpus?\b|batch|sequence|epochs|precision|fp16|fp32")
 
 Workload = tuple[object, ...]
@@ -47,7 +48,8 @@ class _TableReader:
     def runs(self) -> Iterator[Run]:
         groups: dict[tuple[object, ...], list[FigureColumn]] = {}
         for column in self._figures:
-            groups.setdefault((column.precision, backend_in(column.label), *_variant(column)), []).append(column)
+            precision = column.precision or self._setting.precision
+            groups.setdefault((precision, backend_in(column.label), *_variant(column)), []).append(column)
         for line, cells in self._rows:
             for columns in groups.values():
                 run = self._run(line, cells, columns[0])
@@ -108,7 +110,8 @@ class _TableReader:
         self, cells: Mapping[int, str], precision: str | None
     ) -> tuple[dict[str, str], dict[str, str]]:
         """The row's params, and its other settings."""
-        params, env = {}, {}
+        params: dict[str, str] = {}
+        env: dict[str, str] = {}
         for column in self._settings:
             if (value := cell_for(precision, column.label, cells.get(column.index, ""))) is None:
                 continue
@@ -210,9 +213,8 @@ def _recognise(document: Document) -> bool:
     headers = [line for line in header_lines(document) if _SETTING_HEADERS.search(line)]
     if any(_OWN_HEADERS.search(line) and measure_in(line) for line in headers):
         return True
-    return any(measure_in(line) or _OWN_HEADERS.search(line) for line in headers) and bool(
-        _OWN_PAGE.search(document.sample)
-    )
+    of_results = any(measure_in(line) or _RESULT_HEADERS.search(line) for line in headers)
+    return of_results and bool(_OWN_PAGE.search(document.sample))
 
 
 FORMAT = Format(

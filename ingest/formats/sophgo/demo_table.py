@@ -15,7 +15,7 @@ from perfdb.records import Result, Run
 
 _CALCULATE = re.compile(r"calculate[ _]+time ?(?:[(（] ?(\w*) ?[)）])?", re.IGNORECASE)
 _STAGE = re.compile(r"\b([a-z_]{1,40}?)[_ ]time ?(?:[(（] ?(\w+) ?[)）])?", re.IGNORECASE)
-_FIGURE = re.compile(rf"({NUMBER}) ?([mu]?s)? ?(?:[(（](\d{1, 4}) ?(?:images|张|batch)[^()]*[)）])?")
+_FIGURE = re.compile(rf"({NUMBER}) ?([mu]?s)? ?(?:[(（](\d{{1,4}}) ?(?:images|张|batch)[^()]*[)）])?")
 _MODEL_FILE = re.compile(r"(?<![\w./+-])[\w./+-]+\.bmodel")
 _BUILD_WORDS = re.compile(
     rf"[_-](?:{PRECISION}|(?:bm)?168[48]x?|cv186(?:x|ah)|\dcores?|core\d|asym)(?![a-z0-9])", re.IGNORECASE
