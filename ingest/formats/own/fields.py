@@ -72,7 +72,7 @@ def _with_further_fields(run: Run, row: Row) -> Run:
         env=env,
         commit=run.commit and _commit(run.commit.name, *facts, parents),
         failure=(_text(get("failure")) or "marked as failed") if _STATUSES[status] else None,
-        failure_line=_count(row, "failure_line") if get("source") else None,
+        failure_line=_count(row, "failure_line") if get("source") else run.line if _STATUSES[status] else None,
         dirty="unknown" if get("dirty") is True else _text(get("dirty")) or None,
         excluded=_text(get("excluded")) or None,
         origins={key: Origin(name) for key, name in _mapping(row, "origins").items()},
