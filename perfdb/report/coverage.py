@@ -130,7 +130,9 @@ def _table(grid: Grid, columns: Sequence[Across]) -> Table:
     name, cells = Column("benchmark", shrinks=True), [Column(title, numeric=True) for title in _titles(columns)]
     longest = max(len(row.benchmark) for row in shown) + 2 + max(len(row.variant) for row in shown)
     if longest + _width(columns) <= _NARROW_TERMINAL:
-        beside = [[row.benchmark, row.variant, *own] for row, own in zip(shown, marks, strict=True)]
+        beside: list[list[str | Toned]] = [
+            [row.benchmark, row.variant, *own] for row, own in zip(shown, marks, strict=True)
+        ]
         return Table([name, Column("params", shrinks=True), *cells], beside)
     # Long names differ in their middles, so the params go under them rather than cost them letters.
     rows: list[Sequence[str | Toned]] = []

@@ -118,9 +118,11 @@ def _variants(benchmark: str, entry: Mapping[str, Any], room: int) -> Iterator[V
         "requirements_path": _text(entry.get("requirements_path") or entry.get("requirements_file")),
     }
     for params in _parameter_sets(entry.get("parameters"), room):
-        work = {key: " ".join(filled(_text(entry.get(key)), params).split()) for key in ("cmd", "torch", "onnx")}
+        work: dict[str, Any] = {
+            key: " ".join(filled(_text(entry.get(key)), params).split()) for key in ("cmd", "torch", "onnx")
+        }
         name = benchmark + "".join(f"_{key}_{params[key]}" for key in sorted(params))
-        yield Variant(name=name, benchmark=benchmark, params=params, entry=entry, **(shared | work))
+        yield Variant(name=name, benchmark=benchmark, params=params, entry=entry, **work, **shared)
 
 
 def _parameter_sets(parameters: object, room: int) -> list[dict[str, str]]:
