@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from perfdb.errors import ReadError
-from perfdb.ingest.cleaning import without_prefixes
+from perfdb.ingest import limits
 from perfdb.ingest.document import Document
 from perfdb.ingest.json_fields import list_in, object_in
 from perfdb.ingest.numbers import number_or_none
@@ -14,12 +14,12 @@ from perfdb.ingest.numbers import number_or_none
 _AT_LINE_START = re.compile(r'^[ \t]*(?:[\[,][ \t]*)?(?=\{\s*")', re.MULTILINE)
 _NEXT = re.compile(r'\s*(?:,\s*)?(?=\{\s*")')
 _MOST_FAULTS = 50
-_BROKEN = "not valid JSON. The file may be cut off: ingest it again when it is whole."
+_BROKEN = "not valid JSON. Mend it, or if the file was cut off, ingest it again when it is whole."
 
 
 def objects_by_line(document: Document) -> Iterator[tuple[int, dict[str, Any]]]:
     """(first line, object). One that is broken costs no other."""
-    text, decoder = without_prefixes(document.text), json.JSONDecoder(strict=False)
+    text, decoder = _without_prefixes(document), json.JSONDecoder(strict=False)
     line, counted, found, faults = 1, 0, False, list[int]()
     start = _AT_LINE_START.search(text)
     while start and len(faults) < _MOST_FAULTS:
@@ -37,6 +37,12 @@ def objects_by_line(document: Document) -> Iterator[tuple[int, dict[str, Any]]]:
         raise ReadError(_BROKEN, faults[0])
     for line in faults:
         document.warn(f"this object is {_BROKEN}", line)
+
+
+def _without_prefixes(document: Document) -> str:
+    if document.size > limits.DOCUMENT_BYTES:
+        raise ReadError(f"it is larger than the limit of {limits.DOCUMENT_BYTES >> 20} MiB for one document.")
+    return "\n".join(block for _, block in document.blocks())
 
 
 def has_keys(document: Document, *keys: str) -> bool:

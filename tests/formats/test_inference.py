@@ -163,6 +163,11 @@ def test_a_llama_bench_table_with_no_build_line_was_cut_off():
     assert (run.failure, values(run)) == ("cut off", {"throughput": 4100.5})
 
 
+def test_llama_bench_with_no_device_chosen_ran_on_the_cpu():
+    runs = parse_text(TABLE.replace("| fa |", "| dev |").replace("|  1 |", "| none |")).runs
+    assert [run.hardware for run in runs] == ["CPU", "CPU"]
+
+
 def test_a_vulkan_device_line_among_the_rows_is_no_row():
     head, rule, rows = "\n".join(TABLE.split("\n")[2:]).replace("CUDA", "Vulkan").split("\n", 2)
     device = "ggml_vulkan: Found 1 Vulkan devices:\nggml_vulkan: 0 = Arc B570 (RADV X1) (mesa) | uma: 0 | fp16: 1"
@@ -204,11 +209,11 @@ def test_vllm_serve_takes_its_work_from_the_command_above():
         "throughput[requests]": 3.8,
         "throughput": 243.2,
         "throughput[total]": 2185,
-        "ttft": 0.0615,
+        "ttft_mean": 0.0615,
         "ttft_p99.9": 0.14,
         "tpot_median": 0.01225,
         "itl_p99": 0.03075,
-        "latency": 0.83,
+        "latency_mean": 0.83,
     }
 
 
@@ -219,7 +224,7 @@ def test_vllm_serve_is_found_inside_a_json_string():
 def test_sglang_prints_the_same_banner_and_inherits_nothing_from_the_report_before():
     block = "Backend: sglang\nSuccessful requests: 5\nMean E2E Latency (ms): 90.00\n" + "=" * 50
     run = parse_text(f"{SERVE}==== Serving Benchmark Result ====\n{block}\n").runs[1]
-    assert (run.benchmark, run.backend, values(run)) == ("", "sglang", {"latency": 0.09})
+    assert (run.benchmark, run.backend, values(run)) == ("", "sglang", {"latency_mean": 0.09})
 
 
 def test_a_vllm_report_with_no_request_completed_is_a_failure_and_no_zero():
@@ -251,7 +256,7 @@ def test_vllm_metadata_tells_runs_apart_and_details_are_samples_in_seconds():
         "0.5",
     )
     assert "someone" not in repr(run)
-    ttft, itl = by_metric(run)["ttft"], by_metric(run)["itl"]
+    ttft, itl = by_metric(run)["ttft_mean"], by_metric(run)["itl_mean"]
     assert (ttft.value, list(ttft.samples), len(itl.samples), run.time) == (0.06, [0.05, 0.07], 4, 1772614800)
 
 

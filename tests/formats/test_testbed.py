@@ -107,3 +107,10 @@ def test_the_throughput_of_llm_inference_bench_counts_the_prompt_too():
 def test_a_last_cell_with_no_newline_is_checked_against_the_others(cell, failure):
     header = "Hardware,Num of Hardware,Framework,Model,Input Output Length,Batch Size,Latency,Throughput"
     assert parse_text(f"{header}\nL4,1,vLLM,heron,100,4,2.5,{cell}").run.failure == failure
+
+
+def test_columns_are_read_by_name_and_a_row_of_totals_is_no_run():
+    rows = ["Throughput,Latency,Batch Size,Model,Framework,Num of Hardware,Hardware", "320.0,n/a,4,heron,vLLM,1,L4"]
+    parsed = parse_text("\n".join([*rows, "320.0,2.5,4,,,1,Total\n"]))
+    assert (parsed.run.params, values(parsed.run)) == ({"batch_size": "4"}, {"throughput[total]": 320})
+    assert [warning.split(":")[1] for warning in parsed.warnings] == ["2", "3"]

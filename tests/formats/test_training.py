@@ -58,6 +58,12 @@ def test_the_last_row_of_a_block_is_kept_only_when_whole():
     assert "eval_perplexity" not in values(parse_text(CONSOLE[:-3]).runs[1])
 
 
+def test_a_block_may_have_a_loggers_prefix_and_blank_lines():
+    rows = ["***** predict metrics *****", "", "predict_runtime = 0:00:04.25", "predict_rouge-l = 20.5"]
+    text = "".join(f"03/04/2026 09:00:00 - INFO - __main__ -   {row}\n" if row else "\n" for row in rows)
+    assert values(parse_text(text).run) == {"predict_time": 4.25, "predict_rouge_l": 20.5}
+
+
 def test_the_state_gives_every_repeated_key_as_samples():
     run = parse_text(STATE).run
     found = by_metric(run)

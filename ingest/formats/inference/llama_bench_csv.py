@@ -10,12 +10,18 @@ from perfdb.records import Run
 
 
 def _header(document: Document) -> Header | None:
-    return find_header(document, {"avg_ts", "n_prompt", "n_gen"}.issubset) if document.mentions("avg_ts") else None
+    is_likely = "avg_ts" in document.opening.lower()
+    return find_header(document, {"avg_ts", "n_prompt", "n_gen"}.issubset) if is_likely else None
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    if header := _header(document):
-        yield from filter(None, (run_of(fields, line) for line, fields in rows(document, header)))
+    if not (header := _header(document)):
+        return
+    for line, fields in rows(document, header):
+        if (run := run_of(fields, line)) and run.benchmark:
+            yield run
+        else:
+            document.warn("the row lacks a model or a number in avg_ts, so it is no test. Kept the other rows.", line)
 
 
 def _recognise(document: Document) -> bool:

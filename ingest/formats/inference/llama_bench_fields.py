@@ -40,6 +40,7 @@ _DEFAULTS = {
     "type_v": "f16",
     "sm": "layer",
     "mmap": "1",
+    "dev": "auto",
     "poll": "50",
     "mul_mat_q": "1",
     "f16_kv": "1",
@@ -69,6 +70,8 @@ def is_on_host(backends: str) -> bool:
 
 def gpus_used(listed: Sequence[str], settings: Mapping[str, Param]) -> tuple[str | None, dict[str, Param]]:
     """The hardware, and the count as a param. All that are listed take part, unless a setting picks among them."""
+    if settings.get("dev") == "none":
+        return "CPU", {}
     picks = re.findall(r"[A-Za-z](\d{1,3})\b", str(settings.get("dev", "")))
     if not picks and settings.get("sm") == "none":
         picks = [str(settings.get("mg", 0))]
@@ -108,7 +111,7 @@ def run_of(fields: Mapping[str, object], line: int) -> Run | None:
         benchmark=model_name(text.get("model_filename", "")) or text.get("model_type", ""),
         backend=BACKEND,
         params={"test": "+".join(lengths), "provider": provider, **depth, **settings, **count},
-        hardware=hardware or text.get("cpu_info") or "CPU",
+        hardware=text.get("cpu_info") or "CPU" if hardware in (None, "CPU") else hardware,
         commit=commit_of(text.get("build_commit", "")),
         time=time_or_none(text.get("test_time", "")),
         env={key: text.get(key, "") for key in ("build_number", "model_type", "cpu_info")},

@@ -38,9 +38,13 @@ def _parse(document: Document) -> Iterator[Run]:
             document.warn(
                 f"the file ends within the row, so {header.labels[-1]} may have lost digits. Left it out.", line
             )
-            del cells[header.names[-1]]
-        found = (_result(label, cells.get(label.lower(), ""), line) for label in header.labels)
-        yield with_config(Run(list(filter(None, found)), line=line), config, Origin.SIDE_FILE)
+            cells.pop(header.names[-1], None)
+        printed = {label: cells[label.lower()] for label in header.labels if label and label.lower() in cells}
+        found = {label: _result(label, cell, line) for label, cell in printed.items()}
+        if unread := [label for label in found if not found[label]]:
+            document.warn(f"{unread[0]} is {printed[unread[0]]!r}, which is no number. Kept the rest.", line)
+        if results := list(filter(None, found.values())):
+            yield with_config(Run(results, line=line), config, Origin.SIDE_FILE)
 
 
 def _result(label: str, cell: str, line: int) -> Result | None:

@@ -29,7 +29,9 @@ _DEFAULTS = {"request_rate": float("inf"), "burstiness": 1, "devices": 1}
 
 def figure_of(key: str) -> Figure | None:
     if latency := _LATENCY.fullmatch(key):
-        return Figure(statistic_name("latency" if latency[2].startswith("e2e") else latency[2], latency[1]), "ms")
+        # A serving report has no headline among its statistics, so the mean keeps its suffix, as MLPerf's does.
+        measure = "latency" if latency[2].startswith("e2e") else latency[2]
+        return Figure(f"{measure}_mean" if latency[1] == "mean" else statistic_name(measure, latency[1]), "ms")
     return _RATES.get(key)
 
 

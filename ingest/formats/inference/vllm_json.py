@@ -58,9 +58,9 @@ def _figures(fields: Mapping[str, Any], line: int) -> list[Result]:
 
 def _detail(fields: Mapping[str, Any], metric: str) -> list[float]:
     """The readings behind a mean, which are in seconds. A request that failed has a first token at 0."""
-    if metric == "ttft":
+    if metric == "ttft_mean":
         return list(filter(None, numbers_of(fields.get("ttfts"))))
-    if metric == "itl" and isinstance(fields.get("itls"), list):
+    if metric == "itl_mean" and isinstance(fields.get("itls"), list):
         return [gap for gaps in fields["itls"] for gap in numbers_of(gaps)]
     return []
 

@@ -41,10 +41,18 @@ def _header(document: Document) -> Header | None:
 def _parse(document: Document) -> Iterator[Run]:
     if not (header := _header(document)):
         return
-    # Columns after the first figure are measurements too, but in units that the file does not state.
-    settings = header.names[: min(header.names.index(name) for name in _FIGURES if name in header.names)]
+    # Other columns are params before the first figure; after it they are measurements in no stated unit.
+    figures = [name for name in header.names if name in _FIGURES]
+    start, end = header.names.index("model"), header.names.index(figures[0])
+    settings = [name for index, name in enumerate(header.names) if name in _PARAMS or start < index < end]
     table = list(rows(document, header))
     for line, cells in table:
+        unread = [name for name in figures if number_or_none(cells[name]) is None]
+        if not cells["model"] or unread == figures:
+            document.warn("the row lacks a model or has no figure, so it is no run. Kept the other rows.", line)
+            continue
+        if unread:
+            document.warn(f"{unread[0]} is {cells[unread[0]]!r}, which is no number. Kept the rest of the row.", line)
         last = header.names[-1]
         is_torn = document.ends_mid_line and line == table[-1][0] and last in _FIGURES and not _is_whole(cells, last)
         run = _run(line, {**cells, last: ""} if is_torn else cells, settings, header)

@@ -20,6 +20,7 @@ _BLOCK = re.compile(r"\*{5} (?:train|eval|test|predict)\w* metrics \*{5}")
 _ROW = re.compile(
     rf"([\w/@.-]{{1,80}}) += +(?:(\d{{1,4}} days?, )?(\d{{1,6}}):(\d\d):(\d\d(?:\.\d+)?)|({NUMBER})(MB|GF)?)"
 )
+_LOGGER = re.compile(r" >> | - ")
 _STARTED = "***** Running training *****"
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
 _SETTING = re.compile(
@@ -47,7 +48,7 @@ class _Console:
         self.row_width = 0
 
     def take(self, number: int, line: str, torn: bool) -> None:
-        if self.block is not None and self._took_row(number, line.rpartition(" >> ")[2].strip(), torn):
+        if self.block is not None and self._took_row(number, _LOGGER.split(line)[-1].strip(), torn):
             return
         if "*****" in line and _BLOCK.search(line):
             self.block, self.row_width = {}, 0
@@ -77,7 +78,7 @@ class _Console:
             return True
         if torn and not any(key.endswith("_samples_per_second") for key in self.block):
             self.block = None
-        elif text and not _BLOCK.search(text) and " = " in text:
+        elif not text or (" = " in text and not _BLOCK.search(text)):
             return True
         self.end_block()
         return False
