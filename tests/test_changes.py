@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
 
@@ -220,6 +221,20 @@ def test_a_damaged_cache_changes_nothing(store, db, damage):
     (file,) = cached_files()
     file.write_bytes(damage(file.read_bytes()))
     assert db.changes() == before
+
+
+def test_callers_that_race_for_the_cache_all_get_the_same_answer(store, db):
+    store(*(rows(f"net{number}", [1] * 10 + [2] * 10) for number in range(5)))
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(lambda number: db.changes(f"net{number % 5}"), range(20)))
+    assert [brief(one) for one in answers] == [[(f"net{number % 5}", "worse", "n10")] for number in range(20)]
+
+
+@pytest.mark.parametrize("values", [["1e308", "-1e308"], [0, "1e-300"], ["Infinity", 1], [-5, 0], ["1e-320", "1e308"]])
+def test_extreme_values_are_kept_and_shown(store, db, cli, values):
+    store([row | {"value": values[place // 8]} for place, row in enumerate(rows("net", [1] * 16))])
+    assert db.changes() == db.changes()
+    assert cli("changes").code == cli("history").code == cli("changes", "--format", "csv").code == 0
 
 
 def test_a_cache_that_cannot_be_written_changes_nothing(store, db, write, monkeypatch):

@@ -5,6 +5,7 @@ last window is settled: no later point can alter it. A history's pieces never de
 """
 
 import math
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -65,7 +66,9 @@ class Window(NamedTuple):
     """Where the next window starts, counted from this one's start. Cuts beyond it are that window's to find."""
 
     def value(self, level: float) -> float:
-        return math.exp(min(level, _LARGEST_LOG)) if self.size is None else level * self.size
+        if self.size is None:
+            return math.exp(min(level, _LARGEST_LOG))
+        return min(max(level * self.size, -sys.float_info.max), sys.float_info.max)
 
 
 def fit(histories: Sequence[Floats]) -> list[list[Window]]:
@@ -84,18 +87,6 @@ def fit(histories: Sequence[Floats]) -> list[list[Window]]:
             found[index].append(window._replace(start=start, resume=resume))
         starts = later
     return found
-
-
-def last_cuts(histories: Sequence[Sequence[float]]) -> list[int]:
-    """Where the last piece of each history starts: 0 if it never changed."""
-    return [
-        max((one.start + piece.start for one in windows for piece in one.pieces[1:] if _is_kept(one, piece)), default=0)
-        for windows in fit([np.asarray(values, np.float64) for values in histories])
-    ]
-
-
-def _is_kept(window: Window, piece: Piece) -> bool:
-    return window.resume is None or piece.start <= window.resume
 
 
 def _fit_windows(stretches: Sequence[Floats]) -> list[Window]:
@@ -135,7 +126,7 @@ def _refit(windows: dict[int, Window], restless: dict[int, tuple[Floats, float]]
 
 
 def _on_scale(values: Floats) -> tuple[Floats, list[float | None]]:
-    positive = (values > 0).all(1, keepdims=True)
+    positive = np.min(values, axis=1, keepdims=True) > 0
     sizes = np.maximum(np.abs(values).max(1, keepdims=True), 1e-300)
     points = np.where(positive, np.log(np.where(positive, values, 1)), values / sizes)
     return points, [None if logs else size for logs, size in zip(positive[:, 0], sizes[:, 0].tolist(), strict=True)]

@@ -14,13 +14,14 @@ from perfdb.analysis.edges import Lead, glares, newest_step, oldest_step, share_
 from perfdb.analysis.moves import Move
 from perfdb.analysis.verdicts import FLOOR
 
-POINT = np.dtype([("value", "<f8"), ("digit", "<f4"), ("spread", "<f4"), ("runs", "<u2"), ("exact", "?")])
+POINT = np.dtype([("value", "<f8"), ("digit", "<f8"), ("spread", "<f4"), ("runs", "<u2"), ("exact", "?")])
 """What judging needs of a point: its runs' median, last printed digit, relative deviation and count."""
 Points = NDArray[np.void]
 
-_POINTS_A_TRIAL = 6
-"""Cuts this close test nearly the same thing, as measured on normal noise."""
 _MOST_TRIALS = 30
+"""Neighbouring cuts test nearly the same thing, so a long history counts as fewer trials than it has points."""
+_EFFICIENCY = 0.85
+"""Clipped points tell less of the noise than their count says. benchmarks/changes_accuracy.py checks both."""
 
 
 class Detected(NamedTuple):
@@ -94,7 +95,7 @@ def _length(piece: Piece) -> int:
 
 
 def _trials(window: Window) -> float:
-    return min(max(len(window.points) / _POINTS_A_TRIAL, 1), _MOST_TRIALS)
+    return min(max(len(window.points) - 2 * SHORTEST + 1, 1), _MOST_TRIALS)
 
 
 def _step(window: Window, points: Points, before: Piece, after: Piece) -> Lead:
@@ -104,7 +105,7 @@ def _step(window: Window, points: Points, before: Piece, after: Piece) -> Lead:
     noise = share_of(window, window.noise, old)
     move = Move("step", after.start, after.start, old, new, noise, 0, digit=digit)
     t = jump / math.sqrt(window.variance * (before.leverage + after.leverage))
-    return Lead(move._replace(glaring=glares(move)), t, window.freedom, _trials(window))
+    return Lead(move._replace(glaring=glares(move)), t, _EFFICIENCY * window.freedom, _trials(window))
 
 
 def _slopes(window: Window, points: Points) -> Iterator[Lead]:
@@ -118,7 +119,9 @@ def _slopes(window: Window, points: Points) -> Iterator[Lead]:
             old, new = window.value(piece.first), window.value(piece.first + rise * (end - piece.start) / (count - 1))
             noise, digit = share_of(window, window.noise, old), float(points["digit"][end])
             move = Move("level" if is_level else "drift", piece.start, end, old, new, noise, 0, digit=digit)
-            yield Lead(move, rise / math.sqrt(12 * window.variance / count), window.freedom, _trials(window))
+            yield Lead(
+                move, rise / math.sqrt(12 * window.variance / count), _EFFICIENCY * window.freedom, _trials(window)
+            )
 
 
 def _repeats_exactly(points: Points) -> bool:

@@ -1,6 +1,7 @@
 """The newest and the oldest three points of a history. Too few for a piece, they are compared with the level beside."""
 
 import math
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -38,7 +39,7 @@ def share_of(window: Window, deviation: float, level: float) -> float | None:
     """A deviation on the window's scale, as a share of a value."""
     if window.size is None:
         return deviation
-    return deviation * window.size / abs(level) if level else None
+    return min(deviation * (window.size / abs(level)), sys.float_info.max) if level else None
 
 
 def glares(move: Move) -> bool:

@@ -159,7 +159,8 @@ def _grid(
         params = {key: value for key, value in series.params.items() if key not in keys}
         return replace(series, backend="", hardware=None, params=params)
 
-    backends, directions = defaultdict(set), defaultdict(set)
+    backends = defaultdict(set)
+    directions: dict[Series, set[Better | None]] = defaultdict(set)
     for one in found:
         backends[work_of(one.series), one.series.hardware].add(one.series.backend)
         directions[work_of(one.series)] |= {one.series.better} - {None}

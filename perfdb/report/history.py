@@ -80,7 +80,7 @@ def _one(history: SeriesHistory, chart_width: int | None) -> Sheet:
 
 
 def _turn_cells(history: SeriesHistory) -> dict[int, Toned]:
-    cells = {}
+    cells: dict[int, Toned] = {}
     for turn in sorted(history.turns, key=lambda turn: turn.change.kind):
         word, size = change_word(turn.change), show_change(turn.change.change)
         cells |= dict.fromkeys(range(turn.start, turn.index), Toned("┊ drift", "dim"))

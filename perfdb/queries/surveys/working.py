@@ -98,7 +98,7 @@ class Surveyor:
             [points[one.resume - _tail_start(one) :] for points, one in zip(finite, earlier, strict=True)],
             [one.resume for one in earlier],
         )
-        return {id: self._worked(tasks[id], *more) for id, *more in zip(tasks, finite, detected, strict=True)}
+        return dict(zip(tasks, map(self._worked, tasks.values(), finite, detected), strict=True))
 
     def _worked(self, task: _Task, finite: Points, detected: Detected) -> Worked:
         earlier, start, values, places = task.earlier, _tail_start(task.earlier), finite["value"], finite["place"]
@@ -113,7 +113,7 @@ class Surveyor:
         settled = (*earlier.sightings[: earlier.settled], *map(sighting, detected.settled))
         is_ordered = self._is_ordered or self._has_order([spot(place) for place in places.tolist()])
         is_ordered &= task.spots is None or _has_times(task.spots)
-        beyond = task.points["place"][task.points["place"] > places[-1]] if 0 < len(finite) < len(task.points) else ()
+        beyond = task.points["place"][task.points["place"] > places[-1]] if 0 < len(finite) < len(task.points) else []
         survey = Survey(
             start + len(finite),
             tuple(map(spot, places[-2:].tolist())),
@@ -186,7 +186,7 @@ def _points(table: NDArray[np.float64]) -> dict[int, Points]:
         gaps = shares - np.repeat(np.add.reduceat(shares, starts) / runs, runs)
         spread = np.sqrt(np.add.reduceat(gaps**2, starts) / (runs - 1))
         points["spread"] = np.minimum(np.nan_to_num(spread), 1e3)
-        points["digit"] = np.maximum.reduceat(digit, starts)
+        points["digit"] = np.nan_to_num(np.maximum.reduceat(digit, starts))
     points["exact"], points["place"] = np.minimum.reduceat(exact, starts), place[starts]
     points["runs"] = np.minimum(runs, 2**16 - 1)
     firsts = np.flatnonzero(np.diff(series[starts], prepend=-1))
