@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from perfdb.cli.output import terminal_width, warn
-from perfdb.text import plain, shorten
+from perfdb.text import plain
 
 if TYPE_CHECKING:
     from perfdb.api.database import Database
@@ -36,14 +36,13 @@ class Watch:
         from perfdb.report.launches import progress_line
 
         self.warn(progress.warnings)
-        line = plain(progress_line(progress))
         # A terminal that has closed must not keep the finished runs from being stored.
         with suppress(OSError):
             if width := terminal_width(sys.stderr):
-                sys.stderr.write(f"\r{shorten(line, max(10, width - 1))}\x1b[K")
+                sys.stderr.write(f"\r{plain(progress_line(progress, width - 1))}\x1b[K")
                 self._drawn = True
             elif progress.phase in ("done", "failed"):
-                sys.stderr.write(f"{line}\n")
+                sys.stderr.write(f"{plain(progress_line(progress))}\n")
             sys.stderr.flush()
 
     def warn(self, warnings: Sequence[str]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from perfdb.params import show_params
 from perfdb.queries.comparison import ComparisonRow
 from perfdb.report.comparison import comparison_sheet
+from perfdb.report.comparison_table import Room
 from perfdb.report.sheet import Column, Sheet, Table, Toned, Verbatim
 from perfdb.report.words import device_word, needs_backend, series_title, show_spread, verdict_word, work_name
 from perfdb.runners.bisection import Bisection, Probe
@@ -14,18 +15,19 @@ from perfdb.text import count, shorten
 from perfdb.units import Scale, scale_for, show_change, show_value
 
 _TAIL_LINES = 4
+_LEAST_NAME = 16
 _SWEEP_METRICS = ("latency", "latency_p99", "throughput", "memory_rss", "memory_peak", "agreement", "accuracy")
 
 
-def run_sheet(report: RunReport) -> Sheet:
+def run_sheet(report: RunReport, width: int | None = None) -> Sheet:
     """Across two commits the comparison says it all; with more, each is listed first."""
-    measurements = report.measurements
+    measurements, room = report.measurements, Room(everything=True, width=width)
     if report.comparison and len({one.revision for one in measurements}) <= 2:
-        return comparison_sheet(report.comparison)
+        return comparison_sheet(report.comparison, room)
     sheet: list[str | Toned | Table | Verbatim] = [Toned(_run_headline(report), "strong")]
     rows = {(work_name(one.series, backend=True), one.series.hardware, one.revision) for one in measurements}
     sheet += _side_by_side(measurements) if len(rows) > 1 else [_one_by_one(measurements)]
-    return [*sheet, "", *comparison_sheet(report.comparison)] if report.comparison else sheet
+    return [*sheet, "", *comparison_sheet(report.comparison, room)] if report.comparison else sheet
 
 
 def failure_sheet(failures: Sequence[Outcome]) -> Sheet:
@@ -42,14 +44,17 @@ def failure_sheet(failures: Sequence[Outcome]) -> Sheet:
     return sheet
 
 
-def progress_line(progress: RunProgress) -> str:
+def progress_line(progress: RunProgress, width: int | None = None) -> str:
     """`3/10 bert-tiny b8 · measure 40/200 · median 1.2 ms · 25 s left`."""
-    steps = f" {progress.step:,}/{progress.steps:,}" * bool(progress.steps)
+    steps = f" {progress.step:,}/{progress.steps:,}" * (progress.steps > 1)
     parts = [progress.outcome] if progress.phase == "done" else [progress.phase + steps, progress.outcome]
     parts += [f"median {show_value(progress.median, 's')}"] if progress.median else []
     parts += [f"{_duration(progress.seconds_left)} left"] if progress.seconds_left else []
     number = progress.done + (progress.phase not in ("done", "failed", "checkout", "setup"))
-    return f"{number}/{progress.total} " + " · ".join(filter(None, [progress.what, *parts]))
+    start, end = f"{number}/{progress.total} ", "".join(f" · {part}" for part in parts if part)
+    if width is None:
+        return start + progress.what + end
+    return (start + shorten(progress.what, max(_LEAST_NAME, width - len(start + end))) + end)[:width]
 
 
 def bisection_sheet(bisection: Bisection) -> Sheet:

@@ -6,6 +6,7 @@ The search is cheap and may be misled. What blames a commit is a confirmed compa
 import statistics
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 from perfdb.analysis.bisection import Levels, next_to_try, steps_left
 from perfdb.analysis.verdicts import CHANGES
@@ -75,7 +76,7 @@ class _Search:
         self._tried = {0, len(line) - 1}
         self._skipped: set[int] = set()
         self._launch: Launch | None = None
-        self._levels: Levels | None = None
+        self._placed: dict[int, Literal["old", "new"]] = {}
 
     def confirm_ends(self, launches: Sequence[Launch], metric: str, where: str) -> tuple[Launch, Series, Levels]:
         """Of several series with this metric, the worst is followed."""
@@ -100,8 +101,7 @@ class _Search:
         if not _has_moved(row):
             advice = "" if row.verdict == "same" else " More --runs, or a quieter machine, may confirm one."
             raise _CannotTell(f"No change between the ends is confirmed.{advice}")
-        self._levels = Levels(values_of(row.series, old), values_of(row.series, new))
-        return launch, row.series, self._levels
+        return launch, row.series, Levels(values_of(row.series, old), values_of(row.series, new))
 
     def find(self, launch: Launch, series: Series, levels: Levels) -> None:
         """If the machine's speed drifts, the quick search goes astray. The second sets each commit against the base."""
@@ -113,6 +113,10 @@ class _Search:
             rows = [row for row in self._rows(pair, [*old, *new]) if row.series == series] if before and after else []
             share = levels.share(before, after) if rows and _has_moved(rows[0]) else 0.0
             if share >= _LEAST_SHARE:
+                if careful:
+                    self._note(
+                        "Noise or drift misled a first search. The medians below mix runs made at different times."
+                    )
                 return self._blame(low, high, rows[0], share)
         if share > 0:
             spread = f"{pair[1].name}, where it passes halfway, makes only {share:.0%} of it"
@@ -127,6 +131,7 @@ class _Search:
 
     def _narrow(self, launch: Launch, series: Series, levels: Levels, *, careful: bool) -> tuple[int, int]:
         low, high = 0, len(self._line) - 1
+        self._placed = {low: "old", high: "new"}
         while (place := next_to_try(low, high, self._skipped)) is not None:
             self._tried.add(place)
             later = self._runs_left(low, high)
@@ -138,9 +143,9 @@ class _Search:
             if not (before and after):
                 self._skipped.add(place)
             elif levels.share(before, after) > 0.5:
-                high = place
+                high, self._placed[place] = place, "new"
             else:
-                low = place
+                low, self._placed[place] = place, "old"
             for passed in self._tried - {0, low, high}:
                 self._session.release(self._line[passed])
         return low, high
@@ -175,10 +180,7 @@ class _Search:
             failure = self._stock.failure(revision) or ("no result" if place in self._skipped else None)
             return Probe(revision, (), None, 0, "skipped" if failure else None, failure)
         reused = len(values_of(series, self._stock.earlier(launch, revision)))
-        probe = Probe(revision, values, statistics.median(values), reused, None)
-        if self._levels is None:
-            return probe
-        return replace(probe, level="new" if self._levels.share(self._levels.old, values) > 0.5 else "old")
+        return Probe(revision, values, statistics.median(values), reused, self._placed.get(place))
 
     def _rows(self, pair: tuple[Revision, Revision], runs: Sequence[Run], where: str = "") -> Sequence[ComparisonRow]:
         return self._compare(span_of(*pair), f"{only_runs(run.id for run in runs)} {where}").rows

@@ -23,7 +23,7 @@ class Probe:
     reused: int
     """How many of them were stored before this bisection."""
     level: Literal["old", "new", "skipped"] | None
-    """The end that it is nearer to; None where the ends do not differ."""
+    """The end that the search put it with; None if it did not say."""
     failure: str | None = None
 
     @property

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from perfdb.runners.machine import out_of_memory_kills
 
+CANCELLED = "cancelled"
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _GRACE_SECONDS = 2.0
 """Between SIGTERM and SIGKILL."""
@@ -106,7 +107,7 @@ class Supervisor:
                 if ready == output:
                     write(data)
                 elif ready != self._signals:
-                    why = "cancelled"
+                    why = CANCELLED
                 elif stops := [number for number in _STOPPING if number in data]:
                     why = f"stopped by {stops[0].name}"
             if why and (not cause or left == 0):

@@ -1,7 +1,7 @@
 """`python -m perfdb.runners.wrapper JOB`: runs one job and writes its whole log. It needs no database.
 
 It exits with 0 if the job succeeded, 1 if it failed, 2 if the log could not be written, and 3 if it was stopped.
-With `--lifeline` it stops the job when its standard input closes.
+With `--lifeline` it stops the job when its standard input closes, and then leaves no file: its launcher may be dead.
 """
 
 import json
@@ -18,7 +18,7 @@ from perfdb.ingest import run_marks
 from perfdb.runners import machine
 from perfdb.runners.checkout import revision_of
 from perfdb.runners.job import Job, load_job
-from perfdb.runners.supervision import Ending, Supervisor
+from perfdb.runners.supervision import CANCELLED, Ending, Supervisor
 from perfdb.runners.variables import LOGGED, environment_with, without_secrets
 from perfdb.times import iso_time
 
@@ -94,8 +94,14 @@ def main(arguments: Sequence[str]) -> int:
     if not arguments or list(arguments[1:]) not in ([], ["--lifeline"]):
         sys.stderr.write("Usage: python -m perfdb.runners.wrapper JOB [--lifeline]\n")
         return BROKEN
+    file, tied = Path(arguments[0]), bool(arguments[1:])
     try:
-        ending = run_job(load_job(Path(arguments[0])), sys.stdin.fileno() if arguments[1:] else None)
+        job = load_job(file)
+        if tied:
+            file.unlink()
+        ending = run_job(job, sys.stdin.fileno() if tied else None)
+        if ending.failure == CANCELLED:
+            Path(job.log).unlink()
     except (OSError, PerfdbError) as error:
         sys.stderr.write(f"{error}\n")
         return BROKEN

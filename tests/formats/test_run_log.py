@@ -30,6 +30,10 @@ def test_the_output_is_read_by_its_own_format_and_keeps_the_lines_of_the_whole_l
     assert (run.failure, run.env["OMP_NUM_THREADS"]) == (None, "4")
 
 
+def test_a_log_that_was_pasted_from_a_terminal_reads_the_same():
+    assert values(parse_text(SAMPLE.replace("\n", "  \r\n")).run) == values(parse_text(SAMPLE).run)
+
+
 def test_a_log_cut_anywhere_before_its_exit_code_gives_no_good_run():
     for end in range(SAMPLE.index("# exit: 0") + len("# exit: 0") + 1):
         parsed = parse_text(SAMPLE[:end])

@@ -39,6 +39,16 @@ def test_a_planted_slowdown_is_confirmed_and_bisect_names_its_commit(cli, git):
     assert (git("status", "--porcelain"), len(git("worktree", "list").splitlines())) == ("", 1)
 
 
+def test_a_machine_that_slows_down_during_the_search_does_not_shift_the_blame(db, git):
+    hashes = commit_costs(git, [1, 1, 1.2])
+    speed = "1000 / $3 / (n > 6 ? 1.2 : 1) + n % 3"
+    script = f"""echo >> $RUN_COUNT; awk -v n=$(wc -l < $RUN_COUNT) '{{print "throughput:", {speed}, "samples/sec"}}'"""
+    launch = db.command_launch(["sh", "-c", f"{script} kernel.py"], benchmark="train")
+    found = db.bisect(launch, commit="HEAD~2..HEAD", metric="throughput", runs=3)
+    assert (found.commit.name, [probe.level for probe in found.probes]) == (hashes[2], ["old", "old", "new"])
+    assert "misled a first search" in found.notes[0]
+
+
 def test_with_nothing_planted_nobody_is_blamed(cli, git):
     commit_costs(git, [1] * 12)
     found = cli("bisect", "--commit", "HEAD~11..HEAD", "--metric", "throughput", "--format", "json", *COMMAND)

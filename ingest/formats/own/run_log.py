@@ -20,7 +20,7 @@ from perfdb.records import Commit, Origin, Result, Run
 from perfdb.times import time_or_none
 
 NAME = "perfdb-run"
-_START = re.compile(rf"{run_marks.START}([0-9a-f]{{16}})")
+_START = re.compile(rf"{run_marks.START}([0-9a-f]{{16}}) *")
 _FIELD = re.compile(r"# ([\w.]+): (.+)")
 _WHOLE_PROCESS = {"wall_time": "s", "memory_rss": "B"}
 _IN_MEMORY_BYTES = 2**23
@@ -43,12 +43,12 @@ class _Process:
 
     def see(self, number: int, line: str, *, torn: bool) -> None:
         if self.output_after is not None and not self.ended:
-            self.ended = line == run_marks.END + self.id
+            self.ended = line.rstrip() == run_marks.END + self.id
             if not self.ended:
                 self.crash.see(number, line)
                 text = "" if line.startswith(run_marks.PROGRESS) else line
                 self.output.write(text.encode(errors="replace") + b"\n" * (not torn))
-        elif line == run_marks.OUTPUT and not self.ended:
+        elif line.rstrip() == run_marks.OUTPUT and not self.ended:
             self.output_after = number
         elif not torn and (found := _FIELD.fullmatch(line)):
             if self.ended:

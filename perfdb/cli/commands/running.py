@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +12,7 @@ import perfdb
 from perfdb.cli import launch_options as flags
 from perfdb.cli import options
 from perfdb.cli.options import OutputFormat
-from perfdb.cli.output import print_answer
+from perfdb.cli.output import print_answer, terminal_width
 
 if TYPE_CHECKING:
     from perfdb.api.database import Database
@@ -183,7 +184,7 @@ def _measure(
         )
     try:
         watch.tell_of(report)
-        print_answer(report, run_sheet, format)
+        print_answer(report, lambda _: run_sheet(report, terminal_width(sys.stdout)), format)
     finally:
         watch.exit_if_stopped()
     if report.failures:
