@@ -48,7 +48,7 @@ def estimates(suite: Sequence[Scaled]) -> dict[int, Estimate]:
     if historic:
         found |= _settled_by_history(suite, *groups[0], found)
     again = [row for row, one in enumerate(suite) if one.head_again and not uses_history(one)]
-    return found | (_settled_by_repeats(suite, again) if again else {})
+    return found | (_settled_by_repeats(suite, again, found) if again else {})
 
 
 def _first_stage(groups: Sequence[tuple[list[int], Trials]]) -> Iterator[tuple[int, Estimate]]:
@@ -112,13 +112,18 @@ def _settled_by_history(
     }
 
 
-def _settled_by_repeats(suite: Sequence[Scaled], rows: Sequence[int]) -> dict[int, Estimate]:
+def _settled_by_repeats(
+    suite: Sequence[Scaled], rows: Sequence[int], first: dict[int, Estimate]
+) -> dict[int, Estimate]:
     """The re-runs are a new experiment on the suspects alone, so only the suspects count against it."""
     again = [suite[row] for row in rows]
     fresh = by_repeats([_in_turns(one, one.base_again, one.head_again) for one in again])
     whole = by_repeats([_in_turns(one, one.base + one.base_again, one.head + one.head_again) for one in again])
     agrees = excludes_zero(fresh.t, fresh.freedom) & (fresh.difference * whole.difference > 0)
-    return dict(zip(rows, _listed(whole, agrees, agrees & discoveries(fresh.p, rate=RERUN_RATE)), strict=True))
+    # A series that was already confirmed is only here because another metric of its runs was a suspect.
+    already = np.array([row in first and first[row].confirmed for row in rows]) & excludes_zero(whole.t, whole.freedom)
+    confirmed = already | (agrees & discoveries(fresh.p, rate=RERUN_RATE))
+    return dict(zip(rows, _listed(whole, agrees, confirmed), strict=True))
 
 
 def _in_turns(one: Scaled, base: list[float], head: list[float]) -> Scaled:

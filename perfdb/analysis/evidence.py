@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from perfdb.analysis.verdicts import FLOOR, SAME_WITHIN
 from perfdb.records import Better
@@ -83,12 +83,15 @@ def scaled(evidence: Evidence) -> Scaled:
             return [math.log(value) for value in runs if 0 < value < math.inf]
         return [value / size for value in runs if abs(value / size) < 1e100]
 
-    earlier = [runs for runs in map(put, evidence.history[-WINDOW:]) if runs]
+    earlier = evidence.history[-WINDOW:]
+    flat = put(list(chain.from_iterable(earlier)))
+    means = flat  # One good run a commit is the usual case, and a large suite has tens of thousands of commits to do.
+    if not len(flat) == len(earlier) == sum(map(len, earlier)):
+        means = [sum(runs) / len(runs) for runs in map(put, earlier) if runs]
     sides = map(put, (evidence.base, evidence.head, evidence.base_again, evidence.head_again))
     base, head, base_again, head_again = sides
-    means = [sum(runs) / len(runs) for runs in earlier]
     rounding = min(evidence.resolution / (size or max(values)), 1) ** 2 / 12
-    return Scaled(evidence, base, head, base_again, head_again, means, sum(map(len, earlier)), rounding, size)
+    return Scaled(evidence, base, head, base_again, head_again, means, len(flat), rounding, size)
 
 
 def relative_change(old: float, new: float) -> float:

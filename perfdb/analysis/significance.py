@@ -20,7 +20,7 @@ def discoveries(p: Floats, count: int | None = None, rate: float = RATE) -> Mask
     """Benjamini and Hochberg's rule. `count` is the size of the whole family, where `p` is only part of it."""
     ordered = np.sort(p)
     passing = ordered[ordered <= rate * np.arange(1, len(p) + 1) / (count or len(p))]
-    return p <= passing.max(initial=-1)
+    return p <= float(passing.max(initial=-1))
 
 
 def beyond_chance(p: Floats, chance_t: Floats, freedom: Floats) -> Mask:
@@ -36,7 +36,7 @@ def beyond_chance(p: Floats, chance_t: Floats, freedom: Floats) -> Mask:
     ordered = np.sort(p)
     false_count = expected[np.searchsorted(chance_p[order], ordered, side="right")]
     passing = ordered[(false_count <= RATE * np.arange(1, len(p) + 1)) & (ordered <= RATE)]
-    return p <= passing.max(initial=-1)
+    return p <= float(passing.max(initial=-1))
 
 
 @lru_cache(maxsize=64)

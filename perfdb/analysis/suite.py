@@ -20,7 +20,7 @@ _LONE_RUNS = "One run a side cannot show the noise: 5 runs a side would settle i
 
 def judge_suite(suite: Sequence[Evidence], suspect_beyond: float = SUSPECT_BEYOND) -> list[Judgement]:
     suite = [_with_finite_base(one) for one in suite]
-    judged = {row: found for row, one in enumerate(suite) if (found := _not_finite(one) or _counted(one))}
+    judged = {row: plain for row, one in enumerate(suite) if (plain := _not_finite(one) or _counted(one))}
     noisy = {row: _staged(scaled(one)) for row, one in enumerate(suite) if row not in judged}
     found = estimates(list(noisy.values()))
     for place, (row, one) in enumerate(noisy.items()):

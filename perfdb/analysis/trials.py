@@ -119,7 +119,7 @@ def _sway(suite: Sequence[Scaled]) -> Floats:
 
 
 def _least_variance(suite: Sequence[Scaled]) -> Floats:
-    return (_LEAST_NOISE * _sway(suite)) ** 2 + np.array([one.rounding for one in suite])
+    return np.asarray((_LEAST_NOISE * _sway(suite)) ** 2 + [one.rounding for one in suite])
 
 
 def _between_days(

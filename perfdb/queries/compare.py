@@ -159,7 +159,9 @@ def _compared(project: Project, sides: Sides, chosen: _Chosen, question: Questio
     )
     if head.commit:
         rows = rules.with_acceptances(rows, rules.acceptances_between(reader, sides.ancestry, base.commit, head.commit))
-    rows = [row for row in rows if selection.keeps_row(row.states, row.head and row.head.value, row.series.unit)]
+    rows = [
+        row for row in rows if selection.keeps_row(row.states, row.head.value if row.head else None, row.series.unit)
+    ]
     rows = findings.worst_first(findings.with_followers(rows), across=chosen.axis is not None)
     notes = [*chosen.notes, *pairing.looseness_notes(pairs, aside), *pairing.apart_notes(pairs, base, head, aside)]
     if best:

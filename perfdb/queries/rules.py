@@ -42,6 +42,8 @@ def acceptances_between(reader: Reader, ancestry: Ancestry, base: Commit | None,
 
 
 def with_acceptances(rows: Sequence[ComparisonRow], acceptances: Sequence[Acceptance]) -> list[ComparisonRow]:
+    if not acceptances:
+        return list(rows)
     latest = {one.series: one for one in sorted(acceptances, key=lambda one: one.time)}
     return [
         replace(row, accepted=found.reason) if (found := latest.get(row.series)) and _covers(found, row) else row

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 
 from perfdb.analysis.evidence import WINDOW
 from perfdb.analysis.order import when
@@ -92,20 +92,22 @@ class Sides:
         """The values of the base's series at the commits before it, oldest first."""
         wanted = {runs[0].series_id: series for series, runs in base.results.items()}
         found: dict[int, list[list[float]]] = {id: [] for id in wanted}
-        earlier = islice((c for c in self.ancestry.before(base.commit) if c != head.commit) if base.commit else (), 100)
+        earlier = islice(
+            (c for c in self.ancestry.before(base.commit) if c != head.commit) if base.commit else (), _MOST_COMMITS
+        )
         budget = _MOST_EARLIER_RESULTS
         while budget > 0 and (short := [id for id, points in found.items() if len(points) < WINDOW]):
             commits = list(islice(earlier, _COMMITS_A_READ))
             if not commits:
                 break
             place = {id: n for n, commit in enumerate(commits) for id in self.ancestry.ids(commit.name)}
-            values: dict[tuple[int, int], list[float]] = defaultdict(list)
+            values: list[dict[int, list[float]]] = [defaultdict(list) for _ in commits]
             observations = self.reader.observations_at(place, short)
             for one in self.selection.kept(observations):
                 if one.failure is None and one.excluded is None and one.dirty is None:
-                    values[place[one.commit_id or 0], one.series_id].append(one.value)
-            for key in sorted(values):
-                found[key[1]].append(values[key])
+                    values[place[one.commit_id or 0]][one.series_id].append(one.value)
+            for id, runs in chain.from_iterable(at_commit.items() for at_commit in values):
+                found[id].append(runs)
             budget -= len(observations)
         return {wanted[id]: points[:WINDOW][::-1] for id, points in found.items()}
 
@@ -113,7 +115,7 @@ class Sides:
         position = self.ancestry.timeline.position
 
         def recency(run: OfRun) -> tuple[int, float]:
-            if run.commit_id in position:
+            if run.commit_id and run.commit_id in position:
                 return 1, position[run.commit_id]
             return 0, (when(self.ancestry.stored[run.commit_id]) if run.commit_id else None) or 0
 

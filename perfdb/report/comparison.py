@@ -88,7 +88,9 @@ def _folded(
     rows: Sequence[ComparisonRow], remarks: Remarks
 ) -> tuple[list[ComparisonRow], Counter[Series], list[ComparisonRow]]:
     """The rows to show, how many others each stands for, and the rest."""
-    shown, hidden, followers, seen = [], [], Counter[Series](), Counter[str]()
+    shown: list[ComparisonRow] = []
+    hidden: list[ComparisonRow] = []
+    followers, seen = Counter[Series](), Counter[str]()
     leaders = {(_workload(row.series), row.series.metric): row.series for row in rows}
     small = len(rows) <= _MOST_SHOWN["unsure"]
 
@@ -104,7 +106,7 @@ def _folded(
         (shown if wanted or row.series in remarks else hidden).append(row)
     visible = {row.series for row in shown}
     for row in rows:
-        if (found := leader(row)) in visible:
+        if (found := leader(row)) and found in visible:
             followers[found] += 1
         elif found:
             hidden.append(row)

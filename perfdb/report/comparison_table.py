@@ -40,7 +40,7 @@ def comparison_table(
     backend = backend or len({row.series.backend for row in rows if row.base_series}) > 1
     devices, runs = {_device(row, comparison) for row in rows}, {_runs(row) for row in rows} - {""}
     one_device, one_count = len(devices) == 1, len(runs) == 1 and len(rows) > 1
-    cells = []
+    cells: list[list[str | Toned]] = []
     for row, mark in zip(rows, marks, strict=True):
         verdict, more = verdict_word(row.verdict, suspect=row.suspect), followers[row.series]
         names = row_name(row, backend=backend), "" if one_device else _device(row, comparison), row.series.metric

@@ -16,6 +16,7 @@ from perfdb.cli.options import OutputFormat
 from perfdb.errors import UsageError
 
 if TYPE_CHECKING:
+    from perfdb.api.database import Database
     from perfdb.queries.answer import Answer
     from perfdb.queries.comparison import Comparison
     from perfdb.report.comparison_table import Room
@@ -160,7 +161,7 @@ def _share(tolerance: str) -> float | None:
     return share
 
 
-def _measured_again(database: perfdb.Database, comparison: Comparison) -> bool:
+def _measured_again(database: Database, comparison: Comparison) -> bool:
     from perfdb.cli.launching import confirm_suspects
 
     return confirm_suspects(database, comparison)
