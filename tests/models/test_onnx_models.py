@@ -44,7 +44,7 @@ def test_one_export_serves_every_batch_size_and_precision(measured, capsys):
     progress = capsys.readouterr().out
     assert (progress.count(" export "), progress.count(" convert ")) == (1, 2)
     errors = [run["output_error"]["value"] for run in runs]
-    assert max(errors[:2]) < 0.01 < errors[3] < errors[2] < 20
+    assert max(errors[:2]) == 0 < errors[3] < errors[2] < 20
     assert runs[1]["agreement"]["value"] == 100
     torch = measured("torch", "bert-tiny", seq_len=8, batch_size=5)["latency"]
     onnx = runs[1]["latency"]

@@ -20,7 +20,7 @@ def guessed_inputs(module: nn.Module, request: ModelRequest) -> tuple[Tensor, ..
         return tuple(torch.tensor(array.take(range(rows), axis=0, mode="wrap")) for array in arrays)
     layer = next((layer for layer in module.modules() if list(layer.parameters(recurse=False))), None)
     kind = getattr(layer, "original_name", type(layer).__name__)
-    shape = next(layer.parameters()).shape if layer is not None else ()
+    shape = next(layer.parameters()).shape if layer is not None else torch.Size()
     if kind == "Embedding":
         return tuple(tokens(["input_ids"], rows, seq_len or DEFAULT_SEQ_LEN, shape[0]))
     if kind == "Linear":

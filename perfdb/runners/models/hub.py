@@ -47,7 +47,7 @@ def _pretrained(name: str, **options: Any) -> tuple[Any, float]:
 
     config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False, **options)
     known = [getattr(transformers, kind, None) for kind in config.architectures or ()]
-    kind = next(filter(None, known), None) or transformers.MODEL_MAPPING[type(config)]
+    kind: Any = next(filter(None, known), None) or transformers.MODEL_MAPPING[type(config)]
     started = time.perf_counter()
     return kind.from_pretrained(name, config=config, **options), time.perf_counter() - started
 

@@ -72,7 +72,9 @@ def _scores(request: ModelRequest, workload: Workload) -> Iterator[Row]:
     if workload.reference:
         agreement, error, count = workload.reference.compare(workload.predict, list(workload.inputs.values()))
         yield _result("agreement", agreement, "%", label=f"agreement with fp32 torch, of {count}")
-        yield _result("output_error", error, "%", label="distance from fp32 torch outputs", better="lower")
+        # Finer than this lies the order of fp32 additions, which would pass for a regression from 0.
+        label = "distance from fp32 torch outputs"
+        yield _result("output_error", round(error, 2), "%", label=label, better="lower", resolution=0.01)
     if request.labels:
         labelled = read_labelled(request.labels, workload.inputs)
         share, count = accuracy(workload.predict, list(workload.inputs.values()), labelled)

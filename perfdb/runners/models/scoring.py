@@ -48,7 +48,7 @@ class Reference:
                 agreeing = (choices == self.choices) & (choices >= 0)
             else:
                 agreeing = gaps <= _TOLERANCE * np.maximum(np.abs(expected), size / np.sqrt(expected.size))
-        return 100 * float(agreeing.mean()), float(f"{100 * error:.3g}"), agreeing.size
+        return 100 * float(agreeing.mean()), 100 * float(error), agreeing.size
 
 
 def outputs(predict: Predict, inputs: Sequence[Array], example: Sequence[Array]) -> Iterator[Array]:

@@ -169,9 +169,8 @@ def _compiled(
     times: dict[str, float],
 ) -> TorchModel:
     """Adds the time up to the end of the first step to `times`."""
-    from torch._dynamo.utils import counters
-
     progress("compile")
+    hits = _cache_hits() if request.compile == "inductor" else 0
     # A training step moves weights and running statistics, which agreement is yet to be measured on.
     state = {key: value.clone() for key, value in model.module.state_dict().items()} if request.mode == "train" else {}
     started = time.perf_counter()
@@ -180,11 +179,17 @@ def _compiled(
         with context():
             bind(ready)()
     # With torch's cache on disk it takes a fraction of the time, which is another measurement.
-    cached = request.compile == "inductor" and counters["inductor"]["fxgraph_cache_hit"]
+    cached = request.compile == "inductor" and _cache_hits() > hits
     times[metrics.qualified("compile_time", "cached") if cached else "compile_time"] = time.perf_counter() - started
     if state:
         model.module.load_state_dict(state)
     return ready
+
+
+def _cache_hits() -> int:
+    from torch._dynamo.utils import counters
+
+    return counters["inductor"]["fxgraph_cache_hit"]
 
 
 def _with_inductor(model: TorchModel) -> TorchModel:
