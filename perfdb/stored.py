@@ -1,6 +1,6 @@
 """What reads give back. There can be millions of these, so they are tuples; their ids hold within one database."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from perfdb.records import Commit, Origin, Params, Plan, Run, Source
@@ -68,6 +68,40 @@ class StoredCommit(NamedTuple):
     id: int
     commit: Commit
     first_run_time: float | None
+
+
+CommitRow = tuple[int, str, float | None, str, str, str, float | None]
+"""id, name, time, subject, parents joined by spaces, tag, and the earliest run's time."""
+
+
+class StoredCommits(Mapping[int, StoredCommit]):
+    """By id. Most questions touch few of a long history's commits, so a record is made only when it is asked for."""
+
+    def __init__(self, rows: Sequence[CommitRow]) -> None:
+        self._rows = {row[0]: row for row in rows}
+        self._made: dict[int, StoredCommit] = {}
+        self.ids = {row[1]: row[0] for row in rows}
+        """By name."""
+
+    def __getitem__(self, id: int) -> StoredCommit:
+        if (made := self._made.get(id)) is None:
+            _, name, time, subject, parents, tag, first_run_time = self._rows[id]
+            commit = Commit(name, time, subject, tuple(parents.split()), tag)
+            made = self._made[id] = StoredCommit(id, commit, first_run_time)
+        return made
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def named(self, name: str) -> StoredCommit | None:
+        return self[self.ids[name]] if name in self.ids else None
+
+    def first_parent(self, name: str) -> str:
+        """Empty if it has none, or is not stored."""
+        return self._rows[self.ids[name]][4].partition(" ")[0] if name in self.ids else ""
 
 
 class StoredRun(NamedTuple):

@@ -22,23 +22,26 @@ class Ancestry:
     def __init__(self, project: Project, reader: Reader) -> None:
         self._project, self._reader, self._git = project, reader, project.repository
         self.stored = project.remembered(reader, "commits", reader.commits)
-        self._by_name = {stored.commit.name: stored for stored in self.stored.values()}
+        self._lines: dict[Commit, list[str]] = {}
         self._hashes: dict[str, list[str]] = defaultdict(list)
-        for name in filter(HASH.fullmatch, self._by_name):
-            self._hashes[name[:7]].append(name)
+        """By their first digits, the hashes that are stored short and those that they may be short for."""
+        if starts := {name[:7] for name in self.stored.ids if 7 <= len(name) < 32 and HASH.fullmatch(name)}:
+            for name in self.stored.ids:
+                if name[:7] in starts and HASH.fullmatch(name):
+                    self._hashes[name[:7]].append(name)
 
     @cached_property
     def timeline(self) -> Timeline:
         return timeline(self._project, self._reader)
 
     def is_stored(self, name: str) -> bool:
-        return name in self._by_name
+        return name in self.stored.ids
 
     def ids(self, commit: str) -> list[int]:
         """The stored commits that are this one. A log may have given its hash short, where git was not at hand."""
         full = self.in_full(commit)
         shorter = [name for name in self._hashes.get(full[:7], ()) if len(full) >= 32 and full.startswith(name)]
-        return [self._by_name[name].id for name in {full, *shorter} if name in self._by_name]
+        return [self.stored.ids[name] for name in {full, *shorter} if name in self.stored.ids]
 
     def in_full(self, name: str) -> str:
         longer = [other for other in self._hashes.get(name[:7], ()) if len(other) >= 32 and other.startswith(name)]
@@ -93,10 +96,10 @@ class Ancestry:
         return ours - {base.name, *self._line_before(base)}
 
     def _find(self, name: str) -> Commit | None:
-        if name in self._by_name:
+        if name in self.stored.ids:
             return self._known(self.in_full(name))
         if resolved := self._git.resolve(name) or self._git.resolve(f"refs/remotes/origin/{name}"):
-            return self._by_name[resolved.name].commit if resolved.name in self._by_name else resolved
+            return stored.commit if (stored := self.stored.named(resolved.name)) else resolved
         if name in self._project.listed_commits:
             return self._project.listed_commits[name]
         if (back := _STEPS_BACK.fullmatch(name)) and (start := self._find(back[1])):
@@ -107,10 +110,15 @@ class Ancestry:
         return found.commit if found else None
 
     def _known(self, name: str) -> Commit:
-        return self._by_name[name].commit if name in self._by_name else self._project.resolved(Commit(name))
+        return stored.commit if (stored := self.stored.named(name)) else self._project.resolved(Commit(name))
 
     def _line_before(self, commit: Commit) -> list[str]:
         """Names, measured or not, nearest first."""
+        if commit not in self._lines:
+            self._lines[commit] = self._walked_back(commit)
+        return self._lines[commit]
+
+    def _walked_back(self, commit: Commit) -> list[str]:
         if not commit.parents and not (HASH.fullmatch(commit.name) and self._git.resolve_label(commit.name)):
             return self._ordered_before(commit)
         line = self._git.first_parents(commit.name, _FURTHEST) or [commit.name]

@@ -1,12 +1,13 @@
 """Every series, with its latest value."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from perfdb.analysis.order import when
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, series_order, series_record
-from perfdb.queries.points import Failures, OfRun, Point, by_series, file_times, point_of, points_of
+from perfdb.queries.points import Failures, OfRun, Point, by_series, file_times, median, point_of, points_of
 from perfdb.queries.selection import Selection
 from perfdb.queries.timeline import Timeline, timeline
 from perfdb.records import Series
@@ -47,9 +48,10 @@ def listing(project: Project, where: str = "", ref: str | None = None) -> Listin
         line, file_time = timeline(project, reader, ref), file_times(reader)
         workloads = project.remembered(reader, "workloads", reader.workloads)
         failures = Failures(selection.kept(reader.failed_runs()), workloads)
-        rows = [
+        plain = _plain_rows(reader, selection, line, failures) if selection.keeps_every_run else {}
+        rows = list(plain.values()) + [
             _row(selection.series[id], [*found, *failures.of(selection.series[id])], line, file_time)
-            for id, found in _recent(reader, selection, line).items()
+            for id, found in _recent(reader, selection, selection.series.keys() - plain.keys(), line).items()
         ]
         if not selection.names_a_metric():
             rows += _never_measured(selection, failures, line, file_time)
@@ -58,13 +60,32 @@ def listing(project: Project, where: str = "", ref: str | None = None) -> Listin
         return Listing(rows, max(len(rows), len(selection.all_series)), [] if rows else [selection.why_empty()])
 
 
-def _recent(reader: Reader, selection: Selection, line: Timeline) -> dict[int, list[Observation]]:
+def _plain_rows(reader: Reader, selection: Selection, line: Timeline, failures: Failures) -> dict[int, ListRow]:
+    """The usual series: measured at the newest commit and at most of the last few, with no failure and no loose run."""
+    if not (newest := line.line[-TREND_POINTS:]):
+        return {}
+    earlier: dict[int, dict[int, list[float]]] = {id: {} for id in selection.series}
+    for id, commit_id, value in reader.values_at(newest[:-1], selection.series_ids):
+        earlier[id].setdefault(commit_id, []).append(math.nan if value is None else value)
+    rows, commit, file_time = {}, line.commits[newest[-1]].commit, file_times(reader)
+    for id, found in by_series(reader.observations_at([newest[-1], None], selection.series_ids)).items():
+        series, values = selection.series[id], earlier[id]
+        is_plain = all(one.commit_id and one.counts and one.dirty is None for one in found)
+        if is_plain and len(values) + 1 >= len(newest) // 2 and not failures.of(series):
+            latest = point_of(found, commit, file_time)
+            rows[id] = ListRow(series, latest, [*(median(values[at]) for at in newest if at in values), latest.value])
+    return rows
+
+
+def _recent(reader: Reader, selection: Selection, ids: Collection[int], line: Timeline) -> dict[int, list[Observation]]:
     """The newest commits answer for most series, so that the cost does not grow with the length of history."""
+    if not ids:
+        return {}
     newest = line.line[-TREND_POINTS:]
-    found = by_series(selection.kept(reader.observations_at([*newest, None], selection.series_ids)))
+    found = by_series(selection.kept(reader.observations_at([*newest, None], ids)))
     if len(newest) < len(line.commits):
         enough = max(1, len(newest) // 2)
-        sparse = [id for id in selection.series if sum(o.counts and not o.dirty for o in found.get(id, ())) < enough]
+        sparse = [id for id in ids if sum(o.counts and not o.dirty for o in found.get(id, ())) < enough]
         found |= by_series(selection.kept(reader.observations_of(sparse)))
     return found
 

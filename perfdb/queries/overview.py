@@ -24,5 +24,5 @@ def overview(project: Project, ref: str | None = None) -> Overview:
         line = timeline(project, reader, ref)
         commits = [line.commits[id].commit for id in line.line]
         others = [stored.commit for id, stored in line.commits.items() if id not in line.position]
-        results = project.remembered(reader, "result count", reader.result_count)
+        results = reader.result_count()
         return Overview(reader.revision(), results, commits, others, line.ref)

@@ -59,6 +59,7 @@ CREATE TABLE perfdb_state (
     id INTEGER NOT NULL,
     revision BIGINT NOT NULL,
     stamp BIGINT NOT NULL,
+    results BIGINT NOT NULL,
     PRIMARY KEY (id)
 );
 CREATE TABLE plans (

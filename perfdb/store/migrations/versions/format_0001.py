@@ -83,6 +83,7 @@ def upgrade() -> None:
         sa.Column("id", _ID, autoincrement=False, nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.Column("stamp", sa.BigInteger(), nullable=False),
+        sa.Column("results", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
@@ -193,4 +194,4 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_workloads_digest", "workloads", ["digest"], unique=True)
-    op.execute("INSERT INTO perfdb_state (id, revision, stamp) VALUES (1, 0, 0)")
+    op.execute("INSERT INTO perfdb_state (id, revision, stamp, results) VALUES (1, 0, 0, 0)")
