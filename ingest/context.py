@@ -1,7 +1,8 @@
 """Fills in what a file does not state, from flags and from its surroundings, and records where each came from."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from operator import attrgetter
 
 from perfdb.git import same_commit, short_name
 from perfdb.hardware import device_class, is_class, names_part_of
@@ -50,9 +51,8 @@ def with_values(run: Run, values: dict[str, tuple[Value, Origin]]) -> Run:
     named |= {key: "" for key in ("benchmark", "backend") if key in named and named[key] is None}
     params = {key: value for key, (value, _) in values.items() if key not in _NAMED}
     origins = {**run.origins, **{key: origin for key, (_, origin) in values.items()}}
-    return replace(
-        run,
-        **named,  # type: ignore[arg-type]
+    return run.but(
+        **named,
         params=normal_params({**run.params, **params}) if params else run.params,
         origins={key: origin for key, origin in origins.items() if origin != Origin.FILE},
     )
@@ -76,9 +76,18 @@ class ContextFiller:
     def fill(self, runs: Sequence[Run], *, blanks_only: bool = False) -> list[Run]:
         """`blanks_only` is for runs that are already stored, whose context a later flag does not change."""
         self._devices.update(run.hardware for run in runs if run.hardware)
-        return [self._filled(run, blanks_only) for run in runs]
+        # A large file has many runs of few kinds, and what a run takes depends only on what it already has.
+        decided: dict[object, dict[str, tuple[Value, Origin]]] = {}
+        keys, filled = {key for key, _, _ in self._offers}, []
+        params, has = [key for key in keys if key not in _NAMED], attrgetter("benchmark", *keys.intersection(_NAMED))
+        for run in runs:
+            kind = (has(run), *map(run.params.get, params), *run.origins.items())
+            if kind not in decided:
+                decided[kind] = self._taken(run, blanks_only)
+            filled.append(with_values(run, decided[kind]))
+        return filled
 
-    def _filled(self, run: Run, blanks_only: bool) -> Run:
+    def _taken(self, run: Run, blanks_only: bool) -> dict[str, tuple[Value, Origin]]:
         taken: dict[str, tuple[Value, Origin]] = {}
         for key, offer, origin in self._offers:
             if (key == "hardware" and key in taken and _sharpens(str(offer), str(taken[key][0]), ())) or (
@@ -87,7 +96,7 @@ class ContextFiller:
                 taken[key] = offer, origin
         if not run.benchmark and "benchmark" not in taken:
             taken["benchmark"] = self._fallback_name, Origin.FILE_NAME
-        return with_values(run, taken)
+        return taken
 
     def _takes(self, run: Run, key: str, offer: Value, origin: Origin, blanks_only: bool) -> bool:
         own, own_origin = value_of(run, key), origin_of(run, key)

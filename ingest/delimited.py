@@ -16,6 +16,7 @@ _DECIMAL_COMMA = re.compile(r"[-+]?(?:\d{1,3}(?:[. ']\d{3})+|\d+),\d+(?:[eE][-+]
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:[, ']\d{3})+(?:\.\d+)? ?%?")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([,.])\d{3} ?%?")
 _DECIMAL_POINT = re.compile(r"[-+]?[\d,]*\.\d+(?:[eE][-+]?\d+)? ?%?")
+_DECIMALS = {".": _DECIMAL_POINT, ",": _DECIMAL_COMMA}
 
 HeaderTest = Callable[[set[str]], bool]
 
@@ -43,7 +44,7 @@ def find_header(document: Document, is_header: HeaderTest) -> Header | None:
 
 def rows(document: Document, header: Header) -> Iterator[tuple[int, dict[str, str]]]:
     """(line, cells by lower-case name), with numbers rewritten to have a decimal point and no grouping."""
-    decimal = _decimal_mark(document, header)
+    decimals = _decimal_marks(document, header)
     for line, cells in _records(document, header):
         while len(cells) > len(header.names) and not cells[-1]:
             cells.pop()
@@ -52,7 +53,8 @@ def rows(document: Document, header: Header) -> Iterator[tuple[int, dict[str, st
             counts = f"the row has {len(cells)} cells but the header has {len(header.names)}"
             document.warn(f"{counts}; it {cause}. Kept the other rows.", line)
             continue
-        yield line, {name: _plain_number(cell, decimal, line) for name, cell in zip(header.names, cells, strict=False)}
+        columns = zip(header.names, cells, decimals, strict=False)
+        yield line, {name: _plain_number(cell, decimal, line) for name, cell, decimal in columns}
 
 
 def _records(document: Document, header: Header) -> Iterator[tuple[int, list[str]]]:
@@ -70,16 +72,18 @@ def _records(document: Document, header: Header) -> Iterator[tuple[int, list[str
         raise ReadError(f"not valid CSV ({error}). Mend it and ingest again.", start) from None
 
 
-def _decimal_mark(document: Document, header: Header) -> str | None:
-    """The mark that the file's own numbers prove, else the one that goes with commas as separators."""
+def _decimal_marks(document: Document, header: Header) -> list[str | None]:
+    """For each column, the mark that its own numbers prove; else that of the whole file, if it has only one."""
+    proved: list[set[str]] = [set() for _ in header.names]
     for _, cells in islice(_records(document, header), 2000):
-        for cell in cells:
+        for marks, cell in zip(proved, cells, strict=False):
             if not _EITHER.fullmatch(cell):
-                if _DECIMAL_POINT.fullmatch(cell):
-                    return "."
-                if _DECIMAL_COMMA.fullmatch(cell):
-                    return ","
-    return "." if header.separator == "," else None
+                marks.update(mark for mark, number in _DECIMALS.items() if number.fullmatch(cell))
+    whole = set().union(*proved) or ({"."} if header.separator == "," else set())
+    # Semicolons go with decimal commas, so there one column's point does not make another's comma a thousands mark.
+    if whole == {"."} and header.separator == ";":
+        whole = set()
+    return [next(iter(marks)) if len(marks := own or whole) == 1 else None for own in proved]
 
 
 def _plain_number(cell: str, decimal: str | None, line: int) -> str:
@@ -88,6 +92,8 @@ def _plain_number(cell: str, decimal: str | None, line: int) -> str:
     either = _EITHER.fullmatch(cell)
     if either and decimal is None and either[1] == ",":
         raise ReadError(f"{cell} could have a decimal comma or a thousands comma. Save it with decimal points.", line)
-    if decimal == "," and (either or _DECIMAL_COMMA.fullmatch(cell)):
+    if (decimal == "," and either) or (
+        _DECIMAL_COMMA.fullmatch(cell) and (decimal == "," or not _GROUPED.fullmatch(cell))
+    ):
         return re.sub(r"[. ']", "", cell).replace(",", ".")
     return re.sub(r"[, ']", "", cell) if _GROUPED.fullmatch(cell) else cell

@@ -16,8 +16,9 @@ if TYPE_CHECKING:
     from perfdb.ingest.format import Format
 
 _BLOCK_BYTES = 2**20
-_WINDOW_BYTES = 2**17
-_WINDOWS = 4
+_SAMPLED_WHOLE = 2**19
+_WINDOWS = ((0, 2**17), (1 / 3, 2**15), (2 / 3, 2**15), (1, 2**16))
+"""(How far into a larger file, bytes)."""
 _MOST_WARNINGS = 20
 
 
@@ -126,12 +127,11 @@ class Document:
 
     @cached_property
     def _raw_sample(self) -> str:
-        if self.size <= _WINDOWS * _WINDOW_BYTES:
+        if self.size <= _SAMPLED_WHOLE:
             windows = [self._read(0, self.size)]
         else:
             # Offsets are multiples of four, so that a window starts on a character of UTF-16 or UTF-32.
-            offsets = [(self.size - _WINDOW_BYTES) * i // (_WINDOWS - 1) // 4 * 4 for i in range(_WINDOWS)]
-            windows = [self._read(offset, _WINDOW_BYTES + 4) for offset in offsets]
+            windows = [self._read(int((self.size - size) * place) // 4 * 4, size + 4) for place, size in _WINDOWS]
         text = "\n".join(decoding.decode(window, self._encoding) for window in windows)
         return cleaning.without_noise(text if "\n" in text else text.replace("\r", "\n"))
 

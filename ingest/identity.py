@@ -6,14 +6,15 @@ depend on what a parser makes of those bytes.
 
 import hashlib
 import zlib
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
 
 from perfdb.records import Chunk, Run
 
 Blocks = Callable[[], Iterable[bytes]]
 _EVERY_LINE = 256
+_WHOLE_FILE = 2**62
+_REMEMBERED_ENDS = 200_000
+"""Runs that end on one line are numbered. They come close together, so older lines may be forgotten."""
 
 
 def digest_of(blocks: Iterable[bytes], size: int | None = None) -> str:
@@ -54,36 +55,35 @@ def derived_id(*parts: object) -> str:
     return hashlib.sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()[:16]
 
 
-@dataclass(slots=True)
 class RunIds:
     """Gives ids to the runs of one file, batch by batch."""
 
-    blocks: Blocks
-    _seen: Counter[int | None] = field(default_factory=Counter)
-    _prefixes: "_Prefixes | None" = None
+    def __init__(self, blocks: Blocks) -> None:
+        self._blocks = blocks
+        self._prefixes = _Prefixes(iter(blocks()))
+        self._seen: dict[str, int] = {}
 
     def assign(self, runs: Sequence[Run]) -> list[Run]:
         """A run that came with an id keeps it, as its key too: both mean that the id does not depend on this file."""
-        ends = [_last_line(run) for run in runs]
-        wanted = {end for run, end in zip(runs, ends, strict=True) if not (run.id or run.key)}
-        digests = {end: self._through(end) for end in sorted(wanted, key=lambda end: end or float("inf"))}
-        found = []
+        ends = [0 if run.id or run.key else _last_line(run) or _WHOLE_FILE for run in runs]
+        wanted = sorted(set(ends) - {0})
+        if wanted and wanted[0] < self._prefixes.line:
+            self._prefixes = _Prefixes(iter(self._blocks()))
+        digests, seen, found = dict(zip(wanted, map(self._prefixes.through, wanted), strict=True)), self._seen, []
         for run, end in zip(runs, ends, strict=True):
-            if run.id or run.key:
-                found.append(replace(run, id=run.id or derived_id(run.key), key=run.id or run.key))
+            if end:
+                count = seen[digests[end]] = seen.get(digests[end], 0) + 1
+                found.append(run.but(id=digests[end][:16] if count == 1 else derived_id(digests[end], count)))
             else:
-                self._seen[end] += 1
-                found.append(replace(run, id=derived_id(digests[end], self._seen[end])))
+                found.append(run.but(id=run.id or derived_id(run.key), key=run.id or run.key))
+        if len(seen) > _REMEMBERED_ENDS:
+            self._seen = dict(list(seen.items())[-_REMEMBERED_ENDS // 2 :])
         return found
-
-    def _through(self, line: int | None) -> str:
-        target = line or 2**62
-        if self._prefixes is None or self._prefixes.line > target:
-            self._prefixes = _Prefixes(iter(self.blocks()))
-        return self._prefixes.through(target)
 
 
 class _Prefixes:
+    """Digests of ever longer starts of a file, in one pass."""
+
     def __init__(self, blocks: Iterator[bytes]) -> None:
         self.line = 0
         self._blocks, self._block, self._offset, self._newlines = blocks, b"", 0, 0
@@ -91,7 +91,9 @@ class _Prefixes:
 
     def through(self, line: int) -> str:
         while self.line + self._newlines < line:
-            self._take(len(self._block), self._newlines)
+            self._hasher.update(self._block[self._offset :])
+            self._ends_line = self._block.endswith(b"\n") if self._block else self._ends_line
+            self.line += self._newlines
             self._block, self._offset = next(self._blocks, b""), 0
             self._newlines = self._block.count(b"\n")
             if not self._block:
@@ -99,20 +101,12 @@ class _Prefixes:
                 hasher = self._hasher.copy()
                 hasher.update(b"" if self._ends_line else b"\n")
                 return hasher.hexdigest()
-        end, lines = self._offset, line - self.line
-        if lines == self._newlines > 0:
-            end = self._block.rindex(b"\n") + 1
-        else:
-            for _ in range(lines):
-                end = self._block.index(b"\n", end) + 1
-        self._take(end, lines)
+        block, end = self._block, self._offset
+        for _ in range(line - self.line):
+            end = block.index(b"\n", end) + 1
+        self._hasher.update(block[self._offset : end])
+        self._offset, self._newlines, self.line = end, self._newlines - (line - self.line), line
         return self._hasher.hexdigest()
-
-    def _take(self, end: int, lines: int) -> None:
-        if end > self._offset:
-            self._hasher.update(memoryview(self._block)[self._offset : end])
-            self._ends_line = self._block[end - 1] == 10
-        self._offset, self.line, self._newlines = end, self.line + lines, self._newlines - lines
 
 
 def _last_line(run: Run) -> int | None:

@@ -1,9 +1,9 @@
 """Brings what a format yields under the shared spellings, and makes its text safe to store and show."""
 
 import unicodedata
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from perfdb.hardware import device_name
 from perfdb.metrics import qualified
@@ -18,32 +18,28 @@ _LONGEST_VALUE = 4000
 
 
 def normal_run(run: Run) -> Run:
-    env: Mapping[str, str] = run.env and {
-        _name(str(key)): shorten(plain(str(value)), _LONGEST_VALUE)
-        for key, value in run.env.items()
-        if value not in (None, "")
-    }
-    hardware = device_name(_name(run.hardware or "")) or None
-    if run.hardware and hardware and hardware.lower() != run.hardware.lower():
+    env, hardware = run.env and _normal_env(run.env), _device(run.hardware) if run.hardware else None
+    if run.hardware and hardware and hardware != run.hardware and hardware.lower() != run.hardware.lower():
         env = {PRINTED_DEVICE: _name(run.hardware), **env}
-    changes = {
-        "benchmark": _name(run.benchmark),
-        "backend": _name(run.backend),
-        "params": run.params and normal_params(run.params),
-        "hardware": hardware,
-        "commit": run.commit and normal_commit(run.commit),
-        "env": env,
-        "results": _distinct(run),
-        "failure": _text(run.failure) if run.results or run.failure else "no result",
-        "dirty": _text(run.dirty),
-        "excluded": _text(run.excluded),
-        "exported_from": _text(run.exported_from),
-    }
-    # Most runs of a large file need no change, and making a run again is what would cost.
-    changes = {key: value for key, value in changes.items() if value is not getattr(run, key)}
-    if all(key != "params" and value == getattr(run, key) for key, value in changes.items()):
-        return run
-    return replace(run, **changes)  # type: ignore[arg-type]
+    return Run(
+        _distinct(run.results),
+        _name(run.benchmark),
+        _name(run.backend),
+        run.params and normal_params(run.params),
+        hardware,
+        run.commit and normal_commit(run.commit),
+        run.time,
+        env,
+        _text(run.failure) if run.failure else None if run.results else "no result",
+        run.line,
+        run.failure_line,
+        run.dirty and _text(run.dirty),
+        run.excluded and _text(run.excluded),
+        run.origins,
+        run.key,
+        run.id,
+        run.exported_from and _text(run.exported_from),
+    )
 
 
 def normal_plan(plan: Plan) -> Plan:
@@ -58,31 +54,39 @@ def normal_plan(plan: Plan) -> Plan:
     )
 
 
+@lru_cache(maxsize=1024)
 def normal_commit(commit: Commit) -> Commit | None:
-    name, subject, tag = _name(commit.name), _name(commit.subject.partition("\n")[0]), _name(commit.tag)
-    if (name, subject, tag) != (commit.name, commit.subject, commit.tag) or commit.parents:
-        commit = Commit(name, commit.time, subject, tuple(map(_name, commit.parents)), tag)
-    return commit if name else None
+    name, subject = _name(commit.name), _name(commit.subject.partition("\n")[0])
+    return Commit(name, commit.time, subject, tuple(map(_name, commit.parents)), _name(commit.tag)) if name else None
 
 
-def _distinct(run: Run) -> object:
+def _normal_env(env: Mapping[str, object]) -> dict[str, str]:
+    return {_name(str(key)): _text(str(value)) for key, value in env.items() if value not in (None, "")}
+
+
+def _distinct(results: Sequence[Result]) -> Sequence[Result]:
     """A run has one result a series: a name that repeats is numbered, or its results would count as repeats."""
-    names = [(_name(result.metric), _name(result.unit), _name(result.label)) for result in run.results]
-    if len({name[:2] for name in names}) == len(names) and names == [(r.metric, r.unit, r.label) for r in run.results]:
-        return run.results
-    seen: Counter[tuple[str, str]] = Counter()
-    results: list[Result] = []
-    for result, (metric, unit, label) in zip(run.results, names, strict=True):
-        seen[metric, unit] += 1
-        name = metric if seen[metric, unit] == 1 else qualified(metric, str(seen[metric, unit]))
-        results.append(replace(result, metric=name, unit=unit, label=label or metric))
-    return tuple(results)
+    seen: dict[tuple[str, str], int] = {}
+    found = []
+    for result in results:
+        metric, unit, label = _name(result.metric), _name(result.unit), _name(result.label)
+        count = seen[metric, unit] = seen.get((metric, unit), 0) + 1
+        if count > 1 or metric != result.metric or unit != result.unit or label != result.label or not label:
+            name = metric if count == 1 else qualified(metric, str(count))
+            result = replace(result, metric=name, unit=unit, label=label or metric)
+        found.append(result)
+    return tuple(found)
 
 
+@lru_cache(maxsize=1024)
+def _device(printed: str) -> str | None:
+    return device_name(_name(printed)) or None
+
+
+@lru_cache(maxsize=16384)
 def _name(text: str) -> str:
-    text = shorten(plain(text).strip(), _LONGEST_NAME)
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
+    return unicodedata.normalize("NFC", shorten(plain(text).strip(), _LONGEST_NAME))
 
 
-def _text(text: str | None) -> str | None:
-    return text and shorten(plain(text), _LONGEST_VALUE)
+def _text(text: str) -> str:
+    return shorten(plain(text), _LONGEST_VALUE)

@@ -10,6 +10,8 @@ from perfdb.ingest.reading import Passed, Reading, Task, read_file
 from perfdb.ingest.registry import known_formats
 
 _WORTH_PROCESSES = 2**22
+_FILES_AHEAD = 64
+_BYTES_AHEAD = 2**25
 _MOST_PROCESSES = 8
 """A login node has many cores, and many users."""
 
@@ -27,14 +29,16 @@ def read_all(tasks: Sequence[Task]) -> Iterator[Reading | Passed]:
     known_formats()
     context = multiprocessing.get_context("fork")
     pool = ProcessPoolExecutor(processes, context, _end_with_parent)
-    ahead: deque[Future[Reading | Passed]] = deque()
+    ahead: deque[tuple[Future[Reading | Passed], int]] = deque()
     try:
         for task in tasks:
-            ahead.append(pool.submit(read_file, task))
-            if len(ahead) > 4 * processes:
-                yield ahead.popleft().result()
+            ahead.append((pool.submit(read_file, task), task.found.size))
+            while len(ahead) > processes and (
+                len(ahead) > _FILES_AHEAD or sum(size for _, size in ahead) > _BYTES_AHEAD
+            ):
+                yield ahead.popleft()[0].result()
         while ahead:
-            yield ahead.popleft().result()
+            yield ahead.popleft()[0].result()
     except BrokenExecutor:
         message = "A process that was reading files was killed, perhaps for lack of memory."
         raise PerfdbError(f"{message} What was stored is whole: run the command again.") from None

@@ -14,7 +14,7 @@ from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.finding import Found, unreadable
 from perfdb.ingest.format import Format
 from perfdb.ingest.normalising import normal_plan, normal_run
-from perfdb.ingest.registry import claimants, formats_with
+from perfdb.ingest.registry import formats_with
 from perfdb.ingest.rules.formats import is_rule_file
 from perfdb.ingest.side_files import FORCED_FORMAT, SideFiles
 from perfdb.ingest.spool import Spool
@@ -75,11 +75,14 @@ def read_document(document: Document, task: Task) -> Reading | Passed:
         return Passed(Notice(found.path, "a rule file"), found.location, expected=True)
     formats = document.formats = formats_with(task.surroundings.rule_files)
     forced = document.side_files.read(FORCED_FORMAT) if task.side_files.get(FORCED_FORMAT) else None
-    with _net("it could not be recognised"):
-        owners = [format for format in formats if format.name == forced] or claimants(document, formats)
-    for format in owners:
-        if reading := _read_as(format, document, task):
-            return reading
+    owners = []
+    for format in [format for format in formats if format.name == forced] or formats:
+        with _net("it could not be recognised"):
+            owns = format.name == forced or format.recognise(document)
+        if owns:
+            owners.append(format)
+            if reading := _read_as(format, document, task):
+                return reading
     return Passed(_why_nothing(document, found.path, owners), found.location)
 
 
@@ -89,8 +92,8 @@ def _read_as(format: Format, document: Document, task: Task) -> Reading | None:
     batches: Spool[Sequence[Run]] = Spool(task.scratch)
     plans: list[Plan] = []
     for batch in _batched(_parsed(format, document), plans):
-        weight = sum(500 + sum(300 + 24 * len(result.samples) for result in run.results) for run in batch)
-        batches.append(list(map(words.applied_to, filler.fill(ids.assign(batch)))), weight)
+        weight = 400 * len(batch) + sum([300 + 24 * len(result.samples) for run in batch for result in run.results])
+        batches.append(words.applied_to(filler.fill(ids.assign(batch))), weight)
     if not batches and not plans:
         return None
     chunks: Spool[Chunk] = Spool(task.scratch)

@@ -117,7 +117,7 @@ def reduce(values: Sequence[float], reduction: Reduction) -> float:
 
         with np.errstate(all="ignore"):
             return float(getattr(np, reduction)(np.asarray(values)))
-    if any(map(math.isnan, values)):
+    if math.isnan(sum(values)) and any(map(math.isnan, values)):
         return math.nan
     if reduction == "mean":
         return sum(values) / len(values)

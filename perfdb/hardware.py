@@ -91,7 +91,7 @@ def _data_centre_gpu(spaced: str, *, keep_rest: bool) -> str:
 
 
 def _desktop_gpu(spaced: str) -> str:
-    name = re.sub(r"(?i)\b(?:nvidia|geforce|gpu|generation)\b", "", spaced)
+    name = re.sub(r"(?i)\b(?:nvidia|geforce|gpu|generation|with|design)\b", "", spaced)
     name = re.sub(r"(?i)\b([rg]tx) ?(a?\d+(?:[de]\b)?)", lambda found: f"{found[1]} {found[2]} ".upper(), name)
     return " ".join(word.title() if word.lower() in ("ti", "super", "ada") else word for word in name.split())
 

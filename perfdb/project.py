@@ -41,11 +41,12 @@ class Project:
 
     def resolved(self, commit: Commit) -> Commit:
         """A commit that a file names, with what git or perfdb.yaml knows of it."""
-        if commit not in self._resolved:
+        if (resolved := self._resolved.get(commit)) is None:
             known = self.repository.resolve_label(commit.name)
             listed = self.listed_commits.get(commit.name) if commit.time is None else None
-            self._resolved[commit] = replace(known, tag=known.tag or commit.tag) if known else listed or commit
-        return self._resolved[commit]
+            resolved = replace(known, tag=known.tag or commit.tag) if known else listed or commit
+            self._resolved[commit] = resolved
+        return resolved
 
     def typed_commit(self, name: str) -> Commit:
         """A commit that the user names: anything that git resolves, else a label."""

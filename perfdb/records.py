@@ -1,13 +1,15 @@
 """The values that pass between stages. docs/architecture.md defines the words."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
-from typing import Literal
+from operator import attrgetter
+from typing import Literal, TypeVar, dataclass_transform
 
 Better = Literal["higher", "lower"]
 Param = str | int | float | bool
 Params = Mapping[str, Param]
+Record = TypeVar("Record")
 
 
 class Origin(StrEnum):
@@ -23,7 +25,17 @@ class Origin(StrEnum):
     FILE_NAME = "file name"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def _plentiful(kind: type[Record]) -> type[Record]:
+    """Frozen to the type checker only: enforcing it at run time makes a record five times as dear to build."""
+    made = dataclass(slots=True)(kind)
+    values = attrgetter(*made.__annotations__)
+    # Likewise pickle's own way with slots, on the way from the processes that read files.
+    made.__reduce__ = lambda self: (made, values(self))  # type: ignore[method-assign, assignment, misc]
+    return made
+
+
+@_plentiful
 class Result:
     """One metric of one run, in base units."""
 
@@ -64,7 +76,7 @@ class Commit:
     tag: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@_plentiful
 class Run:
     """One execution of one benchmark on one hardware. A format leaves out whatever its file does not state."""
 
@@ -98,6 +110,16 @@ class Run:
     @property
     def status(self) -> Literal["ok", "failed"]:
         return "ok" if self.failure is None else "failed"
+
+    def but(self, **changes: object) -> "Run":
+        """`dataclasses.replace` in a third of its time, for the paths that every ingested run takes."""
+        copy = Run(*_RUN_FIELDS(self))
+        for name, value in changes.items():
+            setattr(copy, name, value)
+        return copy
+
+
+_RUN_FIELDS = attrgetter(*(one.name for one in fields(Run)))
 
 
 @dataclass(frozen=True, slots=True)

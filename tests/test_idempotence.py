@@ -147,6 +147,11 @@ def test_files_that_only_start_alike_lose_no_run(db, write):
     assert runs(db, "benchmark", "commit") == [("net", "one"), ("net", "two"), ("steady", "one"), ("steady", "two")]
 
 
+def test_a_run_with_no_result_does_not_share_the_last_runs_id(db, write):
+    write("rows.jsonl", [row(1), row(None, metric=None, status="failed", hardware="A10"), row(2, hardware="A100")])
+    assert db.ingest("rows.jsonl").added == len(runs(db, "run")) == 3
+
+
 def test_two_repeats_with_equal_numbers_are_two_runs(db, write):
     write("a.log", proof_point() * 2)
     assert db.ingest("a.log").added == 4

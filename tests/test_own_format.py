@@ -102,3 +102,13 @@ def test_add_stores_one_run_a_number_even_when_typed_twice(cli, db):
 def test_add_refuses_what_is_no_number(cli):
     outcome = cli("add", "net", "latency", "4,5")
     assert (outcome.code, "4,5 is not a number" in outcome.err) == (2, True)
+
+
+@pytest.mark.parametrize(("values", "read"), [(["8,125", "1,75"], [8.125, 1.75]), (["8,125", "1,250"], None)])
+def test_a_comma_between_semicolons_is_settled_by_its_own_column_or_refused(db, write, values, read):
+    write("rows.csv", "benchmark;metric;params.rate;value\n" + "".join(f"net;loss;0.25;{value}\n" for value in values))
+    summary = db.ingest("rows.csv")
+    if read:
+        assert [found["value"] for found in db.export()] == read
+    else:
+        assert "8,125 could have a decimal comma" in summary.unreadable[0].message

@@ -11,6 +11,7 @@ import typer
 
 from perfdb.cli import commands
 from perfdb.errors import PerfdbError
+from perfdb.memory import rare_collections
 from perfdb.text import plain
 
 _ORDER = (
@@ -63,7 +64,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        build_app()(arguments, prog_name="perfdb")
+        with rare_collections():
+            build_app()(arguments, prog_name="perfdb")
     except (PerfdbError, OSError) as error:
         sys.stderr.write("".join(f"{plain(line)}\n" for line in str(error).split("\n")))
         sys.exit(2)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from perfdb.git import short_name
 from perfdb.hardware import is_class
@@ -12,7 +13,7 @@ from perfdb.ingest.reading import Reading
 from perfdb.ingest.surroundings import Surroundings
 from perfdb.intake import succession
 from perfdb.intake.editing import Resolver, by_run, edited, renamed
-from perfdb.intake.kinship import find_kin, next_copy
+from perfdb.intake.kinship import Kin, find_kin, next_copy
 from perfdb.intake.summary import IngestSummary
 from perfdb.records import Alias, Notice, Run, Source
 from perfdb.store.writer import Writer
@@ -42,7 +43,7 @@ class Admission:
         if again:
             source = replace(source, place={**source.place, **next_copy(self.writer, source.digest)})
         kin = None if again else find_kin(self.writer, source, reading.chunks)
-        if kin is None:
+        if kin is None or _is_part_of_joined_output(kin, reading):
             self.store(replace(reading, source=source))
             return
         place = {**source.place, **kin.stored.source.place}
@@ -84,7 +85,7 @@ class Admission:
         source_id = self.writer.put_source(source, reading.chunks if keep else None, replacing and replacing.id)
         predecessors = self._set_aside(reading, source_id) if replacing else None
         for batch in reading.batches:
-            runs = [self._placed(run, source.place) for run in batch]
+            runs = [self._placed(run, source.place) for run in batch] if source.place else list(batch)
             self._store_runs(runs, source, source_id, predecessors, afresh)
         if predecessors:
             self.summary.dropped += predecessors.unclaimed()
@@ -117,6 +118,12 @@ class Admission:
         predecessors: succession.Predecessors | None,
         afresh: bool,
     ) -> None:
+        numbers = [run_number(run.id) for run in runs]
+        if not predecessors and len(set(numbers)) == len(numbers) and not self.writer.knows_any(numbers):
+            runs = list(map(self._finished, runs))
+            self.summary.count_new(runs, source.path)
+            self.writer.add_runs([StoredRun(run, source_id, run.key is not None) for run in runs])
+            return
         stored = self._by_id(runs)
         if clashes := {run.id for run in runs if run.id in stored and self._is_another(run, stored[run.id], source)}:
             runs = [replace(run, id=derived_id(run.id, source.digest)) if run.id in clashes else run for run in runs]
@@ -139,7 +146,7 @@ class Admission:
             if kept is None or (old and succession.same_content(kept, old.run)):
                 continue
             if not before or (old and self.summary.take_back(old.run)):
-                self.summary.count_new(kept, source.path)
+                self.summary.count_new([kept], source.path)
             else:
                 self.summary.updated += 1
             writes[run.id] = StoredRun(kept, source_id, run.key is not None)
@@ -162,11 +169,11 @@ class Admission:
         }
         exported = run.key == run.id
         salt = [item for item in sorted(place.items()) if item[0] == "copy" or not (exported or stated.get(item[0]))]
-        return replace(run, id=derived_id(run.id, *salt)) if salt else run
+        return run.but(id=derived_id(run.id, *salt)) if salt else run
 
     def _finished(self, run: Run) -> Run:
-        if run.commit and (commit := self.resolve(run.commit)) != run.commit:
-            run = replace(run, commit=commit)
+        if run.commit and (commit := self.resolve(run.commit)) is not run.commit:
+            run = run.but(commit=commit)
         return renamed(run, self._aliases) if self._aliases else run
 
     def _by_id(self, runs: Sequence[Run]) -> dict[str, StoredRun]:
@@ -178,3 +185,11 @@ class Admission:
     @cached_property
     def _aliases(self) -> list[Alias]:
         return self.writer.aliases()
+
+
+def _is_part_of_joined_output(kin: Kin, reading: Reading) -> bool:
+    """A harness's joined output starts with the file of its first run, one folder down. Their runs' keys decide."""
+    paths = [PurePosixPath(source.location) for source in (kin.stored.source, reading.source)]
+    short, long = paths if kin.relation == "grown" else reversed(paths)
+    nested = kin.relation != "same" and short.name != long.name and short.parent.parent == long.parent != short.parent
+    return nested and all(run.key for batch in reading.batches for run in batch)

@@ -19,6 +19,7 @@ from perfdb.ingest.side_files import FORCED_FORMAT, GIVEN, SPEC, SPEC_ENTRY, for
 from perfdb.ingest.surroundings import Surveyor
 from perfdb.intake.admission import Admission
 from perfdb.intake.summary import IngestSummary
+from perfdb.memory import rare_collections
 from perfdb.project import Project
 from perfdb.records import Notice, Source
 from perfdb.stored import StoredSource
@@ -62,7 +63,8 @@ def ingest_found(
         elif found.location not in own_files:
             tasks.append(Task(found, surveyor.survey(found), options.flags, scratch, given))
     summary.files = len(tasks) + len(summary.unreadable)
-    _Ingest(project, options, summary, progress).run(tasks)
+    with rare_collections():
+        _Ingest(project, options, summary, progress).run(tasks)
     return summary
 
 

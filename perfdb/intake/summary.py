@@ -1,6 +1,7 @@
 """What an ingest did."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from perfdb.records import Notice, Run
@@ -40,28 +41,28 @@ class IngestSummary:
     _keyed: dict[str, str] = field(default_factory=dict, repr=False)
     """The paths of the new runs that another file may give a fuller account of."""
 
-    def count_new(self, run: Run, path: str) -> None:
-        self._count(run, path, 1)
-        if len(self.run_ids) < _MOST_IDS and run.id not in self._keyed:
-            self.run_ids.append(run.id)
-        if run.key and run.key != run.id:
-            self._keyed[run.id] = path
-        if run.failure is not None:
-            self.failed_runs.append(_failure(run, path))
+    def count_new(self, runs: Sequence[Run], path: str) -> None:
+        self._count(runs, path, 1)
+        self.run_ids += [run.id for run in runs[: _MOST_IDS - len(self.run_ids)] if run.id not in self._keyed]
+        self._keyed |= {run.id: path for run in runs if run.key and run.key != run.id}
+        self.failed_runs += [_failure(run, path) for run in runs if run.failure is not None]
 
     def take_back(self, run: Run) -> bool:
         """Uncount a run that this same ingest added, before its fuller account is counted. False for any other."""
         if (path := self._keyed.get(run.id)) is not None:
-            self._count(run, path, -1)
+            self._count([run], path, -1)
             self.failed_runs = [notice for notice in self.failed_runs if notice != _failure(run, path)]
         return path is not None
 
-    def _count(self, run: Run, path: str, step: int) -> None:
-        self.added += step
-        self.results += step * len(run.results)
-        tallies = [(self.commits, run.commit.name) if run.commit else (self.without_commit, path)]
-        for tally, key in tallies if run.hardware else [*tallies, (self.without_hardware, path)]:
-            tally[key] += step
+    def _count(self, runs: Sequence[Run], path: str, step: int) -> None:
+        self.added += step * len(runs)
+        self.results += step * sum([len(run.results) for run in runs])
+        by_commit = Counter([run.commit.name for run in runs if run.commit])
+        tallies = [(self.commits, name, number) for name, number in by_commit.items()]
+        tallies.append((self.without_commit, path, len(runs) - by_commit.total()))
+        tallies.append((self.without_hardware, path, sum([not run.hardware for run in runs])))
+        for tally, key, number in tallies:
+            tally[key] += step * number
             if not tally[key]:
                 del tally[key]
 

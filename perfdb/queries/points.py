@@ -1,7 +1,6 @@
 """A series' results, gathered into one point a commit."""
 
 import math
-import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -31,13 +30,20 @@ class Point:
     @property
     def value(self) -> float | None:
         """The median of the runs; None if none counts."""
-        if len(self.values) < 2:
-            return self.values[0] if self.values else None
-        return math.nan if any(map(math.isnan, self.values)) else statistics.median(self.values)
+        return median(self.values) if self.values else None
 
     @property
     def spread(self) -> float | None:
         return relative_spread(self.values)
+
+
+def median(values: Sequence[float]) -> float:
+    if len(values) == 1:
+        return values[0]
+    ordered, middle = sorted(values), len(values) // 2
+    if any(map(math.isnan, values)):
+        return math.nan
+    return ordered[middle] if len(values) % 2 else ordered[middle - 1] / 2 + ordered[middle] / 2
 
 
 def relative_spread(values: Sequence[float]) -> float | None:

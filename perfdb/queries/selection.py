@@ -47,6 +47,10 @@ class Selection:
         """None when no series is left out."""
         return None if len(self.series) == len(self.all_series) else self.series.keys()
 
+    @property
+    def keeps_every_run(self) -> bool:
+        return not self._run_tests
+
     def keeps_series(self, series: Series | Workload) -> bool:
         """A workload has no metric, so terms on the metric and the unit do not count against it."""
         return all(_accepts(term, series) for term in self._series_terms)

@@ -1,8 +1,8 @@
 """The stored commits, in the order of one line of history."""
 
+from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from heapq import merge
 from itertools import accumulate
 
@@ -11,12 +11,15 @@ from perfdb.errors import UsageError
 from perfdb.git import HASH, same_commit, short_name
 from perfdb.project import Project
 from perfdb.store.reader import Reader
-from perfdb.stored import StoredCommit
+from perfdb.stored import StoredCommit, StoredCommits
+
+_FIRST_ASK = 256
+_WORTH_KEEPING = 2000
 
 
 @dataclass(frozen=True)
 class Timeline:
-    commits: Mapping[int, StoredCommit]
+    commits: StoredCommits
     """Every stored commit, on the line or not."""
     line: Sequence[int]
     """Ids, oldest first."""
@@ -59,6 +62,8 @@ def find_commit(project: Project, commits: Mapping[int, StoredCommit], name: str
 
 
 def unknown_commit(history: Timeline, name: str) -> UsageError:
+    from difflib import get_close_matches
+
     if not history.commits:
         return UsageError(
             f"No results for commit {name}: no stored run has a commit. "
@@ -71,29 +76,56 @@ def unknown_commit(history: Timeline, name: str) -> UsageError:
 
 def _build(project: Project, reader: Reader, ref: str, tip: str | None) -> Timeline:
     commits = project.remembered(reader, "commits", reader.commits)
-    by_name = {stored.commit.name: stored for stored in commits.values()}
-    hashes = project.repository.first_parents(tip) if tip and any(map(HASH.fullmatch, by_name)) else []
-    # A shallow clone's line goes on through the parents that were stored.
-    seen = set(hashes)
-    while (
-        hashes and (known := by_name.get(hashes[-1])) and (parents := known.commit.parents) and parents[0] not in seen
-    ):
-        hashes.append(parents[0])
-        seen.add(parents[0])
-    on_line = [by_name.pop(name) for name in reversed(hashes) if name in by_name]
-    others = [stored for stored in by_name.values() if not (hashes and _is_elsewhere(project, stored, on_line))]
-    others = order.in_order(others, list(project.listed_commits))
-    line = [stored.id for _, stored in merge(_timed(others), _timed(on_line), key=lambda pair: pair[0])]
-    placed = {stored.commit.name for stored in on_line} | set(project.listed_commits)
-    follows = ref if on_line or len(line) < len(commits) else None
-    return Timeline(commits, line, {id: place for place, id in enumerate(line)}, follows, placed)
+    hashes = _first_parents(project, commits, tip) if tip and any(map(HASH.fullmatch, commits.ids)) else []
+    line = [commits.ids[name] for name in reversed(hashes) if name in commits.ids]
+    follows = ref if line else None
+    if not hashes:
+        line = _ordered_without_git(project, reader, commits)
+    elif strays := commits.keys() - set(line):
+        oldest = commits[line[0]] if line else None
+        others = [commits[id] for id in strays if not _is_elsewhere(project, commits[id], oldest)]
+        follows = ref if len(others) < len(strays) else follows
+        if others:
+            orders = order.in_order(others, list(project.listed_commits)), [commits[id] for id in line]
+            line = [stored.id for _, stored in merge(*map(_timed, orders), key=lambda pair: pair[0])]
+    position = dict(zip(line, range(len(line)), strict=True))
+    return Timeline(commits, line, position, follows, {*hashes, *project.listed_commits})
 
 
-def _is_elsewhere(project: Project, stored: StoredCommit, on_line: Sequence[StoredCommit]) -> bool:
+def _first_parents(project: Project, commits: StoredCommits, tip: str) -> list[str]:
+    """Newest first. Stored parents spare git the walk, and carry a shallow clone's line on; git fills the gaps."""
+    line, asked, name = dict[str, None](), _FIRST_ASK, tip
+    while name and name not in line:
+        if parent := commits.first_parent(name):
+            line[name] = None
+        else:
+            *walked, last = project.repository.first_parents(name, asked) or [name]
+            line |= dict.fromkeys(walked or [last])
+            parent, asked = last if walked else "", min(asked * 16, 2**30)
+        name = parent
+    return list(line)
+
+
+def _ordered_without_git(project: Project, reader: Reader, commits: StoredCommits) -> list[int]:
+    """Sorting tens of thousands of labels would double a query's time, so a long line is kept until the next write."""
+    listed = list(project.listed_commits)
+    if len(commits) < _WORTH_KEEPING:
+        return [stored.id for stored in order.in_order(list(commits.values()), listed)]
+    from perfdb.store.cache import Cache
+
+    cache, key = Cache(project.store.name, "timeline"), repr((reader.stamp(), listed)).encode()
+    if (kept := cache.get(0, 2)) and kept[0] == key:
+        return array("q", kept[1]).tolist()
+    line = [stored.id for stored in order.in_order(list(commits.values()), listed)]
+    cache.put(0, [key, array("q", line).tobytes()])
+    return line
+
+
+def _is_elsewhere(project: Project, stored: StoredCommit, oldest: StoredCommit | None) -> bool:
     """Whether a commit that is not on the line belongs to another branch, rather than to no repository at hand."""
     if not stored.commit.parents:
         return False
-    if on_line and (stored.commit.time or 0) >= (on_line[0].commit.time or 0):
+    if oldest and (stored.commit.time or 0) >= (oldest.commit.time or 0):
         return True
     return project.repository.resolve_label(stored.commit.name) is not None
 

@@ -1,6 +1,6 @@
 """The `aliases` and `directions` sections: the project's own names, and which way is better."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -31,11 +31,13 @@ class Vocabulary:
             record = replace(record, hardware=self.devices[record.hardware.lower()])
         return record
 
-    def applied_to(self, run: Run) -> Run:
-        if self.metrics or self.directions:
-            taken = {result.metric for result in run.results}
-            run = replace(run, results=tuple(self.directed(self._metric(result, taken)) for result in run.results))
-        return self.renamed(run)
+    def applied_to(self, runs: Sequence[Run]) -> Sequence[Run]:
+        return runs if self == Vocabulary() else [self._applied(run) for run in runs]
+
+    def _applied(self, run: Run) -> Run:
+        taken = {result.metric for result in run.results}
+        results = tuple(self.directed(self._metric(result, taken)) for result in run.results)
+        return self.renamed(replace(run, results=results))
 
     def directed(self, measured: Measured) -> Measured:
         for pattern, better in self.directions.items():

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import orjson
 
-from perfdb.records import Alias, Commit, Edit, Origin, Plan, Series
+from perfdb.records import Alias, Edit, Origin, Plan, Series
 from perfdb.store.connection import Connection, among
 from perfdb.store.packing import direction_in
-from perfdb.stored import Context, StoredCommit, StoredPlan, Workload, run_id
+from perfdb.stored import Context, StoredCommits, StoredPlan, Workload, run_id
 
 
 class CatalogueReads:
@@ -38,14 +38,9 @@ class CatalogueReads:
         """A series' stamp changes whenever its results do."""
         return dict(self.connection.rows("SELECT id, stamp FROM series"))
 
-    def commits(self, ids: Iterable[int] | None = None) -> dict[int, StoredCommit]:
-        rows = self.connection.rows(
-            f"SELECT id, name, time, subject, parents, tag, first_run_time FROM commits {where_id('id', ids)}"
-        )
-        return {
-            id: StoredCommit(id, Commit(name, time, subject, tuple(parents.split()), tag), first_run_time)
-            for id, name, time, subject, parents, tag, first_run_time in rows
-        }
+    def commits(self, ids: Iterable[int] | None = None) -> StoredCommits:
+        columns = "id, name, time, subject, parents, tag, first_run_time"
+        return StoredCommits(self.connection.rows(f"SELECT {columns} FROM commits {where_id('id', ids)}"))
 
     def contexts(self, ids: Iterable[int] | None = None) -> dict[int, Context]:
         rows = self.connection.rows(f"SELECT id, env, origins, exported_from FROM contexts {where_id('id', ids)}")

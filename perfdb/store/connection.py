@@ -63,6 +63,12 @@ class Connection(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def create_tables(self) -> None:
+        from perfdb.store.tables import METADATA
+
+        with self.alchemy() as alchemy:
+            METADATA.create_all(alchemy, checkfirst=False)
+
     @contextmanager
     def alchemy(self) -> Iterator["sqlalchemy.Connection"]:
         """This same connection, within its transaction, for creating and migrating tables."""
@@ -91,6 +97,6 @@ class Connection(ABC):
 def among(column: str, numbers: Iterable[int | None]) -> str:
     """A condition on integers, written into the SQL since drivers limit the count of parameters."""
     wanted = set(numbers)
-    listed = ",".join(f"{number:d}" for number in wanted if number is not None)
+    listed = ",".join(map(int.__repr__, wanted - {None}))  # type: ignore[arg-type]
     tests = [f"{column} IN ({listed})"] * bool(listed) + [f"{column} IS NULL"] * (None in wanted)
     return f"({' OR '.join(tests) or '1 = 0'})"

@@ -29,6 +29,8 @@ def faults(reader: Reader) -> Iterator[str]:
             absent = f"t.{column} IS NOT NULL AND NOT EXISTS (SELECT 1 FROM {target} o WHERE o.id = t.{column})"
             if lost := reader.connection.value(f"SELECT COUNT(*) FROM {table} t WHERE {absent}"):
                 yield f"{count(lost, 'row')} of {table} refer to {target} that are not there."
+    if reader.result_count() != reader.connection.value("SELECT COUNT(*) FROM results"):
+        yield "Some results were added or deleted behind perfdb's back."
     for digest, path in reader.connection.rows("SELECT digest, MIN(path) FROM sources WHERE kept = 1 GROUP BY digest"):
         if not _is_whole(reader, digest):
             yield f"The kept copy of {path} is damaged."

@@ -18,7 +18,7 @@ class Numbering:
         self._contexts: dict[tuple[str, str, str | None], int] = {}
 
     def commit(self, commit: Commit) -> int:
-        if commit not in self._commits:
+        if (id := self._commits.get(commit)) is None:
             facts = (commit.time, commit.subject, " ".join(commit.parents), commit.tag)
             id = self._commits[commit] = self._key("commits", "name", commit.name, "time, subject, parents, tag", facts)
             self._connection.rows(
@@ -26,10 +26,10 @@ class Numbering:
                 "parents = COALESCE(NULLIF(parents, ''), ?), tag = COALESCE(NULLIF(tag, ''), ?) WHERE id = ?",
                 (*facts, id),
             )
-        return self._commits[commit]
+        return id
 
     def workload(self, of: Run | Plan) -> int:
-        key = (of.benchmark, of.backend, to_json(of.params), of.hardware)
+        key = (of.benchmark, of.backend, to_json(of.params) if of.params else "{}", of.hardware)
         if key not in self._workloads:
             hardware_id = None if of.hardware is None else self._key("hardware", "name", of.hardware)
             columns = "benchmark, backend, params, hardware_id"
@@ -51,7 +51,7 @@ class Numbering:
         return self._series[key]
 
     def context(self, run: Run) -> int:
-        key = (to_json(run.env), to_json(run.origins), run.exported_from)
+        key = (to_json(run.env) if run.env else "{}", to_json(run.origins) if run.origins else "{}", run.exported_from)
         if key not in self._contexts:
             self._contexts[key] = self._key(
                 "contexts", "digest", short_digest(*key), "env, origins, exported_from", key

@@ -11,6 +11,7 @@ import orjson
 from perfdb.records import Better, Result
 
 HIGHER, LOWER, EXACT, INDEPENDENT, DERIVED = 1, 2, 4, 8, 16
+_LN_2 = math.log(2)
 _DIRECTION_BITS = {"higher": HIGHER, "lower": LOWER, None: 0}
 _DIRECTIONS: dict[int, Better] = {HIGHER: "higher", LOWER: "lower"}
 
@@ -28,6 +29,8 @@ def pack(values: Sequence[float], typecode: str = "d") -> bytes | None:
     """Little-endian doubles, or 32-bit unsigned integers for typecode `I`."""
     if not values:
         return None
+    if sys.byteorder == "little" and isinstance(values, array) and values.typecode == typecode:
+        return values.tobytes()
     packed = array(typecode, values)
     if sys.byteorder == "big":
         packed.byteswap()
@@ -45,15 +48,15 @@ def unpack(data: bytes | None, typecode: str = "d") -> Sequence[float]:
 
 def spread_of(result: Result) -> float | None:
     """The standard deviation of ln(sample), kept beside the value so that verdicts never unpack samples."""
-    samples = result.samples[result.warmup :]
-    if len(samples) < 2:
+    if (count := len(result.samples) - result.warmup) < 2:
         return None
     try:
-        # A thousand evenly spaced samples give a deviation to about 2%.
-        logs = list(map(math.log, samples[:: 1 + len(samples) // 2000]))
+        # A thousand evenly spaced samples give a deviation to about 2%. log2 is the cheapest logarithm to call.
+        logs = list(map(math.log2, result.samples[result.warmup :: 1 + count // 2000]))
     except ValueError:
         return None
-    spread = math.dist(logs, [sum(logs) / len(logs)] * len(logs)) / math.sqrt(len(logs) - 1)
+    count = len(logs)
+    spread = _LN_2 * math.dist(logs, [sum(logs) / count] * count) / math.sqrt(count - 1)
     return spread if math.isfinite(spread) else None
 
 

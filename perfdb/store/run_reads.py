@@ -17,7 +17,7 @@ _PAGE = 1000
 
 class RunReads(CatalogueReads):
     def result_count(self) -> int:
-        return int(self.connection.value("SELECT COUNT(*) FROM results"))
+        return int(self.connection.value("SELECT results FROM perfdb_state"))
 
     def observations_at(
         self, commit_ids: Collection[int | None], series_ids: Collection[int] | None = None
@@ -30,6 +30,14 @@ class RunReads(CatalogueReads):
     def observations_of(self, series_ids: Collection[int]) -> list[Observation]:
         """Every result of these series."""
         return self._observations(among("x.series_id", series_ids))
+
+    def values_at(self, commit_ids: Collection[int], series_ids: Collection[int] | None = None) -> list[Row]:
+        """(series id, commit id, value or None for NaN) of the clean runs that count: a quarter of the cost of all."""
+        series = "" if series_ids is None else f" AND {among('x.series_id + 0', series_ids)}"
+        return self.connection.rows(
+            "SELECT x.series_id, r.commit_id, x.value FROM runs r JOIN results x ON x.run_id = r.id "
+            f"WHERE {among('r.commit_id', commit_ids)}{series} AND COALESCE(r.failure, r.dirty, r.excluded) IS NULL"
+        )
 
     def replicates(self, result_ids: Iterable[int]) -> dict[int, Sequence[float]]:
         """The samples after warm-up."""
@@ -44,6 +52,14 @@ class RunReads(CatalogueReads):
 
     def headers_from(self, source_ids: Collection[int]) -> list[RunHeader]:
         return self._headers(among("r.source_id", source_ids))
+
+    def knows_any(self, numbers: Collection[int]) -> bool:
+        """Whether any of these ids has a run or an edit."""
+        edited = self.connection.value("SELECT 1 FROM edits LIMIT 1")
+        places = [("runs", "number"), *[("edits", "run_number")] * bool(edited)]
+        return any(
+            self.connection.value(f"SELECT 1 FROM {table} WHERE {among(key, numbers)} LIMIT 1") for table, key in places
+        )
 
     def has_runs(self, source_id: int) -> bool:
         return bool(self.connection.value("SELECT 1 FROM runs WHERE source_id = ? LIMIT 1", [source_id]))

@@ -54,10 +54,7 @@ def migrate(connection: Connection, target: str = "head") -> None:
 
 
 def _create(connection: Connection) -> None:
-    from perfdb.store.tables import METADATA
-
-    with connection.alchemy() as alchemy:
-        METADATA.create_all(alchemy, checkfirst=False)
+    connection.create_tables()
     connection.rows("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
     connection.insert("alembic_version", "version_num", [(FORMAT,)])
-    connection.insert("perfdb_state", "id, revision, stamp", [(1, 0, 0)])
+    connection.insert("perfdb_state", "id, revision, stamp, results", [(1, 0, 0, 0)])

@@ -16,6 +16,7 @@ from perfdb.store.location import FOLDER
 if TYPE_CHECKING:
     import sqlalchemy
 
+GENERATED_TABLES = Path(__file__).with_name("sqlite_tables.sql")
 _READER_PATIENCE = 5.0
 _NETWORK_READER_PATIENCE = 120.0
 """Without a write-ahead log, readers wait while a writer commits."""
@@ -72,9 +73,12 @@ class SqliteConnection(Connection):
             raise self._explained(error) from error
 
     def insert(self, table: str, columns: str, rows: Sequence[Sequence[object]]) -> None:
-        marks = ",".join("?" * (columns.count(",") + 1))
+        """Columns that are null throughout are left out, since None is by far the driver's slowest value to bind."""
+        named = zip(columns.split(","), zip(*rows, strict=True), strict=True)
+        filled = {name: values for name, values in named if values[0] is not None or values.count(None) < len(rows)}
+        sql = f"INSERT INTO {table} ({','.join(filled)}) VALUES ({','.join('?' * len(filled))})"
         with self._errors():
-            self._driver.executemany(f"INSERT INTO {table} ({columns}) VALUES ({marks})", rows)
+            self._driver.executemany(sql, zip(*filled.values(), strict=True))
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -102,6 +106,11 @@ class SqliteConnection(Connection):
 
     def table_names(self) -> set[str]:
         return {name for (name,) in self.rows("SELECT name FROM sqlite_master WHERE type = 'table'")}
+
+    def create_tables(self) -> None:
+        """From SQL that was generated beforehand, which spares a first ingest the half second of SQLModel's import."""
+        for statement in GENERATED_TABLES.read_text().split(";\n")[:-1]:
+            self.rows(statement)
 
     def alchemy_engine(self) -> "sqlalchemy.Engine":
         import sqlalchemy

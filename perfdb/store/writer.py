@@ -34,6 +34,7 @@ class Writer(Reader):
         super().__init__(connection)
         self._numbering = Numbering(connection)
         self._changed = False
+        self._gain = 0
         self._new_directions: dict[int, int] = defaultdict(int)
         self._first_run_times: dict[int, float] = {}
         self._thinned_series: set[int] = set()
@@ -115,11 +116,12 @@ class Writer(Reader):
                         result.line,
                         None if result.label == result.metric else result.label,
                         packing.pack(result.samples),
-                        packing.pack(result.steps),
-                        packing.pack(result.sample_lines, "I"),
+                        packing.pack(result.steps) if result.steps else None,
+                        packing.pack(result.sample_lines, "I") if result.sample_lines else None,
                     )
                 )
                 result_id += 1
+        self._gain += len(result_rows)
         self.insert("runs", _RUN_COLUMNS, run_rows)
         self.insert("results", _RESULT_COLUMNS, result_rows)
 
@@ -128,7 +130,9 @@ class Writer(Reader):
             return
         rows = self.connection.rows(f"SELECT id, commit_id, workload_id FROM runs WHERE {among('number', numbers)}")
         results = f"FROM results WHERE {among('run_id', (row[0] for row in rows))}"
-        self._thinned_series.update(id for (id,) in self.connection.rows(f"SELECT DISTINCT series_id {results}"))
+        series_ids = [id for (id,) in self.connection.rows(f"SELECT series_id {results}")]
+        self._gain -= len(series_ids)
+        self._thinned_series.update(series_ids)
         self._thinned_commits.update(row[1] for row in rows if row[1] is not None)
         self._thinned_workloads.update(row[2] for row in rows)
         self.connection.rows(f"DELETE {results}")
@@ -174,7 +178,9 @@ class Writer(Reader):
         stamp, execute = int.from_bytes(os.urandom(8), signed=True), self.connection.rows
         if not self._thinned_workloads and (lineage := self.stamp() >> 32):
             stamp = lineage << 32 | stamp & 0xFFFFFFFF
-        execute("UPDATE perfdb_state SET revision = revision + 1, stamp = ?", [stamp])
+        execute(
+            "UPDATE perfdb_state SET revision = revision + 1, stamp = ?, results = results + ?", [stamp, self._gain]
+        )
         for bits in set(self._new_directions.values()):
             which = among("id", (id for id, found in self._new_directions.items() if found == bits))
             execute(f"UPDATE series SET directions = directions | {bits:d}, stamp = ? WHERE {which}", [stamp])

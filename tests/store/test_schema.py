@@ -9,8 +9,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from perfdb.store import schema
+from perfdb.store.sqlite import GENERATED_TABLES
 from perfdb.store.store import connect
-from perfdb.store.tables import METADATA
+from perfdb.store.tables import METADATA, as_sqlite
 
 
 @pytest.fixture
@@ -27,6 +28,12 @@ def test_the_migrations_build_the_declared_tables_and_end_at_the_present_format(
     assert schema.format_of(connection) == schema.FORMAT
     assert cli("add", "net", "latency", "1").code == 0
     assert len(cli("list", "--format", "json").rows) == 1
+
+
+def test_the_generated_sql_is_that_of_the_declared_tables():
+    assert GENERATED_TABLES.read_text() == as_sqlite(), (
+        "Run: python -m perfdb.store.tables > perfdb/store/sqlite_tables.sql"
+    )
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ from perfdb.errors import ReadError
 from perfdb.ingest import delimited
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
-from perfdb.ingest.formats.own.rows import RUN_ID, Row, runs_from
+from perfdb.ingest.formats.own.fields import RUN_ID, Row
+from perfdb.ingest.formats.own.rows import runs_from
 from perfdb.ingest.structured import load_json
 from perfdb.records import Run
 

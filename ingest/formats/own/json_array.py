@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.own.rows import Row, runs_from
+from perfdb.ingest.formats.own.fields import Row
+from perfdb.ingest.formats.own.rows import runs_from
 from perfdb.records import Run
 
 _FIRST_ROW = re.compile(r"\[\s*\{")

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
-from perfdb.ingest.formats.own.rows import Row, runs_from
+from perfdb.ingest.formats.own.fields import Row
+from perfdb.ingest.formats.own.rows import runs_from
 from perfdb.ingest.structured import load_json
 from perfdb.records import Run
 
