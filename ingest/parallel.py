@@ -10,6 +10,8 @@ from perfdb.ingest.reading import Passed, Reading, Task, read_file
 from perfdb.ingest.registry import known_formats
 
 _WORTH_PROCESSES = 2**22
+_TOO_MUCH_TO_SEND = 2**29
+"""A worker hands a run's samples over whole, which for such a file would take too much memory."""
 _FILES_AHEAD = 64
 _BYTES_AHEAD = 2**25
 _MOST_PROCESSES = 8
@@ -20,7 +22,8 @@ def read_all(tasks: Sequence[Task]) -> Iterator[Reading | Passed]:
     """In order. Forking is safe only in a process that has one thread."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
     processes = min(cores, len(tasks), _MOST_PROCESSES)
-    if processes < 2 or threading.active_count() > 1 or sum(task.found.size for task in tasks) < _WORTH_PROCESSES:
+    sizes = [task.found.size for task in tasks]
+    if processes < 2 or threading.active_count() > 1 or sum(sizes) < _WORTH_PROCESSES or max(sizes) > _TOO_MUCH_TO_SEND:
         yield from map(read_file, tasks)
         return
     import multiprocessing

@@ -8,8 +8,11 @@ from typing import Literal
 
 from perfdb import metrics
 from perfdb.ingest.numbers import resolution_of, to_number
+from perfdb.long_arrays import LONG, LongArray, lengthened, pages_of, statistic
 from perfdb.records import Better, Result
 from perfdb.units import base_unit, scaled
+
+_WORTH_NUMPY = 50_000
 
 Reduction = Literal["median", "mean", "last", "first", "min", "max"]
 Direction = Better | Literal["by name"] | None
@@ -72,6 +75,8 @@ class Samples:
         self.lines.append(line)
         if step is not None:
             self.steps.append(step)
+        if len(self.values) == LONG:
+            self.values, self.steps, self.lines = map(lengthened, (self.values, self.steps, self.lines))
 
     def result(
         self,
@@ -89,7 +94,7 @@ class Samples:
         reduction = reduction or default_reduction(metric)
         found = result(
             metric,
-            reduce(self.values[warmup:], reduction),
+            reduce(self.values, reduction, warmup),
             unit,
             label=label,
             line=self.lines[warmup if reduction == "first" else -1],
@@ -108,15 +113,13 @@ def default_reduction(metric: str) -> Reduction:
     return "last" if moving else "median"
 
 
-def reduce(values: Sequence[float], reduction: Reduction) -> float:
-    """One value for at least one sample. A NaN among them makes every statistic NaN."""
+def reduce(values: Sequence[float], reduction: Reduction, start: int = 0) -> float:
+    """One value for at least one sample, from `start` on. A NaN among them makes every statistic NaN."""
     if reduction in ("last", "first"):
-        return values[-1 if reduction == "last" else 0]
-    if len(values) > 5000:
-        import numpy as np
-
-        with np.errstate(all="ignore"):
-            return float(getattr(np, reduction)(np.asarray(values)))
+        return values[-1 if reduction == "last" else start]
+    if len(values) - start > _WORTH_NUMPY:
+        return statistic(values, start, reduction)
+    values = values[start:] if start else values
     if math.isnan(sum(values)) and any(map(math.isnan, values)):
         return math.nan
     if reduction == "mean":
@@ -132,4 +135,5 @@ def converted(values: Sequence[float], factor: float) -> Sequence[float]:
         return values or ()
     if len(values) <= 1000:
         return array("d", [scaled(value, factor) for value in values])
-    return array("d", map(factor.__mul__, values))
+    pages = (array("d", map(factor.__mul__, page)) for page in pages_of(values))
+    return LongArray("d", pages) if len(values) >= LONG else sum(pages, array("d"))

@@ -1,7 +1,8 @@
 """Whole runs as plain rows, one a result, which ingest reads back without loss."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from perfdb.long_arrays import LongArray
 from perfdb.project import Project
 from perfdb.queries.answer import Record
 from perfdb.queries.selection import Selection, run_states
@@ -98,16 +99,20 @@ def result_record(result: Result | None) -> Record:
         "value": result.value,
         "unit": result.unit,
         "better": result.better,
-        "samples": list(result.samples),
+        "samples": _listed(result.samples),
         "warmup": result.warmup,
         "line": result.line,
-        "steps": list(result.steps),
-        "sample_lines": list(result.sample_lines),
+        "steps": _listed(result.steps),
+        "sample_lines": _listed(result.sample_lines),
         "resolution": result.resolution,
         "independent": result.independent,
         "derived": result.derived,
         "exact": result.exact,
     }
+
+
+def _listed(values: Sequence[float]) -> Sequence[float]:
+    return values if isinstance(values, LongArray) else list(values)
 
 
 def _identity(series: Series) -> object:

@@ -3,12 +3,14 @@
 import csv
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import IO, Any
 
 import orjson
 
+from perfdb.long_arrays import LongArray, pages_of
 from perfdb.queries.answer import Answer, Record
 
 _FORMULA = re.compile(r"'*[-=+@]")
@@ -25,15 +27,31 @@ def json_line(value: object) -> str:
 
 
 def write_json_lines(records: Iterable[Record], stream: IO[str]) -> None:
-    stream.writelines(f"{json_line(record)}\n" for record in records)
+    for record in records:
+        stream.writelines(chain(_pieces(record), "\n"))
 
 
 def write_json(records: Iterable[Record], stream: IO[str]) -> None:
     """The shape of `render_json`, streamed."""
-    lines = map(json_line, records)
-    stream.write('{"rows": [\n' + next(lines, ""))
-    stream.writelines(f",\n{line}" for line in lines)
-    stream.write("\n]}\n")
+    opening = '{"rows": [\n'
+    for record in records:
+        stream.writelines(chain([opening], _pieces(record)))
+        opening = ",\n"
+    stream.write(opening.removeprefix(",\n") + "\n]}\n")
+
+
+def _pieces(record: Record) -> Iterator[str]:
+    """One row as JSON. Millions of samples are written a page at a time."""
+    if not isinstance(record.get("samples"), LongArray):
+        yield json_line(record)
+        return
+    long = {key: values for key, values in record.items() if isinstance(values, LongArray)}
+    yield json_line({key: value for key, value in record.items() if key not in long})[:-1]
+    for key, values in long.items():
+        for number, page in enumerate(pages_of(values)):
+            yield ("," if number else f',"{key}":[') + json_line(list(page))[1:-1]
+        yield "]"
+    yield "}"
 
 
 def write_csv(records: Iterable[Record], stream: IO[str]) -> None:
@@ -59,7 +77,7 @@ def _flat(record: Record) -> Record:
 def _cell(value: object) -> object:
     if isinstance(value, str):
         return f"'{value}" if _FORMULA.match(value) else value  # A spreadsheet would run it.
-    if isinstance(value, dict | list | bool):
+    if isinstance(value, dict | list | bool | LongArray):
         return json_line(value) if value or value is False else ""
     return _spelled(value)
 
@@ -72,4 +90,9 @@ def _spelled(value: Any) -> Any:
         )
     if isinstance(value, dict):
         return {key: _spelled(item) for key, item in value.items()}
-    return [_spelled(item) for item in value] if isinstance(value, list | tuple) else value
+    if not isinstance(value, list | tuple | LongArray):
+        return value
+    with suppress(TypeError):
+        if math.isfinite(sum(value)):
+            return list(value)
+    return [_spelled(item) for item in value]

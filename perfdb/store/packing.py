@@ -10,7 +10,8 @@ import orjson
 
 from perfdb.records import Better, Result
 
-HIGHER, LOWER, EXACT, INDEPENDENT, DERIVED = 1, 2, 4, 8, 16
+HIGHER, LOWER, EXACT, INDEPENDENT, DERIVED, PAGED = 1, 2, 4, 8, 16, 32
+PACKED_COLUMNS = {"samples": "d", "steps": "d", "sample_lines": "I"}
 _LN_2 = math.log(2)
 _DIRECTION_BITS = {"higher": HIGHER, "lower": LOWER, None: 0}
 _DIRECTIONS: dict[int, Better] = {HIGHER: "higher", LOWER: "lower"}
@@ -23,6 +24,11 @@ def flags_of(result: Result) -> int:
 
 def direction_in(flags: int) -> Better | None:
     return _DIRECTIONS.get(flags & (HIGHER | LOWER))
+
+
+def pages_digest(result_id: int, column: str) -> str:
+    """Names the chunks that hold a PAGED result's column, which is too long to be one value in memory."""
+    return f"{column}:{result_id}"
 
 
 def pack(values: Sequence[float], typecode: str = "d") -> bytes | None:

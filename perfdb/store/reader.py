@@ -1,9 +1,7 @@
 """Reads, within one snapshot."""
 
-from perfdb.store.catalogue_reads import CatalogueReads
 from perfdb.store.run_reads import RunReads
-from perfdb.store.source_reads import SourceReads
 
 
-class Reader(RunReads, SourceReads, CatalogueReads):
+class Reader(RunReads):
     """Every read that the store offers."""

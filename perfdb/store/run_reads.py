@@ -3,19 +3,21 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import cast
+from dataclasses import replace
+from typing import Any, cast
 
+from perfdb.long_arrays import LongArray
 from perfdb.records import Result, Run
 from perfdb.store import packing
-from perfdb.store.catalogue_reads import CatalogueReads
 from perfdb.store.connection import Row, among
+from perfdb.store.source_reads import SourceReads
 from perfdb.stored import Observation, RunHeader, StoredRun, run_id, run_number
 
 _RUN_FACTS = "r.number, r.commit_id, r.time, r.failure, r.dirty, r.excluded, r.context_id, r.source_id"
 _PAGE = 1000
 
 
-class RunReads(CatalogueReads):
+class RunReads(SourceReads):
     def result_count(self) -> int:
         return int(self.connection.value("SELECT results FROM perfdb_state"))
 
@@ -42,7 +44,7 @@ class RunReads(CatalogueReads):
     def replicates(self, result_ids: Iterable[int]) -> dict[int, Sequence[float]]:
         """The samples after warm-up."""
         rows = self.connection.rows(f"SELECT id, samples, warmup FROM results WHERE {among('id', result_ids)}")
-        return {id: packing.unpack(samples)[warmup:] for id, samples, warmup in rows}
+        return {id: (packing.unpack(samples) or self._pages(id, "samples"))[warmup:] for id, samples, warmup in rows}
 
     def failed_runs(self) -> list[RunHeader]:
         return self._headers("r.failure IS NOT NULL")
@@ -127,12 +129,19 @@ class RunReads(CatalogueReads):
     def _results(self, run_ids: Iterable[int]) -> dict[int, list[Result]]:
         found = defaultdict(list)
         for row in self.connection.rows(
-            "SELECT x.run_id, s.metric, s.unit, x.value, x.resolution, x.flags, x.warmup, x.line, x.label, x.samples, "
+            "SELECT x.id, x.run_id, s.metric, s.unit, x.value, x.resolution, x.flags, x.warmup, x.line, x.label, x.samples, "
             "x.steps, x.sample_lines FROM results x JOIN series s ON s.id = x.series_id "
             f"WHERE {among('x.run_id', run_ids)} ORDER BY x.id"
         ):
-            found[row[0]].append(_result(row[1:]))
+            result = _result(row[2:])
+            if row[6] & packing.PAGED:
+                result = replace(result, **{column: self._pages(row[0], column) for column in packing.PACKED_COLUMNS})
+            found[row[1]].append(result)
         return found
+
+    def _pages(self, result_id: int, column: str) -> Any:
+        typecode, chunks = packing.PACKED_COLUMNS[column], self.chunks(packing.pages_digest(result_id, column))
+        return LongArray(typecode, (packing.unpack(chunk.data, typecode) for chunk in chunks)) or ()
 
 
 def _result(row: Row) -> Result:

@@ -7,7 +7,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from perfdb.records import Alias, Chunk, Edit, Notice, Plan, Source
+from perfdb.long_arrays import LONG, pages_of
+from perfdb.records import Alias, Chunk, Edit, Notice, Plan, Result, Source
 from perfdb.store import packing
 from perfdb.store.connection import Connection, among
 from perfdb.store.numbering import Numbering
@@ -103,6 +104,9 @@ class Writer(Reader):
             for result in run.results:
                 series_id, flags = numbering.series(workload_id, result.metric, result.unit), packing.flags_of(result)
                 self._new_directions[series_id] |= flags & (packing.HIGHER | packing.LOWER)
+                spread = packing.spread_of(result)
+                if len(result.samples) >= LONG:
+                    result, flags = self._paged(result, result_id), flags | packing.PAGED
                 result_rows.append(
                     (
                         result_id,
@@ -110,7 +114,7 @@ class Writer(Reader):
                         series_id,
                         result.value if result.value == result.value else None,
                         result.resolution,
-                        packing.spread_of(result),
+                        spread,
                         flags,
                         result.warmup,
                         result.line,
@@ -125,6 +129,13 @@ class Writer(Reader):
         self.insert("runs", _RUN_COLUMNS, run_rows)
         self.insert("results", _RESULT_COLUMNS, result_rows)
 
+    def _paged(self, result: Result, id: int) -> Result:
+        """Stores the result's long columns apart, and gives it without them."""
+        for column, typecode in packing.PACKED_COLUMNS.items():
+            pages = (Chunk(1, packing.pack(page, typecode) or b"") for page in pages_of(getattr(result, column)))
+            self._keep(packing.pages_digest(id, column), pages)
+        return replace(result, samples=(), steps=(), sample_lines=())
+
     def remove_runs(self, numbers: Collection[int]) -> None:
         if not numbers:
             return
@@ -135,6 +146,9 @@ class Writer(Reader):
         self._thinned_series.update(series_ids)
         self._thinned_commits.update(row[1] for row in rows if row[1] is not None)
         self._thinned_workloads.update(row[2] for row in rows)
+        for (id,) in self.connection.rows(f"SELECT id {results} AND flags & {packing.PAGED} > 0"):
+            for column in packing.PACKED_COLUMNS:
+                self._drop_unless_kept(packing.pages_digest(id, column))
         self.connection.rows(f"DELETE {results}")
         self.connection.rows(f"DELETE FROM runs WHERE {among('number', numbers)}")
         self._changed = True

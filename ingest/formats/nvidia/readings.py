@@ -5,9 +5,13 @@ from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from heapq import merge
+from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 from perfdb.ingest.numbers import number_or_none
+from perfdb.long_arrays import PAGE, lengthened, pages_of
 
 
 class Level(IntEnum):
@@ -69,7 +73,8 @@ class Table:
             else:
                 column.extend(numbers)
         self._steps.extend(steps)
-        self._lines.fromlist(self.new_lines)
+        self._lines.extend(array("I", self.new_lines))
+        self._steps, self._lines, *self._columns = map(lengthened, (self._steps, self._lines, *self._columns))
         self.new_values, self.new_steps, self.new_lines = [], [], []
 
     def columns(self) -> Iterator[Column]:
@@ -101,23 +106,33 @@ def merged(columns: Sequence[Column]) -> Column:
     """The columns of one label from several tables, in the order of their lines."""
     if len(columns) == 1:
         return columns[0]
-    rows = (row for column in columns for row in zip(column.lines, column.steps, column.values, strict=True))
-    lines, steps, values = zip(*sorted(rows, key=lambda row: row[0]), strict=True)
-    return Column(columns[0].label, columns[0].level, array("d", values), array("d", steps), array("I", lines))
+    rows = merge(*(zip(one.lines, one.steps, one.values, strict=True) for one in columns), key=itemgetter(0))
+    packed: list[Any] = [array("I"), array("d"), array("d")]
+    while page := list(islice(rows, PAGE)):
+        for numbers, more in zip(packed, zip(*page, strict=True), strict=True):
+            numbers.extend(more)
+        packed = list(map(lengthened, packed))
+    lines, steps, values = packed
+    return Column(columns[0].label, columns[0].level, values, steps, lines)
 
 
 def rising_steps(steps: Sequence[float]) -> Sequence[float]:
     """A counter that restarts each epoch is carried on. One that is missing or never moves gives no steps."""
-    listed = list(steps)
-    ordered = sorted(listed)
-    if not math.isfinite(sum(listed)) or ordered[0] == ordered[-1]:
-        return ()
-    if listed == ordered:
-        return steps
-    carried, offset, previous = array("d"), 0.0, listed[0]
-    for step in listed:
-        if step < previous:
-            offset += previous + (step == 0)
-        carried.append(offset + step)
-        previous = step
+    rises, moves, previous = True, False, steps[0]
+    for page in pages_of(steps):
+        listed = [previous, *page]
+        ordered = sorted(listed)
+        if not math.isfinite(sum(listed)):
+            return ()
+        rises, moves, previous = rises and listed == ordered, moves or ordered[0] != ordered[-1], listed[-1]
+    if rises:
+        return steps if moves else ()
+    carried, offset, previous = array("d"), 0.0, steps[0]
+    for page in pages_of(steps):
+        for step in page:
+            if step < previous:
+                offset += previous + (step == 0)
+            carried.append(offset + step)
+            previous = step
+        carried = lengthened(carried)
     return carried

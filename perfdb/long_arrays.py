@@ -1,0 +1,107 @@
+"""Samples by the million, held in a scratch file so that a log of any length is read in bounded memory."""
+
+import os
+import tempfile
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any, overload
+
+LONG = 2**19
+"""From this many values on, an array is better on disk, and stored in pages."""
+PAGE = 2**17
+
+
+class LongArray(Sequence[Any]):
+    """Grows at its end, like `array`. A slice is an ordinary array."""
+
+    def __init__(self, typecode: str, start: Iterable[Sequence[Any]] = ()) -> None:
+        self.typecode = typecode
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (it lives as long as the array)
+        self._on_disk = 0
+        self._tail: array[Any] = array(typecode)
+        for values in start:
+            self.extend(values)
+
+    def append(self, value: float) -> None:
+        self._tail.append(value)
+        if len(self._tail) >= PAGE:
+            self.extend(())
+
+    def extend(self, values: Iterable[float]) -> None:
+        self._tail.extend(values)
+        if len(self._tail) >= PAGE:
+            with open(self._file.fileno(), "ab", closefd=False) as stream:
+                self._tail.tofile(stream)
+            self._on_disk, self._tail = self._on_disk + len(self._tail), array(self.typecode)
+
+    def __len__(self) -> int:
+        return self._on_disk + len(self._tail)
+
+    @overload
+    def __getitem__(self, place: int) -> Any: ...
+    @overload
+    def __getitem__(self, place: slice) -> "array[Any]": ...
+    def __getitem__(self, place: int | slice) -> Any:
+        places = range(len(self))[place]
+        if isinstance(places, int):
+            return self._between(places, places + 1)[0]
+        if places.step == 1:
+            return self._between(places.start, max(places.start, places.stop))
+        return array(self.typecode, map(self.__getitem__, places))
+
+    def __iter__(self) -> Iterator[Any]:
+        return chain.from_iterable(pages_of(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LongArray, (self.typecode, list(pages_of(self)))
+
+    def __del__(self) -> None:
+        self._file.close()
+
+    def _between(self, start: int, stop: int) -> "array[Any]":
+        size, count = self._tail.itemsize, max(0, min(stop, self._on_disk) - start)
+        found = array(self.typecode, os.pread(self._file.fileno(), count * size, start * size))
+        return found + self._tail[max(0, start - self._on_disk) : max(0, stop - self._on_disk)]
+
+
+def lengthened(values: Any) -> Any:
+    """The array itself while it is short, and then a LongArray with its content."""
+    return LongArray(values.typecode, [values]) if len(values) >= LONG and isinstance(values, array) else values
+
+
+def pages_of(values: Sequence[Any], start: int = 0) -> Iterator[Sequence[Any]]:
+    return (values[place : place + PAGE] for place in range(start, len(values), PAGE))
+
+
+def statistic(values: Sequence[float], start: int, name: str) -> float:
+    """The exact `mean`, `min`, `max` or `median` of the values from `start` on, a page at a time."""
+    import numpy as np
+
+    def pages() -> Iterator[Any]:
+        return map(np.asarray, pages_of(values, start))
+
+    count = len(values) - start
+    with np.errstate(all="ignore"):
+        if name == "mean":
+            return float(sum(page.sum() for page in pages()) / count)
+        low, high = np.min([page.min() for page in pages()]), np.max([page.max() for page in pages()])
+    if name != "median" or np.isnan(low):
+        return float(high if name == "max" else low)
+    # A thinned copy brackets the middle; the few distinct values inside the bracket are then counted exactly.
+    thinned = np.sort(np.concatenate([page[::101] for page in pages()]))
+    for share in (0.49, 0.4, None):
+        if share:
+            bounds = thinned[int(share * len(thinned))], thinned[int((1 - share) * len(thinned))]
+        else:
+            bounds = low, high
+        below, tallies = 0, []
+        for page in pages():
+            below += int((page < bounds[0]).sum())
+            tallies.append(np.unique(page[(page >= bounds[0]) & (page <= bounds[1])], return_counts=True))
+        inside, counts = map(np.concatenate, zip(*tallies, strict=True))
+        if below <= (count - 1) // 2 and count // 2 < below + counts.sum():
+            break
+    order = np.argsort(inside)
+    middle = inside[order][np.searchsorted(below + counts[order].cumsum(), [(count - 1) // 2, count // 2], "right")]
+    return float(middle[0] if middle[0] == middle[1] else middle[0] / 2 + middle[1] / 2)

@@ -1,0 +1,54 @@
+"""Runs with too many samples to hold in memory give the same numbers as any other."""
+
+import json
+import math
+import pickle
+import random
+import statistics
+from array import array
+
+import pytest
+
+import perfdb
+from perfdb.long_arrays import LONG, PAGE, LongArray, statistic
+
+
+def test_a_long_array_reads_like_an_ordinary_one():
+    plain = array("d", range(2 * PAGE + 77))
+    long = LongArray("d", [plain[:5], plain[5:-3]])
+    for value in plain[-3:]:
+        long.append(value)
+    places = [0, -1, -4, PAGE, slice(3, 9), slice(-9, None), slice(9, 3), slice(None, None, 50_001)]
+    assert [long[place] for place in places] == [plain[place] for place in places]
+    assert list(pickle.loads(pickle.dumps(long))) == list(plain)
+
+
+@pytest.mark.parametrize("kind", ["smooth", "tied", "periodic", "infinite"])
+@pytest.mark.parametrize("count", [150_000, 150_001])
+def test_a_statistic_taken_by_pages_is_exact(kind, count):
+    rng = random.Random(kind)
+    draw = {
+        "smooth": lambda i: rng.gauss(0, 1),
+        "tied": lambda i: rng.randrange(3),
+        "periodic": lambda i: 1e6 * (i % 101 == 3) + rng.random(),
+        "infinite": lambda i: math.inf if i % 7 == 0 else i,
+    }[kind]
+    values = array("d", map(draw, range(count)))
+    expected = [statistics.median(values[3:]), min(values[3:]), max(values[3:])]
+    assert [statistic(values, 3, name) for name in ("median", "min", "max")] == expected
+    assert statistic(values, 3, "mean") == pytest.approx(sum(values[3:]) / (count - 3))
+
+
+def test_a_run_of_half_a_million_samples_is_stored_edited_exported_and_removed_whole(each_engine, db, cli, write):
+    samples = [float(number % 1000) for number in range(LONG + 5)]
+    write("rows.jsonl", [{"benchmark": "net", "metric": "latency", "samples": samples, "steps": list(range(LONG + 5))}])
+    db.ingest("rows.jsonl")
+    db.edit("net", {"commit": "v1"})
+    exported = json.loads(cli("export").out)
+    assert (exported["value"], exported["samples"], exported["steps"][-1]) == (499, samples, LONG + 4)
+    with perfdb.open("copy.db") as copy:
+        copy.merge(each_engine)
+        assert list(next(copy.export())["samples"]) == samples
+    db.rm("net")
+    db.add("net", "latency", [1])
+    assert next(db.export())["samples"] == []
