@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from perfdb.api.base import AnyPath, Opened
 
 if TYPE_CHECKING:
+    from perfdb.queries.comparing.gate import Gate
+    from perfdb.queries.comparing.golden import Golden
     from perfdb.queries.comparison import Comparison
-    from perfdb.queries.gate import Gate
-    from perfdb.queries.golden import Golden
 
 
 class Judging(Opened):
@@ -28,7 +28,7 @@ class Judging(Opened):
 
         `best` names a tuned param, such as `batch_size`, over which each side's best is taken.
         """
-        from perfdb.queries.compare import Question, compare
+        from perfdb.queries.comparing.compare import Question, compare
 
         return compare(self._project, Question(commit, hardware, by, best, where, tolerance))
 
@@ -37,7 +37,7 @@ class Judging(Opened):
     ) -> Comparison:
         """Two logs or two folders. Nothing is stored, and the database need not exist."""
         from perfdb.intake.side_by_side import side_by_side
-        from perfdb.queries.compare import Question
+        from perfdb.queries.comparing.compare import Question
 
         question = Question(best=best, where=where, tolerance=tolerance)
         with side_by_side(self._project.folder, base, head, question) as (_, comparison):
@@ -55,7 +55,7 @@ class Judging(Opened):
         allow: Collection[str] = (),
     ) -> Gate:
         """`compare`, held against perfdb.yaml and the golden values. `allow` may name failed, missing and suspects."""
-        from perfdb.queries.gate import gate
+        from perfdb.queries.comparing.gate import gate
 
         comparison = self.compare(commit, hardware=hardware, by=by, best=best, where=where, tolerance=tolerance)
         return gate(self._project, comparison, allow, tolerance)
@@ -72,8 +72,8 @@ class Judging(Opened):
     ) -> Gate:
         """`check` on two logs or two folders."""
         from perfdb.intake.side_by_side import side_by_side
-        from perfdb.queries.compare import Question
-        from perfdb.queries.gate import gate
+        from perfdb.queries.comparing.compare import Question
+        from perfdb.queries.comparing.gate import gate
 
         question = Question(best=best, where=where, tolerance=tolerance)
         with side_by_side(self._project.folder, base, head, question) as (scratch, comparison):
@@ -90,7 +90,7 @@ class Judging(Opened):
         from dataclasses import replace
 
         from perfdb.queries.answer import series_order
-        from perfdb.queries.golden import golden_values
+        from perfdb.queries.comparing.golden import golden_values
         from perfdb.settings.golden import read_golden, write_golden
 
         found = golden_values(self._project, commit, where)

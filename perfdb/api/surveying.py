@@ -22,7 +22,7 @@ class Surveying(Opened):
         Terms on commits and times pick among the changes; each is still judged on its whole history.
         `progress` is called with (series done, series in all, a benchmark's name); what it raises ends the call.
         """
-        from perfdb.queries.changes import changes
+        from perfdb.queries.changes.ranking import changes
 
         return changes(self._project, where, ref, progress)
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from perfdb.errors import UsageError
 from perfdb.project import Project
-from perfdb.queries.ancestry import Ancestry
-from perfdb.queries.compare import Question, compare
+from perfdb.queries.comparing.ancestry import Ancestry
+from perfdb.queries.comparing.compare import Question, compare
+from perfdb.queries.comparing.rules import REGRESSIONS, acceptances_between
 from perfdb.queries.comparison import Comparison
-from perfdb.queries.rules import REGRESSIONS, acceptances_between
 from perfdb.store.acceptances import Acceptance, add_acceptances
 from perfdb.text import plain
 

@@ -11,7 +11,7 @@ from perfdb.errors import UsageError
 from perfdb.ingest.context import Flags
 from perfdb.intake.pipeline import IngestOptions, ingest
 from perfdb.project import Project
-from perfdb.queries.compare import Question, compare
+from perfdb.queries.comparing.compare import Question, compare
 from perfdb.queries.comparison import Comparison
 from perfdb.records import Commit
 from perfdb.store.store import Store

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, series_order, series_record
 from perfdb.queries.change_list import Change, change_record
-from perfdb.queries.changes import split_filter
-from perfdb.queries.movements import Landmarks, movements
+from perfdb.queries.changes.keeping import surveys
+from perfdb.queries.changes.movements import Landmarks, movements
+from perfdb.queries.changes.ranking import split_filter
 from perfdb.queries.points import Failures, Point, by_series, file_times, points_of
 from perfdb.queries.selection import Selection
-from perfdb.queries.surveys.keeping import surveys
 from perfdb.queries.timeline import Timeline, timeline
 from perfdb.records import Series
 from perfdb.stored import Observation

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
+from perfdb.queries.comparing.gate import Gate
+from perfdb.queries.comparing.golden import Golden, limit_of
 from perfdb.queries.comparison import Comparison
-from perfdb.queries.gate import Gate
-from perfdb.queries.golden import Golden, limit_of
 from perfdb.report.comparison import body, headline, preamble, span, wrapped
 from perfdb.report.comparison_table import Room
 from perfdb.report.sheet import Column, Sheet, Table, Toned

@@ -3,7 +3,7 @@
 from collections import Counter
 from xml.etree import ElementTree
 
-from perfdb.queries.gate import Gate, GateRow
+from perfdb.queries.comparing.gate import Gate, GateRow
 from perfdb.report.comparison import preamble, span
 from perfdb.report.comparison_table import row_name
 from perfdb.report.words import device_word

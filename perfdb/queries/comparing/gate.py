@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple
 
 from perfdb.errors import UsageError, suggestion
 from perfdb.project import Project
-from perfdb.queries import rules
 from perfdb.queries.answer import Answer, Record
+from perfdb.queries.comparing import rules
+from perfdb.queries.comparing.golden import limit_of
 from perfdb.queries.comparison import Comparison, ComparisonRow, row_record
-from perfdb.queries.golden import limit_of
 from perfdb.records import Series
 from perfdb.settings.gate import ALLOWANCES, Budget, gate_settings
 from perfdb.settings.golden import golden_file, read_golden

@@ -8,7 +8,7 @@ from perfdb.analysis.order import when
 from perfdb.analysis.verdicts import Verdict
 from perfdb.project import Project
 from perfdb.queries.change_list import Change
-from perfdb.queries.surveys.survey import TREND_POINTS, Spot, Survey
+from perfdb.queries.changes.survey import TREND_POINTS, Spot, Survey
 from perfdb.queries.timeline import Timeline
 from perfdb.records import Commit, Series
 

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from perfdb.analysis.detection import POINT, Detected, Points, detect
 from perfdb.analysis.moves import Move
+from perfdb.queries.changes.survey import TREND_POINTS, Sighting, Spot, Survey
 from perfdb.queries.points import by_series, file_times, points_of
 from perfdb.queries.selection import Selection
-from perfdb.queries.surveys.survey import TREND_POINTS, Sighting, Spot, Survey
 from perfdb.queries.timeline import Timeline
 from perfdb.store import history_reads
 from perfdb.store.connection import Row

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from perfdb.analysis.evidence import Evidence, take_turns
 from perfdb.analysis.suite import judge_suite
 from perfdb.analysis.verdicts import SUSPECT_BEYOND, typical
+from perfdb.queries.comparing.pairing import Pair, without
+from perfdb.queries.comparing.sides import History, SideRuns
 from perfdb.queries.comparison import ComparisonRow, Side
-from perfdb.queries.pairing import Pair, without
 from perfdb.queries.points import Failures
-from perfdb.queries.sides import History, SideRuns
 from perfdb.records import Series
 from perfdb.store.reader import Reader
 from perfdb.stored import Context, Observation, RunHeader, Workload, run_id

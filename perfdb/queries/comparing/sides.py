@@ -9,7 +9,7 @@ from perfdb.analysis.evidence import WINDOW
 from perfdb.analysis.order import when
 from perfdb.errors import UsageError
 from perfdb.git import short_name
-from perfdb.queries.ancestry import Ancestry
+from perfdb.queries.comparing.ancestry import Ancestry
 from perfdb.queries.points import OfRun, by_series, could_be
 from perfdb.queries.selection import Selection
 from perfdb.records import Commit, Series

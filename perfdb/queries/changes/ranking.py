@@ -8,12 +8,12 @@ from perfdb.filters import Term, parse_filter
 from perfdb.project import Project
 from perfdb.queries.answer import series_order
 from perfdb.queries.change_list import Change, Changes, Finding
+from perfdb.queries.changes.keeping import Progress, surveys
+from perfdb.queries.changes.losses import Losses
+from perfdb.queries.changes.movements import Landmarks, movements
+from perfdb.queries.changes.survey import Survey
 from perfdb.queries.distinctions import distinctions
-from perfdb.queries.losses import Losses
-from perfdb.queries.movements import Landmarks, movements
 from perfdb.queries.selection import Selection
-from perfdb.queries.surveys.keeping import Progress, surveys
-from perfdb.queries.surveys.survey import Survey
 from perfdb.queries.timeline import timeline
 from perfdb.store.reader import Reader
 from perfdb.stored import RunHeader

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from perfdb.analysis.verdicts import CHANGES
 from perfdb.queries.answer import series_order
+from perfdb.queries.comparing.judged_rows import is_timed
+from perfdb.queries.comparing.pairing import Pair
+from perfdb.queries.comparing.sides import SideRuns
 from perfdb.queries.comparison import ComparisonRow, Difference, GeometricMean
-from perfdb.queries.judged_rows import is_timed
-from perfdb.queries.pairing import Pair
-from perfdb.queries.sides import SideRuns
 from perfdb.stored import Context
 
 _WORST_FIRST = ("worse", "failed", "missing", "worse?", "changed", "changed?", "better", "better?", "unsure", "added")

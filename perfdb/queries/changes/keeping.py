@@ -15,8 +15,8 @@ import orjson
 
 from perfdb.filters import SERIES_KEYS
 from perfdb.project import Project
+from perfdb.queries.changes.survey import Survey, flattened, survey_from
 from perfdb.queries.selection import RUN_STATES, Selection
-from perfdb.queries.surveys.survey import Survey, flattened, survey_from
 from perfdb.queries.timeline import Timeline
 from perfdb.store import history_reads
 from perfdb.store.cache import Cache
@@ -25,7 +25,7 @@ from perfdb.store.reader import Reader
 
 if TYPE_CHECKING:
     from perfdb.analysis.detection import Points
-    from perfdb.queries.surveys.working import Surveyor, Worked
+    from perfdb.queries.changes.working import Surveyor, Worked
 
 Progress = Callable[[int, int, str], None]
 """Called with (series done, series in all, the benchmark being worked on)."""
@@ -110,7 +110,7 @@ class _Keeper:
 
     @cached_property
     def _surveyor(self) -> Surveyor:
-        from perfdb.queries.surveys.working import Surveyor  # It loads numpy, which a warm call can do without.
+        from perfdb.queries.changes.working import Surveyor  # It loads numpy, which a warm call can do without.
 
         thinning = self._selection if self.thins else None
         return Surveyor(self._reader, self._line, self._is_ordered, thinning)
@@ -128,7 +128,7 @@ class _Keeper:
         )
 
     def _brought_up_to_date(self, ids: Collection[int], entries: Mapping[int, _Entry]) -> dict[int, _Entry]:
-        from perfdb.queries.surveys.working import Worked
+        from perfdb.queries.changes.working import Worked
 
         done: dict[int, Worked] = {}
         growing, additions = {}, {}

@@ -10,11 +10,11 @@ from perfdb.analysis.verdicts import FLOOR
 from perfdb.errors import UsageError
 from perfdb.git import short_name
 from perfdb.project import Project
-from perfdb.queries.ancestry import Ancestry
 from perfdb.queries.answer import Answer, Record, series_order, series_record
-from perfdb.queries.judged_rows import replicates_of
+from perfdb.queries.comparing.ancestry import Ancestry
+from perfdb.queries.comparing.judged_rows import replicates_of
+from perfdb.queries.comparing.sides import Sides
 from perfdb.queries.selection import Selection
-from perfdb.queries.sides import Sides
 from perfdb.records import Better
 from perfdb.settings.golden import GoldenValue, golden_file
 from perfdb.text import count

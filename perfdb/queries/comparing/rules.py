@@ -8,7 +8,7 @@ from perfdb.analysis.verdicts import FLOOR
 from perfdb.filters import SERIES_KEYS, parse_filter
 from perfdb.params import SHARED_PARAMS
 from perfdb.project import Project
-from perfdb.queries.ancestry import Ancestry
+from perfdb.queries.comparing.ancestry import Ancestry
 from perfdb.queries.comparison import ComparisonRow
 from perfdb.queries.selection import Selection
 from perfdb.records import Commit, Series

@@ -11,7 +11,7 @@ from perfdb.analysis.verdicts import typical
 from perfdb.filters import series_fact
 from perfdb.params import param_text
 from perfdb.queries.answer import series_order
-from perfdb.queries.sides import SideRuns
+from perfdb.queries.comparing.sides import SideRuns
 from perfdb.records import Series
 from perfdb.units import show_change
 

@@ -5,11 +5,11 @@ from functools import cache
 
 from perfdb.project import Project
 from perfdb.queries.change_list import Change, Kind
-from perfdb.queries.movements import Landmarks
+from perfdb.queries.changes.keeping import tests_runs
+from perfdb.queries.changes.movements import Landmarks
+from perfdb.queries.changes.survey import TREND_POINTS, Spot, Survey
 from perfdb.queries.points import Failures, file_times
 from perfdb.queries.selection import Selection
-from perfdb.queries.surveys.keeping import tests_runs
-from perfdb.queries.surveys.survey import TREND_POINTS, Spot, Survey
 from perfdb.records import Series
 from perfdb.store import history_reads
 from perfdb.store.reader import Reader

@@ -1,1 +1,0 @@
-"""What is known of each history, worked out in batches and kept between calls."""
