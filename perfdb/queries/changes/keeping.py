@@ -35,7 +35,7 @@ _MOST_NEW_RUNS = 100_000
 """More than this are read a batch of series at a time, with the rest of their histories, to bound the memory."""
 _METHOD = (
     *(f"analysis/{name}" for name in ("changepoints", "detection", "distributions", "edges", "moves", "verdicts")),
-    *(f"queries/surveys/{name}" for name in ("keeping", "survey", "working")),
+    *(f"queries/changes/{name}" for name in ("keeping", "survey", "working")),
 )
 
 
