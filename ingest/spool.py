@@ -22,19 +22,20 @@ class Spool(Generic[Item]):
 
     def append(self, item: Item, weight: int) -> None:
         """`weight` is about the bytes of memory that the item takes."""
-        if self._weight < _MEMORY_BYTES:
-            self._held.append(item)
-            self._weight += weight
-            return
-        if self._file is None:
+        if self._file is None and self._weight >= _MEMORY_BYTES:
             handle, name = tempfile.mkstemp(dir=self._scratch)
             os.close(handle)
             self._file = Path(name)
-        with self._file.open("ab") as stream:
-            pickle.dump(item, stream, pickle.HIGHEST_PROTOCOL)
+        self._held.append(item)
+        self._weight += weight
+        if self._file:
+            with self._file.open("ab") as stream:
+                for held in self._held:
+                    pickle.dump(held, stream, pickle.HIGHEST_PROTOCOL)
+            self._held.clear()
 
     def __bool__(self) -> bool:
-        return bool(self._held)
+        return bool(self._held or self._file)
 
     def __iter__(self) -> Iterator[Item]:
         yield from self._held

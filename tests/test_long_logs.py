@@ -10,6 +10,7 @@ from array import array
 import pytest
 
 import perfdb
+from perfdb.ingest.spool import Spool
 from perfdb.long_arrays import LONG, PAGE, LongArray, statistic
 
 
@@ -52,3 +53,11 @@ def test_a_run_of_half_a_million_samples_is_stored_edited_exported_and_removed_w
     db.rm("net")
     db.add("net", "latency", [1])
     assert next(db.export())["samples"] == []
+
+
+def test_a_spool_gives_back_in_order_what_it_moved_to_disk(folder):
+    spool = Spool(folder)
+    for number in range(5):
+        spool.append(number, weight=2**26)
+    assert (list(spool), list(pickle.loads(pickle.dumps(spool)))) == ([0, 1, 2, 3, 4],) * 2
+    assert list(folder.iterdir())
