@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, cast
 
-from perfdb.api.base import Opened
+from perfdb.api.base import AnyPath, Opened
+from perfdb.errors import UsageError
 
 if TYPE_CHECKING:
     from threading import Event
 
     from perfdb.api.judging import Judging
     from perfdb.queries.comparison import Comparison
+    from perfdb.queries.coverage import PlanRow
     from perfdb.records import Param, Series
     from perfdb.runners.bisection import Bisection
     from perfdb.runners.launch import Launch
     from perfdb.runners.outcomes import RunReport
     from perfdb.runners.progress import OnProgress
+    from perfdb.runners.suite import Launchable, Suite
     from perfdb.runners.sweeps import Axis
 
 RUNS = 5
@@ -69,6 +73,49 @@ class Running(Opened):
         axes = {"device": device, "provider": provider, "mode": mode, "compile": compile, "precision": precision}
         axes |= {"seq_len": seq_len, "threads": threads, "batch_size": batch_size}
         return model_launches(self._project.folder, base, axes, in_checkout=check_files)
+
+    def spec_suite(
+        self,
+        *specs: AnyPath,
+        benchmarks: Sequence[str] = (),
+        include_convergence: bool = False,
+        where: str = "",
+        missing: bool = False,
+        commit: str | None = None,
+        hardware: str | None = None,
+        pre_run: bool = False,
+        install_requirements: bool = False,
+        allow_wandb: bool = False,
+        check_files: bool = True,
+        dry_run: bool = False,
+    ) -> Suite:
+        """The `launches` that harness files declare, by default `benchmarks.yml`. Nothing runs yet.
+
+        The files are ingested, so that coverage knows their plans. `missing` keeps what coverage lacks: anywhere, or
+        at an end of `commit`. An unset variable is an error. With `dry_run` nothing is stored, and it is only listed.
+        """
+        from perfdb.runners.logbook import project_root
+        from perfdb.runners.spans import ends_of
+        from perfdb.runners.spec_launches import SpecOptions
+        from perfdb.runners.suite import Choice, suite
+
+        project = self._project
+        ends = ends_of(project.repository, project_root(project), commit, ()) if commit and missing else ()
+        choice = Choice(benchmarks, include_convergence, where, missing, [end.commit.name for end in ends])
+        options = SpecOptions(hardware, pre_run, install_requirements, allow_wandb, check_files and not commit)
+        found = suite(project, [os.fspath(spec) for spec in specs], choice, options, store=not dry_run)
+        if found.obstacles and not dry_run:
+            raise UsageError("\n".join([*found.obstacles, "Nothing was run."]))
+        return found
+
+    def plan_launch(self, row: PlanRow) -> Launchable:
+        """(launch, "") for a row of `coverage`, or (None, the reason). Pass the launch to `run`.
+
+        The command comes from the spec on disk, if that lies in this project, or from perfdb.yaml.
+        """
+        from perfdb.runners.suite import launch_of_row
+
+        return launch_of_row(self._project, row)
 
     def launch_for(self, series: Series) -> Launch | None:
         """What measures this series again, if this user has launched it in this project. Never taken from a log."""

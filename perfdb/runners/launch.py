@@ -12,6 +12,7 @@ from typing import Any
 
 from perfdb.params import show_params
 from perfdb.records import Params
+from perfdb.runners.cluster_request import ClusterRequest
 from perfdb.runners.variables import shaping_variables
 
 
@@ -38,6 +39,16 @@ class Launch:
     """A shell command that builds a tree, run once in `folder` there."""
     carry: Sequence[str] = ()
     """Absolute paths in the checkout that every tree gets as they are now."""
+    preparation: str | None = None
+    """A spec entry's own part of the build, which follows `setup`."""
+    variant: Mapping[str, Any] = field(default_factory=dict)
+    """For a run that a harness file declares: its name there, and how its output is read."""
+    cluster: ClusterRequest | None = None
+    """Where it runs, if not on this machine."""
+
+    @property
+    def build_command(self) -> str | None:
+        return joined_steps(self.setup, self.preparation)
 
     @property
     def name(self) -> str:
@@ -50,6 +61,7 @@ class Launch:
         shared = ["--timeout", f"{self.timeout:g}"] if self.timeout else []
         shared += ["--setup", self.setup] if self.setup else []
         shared += [word for path in self.carry for word in ("--carry", os.path.relpath(path, self.folder))]
+        shared += self.cluster.arguments if self.cluster else []
         end = self.words.index("--") if "--" in self.words else len(self.words)
         return [*self.words[:end], *shared, *self.words[end:]]
 
@@ -74,7 +86,15 @@ class Launch:
 
 def launch_from(fields: Mapping[str, Any]) -> Launch:
     """The inverse of `asdict`, after JSON."""
-    return Launch(**{**fields, **{key: tuple(fields[key]) for key in ("argv", "words", "carry")}})
+    cluster = fields.get("cluster") and ClusterRequest(**fields["cluster"])
+    return Launch(**{**fields, **{key: tuple(fields[key]) for key in ("argv", "words", "carry")}, "cluster": cluster})
+
+
+def joined_steps(*steps: str | None) -> str | None:
+    """One shell command that stops at the first step to fail. `eval` keeps a step's `;` and `#` to itself."""
+    given = [step for step in steps if step]
+    guarded = [f"eval {shlex.quote(step)}" if given[1:] and re.search("[;#&|\n]", step) else step for step in given]
+    return " && ".join(guarded) or None
 
 
 def _shell_words(text: str) -> list[str]:

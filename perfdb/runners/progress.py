@@ -24,7 +24,10 @@ class RunProgress:
     what: str
     """`bert-tiny fp16 b8 at 4c09e7f`."""
     phase: str
-    """`checkout`, `setup`, `run` or the child's own (`load`, `warm-up`, `measure`); last, once, `done` or `failed`."""
+    """`checkout`, `setup`, `run` or the child's own (`load`, `warm-up`, `measure`); last, once, `done` or `failed`.
+
+    On a cluster there is also `queued`.
+    """
     seconds_left: float | None = None
     step: int = 0
     """Within the phase, of `steps`."""
@@ -34,7 +37,7 @@ class RunProgress:
     tail: Sequence[str] = ()
     """The last lines of the output, as plain text."""
     outcome: str = ""
-    """With `done`, the main figure; with `failed`, the reason."""
+    """With `done`, the main figure; with `failed` and `queued`, the reason."""
     warnings: Sequence[str] = ()
     """All so far."""
 
@@ -74,6 +77,8 @@ class LogFollower:
     def _see(self, line: str) -> None:
         if line == run_marks.OUTPUT or line.startswith(run_marks.END):
             self._in_output = line == run_marks.OUTPUT
+        elif line.startswith((run_marks.STDOUT, run_marks.STDERR)):
+            return
         elif report := _REPORT.match(line):
             self.phase, self.step, self.steps = report[1], int(report[2]), int(report[3])
             self.median = float(report[4]) if report[4] else None

@@ -36,6 +36,7 @@ class Relocation:
             folder=str(self.tree / folder.resolve().relative_to(self.root)),
             variables={**launch.variables, **self._variables(environment, folder)},
             setup=launch.setup and self._text(launch.setup, folder),
+            preparation=launch.preparation and self._text(launch.preparation, folder),
         )
 
     def _variables(self, environment: Mapping[str, str], folder: Path) -> dict[str, str | None]:

@@ -83,10 +83,10 @@ class Session:
 
     def build(self, launch: Launch, revision: Revision | None) -> bool:
         """Whether the launch can run there. A failure is an outcome, once."""
-        key = revision, launch.folder, launch.setup or ""
+        key = revision, launch.folder, launch.build_command or ""
         if key not in self._built:
             failed = self._checkout_failure(launch, revision)
-            if launch.setup and not failed:
+            if launch.build_command and not launch.cluster and not failed:
                 failed = self._run(self._setup_job(launch, revision), launch, revision)
             self._built[key] = not (failed and failed.failure)
             if failed and failed.failure:
@@ -141,7 +141,7 @@ class Session:
         if revision and _SHARED_INSTALL.search(launch.setup or ""):
             self.warn("--setup installs a temporary tree into your Python environment. Install yours again afterwards.")
         job = self.job(launch, revision)
-        shell = replace(job.launch, argv=["/bin/sh", "-c", job.launch.setup or ""], timeout=None)
+        shell = replace(job.launch, argv=["/bin/sh", "-c", job.launch.build_command or ""], timeout=None)
         return replace(job, launch=shell, setup=True)
 
     def _run(self, job: Job, launch: Launch, revision: Revision | None) -> Outcome:

@@ -23,6 +23,8 @@ _LAST_OUTPUT_SECONDS = 0.5
 _STARTER = Path(__file__).with_name("starter.py")
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
+Write = Callable[[bytes], object]
+
 
 @dataclass(frozen=True, slots=True)
 class Ending:
@@ -56,26 +58,31 @@ class Supervisor:
         folder: str,
         environment: Mapping[str, str],
         timeout: float | None,
-        write: Callable[[bytes], object],
+        write: Write,
+        write_errors: Write | None = None,
     ) -> Ending:
+        """Without `write_errors` both streams come to `write`, in their real order."""
         kills, (reports, report) = out_of_memory_kills(), os.pipe()
         # The output is a pipe, since a child that opens /dev/stdout would empty a file.
         starter = subprocess.Popen(
             [sys.executable, "-I", "-S", str(_STARTER), str(report)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stderr=subprocess.PIPE if write_errors else subprocess.STDOUT,
             pass_fds=[report],
             start_new_session=True,
             preexec_fn=lambda: self._prctl(_PR_SET_PDEATHSIG, signal.SIGHUP),
         )
         os.close(report)
         assert starter.stdin and starter.stdout
+        outputs = {starter.stdout.fileno(): write}
+        outputs |= {starter.stderr.fileno(): write_errors} if starter.stderr and write_errors else {}
         try:
             with starter.stdin as orders:
                 orders.write(marshal.dumps((list(argv), folder, dict(environment))))
-            cause = self._wait(starter, time.perf_counter() + timeout if timeout else None, write)
-            _drain(starter.stdout.fileno(), write)
+            cause = self._wait(starter, time.perf_counter() + timeout if timeout else None, outputs)
+            for output, writer in outputs.items():
+                _drain(output, writer)
         finally:
             _signal_group(starter.pid, signal.SIGKILL)
             _kill_orphans()
@@ -86,11 +93,9 @@ class Supervisor:
         failure = f"timed out after {timeout:g} s" if cause == "timeout" else cause or _reason(code, kills)
         return Ending(code, failure, wall_time, rss, stopped=cause not in ("", "timeout"))
 
-    def _wait(self, child: "subprocess.Popen[bytes]", deadline: float | None, write: Callable[[bytes], object]) -> str:
+    def _wait(self, child: "subprocess.Popen[bytes]", deadline: float | None, outputs: Mapping[int, Write]) -> str:
         """Why it was stopped, if it was."""
-        assert child.stdout
-        output, cause = child.stdout.fileno(), ""
-        watched = [output, self._signals, *self._lifeline]
+        cause, watched = "", [*outputs, self._signals, *self._lifeline]
         while True:
             pid, status = os.waitpid(-1, os.WNOHANG)
             if pid == child.pid:
@@ -104,8 +109,8 @@ class Supervisor:
                 data = os.read(ready, 2**16)
                 if not data:
                     watched.remove(ready)
-                if ready == output:
-                    write(data)
+                if ready in outputs:
+                    outputs[ready](data)
                 elif ready != self._signals:
                     why = CANCELLED
                 elif stops := [number for number in _STOPPING if number in data]:
@@ -127,7 +132,7 @@ def _reason(code: int, earlier_kills: int) -> str | None:
     return f"crashed: killed by {name}" + ", perhaps for lack of memory" * (code == -signal.SIGKILL)
 
 
-def _drain(output: int, write: Callable[[bytes], object]) -> None:
+def _drain(output: int, write: Write) -> None:
     deadline = time.monotonic() + _LAST_OUTPUT_SECONDS
     while select.select([output], [], [], max(0.0, deadline - time.monotonic()))[0]:
         data = os.read(output, 2**20)

@@ -13,6 +13,7 @@ from typing import Any
 from perfdb.errors import UsageError
 from perfdb.params import normal_params, param_text
 from perfdb.records import Param
+from perfdb.runners.cluster_request import ClusterRequest
 from perfdb.runners.launch import Launch
 from perfdb.runners.models import request as models
 from perfdb.runners.models.request import ModelRequest
@@ -65,9 +66,14 @@ def model_launches(folder: Path, base: ModelRequest, axes: Mapping[str, Axis], *
 
 
 def with_shared_options(
-    launches: Sequence[Launch], root: Path, timeout: float | None, setup: str | None, carry: Sequence[str]
+    launches: Sequence[Launch],
+    root: Path,
+    timeout: float | None,
+    setup: str | None,
+    carry: Sequence[str],
+    cluster: ClusterRequest | None = None,
 ) -> list[Launch]:
-    """An option that is left out keeps what each launch has."""
+    """An option that is left out keeps what each launch has. Of two time-outs the shorter holds."""
     if not launches:
         raise UsageError("There is nothing to launch.")
     if timeout is not None and not 0 < timeout < math.inf:
@@ -75,7 +81,8 @@ def with_shared_options(
     return [
         replace(
             launch,
-            timeout=timeout or launch.timeout,
+            timeout=min(filter(None, (timeout, launch.timeout)), default=None),
+            cluster=cluster or launch.cluster,
             setup=setup or launch.setup,
             carry=tuple(_carried(Path(launch.folder), root, path) for path in carry) or launch.carry,
         )
@@ -86,7 +93,8 @@ def with_shared_options(
 def check_program(launch: Launch, *, in_checkout: bool) -> None:
     """A slip of the keyboard is not stored as a failed run. A build, or another commit, may be what has the program."""
     program = launch.argv[0]
-    if launch.setup or (os.sep in program and not in_checkout):
+    # A suite goes on past one entry's fault, and a cluster's nodes have programs of their own.
+    if launch.setup or launch.variant or launch.cluster or (os.sep in program and not in_checkout):
         return
     path = environment_with(launch.variables).get("PATH")
     if not shutil.which(str(Path(launch.folder, program)) if os.sep in program else program, path=path):

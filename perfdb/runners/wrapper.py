@@ -11,20 +11,60 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from perfdb.errors import PerfdbError
 from perfdb.ingest import run_marks
 from perfdb.runners import machine
-from perfdb.runners.checkout import revision_of
+from perfdb.runners.checkout import Revision, revision_of
 from perfdb.runners.job import Job, load_job
-from perfdb.runners.supervision import CANCELLED, Ending, Supervisor
+from perfdb.runners.supervision import CANCELLED, Ending, Supervisor, Write
 from perfdb.runners.variables import LOGGED, environment_with, without_secrets
 from perfdb.times import iso_time
 
 FAILED, BROKEN, STOPPED = 1, 2, 3
+_JOB_NUMBERS = ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID")
 _CONTROL_BYTES = bytes(set(range(32)) - set(b"\a\b\t\n\f\r\x1b"))
 """Left out of the output, or a child that prints some binary data would make the whole log pass for binary."""
+
+
+class _Streams:
+    """Stdout and stderr in one log, whole lines at a time, with a mark wherever the stream changes."""
+
+    def __init__(self, id: str, write: Write) -> None:
+        self._marks = [f"{mark}{id}\n".encode() for mark in (run_marks.STDOUT, run_marks.STDERR)]
+        self._write, self._current, self._unfinished = write, 0, [bytearray(), bytearray()]
+        self.writers = partial(self._add, 0), partial(self._add, 1)
+
+    def finish(self) -> None:
+        for stream, rest in enumerate(self._unfinished):
+            self._add(stream, b"\n" * bool(rest))
+
+    def _add(self, stream: int, data: bytes) -> None:
+        lines, newline, rest = data.rpartition(b"\n")
+        if newline:
+            self._write(self._marks[stream] * (stream != self._current) + self._unfinished[stream] + lines + newline)
+            self._current = stream
+            self._unfinished[stream].clear()
+        self._unfinished[stream] += rest
+
+
+def end_log(job: Job, failure: str, scheduler_job: str | None) -> None:
+    """Give the log of a job that was killed, or never started, the reason that only its submitter can learn."""
+    log, end = Path(job.log), f"{run_marks.END}{job.id}\n".encode()
+    with log.open("a+b") as stream:
+        stream.seek(max(0, stream.tell() - 4096))
+        tail = stream.read()
+        if not tail:
+            header = _asked(job, os.environ, job.revision or revision_of(Path(job.launch.folder), job.outputs))
+            fields = _fields(header | {"env.job": scheduler_job})
+            stream.write(f"{run_marks.START}{job.id}\n{fields}{run_marks.OUTPUT}\n".encode())
+        elif end not in tail:
+            # The last line may have lost digits, so it must not pass for whole.
+            stream.truncate(stream.tell() - len(tail.rpartition(b"\n")[2]))
+            stream.write(b"\n" * (b"\n" not in tail))
+        stream.write(end * (end not in tail) + _fields({"failure": failure}).encode())
 
 
 def run_job(job: Job, lifeline: int | None = None) -> Ending:
@@ -42,7 +82,12 @@ def run_job(job: Job, lifeline: int | None = None) -> Ending:
             log.flush()
 
         write(f"{run_marks.START}{job.id}\n{_fields(header)}{run_marks.OUTPUT}\n".encode())
-        ending = supervisor.run(launch.argv, launch.folder, environment, launch.timeout, write)
+        if launch.variant and not job.setup:
+            streams = _Streams(job.id, write)
+            ending = supervisor.run(launch.argv, launch.folder, environment, launch.timeout, *streams.writers)
+            streams.finish()
+        else:
+            ending = supervisor.run(launch.argv, launch.folder, environment, launch.timeout, write)
         footer = {
             "exit": ending.exit,
             "failure": ending.failure,
@@ -53,35 +98,46 @@ def run_job(job: Job, lifeline: int | None = None) -> Ending:
     return ending
 
 
-def _header(job: Job, environment: Mapping[str, str]) -> dict[str, object]:
-    launch, system = job.launch, os.uname()
-    revision = job.revision or revision_of(Path(launch.folder), job.outputs)
-    gpus, driver = machine.gpus(environment)
-    env = {
-        "command": shlex.join(["perfdb", *without_secrets(job.arguments, environment)]),
-        "folder": job.subfolder,
-        "launch": job.digest,
-        "rerun": "true" * job.rerun,
-        "host": system.nodename,
-        "os": f"{system.sysname} {system.release}",
-        "cores": str(len(machine.cores())),
-        "driver": driver,
-        **machine.library_versions(launch.argv[0], launch.folder, environment),
-        **{name: environment.get(name) for name in LOGGED},
-    }
+def _asked(job: Job, environment: Mapping[str, str], revision: Revision | None) -> dict[str, object]:
+    """The part of the header that is known before the job reaches a machine."""
+    launch = job.launch
     return {
         "benchmark": launch.benchmark,
         "backend": launch.backend,
         "params": launch.params,
         "hardware": launch.hardware,
         "format": launch.format,
+        "variant": launch.variant,
         "setup": job.setup or None,
         "commit": revision and {key: value for key, value in asdict(revision.commit).items() if value},
         "dirty": revision and revision.dirty,
+        "time": iso_time(time.time()),
+        "env.command": shlex.join(["perfdb", *without_secrets(job.arguments, environment)]),
+        "env.folder": job.subfolder,
+        "env.launch": job.digest,
+        "env.rerun": "true" * job.rerun,
+    }
+
+
+def _header(job: Job, environment: Mapping[str, str]) -> dict[str, object]:
+    launch, system = job.launch, os.uname()
+    revision = job.revision or revision_of(Path(launch.folder), job.outputs)
+    gpus, driver = machine.gpus(environment)
+    env = {
+        "host": system.nodename,
+        "job": next(filter(None, map(environment.get, _JOB_NUMBERS)), None),
+        "os": f"{system.sysname} {system.release}",
+        "cores": str(len(machine.cores())),
+        "driver": driver,
+        "sdk_version": Path(environment.get("POPLAR_SDK_ENABLED", "")).parent.name,
+        **machine.library_versions(launch.argv[0], launch.folder, environment),
+        **{name: environment.get(name) for name in LOGGED},
+    }
+    return {
         "cpu": machine.cpu_model(),
         "gpus": gpus,
         "load_average": round(os.getloadavg()[0], 2),
-        "time": iso_time(time.time()),
+        **_asked(job, environment, revision),
         **{f"env.{name}": value for name, value in env.items()},
     }
 

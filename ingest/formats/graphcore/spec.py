@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import product
 from typing import Any
@@ -31,6 +31,8 @@ class DataMetric:
 class DerivedMetric:
     name: str
     expr: str
+    reduction: str = "mean"
+    """Only the label that the harness files the value under."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,17 +59,13 @@ class Variant:
     requirements_path: str
     entry: Mapping[str, Any]
     """The benchmark's mapping as written, merges resolved."""
+    processes: int = 1
+    """What the harness multiplies `throughput` by. `-np` does not count, and neither does poprun."""
 
     @property
     def convergence(self) -> bool:
         """Whether the harness leaves it out unless asked."""
         return "_conv" in self.benchmark
-
-    @property
-    def processes(self) -> int:
-        """What the harness multiplies `throughput` by. `-np` does not count, and neither does poprun."""
-        found = _PROCESSES.search(self.cmd.partition("mpirun")[2])
-        return int(found[1]) if found else 1
 
 
 @lru_cache(maxsize=16)
@@ -91,6 +89,20 @@ def read_spec(text: str) -> tuple[Variant, ...]:
             start = re.search(rf"(?m)^['\"]?{re.escape(name)}['\"]?:", text)
             raise ReadError(f"{name}: {error}", text.count("\n", 0, start.start()) + 1 if start else None) from None
     return tuple(variants)
+
+
+def reading_of(variant: Variant) -> dict[str, Any]:
+    """All that reading its output takes, as JSON can hold it. The command and the variables are left out."""
+    data = {one.name: {"regexp": one.regexp, "skip": one.skip, "reduction_type": one.reduction} for one in variant.data}
+    derived = {one.name: {"expr": one.expr, "reduction_type": one.reduction} for one in variant.derived}
+    rules = {"data": data, "derived": derived, "output": [list(pair) for pair in variant.output]}
+    return {"name": variant.name, "params": dict(variant.params), "processes": variant.processes, **rules}
+
+
+def variant_read_as(reading: Mapping[str, Any]) -> Variant:
+    """The inverse of `reading_of`, as far as that goes."""
+    variant = next(_variants(str(reading.get("name", "")), reading, 1))
+    return replace(variant, params=reading.get("params", {}), processes=int(reading.get("processes", 1)))
 
 
 def filled(template: str, params: Mapping[str, str]) -> str:
@@ -122,7 +134,9 @@ def _variants(benchmark: str, entry: Mapping[str, Any], room: int) -> Iterator[V
             key: " ".join(filled(_text(entry.get(key)), params).split()) for key in ("cmd", "torch", "onnx")
         }
         name = benchmark + "".join(f"_{key}_{params[key]}" for key in sorted(params))
-        yield Variant(name=name, benchmark=benchmark, params=params, entry=entry, **work, **shared)
+        found = _PROCESSES.search(work["cmd"].partition("mpirun")[2])
+        processes = int(found[1]) if found else 1
+        yield Variant(name=name, benchmark=benchmark, params=params, entry=entry, processes=processes, **work, **shared)
 
 
 def _parameter_sets(parameters: object, room: int) -> list[dict[str, str]]:
@@ -152,7 +166,7 @@ def _data_metric(name: str, rule: object) -> DataMetric:
 def _derived_metric(name: str, rule: object) -> DerivedMetric:
     if not isinstance(rule, dict) or not isinstance(rule.get("expr"), str | int | float):
         raise ReadError(f"derived.{name} needs an expr, in quotes.")
-    return DerivedMetric(name, str(rule["expr"]))
+    return DerivedMetric(name, str(rule["expr"]), _text(rule.get("reduction_type")) or "mean")
 
 
 def _mapping(entry: Mapping[str, Any], key: str) -> Mapping[Any, Any]:

@@ -13,6 +13,9 @@ from perfdb.ingest import run_marks
 from perfdb.ingest.document import Document
 from perfdb.ingest.failures import CUT_OFF, OUT_OF_MEMORY, CrashWatch
 from perfdb.ingest.format import Format, Priority
+from perfdb.ingest.formats.graphcore import platform
+from perfdb.ingest.formats.graphcore.extraction import extract
+from perfdb.ingest.formats.graphcore.spec import variant_read_as
 from perfdb.ingest.results import result
 from perfdb.ingest.structured import load_json
 from perfdb.params import normal_params
@@ -36,6 +39,9 @@ class _Process:
     header: dict[str, Any] = field(default_factory=dict)
     footer: dict[str, tuple[Any, int]] = field(default_factory=dict)
     """Each value with its line."""
+    errors: IO[bytes] = field(default_factory=lambda: SpooledTemporaryFile(_IN_MEMORY_BYTES))  # noqa: SIM115
+    """Stderr, where a spec reads the output. Each stream has blanks for the other's lines, so that numbers agree."""
+    in_errors: bool = False
     output_after: int | None = None
     """The line before the output's first."""
     ended: bool = False
@@ -45,9 +51,7 @@ class _Process:
         if self.output_after is not None and not self.ended:
             self.ended = line.rstrip() == run_marks.END + self.id
             if not self.ended:
-                self.crash.see(number, line)
-                text = "" if line.startswith(run_marks.PROGRESS) else line
-                self.output.write(text.encode(errors="replace") + b"\n" * (not torn))
+                self._see_output(number, line, b"\n" * (not torn))
         elif line.rstrip() == run_marks.OUTPUT and not self.ended:
             self.output_after = number
         elif not torn and (found := _FIELD.fullmatch(line)):
@@ -55,6 +59,20 @@ class _Process:
                 self.footer[found[1]] = load_json(found[2], number), number
             else:
                 self.header[found[1]] = load_json(found[2], number)
+
+    @property
+    def is_read_by_spec(self) -> bool:
+        return bool(self.header.get("variant", {}).get("data"))
+
+    def _see_output(self, number: int, line: str, end: bytes) -> None:
+        if line.startswith((run_marks.STDOUT + self.id, run_marks.STDERR + self.id)):
+            self.in_errors, line = line.startswith(run_marks.STDERR), ""
+        self.crash.see(number, line)
+        text = b"" if line.startswith(run_marks.PROGRESS) else line.encode(errors="replace")
+        if self.is_read_by_spec:
+            self.errors.write(text * self.in_errors + end)
+            text *= not self.in_errors
+        self.output.write(text + end)
 
     def failure(self) -> tuple[str | None, int | None]:
         """The output often names the cause of an exit code; it knows nothing of a time-out."""
@@ -74,7 +92,7 @@ def _recognise(document: Document) -> bool:
 
 def _parse(document: Document) -> Iterator[Run]:
     for process in _processes(document):
-        with process.output:
+        with process.output, process.errors:
             if process.output_after is None:
                 document.warn("the log ends in its header.", process.line)
                 continue
@@ -102,7 +120,7 @@ def _runs(process: _Process, document: Document) -> list[Run]:
     if process.header.get("setup"):
         failed = Run(failure=f"setup failed: {str(failure).removeprefix('crashed: ')}", failure_line=failure_line)
         return _in_context([failed], process) if failure else []
-    printed = _printed_runs(process, document)
+    printed = [_run_by_spec(process, document)] if process.is_read_by_spec else _printed_runs(process, document)
     if not printed and not failure:
         seen = f" It shows a fault ({process.crash.reason}), though the exit code is 0." * bool(process.crash.reason)
         document.warn(f"no known format finds a result in the output, so only time and memory are kept.{seen}")
@@ -120,6 +138,19 @@ def _runs(process: _Process, document: Document) -> list[Run]:
         return _in_context([replace(printed[0], results=results)], process)
     whole = [Run(measured, failure=failure, failure_line=failure_line)] * bool(measured or failure)
     return [*_in_context(printed, process), *_in_context(whole, process)]
+
+
+def _run_by_spec(process: _Process, document: Document) -> Run:
+    """As in the harness, a process that exits with 0 fails only if a metric has no value."""
+    shift = process.output_after or 0
+    streams = [Document(stream, stream.tell(), str(document.path)) for stream in (process.output, process.errors)]
+    found = extract(variant_read_as(process.header["variant"]), streams)
+    for message, line in found.warnings if not process.failure()[0] else ():
+        document.warn(message, line and line + shift)
+    run = Run(found.results, failure=found.failure if found.missing else None)
+    if any(platform.shows_ipu(stream.sample) for stream in streams):
+        run = replace(run, backend=platform.BACKEND, hardware=platform.HARDWARE)
+    return _shifted(run, shift)
 
 
 def _printed_runs(process: _Process, document: Document) -> list[Run]:
@@ -167,6 +198,7 @@ def _in_context(runs: Sequence[Run], process: _Process) -> list[Run]:
     params = normal_params(header.get("params", {}))
     settled = {key: value for key, value in params.items() if len({run.params.get(key) for run in runs}) == 1}
     env = {key.removeprefix("env."): value for key, value in header.items() if key.startswith("env.")}
+    env["variant"] = header.get("variant", {}).get("name")
     env |= {"cpu": header.get("cpu"), "gpus": ", ".join(header.get("gpus", ()))}
     commit = header.get("commit")
     return [
@@ -197,6 +229,8 @@ def _device(given: str | None, printed: str | None, header: dict[str, Any]) -> s
     """A class is sharpened to a model. With nothing stated, a machine that has a GPU is taken to use it."""
     vague = given and printed and device_name(given) == device_class(device_name(printed))
     stated, models = printed if vague else given or printed, set(header.get("gpus", ()))
+    if not stated and "cpu" not in header:
+        return None  # The job never reached a machine.
     kind = device_name(stated) if stated else "GPU" if models else "CPU"
     if not is_class(kind):
         return stated

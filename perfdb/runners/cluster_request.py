@@ -1,0 +1,65 @@
+"""What a launch asks of a batch scheduler."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from perfdb.errors import UsageError, suggestion
+
+SCHEDULERS = ("slurm", "pbs", "lsf")
+_WORD = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
+"""What a directive can hold unquoted. Each scheduler has quoting rules of its own."""
+_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterRequest:
+    """For one job, on one node. What is None is left to the site's default."""
+
+    scheduler: str
+    queue: str | None = None
+    account: str | None = None
+    wall_time: int | None = None
+    """In seconds."""
+    gpus: int | None = None
+    cpus: int | None = None
+    exclusive: bool = False
+    options: Mapping[str, str] = field(default_factory=dict)
+    """Further directives, under the scheduler's own names."""
+
+    @property
+    def arguments(self) -> list[str]:
+        """As `perfdb run` takes it."""
+        named = {"scheduler": self.scheduler, "queue": self.queue, "account": self.account}
+        named |= {"wall-time": f"{self.wall_time}s" if self.wall_time else None}
+        counts = {"gpus": self.gpus, "cpus": self.cpus}
+        words = [word for flag, value in {**named, **counts}.items() if value for word in (f"--{flag}", str(value))]
+        words += [word for key, value in self.options.items() for word in ("--scheduler-option", f"{key}={value}")]
+        return words + ["--exclusive"] * self.exclusive
+
+
+def checked(request: ClusterRequest) -> ClusterRequest:
+    if request.scheduler not in SCHEDULERS:
+        near = suggestion(request.scheduler, SCHEDULERS)
+        raise UsageError(f"--scheduler is slurm, pbs or lsf, not {request.scheduler}.{near}")
+    for flag, number, least in (("--gpus", request.gpus, 0), ("--cpus", request.cpus, 1)):
+        if number is not None and number < least:
+            raise UsageError(f"{flag} is a number from {least} up, not {number}.")
+    texts = [("--queue", request.queue), ("--account", request.account)]
+    texts += [("--scheduler-option", text) for pair in request.options.items() for text in pair]
+    for flag, text in texts:
+        if text is not None and not _WORD.fullmatch(text):
+            raise UsageError(f"{flag} takes letters, digits and @%+=:,./_- only; got {text or 'nothing'}.")
+    return request
+
+
+def wall_seconds(written: str) -> int:
+    """`1:30:00`, `2-00:00:00` or `1h30m`. `90` and `1:30` are refused: the schedulers read them differently."""
+    seconds = 0
+    if found := re.fullmatch(r"(?:(\d{1,3})-)?(\d{1,4}):([0-5]?\d):([0-5]?\d)", written):
+        seconds = sum(int(part or 0) * unit for part, unit in zip(found.groups(), _UNITS.values(), strict=True))
+    elif re.fullmatch(r"(?:\d{1,8}[dhms])+", written):
+        seconds = sum(int(number) * _UNITS[unit] for number, unit in re.findall(r"(\d+)(\D)", written))
+    if not seconds:
+        raise UsageError(f"--wall-time takes HH:MM:SS, or a time with its unit such as 90m or 2h; got {written}.")
+    return seconds

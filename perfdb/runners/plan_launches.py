@@ -1,0 +1,54 @@
+"""The launch of a plan that has no command of its own, by the command that perfdb.yaml gives."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+from perfdb.errors import UsageError, suggestion
+from perfdb.filters import exact_term
+from perfdb.params import param_text
+from perfdb.records import Plan
+from perfdb.runners.launch import Launch
+from perfdb.runners.spec_commands import VARIABLE
+from perfdb.settings.file import Setting
+from perfdb.settings.run import plan_command
+
+_FIELD = re.compile(r"(?<!\$)\{(\w+)\}")
+_PLAIN = re.compile(r"(?!-)[\w@%+=:,./ -]*")
+"""A plan may come from someone else's database, and the command may hand its words to a shell, as ssh does."""
+
+
+def plan_launch(plan: Plan, settings: Setting, harness_file: Path | None) -> Launch:
+    """It runs in the folder of perfdb.yaml. Each value fills part of one word."""
+    command = plan_command(settings, plan.kind)
+    if not command.text() or not command.file:
+        raise UsageError(f"It has no command of its own. Give one under run.plans.{plan.kind} in perfdb.yaml.")
+    try:
+        program, *words = shlex.split(command.text())
+    except ValueError as error:
+        command.refuse(f"it cannot be split into words ({str(error).lower()}).")
+    if _FIELD.search(program):
+        command.refuse("a plan's values fill the arguments, not the program.")
+    values = {"name": plan.name, "benchmark": plan.benchmark, "hardware": plan.hardware or "", **plan.details}
+    values |= {key: param_text(value) for key, value in plan.params.items()}
+
+    def filled(found: re.Match[str]) -> str:
+        if found[3] is None:
+            name = found[1] or found[2]
+            return os.environ[name] if name in os.environ else command.refuse(f"set {name} first.")
+        if not values.get(found[3]):
+            known = suggestion(found[3], values) or f" It has: {', '.join(sorted(values))}."
+            command.refuse(f"{plan.name} has no {found[3]}.{known}")
+        if not _PLAIN.fullmatch(values[found[3]]):
+            raise UsageError(f"{plan.name}: its {found[3]} could pass for an option or for shell syntax. Rename it.")
+        return values[found[3]]
+
+    folder = command.file.parent.resolve()
+    argv = tuple(re.sub(f"{VARIABLE.pattern}|{_FIELD.pattern}", filled, word) for word in (program, *words))
+    repeat = ["run", "spec", *(("--spec", os.path.relpath(harness_file, folder)) if harness_file else ())]
+    repeat += ["--benchmark", plan.name, *(("--where", exact_term("hardware", plan.hardware)) if plan.hardware else ())]
+    reading = {"name": plan.name, "params": {key: param_text(value) for key, value in plan.params.items()}}
+    return Launch(
+        argv, str(folder), plan.benchmark, tuple(repeat), plan.backend, plan.params, plan.hardware, variant=reading
+    )

@@ -1,0 +1,117 @@
+"""The launch of one variant of a `benchmarks.yml`."""
+
+import os
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from perfdb.errors import ReadError, UsageError, suggestion
+from perfdb.ingest.decoding import decode
+from perfdb.ingest.formats.graphcore.spec import Variant, read_spec, reading_of
+from perfdb.ingest.patterns import Pattern
+from perfdb.params import normal_params
+from perfdb.runners.launch import Launch
+from perfdb.runners.models.request import ModelRequest
+from perfdb.runners.spec_commands import HARNESS_VARIABLES, argv_of, preparation, unset_variables
+from perfdb.runners.sweeps import model_launches
+from perfdb.runners.variables import environment_with
+
+_AXES = ("batch_size", "precision", "seq_len", "threads", "device", "provider", "mode", "compile")
+_TIMES = {"warmup_time": "warmup_seconds", "measure_time": "measure_seconds"}
+_MODEL_KEYS = (*_AXES, *_TIMES, "labels")
+
+
+@dataclass(frozen=True, slots=True)
+class SpecOptions:
+    hardware: str | None = None
+    pre_run: bool = False
+    requirements: bool = False
+    allow_wandb: bool = False
+    check_files: bool = True
+    """False where only another commit, or a build, has a model's files."""
+
+
+def variants_in(file: Path, shown: str) -> tuple[Variant, ...]:
+    try:
+        return read_spec(decode(file.read_bytes()))
+    except OSError as error:
+        raise UsageError(f"{shown} cannot be read ({error.strerror}).") from None
+    except ReadError as error:
+        raise UsageError(f"{shown}{f':{error.line}' if error.line else ''}: {error}") from None
+
+
+def variant_launch(variant: Variant, file: Path, options: SpecOptions) -> Launch:
+    folder = (file.parent / variant.location).resolve()
+    setup = preparation(variant, requirements=options.requirements, pre_run=options.pre_run)
+    words = ["run", "spec", "--spec", os.path.relpath(file.parent.resolve() / file.name, folder)]
+    words += ["--benchmark", variant.name, *(("--hardware", options.hardware) if options.hardware else ())]
+    switches = {"--pre-run": options.pre_run, "--install-requirements": options.requirements}
+    words += [flag for flag, given in (switches | {"--allow-wandb": options.allow_wandb}).items() if given]
+    try:
+        if variant.cmd:
+            variables = HARNESS_VARIABLES | dict(variant.env)
+            argv = argv_of(variant, folder, environment_with(variables), allow_wandb=options.allow_wandb)
+            launch = Launch(tuple(argv), str(folder), "", (), variables=variables)
+        else:
+            launch = replace(_model_launch(variant, folder, options.check_files and not setup), variables=variant.env)
+        for metric in variant.data:
+            Pattern(metric.regexp)
+    except (ReadError, UsageError) as error:
+        raise UsageError(f"{variant.name}: {str(error).removeprefix(f'{variant.name}: ')}") from None
+    return replace(
+        launch,
+        benchmark=variant.benchmark,
+        words=tuple(words),
+        params={**launch.params, **normal_params(variant.params)},
+        hardware=options.hardware or launch.hardware,
+        timeout=variant.timeout or None,
+        preparation=setup,
+        variant=reading_of(variant if variant.cmd else replace(variant, data=(), derived=())),
+    )
+
+
+def lacking_variables(variant: Variant) -> list[str]:
+    return unset_variables(variant, environment_with(HARNESS_VARIABLES | dict(variant.env)))
+
+
+def _model_launch(variant: Variant, folder: Path, check_files: bool) -> Launch:
+    if variant.torch and variant.onnx:
+        raise UsageError("it names both a torch and an onnx model. Give each an entry of its own.")
+    try:
+        model, *flags = shlex.split(variant.torch or variant.onnx)
+    except ValueError as error:
+        raise UsageError(f"its model cannot be split into words ({str(error).lower()}).") from None
+    given = _settings(variant.entry) | _flagged(flags) | _settings(variant.params)
+    try:
+        times: dict[str, Any] = {field: float(given[key]) for key, field in _TIMES.items() if key in given}
+    except ValueError:
+        raise UsageError("warmup_time and measure_time are numbers of seconds.") from None
+    base = ModelRequest("torch" if variant.torch else "onnx", model, labels=given.get("labels"), **times)
+    launches = model_launches(folder, base, {axis: given.get(axis) for axis in _AXES}, in_checkout=check_files)
+    if len(launches) > 1:
+        raise UsageError("put the values to sweep under `parameters`, so that each is a variant of its own.")
+    return launches[0]
+
+
+def _settings(written: Mapping[str, Any]) -> dict[str, str]:
+    """Under any spelling that perfdb knows, such as `batchsize`."""
+    found = {}
+    for key, value in written.items():
+        name = str(key).replace("-", "_")
+        name = name if name in _MODEL_KEYS else next(iter(normal_params({name: "1"})), "")
+        if name in _MODEL_KEYS and value is not None:
+            found[name] = ",".join(map(str, value)) if isinstance(value, list) else str(value).strip()
+    return found
+
+
+def _flagged(words: list[str]) -> dict[str, str]:
+    parts = [part for word in words for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    flags = {f"--{key.replace('_', '-')}": key for key in _MODEL_KEYS}
+    for flag in parts[::2]:
+        if flag not in flags:
+            raise UsageError(f"a model takes no option {flag}.{suggestion(flag, flags)}")
+    if len(parts) % 2:
+        raise UsageError(f"{parts[-1]} needs a value.")
+    return {flags[flag]: value for flag, value in zip(parts[::2], parts[1::2], strict=True)}

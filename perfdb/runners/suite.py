@@ -1,0 +1,248 @@
+"""`run spec`: the launches that harness files on disk, and perfdb.yaml, ask for."""
+
+import os
+import shlex
+import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from perfdb.errors import NoDatabaseError, UsageError, suggestion
+from perfdb.ingest.context import Flags
+from perfdb.ingest.finding import Found, find_files
+from perfdb.ingest.formats.graphcore.spec import Variant
+from perfdb.ingest.formats.graphcore.spec_file import FORMAT, plan_of
+from perfdb.ingest.normalising import normal_plan
+from perfdb.ingest.reading import Reading, Task, read_file
+from perfdb.ingest.surroundings import Surveyor
+from perfdb.intake.pipeline import IngestOptions, ingest
+from perfdb.project import Project
+from perfdb.queries.answer import Answer, Record
+from perfdb.queries.coverage import PlanRow, coverage
+from perfdb.records import Plan
+from perfdb.runners.launch import Launch
+from perfdb.runners.logbook import project_root
+from perfdb.runners.plan_launches import plan_launch
+from perfdb.runners.spec_launches import SpecOptions, lacking_variables, variant_launch, variants_in
+from perfdb.runners.variables import environment_with, without_secrets
+from perfdb.settings.run import plan_command
+from perfdb.text import count
+
+DEFAULT_SPEC = "benchmarks.yml"
+
+
+@dataclass(frozen=True, slots=True)
+class Suite(Answer):
+    launches: Sequence[Launch]
+    obstacles: Sequence[str] = ()
+    """What must be mended before anything runs."""
+    notes: Sequence[str] = ()
+
+    def records(self) -> list[Record]:
+        return [
+            {"name": launch.variant["name"], "benchmark": launch.benchmark, "params": dict(launch.params)}
+            | {"folder": launch.folder, "command": shown_command(launch), "setup": launch.build_command}
+            | {"timeout": launch.timeout}
+            for launch in self.launches
+        ]
+
+    def facts(self) -> Record:
+        return {"obstacles": list(self.obstacles), "notes": list(self.notes)}
+
+
+class Launchable(NamedTuple):
+    launch: Launch | None
+    reason: str = ""
+    """Why there is none."""
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """Which of the declared runs to make."""
+
+    benchmarks: Sequence[str] = ()
+    convergence: bool = False
+    where: str = ""
+    missing: bool = False
+    commits: Sequence[str] = ()
+    """Where a run must be missing; with none, it must be missing everywhere."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Declared:
+    plan: Plan
+    file: Path | None
+    variant: Variant | None = None
+
+
+def shown_command(launch: Launch) -> str:
+    return shlex.join(without_secrets(launch.argv, environment_with(launch.variables)))
+
+
+def suite(project: Project, specs: Sequence[str], choice: Choice, options: SpecOptions, *, store: bool) -> Suite:
+    """`store` ingests the harness files, so that coverage knows their plans."""
+    declared = _declared(project, specs)
+    chosen = _named(declared, choice)
+    _store_plans(project, declared, store)
+    notes = [f"{one.plan.name} is left out: {why}" for one in chosen if (why := _unlaunchable(one))]
+    chosen = [one for one in chosen if not _unlaunchable(one)]
+    if chosen and (choice.where or choice.missing):
+        chosen = _by_coverage(project, chosen, choice, notes)
+    elif not chosen:
+        raise UsageError("\n".join([*notes, "There is nothing to launch."]))
+    bare = [one for one in chosen if not one.variant and not plan_command(project.settings, one.plan.kind)]
+    if bare:
+        lack = f"{count(len(bare), 'plan has', 'plans have')} no command"
+        advice = f"give one under run.plans.{bare[0].plan.kind} in perfdb.yaml."
+        if len(bare) == len(chosen):
+            raise UsageError(f"{lack}: {advice}")
+        notes.append(f"Left out, since {lack}: {advice}")
+    chosen = [one for one in chosen if one.variant or plan_command(project.settings, one.plan.kind)]
+    launches = [_launch(project, one, options) for one in chosen]
+    return Suite(launches, _obstacles(chosen, launches), notes)
+
+
+def launch_of_row(project: Project, row: PlanRow) -> Launchable:
+    """The database says only where the spec is. A file outside the project is for the user to name."""
+    file = Path(row.location) if row.location else None
+    try:
+        one = _Declared(row.plan, file) if row.format != FORMAT.name else _declared_again(project, row, file)
+        if why := _unlaunchable(one):
+            return Launchable(None, f"It cannot be launched: {why}")
+        launch = _launch(project, one, SpecOptions())
+    except UsageError as error:
+        return Launchable(None, str(error))
+    obstacles = _obstacles([one], [launch])
+    return Launchable(None, obstacles[0]) if obstacles else Launchable(launch)
+
+
+def _declared_again(project: Project, row: PlanRow, file: Path | None) -> _Declared:
+    if not file or not os.path.isfile(file):  # noqa: PTH113 (never raises)
+        raise UsageError(f"{row.source} is no longer on disk, and a command is never taken from the database.")
+    if not file.resolve().is_relative_to(project_root(project)):
+        words = ["perfdb", "run", "spec", "--spec", str(file), "--benchmark", row.plan.name]
+        raise UsageError(f"Its spec lies outside this project. To run it: {shlex.join(words)}")
+    for variant in variants_in(file, row.source):
+        if normal_plan(plan_of(variant)).name == row.plan.name:
+            return _Declared(row.plan, file, variant)
+    raise UsageError(f"{row.source} no longer declares {row.plan.name}. Ingest it again.")
+
+
+def _declared(project: Project, specs: Sequence[str]) -> list[_Declared]:
+    """Of two files that declare one benchmark, the later wins."""
+    if not specs and not (project.folder / DEFAULT_SPEC).exists():
+        if stored := [_Declared(row.plan, None) for row in _rows(project, "", None) if row.format != FORMAT.name]:
+            return stored
+        raise UsageError(f"There is no {DEFAULT_SPEC} here. Name a harness file with --spec FILE.")
+    found: dict[object, list[_Declared]] = {}
+    for shown in specs or [DEFAULT_SPEC]:
+        path, groups = project.folder / shown, defaultdict(list)
+        for variant in () if path.is_dir() else _own_variants(project, path, shown):
+            groups[variant.benchmark].append(_Declared(normal_plan(plan_of(variant)), path, variant))
+        bare = {} if groups else {_key(one.plan): [one] for one in _bare_plans(project, shown)}
+        if not groups and not bare:
+            raise UsageError(f"{shown} declares no benchmark. An entry needs cmd, torch or onnx.")
+        found |= {**groups, **bare}
+    return [one for group in found.values() for one in group]
+
+
+def _own_variants(project: Project, path: Path, shown: str) -> Sequence[Variant]:
+    try:
+        return variants_in(path, shown)
+    except UsageError:
+        if _bare_plans(project, shown):
+            return ()
+        raise
+
+
+def _bare_plans(project: Project, shown: str) -> list[_Declared]:
+    """Those of a config, or of all the configs in a folder, read without storing them."""
+    surveyor, plans = Surveyor(project.repository, project.settings), []
+    with tempfile.TemporaryDirectory(prefix="perfdb-") as scratch:
+        for found in find_files([shown], project.folder, Path(scratch)) if (project.folder / shown).exists() else ():
+            if isinstance(found, Found) and found.file.suffix in (".yaml", ".yml"):
+                read = read_file(Task(found, surveyor.survey(found), Flags(), Path(scratch)))
+                if isinstance(read, Reading) and read.source.format != FORMAT.name:
+                    plans += [_Declared(plan, found.file) for plan in read.plans]
+    return plans
+
+
+def _named(declared: Sequence[_Declared], choice: Choice) -> list[_Declared]:
+    if not choice.benchmarks:
+        chosen = [one for one in declared if choice.convergence or not (one.variant and one.variant.convergence)]
+        if not chosen:
+            raise UsageError("Every benchmark here is a convergence run. Name one, or add --include-convergence.")
+        return chosen
+    places: dict[int, None] = {}
+    for name in choice.benchmarks:
+        named = [place for place, one in enumerate(declared) if name in _names(one)]
+        if not named:
+            near = suggestion(name, {known for one in declared for known in _names(one)})
+            raise UsageError(f"No benchmark is called {name}.{near or ' To list them, use --dry-run alone.'}")
+        places |= dict.fromkeys(named)
+    return [declared[place] for place in places]
+
+
+def _names(one: _Declared) -> tuple[str, str]:
+    return (one.variant.benchmark, one.variant.name) if one.variant else (one.plan.benchmark, one.plan.name)
+
+
+def _store_plans(project: Project, declared: Sequence[_Declared], store: bool) -> None:
+    for format in (FORMAT.name, None) if store else ():
+        files = [one.file for one in declared if one.file and bool(one.variant) == bool(format)]
+        if paths := list(dict.fromkeys(os.path.relpath(file, project.folder) for file in files)):
+            ingest(project, paths, IngestOptions(format=format), None)
+
+
+def _unlaunchable(one: _Declared) -> str:
+    is_notebook = one.variant and not (one.variant.cmd or one.variant.torch or one.variant.onnx)
+    return "it is a notebook, which only the harness can run. Give it a cmd." * bool(is_notebook)
+
+
+def _by_coverage(project: Project, chosen: Sequence[_Declared], choice: Choice, notes: list[str]) -> list[_Declared]:
+    known = {_key(row.plan) for row in _rows(project, "", None)}
+    rows = [row for commit in choice.commits or [None] for row in _rows(project, choice.where, commit)]
+    unknown = [one for one in chosen if _key(one.plan) not in known]
+    if unknown:
+        notes.append(f"Coverage does not know {count(len(unknown), 'plan')} yet, so a real run may leave some out.")
+    elif not {_key(row.plan) for row in rows} & {_key(one.plan) for one in chosen}:
+        raise UsageError(f"No plan matches {choice.where}.")
+    wanted = {_key(row.plan) for row in rows if not choice.missing or row.state != "measured"}
+    kept = [one for one in chosen if _key(one.plan) in wanted or _key(one.plan) not in known]
+    notes += ["Nothing is missing."] * (not kept)
+    return kept
+
+
+def _rows(project: Project, where: str, commit: str | None) -> Sequence[PlanRow]:
+    try:
+        with project.store.reading() as reader:
+            return coverage(project, reader, where, commit).rows
+    except NoDatabaseError:
+        return ()
+
+
+def _key(plan: Plan) -> object:
+    """It holds under an alias of the benchmark."""
+    return plan.name, plan.hardware, plan.kind, tuple(sorted(plan.params.items()))
+
+
+def _launch(project: Project, one: _Declared, options: SpecOptions) -> Launch:
+    if one.variant and one.file:
+        return variant_launch(one.variant, one.file, options)
+    return plan_launch(one.plan, project.settings, one.file)
+
+
+def _obstacles(chosen: Sequence[_Declared], launches: Sequence[Launch]) -> list[str]:
+    needing: dict[str, dict[str, None]] = defaultdict(dict)
+    for one, launch in zip(chosen, launches, strict=True):
+        for name in lacking_variables(one.variant) if one.variant else ():
+            needing[f"{name} is not set"][launch.benchmark] = None
+        if not Path(launch.folder).is_dir():
+            needing[f"There is no folder {launch.folder}, the location"][launch.benchmark] = None
+    found = []
+    for lack, names in needing.items():
+        who = next(iter(names)) + f" and {len(names) - 1} more" * (len(names) > 1)
+        found.append(f"{lack} of {who}." if lack.endswith("location") else f"{lack}. It is needed by {who}.")
+    return found
