@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Self
 
+from perfdb.errors import UsageError
 from perfdb.project import Project
 from perfdb.store.location import locate
 from perfdb.store.store import Store
@@ -13,7 +14,10 @@ AnyPath = str | os.PathLike[str]
 
 class Opened:
     def __init__(self, path_or_url: AnyPath | None = None, *, folder: AnyPath | None = None) -> None:
-        start = Path(folder or "").absolute()
+        try:
+            start = Path(folder or "").absolute()
+        except FileNotFoundError:
+            raise UsageError("The working folder no longer exists. Change to one that does.") from None
         self._project = Project(Store(locate(path_or_url, start)), start)
 
     @property
