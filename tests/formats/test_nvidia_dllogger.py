@@ -240,3 +240,38 @@ def test_a_crash_fails_its_own_run_and_no_other():
 def test_console_runs_with_no_settings_part_where_the_steps_start_again():
     once = console("Iteration: 1  loss : 2.0 ", "Iteration: 1  loss : 1.5 ", " loss : 1.5 ")
     assert [len(run.results[0].samples) for run in parse_text(once * 2).runs] == [2, 2]
+
+
+def ssd_ranks(unit):
+    ranks = (f"() avg_img/sec : {rate} {unit} med_img/sec : 101.0 {unit}" for rate in (99.0, 100.0))
+    return values(parse_text(console(*ranks) + "Training performance = 202.0 FPS\n").run)
+
+
+def test_ssds_rates_for_one_gpu_give_way_to_their_sum():
+    assert ssd_ranks("") == {"throughput": 202, "throughput[per_gpu]": 100, "throughput_median[per_gpu]": 101}
+
+
+def test_ssds_sum_is_left_out_once_each_rank_counts_every_gpu():
+    assert ssd_ranks("images/s") == {"throughput": 100, "throughput_median": 101}
+
+
+def test_a_running_mean_in_brackets_is_no_unit():
+    line = (
+        "Training Iteration: 20  eta : 0:01:00  memory : 2.0  loss : 3.5 (3.75)  time : 0.25 (0.4)  data : 0.5 (0.6) "
+    )
+    assert {found.metric: (found.value, found.unit) for found in parse_text(console(line)).run.results} == {
+        "memory": (2 * 2**20, "B"),
+        "loss": (3.5, ""),
+        "latency": (0.25, "s"),
+        "data_time": (0.5, "s"),
+    }
+
+
+def test_readings_in_ips_are_the_samples_of_a_summarys_throughput():
+    text = console("(0, 1) total_ips : 40.0 ", "(0, 2) total_ips : 44.0 ", "() train_throughput : 43.0 images/s")
+    (found,) = parse_text(text).run.results
+    assert (found.metric, found.value, list(found.samples)) == ("throughput", 43, [40, 44])
+
+
+def test_the_number_of_the_best_epoch_is_no_result():
+    assert meaning_of("TOP_epoch") is None

@@ -247,3 +247,81 @@ def test_a_lone_headline_in_the_tree_is_a_run():
 def test_trailing_spaces_change_nothing(name):
     padded = parse_text(sample(name).replace("\n", "  \n")).runs
     assert [(run.params, values(run)) for run in padded] == [(run.params, values(run)) for run in parse_file(name).runs]
+
+
+GNMT_SUMMARY = (
+    "# Training Summary\n"
+    "|**GPUs**|**Batch Size / GPU**|**Throughput - TF32 (tok/s)**|**Time to Train - TF32 (min)**|\n"
+    "|---:|---:|---:|---:|\n"
+    "|  {}|  200|  41800.5|  0.75|\n"
+)
+
+
+def test_gnmts_closing_table_adds_to_its_log():
+    parsed = parse_text(sample("gnmt/train.log") + GNMT_SUMMARY.format(1))
+    found = values(parsed.run)
+    assert (parsed.format, parsed.run.params["devices"], parsed.run.params["precision"]) == ("gnmt", 1, "tf32")
+    assert (found["throughput"], found["throughput[all_epochs]"], found["time_to_train"]) == (42100, 41800.5, 45)
+    assert len(by_metric(parsed.run)["throughput"].samples) == 3
+
+
+def test_a_readme_that_quotes_gnmts_log_is_read_for_its_tables():
+    assert parse_text(sample("gnmt/train.log") + GNMT_SUMMARY.format(1), "README.md").format == "nvidia-md-table"
+
+
+def test_one_ranks_rates_are_no_samples_of_gnmts_total():
+    results = by_metric(parse_text(sample("gnmt/train.log") + GNMT_SUMMARY.format(4)).run)
+    assert (results["throughput"].value, len(results["throughput"].samples)) == (42100, 0)
+    assert list(results["throughput[per_gpu]"].samples) == [15000, 41000, 43000]
+
+
+def test_berts_early_wording_gives_both_phases():
+    text = "".join(
+        f"0 Total {phase} Time = 90.00 {phase} Time W/O start up overhead = 80.00 Sentences processed = 4000\n"
+        f"0 {phase} Performance = {rate} sentences/sec\n"
+        for phase, rate in (("Training", 50.0), ("Inference", 120.5))
+    )
+    assert [(run.status, run.params["mode"], values(run)) for run in parse_text(text).runs] == [
+        ("ok", "train", {"time": 90, "time[without_overhead]": 80, "throughput": 50}),
+        ("ok", "infer", {"time": 90, "time[without_overhead]": 80, "throughput": 120.5}),
+    ]
+
+
+def test_nvlog_phrases_give_tensorflows_settings_average_and_end():
+    phrases = (
+        *('Name: "wrenet_v1.5"', "Last note: plain words", "Starting Model Training...", "Num GPUs: 2"),
+        *("Per-GPU Batch Size: 96", "iteration: 10", "total_ips: 700.5", "iteration: 20", "total_ips: 720.5"),
+        *("Average total_ips: 711.25", "Ending Model Training ..."),
+    )
+    lines = [f":::NVLOGv0.2.3 None 1600000000.5 (runner.py:1) {phrase}\n" for phrase in phrases]
+    parsed = parse_text("".join(lines))
+    run = parsed.run
+    assert (run.status, run.benchmark, values(run), parsed.warnings) == (
+        "ok",
+        "wrenet_v1.5",
+        {"throughput": 711.25},
+        [],
+    )
+    assert run.params == {"mode": "train", "batch_size": 96, "devices": 2}
+    assert list(run.results[0].steps) == [10, 20]
+    assert parse_text("".join(lines[:-2])).run.failure == "cut off"
+
+
+def test_nvlogs_json_document_is_a_run():
+    run = parse_file("nvlog-json/nvlog.json").run
+    assert (run.status, run.benchmark, run.hardware, run.params["batch_size"]) == ("ok", "waveglow", "T4", 6)
+    assert values(run) == {"run_time": 21.5, "latency": 0.75, "throughput[epoch]": 5300.25}
+    assert parse_text(sample("nvlog-json/nvlog.json").replace("run_final", "train_loop")).run.failure == "cut off"
+
+
+def test_berts_command_line_gives_the_batch_size_in_the_tree(tmp_path):
+    text = "python run_squad.py --do_train --train_batch_size=20 --max_seq_length=256\n training throughput: 31.5\n"
+    run = in_tree(tmp_path, "A40", "PyTorch_bert_base_squad_FP32", text)
+    assert (run.params["batch_size"], run.params["seq_len"]) == (20, 256)
+
+
+def test_a_killed_mask_rcnn_keeps_its_iterations_and_the_solvers_batch_size(tmp_path):
+    config = "DTYPE: float16\nSOLVER:\n  IMS_PER_BATCH: 12\nTEST:\n  IMS_PER_BATCH: 1\n"
+    iteration = "eta: 0:01:00  iter: 20  loss: 3.5000 (3.7500)  time: 0.2500 (0.4000)  max mem: 900\n"
+    run = in_tree(tmp_path, "A40", "PyTorch_maskrcnn_FP16", config + iteration)
+    assert (run.failure, run.params["batch_size"], values(run)) == ("cut off", 12, {"loss": 3.5, "latency": 0.25})

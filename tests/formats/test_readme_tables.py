@@ -181,3 +181,24 @@ def test_sophon_demo_seconds_stages_and_a_chip_in_the_files_name():
         ("wren", "BM1684X", "short", 0.25),
         ("wren", "BM1684X", "long", 0.5),
     ]
+
+
+@pytest.mark.parametrize(("cell", "seconds"), [("01:02:03", 3723), ("26:00:00", 93600), ("2h 30min", 9000)])
+def test_a_time_to_train_may_be_written_as_on_a_clock(cell, seconds):
+    run = parse_text(T4 + table("Batch size / GPU | Time to train - FP32", f"8 | {cell}")).run
+    assert values(run) == {"time_to_train": seconds}
+
+
+def test_a_page_about_two_models_names_one_above_each_table():
+    rates = table("Batch size / GPU | Throughput - FP32", "8 | 410")
+    text = "# Heron 2 And Wren For PyTorch\n" + T4 + f"Results for Heron 2:\n\n{rates}Results for Wren:\n\n{rates}"
+    assert [run.benchmark for run in parse_text(text).runs] == ["heron-2", "wren"]
+
+
+def test_a_sophon_card_is_kept_apart_from_a_box_with_the_same_chip():
+    rows = (f"{platform} | wren.py | wren_fp16_1b.bmodel | 4.5" for platform in ("SE7-32", "SRM1-20"))
+    runs = parse_text(table("Platform | Program | Model | inference_time(ms)", *rows)).runs
+    assert [(run.hardware, run.params["program"], run.params.get("host")) for run in runs] == [
+        ("BM1684X", "wren.py", None),
+        ("BM1684X", "wren.py", "pcie"),
+    ]

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Mapping
 
+from perfdb.ingest.arguments import keywords_of
+
 BACKEND = "fairscale"
 
-_ARGUMENT = re.compile(r"[( ](\w{1,60})=('[^']{0,200}'|<[^>]{0,200}>|[^,()\[\s]{1,200})(?=[,)])")
 _PRIVATE = ("host", "debug")
 
 
 def read_arguments(line: str) -> dict[str, str]:
     """Each argument that has a plain value, as text."""
-    found = _ARGUMENT.findall(line.partition("Namespace")[2])
-    return {name: value.strip("'") for name, value in found if name not in _PRIVATE and value[0] != "<"}
+    found = keywords_of(line.partition("Namespace")[2].rstrip("0123456789."))  # A number at the very end was cut.
+    return {name: value for name, value in found.items() if name not in _PRIVATE and value[:1] not in "<["}
 
 
 def count(arguments: Mapping[str, str], name: str) -> int | None:

@@ -7,17 +7,21 @@ from dataclasses import replace
 from perfdb import metrics
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.nvidia.console import lines_of, without_last_number
+from perfdb.ingest.formats.nvidia.console import without_last_number
 from perfdb.ingest.formats.nvidia.dllogger_line import Record, records_in
 from perfdb.ingest.formats.nvidia.recording import Recording
 from perfdb.ingest.numbers import NUMBER
 from perfdb.ingest.results import result
+from perfdb.ingest.torn_lines import lines_and_whether_torn
 from perfdb.records import Param, Result, Run
 from perfdb.times import time_or_none
 
 _OPENING = re.compile(r"\*\*\*\*\* Running (training|evaluation|prediction)")
 _TOTAL_TIME = re.compile(rf"(Total (Training|Inference) Time( W/O Overhead)?) = ({NUMBER}) ")
 _THROUGHPUT = re.compile(rf"(Throughput Average \(sentences/sec\)( with overhead)?) = ({NUMBER})")
+# The wording of early 2019.
+_EARLY_TIME = re.compile(rf"((?:Training|Inference) Time W/O start up overhead) = ({NUMBER}) ")
+_EARLY_THROUGHPUT = re.compile(rf"((Training|Inference) Performance) = ({NUMBER}) sentences/sec")
 _LATENCY = re.compile(rf"(Latency (?:Confidence Level (\d{{1,3}})|Average) \(ms\)) = ({NUMBER})")
 _SETTING = re.compile(r" *(Batch size|Sequence Length|Precision) = (\w+)")
 _SCORE = re.compile(rf" *(\w*(?:loss|accuracy)|f1|exact_match|precision|recall|MCC) = ({NUMBER}) *$")
@@ -72,6 +76,11 @@ class _Job:
         elif total := _TOTAL_TIME.search(line):
             phase = self._enter("train" if total[2] == "Training" else "infer", number, anew=not total[3])
             phase.add("time[without_overhead]" if total[3] else "time", total[4], "s", total[1], number)
+            if early := _EARLY_TIME.search(line):
+                phase.add("time[without_overhead]", early[2], "s", early[1], number)
+        elif early := _EARLY_THROUGHPUT.search(line):
+            phase = self._enter("train" if early[2] == "Training" else "infer", number)
+            phase.add("throughput", early[3], "sentences/s", early[1], number)
         elif "Summary Inference Statistics" in line:
             self._enter("infer", number, anew=True)
         elif latency := _LATENCY.search(line):
@@ -119,7 +128,7 @@ def _with_samples(printed: Result, logged: Result) -> Result:
 
 def _parse(document: Document) -> Iterator[Run]:
     job = _Job(document)
-    for number, line, cut in lines_of(document):
+    for number, line, cut in lines_and_whether_torn(document):
         if _starts_another_job(line, job):
             yield from job.runs()
             job = _Job(document)
@@ -140,6 +149,8 @@ def _starts_another_job(line: str, job: _Job) -> bool:
 def _recognise(document: Document) -> bool:
     if document.mentions("Throughput Average (sentences/sec)"):
         return bool(_THROUGHPUT.search(document.sample))
+    if document.mentions(" Performance = ") and _EARLY_THROUGHPUT.search(document.sample):
+        return True
     return document.mentions("***** Running training *****", " throughput_train : ")
 
 

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.nvidia.console import Console, lines_of
+from perfdb.ingest.formats.nvidia.console import Console
 from perfdb.ingest.numbers import NUMBER
 from perfdb.ingest.results import result
+from perfdb.ingest.torn_lines import lines_and_whether_torn
 from perfdb.records import Result, Run
 
 _OPENING = re.compile(r"Running (\d{1,12}) iterations with Batch Size: (\d{1,12})")
@@ -18,7 +19,7 @@ _TIME = re.compile(rf"((?:Total|Average|\d\dth Percentile) Time): ({NUMBER})( ?m
 
 def _parse(document: Document) -> Iterator[Run]:
     console, results = Console(document), list[Result]()
-    for number, line, cut in lines_of(document):
+    for number, line, cut in lines_and_whether_torn(document):
         if opening := _OPENING.search(line):
             if console.line:
                 yield _run(console, results)

@@ -1,7 +1,7 @@
 """What every script prints around its results: arguments, the machine, and signs of a crash."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from perfdb.hardware import device_name
 from perfdb.ingest.document import Document
@@ -15,6 +15,8 @@ _TORCH_GPU = re.compile(r"(?:GPU models and configuration: *)?GPU \d+: ([A-Za-z]
 _TENSORFLOW_GPU = re.compile(r"name: ([\w .-]{1,60}?)(?: major:| computeCapability:|, pci bus id)")
 # The shell's trace, Transformer-XL's list of arguments, and absl's.
 _SETTING = re.compile(r"\+ (\w+)=(\S*) *$| *- (\w+) : ?(.*)| +(\w+): (\S+) *$")
+_STATED_SETTING = re.compile(r"(world size: |Num GPUs |DTYPE: )(\w+) *$")
+_STATED_KEYS = {"world size: ": "world_size", "Num GPUs ": "num_gpus", "DTYPE: ": "precision"}
 _VERSIONS = {
     "PyTorch version": "torch",
     "CUDA runtime version": "cuda",
@@ -39,6 +41,8 @@ class Console:
         self.backend = ""
         self.time: float | None = None
         self.line: int | None = None
+        self._in_solver = False
+        """Mask R-CNN's config has a batch size for training and another, under the same key, for testing."""
 
     def see(self, number: int, line: str) -> None:
         self.crash.see(number, line)
@@ -49,11 +53,15 @@ class Console:
             self.backend = "torch" if gpu.re is _TORCH_GPU else "tensorflow"
         elif version := _VERSION.match(line):
             self.env[_VERSIONS[version[1]]] = version[2]
-        elif line.startswith("world size: "):
-            self.settings.update({"world_size": line.partition(": ")[2]})
+        elif stated := _STATED_SETTING.match(line):
+            self.settings.update({_STATED_KEYS[stated[1]]: stated[2]})
+        elif line.startswith(("SOLVER:", "TEST:")):
+            self._in_solver = line.startswith("SOLVER:")
         elif setting := _SETTING.match(line):
             key, value = (part for part in setting.groups() if part is not None)
-            if key in WORK_KEYS or setting[3]:
+            if key == "IMS_PER_BATCH" and self._in_solver:
+                self.settings.update({"global_batch_size": value})
+            elif key in WORK_KEYS or setting[3]:
                 self.settings.update({key: value.strip()})
 
     def measured(self, number: int) -> None:
@@ -80,16 +88,6 @@ class Console:
             origins={"benchmark": Origin.INFERRED} if model and not stated else {},
         )
         return with_tree_context(run, self.document)
-
-
-def lines_of(document: Document) -> Iterator[tuple[int, str, bool]]:
-    """(number, line, whether the file ends within it)."""
-    lines = document.lines()
-    if previous := next(lines, None):
-        for following in lines:
-            yield *previous, False
-            previous = following
-        yield *previous, document.ends_mid_line
 
 
 def without_last_number(line: str) -> str:

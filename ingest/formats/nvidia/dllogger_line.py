@@ -14,6 +14,8 @@ _BARE_STEP = re.compile(r"(?:\d{1,15}(?:\.\d+)?%?|avg)(?= )")
 _VALUE = re.compile(rf" *({NUMBER}|None)(?= |$)")
 _PIPED_FIGURE = re.compile(rf"(?:((?:\d\d% )?[a-zA-Z][\w %@/]*?) +)??({NUMBER})(?: +([a-zA-Z%][\w/]*))?")
 _GLUED_LOGGER = re.compile(r"(?:INFO|WARNING|ERROR):\w+:|[IWE]\d{4} \d\d:")
+_RUNNING_MEAN = re.compile(rf"\((?:{NUMBER})\)")
+_METER_LABELS = {"time": "iteration time", "data": "data time"}
 _WHOLE_ENDING = re.compile(r"(?: |/s|/sec|None|%|\)|\d m?s)$")
 
 
@@ -83,6 +85,10 @@ def _read_pairs(record: Record, text: str) -> None:
         unit, _, following = piece[value.end() + 1 :].partition(" ")
         if unit and not following.strip() and position < len(pieces):
             unit, following = "", unit
+        if _RUNNING_MEAN.fullmatch(unit):
+            # Mask R-CNN's meters, as in `time : 0.97 (1.04)`. It logs its peak memory beside them.
+            name, unit = _METER_LABELS.get(name.strip(), name), ""
+            record.units.setdefault("memory", "MiB")
         if value[1] != "None":
             record.data[name.strip()] = value[1]
             if unit not in ("", "None"):

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
-from perfdb.ingest.formats.nvidia.console import lines_of
 from perfdb.ingest.formats.nvidia.dllogger_line import PREFIX, Record, records_in
 from perfdb.ingest.formats.nvidia.recording import Recording
+from perfdb.ingest.formats.nvidia.ssd import summed_rate
+from perfdb.ingest.torn_lines import lines_and_whether_torn
 from perfdb.records import Run
 from perfdb.times import time_or_none
 
@@ -14,10 +15,11 @@ from perfdb.times import time_or_none
 def _parse(document: Document) -> Iterator[Run]:
     recording, is_torn = Recording(document), False
     last_step: list[float] = []
-    for number, line, cut in lines_of(document):
+    for number, line, cut in lines_and_whether_torn(document):
         records = records_in(line, cut=cut)
         if not records:
             recording.console.see(number, line)
+            recording.summed_rate = summed_rate(number, line) or recording.summed_rate
         for record in records:
             if _starts_another_run(record, recording, last_step):
                 yield recording.run()

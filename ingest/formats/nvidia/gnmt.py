@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from perfdb.ingest.document import Document
+from perfdb.ingest.figures import Figure
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.nvidia.console import Console, LoggerStamps, lines_of, without_last_number
-from perfdb.ingest.numbers import NUMBER
+from perfdb.ingest.formats.nvidia.console import Console, LoggerStamps, without_last_number
+from perfdb.ingest.numbers import NUMBER, number_or_none
 from perfdb.ingest.results import Samples, result
-from perfdb.records import Run
+from perfdb.ingest.tables import cells_of
+from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.records import Result, Run
 
 _BATCH = re.compile(r"TRAIN \[(\d{1,9})\]\[(\d{1,9})/(\d{1,9})\]\s+Time ")
 _BATCH_FIELD = re.compile(rf"(Time|Tok/s|Loss/tok) ({NUMBER}) \(")
@@ -16,16 +20,19 @@ _EPOCH = re.compile(r"(?:Summary|Performance): Epoch: (\d{1,9})\s+(?:Training|Va
 _EPOCH_FIELD = re.compile(rf"((?:Training|Validation)(?: Loss)?|Test BLEU): ({NUMBER})")
 _TOTAL_TIME = re.compile(rf"Total training time:? ({NUMBER}) s")
 _FIGURES = {
-    "Tok/s": ("throughput", "tok/s"),
-    "Training": ("throughput", "tok/s"),
-    "Time": ("latency", "s"),
-    "Loss/tok": ("loss", ""),
-    "Training Loss": ("loss", ""),
-    "Validation": ("val_throughput", "tok/s"),
-    "Validation Loss": ("val_loss", ""),
-    "Test BLEU": ("test_bleu", ""),
-    "Total training time": ("time", "s"),
+    "Tok/s": Figure("throughput", "tok/s"),
+    "Training": Figure("throughput", "tok/s"),
+    "Time": Figure("latency", "s"),
+    "Loss/tok": Figure("loss"),
+    "Training Loss": Figure("loss"),
+    "Validation": Figure("val_throughput", "tok/s"),
+    "Validation Loss": Figure("val_loss"),
+    "Test BLEU": Figure("test_bleu"),
+    "Total training time": Figure("time", "s"),
+    "Throughput": Figure("throughput[all_epochs]", "tok/s"),
+    "Time to Train": Figure("time_to_train", "min", better="lower"),
 }
+_SUMMARY_SETTINGS = {"GPUs": "world_size", "Batch Size / GPU": "train_batch_size"}
 
 
 class _Job:
@@ -34,6 +41,7 @@ class _Job:
         self.batches: dict[str, Samples] = {}
         self.headlines: dict[str, tuple[str, int]] = {}
         self.finished = False
+        self._summary_header: list[str] = []
 
     def take(self, number: int, line: str) -> None:
         if batch := _BATCH.search(line):
@@ -43,9 +51,11 @@ class _Job:
         elif summary := _EPOCH.search(line):
             self.headlines |= {label: (value, number) for label, value in _EPOCH_FIELD.findall(line)}
             is_last = int(summary[1]) + 1 == self.console.settings.count("epochs")
-            self.finished |= is_last and line.endswith("Tok/s")
+            self.finished |= is_last and line.rstrip().endswith("Tok/s")
         elif total := _TOTAL_TIME.search(line):
             self.headlines["Total training time"], self.finished = (total[1], number), True
+        elif self.finished and line.startswith("|"):
+            self._take_summary_row(number, cells_of(line[: line.rfind("|") + 1]) or [])
         else:
             self.console.see(number, line)
             if "Run arguments: " in line:
@@ -53,27 +63,45 @@ class _Job:
             return
         self.console.measured(number)
 
+    def _take_summary_row(self, number: int, cells: list[str]) -> None:
+        """The closing table is the only place that counts the GPUs."""
+        if cells[:1] == ["GPUs"]:
+            self._summary_header = cells
+        for label, cell in zip(self._summary_header, cells, strict=False):
+            name, _, rest = label.partition(" - ")
+            if number_or_none(cell) is None:
+                continue
+            if name in _SUMMARY_SETTINGS:
+                self.console.settings.update({_SUMMARY_SETTINGS[name]: cell})
+            elif name in _FIGURES:
+                self.headlines[name] = cell, number
+                self.console.settings.update({"math": rest.partition(" ")[0].lower()})
+
     def run(self, stamps: LoggerStamps) -> Run:
         self.console.time = stamps.at(self.console.line)
-        warmup = self.console.settings.count("warmup") or 0
-        batches = {_FIGURES[label][0]: samples for label, samples in self.batches.items()}
-        dropped = {metric: sum(step < warmup for step in samples.steps) for metric, samples in batches.items()}
-        dropped["loss"] = 0
-        results = {}
-        for label, samples in self.batches.items():
-            metric, unit = _FIGURES[label]
-            results[metric] = samples.result(metric, unit, label=label, warmup=dropped[metric])
+        results = {found.metric: found for found in map(self._readings, self.batches)}
         for label, (value, line) in self.headlines.items():
-            metric, unit = _FIGURES[label]
-            readings, count = batches.get(metric, ()), dropped.get(metric, 0)
-            results[metric] = result(metric, value, unit, label=label, line=line, samples=readings, warmup=count)
-        found = list(results.values())
-        return self.console.run(found, finished=self.finished, mode="train", model="gnmt", backend="torch")
+            figure = _FIGURES[label]
+            found = result(figure.metric, value, figure.unit, label=label, line=line, better=figure.better)
+            if logged := results.get(figure.metric):
+                found = replace(logged, value=found.value, resolution=found.resolution, label=label, line=line)
+            results[figure.metric] = found
+        return self.console.run(
+            [*results.values()], finished=self.finished, mode="train", model="gnmt", backend="torch"
+        )
+
+    def _readings(self, label: str) -> Result:
+        figure, samples, settings = _FIGURES[label], self.batches[label], self.console.settings
+        warmup = 0 if figure.metric == "loss" else settings.count("warmup") or 0
+        # A batch's rate is that of one rank, while an epoch's is the sum of them all.
+        several_ranks = (settings.count("world_size") or 1) > 1 or len(set(samples.steps)) < len(samples)
+        metric = "throughput[per_gpu]" if several_ranks and figure.metric == "throughput" else figure.metric
+        return samples.result(metric, figure.unit, label=label, warmup=sum(step < warmup for step in samples.steps))
 
 
 def _parse(document: Document) -> Iterator[Run]:
     job, stamps = _Job(document), LoggerStamps(document)
-    for number, line, cut in lines_of(document):
+    for number, line, cut in lines_and_whether_torn(document):
         opens = "Collecting environment information" in line or "Run arguments: " in line
         has_begun = job.batches or job.headlines or (job.console.line and job.console.crash.reason)
         if (opens and has_begun) or (job.finished and _BATCH.search(line)):

@@ -23,7 +23,7 @@ _STATISTICS = {
 _WORD = re.compile(r"\d+(?:\.\d+)?%|[^\W_]+")
 _PERCENTILE = re.compile(r"(\d{1,3}(?:\.\d+)?)%|(?:at|p)(\d{2,3})|(50|90|95|99|100)(?:th)?")
 _RATE = re.compile(r"(?<![a-z])([a-z]+)(?:/|[_ ]per[_ ])s(?:ec(?:ond)?)?(?![a-z])")
-_RATE_WORDS = {"throughput": "", "speed": "", "perf": "", "ips": "samples", "fps": "samples", "wps": "words"}
+_RATE_WORDS = {"throughput": "", "speed": "", "perf": "", "ips": "", "fps": "", "wps": "words"}
 _TIME_WORDS = {"time", "elapsed", "duration", "took", "walltime", "runtime"}
 _ONE_BATCH = {"iter", "iteration", "step", "batch"}
 _SETTING_WORDS = {"lr", "lrate", "learning", "scale", "scaler", "weight", "norm", "seed", "size", "num", "threshold"}
@@ -39,6 +39,7 @@ _COUNTER_WORDS = {
     "per",
     "skipped",
     "rank",
+    "top",
 }
 _SCORES = {"hr": "hit_rate", "ppl": "perplexity", "em": "exact_match"}
 _HIGHER = {"rtf", "ndcg", "dice", "ap"}

@@ -3,34 +3,46 @@
 import re
 from collections.abc import Iterator
 
+from perfdb.ingest.arguments import options_of
 from perfdb.ingest.document import Document
+from perfdb.ingest.figures import Figure, Figures
 from perfdb.ingest.format import Format, Priority
-from perfdb.ingest.formats.nvidia.console import Console, lines_of, without_last_number
+from perfdb.ingest.formats.nvidia.console import Console, without_last_number
 from perfdb.ingest.formats.nvidia.result_tree import is_in_tree
+from perfdb.ingest.formats.nvidia.settings import WORK_KEYS
 from perfdb.ingest.numbers import NUMBER
-from perfdb.ingest.results import result
+from perfdb.ingest.torn_lines import lines_and_whether_torn
 from perfdb.records import Run
 
 # BERT's and Mask R-CNN's, in sequences and images a second.
 _HEADLINE = re.compile(rf"(training throughput|Training perf is): +({NUMBER})")
+_ITERATION = re.compile(rf"iter: (\d{{1,9}})  loss: ({NUMBER}) \(.{{0,2000}}?  time: ({NUMBER}) \(")
+_THROUGHPUT, _LOSS, _LATENCY = Figure("throughput", "samples/s"), Figure("loss"), Figure("latency", "s")
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    console, results = Console(document), []
+    console, figures = Console(document), Figures()
     console.line = 1
-    for number, line, cut in lines_of(document):
-        if headline := _HEADLINE.search(without_last_number(line) if cut else line):
-            results = [result("throughput", headline[2], "samples/s", label=headline[1], line=number)]
+    for number, line, cut in lines_and_whether_torn(document):
+        line = without_last_number(line) if cut else line
+        if headline := _HEADLINE.search(line):
+            figures.headline(_THROUGHPUT, headline[1], headline[2], number)
+        elif iteration := _ITERATION.search(line):
+            figures.reading(_LOSS, "loss", iteration[2], number, int(iteration[1]))
+            figures.reading(_LATENCY, "time", iteration[3], number, int(iteration[1]))
+        elif line.startswith("python") and " run_squad.py " in line:
+            console.settings.update({key: value for key, value in options_of(line).items() if key in WORK_KEYS})
         else:
             console.see(number, line)
     # A shell script works the headline out afterwards, so it does not show that the run survived.
-    yield console.run(results, finished=bool(results) and not console.crash.reason, mode="train")
+    yield console.run(figures.results(), finished=_THROUGHPUT in figures and not console.crash.reason, mode="train")
 
 
 def _recognise(document: Document) -> bool:
     if not is_in_tree(document) or document.path.suffix != ".txt":
         return False
-    return document.mentions("Traceback (most recent call last)") or bool(_HEADLINE.search(document.sample))
+    crashed = document.mentions("Traceback (most recent call last)")
+    return crashed or any(pattern.search(document.sample) for pattern in (_HEADLINE, _ITERATION))
 
 
 FORMAT = Format(

@@ -8,39 +8,53 @@ from perfdb.errors import ReadError
 from perfdb.hardware import device_name
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.nvidia.console import Console, lines_of
+from perfdb.ingest.formats.nvidia.console import Console
 from perfdb.ingest.formats.nvidia.labels import meaning_of
 from perfdb.ingest.formats.nvidia.recording import Recording
 from perfdb.ingest.structured import load_json
+from perfdb.ingest.torn_lines import lines_and_whether_torn
 from perfdb.records import Run
 from perfdb.times import time_or_none
 
-_RECORD = re.compile(r":::NVLOGv[\d.]{1,12} (\S{1,80}) (\d{1,12}(?:\.\d+)?) \([^()\n]{0,400}\) ([^\s:]+)(?:: (.*))?")
+_RECORD = re.compile(
+    r":::NVLOGv[\d.]{1,12} (\S{1,80}) (\d{1,12}(?:\.\d+)?) \([^()\n]{0,400}\) ([^\s:]+(?: [^\s:]+){0,20})(?:: (\S.*))?"
+)
 _OPENINGS = ("run_start", "cpu_info", "gpu_info", "args")
-_ENDINGS = ("run_stop", "run_final")
+# The TensorFlow models log phrases in place of keys.
+_ENDINGS = ("run_stop", "run_final", "Ending Model Training ...", "Ending Model Evaluation ...")
+_SETTINGS = {"Name": "arch", "Num GPUs": "num_gpus", "Per-GPU Batch Size": "batch_size"}
+_ANNOUNCEMENTS: dict[str, dict[str, object]] = {
+    "Starting Model Training...": {"mode": "train"},
+    "Starting Model Evaluation...": {"mode": "infer"},
+    "TF AMP is activated - Experimental Feature": {"use_tf_amp": True},
+}
 _EVENT = re.compile(r"_hp_|^(?:opt|input|preproc|model)_|_(?:start|stop)$")
-_SUMMARY = re.compile(r"best_|mean_|time_to_|run_time")
+_SUMMARY = re.compile(r"best_|mean_|Average |time_to_|run_time")
 
 
-class _Job:
+class Job:
+    """One run's records."""
+
     def __init__(self, document: Document) -> None:
         self.recording = Recording(document)
         self.has_ended = False
-        self._epoch: object = None
+        self._step: object = None
 
     def take(self, number: int, key: str, value: Any) -> None:
         if key in _ENDINGS:
             # `success: false` only says that the target accuracy was not reached.
             self.has_ended = True
-        elif key == "train_epoch_start":
-            self._epoch = value
+        elif key in ("train_epoch_start", "iteration"):
+            self._step = value
+        elif key in _SETTINGS or key in _ANNOUNCEMENTS:
+            self.recording.console.settings.update(_ANNOUNCEMENTS.get(key) or {_SETTINGS[key]: value})
         elif key == "args" and isinstance(value, dict):
             self.recording.configure(value, number)
         elif key in ("gpu_info", "cpu_info") and isinstance(value, dict):
             _note_machine(self.recording.console, key, value)
         elif value is not None and not _EVENT.search(key) and (meaning := meaning_of(key)) and meaning.better:
             reading = value.get("value") if isinstance(value, dict) else value
-            self.recording.log([] if _SUMMARY.match(key) else [self._epoch], {key: reading}, number)
+            self.recording.log([] if _SUMMARY.match(key) else [self._step], {key: reading}, number)
 
     def run(self) -> Run:
         # NCF's inference script logs its two figures and no end.
@@ -60,16 +74,17 @@ def _note_machine(console: Console, key: str, facts: dict[str, Any]) -> None:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    job = _Job(document)
-    for number, line, cut in lines_of(document):
+    job = Job(document)
+    for number, line, cut in lines_and_whether_torn(document):
         record = _RECORD.search(line) if ":::NVLOG" in line else None
         if not record:
             job.recording.console.see(number, line)
             continue
         model, stamp, key, text = record.groups()
-        if key in _OPENINGS and (job.has_ended or job.recording.tables or job.recording.console.crash.reason):
+        was_under_way = job.has_ended or job.recording.tables or job.recording.console.crash.reason
+        if (key in _OPENINGS and was_under_way) or (key in _ANNOUNCEMENTS and job.has_ended):
             yield job.run()
-            job = _Job(document)
+            job = Job(document)
         console = job.recording.console
         if not console.line:
             console.line, console.time = number, time_or_none(stamp)
@@ -79,7 +94,8 @@ def _parse(document: Document) -> Iterator[Run]:
                 raise ReadError("cut off")
             job.take(number, key, load_json(text, number) if text else None)
         except ReadError:
-            document.warn(f"the value of {key[:80]} is cut off or damaged, and was passed over.", number)
+            if " " not in key:  # What follows a phrase need not be JSON.
+                document.warn(f"the value of {key[:80]} is cut off or damaged, and was passed over.", number)
     if job.recording.console.line:
         yield job.run()
 

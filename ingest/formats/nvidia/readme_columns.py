@@ -49,6 +49,7 @@ _FIGURE = re.compile(
     rf"(?P<about>[~≈] ?)?(?P<value>{NUMBER})(?P<multiple>[kKM]\b)? ?(?P<unit>%|[A-Za-z/]+)?"
     rf"(?: ?(?:±|\+/?-) ?(?:{NUMBER}) ?(?P<later_unit>%|[A-Za-z/]+)?)?"
 )
+_CLOCK = re.compile(r"(\d{1,4}):([0-5]\d):([0-5]\d)|(\d{1,4}) ?h(?:rs?|ours?)? ?(\d\d?) ?m(?:ins?|inutes?)?")
 _MULTIPLES = {"k": "e3", "K": "e3", "M": "e6"}
 
 
@@ -89,7 +90,11 @@ class Figure:
 
 
 def figure_in(cell: str) -> Figure | None:
-    """From `1,204.5`, `938 img/s`, `77.1 +/- 0.1`, `22.6M` or `~14 hours`."""
+    """From `1,204.5`, `938 img/s`, `77.1 +/- 0.1`, `22.6M`, `~14 hours`, `03:19:59` or `2h 30min`."""
+    if clock := _CLOCK.fullmatch(cell):
+        hours, minutes, *seconds = (int(part) for part in clock.groups() if part)
+        minutes += 60 * hours
+        return Figure(str(60 * minutes + seconds[0]), "s", False) if seconds else Figure(str(minutes), "min", False)
     found = _FIGURE.fullmatch(cell)
     if not found or (found["multiple"] and not found["value"].replace(".", "").isdigit()):
         return None

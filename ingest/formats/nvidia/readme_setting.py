@@ -111,7 +111,10 @@ def _model_and_words(title: str, names: Sequence[str]) -> tuple[str, tuple[str, 
     inner = list(takewhile(lambda name: name.lower() not in ("results", "performance"), names))
     for name in reversed(inner):
         telling = [word for word in telling_words(name) if not backend_in(word)]
-        if set(telling) & set(SIZES) and len(telling) <= 2 and (model or not set(telling) <= set(SIZES)):
+        # A page about two models names one of them above each table.
+        if named := [part for part in model.split("-and-") if telling and set(telling) <= set(part.split("-"))]:
+            model = named[0]
+        elif set(telling) & set(SIZES) and len(telling) <= 2 and (model or not set(telling) <= set(SIZES)):
             model = with_model(model, telling)
         else:
             words += [word for word in telling if word not in model.split("-") and not measure_in(word)]

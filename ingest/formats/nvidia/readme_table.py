@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
+from perfdb.ingest.formats.nvidia import gnmt
 from perfdb.ingest.formats.nvidia.readme_columns import (
     Figure,
     FigureColumn,
@@ -209,6 +210,10 @@ def _holds_results(placed: PlacedTable) -> bool:
 
 def _recognise(document: Document) -> bool:
     if not document.mentions("|", "--") and not document.mentions("|:-"):
+        return False
+    # GNMT ends its log with such a table. A README that quotes that log is still a page.
+    is_page = document.path.suffix == ".md" or document.opening.startswith("#")
+    if not is_page and gnmt.FORMAT.recognise(document):
         return False
     headers = [line for line in header_lines(document) if _SETTING_HEADERS.search(line)]
     if any(_OWN_HEADERS.search(line) and measure_in(line) for line in headers):

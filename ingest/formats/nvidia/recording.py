@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.formats.nvidia import transformer_xl_rules
+from perfdb.ingest.formats.nvidia import ssd, transformer_xl_rules
 from perfdb.ingest.formats.nvidia.console import Console
 from perfdb.ingest.formats.nvidia.labels import Meaning, meaning_of
 from perfdb.ingest.formats.nvidia.readings import Column, Level, Table, merged, rising_steps
@@ -35,6 +35,7 @@ class Recording:
         self.summarised: set[str] = set()
         self.counts_batches = False
         """Whether a step was a bare number, as in the speech models' inference."""
+        self.summed_rate: Result | None = None
         self._printed: dict[tuple[Level, str], str] = {}
         self._opening_setting: str | None = None
 
@@ -94,6 +95,9 @@ class Recording:
             results = transformer_xl_rules.with_warmup(results, settings, mode)
             model = settings.transformer_xl_model
         run = self.console.run(results, finished=finished, mode=mode, model=model)
+        # Since SSD states units, each rank counts every GPU's images, and the sum that it prints is too large.
+        if self.summed_rate and "avg_img/sec" not in self.units:
+            run = ssd.with_summed_rate(run, self.summed_rate)
         return replace(run, key=transformer_xl_rules.twin_key(run, self.console.document)) if is_xl else run
 
     def _figures(self) -> Figures:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from perfdb.ingest.arguments import keywords_of
 from perfdb.params import param_value, precision_name
 from perfdb.records import Param
 
@@ -12,7 +13,7 @@ _BATCH_SIZES = {
     "": ("batch_size", "train_batch_size"),
 }
 _LENGTHS = ("tgt_len", "max_seq_length")
-_DEVICES = ("world_size", "num_gpus", "n_gpu", "gpus")
+_DEVICES = ("world_size", "num_gpus", "gpu_count", "n_gpu", "gpus")
 _SWITCHES = {"fp16": "fp16", "use_fp16": "fp16", "amp": "amp", "amp_run": "amp", "use_amp": "amp", "use_tf_amp": "amp"}
 _MODELS = ("arch", "model_name", "model")
 _NOTABLE = (
@@ -25,7 +26,6 @@ _BACKEND_SIGNS = {
     "torch": ("local_rank", "cuda", "no_cuda", "cudnn_benchmark", "torchscript"),
 }
 _TRANSFORMER_XL_SIZES = {(16, 512): "transformer-xl-base", (18, 1024): "transformer-xl-large"}
-_ARGUMENT = re.compile(r"(?<!\w)(\w{1,80})=('[^']{0,500}'|[^,()\s]{0,500})")
 
 WORK_KEYS = frozenset((*_BATCH_SIZES["train"], *_BATCH_SIZES["infer"], *_LENGTHS, *_DEVICES, *_SWITCHES, "precision"))
 """The settings that become params."""
@@ -53,7 +53,7 @@ class Settings:
 
     def read_namespace(self, text: str) -> None:
         """Take in argparse's `Namespace(batch_size=8, math='fp16')`."""
-        self.update({key: value.strip("'") for key, value in _ARGUMENT.findall(text) if key != "Config"})
+        self.update({key: value for key, value in keywords_of(text).items() if key != "Config"})
 
     def count(self, *keys: str) -> int | None:
         """The first of these that is a positive whole number."""
@@ -95,7 +95,7 @@ class Settings:
     def model(self) -> str:
         """The model's name, where one is stated. `model` is as often the path of a checkpoint."""
         names = (self.get(key) for key in _MODELS)
-        name = next((name for name in names if isinstance(name, str) and re.fullmatch(r"[\w-]+", name)), "")
+        name = next((name for name in names if isinstance(name, str) and re.fullmatch(r"[\w-]+(?:\.\d)?", name)), "")
         return name.removesuffix("_PyT").lower()
 
     @property

@@ -2,24 +2,46 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
+from perfdb import metrics
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.nvidia.console import Console, lines_of, without_last_number
+from perfdb.ingest.formats.nvidia.console import Console, without_last_number
 from perfdb.ingest.formats.nvidia.dllogger_line import PREFIX
 from perfdb.ingest.numbers import NUMBER, to_number
 from perfdb.ingest.results import Samples, result
-from perfdb.records import Run
+from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.records import Result, Run
 
 _DONE = re.compile(r"Done benchmarking\. Total images: \d")
 _RATE = re.compile(rf"((?:Average|Median) images/sec): ({NUMBER})")
 _TOTAL = re.compile(rf"((Training|Inference) performance) = ({NUMBER}) FPS")
 _WHOLE = re.compile(r"sec: \d+\.\d{3}$")
+_SEVERAL_GPUS = 1.5
+
+
+def summed_rate(number: int, line: str) -> Result | None:
+    """The sum of the ranks' medians, which is printed but not logged."""
+    total = _TOTAL.search(line) if " FPS" in line else None
+    return result("throughput", total[3], "images/s", label=total[1], line=number) if total else None
+
+
+def with_summed_rate(run: Run, total: Result) -> Run:
+    """A run whose ranks each logged the rate of their own GPU, with the job's rate as its throughput."""
+    median = next((found for found in run.results if found.label == "med_img/sec"), None)
+    if not median or total.value <= _SEVERAL_GPUS * median.value:
+        return run
+    results = [
+        replace(found, metric=metrics.qualified(found.metric, "per_gpu")) if "_img/sec" in found.label else found
+        for found in run.results
+    ]
+    return replace(run, results=[total, *results])
 
 
 def _parse(document: Document) -> Iterator[Run]:
     console, rates = Console(document), dict[str, Samples]()
-    for number, line, cut in lines_of(document):
+    for number, line, cut in lines_and_whether_torn(document):
         if _DONE.search(line):
             console.measured(number)
             for label, value in _RATE.findall(without_last_number(line) if cut and not _WHOLE.search(line) else line):
@@ -37,7 +59,9 @@ def _parse(document: Document) -> Iterator[Run]:
 def _run(console: Console, rates: dict[str, Samples], total: re.Match[str] | None, line: int) -> Run:
     """Each rank prints its own rates, and the total is the sum of their medians."""
     medians = rates.get("Median images/sec")
-    per_gpu = bool(medians and (len(medians) > 1 or (total and to_number(total[3]) > 1.5 * medians.values[0])))
+    per_gpu = bool(
+        medians and (len(medians) > 1 or (total and to_number(total[3]) > _SEVERAL_GPUS * medians.values[0]))
+    )
     results = []
     for label, samples in rates.items():
         metric = ("throughput" if label.startswith("Average") else "throughput_median") + "[per_gpu]" * per_gpu

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from perfdb import metrics
 from perfdb.ingest.document import Document
-from perfdb.ingest.formats.nvidia.console import Console, LoggerStamps, lines_of, without_last_number
+from perfdb.ingest.formats.nvidia.console import Console, LoggerStamps, without_last_number
 from perfdb.ingest.formats.nvidia.transformer_xl_rules import twin_key, with_warmup
 from perfdb.ingest.numbers import NUMBER
 from perfdb.ingest.results import Samples, result
+from perfdb.ingest.torn_lines import lines_and_whether_torn
 from perfdb.records import Result, Run
 
 _STEP = re.compile(r"(\| *epoch +\d+ +|\| *)?step +(\d{1,15}) \|")
@@ -133,7 +134,7 @@ class _Job:
 
 def parse(document: Document) -> Iterator[Run]:
     job, stamps = _Job(document), LoggerStamps(document)
-    for number, line, cut in lines_of(document):
+    for number, line, cut in lines_and_whether_torn(document):
         line = without_last_number(line) if cut and not _LAST_SCORE.search(line) else line
         line = line.lstrip()
         step = _STEP.match(line) if "tok/s" in line else None

@@ -11,6 +11,7 @@ from perfdb.ingest.formats.sophgo.builds import BACKEND, chip_named, shape_param
 from perfdb.ingest.formats.sophgo.launches import Launches
 from perfdb.ingest.formats.sophgo.model_files import log_name_params, model_file_params
 from perfdb.ingest.formats.sophgo.work_logs import in_its_folder, is_work_log
+from perfdb.ingest.torn_lines import lines_and_whether_torn
 from perfdb.records import Origin, Param, Run
 
 _MESSAGE = re.compile(r"\[BMRT\]\[[^\]\n]{1,100}\] ?([A-Z]+): *(.*)")
@@ -227,16 +228,16 @@ def _stops_inside_a_time(line: str) -> bool:
 
 def _unwrapped(document: Document) -> Iterator[tuple[int, str, bool]]:
     """(number, line, whether it has no end), with a launch line that was folded before its figures made whole."""
-    held: tuple[int, str] | None = None
-    for number, line in document.lines():
+    held: tuple[int, str, bool] | None = None
+    for number, line, unended in lines_and_whether_torn(document):
         if held and held[1].rstrip().endswith("launch total time is") and line.lstrip()[:1].isdigit():
-            held = (held[0], f"{held[1].rstrip()} {line.lstrip()}")
+            held = (held[0], f"{held[1].rstrip()} {line.lstrip()}", unended)
             continue
         if held:
-            yield *held, False
-        held = (number, line)
+            yield held
+        held = (number, line, unended)
     if held:
-        yield *held, document.ends_mid_line
+        yield held
 
 
 def runs_in(document: Document) -> Iterator[Run]:

@@ -21,6 +21,7 @@ _BUILD_WORDS = re.compile(
     rf"[_-](?:{PRECISION}|(?:bm)?168[48]x?|cv186(?:x|ah)|\dcores?|core\d|asym)(?![a-z0-9])", re.IGNORECASE
 )
 _BOXES = {"SE5": "BM1684", "SE7": "BM1684X", "SE9-16": "BM1688", "SE9-8": "CV186X"}
+_CARDS = {"SC5": "BM1684", "SC7": "BM1684X", "SRM1": "BM1684X"}
 _STATED_UNITS = {"ms": r"毫秒|millisecond|单位\S{0,3}ms|\(ms\)", "s": r"单位[均为是]{1,2}秒|in seconds|\(s\)"}
 
 
@@ -87,7 +88,7 @@ def _build(line: int, names: list[str], further: str) -> Run | None:
     name = _BUILD_WORDS.sub("", re.sub(rf"[_-]{params.get('batch_size')}b(?=(?:_\dcore)?$)", "", stem))
     if further and (rest := " ".join(cell for cell in others if cell != platform)):
         params[further] = rest
-    if "pcie" in platform.lower() and further == "program":
+    if ("pcie" in platform.lower() or platform.startswith(tuple(_CARDS))) and further == "program":
         params["host"] = "pcie"
     return Run(
         benchmark=name,
@@ -103,7 +104,8 @@ def _build(line: int, names: list[str], further: str) -> Run | None:
 def _chip_of(platform: str) -> str | None:
     if re.search(r"\.(?:py|soc|pcie)$", platform):
         return None
-    return chip_named(platform) or next((chip for box, chip in _BOXES.items() if platform.startswith(box)), None)
+    products = (_BOXES | _CARDS).items()
+    return chip_named(platform) or next((chip for product, chip in products if platform.startswith(product)), None)
 
 
 def _recognise(document: Document) -> bool:
