@@ -24,6 +24,7 @@ _SHORTEST_SLOPE = 10
 _PENALTY = 3.0
 """A piece costs this many times ln(n) variances, and a slope twice that."""
 _CLIP = 2.5
+_FAR = 10
 _QUARTILE_OF_STEPS = 1.627
 """The upper quartile of |x[i] - x[i-1]| for normal noise of deviation 1."""
 _LEAST_NOISE = 1e-6
@@ -138,9 +139,17 @@ def _without_spikes(points: Floats) -> tuple[Floats, Floats]:
         return points, np.maximum(points.std(1), _LEAST_NOISE)
     steps = np.sort(np.abs(np.diff(points)))
     spread = np.maximum(steps[:, 3 * (steps.shape[1] - 1) // 4] / _QUARTILE_OF_STEPS, _LEAST_NOISE)
-    mirrored = np.concatenate([points[:, 4:0:-1], points, points[:, -2:-6:-1]], 1)
-    median = np.sort(sliding_window_view(mirrored, 9, 1))[..., 4]
+    median, far = _running_median(points), _FAR * spread[:, None]
+    # A cluster of spikes can carry the median off for too few points to make a piece, and would then pass for noise.
+    if len(rows := np.flatnonzero((np.abs(np.diff(median)) > far).any(1))):
+        again = _running_median(median[rows])
+        median[rows] = np.where(np.abs(again - median[rows]) > far[rows], again, median[rows])
     return np.clip(points, median - _CLIP * spread[:, None], median + _CLIP * spread[:, None]), spread
+
+
+def _running_median(rows: Floats) -> Floats:
+    mirrored = np.concatenate([rows[:, 4:0:-1], rows, rows[:, -2:-6:-1]], 1)
+    return np.sort(sliding_window_view(mirrored, 9, 1))[..., 4]
 
 
 def _price(length: int) -> float:

@@ -130,3 +130,8 @@ def test_zero_negative_and_huge_levels_are_judged(before, after, change):
 def test_a_history_is_judged_alike_in_any_batch():
     histories = [points(noisy([1] * size + [1.03] * size, seed=size)) for size in (2, 9, 40, 41, 400)]
     assert detect(histories) == [detect([one])[0] for one in histories]
+
+
+@pytest.mark.parametrize("tail", [[1e-3, 1e-3, 1.2, 1e-3], [1e-3, 1e-3, 1.2, 1.2, 1e-3, 1e-3, 1.2, 1e-3, *[1.2] * 20]])
+def test_a_cluster_of_wild_points_hides_no_earlier_step(tail):
+    assert ("step", 40, True) in moves(noisy([1] * 40 + [1.2] * 40 + tail))
