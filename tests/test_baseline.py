@@ -99,3 +99,13 @@ def test_commits_listed_in_the_settings_fall_back_too(db, write):
     write("perfdb.yaml", "commits: [spring, summer, autumn]")
     store(db, write, steady("spring", 10), steady("autumn", 12))
     assert db.compare("summer..autumn").base == "spring"
+
+
+def test_a_device_that_the_base_never_ran_on_is_taken_where_it_last_did(each_engine, db, write):
+    lagging = steady("v1", 20, hardware="T4"), steady("v2", 24, hardware="T4"), steady("v4", 30, hardware="T4")
+    store(db, write, *lagging, *(steady(f"v{n}", 10) for n in (1, 2, 3, 4)), steady("v4", 5, hardware="A10"))
+    gate = db.check("v3..v4")
+    found = {row.series.hardware: row for row in gate.comparison.rows}
+    assert {name: row.verdict for name, row in found.items()} == {"T4": "worse", "A10": "added", "L4": "same"}
+    assert (found["T4"].change, gate.exit_code) == (pytest.approx(0.25), 1)
+    assert "v3 has no results on T4, so the base there is v2." in gate.comparison.notes

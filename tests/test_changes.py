@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 import perfdb
+from perfdb.report.changes import changes_sheet
+from perfdb.report.text import render_text
 from perfdb.store.cache import Cache
 from perfdb.times import iso_time
 
@@ -39,7 +41,7 @@ def cached_files():
     return list(Path(os.environ["XDG_CACHE_HOME"]).rglob("*.kept"))
 
 
-def test_changes_are_ranked_worst_first_with_their_ranges(store, cli):
+def test_changes_are_ranked_worst_first_with_their_ranges(each_engine, store, cli):
     store(
         rows("mild", [1] * 10 + [1.1] * 10),
         rows("severe", [1] * 14 + [2] * 6),
@@ -104,7 +106,7 @@ def test_a_filter_on_env_does_thin_the_history(store, db):
     assert [len(db.changes(where).rows) for where in ("", "host=a", "")] == [1, 0, 1]
 
 
-def test_failed_vanished_and_diverged_series_are_findings(store, db):
+def test_failed_vanished_and_diverged_series_are_findings(each_engine, store, db):
     crash = rows("crashed", [1], first=9, status="failed", failure="out of memory")
     store(
         rows("crashed", [1] * 9),
@@ -139,7 +141,7 @@ def test_runs_with_no_commit_are_judged_in_order_of_time(store, db, cli):
     assert [turn.index for turn in db.history("net").histories[0].turns] == [10]
 
 
-def test_history_marks_steps_and_drift(store, cli):
+def test_history_marks_steps_and_drift(each_engine, store, cli):
     store(rows("step", [1] * 10 + [1.3] * 10), rows("creep", [1 + number / 200 for number in range(40)]))
     marked = [(row["commit"], row["kind"]) for row in cli("history", "-f", "json").rows if row["kind"]]
     assert marked == [("n39", "drift"), ("n10", "step")]
@@ -192,7 +194,7 @@ def test_a_kept_answer_equals_a_cold_one_whatever_happens(store, db, cli, monkey
     assert ("calm", "worse", "n1100") not in brief(answers[11])
 
 
-def test_results_of_a_branch_join_the_history_when_it_is_merged(store, db, git):
+def test_results_of_a_branch_join_the_history_when_it_is_merged(each_engine, store, db, git):
     hashes = [git.commit(f"Change {number}") for number in range(8)]
     git("switch", "--quiet", "--create", "topic")
     hashes += [git.commit(f"Topic {number}") for number in range(4)]
@@ -251,3 +253,12 @@ def test_the_cache_drops_its_oldest_entries_to_stay_within_its_size():
         os.utime(file, (key, key))
     cache.trim()
     assert [key for key in range(5) if cache.get(key, 1)] == [2, 3, 4]
+
+
+@pytest.mark.parametrize("width", [80, 120])
+def test_long_names_are_shown_whole_in_a_terminal(store, db, width):
+    names = [f"suite.{'Geometry' * 4}.time_{part}_{'of_a_grid' * 3}" for part in ("edges", "faces")]
+    store(*(rows(name, [1] * 10 + [2] * 10, params={"grid": "fine-" * 9 + "mesh"}) for name in names))
+    store(rows(names[0], [1] * 20, params={"grid": "coarse"}))
+    text = render_text(changes_sheet(db.changes(), width=width), width=width)
+    assert all(name in text for name in names) and max(map(len, text.splitlines())) <= width

@@ -1,5 +1,6 @@
 import csv
 import io
+import shlex
 import statistics
 from xml.etree import ElementTree
 
@@ -18,7 +19,7 @@ def slower(db, write):
     store(db, write, steady("v1", 10), steady("v2", 10.8), *decoder)
 
 
-def test_exit_codes_tell_pass_regression_error_and_doubt_apart(db, write, cli, slower):
+def test_exit_codes_tell_pass_regression_error_and_doubt_apart(each_engine, db, write, cli, slower):
     store(db, write, runs("v3", 10), runs("v4", 50), runs("v5", 1, benchmark="other"))
     calls = {"v2..v1": 0, "v1..v2": 1, "v1..v9": 2, "v3..v4": 3, "v2..v2": 3, "v4..v5": 1}
     assert {span: cli("check", "--commit", span).code for span in calls} == calls
@@ -86,7 +87,7 @@ def test_a_target_needs_no_baseline(db, write, cli):
     assert cli("check", "--commit", "v2").code == 1
 
 
-def test_an_accepted_regression_stops_failing_until_it_is_withdrawn(cli, slower):
+def test_an_accepted_regression_stops_failing_until_it_is_withdrawn(each_engine, cli, slower):
     assert cli("accept", "--commit", "v1..v2").code == 2
     assert cli("accept", "--commit", "v1..v2", "--where", "decoder", "--reason", "No").code == 2
     assert cli("accept", "--commit", "v1..v2", "--reason", "Wider layers").code == 0
@@ -96,14 +97,14 @@ def test_an_accepted_regression_stops_failing_until_it_is_withdrawn(cli, slower)
     assert cli("check", "--commit", "v1..v2").code == 1
 
 
-def test_an_acceptance_covers_neither_a_further_nor_a_later_regression(db, write, slower):
+def test_an_acceptance_covers_neither_a_further_nor_a_later_regression(each_engine, db, write, slower):
     db.accept("v1..v2", reason="Wider layers")
     store(db, write, steady("v3", 10.8), steady("v4", 12), steady("v5", 10), steady("v6", 10.8))
     codes = [db.check(span, where="encoder").exit_code for span in ("v1..v3", "v1..v4", "v5..v6")]
     assert codes == [0, 1, 1]
 
 
-def test_golden_values_are_written_from_typed_runs_and_then_enforced(cli):
+def test_golden_values_are_written_from_typed_runs_and_then_enforced(each_engine, cli):
     speeds = [5210.5, 5188.25, 5231.75, 5202.5, 5219.25, 5195.5]
     mean, deviation = statistics.fmean(speeds), statistics.stdev(speeds)
 
@@ -160,3 +161,41 @@ def test_long_names_cost_a_terminal_none_of_the_figures(db, write, width):
     text = render_text(comparison_sheet(db.compare("v1..v2"), Room(width=width)), width=width)
     assert max(map(len, text.splitlines())) <= width
     assert all(part in text for part in ("a_long_name_for_a_language_model b128", "→ 12.00 ms", "+20.0%", "±", "6+6"))
+
+
+def crashes(commit, times, benchmark="decoder"):
+    return runs(commit, *[1] * times, benchmark=benchmark, status="failed", failure="killed")
+
+
+def test_what_was_failing_at_the_base_does_not_fail_the_gate(db, write, cli):
+    store(db, write, steady("v1", 10), steady("v2", 10), crashes("v1", 1), crashes("v2", 1))
+    outcome = cli("check", "--commit", "v1..v2")
+    assert outcome.code == 0 and "It was failing already." in outcome.out
+
+
+@pytest.mark.parametrize(("failed", "allow", "code"), [(1, [], 0), (5, [], 3), (5, ["--allow", "failed"], 0)])
+def test_crashes_beside_good_runs_are_said_and_a_majority_is_a_doubt(db, write, cli, failed, allow, code):
+    store(db, write, steady("v1", 10), steady("v2", 10, times=3), crashes("v2", failed, "encoder"))
+    outcome = cli("check", "--commit", "v1..v2", *allow)
+    assert outcome.code == code and "Some runs of encoder failed at the head" in outcome.out
+
+
+def test_a_pass_says_how_much_could_not_be_told(db, write, cli):
+    store(db, write, runs("v1", 10), runs("v2", 10.9))
+    assert "no regression found, but 1 of 1 series unsure" in cli("check", "--commit", "v1..v2").out
+
+
+def test_a_time_of_zero_can_be_accepted(db, write):
+    store(db, write, steady("v1", 10), steady("v2", 0))
+    assert db.check("v1..v2").exit_code == 3
+    db.accept("v1..v2", reason="The step is folded away")
+    assert db.check("v1..v2").exit_code == 0
+
+
+def test_the_advised_command_accepts_what_was_checked_and_no_more(db, write, cli, slower):
+    tuned = (steady(f"v{n}", 10 * n, benchmark="ranker", params={"batch_size": 8 * n}) for n in (1, 2))
+    store(db, write, *tuned)
+    check = ("check", "--commit", "v1..v2", "--best", "batch_size", "--where", "ranker hw:l4")
+    advised = shlex.split(cli(*check).out.partition("If this is meant: perfdb ")[2])
+    assert (cli(*advised).code, cli(*check).code) == (0, 0)
+    assert db.check("v1..v2", where="encoder").exit_code == 1

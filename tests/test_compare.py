@@ -157,7 +157,7 @@ def test_the_filter_picks_series_and_verdicts(db, write):
     assert "No series matches nothing" in db.compare("v1..v2", where="nothing").notes[0]
 
 
-def test_devices_are_compared_at_their_latest_results_by_any_unique_part(db, write):
+def test_devices_are_compared_at_their_latest_results_by_any_unique_part(each_engine, db, write):
     store(db, write, steady("v1", 99, hardware="A10"), steady("v2", 20, hardware="A10"))
     store(db, write, steady("v1", 10, hardware="NVIDIA A100-SXM4-80GB"), steady("v1", 9, hardware="A100 PCIe 40GB"))
     found = db.compare(hardware="a10..a100-80")
@@ -227,3 +227,41 @@ def test_two_folders_do_not_pair_unrelated_benchmarks(db, write):
     write("new/all.jsonl", steady(None, 10) + steady(None, 9, benchmark="fresh"))
     assert verdicts(db.compare_paths("old", "new")) == {"gone": "missing", "fresh": "added", "encoder": "same"}
     assert not any(math.isnan(row.change or 0) for row in db.compare_paths("old", "old").rows)
+
+
+def test_an_earlier_value_never_stands_in_for_a_device_whose_latest_run_failed(db, write):
+    crash = runs("v2", 1, hardware="T4", status="failed", failure="killed")
+    store(db, write, steady("v1", 10), steady("v1", 20, hardware="T4"), crash)
+    assert verdicts(db.compare(hardware="L4..T4")) == {"encoder": "failed"}
+    store(db, write, steady("v3", 20, hardware="T4"))
+    (row,) = db.compare(hardware="L4..T4").rows
+    assert (row.verdict, row.notes) == ("worse", [])
+
+
+@pytest.mark.parametrize("others", [0, 9])
+def test_a_device_last_measured_long_ago_is_compared_at_its_own_latest(db, write, others):
+    old = (runs(f"v{n}", 20 + n, hardware="T4") for n in (1, 2, 3))
+    crowd = (runs("v1", 1, hardware="A10", benchmark=f"other{n}") for n in range(others))
+    store(db, write, *old, *crowd, *(runs(f"v{n}", n) for n in range(1, 31)))
+    (row,) = db.compare(hardware="T4..L4").rows
+    assert (row.base.values, row.head.values) == ([0.023], [0.030])
+
+
+def test_a_param_left_out_at_its_default_is_a_side(db, write):
+    store(db, write, steady("v1", 10), steady("v1", 30, params={"mode": "train"}), steady("v1", 5, benchmark="other"))
+    found = db.compare(by="mode=infer..train")
+    assert verdicts(found) == {"encoder": "worse"}
+    assert "A series that states no mode is taken as infer." in found.notes
+
+
+def test_a_setting_that_each_backend_means_differently_is_a_difference_only_within_one(db, write):
+    settings = [("v1", "torch", "8", "a"), ("v2", "torch", "4", "a"), ("v2", "onnxruntime", "1", "b")]
+    store(db, write, *(steady(c, 10, backend=b, env={"inter_op_threads": n, "host": h}) for c, b, n, h in settings))
+    assert [one.key for one in db.compare(by="backend=torch..onnx").differences] == ["host"]
+    assert [one.key for one in db.compare("v1..v2").differences] == ["inter_op_threads"]
+
+
+def test_a_path_that_holds_several_commits_says_that_they_are_mixed(db, write):
+    old, new = write("old.jsonl", steady("v1", 10) + steady("v2", 20)), write("new.jsonl", steady("v3", 20))
+    (note,) = db.compare_paths(old, new).notes
+    assert "old.jsonl holds runs of 2 commits" in note

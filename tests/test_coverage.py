@@ -29,7 +29,7 @@ def history(db, write):
     return db
 
 
-def test_at_a_commit_each_plan_is_measured_stale_failed_or_never(history):
+def test_at_a_commit_each_plan_is_measured_stale_failed_or_never(each_engine, history):
     answer = history.coverage(commit="v1.2")
     assert (states(answer), answer.headline) == (["measured", "stale", "failed", "never"], "1 of 4 measured")
     assert answer.rows[1].commit.name == "v1.1"
@@ -61,7 +61,7 @@ def test_a_filter_picks_plans_and_the_runs_that_count(history, where, expected):
     assert states(history.coverage(where)) == expected
 
 
-def test_json_carries_what_a_runner_needs(history, cli, folder):
+def test_json_carries_what_a_runner_needs(each_engine, history, cli, folder):
     answer = cli("coverage", "--commit", "v1.2", "--format", "json").json
     last = answer["rows"][-1]
     assert (last["name"], last["kind"], last["state"]) == ("net_batch_size_8", "timing", "never")

@@ -41,7 +41,7 @@ def cells(answer, *fields):
     return {(row["hardware"], row["params"].get("batch_size")): tuple(map(row.get, fields)) for row in answer.records()}
 
 
-def test_cells_have_ratios_a_best_and_gaps_that_differ(db, sweep):
+def test_cells_have_ratios_a_best_and_gaps_that_differ(each_engine, db, sweep):
     found = cells(db.matrix(baseline="a10"), "state", "ratio", "best")
     assert found["A100", 16] == ("measured", 3, True)
     assert found["A10", 16] == ("measured", 1, False)
@@ -146,3 +146,18 @@ def test_odd_values_survive_every_output(store, cli, words, format):
     values = [0, -3, "NaN", "Infinity", 1e308, 1e-308]
     store(*(run(name, 2**size, value, value) for name in ("A10", None) for size, value in enumerate(values)))
     assert cli(*words, "--format", format).code == 0
+
+
+def test_entries_of_a_ranking_line_up_at_each_devices_best_system_with_no_flag(db, store):
+    entries = [("A10", "a/1", "int8", "x", 90), ("A10", "b/2", "fp16", "y", 100), ("A100", "c/3", "fp8", "z", 400)]
+    store(
+        *(
+            run(device, 1, speed, benchmark=name, backend=backend, params={"system": system * 5, "precision": form})
+            for device, system, form, backend, speed in entries
+            for name in ("net", "net-large")
+        )
+    )
+    found = db.matrix("net")
+    assert [(cell.value, cell.ratio) for row in found.rows for cell in row.cells] == [(100, 1), (400, 4)]
+    assert "c/3c/3c/3c/3c/3 fp8 z" in render_text(matrix_sheet(found, 80), width=80)
+    assert len(db.matrix("net", best="system").rows) == 3

@@ -79,23 +79,18 @@ class Judging(Opened):
         with side_by_side(self._project.folder, base, head, question) as (scratch, comparison):
             return gate(scratch, comparison, allow, tolerance)
 
-    def accept(self, commit: str, *, reason: str = "", where: str = "", undo: bool = False) -> Comparison:
+    def accept(
+        self, commit: str, *, reason: str = "", best: str = "", where: str = "", undo: bool = False
+    ) -> Comparison:
         """Record that the regressions in `A..B` are meant, so that `check` passes them. Gives those rows."""
         from perfdb.intake.accepting import accept
+        from perfdb.queries.comparing.compare import Question
 
-        return accept(self._project, commit, where, reason, undo=undo)
+        return accept(self._project, Question(commit, best=best, where=where), reason, undo=undo)
 
     def golden(self, commit: str = "", *, where: str = "", dry_run: bool = False) -> Golden:
         """Write golden values for `check`, from one commit or the latest results. Other series keep theirs."""
-        from dataclasses import replace
-
-        from perfdb.queries.answer import series_order
-        from perfdb.queries.comparing.golden import golden_values
-        from perfdb.settings.golden import read_golden, write_golden
+        from perfdb.queries.comparing.golden import golden_values, keep_golden
 
         found = golden_values(self._project, commit, where)
-        if dry_run or not found.rows:
-            return found
-        values = read_golden(found.file) | {row.series: row for row in found.rows}
-        write_golden(found.file, sorted(values.values(), key=lambda value: series_order(value.series)))
-        return replace(found, written=True)
+        return found if dry_run or not found.rows else keep_golden(self._project, found)

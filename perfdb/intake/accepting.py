@@ -8,29 +8,31 @@ from perfdb.errors import UsageError
 from perfdb.project import Project
 from perfdb.queries.comparing.ancestry import Ancestry
 from perfdb.queries.comparing.compare import Question, compare
-from perfdb.queries.comparing.rules import REGRESSIONS, acceptances_between
+from perfdb.queries.comparing.rules import acceptances_between, is_regression, standing_acceptances
 from perfdb.queries.comparison import Comparison
 from perfdb.store.acceptances import Acceptance, add_acceptances
 from perfdb.text import plain
 
 
-def accept(project: Project, commit: str, where: str, reason: str, *, undo: bool) -> Comparison:
+def accept(project: Project, question: Question, reason: str, *, undo: bool) -> Comparison:
     """The comparison, cut down to the rows that were accepted or withdrawn."""
     reason = plain(reason).strip()
     if undo == bool(reason):
         raise UsageError("Say why the regression is accepted with --reason, or withdraw that with --undo.")
-    found = compare(project, Question(commit, where=where))
+    found = compare(project, question)
+    where = question.where
     assert found.head_commit
     if found.head_dirty:
         raise UsageError("Only a commit's regression can be accepted. Commit the changes, and measure again.")
     with project.store.writing() as writer:
         if undo:
-            standing = acceptances_between(writer, Ancestry(project, writer), found.base_commit, found.head_commit)
+            every, ancestry = standing_acceptances(project, writer), Ancestry(project, writer)
+            standing = acceptances_between(every, ancestry, found.base_commit, found.head_commit)
             shown, accepted = {row.series for row in found.rows}, {one.series for one in standing}
             rows = [replace(row, accepted=None) for row in found.rows if row.series in accepted]
             records = [one._replace(reason=None, time=time.time()) for one in standing if one.series in shown]
         else:
-            rows = [replace(row, accepted=reason) for row in found.rows if row.verdict in REGRESSIONS]
+            rows = [replace(row, accepted=reason) for row in found.rows if is_regression(row)]
             levels = [row.head.value if row.head and math.isfinite(row.head.value) else None for row in rows]
             records = [
                 Acceptance(row.series, found.head_commit.name, level, reason, time.time())

@@ -39,4 +39,15 @@ def side_by_side(
             if len(notices) > _MOST_NOTICES:
                 notes.append(f"{plain(path)} has {len(notices) - _MOST_NOTICES:,} more warnings.")
         found = compare(project, replace(question, commit="..".join(_SIDES), names=(plain(paths[0]), plain(paths[1]))))
+        for path, side in zip(paths, ("base", "head"), strict=True):
+            if path != "-" and any(len(runs.run_ids) > 1 for row in found.rows if (runs := getattr(row, side))):
+                notes += _mixture_notes(folder, path, Store(f"{scratch}/{side}.db"))
         yield project, replace(found, notes=[*notes, *found.notes])
+
+
+def _mixture_notes(folder: Path, path: str, store: Store) -> list[str]:
+    """What look like repeats may be a history. The side's name hid their own commits, so the path is read again."""
+    with closing(Project(store, folder)) as project:
+        commits = len(ingest(project, [path], IngestOptions(dry_run=True, keep_source=False), None).commits)
+    advice = "To keep them apart, ingest it and use --commit A..B"
+    return [f"{plain(path)} holds runs of {commits:,} commits, all taken as repeats. {advice}"] * (commits > 1)

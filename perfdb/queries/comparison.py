@@ -52,6 +52,8 @@ class ComparisonRow:
     """The metric of the same runs whose finding this row repeats, as throughput repeats latency."""
     accepted: str | None = None
     """The user's reason for accepting this regression."""
+    crashes: tuple[int, int] = (0, 0)
+    """How many runs failed at (base, head)."""
 
     @property
     def suspect(self) -> bool:
@@ -108,6 +110,9 @@ class Comparison(Answer):
     differences: Sequence[Difference] = ()
     means: Sequence[GeometricMean] = ()
     """The commonest metric first."""
+    where: str = ""
+    """With `best`, what was asked besides the sides."""
+    best: Sequence[str] = ()
 
     def records(self) -> list[Record]:
         return [row_record(row) for row in self.rows]

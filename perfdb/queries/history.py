@@ -9,6 +9,7 @@ from perfdb.queries.change_list import Change, change_record
 from perfdb.queries.changes.keeping import surveys
 from perfdb.queries.changes.movements import Landmarks, movements
 from perfdb.queries.changes.ranking import split_filter
+from perfdb.queries.naming import named_exactly
 from perfdb.queries.points import Failures, Point, by_series, file_times, points_of
 from perfdb.queries.selection import Selection
 from perfdb.queries.timeline import Timeline, timeline
@@ -63,7 +64,7 @@ def history(project: Project, where: str | Collection[Series], ref: str | None =
     with project.store.reading() as reader:
         selection = Selection(project, reader, where if isinstance(where, str) else "")
         if isinstance(where, str):
-            chosen = _named_exactly(selection) or selection.series
+            chosen = named_exactly(selection)
         else:
             chosen = {id: series for id, series in selection.series.items() if series in where}
         line, file_time = timeline(project, reader, ref), file_times(reader)
@@ -80,12 +81,6 @@ def history(project: Project, where: str | Collection[Series], ref: str | None =
             histories.append(SeriesHistory(chosen[id], points, notes, _turns(changes, points)))
         histories.sort(key=lambda one: series_order(one.series))
         return History(histories, [] if histories else [selection.why_empty()])
-
-
-def _named_exactly(selection: Selection) -> dict[int, Series]:
-    """`history resnet` means the benchmark of that name, if there is one, and not resnet50 too."""
-    words = {value for term in selection.terms if term.key is None and len(term.values) == 1 for value in term.values}
-    return {id: series for id, series in selection.series.items() if series.benchmark in words}
 
 
 def _turns(changes: Sequence[Change], points: Sequence[Point]) -> list[Turn]:

@@ -105,6 +105,7 @@ def matrix(
             return Matrix(metric or "", None, [], [], None, keys, standings.constraints, [], [standings.why_empty()])
         metric = metric_named(metric, metrics) if metric else metrics[0]
         found = standings.of({id for id, series in standings.series.items() if series.metric == metric})
+        keys = keys or _chosen_by_entrants([one.series for one in found])
         grid = _grid(found, standings.failed_without_results(), keys)
         shown = [one for cells in grid.values() for some in cells.values() for one in some]
         newest = standings.newest(shown)
@@ -122,6 +123,13 @@ def matrix(
     better = directions.pop() if len(directions) == 1 else None
     notes += _notes(rows, names)
     return Matrix(metric, better, devices, rows, newest, keys, standings.constraints, metrics, notes)
+
+
+def _chosen_by_entrants(among: Sequence[Series]) -> list[str]:
+    """In a published ranking each entry is a `system` that brings its own software and precision."""
+    if not among or not all("system" in series.params and series.better for series in among):
+        return []
+    return ["system", *["precision"] * any("precision" in series.params for series in among), "backend"]
 
 
 def metric_named(asked: str, known: Collection[str]) -> str:

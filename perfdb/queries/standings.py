@@ -9,6 +9,7 @@ from perfdb.filters import ORDERINGS, parse_filter
 from perfdb.git import short_name
 from perfdb.project import Project
 from perfdb.queries.answer import series_order
+from perfdb.queries.naming import named_exactly
 from perfdb.queries.points import Failures, OfRun, Point, by_series, file_times, point_of, points_of
 from perfdb.queries.selection import KEYS, Selection
 from perfdb.queries.timeline import find_commit, timeline, unknown_commit
@@ -59,7 +60,7 @@ class Standings:
             raise unknown_commit(self._line, commit)
         workloads = project.remembered(reader, "workloads", reader.workloads)
         self._failures = Failures(self.selection.kept(reader.failed_runs()), workloads)
-        self.series = self.selection.series
+        self.series = named_exactly(self.selection)
         if self._at:
             present = {one.series_id for one in reader.observations_at([self._at.id], self.selection.series_ids)}
             self.series = {

@@ -8,7 +8,8 @@ from perfdb.git import short_name
 from perfdb.queries.change_list import Change, Changes, Finding
 from perfdb.queries.distinctions import Distinctions, in_brief
 from perfdb.records import Commit
-from perfdb.report.sheet import Column, Sheet, Table, Toned
+from perfdb.report.narrow import fits, under_headings, wrapped
+from perfdb.report.sheet import Column, Sheet, Table, Toned, Verbatim
 from perfdb.report.words import device_word, needs_backend, show_spread, sparkline, verdict_word, work_name
 from perfdb.text import count, shorten
 from perfdb.times import show_age
@@ -29,19 +30,19 @@ _SHOWN_A_FINDING = 4
 _MOST_FINDINGS = 25
 
 
-def changes_sheet(changes: Changes, *, everything: bool = False) -> Sheet:
+def changes_sheet(changes: Changes, *, everything: bool = False, width: int | None = None) -> Sheet:
     """A heading for each finding, over its largest few changes."""
     findings = changes.findings if everything else changes.findings[:_MOST_FINDINGS]
     backend = needs_backend([row.series for row in changes.rows])
-    sheet: list[str | Toned | Table] = [Toned(headline(changes), "strong")]
+    sheet: list[str | Toned | Table | Verbatim] = [*wrapped([Toned(headline(changes), "strong")], width)]
     for finding in findings:
         entries = _entries(finding, everything)
         shown = entries if everything else _examples(entries)
         rows = [_cells(entry, changes.distinctions, backend) for entry in shown]
-        sheet += ["", finding_title(finding), Table(_COLUMNS, rows)]
+        sheet += ["", *wrapped([finding_title(finding)], width), *_table(rows, width)]
         if hidden := len(finding.changes) - sum(map(len, shown)):
             sheet.append(Toned(f"and {hidden:,} more; --all lists them", "dim"))
-        sheet += [Toned(note, "doubt") for note in _remarks(finding)]
+        sheet += wrapped((Toned(note, "doubt") for note in _remarks(finding)), width)
     if hidden := len(changes.findings) - len(findings):
         sheet += ["", Toned(f"and {count(hidden, 'more finding')}; --all lists them, and since:7d narrows them", "dim")]
     notes = [*changes.notes]
@@ -49,7 +50,15 @@ def changes_sheet(changes: Changes, *, everything: bool = False) -> Sheet:
         notes.append("A verdict with ? rests on few runs. Measure again to confirm it.")
     if changes.too_new and not changes.steady and not changes.findings:
         notes.append("A history needs about six commits. For two of them: perfdb compare --commit A..B")
-    return [*sheet, *[""] * bool(notes and findings), *notes]
+    return [*sheet, *[""] * bool(notes and findings), *wrapped(notes, width)]
+
+
+def _table(rows: Sequence[Sequence[str | Toned]], width: int | None) -> Sheet:
+    """A name cut in the middle often loses what tells it from its neighbour, so long ones go on lines of their own."""
+    kept = sum(not column.drop for column in _COLUMNS)
+    if width is None or fits(Table(_COLUMNS[:kept], [row[:kept] for row in rows]), width):
+        return [Table(_COLUMNS, rows)]
+    return under_headings(Table(_COLUMNS, rows), width)
 
 
 def headline(changes: Changes) -> str:

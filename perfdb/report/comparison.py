@@ -1,16 +1,15 @@
 """`compare`, laid out: what needs attention in a table, and the rest as counts."""
 
-import textwrap
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 
 from perfdb.analysis.verdicts import SAME_WITHIN
 from perfdb.queries.comparison import Comparison, ComparisonRow
 from perfdb.records import Series
 from perfdb.report.comparison_table import LONGEST_NAME, Room, comparison_table
-from perfdb.report.sheet import Sheet, Toned, toned
-from perfdb.text import count, plain, shorten
+from perfdb.report.narrow import wrapped
+from perfdb.report.sheet import Sheet, Toned
+from perfdb.text import count, shorten
 from perfdb.units import show_change
 
 Remarks = Mapping[Series, Sequence[str]]
@@ -25,17 +24,7 @@ _LONGEST_NOTE = 400
 def comparison_sheet(comparison: Comparison, room: Room | None = None) -> Sheet:
     room = room or Room()
     title = Toned(f"{span(comparison)}: {headline(comparison)}", "strong")
-    return [*wrapped([title, *preamble(comparison)], room), *body(comparison, comparison.rows, {}, room)]
-
-
-def wrapped(lines: Iterable[str | Toned], room: Room) -> list[Toned]:
-    """Broken between words, where a terminal would break them anywhere."""
-    wrap = partial(textwrap.wrap, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
-    return [
-        Toned(part, tone)
-        for text, tone in map(toned, lines)
-        for part in (wrap(plain(text), room.width) if room.width else [text])
-    ]
+    return [*wrapped([title, *preamble(comparison)], room.width), *body(comparison, comparison.rows, {}, room)]
 
 
 def span(comparison: Comparison) -> str:
@@ -80,7 +69,7 @@ def body(comparison: Comparison, rows: Sequence[ComparisonRow], remarks: Remarks
         advice = Counter(note for row in hidden for note in row.notes if undecided).most_common(1)
         closing.append(" ".join([*(shorten(note, _LONGEST_NOTE) for note, _ in advice), "--all lists every row."]))
     notes = [f"[{number}] {shorten(note, _LONGEST_NOTE)}" for note, number in footnotes.items()]
-    below = wrapped([*notes, *(Toned(line, "dim") for line in closing if line)], room)
+    below = wrapped([*notes, *(Toned(line, "dim") for line in closing if line)], room.width)
     return ["", *table, *[""] * bool(below), *below] if shown else below
 
 

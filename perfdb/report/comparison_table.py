@@ -1,6 +1,5 @@
 """The rows of a comparison as a table; where that is too wide, under a heading for each benchmark."""
 
-import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,14 +8,13 @@ from perfdb.filters import series_fact
 from perfdb.params import show_params
 from perfdb.queries.comparison import Comparison, ComparisonRow
 from perfdb.records import Series
-from perfdb.report.sheet import Column, Sheet, Table, Toned, toned
-from perfdb.report.text import render_text
+from perfdb.report.narrow import fits, under_headings
+from perfdb.report.sheet import Column, Sheet, Table, Toned
 from perfdb.report.words import device_word, needs_backend, show_spread, verdict_word, work_name
-from perfdb.text import plain, shorten
+from perfdb.text import shorten
 from perfdb.units import scale_for, show_change
 
 LONGEST_NAME = 120
-_INDENT = "  "
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +37,7 @@ def comparison_table(
     backend = needs_backend([row.series for row in comparison.rows if not row.base_series and row.head])
     backend = backend or len({row.series.backend for row in rows if row.base_series}) > 1
     devices, runs = {_device(row, comparison) for row in rows}, {_runs(row) for row in rows} - {""}
-    one_device, one_count = len(devices) == 1, len(runs) == 1 and len(rows) > 1
+    one_device, one_count = len(devices) == 1, len(runs) == 1 and sum(bool(_runs(row)) for row in rows) > 1
     cells: list[list[str | Toned]] = []
     for row, mark in zip(rows, marks, strict=True):
         verdict, more = verdict_word(row.verdict, suspect=row.suspect), followers[row.series]
@@ -51,8 +49,7 @@ def comparison_table(
     shared = [f"On {shorten(name, LONGEST_NAME)}." for name in devices if one_device and name not in ("", "unknown")]
     shared += [f"{counts} runs each." for counts in runs if one_count]
     table = Table(_columns(comparison), cells)
-    fits = width is None or max(map(len, render_text([table]).splitlines()), default=0) <= width
-    return [table] if fits or width is None else _under_headings(table, width), shared
+    return [table] if width is None or fits(table, width) else under_headings(table, width), shared
 
 
 def row_name(row: ComparisonRow, *, backend: bool) -> str:
@@ -77,24 +74,6 @@ def _columns(comparison: Comparison) -> list[Column]:
         Column("runs", numeric=True, drop=2),
         Column(""),
     ]
-
-
-def _under_headings(table: Table, width: int) -> Sheet:
-    groups: dict[tuple[str, ...], list[Sequence[str | Toned]]] = {}
-    for verdict, name, device, *rest in table.rows:
-        groups.setdefault(tuple(toned(cell).text for cell in (verdict, name, device)), []).append([verdict, *rest])
-    columns = [replace(column, drop=0) for column in (table.columns[0], *table.columns[3:])]
-    rows, room = [row for group in groups.values() for row in group], width - len(_INDENT)
-    lines = render_text([Table(columns, rows)], width=room).splitlines()
-    if max(map(len, lines)) > room:
-        lines = render_text([Table([table.columns[0], *table.columns[3:]], rows)], width=room).splitlines()
-    sheet, remaining, previous = [Toned(_INDENT + lines[0], "dim")], iter(lines[1:]), None
-    for (_, *names), group in groups.items():
-        if names != previous:
-            sheet += [Toned(line, "strong") for line in textwrap.wrap(plain(" · ".join(filter(None, names))), width)]
-        sheet += [Toned(_INDENT + next(remaining), toned(row[0]).tone) for row in group]
-        previous = names
-    return sheet
 
 
 def _device(row: ComparisonRow, comparison: Comparison) -> str:

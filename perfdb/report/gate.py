@@ -1,12 +1,14 @@
 """`check`, `accept` and `golden`, laid out."""
 
+import shlex
 from collections import Counter
 
-from perfdb.queries.comparing.gate import Gate
+from perfdb.queries.comparing.gate import Gate, GateRow
 from perfdb.queries.comparing.golden import Golden, limit_of
 from perfdb.queries.comparison import Comparison
-from perfdb.report.comparison import body, headline, preamble, span, wrapped
+from perfdb.report.comparison import body, headline, preamble, span
 from perfdb.report.comparison_table import Room
+from perfdb.report.narrow import wrapped
 from perfdb.report.sheet import Column, Sheet, Table, Toned
 from perfdb.report.words import device_word, needs_backend, work_name
 from perfdb.text import count, shorten
@@ -23,13 +25,15 @@ _MOST_NOTES = 10
 def gate_sheet(gate: Gate, room: Room) -> Sheet:
     comparison = gate.comparison
     # Why a row fails is plain from its verdict; a broken limit, or a regression that passes, needs saying.
-    said = {one.row.series: one.reasons if one.outcome == "pass" else one.broken for one in gate.rows}
+    said = {
+        one.row.series: one.reasons if one.outcome == "pass" or _is_unreliable(one) else one.broken for one in gate.rows
+    }
     remarks = {series: reasons for series, reasons in said.items() if reasons}
     word, tone = _OUTCOMES[gate.outcome]
     titles = [Toned(f"{word}: {_reasons(gate)}.", tone), Toned(f"{span(comparison)}: {headline(comparison)}", "strong")]
     notes = [*preamble(comparison), *(shorten(note, 400) for note in gate.notes[:_MOST_NOTES])]
     table = body(comparison, [one.row for one in gate.rows], remarks, room)
-    return [*wrapped([*titles, *notes], room), *table, *wrapped(_advice(gate), room)]
+    return [*wrapped([*titles, *notes], room.width), *table, *wrapped(_advice(gate), room.width)]
 
 
 def accepted_sheet(comparison: Comparison) -> Sheet:
@@ -68,12 +72,21 @@ def _reasons(gate: Gate) -> str:
     if gate.outcome == "pass":
         excused = sum(bool(one.reasons) for one in gate.rows)
         parts = [f"{count(excused, 'regression')} let through" if excused else "no regression found"]
-        return ", ".join([*parts, *[f"{count(gate.limits_checked, 'limit')} met"] * bool(gate.limits_checked)])
+        parts += [f"{count(gate.limits_checked, 'limit')} met"] * bool(gate.limits_checked)
+        unsure = sum(one.row.verdict == "unsure" for one in gate.rows)
+        return ", ".join([*parts, *[f"but {unsure:,} of {len(gate.rows):,} series unsure"] * bool(unsure)])
     rows = [one for one in gate.rows if one.outcome == gate.outcome]
     if gate.outcome == "doubt":
-        return f"{count(len(rows), 'suspect')}, not confirmed" if rows else "nothing was compared"
+        crashing = sum(map(_is_unreliable, rows))
+        parts = [f"{count(len(rows) - crashing, 'suspect')}, not confirmed"] * (len(rows) > crashing)
+        parts += [f"most runs of {count(crashing, 'series', 'series')} failed"] * bool(crashing)
+        return "; ".join(parts) or "nothing was compared"
     kinds = Counter("beyond a limit" if one.broken else one.row.verdict for one in rows)
     return ", ".join(f"{number:,} {'confirmed worse' if kind == 'worse' else kind}" for kind, number in kinds.items())
+
+
+def _is_unreliable(one: GateRow) -> bool:
+    return one.outcome == "doubt" and not one.row.suspect
 
 
 def _advice(gate: Gate) -> list[str]:
@@ -85,5 +98,7 @@ def _advice(gate: Gate) -> list[str]:
         and not comparison.head_dirty
         and any(one.outcome == "fail" and not one.broken for one in gate.rows)
     ):
-        return [f"If this is meant: perfdb accept --commit {span(comparison)} --reason TEXT"]
+        words = ["--commit", span(comparison), *(word for key in comparison.best for word in ("--best", key))]
+        words += ["--where", comparison.where] * bool(comparison.where)
+        return [f"If this is meant: perfdb accept {shlex.join(words)} --reason TEXT"]
     return []

@@ -1,5 +1,6 @@
 """`matrix`, laid out: devices across where they fit, and else down the side."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, repeat
@@ -9,6 +10,7 @@ from perfdb.params import show_params
 from perfdb.queries.distinctions import distinctions, in_brief
 from perfdb.queries.matrix import Cell, Device, Matrix, MatrixRow
 from perfdb.records import Params
+from perfdb.report.narrow import wrapped
 from perfdb.report.sheet import Column, Sheet, Table, Toned, toned
 from perfdb.report.words import work_name
 from perfdb.text import shorten
@@ -23,6 +25,7 @@ _MOST_DEVICES_ACROSS = 6
 _WIDEST_NAME = 40
 _WIDEST_HEADING = 24
 _WIDEST_CHOICE = 20
+_NARROWEST_CHOICE = 14
 _PIPE_WIDTH = 160
 _A_SCREEN = 30
 
@@ -41,10 +44,11 @@ def matrix_sheet(matrix: Matrix, width: int | None = None) -> Sheet:
         by_benchmark = groupby(matrix.rows, key=lambda row: row.work.benchmark)
         sections = [_section(matrix, list(rows), unit, width) for _, rows in by_benchmark]
         blocks = [*(block for section in sections for block in ("", *section)), ""]
-    title, notes = Toned(matrix_title(matrix, unit), "strong"), [Toned(note, "doubt") for note in matrix.notes]
+    title = wrapped([Toned(matrix_title(matrix, unit), "strong")], width)
+    notes = wrapped((Toned(note, "doubt") for note in matrix.notes), width)
     if len(matrix.rows) > _A_SCREEN:
-        return [title, *notes, *blocks, *_legend(matrix), *notes]
-    return [title, *blocks, *_legend(matrix), *notes]
+        return [*title, *notes, *blocks, *_legend(matrix), *notes]
+    return [*title, *blocks, *_legend(matrix), *notes]
 
 
 def _section(matrix: Matrix, rows: Sequence[MatrixRow], unit: str | None, width: int) -> Blocks:
@@ -70,9 +74,11 @@ def _section(matrix: Matrix, rows: Sequence[MatrixRow], unit: str | None, width:
     if _table_count(upright) == 1 and len(rows) > 1 and len(devices) <= max(len(rows), _MOST_DEVICES_ACROSS):
         return [*heading, *upright]
     best = min(_on_its_side(names, devices, by_row, width), upright, key=_table_count)
-    is_sparse = sum(cell.state != "not run" for row in rows for cell in row.cells) < 2 * len(rows)
-    if shared and is_sparse and _table_count(best) > 1:
-        best = [_as_list(names, devices, scaled)]
+    filled = sum(cell.state != "not run" for row in rows for cell in row.cells)
+    is_sparse = filled < len(rows) * max(2, len(devices) / 3)
+    long_choice = any(len(show_params(cell.chosen or {})) > _WIDEST_CHOICE for cell, _ in scaled[0])
+    if shared and ((is_sparse and _table_count(best) > 1) or (len(rows) == 1 and long_choice)):
+        best = [_as_list(names, devices, scaled, width)]
     return [*heading, *best]
 
 
@@ -80,17 +86,37 @@ def _table_count(blocks: Blocks) -> int:
     return sum(isinstance(block, Table) for block in blocks)
 
 
-def _as_list(names: Sequence[str], devices: Sequence[str], scaled: Sequence[Sequence[tuple[Cell, Scale]]]) -> Table:
-    """Where hardly a row is on two devices, a grid would be all gaps."""
+def _as_list(
+    names: Sequence[str], devices: Sequence[str], scaled: Sequence[Sequence[tuple[Cell, Scale]]], width: int
+) -> Table:
+    """Where few rows are on the same devices, a grid would be all gaps. Each row's devices come best first."""
     present = [
-        (name, device, pair)
-        for at, device in enumerate(devices)
-        for name, pair in zip(names, (row[at] for row in scaled), strict=False)
-        if pair[0].state != "not run"
+        (name, device, cell, scale)
+        for name, row in zip(names, scaled, strict=False)
+        for device, (cell, scale) in sorted(zip(devices, row, strict=True), key=lambda pair: _behind(pair[1][0], row))
+        if cell.state != "not run"
     ]
-    columns = Column("device", shrinks=True), Column("params", shrinks=True), Column("value", numeric=True)
-    texts = _column([pair for _, _, pair in present])
-    return Table(columns, [[device, name, text] for (name, device, _), text in zip(present, texts, strict=True)])
+    texts = _column([(replace(cell, chosen=None), scale) for _, _, cell, scale in present])
+    taken = max(*map(len, names), 2 + max(map(len, devices))) + max(len(toned(text).text) for text in texts) + 4
+    room = max(width - taken, _NARROWEST_CHOICE)
+    lines = [
+        (name, device, text, Toned(shorten(" ".join(map(str, (cell.chosen or {}).values())), room), "dim"))
+        for (name, device, cell, _), text in zip(present, texts, strict=True)
+    ]
+    columns = Column("device", shrinks=True), Column("value", numeric=True), Column("best with", shrinks=True)
+    if len(scaled) == 1:
+        return Table(columns, [line[1:] for line in lines])
+    if len(lines) < 2 * len(scaled):
+        return Table((Column("params", shrinks=True), *columns), lines)
+    rows: Grid = []
+    for name, own in groupby(lines, key=lambda line: line[0]):
+        rows += [[Toned(name, "strong"), "", ""], *([f"  {device}", *rest] for _, device, *rest in own)]
+    return Table(columns, rows)
+
+
+def _behind(cell: Cell, row: Sequence[tuple[Cell, Scale]]) -> float:
+    top = next((one.value for one, _ in row if one.best), None)
+    return math.inf if cell.value is None or top is None else abs(cell.value - top)
 
 
 def matrix_title(matrix: Matrix, unit: str | None = None) -> str:

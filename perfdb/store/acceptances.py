@@ -21,10 +21,10 @@ class Acceptance(NamedTuple):
     time: float
 
 
-def standing_acceptances(reader: Reader) -> list[Acceptance]:
+def acceptance_records(reader: Reader) -> list[Acceptance]:
+    """Oldest first."""
     rows = reader.connection.rows("SELECT series, commit_name, value, reason, time FROM acceptances ORDER BY time, id")
-    latest = {row[:2]: row for row in rows}
-    return [Acceptance(Series(*orjson.loads(row[0])), *row[1:]) for row in latest.values() if row[3] is not None]
+    return [Acceptance(Series(*orjson.loads(row[0])), *row[1:]) for row in rows]
 
 
 def add_acceptances(writer: Writer, acceptances: Sequence[Acceptance]) -> None:

@@ -14,6 +14,9 @@ def accept(
     commit: Annotated[str, typer.Option(metavar="A..B", help="The comparison whose regressions are meant.")],
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why they are accepted.")] = "",
     undo: Annotated[bool, typer.Option("--undo", help="Withdraw the acceptance.")] = False,
+    best: Annotated[
+        list[str] | None, typer.Option("--best", metavar="KEY", help="As given to the check that failed.")
+    ] = None,
     where: options.Where = None,
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
@@ -27,7 +30,9 @@ def accept(
     from perfdb.report.gate import accepted_sheet
 
     with perfdb.open(db) as database:
-        accepted = database.accept(commit, reason=reason, where=options.joined(where), undo=undo)
+        accepted = database.accept(
+            commit, reason=reason, best=",".join(best or ()), where=options.joined(where), undo=undo
+        )
     print_answer(accepted, accepted_sheet, format)
 
 

@@ -31,7 +31,8 @@ def changes(
 
     with perfdb.open(db) as database, progress_bar("Judging") as progress:
         found = database.changes(options.joined(words, where), ref=ref, progress=progress)
-    print_answer(found, lambda answer: changes_sheet(answer, everything=everything), format)
+    width = terminal_width(sys.stdout) if format == OutputFormat.TABLE else None
+    print_answer(found, lambda answer: changes_sheet(answer, everything=everything, width=width), format)
 
 
 def matrix(
@@ -62,6 +63,7 @@ def matrix(
     Example:
       perfdb matrix --baseline a100
       perfdb matrix --best batch_size --where 'latency_p99<10ms'
+      perfdb matrix llama2-70b-99 Offline
       perfdb matrix bert --across batch_size
     """
     if across and (best or baseline):

@@ -13,6 +13,8 @@ from perfdb.store.reader import Reader
 
 _NAMES = ("benchmark", "backend", "hardware")
 _OF_RUNS = ("date", "source", "format", "run")
+_DEFAULTS = {"mode": ("infer",), "compile": ("false",), "provider": ("cpu", "cuda")}
+"""What a runner means by leaving a param out."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,11 +23,18 @@ class Axis:
     values: tuple[str, str]
     of_series: bool
     """Whether the key is part of a series, and so must be set aside for the two sides to pair up."""
+    default: str | None = None
+    """The one of the values that a series which lacks the key is taken to have."""
+    stating: Collection[str] = ()
+    """The benchmarks that have the key at all; the default says nothing of the others."""
 
     def term(self, side: int) -> str:
         """The filter that picks one side."""
         value = self.values[side]
         term = exact_term(self.key, value)
+        if value == self.default:
+            benchmarks = (exact_term("benchmark", name).partition("=")[2] for name in self.stating)
+            return f"{term},none benchmark={','.join(benchmarks)}"
         return term.replace("=", ":", 1) if self.key == "source" else term
 
     def name(self, side: int) -> str:
@@ -52,10 +61,14 @@ def axis_of(by: str, reader: Reader, selection: Selection) -> Axis:
         if not known:
             keys = {*_NAMES, *_OF_RUNS, *params, *(name for env in envs for name in env)}
             raise UsageError(f"Nothing stored has the key {key}.{suggestion(key, keys)}")
+    unstated = [typed.lower() for typed in (base, head) if typed.lower() in _DEFAULTS.get(key, ()) and "none" in known]
+    default = min(unstated, key=known.__contains__) if unstated and "none" not in (base, head) else None
+    known |= {default} if default else set()
     values = one_value(key, base, known), one_value(key, head, known)
     if values[0] == values[1]:
         raise UsageError(f"{base} and {head} both name the {key} {values[0]}. Give two different ones.")
-    return Axis(key, values, of_series)
+    stating = {series.benchmark for series in selection.all_series.values() if key in series.params}
+    return Axis(key, values, of_series, default, sorted(stating))
 
 
 def one_value(key: str, typed: str, known: Collection[str]) -> str:

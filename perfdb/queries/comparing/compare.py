@@ -16,6 +16,7 @@ from perfdb.queries.comparing.sides import DIRTY, History, SideRuns, Sides
 from perfdb.queries.comparison import Comparison, ComparisonRow
 from perfdb.queries.selection import Selection
 from perfdb.settings.gate import gate_settings
+from perfdb.store.acceptances import Acceptance
 from perfdb.store.reader import Reader
 
 _SPAN = re.compile(r"(.*?)(\.\.\.?)(.*)", re.DOTALL)
@@ -78,6 +79,11 @@ def _commits(sides: Sides, question: Question) -> _Chosen:
         base_name, head_name = question.names
         return _Chosen(replace(base, name=base_name, commit=None), replace(head, name=head_name, commit=None))
     base, head, notes = _two_commits(sides, sides, question.commit)
+    base = sides.with_stand_ins(base, head)
+    notes += [
+        f"{base.name} has no results on {device or 'unknown hardware'}, so the base there is {short_name(commit)}."
+        for device, commit in base.stand_ins.items()
+    ]
     return _Chosen(base, head, notes, sides.history(base, head))
 
 
@@ -125,9 +131,10 @@ def _across(project: Project, sides: Sides, question: Question) -> _Chosen:
         base, head = old.head(question.commit), new.head(question.commit)
         notes = [f"Both are at {head.name}."]
     else:
-        base, head = old.latest(""), new.latest("")
+        base, head = old.latest(), new.latest()
         notes = [_latest_note(sides.ancestry, base, head)]
     base, head = (replace(side, name=axis.name(n), commit=None, dirty=None) for n, side in enumerate((base, head)))
+    notes += [f"A series that states no {axis.key} is taken as {axis.default}."] * bool(axis.default)
     notes += [f"{side.name} has no results here." for side in (base, head) if not side.results]
     return _Chosen(base, head, [*filter(None, notes)], axis=axis.key, aside=[axis.key] * axis.of_series)
 
@@ -157,8 +164,7 @@ def _compared(project: Project, sides: Sides, chosen: _Chosen, question: Questio
     rows = judged_rows(
         pairs, Grounds(base, head, aside, chosen.history, contexts, replicates_of(reader, base, head), *limits)
     )
-    if head.commit:
-        rows = rules.with_acceptances(rows, rules.acceptances_between(reader, sides.ancestry, base.commit, head.commit))
+    rows = rules.with_acceptances(rows, _acceptances(project, sides, base, head))
     rows = [
         row for row in rows if selection.keeps_row(row.states, row.head.value if row.head else None, row.series.unit)
     ]
@@ -169,10 +175,23 @@ def _compared(project: Project, sides: Sides, chosen: _Chosen, question: Questio
     if base.commit and (base.commit, None) == (head.commit, head.dirty):
         notes.append(f"Both sides are {head.name}, so its runs are only set against themselves.")
     notes += [] if chosen.axis else findings.crowd_notes(rows)
+    notes += findings.crash_notes(rows)
     notes += _hardware_notes(rows) if rows else [selection.why_empty()]
     differences = [one for one in findings.env_differences(pairs, base, head, contexts) if one.key != chosen.axis]
     means = findings.geometric_means(rows)
-    return Comparison(base.name, head.name, rows, notes, base.commit, head.commit, head.dirty, differences, means)
+    found = Comparison(base.name, head.name, rows, notes, base.commit, head.commit, head.dirty, differences, means)
+    return replace(found, where=question.where.strip(), best=best)
+
+
+def _acceptances(project: Project, sides: Sides, base: SideRuns, head: SideRuns) -> list[Acceptance]:
+    if head.commit is None:
+        return []
+    standing = rules.standing_acceptances(project, sides.reader)
+    found = rules.acceptances_between(standing, sides.ancestry, base.commit, head.commit)
+    for device, commit in base.stand_ins.items():
+        own = [one for one in standing if one.series.hardware == device]
+        found += rules.acceptances_between(own, sides.ancestry, commit, head.commit)
+    return found
 
 
 def _best_keys(best: str, selection: Selection) -> list[str]:

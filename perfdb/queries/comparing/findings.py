@@ -12,7 +12,7 @@ from perfdb.queries.comparing.judged_rows import is_timed
 from perfdb.queries.comparing.pairing import Pair
 from perfdb.queries.comparing.sides import SideRuns
 from perfdb.queries.comparison import ComparisonRow, Difference, GeometricMean
-from perfdb.stored import Context
+from perfdb.stored import Context, Observation
 
 _WORST_FIRST = ("worse", "failed", "missing", "worse?", "changed", "changed?", "better", "better?", "unsure", "added")
 _ALIKE = 1.3
@@ -24,6 +24,8 @@ _OF_ONE_RUN = re.compile(
     r"(?:start|end)_time)",
     re.IGNORECASE,
 )
+_OF_ONE_BACKEND = re.compile(r"inter_op_threads|(?:framework|backend|engine|runtime)(?:_?(?:name|version))?", re.I)
+"""Every backend has these, but each means something else by them."""
 
 
 def worst_first(rows: Iterable[ComparisonRow], *, across: bool) -> list[ComparisonRow]:
@@ -65,6 +67,12 @@ def crowd_notes(rows: Sequence[ComparisonRow]) -> list[str]:
     return []
 
 
+def crash_notes(rows: Sequence[ComparisonRow]) -> list[str]:
+    """A series whose other runs finished may well be `same`, and so be folded away with its note."""
+    names = {row.series.benchmark for row in rows if row.head and row.crashes[1]}
+    return [f"Some runs of {_listed(names)} failed at the head; the others are compared."] if names else []
+
+
 def geometric_means(rows: Sequence[ComparisonRow]) -> list[GeometricMean]:
     """Only over series that both sides have, so that a model which drops out moves no mean."""
     totals = Counter(row.series.metric for row in rows)
@@ -84,19 +92,23 @@ def env_differences(
 ) -> list[Difference]:
     """Series by series, so that two benchmarks with settings of their own are no difference."""
     settings = {
-        (frozenset(run.context_id for run in base.results[old]), frozenset(run.context_id for run in head.results[new]))
+        (_context_ids(base.results[old]), _context_ids(head.results[new]), old.backend == new.backend)
         for old, new in pairs
         if old and new
     }
     found: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
-    for ids in settings:
-        before, after = ([contexts[id].env for id in side] for side in ids)
+    for old_ids, new_ids, one_backend in settings:
+        before, after = ([contexts[id].env for id in side] for side in (old_ids, new_ids))
         for key in set().union(*before) & set().union(*after):
             old, new = ({env[key] for env in side if key in env} for side in (before, after))
-            if old != new and not _OF_ONE_RUN.fullmatch(key):
+            if old != new and not _OF_ONE_RUN.fullmatch(key) and (one_backend or not _OF_ONE_BACKEND.fullmatch(key)):
                 found[key][0].update(old)
                 found[key][1].update(new)
     return [Difference(key, _listed(old), _listed(new)) for key, (old, new) in sorted(found.items())]
+
+
+def _context_ids(runs: Iterable[Observation]) -> frozenset[int]:
+    return frozenset(run.context_id for run in runs)
 
 
 def _listed(values: set[str]) -> str:

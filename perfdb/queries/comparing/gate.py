@@ -8,14 +8,14 @@ from typing import Literal, NamedTuple
 
 from perfdb.errors import UsageError, suggestion
 from perfdb.project import Project
-from perfdb.queries.answer import Answer, Record
+from perfdb.queries.answer import Answer, Record, series_order
 from perfdb.queries.comparing import rules
-from perfdb.queries.comparing.golden import limit_of
+from perfdb.queries.comparing.golden import golden_in_force, limit_of
 from perfdb.queries.comparison import Comparison, ComparisonRow, row_record
 from perfdb.records import Series
 from perfdb.settings.gate import ALLOWANCES, Budget, gate_settings
-from perfdb.settings.golden import golden_file, read_golden
 from perfdb.store.reader import Reader
+from perfdb.text import count
 from perfdb.units import scale_for, show_change
 
 Outcome = Literal["fail", "doubt", "pass"]
@@ -101,8 +101,12 @@ def _limits(
             is_least = series.better == "higher" if budget.bound == "target" else budget.bound == "min"
             limits[series].append(Limit("target" if budget.bound == "target" else "budget", budget.value, is_least))
         if not fitting:
-            notes.append(f"The budget for {budget.where} matches no result{f' in {budget.unit}' * bool(budget.unit)}.")
-    golden = read_golden(golden_file(project.settings, project.folder))
+            unit = f" in {budget.unit}" if budget.unit and named.intersection(measured) else ""
+            notes.append(f"The budget for {budget.where} matches no result{unit}.")
+    golden = golden_in_force(project, reader)
+    if lost := sorted(golden.keys() - project.series(reader).values(), key=series_order):
+        example = f"{lost[0].benchmark} {lost[0].metric}"
+        notes.append(f"No series matches {count(len(lost), 'golden value')}, such as that of {example}.")
     for series in measured:
         if series in golden and series.better:
             limits[series].append(
@@ -113,8 +117,16 @@ def _limits(
 
 def _judged(row: ComparisonRow, allowed: Collection[str], tolerance: float, limits: Sequence[Limit]) -> GateRow:
     outcome, reason = _by_verdict(row, allowed, tolerance)
+    if outcome == "pass" and "failed" not in allowed and _has_become_unreliable(row):
+        outcome, reason = "doubt", "Most of its runs at the head failed, and none at the base."
     broken = list(_broken(row, limits))
     return GateRow(row, "fail" if broken else outcome, [*filter(None, [reason]), *broken], broken)
+
+
+def _has_become_unreliable(row: ComparisonRow) -> bool:
+    """One crash may be a pre-empted job that was tried again."""
+    before, after = row.crashes
+    return bool(row.base and row.head and not before and after > len(row.head.run_ids))
 
 
 def _by_verdict(row: ComparisonRow, allowed: Collection[str], tolerance: float) -> tuple[Outcome, str]:
@@ -123,9 +135,10 @@ def _by_verdict(row: ComparisonRow, allowed: Collection[str], tolerance: float) 
     if row.verdict in ("failed", "missing"):
         if row.verdict in allowed:
             return "pass", f"Series that are {row.verdict} are allowed."
+        if row.verdict == "failed" and row.crashes[0] and not row.base:
+            return "pass", "It was failing already."
         return "fail", "It has no result at the head." if row.verdict == "missing" else "It failed at the head."
-    # A `changed` with a known direction is a value that cannot be believed.
-    if row.verdict != "worse" and not (row.verdict == "changed" and row.series.better):
+    if not rules.is_adverse(row):
         return "pass", ""
     if abs(row.change or 0) <= tolerance:
         return "pass", f"Within its tolerance of {tolerance * 100:g}%."

@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from perfdb.analysis.verdicts import FLOOR
@@ -13,10 +13,12 @@ from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, series_order, series_record
 from perfdb.queries.comparing.ancestry import Ancestry
 from perfdb.queries.comparing.judged_rows import replicates_of
+from perfdb.queries.comparing.renames import present_names
 from perfdb.queries.comparing.sides import Sides
 from perfdb.queries.selection import Selection
-from perfdb.records import Better
-from perfdb.settings.golden import GoldenValue, golden_file
+from perfdb.records import Better, Series
+from perfdb.settings.golden import GoldenValue, golden_file, read_golden, write_golden
+from perfdb.store.reader import Reader
 from perfdb.text import count
 
 _DEVIATIONS = 3
@@ -51,13 +53,29 @@ def limit_of(golden: GoldenValue, better: Better | None) -> float:
     return golden.mean - room if better == "higher" else golden.mean + room
 
 
+def golden_in_force(project: Project, reader: Reader) -> dict[Series, GoldenValue]:
+    """Under the names that their series have today. One written under the new name outranks one that is carried."""
+    written = read_golden(golden_file(project.settings, project.folder))
+    names = present_names(project, reader, written) if written else {}
+    carried = {new: replace(written[old], series=new) for old, new in names.items()}
+    return carried | {series: value for series, value in written.items() if series not in names}
+
+
+def keep_golden(project: Project, found: Golden) -> Golden:
+    """Writes them to the file, where other series keep theirs."""
+    with project.store.reading() as reader:
+        values = golden_in_force(project, reader) | {row.series: row for row in found.rows}
+    write_golden(found.file, sorted(values.values(), key=lambda value: series_order(value.series)))
+    return replace(found, written=True)
+
+
 def golden_values(project: Project, commit: str, where: str) -> Golden:
     """At one commit, or each series at its latest."""
     if ".." in commit:
         raise UsageError(f"Golden values come from one commit; got {commit}.")
     with project.store.reading() as reader:
         sides = Sides(reader, Selection(project, reader, where), Ancestry(project, reader))
-        side = sides.head(commit) if commit else sides.latest("")
+        side = sides.head(commit) if commit else sides.latest()
         replicates = replicates_of(reader, side)
         if not side.results:
             raise UsageError(sides.selection.why_empty())

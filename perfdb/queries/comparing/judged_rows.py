@@ -54,7 +54,7 @@ def judged_rows(pairs: Sequence[Pair], grounds: Grounds) -> list[ComparisonRow]:
             found.high,
             [found.note] if found.note else [],
             base_series=None if old == new else old,
-            reruns=found.reruns if grounds.base.commit and old == new else (0, 0),
+            reruns=found.reruns if old == new and grounds.base.has_own(old) else (0, 0),
             earlier_runs=found.earlier_runs,
         )
         for (old, new), found in zip(matched, judgements, strict=True)
@@ -138,7 +138,7 @@ def _crashed(row: ComparisonRow, before: Sequence[RunHeader], after: Sequence[Ru
         row = replace(row, verdict="failed", failed_run=run_id(after[0].run_number))
     if before and not row.base:
         notes.append(f"It failed at the base{'' if row.head else ' too'}: {before[0].failure}")
-    return replace(row, notes=notes)
+    return replace(row, notes=notes, crashes=(len(before), len(after)))
 
 
 def _failures(side: SideRuns, aside: Collection[str]) -> Failures:

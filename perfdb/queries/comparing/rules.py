@@ -9,14 +9,22 @@ from perfdb.filters import SERIES_KEYS, parse_filter
 from perfdb.params import SHARED_PARAMS
 from perfdb.project import Project
 from perfdb.queries.comparing.ancestry import Ancestry
+from perfdb.queries.comparing.renames import present_names
 from perfdb.queries.comparison import ComparisonRow
 from perfdb.queries.selection import Selection
 from perfdb.records import Commit, Series
 from perfdb.settings.gate import gate_settings
-from perfdb.store.acceptances import Acceptance, standing_acceptances
+from perfdb.store.acceptances import Acceptance, acceptance_records
 from perfdb.store.reader import Reader
 
-REGRESSIONS = ("worse", "failed", "missing")
+
+def is_adverse(row: ComparisonRow) -> bool:
+    """Worse; or `changed` although its direction is known, which is a value that cannot be believed."""
+    return row.verdict == "worse" or (row.verdict == "changed" and row.series.better is not None)
+
+
+def is_regression(row: ComparisonRow) -> bool:
+    return is_adverse(row) or row.verdict in ("failed", "missing")
 
 
 def series_matching(project: Project, reader: Reader, where: str) -> Collection[Series]:
@@ -34,9 +42,18 @@ def tolerances(project: Project, reader: Reader, overriding: float | None) -> di
     return {series: rule.within for rule in rules for series in series_matching(project, reader, rule.where)}
 
 
-def acceptances_between(reader: Reader, ancestry: Ancestry, base: Commit | None, head: Commit) -> list[Acceptance]:
+def standing_acceptances(project: Project, reader: Reader) -> list[Acceptance]:
+    """Under the names that their series have today."""
+    records = acceptance_records(reader)
+    names = present_names(project, reader, {one.series for one in records}) if records else {}
+    renamed = (one._replace(series=names.get(one.series, one.series)) for one in records)
+    return [one for one in {(one.series, one.commit): one for one in renamed}.values() if one.reason is not None]
+
+
+def acceptances_between(
+    standing: Sequence[Acceptance], ancestry: Ancestry, base: Commit | None, head: Commit
+) -> list[Acceptance]:
     """Once the base has the accepted commit too, a regression is a new one."""
-    standing = standing_acceptances(reader)
     names = {head.name, *ancestry.between(base, head)} if standing else set()
     return [one for one in standing if ancestry.in_full(one.commit) in names]
 
@@ -53,8 +70,10 @@ def with_acceptances(rows: Sequence[ComparisonRow], acceptances: Sequence[Accept
 
 def _covers(acceptance: Acceptance, row: ComparisonRow) -> bool:
     """A series that has got worse again, by more than its noise, is not covered."""
-    if row.verdict != "worse" or row.head is None or acceptance.value is None:
+    if not is_adverse(row) or row.head is None or acceptance.value is None:
         return row.verdict in ("failed", "missing") and acceptance.value is None
+    if row.verdict == "changed":
+        return row.head.value == acceptance.value
     further = relative_change(acceptance.value, row.head.value) * (1 if row.series.better == "lower" else -1)
     if row.low is None or row.high is None or row.change is None:
         return further <= FLOOR

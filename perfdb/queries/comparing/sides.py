@@ -1,16 +1,16 @@
 """The runs that make up one side of a comparison."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from perfdb.analysis.evidence import WINDOW
-from perfdb.analysis.order import when
 from perfdb.errors import UsageError
 from perfdb.git import short_name
 from perfdb.queries.comparing.ancestry import Ancestry
-from perfdb.queries.points import OfRun, by_series, could_be
+from perfdb.queries.comparing.latest import is_later, latest_runs
+from perfdb.queries.points import Failures, by_series, could_be
 from perfdb.queries.selection import Selection
 from perfdb.records import Commit, Series
 from perfdb.store.reader import Reader
@@ -33,6 +33,12 @@ class SideRuns:
     crashes: Sequence[tuple[Workload, RunHeader]] = ()
     commit: Commit | None = None
     dirty: str | None = None
+    stand_ins: Mapping[str | None, Commit] = field(default_factory=dict)
+    """By device, the earlier commit that its results are from."""
+
+    def has_own(self, series: Series) -> bool:
+        """Whether the series' results are from the side's commit."""
+        return self.commit is not None and series.hardware not in self.stand_ins
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,54 +85,66 @@ class Sides:
         name = short_name(commit) + DIRTY * bool(dirty)
         return SideRuns(name, self._named(results), self._crashes(crashed), commit, dirty)
 
-    def latest(self, name: str) -> SideRuns:
-        """Each series at the newest commit that has it. Runs with no commit are taken together, as repeats."""
-        found = self.selection.kept(self.reader.observations_of(self.selection.series))
-        clean = by_series(one for one in found if one.counts and one.dirty is None)
-        results = self._named({id: self._newest(runs) for id, runs in clean.items()})
+    def latest(self) -> SideRuns:
+        """Each series at the newest commit that tried it. Runs with no commit are taken together, as repeats."""
         crashes = self._crashes(run for run in self.reader.failed_runs() if run.dirty is None)
-        unmeasured = [crash for crash in crashes if not any(could_be(crash[0], series) for series in results)]
-        return SideRuns(name, results, unmeasured)
+        failures = Failures([run for _, run in crashes], {run.workload_id: workload for workload, run in crashes})
+        results, superseded = {}, set()
+        for series, runs in self._named(latest_runs(self.reader, self.selection, self.ancestry)).items():
+            tries = failures.of(series)
+            later = [run for run in tries if is_later(self.ancestry, run, runs)]
+            superseded |= set(tries) - set(later)
+            if not later:
+                results[series] = runs
+        return SideRuns("", results, [crash for crash in crashes if crash[1] not in superseded])
+
+    def with_stand_ins(self, base: SideRuns, head: SideRuns) -> SideRuns:
+        """A device that the base never ran on, such as one with a longer queue, is taken where it last did."""
+        ran = {one.hardware for one in base.results} | {workload.hardware for workload, _ in base.crashes}
+        wanted = {runs[0].series_id: one.hardware for one, runs in head.results.items() if one.hardware not in ran}
+        results, stand_ins = dict(base.results), dict[str | None, Commit]()
+        for commits in self._batches_before(base, head) if wanted else ():
+            for commit, found in zip(commits, self._clean_at(commits, wanted), strict=True):
+                own = {id: runs for id, runs in by_series(found).items() if wanted[id] not in stand_ins}
+                results |= self._named(own)
+                stand_ins |= {wanted[id]: commit for id in own}
+            if not (wanted := {id: device for id, device in wanted.items() if device not in stand_ins}):
+                break
+        return replace(base, results=results, stand_ins=stand_ins)
 
     def history(self, base: SideRuns, head: SideRuns) -> History:
         """The values of the base's series at the commits before it, oldest first."""
         wanted = {runs[0].series_id: series for series, runs in base.results.items()}
         found: dict[int, list[list[float]]] = {id: [] for id in wanted}
-        earlier = islice(
-            (c for c in self.ancestry.before(base.commit) if c != head.commit) if base.commit else (), _MOST_COMMITS
-        )
-        budget = _MOST_EARLIER_RESULTS
-        while budget > 0 and (short := [id for id, points in found.items() if len(points) < WINDOW]):
-            commits = list(islice(earlier, _COMMITS_A_READ))
-            if not commits:
+        short, budget = list(found), _MOST_EARLIER_RESULTS
+        for commits in self._batches_before(base, head) if short else ():
+            for commit, observations in zip(commits, self._clean_at(commits, short), strict=True):
+                values = defaultdict(list)
+                for one in observations:
+                    values[one.series_id].append(one.value)
+                for id, runs in values.items():
+                    if base.stand_ins.get(wanted[id].hardware) != commit:
+                        found[id].append(runs)
+                budget -= len(observations)
+            if budget <= 0 or not (short := [id for id in short if len(found[id]) < WINDOW]):
                 break
-            place = {id: n for n, commit in enumerate(commits) for id in self.ancestry.ids(commit.name)}
-            values: list[dict[int, list[float]]] = [defaultdict(list) for _ in commits]
-            observations = self.reader.observations_at(place, short)
-            for one in self.selection.kept(observations):
-                if one.failure is None and one.excluded is None and one.dirty is None:
-                    values[place[one.commit_id or 0]][one.series_id].append(one.value)
-            for id, runs in chain.from_iterable(at_commit.items() for at_commit in values):
-                found[id].append(runs)
-            budget -= len(observations)
         return {wanted[id]: points[:WINDOW][::-1] for id, points in found.items()}
 
-    def _newest(self, runs: Sequence[Observation]) -> list[Observation]:
-        position = self.ancestry.timeline.position
+    def _batches_before(self, base: SideRuns, head: SideRuns) -> Iterator[list[Commit]]:
+        """Nearest first."""
+        before = self.ancestry.before(base.commit) if base.commit else ()
+        earlier = islice((commit for commit in before if commit != head.commit), _MOST_COMMITS)
+        while commits := list(islice(earlier, _COMMITS_A_READ)):
+            yield commits
 
-        def recency(run: OfRun) -> tuple[int, float]:
-            if run.commit_id and run.commit_id in position:
-                return 1, position[run.commit_id]
-            return 0, (when(self.ancestry.stored[run.commit_id]) if run.commit_id else None) or 0
-
-        loose, placed = [run for run in runs if run.commit_id is None], [run for run in runs if run.commit_id]
-        if not placed:
-            return loose
-        newest = self.ancestry.stored[max(placed, key=recency).commit_id or 0]
-        ids = self.ancestry.ids(newest.commit.name)
-        at_commit = [run for run in placed if run.commit_id in ids]
-        then = max(run.time or when(newest) or float("inf") for run in at_commit)
-        return [run for run in loose if (run.time or 0) > then] or at_commit
+    def _clean_at(self, commits: Sequence[Commit], series_ids: Collection[int]) -> list[list[Observation]]:
+        """For each commit, the results that count."""
+        place = {id: n for n, commit in enumerate(commits) for id in self.ancestry.ids(commit.name)}
+        found: list[list[Observation]] = [[] for _ in commits]
+        for one in self.selection.kept(self.reader.observations_at(place, series_ids)):
+            if one.failure is None and one.excluded is None and one.dirty is None:
+                found[place[one.commit_id or 0]].append(one)
+        return found
 
     def _named(self, results: Mapping[int, Sequence[Observation]]) -> dict[Series, Sequence[Observation]]:
         return {self.selection.series[id]: runs for id, runs in results.items()}
@@ -134,7 +152,8 @@ class Sides:
     def _crashes(self, runs: Iterable[RunHeader]) -> list[tuple[Workload, RunHeader]]:
         kept = [run for run in self.selection.kept(runs) if run.excluded is None]
         workloads = self.reader.workloads(run.workload_id for run in kept) if kept else {}
-        return [(workloads[run.workload_id], run) for run in kept if self._could_be_kept(workloads[run.workload_id])]
+        wanted = {id: workload for id, workload in workloads.items() if self._could_be_kept(workload)}
+        return [(wanted[run.workload_id], run) for run in kept if run.workload_id in wanted]
 
     def _could_be_kept(self, crashed: Workload) -> bool:
         return self.selection.keeps_series(crashed) or any(could_be(crashed, s) for s in self.selection.series.values())
