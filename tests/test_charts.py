@@ -3,7 +3,9 @@ import random
 
 import pytest
 
+from perfdb.report.bars import Bar, Heap, draw_bars, draw_heaps
 from perfdb.report.charts import Chart, Mark, Trace, draw
+from perfdb.report.samples import thinned
 
 
 def chart(values, unit="s", **more):
@@ -60,3 +62,39 @@ def test_any_values_give_a_drawing_of_the_size_asked(seed):
         lines = draw(chart(values, chance.choice(["s", "B", ""])), width, height, cursor=0).lines()
         assert len(lines) == height, values
         assert max(map(len, lines)) <= width
+
+
+def test_a_log_axis_spaces_powers_evenly_and_leaves_out_zero():
+    drawing = draw(chart([1, 10, 100, 0], log=True), 60, 9)
+    rows = {line.split("┤")[0].strip(): line for line in drawing.lines() if "┤" in line}
+    assert [y for y, line in enumerate(drawing.lines()) if "•" in line] == [0, 3, 6]
+    assert rows["100.0 s"].index("•") == drawing.columns[2]
+
+
+def test_without_braille_a_line_is_dotted():
+    text = "".join(draw(chart([1, 3, 2]), 60, 12, braille=False).lines())
+    assert "·" in text
+    assert not any(map(is_braille, text))
+
+
+def test_a_caption_never_hides_a_point():
+    lines = draw(chart([1, 1, 2, 2, 2], marks=(Mark(2, "✗", "bad", "+100%"),)), 40, 12).lines()
+    assert ("".join(lines).count("•"), "+100%" in "".join(lines)) == (5, True)
+
+
+def test_bars_start_at_zero_and_what_is_not_finite_has_none():
+    bars = [Bar("a", 10, "x"), Bar("b", 5, "x"), Bar("c", math.inf, "x"), Bar("d", None, "x")]
+    assert [line.count("█") for line in draw_bars(bars, 45, 4).lines()] == [40, 20, 0, 0]
+
+
+def test_heaps_share_one_axis():
+    low, high, *_ = draw_heaps([Heap("a", "", [1, 1, math.nan]), Heap("b", "", [1, 2])], "s", 60, 4).lines()
+    assert low.index("▆") == high.index("▆") < high.rindex("▆")
+
+
+def test_thinned_samples_keep_the_extremes_and_what_is_not_finite():
+    samples = [1.0] * 50_000
+    samples[77], samples[30_001], samples[30_002] = -4, math.nan, 9
+    kept = thinned(samples)
+    assert len(kept) < 1100
+    assert {0, 77, 30_001, 30_002, 49_999} <= set(kept)

@@ -1,129 +1,137 @@
-"""The frame around the views: the view bar, the stack that `esc` unwinds, the filter and the footer."""
+"""The acts that every view offers: counting values, measuring, copying, exporting, the palette and the help."""
 
-from collections.abc import Sequence
-from pathlib import PurePath
-from typing import Any, ClassVar
+from pathlib import Path
+from typing import ClassVar
 
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Container
-from textual.screen import Screen
-from textual.widgets import Footer
+from textual.dom import DOMNode
 
-from perfdb.queries.overview import Overview
-from perfdb.report.sheet import Toned
-from perfdb.text import count
-from perfdb.tui.scope import Scope, ask
-from perfdb.tui.views.base import Filtered, Open, View
-from perfdb.tui.widgets.filter_bar import FilterBar
-from perfdb.tui.widgets.line import Line, dotted
-from perfdb.tui.widgets.view_bar import ViewBar
+from perfdb.filters import exact_term
+from perfdb.git import short_name
+from perfdb.queries.values import ValueCount, Values
+from perfdb.report.inventory import value_cells, value_columns
+from perfdb.report.sheet import Column
+from perfdb.tui.dialogs.help import Help
+from perfdb.tui.dialogs.picker import pick
+from perfdb.tui.dialogs.prompts import Confirm, Prompt
+from perfdb.tui.frame import VIEWS
+from perfdb.tui.keys import key, keys_of, spelled
+from perfdb.tui.live import LiveFrame
+from perfdb.tui.scope import tell
+from perfdb.tui.views.base import Start
 
-_LEAST_WIDTH, _LEAST_HEIGHT = 60, 16
 
-
-class MainScreen(Screen[None]):
-    AUTO_FOCUS = ""
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]  # noqa: RUF012 (Textual declares it for instances)
-    DEFAULT_CSS = """
-    MainScreen { layers: base cover; }
-    MainScreen > #cramped { layer: cover; dock: top; height: 100%; background: $background; text-wrap: wrap;
-                            content-align: center middle; text-align: center; display: none; }
-    """
+class MainScreen(LiveFrame):
     BINDINGS: ClassVar[list[BindingType]] = [
-        *(Binding(str(index + 1), f"view({index})", "Go to a view", show=False) for index in range(9)),
-        Binding("slash", "filter", "Filter"),
-        Binding("escape", "back", "Back"),
-        Binding("ctrl+r", "reload", "Reload", show=False),
+        key("r", "measure", "Measure", "Measure this again, or something new"),
+        key("R", "launch", "", "Show the latest launch"),
+        key("F", "values", "Values", "Count the values of a key, and filter by one"),
+        key("y", "copy", "Copy", "Copy the command that prints this answer"),
+        key("e", "export", "Export", "Export this answer as CSV, Markdown or JSON"),
+        key("u", "unmark", "", "Clear the marks"),
+        key("t", "app.switch_theme", "", "Switch between the dark and the light theme"),
+        key("T", "app.switch_braille", "", "Draw charts without braille, or with it"),
+        key("ctrl+r", "reload", "", "Reload, as after a change in git"),
+        key("colon,ctrl+p", "commands", "Commands", "Search all commands"),
+        key("question_mark", "help", "Help", "Show the help"),
+        key("q", "leave", "Quit", "Quit"),
     ]
 
-    def __init__(self, scope: Scope, views: Sequence[View[Any]], first: int) -> None:
-        super().__init__()
-        self._scope, self._views, self._first = scope, views, first
-        self._stack = [views[first]]
-        self._bar = ViewBar([view.label for view in views])
-        self._stage, self._filter, self._cramped = Container(*views), FilterBar(scope.where), Line(id="cramped")
-
-    @property
-    def view(self) -> View[Any]:
-        return self._stack[-1]
-
-    def compose(self) -> ComposeResult:
-        yield from (self._bar, self._stage, self._filter, Footer(show_command_palette=False), self._cramped)
-
-    def on_mount(self) -> None:
-        self._cramped.show(f"The dashboard needs {_LEAST_WIDTH} columns and {_LEAST_HEIGHT} rows. Enlarge the window.")
-        self.action_view(self._first)
-
-    def on_resize(self) -> None:
-        self._cramped.display = self.app.size.width < _LEAST_WIDTH or self.app.size.height < _LEAST_HEIGHT
-
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "back":
-            return len(self._stack) > 1 or self._filter.input.has_focus or bool(self._filter.input.value)
-        return self.view.filtered if action == "filter" else True
-
-    def action_view(self, index: int) -> None:
-        if index < len(self._views):
-            for view in self._stack[1:]:
-                view.remove()
-            self._stack = [self._views[index]]
-            self._bar.light(index)
-            self._show_top()
-
-    async def on_open(self, message: Open) -> None:
-        message.view.trail = [view.label for view in self._stack]
-        self._stack.append(message.view)
-        await self._stage.mount(message.view)
-        self._show_top()
-
-    def action_back(self) -> None:
-        """Leave the filter, else the view on top, else clear the filter."""
-        if self._filter.input.has_focus:
-            self._leave_filter()
-        elif len(self._stack) > 1:
-            self._stack.pop().remove()
-            self._show_top()
-        else:
-            self._filter.input.value = ""
-            self._leave_filter()
+        applies = {"launch": self.scope.job, "unmark": self.scope.marks}
+        return bool(applies.get(action, True)) and super().check_action(action, parameters)
 
     def action_reload(self) -> None:
-        self.view.reload()
-        database, ref = self._scope.database, self._scope.ref
-        ask(self, lambda: database.overview(ref=ref), self._describe, lambda _: self._bar.status.show())
-
-    def action_filter(self) -> None:
-        self._filter.display = True
-        self.set_focus(self._filter.input)
-
-    def on_input_submitted(self) -> None:
-        self._leave_filter()
-
-    def on_filter_bar_changed(self) -> None:
-        if self._scope.where != (where := self._filter.input.value.strip()):
-            self._scope.where = where
+        if self.view:
             self.view.reload()
 
-    def on_filtered(self, message: Filtered) -> None:
-        self._filter.complain(message.problem)
-
-    def _leave_filter(self) -> None:
-        self.on_filter_bar_changed()
-        self._focus_view()
-
-    def _focus_view(self) -> None:
-        self.view.take_focus()
-        self._filter.display = self.view.filtered and bool(self._filter.input.value)
-        self.refresh_bindings()
-
-    def _show_top(self) -> None:
-        for view in self._stage.children:
-            view.display = view is self.view
-        self._focus_view()
+    def action_unmark(self) -> None:
+        self.scope.marks.clear()
         self.action_reload()
 
-    def _describe(self, overview: Overview) -> None:
-        facts = [count(overview.results, "result"), count(len(overview.commits), "commit"), overview.ref or ""]
-        name = PurePath(self._scope.database.name).name
-        self._bar.status.show(*dotted([name, *(Toned(fact, "dim") for fact in facts)]))
+    def action_measure(self) -> None:
+        from perfdb.tui.dialogs.launch_form import LaunchForm
+        from perfdb.tui.job import Job
+
+        def start(job: Job | None) -> None:
+            if job:
+                self.post_message(Start(job))
+
+        if self.scope.job and self.scope.job.running:
+            self.action_launch()
+        elif self.view and not self.view.rerun():
+            work = self.view.subject()
+            known = self.scope.database.launch_for(work) if work else None
+            self.app.push_screen(LaunchForm(self.scope, work, known), start)
+
+    def action_values(self, of: str = "") -> None:
+        """First the keys, then the values of the one that was picked."""
+        scope = self.scope
+
+        def choose(row: ValueCount) -> None:
+            if of:
+                self.set_filter(f"{scope.where} {exact_term(of, short_name(row.commit) or row.value)}".strip())
+            else:
+                self.action_values(row.value or "")
+
+        def offer(values: Values) -> None:
+            title = " ".join([f"Filter by {of}." if of else "Count the values of", *values.notes])
+            pick(self, title, value_columns(values), ((row, value_cells(row)) for row in values.rows), choose)
+
+        scope.ask(self, lambda: scope.database.values(of, scope.where, ref=scope.ref), offer, lane="act")
+
+    def action_copy(self) -> None:
+        from perfdb.tui.sharing import copy_through_tmux
+
+        view, on_a_terminal = self.view, not self.app.is_headless
+
+        def command() -> str:
+            text = self.scope.command(view.words() if view else ["tui"])
+            if on_a_terminal:
+                copy_through_tmux(text)
+            return text
+
+        def copy(text: str) -> None:
+            self.app.copy_to_clipboard(text)
+            tell(self, text, title="Sent to the clipboard")
+
+        self.scope.ask(self, command, copy, lane="act")
+
+    def action_export(self) -> None:
+        from perfdb.tui.sharing import export
+
+        if not (view := self.view) or (answer := view.answer) is None:
+            tell(self, "There is nothing here to export.")
+            return
+
+        def written(path: Path) -> None:
+            tell(self, str(path), title="Exported")
+
+        def write(name: str | None) -> None:
+            if name:
+                self.scope.ask(self, lambda: export(*view.laid_out(answer), name), written, lane="act")
+
+        title = "Export to a file whose name ends in .csv, .md or .json"
+        self.app.push_screen(Prompt(title, "Export", value=f"{view.label.lower()}.csv"), write)
+
+    def action_commands(self) -> None:
+        owners: list[DOMNode] = [self.view, self] if self.view else [self]
+        commands = [(owner, one) for owner in owners for one in keys_of(owner) if one.action != "commands"]
+        commands += [(self, key(str(n + 1), f"view({n})", "", f"Go to {name}")) for n, name in enumerate(VIEWS)]
+
+        def run(command: tuple[DOMNode, Binding]) -> None:
+            self.call_later(self.app.run_action, command[1].action, command[0])
+
+        choices = ((command, (command[1].tooltip, (spelled(command[1]), "key"))) for command in commands)
+        pick(self, "Commands", [Column("command", shrinks=True), Column("key")], choices, run)
+
+    def action_help(self) -> None:
+        if view := self.view:
+            self.app.push_screen(Help(view.label, view.purpose, keys_of(view), keys_of(self)))
+
+    def action_leave(self) -> None:
+        if self.scope.job and self.scope.job.running and not isinstance(self.app.screen, Confirm):
+            dialog = Confirm("A launch is still running.", "Quitting stops it. Its finished runs are kept.", "Quit")
+            self.app.push_screen(dialog, lambda yes: self.app.exit() if yes else None)
+        else:
+            self.app.exit()

@@ -1,30 +1,27 @@
 """Series, named for a screen that has little room."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from dataclasses import replace
+import re
+from collections.abc import Sequence
 
+from perfdb.params import show_params
+from perfdb.queries.distinctions import Distinctions, distinctions
 from perfdb.records import Series
 from perfdb.report.words import needs_backend, work_name
 
 _ALWAYS_NAMED = ("precision", "batch_size")
 
 
-def series_key(series: Series) -> Hashable:
-    return series.benchmark, series.backend, tuple(series.params.items()), series.hardware, series.metric, series.unit
-
-
-def row_names(series: Sequence[Series]) -> list[str]:
+def row_names(series: Sequence[Series], telling: Distinctions | None = None) -> list[str]:
     """Without the params that a benchmark has in every row, which would crowd out those that tell rows apart."""
-    params = defaultdict(list)
-    for one in series:
-        params[one.benchmark].append(set(one.params.items()))
-    constant = {benchmark: set.intersection(*found) for benchmark, found in params.items()}
-    backend = needs_backend(series)
+    telling = distinctions(series) if telling is None else telling
+    backend = len({one.backend for one in series}) > 1 and needs_backend(series)
+    known: dict[object, str] = {}
 
     def name(one: Series) -> str:
-        kept = {k: v for k, v in one.params.items() if k in _ALWAYS_NAMED or (k, v) not in constant[one.benchmark]}
-        return work_name(replace(one, params=kept), backend=backend)
+        if (key := (one.benchmark, one.backend, *one.params.items())) not in known:
+            kept = {k: v for k, v in one.params.items() if k in _ALWAYS_NAMED or k in telling.get(one.benchmark, ())}
+            known[key] = " ".join(filter(None, (one.benchmark, one.backend * backend, show_params(kept))))
+        return known[key]
 
     return list(map(name, series))
 
@@ -35,5 +32,10 @@ def metric_title(series: Series) -> str:
 
 
 def work_title(series: Series) -> str:
-    """`H100 · bert-large fp16 b8 · torch`."""
-    return " · ".join(filter(None, (series.hardware or "unknown hardware", work_name(series), series.backend)))
+    """`bert-large fp16 b8 · H100 · torch`."""
+    return " · ".join(filter(None, (work_name(series), series.hardware or "unknown hardware", series.backend)))
+
+
+def brief_unit(label: str) -> str:
+    """`samples/s` as `/s`. A unit with a prefix, such as `GB/s`, stays whole."""
+    return "/s" if re.fullmatch(r"[a-z]{4,}/s", label) else label

@@ -6,11 +6,10 @@ from rich.style import Style
 from rich.text import Text
 from textual.theme import Theme
 
-from perfdb.report.sheet import Toned
 from perfdb.text import plain
 
-THEME = Theme(
-    name="perfdb",
+DARK = Theme(
+    name="perfdb-dark",
     primary="#7FD1C7",
     accent="#7FD1C7",
     warning="#E69F00",
@@ -20,16 +19,43 @@ THEME = Theme(
     background="#12161C",
     surface="#181D25",
     panel="#222A35",
-    variables={"footer-background": "#222A35", "footer-key-foreground": "#7FD1C7"},
 )
+LIGHT = Theme(
+    name="perfdb-light",
+    primary="#0B7065",
+    accent="#0B7065",
+    warning="#A85400",
+    error="#A85400",
+    success="#00639B",
+    foreground="#22272E",
+    background="#FBFBF9",
+    surface="#F0F1EE",
+    panel="#E1E4E0",
+    dark=False,
+)
+INKS = ("accent", "violet", "sand", "rose", "lime", "")
+"""For the traces of one chart. None is the orange or the blue of a verdict."""
+BREAK = "\n"
+"""As a part of its own, it starts a new line; inside any other text it is a space."""
+
+Part = str | tuple[str, str]
+"""Text, or text with a tone or an ink."""
+
 _ON_DARK_AND_LIGHT = {
     "": ("none", "none"),
     "bad": ("bold #E69F00", "bold #A85400"),
     "good": ("#56B4E9", "#00639B"),
     "doubt": ("#E0C56E", "#7D6400"),
     "dim": ("#8792A2", "#626B78"),
+    "faint": ("#46505E", "#B4BAC2"),
     "strong": ("bold #FFFFFF", "bold #000000"),
+    "key": ("bold #7FD1C7", "bold #0B7065"),
+    "match": ("reverse", "reverse"),
     "accent": ("#7FD1C7", "#0B7065"),
+    "violet": ("#B9A2F2", "#6B46C1"),
+    "sand": ("#E5D5A8", "#77662F"),
+    "rose": ("#EE9BC0", "#B02E6E"),
+    "lime": ("#B5D779", "#4F7511"),
 }
 
 
@@ -38,6 +64,9 @@ def style_of(tone: str, dark: bool) -> Style:
     return Style.parse(_ON_DARK_AND_LIGHT[tone][not dark])
 
 
-def painted(dark: bool, *parts: str | Toned | tuple[str, str]) -> Text:
-    spans = [(part, "") if isinstance(part, str) else part for part in parts]
-    return Text.assemble(*((plain(text), style_of(tone, dark)) for text, tone in spans))
+def split(part: Part) -> tuple[str, str]:
+    return (part, "") if isinstance(part, str) else part
+
+
+def painted(dark: bool, *parts: Part) -> Text:
+    return Text.assemble(*((t if t == BREAK else plain(t), style_of(tone, dark)) for t, tone in map(split, parts)))

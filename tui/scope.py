@@ -1,39 +1,104 @@
 """What every view looks at, and how it asks without holding up the keyboard."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeVar
+import asyncio
+import contextvars
+import shlex
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from textual.dom import DOMNode
-from textual.worker import get_current_worker
+from textual.worker import Worker, get_current_worker
 
 from perfdb.api.database import Database
 from perfdb.errors import PerfdbError
+from perfdb.records import Series
+from perfdb.text import plain
+
+if TYPE_CHECKING:
+    from perfdb.tui.job import Job
 
 T = TypeVar("T")
+Lane = Literal["view", "detail", "watch", "act", "launch"]
+"""Each has threads of its own, so that a slow query holds up neither the polling nor a page of a log."""
+
+_THREADS: dict[Lane, int] = {"view": 2, "detail": 1, "watch": 1, "act": 1, "launch": 1}
+"""Few, since each has a connection with a cache of its own."""
+
+
+class _Abandoned(PerfdbError):
+    pass
 
 
 @dataclass(slots=True)
 class Scope:
-    """Shared by the views, so that the filter is kept when the view changes."""
+    """Shared by the views, so that the filter and the marks are kept when the view changes."""
 
     database: Database
     where: str = ""
     ref: str | None = None
+    names_database: bool = False
+    """Whether a command has to name the database to find it."""
+    marks: list[Series] = field(default_factory=list)
+    revision: int | None = None
+    """As last polled; None while the database cannot be read."""
+    job: "Job | None" = None
+    """The latest launch."""
+    _lanes: dict[Lane, ThreadPoolExecutor] = field(
+        default_factory=lambda: {lane: ThreadPoolExecutor(threads, lane) for lane, threads in _THREADS.items()}
+    )
+
+    def ask(
+        self,
+        node: DOMNode,
+        question: Callable[[], T],
+        answered: Callable[[T], object],
+        failed: Callable[[Exception], object] | None = None,
+        *,
+        lane: Lane = "view",
+        topic: str = "",
+        delay: float = 0,
+    ) -> Worker[None]:
+        """Run `question` in a thread and hand over its outcome, unless `node` has since asked another on this topic.
+
+        By default a failure is shown as a notice.
+        """
+
+        async def work() -> None:
+            await asyncio.sleep(delay)
+            try:
+                run = contextvars.copy_context().run
+                answer = await asyncio.get_running_loop().run_in_executor(self._lanes[lane], run, question)
+            except (PerfdbError, OSError) as error:
+                failed(error) if failed else tell(node, str(error), warning=True)
+            else:
+                answered(answer)
+
+        return node.run_worker(work, name=lane, group=topic or lane, exclusive=True)
+
+    def command(self, words: Sequence[str]) -> str:
+        """The shell command for these arguments of `perfdb`."""
+        end = words.index("--") if "--" in words else len(words)
+        return shlex.join(["perfdb", *words[:end], *["--db", self.database.name] * self.names_database, *words[end:]])
+
+    def close(self) -> None:
+        """Waits for the threads, so that none is using the database when it is closed."""
+        if self.job:
+            self.job.cancel.set()
+        for lane in self._lanes.values():
+            lane.shutdown(cancel_futures=True)
 
 
-def ask(
-    node: DOMNode, question: Callable[[], T], answered: Callable[[T], object], failed: Callable[[Exception], object]
-) -> None:
-    """Run `question` in a thread and hand its outcome to the interface, unless `node` has asked another since."""
+def checkpoint() -> None:
+    """For a long question: ends it if its answer is no longer wanted."""
+    if get_current_worker().is_cancelled:
+        raise _Abandoned
 
-    def work() -> None:
-        worker = get_current_worker()
-        try:
-            answer = question()
-        except (PerfdbError, OSError) as error:
-            node.call_later(lambda cause=error: worker.is_cancelled or failed(cause))
-        else:
-            node.call_later(lambda: worker.is_cancelled or answered(answer))
 
-    node.run_worker(work, group="query", exclusive=True, thread=True)
+def flag(name: str, value: str | None) -> list[str]:
+    return [name, value] if value else []
+
+
+def tell(node: DOMNode, message: str, *, title: str = "", warning: bool = False) -> None:
+    node.app.notify(plain(message), title=title, severity="warning" if warning else "information", markup=False)

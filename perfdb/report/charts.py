@@ -6,13 +6,14 @@ into a place on the canvas first. Its figure is global: draw from one thread.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import groupby
+from importlib import import_module
+from itertools import groupby, pairwise
 
 from perfdb.report.sheet import Tone
 from perfdb.text import ESCAPES, plain, shorten
-from perfdb.units import scale_for
+from perfdb.units import scale_for, show_value
 
 _LEAST_RANGE = 0.04
 """The axis spans at least this share of its level, so that ordinary noise does not look like a cliff."""
@@ -30,6 +31,7 @@ class Trace:
     """One for each label. The line is left open at None, and at a value that is not finite."""
     marker: str = "•"
     ink: str = "accent"
+    joined: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,8 @@ class Mark:
     index: int
     symbol: str
     tone: Tone
+    caption: str = ""
+    """With one, a line rises from the symbol, and has the caption at its top."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +53,21 @@ class Chart:
     unit: str = ""
     marks: tuple[Mark, ...] = ()
     from_zero: bool = False
+    log: bool = False
+    """A logarithmic axis, which leaves out what is not above zero."""
+    level: float | None = None
+    """Drawn as a dashed line."""
+
+    def between(self, start: int, stop: int) -> "Chart":
+        traces = tuple(replace(trace, values=trace.values[start:stop]) for trace in self.traces)
+        marks = tuple(replace(mark, index=mark.index - start) for mark in self.marks if start <= mark.index < stop)
+        return replace(self, labels=self.labels[start:stop], traces=traces, marks=marks)
+
+    def height_of(self, value: float | None) -> float | None:
+        """What stands for a value on the axis; None if it cannot be drawn."""
+        if value is None or not math.isfinite(value) or (self.log and value <= 0):
+            return None
+        return math.log10(min(max(value, _SMALLEST), _LARGEST)) if self.log else min(max(value, -_LARGEST), _LARGEST)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,8 +94,13 @@ class _Axis:
         return self.height - 1 - round(self.level(value))
 
 
-def draw(chart: Chart, width: int, height: int, cursor: int | None = None) -> Drawing:
-    """No rows at all where there is no room."""
+def load_plotter() -> None:
+    """For a thread that can spare the time of the import, ahead of one that cannot."""
+    import_module("plotext")
+
+
+def draw(chart: Chart, width: int, height: int, cursor: int | None = None, *, braille: bool = True) -> Drawing:
+    """No rows at all where there is no room. With a cursor, the last trace is the one that it follows."""
     if height < 5 or not chart.labels:
         return Drawing([], [])
     axis, ticks = _y_axis(chart, height - 2)
@@ -85,7 +109,8 @@ def draw(chart: Chart, width: int, height: int, cursor: int | None = None) -> Dr
     if room < 10:
         return Drawing([], [])
     columns = _columns(len(chart.labels), room)
-    canvas = [list(row) for row in _canvas(chart, axis, room)]
+    canvas = [list(row) for row in _canvas(chart, axis, room, braille)]
+    _add_guides(canvas, chart, axis, columns)
     if cursor is not None:
         _add_cursor(canvas, chart, axis, cursor, columns[cursor])
     foot = [("─", "dim")] * room
@@ -100,10 +125,6 @@ def draw(chart: Chart, width: int, height: int, cursor: int | None = None) -> Dr
     return Drawing([_joined(row) for row in rows], [margin + 1 + column for column in columns])
 
 
-def _drawable(value: float | None) -> float | None:
-    return None if value is None or not math.isfinite(value) else min(max(value, -_LARGEST), _LARGEST)
-
-
 def _columns(count: int, room: int) -> list[int]:
     return [room // 2] if count == 1 else [1 + round(i * (room - 3) / (count - 1)) for i in range(count)]
 
@@ -111,15 +132,18 @@ def _columns(count: int, room: int) -> list[int]:
 @lru_cache(maxsize=8)
 def _y_axis(chart: Chart, height: int) -> tuple[_Axis, dict[int, str]]:
     """The axis, and its labels by row. Each label is the exact level of its row, and a round number."""
-    values = [value for trace in chart.traces for value in map(_drawable, trace.values) if value is not None]
+    values = [value for trace in chart.traces for value in map(chart.height_of, trace.values) if value is not None]
     if not values:
         return _Axis(0, 1, height), {}
+    gap = 2 if height < 10 else 3 if height < 20 else 4
+    values += [level] if (level := chart.height_of(chart.level)) is not None else []
+    if chart.log:
+        return _log_axis(min(values), max(values), chart.unit, height, gap)
     scale = scale_for(chart.unit, max(map(abs, values)))
     values += [0.0] * chart.from_zero
     low, high = min(values) / scale.factor, max(values) / scale.factor
     spare = max(0, _LEAST_RANGE * abs(low + high) / 2 - (high - low)) / 2
     low, high = (low - spare, high + spare) if high - low + spare > _SMALLEST else (0, 1)
-    gap = 2 if height < 10 else 3 if height < 20 else 4
     step, first = _ruling(low, high, gap, height - 1)
     levels = {height - 1 - row: (first + row) * step / gap for row in range(height) if (first + row) % gap == 0}
     digits = next(n for n in range(330) if math.isclose(round(step, n), step))
@@ -129,6 +153,13 @@ def _y_axis(chart: Chart, height: int) -> tuple[_Axis, dict[int, str]]:
     ticks = {row: (f"{level:,.{digits}f}" if usual else f"{level:.4g}") + suffix for row, level in levels.items()}
     per_row = step / gap * scale.factor
     return _Axis(first * per_row, (first + height - 1) * per_row, height), ticks
+
+
+def _log_axis(low: float, high: float, unit: str, height: int, gap: int) -> tuple[_Axis, dict[int, str]]:
+    spare = max(0, math.log10(1 + _LEAST_RANGE) - (high - low)) / 2
+    axis = _Axis(low - spare, high + spare, height)
+    levels = {height - 1 - row: axis.low + (axis.high - axis.low) * row / (height - 1) for row in range(0, height, gap)}
+    return axis, {row: shorten(plain(show_value(10**level, unit)), 2 * _WIDEST_LABEL) for row, level in levels.items()}
 
 
 def _ruling(low: float, high: float, gap: int, rows: int) -> tuple[float, int]:
@@ -144,19 +175,19 @@ def _ruling(low: float, high: float, gap: int, rows: int) -> tuple[float, int]:
 
 
 @lru_cache(maxsize=8)
-def _canvas(chart: Chart, axis: _Axis, room: int) -> list[list[Span]]:
+def _canvas(chart: Chart, axis: _Axis, room: int, braille: bool) -> list[list[Span]]:
     canvas = [[(" ", "")] * room for _ in range(axis.height)]
     columns = _columns(len(chart.labels), room)
     for trace in chart.traces:
-        values = list(map(_drawable, trace.values))
+        values = list(map(chart.height_of, trace.values))
         places = [None if value is None else (x, axis.level(value)) for x, value in zip(columns, values, strict=True)]
         pieces = list(_pieces(places))
-        for y, line in enumerate(_braille(pieces, room, axis.height)):
+        for y, line in enumerate((_braille if braille else _dotted)(pieces, room, axis.height) if trace.joined else ()):
             for x, letter in enumerate(line[:room]):
                 if letter not in " \u2800":
                     canvas[y][x] = (letter, trace.ink)
         for piece in pieces:
-            if len(piece) == 1 or len(columns) * 2 <= room:
+            if len(piece) == 1 or len(columns) * 2 <= room or not trace.joined:
                 for column, level in piece:
                     canvas[axis.height - 1 - round(level)][int(column)] = (trace.marker, trace.ink)
     return canvas
@@ -191,13 +222,36 @@ def _braille(pieces: Sequence[Sequence[Place]], width: int, height: int) -> list
     return ESCAPES.sub("", figure.build().string()).split("\n")[:height]
 
 
+def _dotted(pieces: Sequence[Sequence[Place]], width: int, height: int) -> list[str]:
+    rows = [[" "] * width for _ in range(height)]
+    for (x, y), (next_x, next_y) in (pair for piece in pieces for pair in pairwise(piece)):
+        steps = max(1, math.ceil(max(next_x - x, abs(next_y - y))))
+        for share in (step / steps for step in range(steps + 1)):
+            rows[height - 1 - round(y + (next_y - y) * share)][round(x + (next_x - x) * share)] = "·"
+    return ["".join(row) for row in rows]
+
+
+def _add_guides(canvas: list[list[Span]], chart: Chart, axis: _Axis, columns: Sequence[int]) -> None:
+    """Behind the data: only blank cells are drawn on. A caption goes as high as there is room, on either side."""
+    if (level := chart.height_of(chart.level)) is not None:
+        canvas[axis.row(level)] = [("╌", "violet") if cell[0] == " " else cell for cell in canvas[axis.row(level)]]
+    for mark in (mark for mark in chart.marks if mark.caption):
+        column, length = columns[mark.index], len(mark.caption) + 2
+        for row in canvas:
+            row[column] = ("│", mark.tone) if row[column][0] == " " else row[column]
+        for row, start in ((row, start) for row in canvas[:-1] for start in (column + 1, column - length)):
+            if start >= 0 and [letter for letter, _ in row[start : start + length]] == [" "] * length:
+                row[start : start + length] = [(letter, mark.tone) for letter in f" {mark.caption} "]
+                break
+
+
 def _add_cursor(canvas: list[list[Span]], chart: Chart, axis: _Axis, index: int, column: int) -> None:
     for row in canvas:
         if row[column][0] == " ":
             row[column] = ("┊", "dim")
     for trace in chart.traces:
-        if (value := _drawable(trace.values[index])) is not None:
-            canvas[axis.row(value)][column] = ("◆", "strong")
+        if (value := chart.height_of(trace.values[index])) is not None:
+            canvas[axis.row(value)][column] = ("◆", "strong" if trace is chart.traces[-1] else trace.ink)
 
 
 def _x_labels(

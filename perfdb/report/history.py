@@ -37,18 +37,31 @@ def history_sheet(history: History, chart_width: int | None = None) -> Sheet:
     return [*blocks, *history.notes]
 
 
-def history_chart(history: SeriesHistory, *, from_zero: bool = False) -> Chart:
-    """A failure is marked `!`, a value that is not finite `?`, a step by its verdict, and a drift by arrows."""
+def history_chart(history: SeriesHistory, *, in_full: bool = False) -> Chart:
+    """A failure is marked `!`, a value that is not finite `?`, a step by its verdict, and a drift by arrows.
+
+    In full, its points are joined and each change has a line with its size. Else it is dots, which need no plotext.
+    """
     points = history.points
     values = tuple(point.value for point in points)
     marks = []
     for turn in sorted(history.turns, key=lambda turn: turn.change.kind):
         word = change_word(turn.change)
         symbol = word.text[0] if turn.change.kind == "step" else "↗" if (turn.change.change or 0) > 0 else "↘"
-        marks += [Mark(index, symbol, word.tone) for index in (turn.start, turn.index)]
+        marks += [Mark(turn.start, symbol, word.tone)] * (turn.start != turn.index)
+        marks.append(Mark(turn.index, symbol, word.tone, show_change(turn.change.change) * in_full))
     marks += [Mark(i, "?", "doubt") for i, value in enumerate(values) if value is not None and not math.isfinite(value)]
     marks += [Mark(i, "!", "bad") for i, point in enumerate(points) if point.failure is not None]
-    return Chart(tuple(map(point_name, points)), (Trace(values),), history.series.unit, tuple(marks), from_zero)
+    return Chart(tuple(map(point_name, points)), (Trace(values, joined=in_full),), history.series.unit, tuple(marks))
+
+
+def point_key(point: Point) -> str:
+    """Its commit's full name; or its run's id, where it has none."""
+    return point.commit.name if point.commit else point.run_ids[0]
+
+
+def place_of(history: SeriesHistory, key: str) -> int | None:
+    return next((index for index, point in enumerate(history.points) if point_key(point) == key), None)
 
 
 def point_name(point: Point) -> str:

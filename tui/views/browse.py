@@ -1,25 +1,20 @@
 """Browse: one row a series, with its latest value."""
 
 import time
-from typing import ClassVar
-
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from functools import cache
 
 from perfdb.git import short_name
 from perfdb.queries.listing import Listing, ListRow
-from perfdb.report.sheet import Column, Toned
-from perfdb.report.words import device_word, show_spread, sparkline
+from perfdb.records import Series
+from perfdb.report.listing import listing_sheet
+from perfdb.report.sheet import Column, Sheet
+from perfdb.report.words import device_word, show_spread
 from perfdb.text import count
-from perfdb.times import show_time
-from perfdb.tui.names import row_names, series_key
+from perfdb.times import show_age, show_time
+from perfdb.tui.names import metric_title, row_names, work_title
 from perfdb.tui.scope import Scope
-from perfdb.tui.views.base import Open, View
-from perfdb.tui.views.history import HistoryView
-from perfdb.tui.widgets.line import dotted
-from perfdb.tui.widgets.preview import Preview
-from perfdb.tui.widgets.rows import Row, Rows
-from perfdb.tui.widgets.table import Table
+from perfdb.tui.views.listed import SeriesView
+from perfdb.tui.widgets.rows import Cell, Row, Rows, Trend
 from perfdb.units import scale_for, show_value
 
 _COLUMNS = (
@@ -28,92 +23,83 @@ _COLUMNS = (
     Column("metric", shrinks=True),
     Column("latest", numeric=True),
     Column("unit", shrinks=True),
-    Column("spread", numeric=True, drop=2),
-    Column("trend", drop=1),
-    Column("age", numeric=True, drop=3),
-    Column("commit", drop=4),
+    Column("spread", numeric=True, drop=3),
+    Column("trend", drop=2),
+    Column("age", numeric=True, drop=4),
+    Column("commit", shrinks=True, drop=5),
 )
 _DEVICE, _METRIC, _LATEST, _SPREAD, _AGE = 1, 2, 3, 5, 7
-_AGES = (("y", 365 * 86400), ("mo", 30 * 86400), ("d", 86400), ("h", 3600), ("min", 60))
 
-Answer = tuple[Listing, Rows[ListRow], list[str]]
-"""Last come the values that every row has, which move up into the headline."""
+Answer = tuple[Listing, Rows[ListRow]]
 
 
-class BrowseView(View[Answer]):
+class BrowseView(SeriesView[Answer, ListRow]):
     label = "Browse"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "history", "History", key_display="enter")]
+    purpose = "Every series, with its latest value. A device or a metric that all rows share moves into the headline."
 
     def __init__(self, scope: Scope) -> None:
         super().__init__(scope)
-        self.table: Table[ListRow] = Table()
-        self._preview = Preview(scope)
-
-    def body(self) -> ComposeResult:
-        yield from (self.table, self._preview)
+        self.table.is_marked = lambda row: row.series in scope.marks
 
     def fetch(self) -> Answer:
-        listing = self.scope.database.list(self.scope.where, ref=self.scope.ref)
-        series = [row.series for row in listing.rows]
-        facts = {_DEVICE: set(map(device_word, series)), _METRIC: {one.metric for one in series}}
-        shared = {column: min(values) for column, values in facts.items() if len(values) == 1 < len(series)}
-        now = time.time()
-        rows = [_row(row, name, now) for row, name in zip(listing.rows, row_names(series), strict=True)]
-        for row in rows:
-            row.cells = ["" if i in shared else cell for i, cell in enumerate(row.cells)]
-        return listing, Rows(_COLUMNS, rows), list(shared.values())
+        listing, now = self.scope.database.list(self.scope.where, ref=self.scope.ref), time.time()
+        age = cache(lambda when: show_age(when, now).removesuffix(" ago") if when and when < now + 60 else "")
+        named = zip(listing.rows, row_names([row.series for row in listing.rows]), strict=True)
+        rows = (_row(row, name, age(row.latest.time)) for row, name in named)
+        return listing, Rows(_COLUMNS, rows, hoisted=(_DEVICE, _METRIC))
 
     def present(self, answer: Answer) -> None:
-        listing, rows, shared = answer
+        listing, rows = answer
         total = count(listing.total, "series", "series")
         shown = total if len(listing.rows) == listing.total else f"{len(listing.rows):,} of {total}"
-        failed = sum(row.latest.value is None for row in listing.rows)
-        self.headline(*dotted([shown, *shared, Toned(f"{failed:,} failed" if failed else "", "bad")]))
-        self.table.show(rows)
+        failed = sum(not row.latest.values for row in listing.rows)
+        self.headline(shown, *rows.shared, (f"{failed:,} failed" if failed else "", "bad"))
+        self.show_rows(rows)
         if not listing.rows:
-            self.say(" ".join(listing.notes) + " Press / to change the filter." * bool(self.scope.where))
-        self.on_moved()
+            self.say_empty(*listing.notes)
 
-    def on_moved(self) -> None:
-        if row := self.table.current:
-            latest, value = row.latest, row.latest.value
-            self._preview.show(
-                row.series,
-                "" if value is None else f"{show_value(value, row.series.unit)} {show_spread(latest.spread)}".strip(),
-                Toned("" if latest.failure is None else f"! failed: {latest.failure}", "bad"),
-                Toned(row.aside, "doubt"),
-                f"{short_name(latest.commit)} {latest.commit.subject}".strip() if latest.commit else "no commit",
-                Toned(show_time(latest.time), "dim"),
-            )
+    def preview_row(self, item: ListRow) -> None:
+        latest, value, series = item.latest, item.latest.value, item.series
+        facts = [
+            (
+                "" if value is None else f"{show_value(value, series.unit)} {show_spread(latest.spread)}".strip(),
+                "strong",
+            ),
+            ("" if latest.failure is None else f"! failed: {latest.failure}", "bad"),
+            (item.aside, "doubt"),
+            (f"{short_name(latest.commit)} {latest.commit.subject}".strip() if latest.commit else "no commit", ""),
+            (count(len(latest.run_ids), "run"), "dim"),
+            (show_time(latest.time), "dim"),
+        ]
+        self.preview.describe([(work_title(series), "strong"), metric_title(series)], facts)
+        self.preview.load(series, lambda: [self.history_figure(series, "")])
 
-    def on_chosen(self) -> None:
-        self.action_history()
+    def words(self) -> list[str]:
+        return ["list", *self.scope_words()]
 
-    def action_history(self) -> None:
-        if row := self.table.current:
-            self.table.place_cursor(self.table.cursor)
-            self.post_message(Open(HistoryView(self.scope, row.series)))
+    def laid_out(self, answer: Answer) -> tuple[Listing, Sheet]:
+        return answer[0], listing_sheet(answer[0])
+
+    def subject(self) -> Series | None:
+        return self.item.series if self.item else None
+
+    def lone_run(self) -> str | None:
+        row = self.item
+        return row.latest.run_ids[0] if row and (row.aside or not row.series.metric) else None
 
 
-def _row(row: ListRow, name: str, now: float) -> Row[ListRow]:
-    latest, value = row.latest, row.latest.value
+def _row(row: ListRow, name: str, age: str) -> Row[ListRow]:
+    latest, value, spread = row.latest, row.latest.value, row.latest.spread
     scale = scale_for(row.series.unit, value or 0)
-    age = None if latest.time is None else now - latest.time
-    cells: list[str | Toned] = [
-        name + f" ({row.aside})" * bool(row.aside),
+    cells: tuple[Cell, ...] = (
+        f"{name} ({row.aside})" if row.aside else name,
         device_word(row.series),
         row.series.metric,
-        Toned("! failed", "bad") if value is None else Toned(scale.number(value), "strong"),
-        Toned("" if value is None else scale.label, "dim"),
-        Toned(show_spread(latest.spread), "dim"),
-        Toned(sparkline(row.trend) if len(row.trend) > 1 else "", "dim"),
-        Toned(_show_age(age), "dim"),
-        Toned(short_name(latest.commit), "dim"),
-    ]
-    return Row(series_key(row.series), row, cells, {_LATEST: value, _SPREAD: latest.spread, _AGE: age})
-
-
-def _show_age(seconds: float | None) -> str:
-    if seconds is None or seconds < -86400:  # A clock in another time zone can be up to a day ahead.
-        return ""
-    return next((f"{int(seconds // length)} {word}" for word, length in _AGES if seconds >= length), "now")
+        ("! failed", "bad") if value is None else (scale.number(value), "strong"),
+        ("" if value is None else scale.label, "dim"),
+        (show_spread(spread), "dim"),
+        Trend(row.trend, "accent"),
+        (age, "dim"),
+        (short_name(latest.commit), "dim"),
+    )
+    return Row(row.series, row, cells, {_LATEST: value, _SPREAD: spread, _AGE: latest.time and -latest.time})

@@ -1,166 +1,280 @@
-"""History: one series, commit by commit."""
+"""History: one series commit by commit, with the marked ones laid over it."""
 
-from collections.abc import Hashable
+from collections.abc import Sequence
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from perfdb.queries.history import SeriesHistory
+from perfdb.filters import parse_filter
+from perfdb.queries.history import History, SeriesHistory
 from perfdb.queries.points import Point
 from perfdb.records import Series
-from perfdb.report.history import history_chart, point_name
-from perfdb.report.sheet import Column, Toned
-from perfdb.report.words import show_spread
+from perfdb.report.changes import change_word
+from perfdb.report.history import history_sheet, point_key, point_name
+from perfdb.report.overlay import MARKERS, Overlay, overlay
+from perfdb.report.sheet import Column, Sheet
+from perfdb.report.words import device_word, show_spread
 from perfdb.text import count
 from perfdb.times import show_time
-from perfdb.tui.names import metric_title, work_title
-from perfdb.tui.scope import Scope
-from perfdb.tui.views.base import Open, View
-from perfdb.tui.widgets.line import Line, dotted
-from perfdb.tui.widgets.plot import Plot
-from perfdb.tui.widgets.rows import Row, Rows
+from perfdb.tui.keys import key
+from perfdb.tui.names import metric_title, row_names, work_title
+from perfdb.tui.palette import BREAK, INKS, Part
+from perfdb.tui.scope import Scope, flag, tell
+from perfdb.tui.views.charted import ChartedView
+from perfdb.tui.widgets.line import Line, Paragraph, dotted
+from perfdb.tui.widgets.rows import Cell, Row, Rows
 from perfdb.tui.widgets.table import Table
-from perfdb.units import Scale, scale_for, show_value
+from perfdb.units import scale_for, show_change, show_value
 
 _COLUMNS = (
-    Column("commit"),
-    Column("time", drop=2),
+    Column("commit", shrinks=True),
+    Column("time", drop=3),
     Column("value", numeric=True),
     Column("spread", numeric=True),
-    Column("runs", numeric=True, drop=1),
+    Column("runs", numeric=True, drop=2),
+    Column("change"),
     Column("subject", shrinks=True),
 )
 _VALUE, _SPREAD = 2, 3
 
 
-class HistoryView(View[SeriesHistory]):
+def history_of(scope: Scope, series: Series) -> SeriesHistory:
+    """Of the runs that the filter keeps. Its terms on names do not count: the series has been chosen."""
+    database, keyed = scope.database, any(term.key for term in parse_filter(scope.where))
+    narrowed = database.filter_for(series, scope.where) if keyed else ""
+    asked = narrowed if narrowed and narrowed != database.filter_for(series) else [series]
+    found = [one for one in database.history(asked, ref=scope.ref).histories if one.series == series]
+    return found[0] if found else SeriesHistory(series, (), ())
+
+
+class HistoryView(ChartedView[Overlay]):
     label = "History"
-    filtered = False
+    purpose = (
+        "One point for each measured commit, in git order. A line marks each step, ! a failure and ? a value that is "
+        "not finite. Series of this unit that were marked with space are laid over it."
+    )
     DEFAULT_CSS = """
     HistoryView Plot { margin-top: 1; }
-    HistoryView Table { height: 9; margin-top: 1; }
+    HistoryView Table { height: 25%; min-height: 6; margin-top: 1; }
+    HistoryView .legend { text-wrap: nowrap; text-overflow: ellipsis; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("left,h,down,j", "move(-1)", "Older"),
-        Binding("right,l,up,k", "move(1)", "Newer"),
-        Binding("pagedown", "move(-10)", "Ten older", show=False),
-        Binding("pageup", "move(10)", "Ten newer", show=False),
-        Binding("home,g", "end(-1)", "Oldest", show=False),
-        Binding("end,G", "end(1)", "Newest", show=False),
-        Binding("space", "mark", "Mark"),
-        Binding("d", "diff", "Diff", tooltip="Against the marked commit, or else the one before"),
-        Binding("0", "zero", "From zero"),
+        Binding("down,j", "move(-1)"),
+        Binding("up,k", "move(1)"),
+        Binding("pagedown", "move(-10)"),
+        Binding("pageup", "move(10)"),
+        key("enter", "enter", "Run", "Open the runs at this point"),
+        key("n", "turn(1)", "Next change", "Go to the next change or failure"),
+        key("N", "turn(-1)", "", "Go to the previous change or failure"),
+        key("d", "diff", "Diff", "Compare with the marked commit, or else with the one before"),
+        key("v", "devices", "Devices", "Overlay the same work on other devices, or take it away"),
+        key("space", "mark", "Mark", "Mark this commit, for a diff"),
+        key("tab", "next_series", "", "Follow the next of the overlaid series"),
+        key("s", "scaling", "", "Show throughput against batch size"),
+        key("X", "exclude", "", "Exclude the runs at this point"),
     ]
 
-    def __init__(self, scope: Scope, series: Series, commit: str = "") -> None:
-        """The cursor starts at the commit of that short name, or else at the newest."""
+    def __init__(self, scope: Scope, series: Series, place: str = "", beside: Sequence[Series] = ()) -> None:
+        """The cursor starts at the commit or the run that `place` names, or else at the newest."""
         super().__init__(scope)
-        self._history, self._start = SeriesHistory(series, (), ()), commit
-        self._plot, self._reading, self._details = Plot(), Line(), Line()
-        self._table: Table[int] = Table()
-        self._table.can_focus = False
-        self._table.add_class("when-tall")
-        self._work = Line()
+        self._series, self._followed, self._place, self._beside = series, series, place, beside
+        self._legend, self._reading, self._details = Paragraph(classes="legend"), Line(), Line()
+        self._table: Table[int] = Table(focusable=False)
+        self._table.add_class("when-tall", "beside-chart")
         self._marked: Point | None = None
-        self._from_zero = False
+        self._devices = False
+        self._names: list[str] = []
+
+    @property
+    def _which(self) -> int:
+        drawn = [one.series for one in self.answer.histories] if self.answer else []
+        return drawn.index(self._followed) if self._followed in drawn else 0
+
+    @property
+    def _points(self) -> Sequence[Point | None]:
+        return self.answer.points[self._which] if self.answer else ()
 
     @property
     def _point(self) -> Point | None:
-        return None if self._plot.cursor is None else self._history.points[self._plot.cursor]
+        return self._points[self.at] if self._points else None
 
     def body(self) -> ComposeResult:
-        yield from (self._work, self._plot, self._reading, self._details, self._table)
+        yield from (self._legend, self.plot, self._reading, self._details, self._table)
 
-    def fetch(self) -> SeriesHistory:
-        series = self._history.series
-        found = self.scope.database.history([series], ref=self.scope.ref).histories
-        return found[0] if found else SeriesHistory(series, (), ["No run of it has given a result: see perfdb list."])
+    def fetch(self) -> Overlay:
+        scope, own = self.scope, self._series
+        asked = dict.fromkeys([own, *self._beside, *scope.marks, *(self._on_other_devices() if self._devices else ())])
+        alike = [series for series in asked if series.unit == own.unit]
+        histories = [history_of(scope, series) for series in alike[: len(MARKERS)]]
+        notes = {
+            f"{len(asked) - len(alike)} marked in another unit not drawn": len(alike) < len(asked),
+            f"{len(alike) - len(MARKERS)} more not drawn": len(alike) > len(MARKERS),
+            "no other device ran this work": self._devices and len(alike) == 1,
+        }
+        order = scope.database.overview(ref=scope.ref).commits if len(histories) > 1 else ()
+        return overlay(histories, order, [note for note, applies in notes.items() if applies])
 
-    def present(self, answer: SeriesHistory) -> None:
-        was, points, self._history = self._point, answer.points, answer
-        self.headline(metric_title(answer.series))
-        self._work.show(work_title(answer.series))
-        if not points:
-            self._plot.show(None)
-            self.say(" ".join(["This series has no history.", *answer.notes]))
+    def present(self, answer: Overlay) -> None:
+        self._names = _legend_names([one.series for one in answer.histories])
+        if not answer.slots:
+            self.set_chart(None)
+            self.headline(metric_title(self._series))
+            self.say_empty(f"{work_title(self._series)} has no runs here that count.", *answer.histories[0].notes)
             return
-        here = (
-            i for i, one in enumerate(points) if (_key(one) == _key(was) if was else point_name(one) == self._start)
-        )
-        scale = scale_for(answer.series.unit, *(point.value or 0 for point in points))
-        self._table.show(Rows(_COLUMNS, reversed([_row(i, point, scale) for i, point in enumerate(points)])))
-        self._plot.chart = history_chart(answer, from_zero=self._from_zero)
-        self._go_to(next(here, len(points) - 1))
+        keys = [point_key(point) for point in answer.slots]
+        newest = max((i for i, point in enumerate(self._points) if point), default=0)
+        self._table.show(self._rows(answer))
+        self.set_chart(answer.chart(self._which, INKS), keys.index(self._place) if self._place in keys else newest)
 
-    def on_moved(self) -> None:
-        if (index := self._table.current) is not None:
-            self._go_to(index)
-
-    def on_pointed(self) -> None:
-        self.action_move(0)
-
-    def action_move(self, by: int) -> None:
-        if self._plot.cursor is not None:
-            self._go_to(min(max(self._plot.cursor + by, 0), len(self._history.points) - 1))
-
-    def action_end(self, direction: int) -> None:
-        self.action_move(direction * len(self._history.points))
-
-    def action_zero(self) -> None:
-        self._from_zero = not self._from_zero
-        self._plot.show(history_chart(self._history, from_zero=self._from_zero), self._plot.cursor)
-
-    def action_mark(self) -> None:
-        if point := self._point:
-            self._marked = None if self._marked and _key(self._marked) == _key(point) else point
-            self.action_move(0)
-
-    def action_diff(self) -> None:
-        from perfdb.tui.views.diff import DiffView  # Each of the two opens the other.
-
-        names = [point.commit.name if point.commit else "" for point in self._history.points]
-        at = self._plot.cursor or 0
-        marked = self._marked.commit.name if self._marked and self._marked.commit else None
-        other = names.index(marked) if marked in names and marked != names[at] else at - 1
-        if other < 0 or not (names[other] and names[at]):
-            self.notify("A diff needs two commits. Move to a later one, or mark another with space.")
+    def read_out(self) -> None:
+        if not self.answer:
             return
-        self.post_message(Open(DiffView(self.scope, f"{names[min(at, other)]}..{names[max(at, other)]}")))
-
-    def _go_to(self, index: int) -> None:
-        point, unit = self._history.points[index], self._history.series.unit
-        self._plot.show(self._plot.chart, index)
-        self._table.place_cursor(next(i for i, row in enumerate(self._table.rows) if row.item == index))
-        value = "" if point.value is None else f"{show_value(point.value, unit)} {show_spread(point.spread)}".strip()
-        reading: list[str | Toned] = [
-            Toned(f"◆ {point_name(point)}", "strong"),
-            Toned(value, "strong"),
-            Toned("" if point.failure is None else f"! failed: {point.failure}", "bad"),
-            point.commit.subject if point.commit else "no commit",
+        slot, point, history = self.answer.slots[self.at], self._point, self.answer.histories[self._which]
+        self._place = point_key(slot)
+        if (row := self._table.index_of(self._place)) is not None:
+            self._table.place_cursor(row)
+        self.headline(metric_title(history.series), *self.axis_notes(), *((n, "doubt") for n in self.answer.notes))
+        self._legend.show(*self._legend_parts(self.answer))
+        reading: list[Part] = [
+            (f"◆ {point_name(slot)}", "strong"),
+            (_value(point, history.series.unit), "strong" if point and point.values else "dim"),
+            (f"! failed: {point.failure}" if point and point.failure is not None else "", "bad"),
+            *self._turns_at(self.at),
+            slot.commit.subject if slot.commit else "no commit",
         ]
-        details = [
-            Toned(f"marked {point_name(self._marked)}" if self._marked else "", "good"),
-            *(Toned(note, "doubt") for note in self._history.notes),
-            Toned(f"{index + 1:,} of {len(self._history.points):,}", "dim"),
-            Toned(show_time(point.time), "dim"),
-            Toned(f"{count(len(point.run_ids), 'run')}: perfdb show {point.run_ids[0][:8]}", "dim"),
+        details: list[Part] = [
+            (f"marked {point_name(self._marked)}" if self._marked else "", "violet"),
+            (f"{self.at + 1:,} of {len(self.answer.slots):,}", "dim"),
+            (show_time(point.time) if point else "", "dim"),
+            (count(len(point.run_ids), "run") if point else "", "dim"),
+            *((note, "doubt") for note in history.notes),
         ]
         self._reading.show(*dotted(reading))
         self._details.show("  ", *dotted(details))
 
+    def words(self) -> list[str]:
+        where = self.scope.database.filter_for(self._followed, self.scope.where)
+        return ["history", "--where", where, *flag("--ref", self.scope.ref)]
 
-def _key(point: Point) -> Hashable:
-    return point.commit.name if point.commit else point.run_ids[0]
+    def laid_out(self, answer: Overlay) -> tuple[History, Sheet]:
+        history = History(answer.histories, ())
+        return history, history_sheet(history)
+
+    def subject(self) -> Series:
+        return self.answer.histories[self._which].series if self.answer else self._series
+
+    def on_moved(self) -> None:
+        if (index := self._table.current) is not None:
+            self.go_to(index)
+
+    def on_chosen(self) -> None:
+        self.action_enter()
+
+    def action_enter(self) -> None:
+        from perfdb.tui.views.run import RunView
+
+        if point := self._point:
+            self.open(RunView(self.scope, point.run_ids, self.subject().metric))
+
+    def action_turn(self, direction: int) -> None:
+        turns = self.answer.turns[self._which] if self.answer else {}
+        stops = {*turns, *(i for i, point in enumerate(self._points) if point and point.failure is not None)}
+        ordered = sorted(stops, reverse=direction < 0)
+        if ordered:
+            self.go_to(next((i for i in ordered if (i - self.at) * direction > 0), ordered[0]))
+        else:
+            tell(self, "This history has no change and no failure.")
+
+    def action_next_series(self) -> None:
+        if self.answer:
+            self._followed = self.answer.histories[(self._which + 1) % len(self.answer.histories)].series
+            self.present(self.answer)
+
+    def action_devices(self) -> None:
+        self._devices = not self._devices
+        self.reload()
+
+    def action_mark(self) -> None:
+        if point := self._point:
+            self._marked = None if self._marked and point_key(self._marked) == point_key(point) else point
+            self.read_out()
+
+    def action_diff(self) -> None:
+        from perfdb.tui.views.diff import DiffView
+
+        names = [point.commit.name if point and point.commit else "" for point in self._points]
+        marked = self._marked.commit.name if self._marked and self._marked.commit else None
+        before = max((i for i, name in enumerate(names[: self.at]) if name), default=None)
+        other = names.index(marked) if marked in names and marked != names[self.at] else before
+        if other is None or not names or not names[self.at]:
+            tell(self, "A diff needs two commits. Move to a later one, or mark another with space.")
+        else:
+            self.open(DiffView(self.scope, f"{names[min(self.at, other)]}..{names[max(self.at, other)]}"))
+
+    def action_scaling(self) -> None:
+        from perfdb.tui.views.scaling import ScalingView
+
+        self.open(ScalingView(self.scope, self.subject()))
+
+    def action_exclude(self) -> None:
+        from perfdb.tui.views.acts import exclude
+
+        if point := self._point:
+            exclude(self, point.run_ids)
+
+    def _on_other_devices(self) -> list[Series]:
+        own, database = self._series, self.scope.database
+        terms = [term.text for term in parse_filter(database.filter_for(own)) if term.key != "hardware"]
+        found = (row.series for row in database.list(" ".join(terms), ref=self.scope.ref).rows)
+        return [
+            one for one in found if (one.benchmark, one.params, one.metric) == (own.benchmark, own.params, own.metric)
+        ]
+
+    def _legend_parts(self, answer: Overlay) -> list[Part]:
+        if len(answer.histories) == 1:
+            return [work_title(self._series)]
+        parts: list[Part] = []
+        for place, (name, points) in enumerate(zip(self._names, answer.points, strict=True)):
+            value = _value(points[self.at], self._series.unit)
+            parts += [
+                BREAK,
+                ("▌" if place == self._which else " ", "accent"),
+                (f"{MARKERS[place]} {name}", INKS[place]),
+            ]
+            parts.append((f"  {value}", "strong" if place == self._which else "dim"))
+        return parts[1:]
+
+    def _turns_at(self, index: int) -> list[tuple[str, str]]:
+        changes = self.answer.turns[self._which].get(index, ()) if self.answer else ()
+        worded = [(change_word(one), show_change(one.change) + " drift" * (one.kind == "drift")) for one in changes]
+        return [(f"{word.text} {size}", word.tone) for word, size in worded]
+
+    def _rows(self, answer: Overlay) -> Rows[int]:
+        present = [(i, point) for i, point in enumerate(self._points) if point]
+        scale, rows = scale_for(self._series.unit, *(point.value or 0 for _, point in present)), []
+        turns = {index: self._turns_at(index)[0] for index in answer.turns[self._which]}
+        for index, point in reversed(present):
+            cells: list[Cell] = [
+                point_name(point),
+                (show_time(point.time), "dim"),
+                ("! failed", "bad") if point.value is None else scale.show(point.value),
+                (show_spread(point.spread), "dim"),
+                (str(len(point.values)), "dim"),
+                turns.get(index, ""),
+                point.failure or (point.commit.subject if point.commit else ""),
+            ]
+            rows.append(Row(point_key(point), index, cells, {_VALUE: point.value, _SPREAD: point.spread}))
+        return Rows(_COLUMNS, rows)
 
 
-def _row(index: int, point: Point, scale: Scale) -> Row[int]:
-    cells: list[str | Toned] = [
-        point_name(point),
-        Toned(show_time(point.time), "dim"),
-        Toned("! failed", "bad") if point.value is None else scale.show(point.value),
-        Toned(show_spread(point.spread), "dim"),
-        Toned(str(len(point.values)), "dim"),
-        point.failure or (point.commit.subject if point.commit else ""),
-    ]
-    return Row(_key(point), index, cells, {_VALUE: point.value, _SPREAD: point.spread})
+def _value(point: Point | None, unit: str) -> str:
+    if point is None or point.value is None:
+        return "! failed" if point else "not measured"
+    return f"{show_value(point.value, unit)} {show_spread(point.spread)}".strip()
+
+
+def _legend_names(series: Sequence[Series]) -> list[str]:
+    metrics = len({one.metric for one in series}) > 1
+    named = zip(series, row_names(series), strict=True)
+    return [" · ".join([name, device_word(one), *[one.metric] * metrics]) for one, name in named]

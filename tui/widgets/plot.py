@@ -1,13 +1,20 @@
-"""A chart, with a cursor."""
+"""A chart with a cursor, or any other drawing."""
 
-from rich.segment import Segment
+from collections.abc import Callable
+
 from textual import events
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
 from perfdb.report.charts import Chart, Drawing, draw
-from perfdb.tui.palette import style_of
+from perfdb.tui.widgets.strips import strip_of
+
+NO_BRAILLE = "-no-braille"
+"""The class that the application wears while charts are to do without braille."""
+
+Figure = Chart | Callable[[int, int], Drawing]
+"""The function is given a width and a height."""
 
 
 class Pointed(Message):
@@ -17,28 +24,28 @@ class Pointed(Message):
 class Plot(Widget):
     DEFAULT_CSS = "Plot { height: 1fr; padding: 0 1; }"
     ALLOW_SELECT = False
-    chart: Chart | None = None
+    figure: Figure | None = None
     cursor: int | None = None
     _drawing: Drawing | None = None
+    _drawn_for: object = None
 
-    def show(self, chart: Chart | None, cursor: int | None = None) -> None:
-        self.chart, self.cursor = chart, cursor
-        self.on_resize()
-
-    def on_resize(self) -> None:
-        self._drawing = None
-        self.refresh()
+    def show(self, figure: Figure | None, cursor: int | None = None) -> None:
+        if figure is not self.figure or cursor != self.cursor:
+            self.figure, self.cursor, self._drawing = figure, cursor, None
+            self.refresh()
 
     def on_click(self, event: events.Click) -> None:
         if self.cursor is not None and self._drawing and (columns := self._drawing.columns):
             x = event.get_content_offset_capture(self).x
-            self.show(self.chart, min(range(len(columns)), key=lambda i: abs(columns[i] - x)))
+            self.show(self.figure, min(range(len(columns)), key=lambda i: abs(columns[i] - x)))
             self.post_message(Pointed())
 
     def render_line(self, y: int) -> Strip:
-        if self._drawing is None and self.chart:
-            self._drawing = draw(self.chart, self.size.width, self.size.height, self.cursor)
-        spans = self._drawing.rows[y] if self._drawing and y < len(self._drawing.rows) else ()
-        base, dark = self.rich_style, self.app.current_theme.dark
-        segments = [Segment(text, base + style_of(tone, dark)) for text, tone in spans]
-        return Strip(segments).adjust_cell_length(self.size.width, base)
+        size, braille = self.size, not self.app.has_class(NO_BRAILLE)
+        if self.figure and (self._drawing is None or self._drawn_for != (size, braille)):
+            self._drawn_for = size, braille
+            if isinstance(self.figure, Chart):
+                self._drawing = draw(self.figure, size.width, size.height, self.cursor, braille=braille)
+            else:
+                self._drawing = self.figure(size.width, size.height)
+        return strip_of(self, self._drawing.rows[y] if self._drawing and y < len(self._drawing.rows) else ())

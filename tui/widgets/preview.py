@@ -1,52 +1,73 @@
-"""The pane under a table: the cursor row in full and, where there is room, its history."""
+"""The pane under a table: the cursor row in full and, where there is room, its charts."""
 
+from collections.abc import Callable, Hashable, Sequence
+
+from rich.text import Text
 from textual.app import ComposeResult
-from textual.containers import Vertical
-from textual.timer import Timer
+from textual.containers import Horizontal, Vertical
 
-from perfdb.queries.history import History
-from perfdb.records import Series
-from perfdb.report.history import history_chart
-from perfdb.report.sheet import Toned
-from perfdb.tui.names import metric_title, work_title
-from perfdb.tui.scope import Scope, ask
-from perfdb.tui.widgets.line import Line, Part, dotted
-from perfdb.tui.widgets.plot import Plot
+from perfdb.report.charts import load_plotter
+from perfdb.tui.palette import Part, painted
+from perfdb.tui.scope import Scope
+from perfdb.tui.widgets.line import Line, dotted
+from perfdb.tui.widgets.plot import Figure, Plot
 
-_SETTLE_SECONDS = 0.05
+_SETTLE_SECONDS = 0.04
 """A held key passes many rows, and only the last needs a chart."""
+
+Charted = tuple[Figure | None, int | None]
+"""With its cursor."""
+
+
+class Caption(Line):
+    """A rule across the screen, with a title in it."""
+
+    DEFAULT_CSS = "Caption { padding: 0; text-overflow: clip; }"
+
+    def render(self) -> Text:
+        dark, width = self.app.current_theme.dark, self.size.width
+        title = painted(dark, ("── ", "faint"), *self._parts)
+        title.truncate(width, overflow="ellipsis")
+        return title + painted(dark, (" " + "─" * width, "faint"))
 
 
 class Preview(Vertical):
     DEFAULT_CSS = """
-    Preview { height: auto; border-top: solid $foreground 20%; }
-    Preview > Plot { height: 10; padding-top: 1; }
+    Preview { height: 1fr; }
+    Preview > .facts { height: 2; text-wrap: wrap; }
+    Preview > Horizontal { height: 1fr; }
+    Preview Plot { width: 1fr; }
     """
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, plots: int = 1) -> None:
         super().__init__()
         self._scope = scope
-        self._title, self._facts, self._plot = Line(), Line(), Plot(classes="when-tall")
-        self._series: Series | None = None
-        self._timer: Timer | None = None
+        self._caption, self._facts = Caption(), Line(classes="facts")
+        self.plots = [Plot(classes="when-wide" if place else "") for place in range(plots)]
+        self._subject: Hashable = None
 
     def compose(self) -> ComposeResult:
-        yield from (self._title, self._facts, self._plot)
+        yield from (self._caption, self._facts, Horizontal(*self.plots))
 
-    def show(self, series: Series, *facts: Part) -> None:
-        self._title.show(*dotted([Toned(metric_title(series), "strong"), work_title(series)]))
+    def describe(self, title: Sequence[Part], facts: Sequence[Part]) -> None:
+        self._caption.show(*dotted(title))
         self._facts.show(*dotted(facts))
-        if series != self._series:
-            self._series = series
-            self._plot.show(None)
-        if self._timer:
-            self._timer.stop()
-        self._timer = self.set_timer(_SETTLE_SECONDS, lambda: self._load(series))
 
-    def _load(self, series: Series) -> None:
-        database, ref = self._scope.database, self._scope.ref
-        ask(self, lambda: database.history([series], ref=ref), self._draw, lambda error: self._facts.show(str(error)))
+    def draw(self, *charts: Charted) -> None:
+        for place, plot in enumerate(self.plots):
+            plot.show(*(charts[place] if place < len(charts) else (None, None)))
 
-    def _draw(self, found: History) -> None:
-        if found.histories and found.histories[0].series == self._series:
-            self._plot.show(history_chart(found.histories[0]))
+    def load(self, subject: Hashable, charts: Callable[[], Sequence[Charted]], at_once: Sequence[Charted] = ()) -> None:
+        """`charts` runs in a thread. Until it ends, `at_once` stands in place of another subject's charts."""
+        if subject != self._subject:
+            self._subject = subject
+            self.draw(*at_once)
+
+        def gather() -> Sequence[Charted]:
+            found = charts()
+            load_plotter()
+            return found
+
+        self._scope.ask(
+            self, gather, lambda found: self.draw(*found), lambda _: self.draw(), lane="detail", delay=_SETTLE_SECONDS
+        )

@@ -2,19 +2,34 @@
 
 import math
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from rich.cells import cell_len, set_cell_size
 
-from perfdb.report.sheet import Column, Toned, toned
+from perfdb.report.sheet import Column
+from perfdb.report.words import sparkline
 from perfdb.text import plain
+from perfdb.tui.palette import Part, split
 
 T = TypeVar("T")
-GAP = 2
-_COMFORTABLE, _NARROWEST = 19, 5
-"""Names are shortened to the first before a column is dropped, and to the second once none is left to drop."""
+_COMFORTABLE, _TIGHT, _NARROWEST = 17, 9, 4
+"""Names are cut to the first before a column is dropped, to the second before one of rank 1 is, and then further."""
+_ROOMY = 96
+READ_FROM_THE_START = ("device", "subject", "note", "command")
+"""The columns whose cells say most in their first words."""
+
+
+@dataclass(frozen=True, slots=True)
+class Trend:
+    """A sparkline that is drawn only once its row is in sight."""
+
+    values: Sequence[float | None]
+    tone: str = "dim"
+
+
+Cell = Part | Trend
 
 
 @dataclass(slots=True)
@@ -22,41 +37,59 @@ class Row(Generic[T]):
     key: Hashable
     """The cursor follows it when rows are reloaded or sorted."""
     item: T
-    cells: Sequence[str | Toned]
+    cells: Sequence[Cell]
     numbers: Mapping[int, float | None] = field(default_factory=dict)
     """What to sort by, for the columns whose text would sort wrongly."""
+
+    def cell(self, column: int) -> tuple[str, str]:
+        cell = self.cells[column]
+        if isinstance(cell, Trend):
+            return sparkline(cell.values) if len(cell.values) > 1 else "", cell.tone
+        return split(cell)
 
 
 class Rows(Generic[T]):
     """A column whose every cell is empty is left out."""
 
-    def __init__(self, columns: Sequence[Column], rows: Iterable[Row[T]]) -> None:
-        self.columns, self.rows = columns, list(rows)
-        self._widths: dict[int, int] = {}
+    def __init__(
+        self, columns: Sequence[Column], rows: Iterable[Row[T]], *, hoisted: Collection[int] = (), lead: float = 1.7
+    ) -> None:
+        """A column of `hoisted` that has one value in all its rows is left out too, and the value is in `shared`.
+
+        The first name is the longest to read: where names are cut, it keeps `lead` times as much as the others.
+        """
+        self.columns, self.rows, self._lead = columns, list(rows), lead
+        self.shared: list[str] = []
+        self.natural: dict[int, int] = {}
         for i, column in enumerate(columns):
-            texts = {toned(row.cells[i]).text for row in self.rows}
-            if widest := max((cell_len(plain(text)) for text in texts), default=0):
-                self._widths[i] = max(widest, cell_len(plain(column.title)))
+            texts = {_measurable(row.cells[i]) for row in self.rows}
+            if i in hoisted and len(texts) == 1 < len(self.rows):
+                self.shared += texts
+            elif widest := max((len(t) if t.isascii() else cell_len(plain(t)) for t in texts), default=0):
+                self.natural[i] = max(widest, cell_len(plain(column.title)))
+
+    def gap(self, room: int) -> int:
+        """Between columns. It narrows before any name is cut on a small screen."""
+        return 2 if room >= min(_ROOMY, sum(self.natural.values()) + 2 * len(self.natural)) else 1
 
     def widths(self, room: int) -> dict[int, int]:
         """By column, for those that are kept. Columns of one rank are dropped together."""
-        widths = {i: min(width, room) for i, width in self._widths.items()}
-
+        widths = {i: min(width, room) for i, width in self.natural.items()}
         name = next((i for i in widths if self.columns[i].shrinks), None)
 
         def capped(cap: int) -> dict[int, int]:
-            """The first name is the longest to read, and keeps half as much again as the others."""
-            caps = {i: cap + cap // 2 * (i == name) for i in widths if self.columns[i].shrinks}
+            caps = {i: round(cap * self._lead) if i == name else cap for i in widths if self.columns[i].shrinks}
             return {i: min(width, caps.get(i, width)) for i, width in widths.items()}
 
         def excess(cap: int) -> int:
-            return sum(capped(cap).values()) + GAP * (len(widths) - 1) - room
+            return sum(capped(cap).values()) + self.gap(room) * (len(widths) - 1) - room
 
         for rank in sorted({column.drop for column in self.columns if column.drop}, reverse=True):
-            if excess(_COMFORTABLE) > 0:
+            if excess(_TIGHT if rank == 1 else _COMFORTABLE) > 0:
                 widths = {i: width for i, width in widths.items() if self.columns[i].drop != rank}
         cap = next((cap for cap in range(room, _NARROWEST, -1) if excess(cap) <= 0), _NARROWEST)
-        return capped(cap)
+        fitting = capped(cap)
+        return fitting if name is None else fitting | {name: min(widths[name], fitting[name] + max(0, -excess(cap)))}
 
     def ordered(self, column: int, *, descending: bool) -> list[Row[T]]:
         """Batch size 2 comes before 16. Rows with nothing to sort by go last either way."""
@@ -65,19 +98,25 @@ class Rows(Generic[T]):
         return [row for _, row in known] + [row for key, row in keyed if not key]
 
 
-def fitted(text: str, width: int, *, right: bool = False) -> str:
-    """Exactly `width` cells: padded, or with its middle cut out, since names tend to differ at their ends."""
+def fitted(text: str, width: int, *, right: bool = False, keep_end: bool = True) -> str:
+    """Exactly `width` cells: padded, or cut. The cut is in the middle, since names tend to differ at their ends."""
     text = plain(text)
     if cell_len(text) > width:
-        head = width // 2
+        head = width // 2 if keep_end else width - 1
         text = f"{set_cell_size(text, head)}…{set_cell_size(text[::-1], width - head - 1)[::-1]}"
     padding = " " * (width - cell_len(text))
     return padding + text if right else text + padding
+
+
+def _measurable(cell: Cell) -> str:
+    if isinstance(cell, Trend):
+        return "x" * len(cell.values) if len(cell.values) > 1 else ""
+    return cell if isinstance(cell, str) else cell[0]
 
 
 def _sort_key(row: Row[T], column: int) -> list[tuple[str, float]]:
     if column in row.numbers:
         number = row.numbers[column]
         return [] if number is None or math.isnan(number) else [("", number)]
-    pieces = re.findall(r"([^0-9]*)([0-9]*)", toned(row.cells[column]).text.lower())
+    pieces = re.findall(r"([^0-9]*)([0-9]*)", row.cell(column)[0].lower())
     return [(word, float(digits or -1)) for word, digits in pieces if word or digits]

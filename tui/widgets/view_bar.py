@@ -2,45 +2,71 @@
 
 from collections.abc import Sequence
 
-from textual.app import ComposeResult
-from textual.containers import Horizontal
-from textual.widgets import Label
+from rich.cells import cell_len
+from textual import events
+from textual.strip import Strip
+from textual.widget import Widget
 
-from perfdb.tui.widgets.line import Line
+from perfdb.text import plain
+from perfdb.tui.palette import Part, split
+from perfdb.tui.widgets.line import dotted
+from perfdb.tui.widgets.strips import strip_of
 
-
-class Tab(Label):
-    def __init__(self, index: int, label: str) -> None:
-        super().__init__(markup=False)
-        self._index, self._label = index, label
-
-    def light(self, chosen: int) -> None:
-        name, lit = f"{self._index + 1} {self._label}", chosen == self._index
-        self.set_class(lit, "-chosen")
-        self.update(f"[{name}]" if lit and self.app.no_color else f" {name} ")
-
-    async def on_click(self) -> None:
-        await self.screen.run_action(f"view({self._index})")
+_ROOM_FOR_BRAND = 100
 
 
-class ViewBar(Horizontal):
+class ViewBar(Widget):
+    COMPONENT_CLASSES = {"view-bar--chosen"}  # noqa: RUF012
     DEFAULT_CSS = """
     ViewBar { height: 1; background: $panel; }
-    ViewBar > #brand { padding: 0 1; color: $primary; text-style: bold; }
-    ViewBar > Tab { margin-left: 1; color: $foreground 75%; }
-    ViewBar > Tab:hover { background: $primary 20%; }
-    ViewBar > Tab.-chosen { background: $primary; color: $background; text-style: bold; }
-    ViewBar > Line { width: 1fr; text-align: right; }
+    ViewBar > .view-bar--chosen { background: $primary; color: $background; text-style: bold; }
     """
+    ALLOW_SELECT = False
 
     def __init__(self, labels: Sequence[str]) -> None:
         super().__init__()
-        self._tabs = [Tab(index, label) for index, label in enumerate(labels)]
-        self.status = Line()
-
-    def compose(self) -> ComposeResult:
-        yield from (Label("perfdb", id="brand"), *self._tabs, self.status)
+        self._labels, self._chosen = labels, 0
+        self._status: Sequence[Part] = ()
 
     def light(self, chosen: int) -> None:
-        for tab in self._tabs:
-            tab.light(chosen)
+        self._chosen = chosen
+        self.refresh()
+
+    def report(self, *status: Part) -> None:
+        """The most pressing first: those that do not fit are left out from the end."""
+        if status != self._status:
+            self._status = status
+            self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        brand, tabs = self._pieces()
+        before, after = "".join(tabs[: self._chosen]), "".join(tabs[self._chosen + 1 :])
+        room = self.size.width - len(brand + "".join(tabs)) - 1
+        fitting = (self._spans(self._status[:kept]) for kept in range(len(self._status), -1, -1))
+        status = next((spans for spans in fitting if _length(spans) < room), [])
+        lit = self.rich_style + self.get_component_rich_style("view-bar--chosen")
+        pieces = [
+            strip_of(self, [(brand, "key"), (before, "")]).crop(0, len(brand + before)),
+            strip_of(self, [(tabs[self._chosen], "")], lit).crop(0, len(tabs[self._chosen])),
+            strip_of(self, [(after + " " * (room - _length(status)), ""), *status]),
+        ]
+        return Strip.join(pieces).crop(0, self.size.width)
+
+    async def on_click(self, event: events.Click) -> None:
+        brand, tabs = self._pieces()
+        for index, tab in enumerate(tabs):
+            if 0 <= event.x - len(brand + "".join(tabs[:index])) < len(tab):
+                await self.screen.run_action(f"view({index})")
+
+    def _pieces(self) -> tuple[str, list[str]]:
+        tabs = [f" {number} {label} " for number, label in enumerate(self._labels, 1)]
+        if self.app.no_color:
+            tabs[self._chosen] = f"[{tabs[self._chosen].strip()}]"
+        return " perfdb " * (self.size.width >= _ROOM_FOR_BRAND), tabs
+
+    def _spans(self, parts: Sequence[Part]) -> list[tuple[str, str]]:
+        return [(plain(text), tone) for text, tone in map(split, dotted(parts))]
+
+
+def _length(spans: Sequence[tuple[str, str]]) -> int:
+    return sum(cell_len(text) for text, _ in spans)

@@ -16,6 +16,12 @@ def tui(
     where: options.Where = None,
     commit: Annotated[str | None, typer.Option(metavar="A..B", help="Open on the diff of these two commits.")] = None,
     ref: options.Ref = None,
+    dark: Annotated[
+        bool | None, typer.Option("--dark/--light", help="The theme; by default the one last chosen with t.")
+    ] = None,
+    braille: Annotated[
+        bool | None, typer.Option("--braille/--no-braille", help="How charts draw lines; some fonts lack braille.")
+    ] = None,
     db: options.Db = None,
 ) -> None:
     """Open the dashboard.
@@ -32,8 +38,12 @@ def tui(
         )
     from perfdb.tui.app import Dashboard
 
+    sys.setswitchinterval(0.001)  # A key is answered in many short turns, each of which waits out a busy query's.
     with perfdb.open(db) as database:
-        dashboard = Dashboard(database, where=options.joined(words, where), span=commit, ref=ref)
+        kept = options.joined(words, where)
+        dashboard = Dashboard(
+            database, where=kept, span=commit, ref=ref, names_database=bool(db), dark=dark, braille=braille
+        )
         dashboard.run()
     raise typer.Exit(dashboard.return_code or 0)
 

@@ -1,0 +1,1 @@
+"""Small screens that lie over the views, and give back a value."""

@@ -1,0 +1,42 @@
+"""Key bindings, which the key bar, the help and the command palette all read."""
+
+from collections.abc import Iterator
+
+from textual.binding import Binding
+from textual.dom import DOMNode
+
+_SPELLINGS = {
+    "escape": "esc",
+    "left": "←",
+    "right": "→",
+    "up": "↑",
+    "down": "↓",
+    "slash": "/",
+    "question_mark": "?",
+    "colon": ":",
+    "plus": "+",
+    "minus": "-",
+    "less_than_sign": "<",
+    "greater_than_sign": ">",
+}
+
+
+def key(keys: str, action: str, hint: str, meaning: str, *, shown: str | None = None) -> Binding:
+    """With a hint it stands in the key bar, and with a meaning in the help and the palette."""
+    return Binding(keys, action, hint or meaning, show=bool(hint), key_display=shown, tooltip=meaning)
+
+
+def spelled(binding: Binding) -> str:
+    first = binding.key.split(",")[0]
+    return binding.key_display or _SPELLINGS.get(first, first)
+
+
+def keys_of(node: DOMNode) -> Iterator[Binding]:
+    """Those that its classes declare with a meaning and that apply now, the most specific class first."""
+    seen = set()
+    for kind in type(node).__mro__:
+        for binding in vars(kind).get("BINDINGS", ()):
+            if isinstance(binding, Binding) and binding.tooltip and binding.key not in seen:
+                seen.add(binding.key)
+                if node.check_action(binding.action.partition("(")[0], ()):
+                    yield binding

@@ -1,0 +1,227 @@
+"""Run: one execution, with its metrics, the curve of its samples, and its log."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+
+from perfdb.git import short_name
+from perfdb.queries.run_detail import RunDetail
+from perfdb.records import Origin, Result, Run, Series
+from perfdb.report.charts import Chart
+from perfdb.report.run_detail import run_facts, run_sheet
+from perfdb.report.samples import sample_curve
+from perfdb.report.sheet import Column, Sheet
+from perfdb.times import show_time
+from perfdb.tui.dialogs.picker import pick
+from perfdb.tui.keys import key
+from perfdb.tui.names import work_title
+from perfdb.tui.palette import Part
+from perfdb.tui.scope import Scope, tell
+from perfdb.tui.views.acts import exclude
+from perfdb.tui.views.charted import ChartedView
+from perfdb.tui.views.log import LogView, log_title
+from perfdb.tui.widgets.line import Line, Paragraph, dotted
+from perfdb.tui.widgets.pager import Pager
+from perfdb.tui.widgets.preview import Caption
+from perfdb.tui.widgets.rows import Cell, Row, Rows
+from perfdb.tui.widgets.table import Table
+from perfdb.units import show_value
+
+_COLUMNS = (Column("metric", shrinks=True), Column("value", numeric=True), Column("samples", numeric=True, drop=2))
+_FACT_COLUMNS = (Column("fact", shrinks=True), Column("value", shrinks=True), Column("learnt from"))
+
+Answer = tuple[RunDetail, int]
+"""With the length of its log."""
+
+
+class RunView(ChartedView[Answer]):
+    label = "Run"
+    purpose = (
+        "One execution. The log stands at the line that gave the chosen metric, or at the error, and follows the "
+        "cursor along the curve. Warm-up samples are dim, and the dashed line is the stored value."
+    )
+    filtered = False
+    DEFAULT_CSS = """
+    RunView .upper { height: 5fr; }
+    RunView Table { width: 46%; max-width: 56; }
+    RunView .curve { width: 1fr; }
+    RunView Paragraph { height: 2; }
+    RunView Pager { height: 4fr; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "metric(-1)"),
+        Binding("down,j", "metric(1)"),
+        Binding("pageup", "page(-1)"),
+        Binding("pagedown", "page(1)"),
+        key("enter,slash", "enter", "Log", "Open the log at this line, to read or search it"),
+        key("n", "other_run(1)", "Next run", "Go to the next run of this point"),
+        key("N", "other_run(-1)", "", "Go to the previous run of this point"),
+        key("i", "facts", "Facts", "List all that is known of the run, and where it was learnt"),
+        key("X", "exclude", "Exclude", "Exclude this run, or let it count again"),
+    ]
+
+    def __init__(self, scope: Scope, run_ids: Sequence[str], metric: str = "") -> None:
+        super().__init__(scope)
+        self._run_ids, self._which, self._metric = run_ids, 0, metric
+        self._work, self._context_line, self._reading = Line(), Line(), Paragraph()
+        self._caption, self._pager = Caption(classes="beside-chart"), Pager(scope)
+        self._table: Table[Result] = Table(focusable=False)
+        self._pager.can_focus = False
+        self._pager.add_class("beside-chart")
+        self._table.add_class("beside-chart")
+        self._shown = ""
+        """The id of the run on the screen."""
+        self._curve_of: Result | None = None
+        self._samples: Sequence[int] = ()
+        self._follows = False
+        """Whether the log is at the cursor's sample, rather than at the line that gave the value."""
+
+    def body(self) -> ComposeResult:
+        upper = Horizontal(self._table, Vertical(self._reading, self.plot, classes="curve"), classes="upper")
+        yield from (self._work, self._context_line, upper, self._caption, self._pager)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "other_run" or len(self._run_ids) > 1
+
+    def fetch(self) -> Answer:
+        detail = self.scope.database.show(self._run_ids[self._which])
+        return detail, self.scope.database.log_length(detail.source)
+
+    def present(self, answer: Answer) -> None:
+        detail, length = answer
+        run, is_new = detail.run, detail.run.id != self._shown
+        among = f"{self._which + 1} of {len(self._run_ids)}" * (len(self._run_ids) > 1)
+        status = ("✓ ok", "good") if run.failure is None else (f"! failed: {run.failure}", "bad")
+        self.headline(run.id[:8], (among, "dim"), (f"excluded: {run.excluded}" * bool(run.excluded), "doubt"), status)
+        self._work.show(work_title(_series(run, None)))
+        self._context_line.show(*dotted(_context(run)))
+        self._pager.load(detail.source, length)
+        self._table.show(Rows(_COLUMNS, map(_row, run.results)))
+        if is_new:
+            metrics = [row.item.metric for row in self._table.rows]
+            self._table.place_cursor(metrics.index(self._metric) if self._metric in metrics else 0)
+            self._shown = run.id
+            self._choose(at_failure=run.failure is not None)
+
+    def read_out(self) -> None:
+        if not (result := self._curve_of) or not self.answer:
+            return
+        i = self._samples[self.at]
+        place = f"step {result.steps[i]:,.10g}" if result.steps else f"sample {i + 1:,}"
+        parts: list[Part] = [(f"◆ {place}", "strong"), (show_value(result.samples[i], result.unit), "strong")]
+        parts += [("warm-up" * (i < result.warmup), "doubt"), *self.axis_notes()]
+        parts += [
+            (f"╌ {show_value(result.value, result.unit)}", "violet"),
+            (f"{len(result.samples):,} samples", "dim"),
+        ]
+        self._reading.show(*dotted(parts))
+        if self._follows and result.sample_lines and not self.answer[0].run.exported_from:
+            self._show_line(result.sample_lines[i])
+
+    def words(self) -> list[str]:
+        return ["show", self._run_ids[self._which]]
+
+    def laid_out(self, answer: Answer) -> tuple[RunDetail, Sheet]:
+        return answer[0], run_sheet(answer[0])
+
+    def subject(self) -> Series | None:
+        return _series(self.answer[0].run, self._table.current) if self.answer else None
+
+    def on_moved(self) -> None:
+        if (result := self._table.current) and result.metric != self._metric:
+            self._choose()
+        elif self.answer:
+            self._caption.show(*log_title(self.answer[0].source, self._pager))
+
+    def on_chosen(self) -> None:
+        self.action_enter()
+
+    def on_pointed(self) -> None:
+        self._follows = True
+
+    def action_move(self, by: int) -> None:
+        self._follows = True
+        super().action_move(by)
+
+    def action_metric(self, by: int) -> None:
+        self._table.place_cursor(self._table.cursor + by)
+        self._choose()
+
+    def action_page(self, direction: int) -> None:
+        self._pager.action_page(direction)
+
+    def action_enter(self) -> None:
+        if self.answer:
+            self.open(LogView(self.scope, self.answer[0].source, self._pager.line))
+
+    def action_other_run(self, by: int) -> None:
+        self._which = (self._which + by) % len(self._run_ids)
+        self.reload()
+
+    def action_facts(self) -> None:
+        if self.answer:
+            facts = run_facts(self.answer[0].run)
+            facts += [["warning", str(notice), ""] for notice in self.answer[0].source.source.warnings]
+            choices = ((fact, (fact[0], fact[1], (fact[2], "dim"))) for fact in facts)
+            pick(self, "All that is known of this run", _FACT_COLUMNS, choices, lambda f: tell(self, f"{f[0]}: {f[1]}"))
+
+    def action_exclude(self) -> None:
+        if self.answer:
+            exclude(self, [self.answer[0].run.id], undo=self.answer[0].run.excluded is not None)
+
+    def _choose(self, *, at_failure: bool = False) -> None:
+        if not self.answer:
+            return
+        result, self._follows, self._curve_of = self._table.current, False, None
+        self._metric = result.metric if result else self._metric
+        self._show_line(self.answer[0].line_of(None if at_failure else result) or 1)
+        self.set_chart(None)
+        self._reading.show((_why_no_curve(result), "dim"))
+
+        def show(curve: tuple[Chart, Sequence[int]]) -> None:
+            if result and result.metric == self._metric:
+                self._curve_of, self._samples = result, curve[1]
+                self.set_chart(curve[0], len(curve[1]) - 1)
+
+        self.workers.cancel_group(self, "detail")
+        if result and len(result.samples) > 1:
+            self.scope.ask(self, lambda: sample_curve(result), show, lane="detail")
+
+    def _show_line(self, line: int) -> None:
+        if self.answer:
+            self._pager.go_to(line)
+            self._caption.show(*log_title(self.answer[0].source, self._pager))
+
+
+def _series(run: Run, result: Result | None) -> Series:
+    return Series(
+        run.benchmark, run.backend, run.params, run.hardware, *((result.metric, result.unit) if result else ("", ""))
+    )
+
+
+def _row(result: Result) -> Row[Result]:
+    samples = f"{len(result.samples):,}" if len(result.samples) > 1 else ""
+    cells: list[Cell] = [result.metric, (show_value(result.value, result.unit), "strong"), (samples, "dim")]
+    return Row((result.metric, result.unit), result, cells, {1: result.value, 2: len(result.samples)})
+
+
+def _why_no_curve(result: Result | None) -> str:
+    if result is None:
+        return "This run gave no result."
+    origin = "Derived by perfdb" if result.derived else f"Printed as “{result.label}”"
+    return "" if len(result.samples) > 1 else f"{origin}, with no samples to draw."
+
+
+def _context(run: Run) -> list[Part]:
+    commit = f"{short_name(run.commit)}{'-dirty' * bool(run.dirty)} {run.commit.subject}".strip() if run.commit else ""
+    learnt: dict[Origin, list[str]] = {}
+    for fact, origin in run.origins.items():
+        learnt.setdefault(origin, []).append(fact)
+    origins = [f"{', '.join(facts)} from {origin.value}" for origin, facts in learnt.items()]
+    return [
+        commit or "no commit",
+        *((text, "dim") for text in (show_time(run.time), *origins, run.env.get("command", ""))),
+    ]
