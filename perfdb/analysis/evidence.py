@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
-from perfdb.analysis.verdicts import FLOOR, SAME_WITHIN
+from perfdb.analysis.verdicts import FLOOR, SAME_WITHIN, relative_change
 from perfdb.records import Better
 
 WINDOW = 30
@@ -92,13 +92,6 @@ def scaled(evidence: Evidence) -> Scaled:
     base, head, base_again, head_again = sides
     rounding = min(evidence.resolution / (size or max(values)), 1) ** 2 / 12
     return Scaled(evidence, base, head, base_again, head_again, means, len(flat), rounding, size)
-
-
-def relative_change(old: float, new: float) -> float:
-    """Positive for a rise, whatever the sign of `old`."""
-    if new == old:
-        return 0.0
-    return (new - old) / abs(old) if old else math.copysign(math.inf, new)
 
 
 def take_turns(base_times: Sequence[float | None], head_times: Sequence[float | None]) -> bool:

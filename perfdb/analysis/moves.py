@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from perfdb.analysis.verdicts import FLOOR
+from perfdb.analysis.verdicts import FLOOR, relative_change
 
 _SUITE_RISK = 0.03
 """The chance of any false step or drift that a suite of unchanged series is allowed."""
@@ -42,13 +42,6 @@ class Move(NamedTuple):
     @property
     def matters(self) -> bool:
         return abs(self.change) >= FLOOR and abs(self.after - self.before) > self.digit * 1.001
-
-
-def relative_change(before: float, after: float) -> float:
-    """Its sign is that of the move, below zero too."""
-    if before == after:
-        return 0.0
-    return (after - before) / abs(before) if before else math.copysign(math.inf, after)
 
 
 def standing_out(moves: Sequence[Move], suite: int) -> list[tuple[Move, bool]]:

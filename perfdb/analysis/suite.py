@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from perfdb.analysis.estimates import ENOUGH_REPEATS, WORTH_RERUNNING, Estimate, estimates, uses_history
-from perfdb.analysis.evidence import Evidence, Scaled, relative_change, scaled
-from perfdb.analysis.verdicts import SUSPECT_BEYOND, Judgement, Verdict, typical
+from perfdb.analysis.evidence import Evidence, Scaled, scaled
+from perfdb.analysis.verdicts import SUSPECT_BEYOND, Judgement, Verdict, relative_change, typical
 
 _RERUNS_WITH_HISTORY = (2, 2)
 _RERUNS = (5, 5)

@@ -34,3 +34,10 @@ def typical(values: Sequence[float]) -> float:
     if all(0 < value < math.inf for value in values):
         return math.exp(sum(map(math.log, values)) / len(values))
     return sum(value / len(values) for value in values)
+
+
+def relative_change(old: float, new: float) -> float:
+    """Positive for a rise, whatever the sign of `old`."""
+    if new == old:
+        return 0.0
+    return (new - old) / abs(old) if old else math.copysign(math.inf, new)

@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from perfdb.analysis.evidence import relative_change
-from perfdb.analysis.verdicts import typical
+from perfdb.analysis.verdicts import relative_change, typical
 from perfdb.filters import series_fact
 from perfdb.params import param_text
 from perfdb.queries.answer import series_order

@@ -3,8 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from perfdb.analysis.evidence import relative_change
-from perfdb.analysis.verdicts import FLOOR
+from perfdb.analysis.verdicts import FLOOR, relative_change
 from perfdb.filters import SERIES_KEYS, parse_filter
 from perfdb.params import SHARED_PARAMS
 from perfdb.project import Project
