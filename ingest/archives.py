@@ -13,6 +13,7 @@ from perfdb.ingest import limits
 from perfdb.ingest.decoding import is_binary
 
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ\0": "xz", b"BZh": "bzip2"}
+_ZSTD_SKIPPABLE = b"\x2a\x4d\x18"
 _ZIP = b"PK\x03\x04"
 # Models, wheels and office files are zip archives too.
 _NOT_OF_LOGS = {".pt", ".pth", ".pt2", ".ckpt", ".bin", ".npz", ".keras", ".nemo", ".whl", ".jar", ".xlsx", ".docx"}
@@ -41,6 +42,8 @@ def opened(file: Path) -> Iterator[tuple[IO[bytes], int]]:
             return
         with tempfile.SpooledTemporaryFile(2**24) as plain:
             with _damage():
+                if compression == "zstd" and _is_cut_zstd(stream, size):
+                    raise EOFError("it ends inside a frame")
                 size = _Budget(stream).copy(_decompressing(stream, compression), plain)
             yield cast(IO[bytes], plain), size
 
@@ -121,6 +124,29 @@ def _decompressing(stream: IO[bytes], compression: str | None) -> IO[bytes]:
         return zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True, closefd=False)
     openers = {"gzip": gzip.open, "xz": lzma.open, "bzip2": bz2.open}
     return cast(IO[bytes], openers[compression](stream)) if compression else stream  # type: ignore[operator]
+
+
+def _is_cut_zstd(stream: IO[bytes], size: int) -> bool:
+    """Unlike the other readers, zstandard's takes a cut for the end. This walks the blocks' headers (RFC 8878)."""
+    import zstandard
+
+    def read(offset: int, length: int) -> bytes:
+        stream.seek(offset)
+        return stream.read(length)
+
+    offset = 0
+    while offset < size:
+        head = read(offset, 18)
+        if head[1:4] == _ZSTD_SKIPPABLE:
+            offset += 8 + int.from_bytes(head[4:8], "little")
+            continue
+        offset, is_last = offset + zstandard.frame_header_size(head), False
+        while not is_last and offset <= size:
+            block = int.from_bytes(read(offset, 3), "little")
+            is_last, is_one_byte_repeated = bool(block & 1), block >> 1 & 3 == 1
+            offset += 3 + (1 if is_one_byte_repeated else block >> 3)
+        offset += 4 * zstandard.get_frame_parameters(head).has_checksum
+    return offset > size
 
 
 @contextmanager

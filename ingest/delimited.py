@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -42,9 +42,12 @@ def find_header(document: Document, is_header: HeaderTest) -> Header | None:
     return None
 
 
-def rows(document: Document, header: Header) -> Iterator[tuple[int, dict[str, str]]]:
-    """(line, cells by lower-case name), with numbers rewritten to have a decimal point and no grouping."""
-    decimals = _decimal_marks(document, header)
+def rows(document: Document, header: Header, texts: Collection[str] = ()) -> Iterator[tuple[int, dict[str, str]]]:
+    """(line, cells by lower-case name), with numbers rewritten to have a decimal point and no grouping.
+
+    The columns in `texts` hold names, which stay as they are even when they look like numbers.
+    """
+    decimals = _decimal_marks(document, header, texts)
     for line, cells in _records(document, header):
         while len(cells) > len(header.names) and not cells[-1]:
             cells.pop()
@@ -54,12 +57,14 @@ def rows(document: Document, header: Header) -> Iterator[tuple[int, dict[str, st
             document.warn(f"{counts}; it {cause}. Kept the other rows.", line)
             continue
         columns = zip(header.names, cells, decimals, strict=False)
-        yield line, {name: _plain_number(cell, decimal, line) for name, cell, decimal in columns}
+        yield line, {name: cell if name in texts else _plain_number(cell, mark, line) for name, cell, mark in columns}
 
 
 def _records(document: Document, header: Header) -> Iterator[tuple[int, list[str]]]:
     csv.field_size_limit(limits.LINE_CHARACTERS)
-    lines = (f"{line}\n" for _, block in document.blocks() for line in block.replace("\r", " ").split("\n"))
+    # Under a header with no prefix, a first cell such as `1: warm` only looks like one.
+    blocks = document.blocks() if document.has_prefix(header.line) else document.raw_lines()
+    lines = (f"{line}\n" for _, block in blocks for line in block.replace("\r", " ").split("\n"))
     reader = csv.reader(islice(lines, header.line, None), delimiter=header.separator, skipinitialspace=True)
     start = header.line + 1
     try:
@@ -72,12 +77,12 @@ def _records(document: Document, header: Header) -> Iterator[tuple[int, list[str
         raise ReadError(f"not valid CSV ({error}). Mend it and ingest again.", start) from None
 
 
-def _decimal_marks(document: Document, header: Header) -> list[str | None]:
+def _decimal_marks(document: Document, header: Header, texts: Collection[str]) -> list[str | None]:
     """For each column, the mark that its own numbers prove; else that of the whole file, if it has only one."""
     proved: list[set[str]] = [set() for _ in header.names]
     for _, cells in islice(_records(document, header), 2000):
-        for marks, cell in zip(proved, cells, strict=False):
-            if not _EITHER.fullmatch(cell):
+        for name, marks, cell in zip(header.names, proved, cells, strict=False):
+            if name not in texts and not _EITHER.fullmatch(cell):
                 marks.update(mark for mark, number in _DECIMALS.items() if number.fullmatch(cell))
     whole = set().union(*proved) or ({"."} if header.separator == "," else set())
     # Semicolons go with decimal commas, so there one column's point does not make another's comma a thousands mark.

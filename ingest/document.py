@@ -77,6 +77,11 @@ class Document:
         for first, block in self._whole_lines():
             yield from enumerate(block.split("\n"), first)
 
+    def has_prefix(self, line: int) -> bool:
+        """Whether a launcher or a logger put something before one of the opening lines."""
+        raw = "".join(self._raw_sample[:32768].split("\n")[line - 1 : line])
+        return cleaning.without_prefixes(raw, services=self._has_services) != raw
+
     def blocks(self) -> Iterator[tuple[int, str]]:
         """(first line's number, many cleaned lines), for a format that is fast enough to feel a loop over lines."""
         for first, block in self._whole_lines():

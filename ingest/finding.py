@@ -13,7 +13,7 @@ from perfdb.errors import ReadError, UsageError
 from perfdb.ingest import archives, limits
 from perfdb.records import Notice
 from perfdb.settings.file import FILE_NAME
-from perfdb.text import plain
+from perfdb.text import plain, spelled_path
 
 STANDARD_INPUT = "-"
 _NEVER_LOGS = {".git", ".hg", ".perfdb", "__pycache__", "node_modules", "__MACOSX", ".ipynb_checkpoints", FILE_NAME}
@@ -40,8 +40,10 @@ def find_files(
 ) -> Iterator[Found | Notice]:
     """Each file once, in a fixed order; a Notice for what cannot be read. Archives are unpacked into `scratch`."""
     for path in paths:
+        if not path:
+            raise UsageError("A path is empty. For the working folder, give a dot.")
         if path != STANDARD_INPUT and not os.path.lexists(start / path):
-            raise UsageError(f"{plain(path)}: there is no such file or folder.")
+            raise UsageError(f"{spelled_path(path)}: there is no such file or folder.")
     seen: set[str] = set()
     for path in paths:
         for found in _named_by(path, start, scratch):
@@ -55,7 +57,9 @@ def find_files(
 
 def _named_by(path: str, start: Path, scratch: Path) -> Iterator[Found | Notice]:
     file = Path(os.path.normpath(start / path))
-    shown = plain(file.relative_to(start).as_posix() if file.is_relative_to(start) else file.as_posix())
+    if ".." in Path(path).parts and os.path.realpath(file) != os.path.realpath(start / path):
+        file = Path(os.path.realpath(start / path))  # After a link, `..` is the parent of its target.
+    shown = spelled_path(file.relative_to(start).as_posix() if file.is_relative_to(start) else file.as_posix())
     try:
         if path == STANDARD_INPUT or (file.is_fifo() and file.parts[1] in ("dev", "proc")):
             yield _spooled(None if path == STANDARD_INPUT else file, scratch)
@@ -87,7 +91,7 @@ def _walk(folder: Path, shown: str) -> Iterator[Found | Notice]:
             continue
         below: list[tuple[Path, str]] = []
         for entry in entries:
-            name = inner + plain(entry.name)
+            name = inner + spelled_path(entry.name)
             try:
                 if entry.name in _NEVER_LOGS:
                     continue
@@ -105,10 +109,12 @@ def _found(file: Path, shown: str, inner: str) -> Found:
     facts = file.stat()
     if not stat.S_ISREG(facts.st_mode):
         raise OSError(0, "not a regular file")
-    return Found(file, shown, plain(str(file)), inner, facts.st_size, facts.st_mtime)
+    return Found(file, shown, spelled_path(str(file)), inner, facts.st_size, facts.st_mtime)
 
 
 def _spooled(pipe: Path | None, scratch: Path) -> Found:
+    if not pipe and sys.stdin is None:
+        raise OSError(0, "standard input is closed")
     file = Path(tempfile.mkdtemp(dir=scratch), "stdin")
     with file.open("wb") as copy, pipe.open("rb") if pipe else os.fdopen(os.dup(sys.stdin.fileno()), "rb") as stream:
         shutil.copyfileobj(stream, copy)

@@ -13,6 +13,7 @@ from perfdb.text import plain, shorten
 
 PRINTED_DEVICE = "device_as_printed"
 """The key in env that keeps a device's own spelling."""
+_NO_DEVICE = ("", "-", "--", "?", "n/a", "nan", "none", "null", "unknown")
 _LONGEST_NAME = 500
 _LONGEST_VALUE = 4000
 
@@ -80,7 +81,8 @@ def _distinct(results: Sequence[Result]) -> Sequence[Result]:
 
 @lru_cache(maxsize=1024)
 def _device(printed: str) -> str | None:
-    return device_name(_name(printed)) or None
+    name = device_name(_name(printed))
+    return None if name.lower() in _NO_DEVICE else name
 
 
 @lru_cache(maxsize=16384)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from perfdb.ingest import limits
 from perfdb.ingest.decoding import decode
+from perfdb.text import spelled_path
 
 SPEC = "--spec"
 """The name under which the file given with --spec is asked for and kept."""
@@ -30,6 +31,8 @@ class SideFiles:
 
     def read(self, relative: str) -> str | None:
         """The text of a file such as `../system.json`, or None if it is not there."""
+        if not _can_be_kept(relative):
+            return None
         data = self._kept.get(relative)
         if not data and self._folder and relative not in GIVEN:
             data = _small_file(self._folder / relative)
@@ -43,7 +46,7 @@ class SideFiles:
             names.update(_listed(self._folder, pattern))
         for name in names:
             self.asked.setdefault(name, b"")
-        if not names:
+        if not names and _can_be_kept(pattern):
             self.asked[pattern] = None
         return sorted(names)
 
@@ -94,7 +97,8 @@ def _names_in(folder: str, wanted: str) -> tuple[str, ...]:
     try:
         if "*" not in wanted:
             return (wanted,) if Path(folder, wanted).is_file() else ()
-        return tuple(entry.name for entry in os.scandir(folder) if fnmatchcase(entry.name, wanted) and entry.is_file())
+        files = (entry.name for entry in os.scandir(folder) if fnmatchcase(entry.name, wanted) and entry.is_file())
+        return tuple(filter(_can_be_kept, files))
     except (OSError, ValueError):
         return ()
 
@@ -107,7 +111,12 @@ def _texts_below(top: str, pattern: str, skipped: tuple[str, ...]) -> tuple[tupl
         for name in names:
             if fnmatchcase(name, pattern) and (data := _small_file(Path(folder, name))):
                 found.append((os.path.relpath(f"{folder}/{name}", top), decode(data)))
-    return tuple(found)
+    return tuple((name, text) for name, text in found if _can_be_kept(name))
+
+
+def _can_be_kept(relative: str) -> bool:
+    """A side file is kept under its name, which a database must be able to hold."""
+    return spelled_path(relative) == relative
 
 
 def _small_file(path: Path) -> bytes | None:

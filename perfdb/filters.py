@@ -13,6 +13,8 @@ from perfdb.stored import Workload
 from perfdb.units import base_unit
 
 SERIES_KEYS = ("benchmark", "backend", "hardware", "metric", "unit")
+NAMING_KEYS = ("commit", "run", "source", "format", "status", "is")
+"""Like those of a series, their values have no order."""
 ORDERINGS = {"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge}
 _KEY_SPELLINGS = {"hw": "hardware", "device": "hardware", "bench": "benchmark", "name": "benchmark", "file": "source"}
 _QUOTED = r"""\"(?:[^"]|"")*\"|'[^']*'"""
@@ -68,7 +70,9 @@ def glob_matches(pattern: str, name: str) -> bool:
 
 
 def filter_key(spelled: str) -> str:
-    return _KEY_SPELLINGS.get(spelled.lower()) or param_key(spelled)
+    if spelled.lower() in (*SERIES_KEYS, *NAMING_KEYS):
+        return spelled.lower()
+    return _KEY_SPELLINGS.get(spelled.lower()) or param_key(spelled.removeprefix("params."))
 
 
 def quantity(value: str, term: Term) -> tuple[float, str]:
@@ -108,11 +112,16 @@ def _term(word: str) -> Term:
     negated = word.startswith("-") and len(word) > 1
     keyed = _KEYED.fullmatch(word[negated:])
     if keyed is None or keyed[3].startswith(":"):  # `tests.py::test_sum` is a name
-        return Term(word, None, ":", _values(word[negated:]), negated)
-    if not keyed[3].strip(","):
-        raise FilterError(f"{word} needs a value after {keyed[2]}.")
-    unequal = keyed[2] == "!="
-    return Term(word, filter_key(keyed[1]), "=" if unequal else keyed[2], _values(keyed[3]), negated != unequal)
+        term = Term(word, None, ":", _values(word[negated:]), negated)
+    else:
+        unequal = keyed[2] == "!="
+        term = Term(word, filter_key(keyed[1]), "=" if unequal else keyed[2], _values(keyed[3]), negated != unequal)
+    # Empty text is part of every name, so a script's unset variable would pick every run.
+    if not term.values or (term.operator == ":" and "" in term.values):
+        raise FilterError(f"{word} needs a value{f' after {term.operator}' if term.key else ''}.")
+    if term.operator in ORDERINGS and term.key in (*SERIES_KEYS, *NAMING_KEYS):
+        raise FilterError(f"{word}: {term.operator} compares numbers and dates. Match a {term.key} with : or =.")
+    return term
 
 
 def _values(text: str) -> tuple[str, ...]:

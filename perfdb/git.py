@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from perfdb.errors import UsageError
 from perfdb.records import Commit
 from perfdb.text import plain
 
@@ -132,6 +133,17 @@ def short_name(commit: Commit | None) -> str:
     if commit is None:
         return ""
     return commit.tag or (commit.name[:7] if len(commit.name) >= 32 and HASH.fullmatch(commit.name) else commit.name)
+
+
+def check_is_one_commit(commit: Commit) -> Commit:
+    """A revision that git did not resolve would be stored as a label, and runs of many commits would share it."""
+    if re.match(r"(?:HEAD|@)(?:$|[~^@{])", commit.name):
+        raise UsageError(
+            f"git cannot resolve {commit.name} here. Run this in the repository, or give a hash or a label."
+        )
+    if re.search(r"\w\.\.\.?\w", commit.name):
+        raise UsageError(f"{commit.name} is a range. Give the one commit that the runs belong to.")
+    return commit
 
 
 def same_commit(one: str, other: str) -> bool:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 
+from perfdb.errors import UsageError
 from perfdb.records import Param, Params
 from perfdb.text import plain
 
@@ -32,6 +33,16 @@ _LEADING = ("precision", "batch_size", "seq_len")
 
 def param_key(key: str) -> str:
     return _KEYS.get(key.lower(), key)
+
+
+def given_params(params: Mapping[str, object]) -> dict[str, Param]:
+    """Params that the user names, where a run's other facts would be a slip."""
+    for key in params:
+        if (name := plain(key).strip().lower()) in ("benchmark", "backend", "hardware", "commit"):
+            raise UsageError(f"{name} is not a param. Give it under its own name: --{name}, or --set {name}=VALUE.")
+        if not name:
+            raise UsageError("A param needs a name, as in batch_size=8.")
+    return normal_params(params)
 
 
 def precision_name(printed: str) -> str | None:

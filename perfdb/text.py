@@ -14,6 +14,17 @@ def plain(text: str) -> str:
     return _UNSAFE.sub("", re.sub(r"[\t\n\r\u2028\u2029]", " ", ESCAPES.sub("", text)))
 
 
+def spelled_path(path: str) -> str:
+    """A path that is safe to store and show. Its odd bytes are written as escapes, so two files never share a name."""
+    return path if path.isprintable() else "".join(map(_spelled_letter, path))
+
+
+def _spelled_letter(letter: str) -> str:
+    if "\udc80" <= letter <= "\udcff":  # How Python holds a byte of a name that is not UTF-8.
+        return f"\\x{ord(letter) & 0xFF:02x}"
+    return letter if plain(letter) == letter else ascii(letter)[1:-1]
+
+
 def shorten(text: str, width: int) -> str:
     """Cut the middle out, since names tend to differ at their ends."""
     if len(text) <= width:

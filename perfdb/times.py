@@ -6,6 +6,11 @@ from datetime import UTC, datetime
 _LAST_SECOND = 253402300799  # of the year 9999
 _CLOCK = re.compile(r"[ ,T_-]*(?:at )?(?<!\d)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([AP]M)?", re.IGNORECASE)
 _ZONE = re.compile(r"\s*(?:Z|UTC|GMT|(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?)(?![\w:])")
+_HOURS_EAST = {
+    **{"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CDT": -5, "EST": -5, "EDT": -4},
+    **{"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9},
+}
+"""The zones that `date` prints by name. CST, IST and BST each name several, and are left out."""
 _NUMERIC_DAY = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d\d)")
 _DAY_SPELLINGS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%Y %b %d")
 
@@ -36,6 +41,8 @@ def _spelled_out(text: str, day_first: bool | None) -> float:
     day, seconds = text, 0.0
     if clock := _CLOCK.search(text):
         hour, rest = int(clock[1]), text[clock.end() :]
+        if hour > 24 or int(clock[2]) > 59 or int(clock[3] or 0) > 60:
+            raise ValueError(f"{text!r} has no such time of day; write it as 2026-03-01T10:00:00Z")
         if clock[5]:
             hour = hour % 12 + (12 if clock[5].upper() == "PM" else 0)
         seconds = hour * 3600 + int(clock[2]) * 60 + float(f"{clock[3] or 0}.{clock[4] or 0}")
@@ -43,6 +50,8 @@ def _spelled_out(text: str, day_first: bool | None) -> float:
             offset = int(zone[2] or 0) * 3600 + int(zone[3] or 0) * 60
             seconds += offset if zone[1] == "-" else -offset
             rest = rest[zone.end() :]
+        elif (name := rest.strip().partition(" ")[0]) in _HOURS_EAST:
+            seconds, rest = seconds - 3600 * _HOURS_EAST[name], rest.replace(name, "", 1)
         day = f"{text[: clock.start()]} {rest}".strip()
     return _midnight(day, text, day_first) + seconds
 

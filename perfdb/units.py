@@ -66,11 +66,10 @@ _PLAIN = {
     **dict.fromkeys(("j", "joule", "joules"), ("J", 1.0)),
     **dict.fromkeys(("cycle", "cycles"), ("cycles", 1.0)),
     "millijoules": ("J", 1e-3),
-    "kwh": ("J", 3.6e6),
 }
 _MULTIPLES = {"k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "p": 1e15}
 _ONE_CALL = {"op", "it", "iter", "iteration", "call", "batch", "step", "run"}
-_BITS = re.compile(r"[KMGT]b(?:ps|/s)")
+_BITS = re.compile(r"[kKMGT]b(?:ps|it/s|its/s|its/sec)|[KMGT]b/s")
 
 
 @lru_cache(maxsize=1024)

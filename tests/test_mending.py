@@ -1,5 +1,8 @@
 """Edits, exclusions and removals, and that they survive whatever is ingested next."""
 
+import json
+import os
+
 import pytest
 from logs import CUT_OFF_PROOF_POINT, proof_point, row, steps
 
@@ -115,3 +118,78 @@ def test_no_source_keeps_nothing_of_the_log_but_its_results(cli, db, write, fold
     write("secret.log", "token=hunter2\n" + steps(30, 32))
     cli("ingest", "secret.log")
     assert not db.show(*column(db, "run", "secret")).source.kept
+
+
+@pytest.mark.parametrize("where", ['benchmark:""', 'run:""', "-,", "commit>v0", "-is:worse"])
+def test_a_filter_that_would_pick_runs_by_accident_is_refused(cli, db, where):
+    assert (cli("rm", f"--where={where}", "--yes").code, len(column(db, "run"))) == (2, 2)
+
+
+@pytest.mark.parametrize("pair", ["hardwre=T4", "params.commit=x", "env.host=x", "commit=HEAD", "commit=v1..v2"])
+def test_a_slip_in_what_to_set_changes_nothing(cli, db, pair):
+    revision = db.revision()
+    assert (cli("edit", "--where", "old", "--set", pair).code, db.revision()) == (2, revision)
+
+
+def test_each_undo_takes_back_one_more_edit_until_the_run_is_as_it_was(db):
+    before = list(db.export("old"))
+    db.edit("old", {"seq_len": 128}), db.edit("old", {"commit": "v2"}), db.edit("old", {"commit": "v3"})
+    db.edit("old", undo=True)
+    assert column(db, "commit", "old") == ["v2"]
+    assert [db.edit("old", undo=True).changed for _ in range(3)] == [1, 1, 0]
+    db.reingest()
+    assert list(db.export("old")) == before
+
+
+def test_a_flag_fills_the_blank_that_an_undo_left(db, write):
+    write("bare.log", steps(30))
+    db.ingest("bare.log")
+    db.edit("bare", {"commit": "wrong"}), db.edit("bare", undo=True)
+    db.ingest("bare.log", commit="v2")
+    db.exclude("bare", "noisy"), db.reingest()
+    assert column(db, "commit", "bare") == ["v2"]
+
+
+def test_an_undo_reaches_a_database_that_has_the_edit(db):
+    db.edit("old", {"commit": "v2"})
+    with perfdb.open("other.db") as other:
+        other.merge(os.environ["PERFDB_DB"])
+        other.edit("old", undo=True)
+    db.merge("other.db")
+    assert column(db, "commit", "old") == ["v1"]
+
+
+def test_edits_and_removals_follow_their_runs_when_the_settings_name_a_commit(db, write):
+    write("rows.json", json.dumps([row(value, benchmark=f"net{value}") for value in range(6)]))
+    db.ingest("rows.json")
+    db.rm("net1"), db.exclude("net4", "noisy")
+    write("perfdb.yaml", "context: {commit: v7}")
+    with perfdb.open() as today:
+        assert today.ingest("rows.json").added == 0
+    assert column(db, "value", "commit=v7") == [0, 2, 3, 4, 5]
+    assert column(db, "value", "is:excluded") == [4]
+
+
+def test_a_removal_does_not_cost_a_later_file_that_starts_alike(db, write):
+    write("first.jsonl", [row(1), row(2)]), write("second.jsonl", [row(1), row(3)])
+    db.ingest("first.jsonl"), db.rm("net")
+    db.ingest("first.jsonl", "second.jsonl"), db.reingest()
+    assert column(db, "value", "net") == [1, 3]
+
+
+def test_a_run_that_only_starts_like_another_files_stays_as_it_was_left(db, write):
+    write("first.jsonl", [row(1), row(2)]), write("second.jsonl", [row(1), row(3)])
+    db.ingest("first.jsonl", "second.jsonl")
+    assert db.reingest().updated == 0
+    db.rm("source:second value=1")
+    write("second.jsonl", [row(1), row(3), row(4)])
+    db.ingest("second.jsonl")
+    assert (column(db, "value", "source:first"), column(db, "value", "source:second")) == ([1, 2], [3, 4])
+
+
+def test_a_file_whose_runs_were_all_removed_is_kept_again_for_its_new_ones(db, write):
+    write("rows.jsonl", [row(1)])
+    db.ingest("rows.jsonl"), db.rm("net")
+    write("rows.jsonl", [row(1), row(2)])
+    db.ingest("rows.jsonl")
+    assert db.show(*column(db, "run", "net")).source.kept

@@ -47,7 +47,7 @@ def test_ingest_is_idempotent_and_blind_to_order(write, seed):
     rng, paths = random.Random(seed), []
     for sample in rng.sample(EVERY_SAMPLE, 15):
         lines = (SAMPLES / sample).read_bytes().splitlines(keepends=True)
-        for place, length in (("whole", len(lines)), ("copy", len(lines)), ("cut", rng.randrange(len(lines)))):
+        for place, length in (("copy1", len(lines)), ("copy2", len(lines)), ("copy3", rng.randrange(len(lines)))):
             paths.append(write(f"{place}/{sample}", b"".join(lines[:length])))
     outcomes = []
     for name in ("one.db", "other.db"):

@@ -93,15 +93,16 @@ class Ingesting(Opened):
         params: Mapping[str, Param] | None,
         force: bool = False,
     ) -> Flags:
+        from perfdb.git import check_is_one_commit
         from perfdb.hardware import device_name
         from perfdb.ingest.context import Flags
-        from perfdb.params import normal_params
+        from perfdb.params import given_params
         from perfdb.text import plain
 
         commit, hardware, benchmark, backend = (
             plain(text or "").strip() for text in (commit, hardware, benchmark, backend)
         )
-        known = self._project.typed_commit(commit) if commit else None
+        known = check_is_one_commit(self._project.typed_commit(commit)) if commit else None
         return Flags(
-            known, device_name(hardware) or None, benchmark or None, backend or None, normal_params(params or {}), force
+            known, device_name(hardware) or None, benchmark or None, backend or None, given_params(params or {}), force
         )

@@ -12,7 +12,7 @@ from perfdb.ingest.identity import derived_id
 from perfdb.ingest.reading import Reading
 from perfdb.ingest.surroundings import Surroundings
 from perfdb.intake import succession
-from perfdb.intake.editing import Resolver, by_run, edited, renamed
+from perfdb.intake.editing import EXPORTED, Resolver, by_run, edited, renamed, standing
 from perfdb.intake.kinship import Kin, find_kin, next_copy
 from perfdb.intake.summary import IngestSummary
 from perfdb.records import Alias, Notice, Run, Source
@@ -75,40 +75,68 @@ class Admission:
             self.summary.updated += len(changed)
             elsewhere |= {short_name(run.commit) for run in filled} - {short_name(self.flags.commit)}
         self.summary.warnings += [Notice(path, message) for message in filler.conflicts.values()]
+        if self.flags.commit and self.flags.force and elsewhere - {""} and path == stored.source.path:
+            stays = f"it stays at {min(elsewhere - {''})}, since a flag only fills a known file's blanks"
+            self.summary.warnings.append(Notice(path, f"{stays}. Use `perfdb edit`, or --again for another run."))
         if self.flags.commit and elsewhere and path != stored.source.path and not filler.conflicts:
             known = f"it repeats {stored.source.path}, which is stored at {min(elsewhere)}"
             self.summary.warnings.append(Notice(path, f"{known}. If it is a run of its own, add --again."))
 
     def store(self, reading: Reading, replacing: StoredSource | None = None, *, afresh: bool = False) -> None:
         source = reading.source
-        keep = self.keep_bytes and (replacing is None or replacing.kept)
+        # A file that was stored with no copy stays so, unless the copy only went with its last run.
+        keep = self.keep_bytes and (replacing is None or replacing.kept or not self.writer.has_runs(replacing.id))
         source_id = self.writer.put_source(source, reading.chunks if keep else None, replacing and replacing.id)
-        predecessors = self._set_aside(reading, source_id) if replacing else None
+        predecessors = self._set_aside(reading, replacing) if replacing else None
         for batch in reading.batches:
             runs = [self._placed(run, source.place) for run in batch] if source.place else list(batch)
-            self._store_runs(runs, source, source_id, predecessors, afresh)
+            self._store_runs(
+                predecessors.renumbered(runs) if predecessors else runs, source, source_id, predecessors, afresh
+            )
         if predecessors:
             self.summary.dropped += predecessors.unclaimed()
         if reading.plans or replacing:
             self.writer.put_plans(source_id, reading.plans)
+        if replacing and not replacing.kept:
+            self.writer.forget_bytes_if_unused(source_id)
         self.summary.plans += len(reading.plans)
         self.summary.formats[source.format] += 1
         self.summary.warnings += source.warnings
 
-    def _set_aside(self, reading: Reading, source_id: int) -> succession.Predecessors:
+    def _set_aside(self, reading: Reading, replacing: StoredSource) -> succession.Predecessors:
         """Take out the source's runs that the new reading has under no id."""
-        stale = {header.run_number for header in self.writer.headers_from([source_id])}
-        new_starts = set()
+        held = {header.run_number for header in self.writer.headers_from([replacing.id])}
+        stale, new_starts, former_ids, own_ids = set(held), set(), {}, {}
         for batch in reading.batches:
-            for run in batch:
-                number = run_number(self._placed(run, reading.source.place).id)
-                if number in stale:
-                    stale.remove(number)
-                else:
+            for run, former, shared in self._formerly(batch, replacing.source, held):
+                id = self._placed(run, reading.source.place).id
+                if shared == id:
+                    id = own_ids[shared] = derived_id(shared, reading.source.digest)
+                if former == id and run_number(id) in stale:
+                    stale.remove(run_number(id))
+                elif former != id:
+                    former_ids[id] = former
+                if run_number(former) not in held:
                     new_starts.add(succession.start_of(run))
-        runs = [old.run for page in self._pages(list(stale)) for old in page]
+        runs = [old.run for page in self._pages(sorted(stale)) for old in page]
         self.writer.remove_runs(stale)
-        return succession.Predecessors(runs, new_starts)
+        self._carry_removals(former_ids)
+        return succession.Predecessors(runs, new_starts, former_ids, own_ids)
+
+    def _formerly(self, runs: Sequence[Run], was: Source, held: set[int]) -> Iterator[tuple[Run, str, str | None]]:
+        """Each run with its id under the earlier reading; and the id that it left to another file's run, if it did."""
+        usual = [self._placed(run, was.place).id for run in runs]
+        own = [derived_id(id, was.digest) for id in usual]
+        edited_ids = {edit.run for edit in self.writer.edits(map(run_number, own))}
+        for run, usual_id, own_id in zip(runs, usual, own, strict=True):
+            has_own = own_id in edited_ids or run_number(own_id) in held
+            yield (run, own_id, usual_id) if has_own else (run, usual_id, None)
+
+    def _carry_removals(self, former_ids: Mapping[str, str]) -> None:
+        """A removed run has no predecessor to bring its edits along."""
+        new_ids = {former: id for id, former in former_ids.items()}
+        edits = self.writer.edits(map(run_number, new_ids))
+        self.writer.add_edits([replace(edit, run=new_ids[edit.run]) for edit in edits if edit.field == "removed"])
 
     def _store_runs(
         self,
@@ -125,7 +153,8 @@ class Admission:
             self.writer.add_runs([StoredRun(run, source_id, run.key is not None) for run in runs])
             return
         stored = self._by_id(runs)
-        if clashes := {run.id for run in runs if run.id in stored and self._is_another(run, stored[run.id], source)}:
+        clashes = {run.id for run in runs if run.id in stored and self._is_another(run, stored[run.id], source)}
+        if clashes := clashes | (set() if predecessors else self._removed_from_another_file(runs, source)):
             runs = [replace(run, id=derived_id(run.id, source.digest)) if run.id in clashes else run for run in runs]
             stored = self._by_id(runs)
         edits = by_run(self.writer.edits(run_number(run.id) for run in runs))
@@ -135,20 +164,23 @@ class Admission:
             rereads = old and old.source_id == source_id and predecessors and run.id not in writes
             if old and not rereads and succession.fullness(run) <= succession.fullness(old.run):
                 continue
+            if not old and any(edit.field == "removed" for edit in edits.get(run.id, ())):
+                continue
             before = old.run if old else None
             if predecessors and not old:
                 before, run = predecessors.of(run), predecessors.with_sibling_commit(run)
             if before and before.id != run.id:
-                edits[run.id] = [replace(edit, run=run.id) for edit in self.writer.edits([run_number(before.id)])]
+                carried = standing(self.writer.edits([run_number(before.id)]))
+                edits[run.id] = [replace(edit, run=run.id) for edit in carried]
                 self.writer.add_edits(edits[run.id])
             final = self._finished(succession.inherit(before, run, afresh=afresh) if before else run)
-            kept = edited(final, edits[run.id], self.resolve) if run.id in edits else final
+            kept = edited(final, standing(edits[run.id]), self.resolve) if run.id in edits else final
             if kept is None or (old and succession.same_content(kept, old.run)):
                 continue
             if not before or (old and self.summary.take_back(old.run)):
                 self.summary.count_new([kept], source.path)
             else:
-                self.summary.updated += 1
+                self.summary.updated += not succession.same_content(kept, before.but(id=kept.id))
             writes[run.id] = StoredRun(kept, source_id, run.key is not None)
         self.writer.remove_runs([run_number(id) for id in writes.keys() & stored.keys()])
         self.writer.add_runs(list(writes.values()))
@@ -158,6 +190,13 @@ class Admission:
         if run.key == run.id or (old.portable and not run.key):
             return not succession.same_values(run, old.run)
         return not run.key and self.writer.sources([old.source_id])[old.source_id].source.digest != source.digest
+
+    def _removed_from_another_file(self, runs: Sequence[Run], source: Source) -> set[str]:
+        """For a file that is new: a removal under one of its ids was of a run in a file that only starts alike."""
+        if len(self.writer.sources_with(source.digest)) > 1:
+            return set()
+        edits = self.writer.edits(run_number(run.id) for run in runs if not run.key)
+        return {edit.run for edit in edits if edit.field == "removed" and edit.value != EXPORTED}
 
     def _placed(self, run: Run, place: Mapping[str, str]) -> Run:
         """Equal bytes under another commit or device get other ids, unless the file states those itself."""

@@ -3,25 +3,29 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 
 from perfdb.errors import UsageError
-from perfdb.filters import Term
+from perfdb.filters import Term, parse_filter
+from perfdb.git import check_is_one_commit
 from perfdb.hardware import device_name, is_class
-from perfdb.ingest.context import value_of
-from perfdb.intake.editing import WAS, by_run, edited
-from perfdb.params import normal_params
+from perfdb.ingest.context import origin_of, value_of
+from perfdb.intake.editing import EXPORTED, UNDONE, WAS, WAS_FROM, by_run, edited, standing
+from perfdb.params import given_params
 from perfdb.project import Project
 from perfdb.queries.export import chosen_runs
-from perfdb.queries.selection import Selection
-from perfdb.records import Alias, Commit, Edit, Param, Run
+from perfdb.queries.selection import ROW_STATES, Selection
+from perfdb.records import Alias, Commit, Edit, Origin, Param, Run
 from perfdb.store.writer import Writer
 from perfdb.stored import StoredRun, run_number
 from perfdb.text import plain
 
 Changes = Mapping[str, Param | None]
 """New values, by the field of an Edit."""
+_ByRun = Mapping[str, Sequence[Edit]]
 
-_FIXED = ("metric", "unit", "value", "better", "run", "source", "time", "date")
+_EDITABLE = ("benchmark", "backend", "hardware", "commit", "status")
+_FIXED = ("metric", "unit", "value", "better", "run", "source", "format", "time", "date", "env", "excluded", "dirty")
 _PAGE = 500
 _EXAMPLES = 5
 
@@ -56,13 +60,13 @@ def edit(project: Project, where: str, values: Mapping[str, Param | None], *, on
 
 
 def undo_edit(project: Project, where: str, *, dry_run: bool) -> MendSummary:
-    """Takes back the latest `edit` of each run, and any rename that it made for later ingests."""
+    """Takes back each run's latest `edit` that still stands, and any rename that it made for later ingests."""
     undone: set[float] = set()
 
     def changes(_: Run, edits: Sequence[Edit]) -> Changes:
-        earlier = [edit for edit in edits if edit.field.startswith(WAS) and edit.field != f"{WAS}excluded"]
-        undone.update(edit.time for edit in earlier[-1:])
-        return {edit.field.removeprefix(WAS): edit.value for edit in earlier if edit.time == earlier[-1].time}
+        times = [edit.time for edit in standing(edits) if not edit.field.endswith("excluded")]
+        undone.update(times[-1:])
+        return {UNDONE: times[-1]} if times else {}
 
     with project.store.reading() as reader:
         aliases = reader.aliases()
@@ -79,12 +83,15 @@ def exclude(project: Project, where: str, reason: str | None, *, dry_run: bool) 
 
 
 def remove(project: Project, where: str, *, dry_run: bool) -> MendSummary:
-    return _mend(project, where, lambda run, _: {"removed": True}, dry_run)
+    return _mend(project, where, lambda run, _: {"removed": EXPORTED if run.exported_from else True}, dry_run)
 
 
 def require_filter(where: str) -> None:
     if not where.strip(" \t\n\"',"):
         raise UsageError("Say which runs with --where. An empty filter never means all of them; for that, give '*'.")
+    for term in parse_filter(where):
+        if term.key == "is" and {value.lower() for value in term.values} & (set(ROW_STATES) - {"failed"}):
+            raise UsageError(f"{term.text} picks rows of a comparison, not runs. Pick them by name, commit or run id.")
 
 
 def _mend(
@@ -102,10 +109,8 @@ def _mend(
         numbers = [run_number(stored.run.id) for page in chosen_runs(reader, selection) for stored in page]
         summary.matched, aliases = len(numbers), set()
         for start in range(0, len(numbers), _PAGE):
-            page, history = (
-                reader.runs(numbers[start : start + _PAGE]),
-                by_run(reader.edits(numbers[start : start + _PAGE])),
-            )
+            some = numbers[start : start + _PAGE]
+            page, history = reader.runs(some), by_run(reader.edits(some))
             edits = {
                 old.run.id: _edits(old.run, changes_for(old.run, history[old.run.id]), history[old.run.id], now)
                 for old in page
@@ -115,7 +120,7 @@ def _mend(
             summary.examples += [old.run for old in page[: _EXAMPLES - len(summary.examples)]]
             aliases |= {alias for old in page for alias in aliases_for(old.run, selection.terms, now)}
             if not dry_run and isinstance(reader, Writer):
-                apply_edits(project, reader, page, edits)
+                _apply(project, reader, page, edits, history)
         summary.aliases = sorted(aliases, key=lambda alias: alias.old)
         if not dry_run and isinstance(reader, Writer):
             reader.add_aliases(aliases)
@@ -124,12 +129,10 @@ def _mend(
     return summary
 
 
-def apply_edits(
-    project: Project, writer: Writer, runs: Sequence[StoredRun], edits: Mapping[str, Sequence[Edit]]
-) -> None:
+def _apply(project: Project, writer: Writer, runs: Sequence[StoredRun], edits: _ByRun, history: _ByRun) -> None:
     """Record the edits and rewrite their runs. A source whose last run goes loses its copy too."""
     writer.add_edits([edit for old in runs for edit in edits[old.run.id]])
-    mended = [(old, edited(old.run, edits[old.run.id], project.resolved)) for old in runs]
+    mended = [(old, edited(old.run, [*history[old.run.id], *edits[old.run.id]], project.resolved)) for old in runs]
     writer.rewrite_runs([old._replace(run=run) for old, run in mended if run])
     writer.remove_runs([run_number(old.run.id) for old, run in mended if run is None])
     for source_id in {old.source_id for old, run in mended if run is None}:
@@ -139,12 +142,15 @@ def apply_edits(
 def _edits(run: Run, changes: Changes, earlier: Sequence[Edit], now: float) -> list[Edit]:
     """Each with a record of what it replaced, for an undo."""
     now = max([now, *(edit.time + 1e-3 for edit in earlier[-1:])])  # Another machine's clock may be ahead.
+    if UNDONE in changes:
+        return [Edit(run.id, now, UNDONE, changes[UNDONE])]
     found = []
     for name, value in changes.items():
-        was = _present(run, name)
+        was, origin = _present(run, name), origin_of(run, name.removeprefix("params."))
         stays_failed = name == "status" and was != "ok" and (value != "ok" or not run.results)
         if value != was and not stays_failed:
             found += [Edit(run.id, now, name, value), Edit(run.id, now, WAS + name, was)]
+            found += [Edit(run.id, now, WAS_FROM + name, origin.value)] if origin != Origin.FILE else []
     return found
 
 
@@ -158,12 +164,7 @@ def _present(run: Run, name: str) -> Param | None:
 def _change(project: Project, key: str, value: Param | None) -> tuple[str, Param | None]:
     """An empty value takes the key away."""
     text = plain("" if value is None else str(value)).strip()
-    key = {"hw": "hardware", "device": "hardware", "name": "benchmark"}.get(key, key)
-    if key in _FIXED:
-        advice = " To rename a metric or set its direction, use perfdb.yaml and then `perfdb reingest`."
-        raise UsageError(
-            f"{key} cannot be edited; benchmark, backend, hardware, commit, status and params can.{advice}"
-        )
+    key = _field_named(key)
     if key == "status":
         if text not in ("ok", "failed"):
             raise UsageError(f"status can be ok or failed, not {text or 'empty'}.")
@@ -171,9 +172,22 @@ def _change(project: Project, key: str, value: Param | None) -> tuple[str, Param
     if key == "benchmark" and not text:
         raise UsageError("A benchmark needs a name.")
     if key == "commit" and text:
-        commit = project.typed_commit(text)
+        commit = check_is_one_commit(project.typed_commit(text))
         return key, commit.tag or commit.name
     if key in ("benchmark", "backend", "hardware", "commit"):
         return key, (device_name(text) if key == "hardware" else text) or None
-    ((name, spelled),) = normal_params({key.removeprefix("params."): text or "-"}).items()
+    ((name, spelled),) = given_params({key.removeprefix("params."): text or "-"}).items()
     return f"params.{name}", spelled if text else None
+
+
+def _field_named(key: str) -> str:
+    """Any other key is a param, so a slip of the pen would split a series."""
+    name = {"hw": "hardware", "device": "hardware", "name": "benchmark"}.get(key.lower(), key.lower())
+    if name in _EDITABLE:
+        return name
+    if name.partition(".")[0] in _FIXED:
+        advice = " perfdb.yaml renames a metric and sets its direction." if name in ("metric", "better") else ""
+        raise UsageError(f"{key} cannot be edited; {', '.join(_EDITABLE)} and params can.{advice}")
+    if near := get_close_matches(name, _EDITABLE, n=1, cutoff=0.8):
+        raise UsageError(f"Did you mean {near[0]}? For a param called {key}, write params.{key}.")
+    return key

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from perfdb.errors import DatabaseError
 from perfdb.ingest.identity import derived_id
 from perfdb.intake.editing import by_run, edited, renamed
 from perfdb.intake.kinship import find_kin
@@ -36,7 +37,8 @@ def merge(project: Project, others: Sequence[Store], *, dry_run: bool, progress:
     """All or nothing."""
     summary = MergeSummary(dry_run=dry_run)
     for other in others:
-        other.require()
+        if not other.exists():
+            raise DatabaseError(f"There is no database at {other.name} to take in. Nothing was merged.")
     with project.store.trial() if dry_run else project.store.writing() as writer:
         for other in others:
             if other.name != project.store.name:
@@ -115,7 +117,7 @@ class _Merge:
         leading.sort(key=lambda new: new.run.line or 0)
         candidates = sorted((old.run for old in lesser), key=lambda run: run.line or 0)
         predecessors = Predecessors(candidates, {start_of(new.run) for new in leading})
-        pairs = {old.id: new.run.id for new in leading if (old := predecessors.of(new.run))}
+        pairs = {earlier.id: new.run.id for new in leading if (earlier := predecessors.of(new.run))}
         if not theirs_leads:
             return pairs
         for old in only_ours:
@@ -209,7 +211,7 @@ class _Merge:
 
 
 def _rank(stored: StoredSource) -> tuple[object, ...]:
-    """Of two copies of a file the lower leads: the longer, then the better placed, then the one whose bytes are kept."""
+    """Of two copies of a file the lower leads: the longer, then the better placed, then the one that is kept."""
     source = stored.source
     return -source.size, -len(source.place), not stored.kept, source.path, source.location
 

@@ -75,6 +75,7 @@ class _Ingest:
     summary: IngestSummary
     progress: Progress | None
     _side_paths: set[str] = field(default_factory=set)
+    _passed: list[Passed] = field(default_factory=list)
 
     def run(self, tasks: Sequence[Task]) -> None:
         known, fresh = self._sorted_out(tasks)
@@ -92,7 +93,17 @@ class _Ingest:
                     admission.fill_blanks(*known.pop())
                 for task, afresh, outcome in group:
                     self._admit(admission, task, afresh, outcome)
-        self.summary.no_result = [notice for notice in self.summary.no_result if notice.path not in self._side_paths]
+        self._report_passed()
+
+    def _report_passed(self) -> None:
+        """Last, since only then is it known which files served as side files."""
+        passed = [one for one in self._passed if one.unreadable or one.notice.path not in self._side_paths]
+        for one in passed:
+            (self.summary.unreadable if one.unreadable else self.summary.no_result).append(one.notice)
+        if (files := [one for one in passed if one.location]) and not self.options.dry_run:
+            with self.project.store.writing() as writer:
+                for one in files:
+                    writer.put_skip(one.location, one.notice, unreadable=one.unreadable)
 
     def _check_formats(self, rule_sets: set[tuple[Path, ...]]) -> None:
         """Before anything is stored, since a mistake in a rule file or in --as is a mistake in the call."""
@@ -110,12 +121,8 @@ class _Ingest:
         if isinstance(outcome, Reading):
             admission.admit(outcome, task.surroundings, again=self.options.again, afresh=afresh)
             self._note_side_files(outcome.source)
-            return
-        if outcome.expected:
-            return
-        (self.summary.unreadable if outcome.unreadable else self.summary.no_result).append(outcome.notice)
-        if outcome.location:
-            admission.writer.put_skip(outcome.location, outcome.notice, unreadable=outcome.unreadable)
+        elif not outcome.expected:
+            self._passed.append(outcome)
 
     def _sorted_out(self, tasks: Sequence[Task]) -> tuple[list[tuple[StoredSource, str]], list[tuple[Task, bool]]]:
         """The files that need no reading; and the others, each with whether it is to be read afresh."""

@@ -1,7 +1,7 @@
 """When a file is read again, grown or under a better parser, each new run succeeds the stored one at its place."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from perfdb.hardware import is_class
@@ -10,6 +10,7 @@ from perfdb.records import Origin, Run
 from perfdb.store.packing import pack
 
 Start = tuple[int | None, str]
+Ids = Mapping[str, str]
 
 
 def start_of(run: Run) -> Start:
@@ -20,14 +21,25 @@ def start_of(run: Run) -> Start:
 class Predecessors:
     """The stored runs of a source whose ids the new reading lacks: a run that was unfinished gets a new id."""
 
-    def __init__(self, runs: Sequence[Run], new_starts: set[Start]) -> None:
+    def __init__(
+        self, runs: Sequence[Run], new_starts: set[Start], former_ids: Ids | None = None, own_ids: Ids | None = None
+    ) -> None:
+        """`former_ids` is for runs that only get a new id; `own_ids` for those that left theirs to another file's."""
         self._waiting: dict[Start | None, list[Run]] = defaultdict(list)
         self._at_line = {run.line: run for run in runs}
+        self._own_ids, new_ids = own_ids or {}, {former: id for id, former in (former_ids or {}).items()}
+        self._by_new_id = {new_ids[run.id]: run for run in runs if run.id in new_ids}
         for run in runs:
-            self._waiting[start_of(run) if start_of(run) in new_starts else None].append(run)
+            if run.id not in new_ids:
+                self._waiting[start_of(run) if start_of(run) in new_starts else None].append(run)
+
+    def renumbered(self, runs: Sequence[Run]) -> list[Run]:
+        return [run.but(id=self._own_ids[run.id]) if run.id in self._own_ids else run for run in runs]
 
     def of(self, run: Run) -> Run | None:
-        """The one with the same start, else the next of those whose start no new run has."""
+        """Itself under another id, else the one with the same start, else the next whose start no new run has."""
+        if run.id in self._by_new_id:
+            return self._by_new_id.pop(run.id)
         candidates = self._waiting.get(start_of(run)) or self._waiting.get(None)
         if not candidates:
             return None

@@ -16,20 +16,21 @@ from perfdb.intake.summary import IngestSummary
 from perfdb.project import Project
 from perfdb.records import Better
 from perfdb.text import plain
-from perfdb.times import parse_time
+from perfdb.times import iso_time, parse_time
 
-_PATH = "(added)"
+TYPED_PATH = "(added)"
+_ONE_OR_MANY = re.compile(r"\d{3}(?:,\d{3})+|\d{1,2}(?:,\d{3}){2,}")
 
 
 def typed_rows(
     benchmark: str, metric: str, values: Sequence[float | str], unit: str, better: Better | None, time: str | None
 ) -> list[dict[str, object]]:
-    if not benchmark.strip() or not metric.strip():
+    if not plain(benchmark).strip() or not plain(metric).strip():
         raise UsageError("A benchmark and a metric are both needed, as in: perfdb add bert latency 4.1 --unit ms")
     if better not in ("higher", "lower", None):
         raise UsageError(f"better is {better}; it can be higher or lower.")
     try:
-        facts = {"benchmark": benchmark, "metric": metric, "unit": unit, "time": time and repr(parse_time(time))}
+        facts = {"benchmark": benchmark, "metric": metric, "unit": unit, "time": time and iso_time(parse_time(time))}
     except ValueError as error:
         raise UsageError(f"{error}.") from None
     numbers = [number for value in values for number in _numbers(value)]
@@ -45,7 +46,7 @@ def add_rows(project: Project, rows: Sequence[Mapping[str, object]], flags: Flag
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "rows.jsonl")
         size = file.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
-        found = Found(file, _PATH, "", "", size, file.stat().st_mtime)
+        found = Found(file, TYPED_PATH, "", "", size, file.stat().st_mtime)
         options = IngestOptions(flags, "perfdb-jsonl", dry_run=dry_run)
         return ingest_found(project, [found], Path(scratch), options, None)
 
@@ -57,6 +58,8 @@ def _numbers(value: float | str) -> list[float | str]:
     found: list[float | str] = []
     for word in re.split(r"[\s;]+", value):
         word = word.strip(",")
+        if _ONE_OR_MANY.fullmatch(word):
+            raise UsageError(f"{word} could be one number or a list. Take out its commas, or put spaces after them.")
         parts = [word] if number_or_none(word) is not None or not re.search(r"\..*,|,.*,", word) else word.split(",")
         for part in filter(None, parts):
             if number_or_none(part) is None:

@@ -87,7 +87,7 @@ class Selection:
         if term.key is None or term.key in SERIES_KEYS or term.key in self._param_keys:
             self._series_terms.append(self._respelled(term))
         elif term.key == "is":
-            self._sort_states(replace(term, operator="="))
+            self._sort_states(replace(term, operator="=", values=tuple(map(str.lower, term.values))))
         elif term.key == "value":
             self._row_terms.append(term)
         elif term.key in RUN_KEYS:

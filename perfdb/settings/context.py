@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from perfdb.params import param_key
 from perfdb.settings.file import Setting
+from perfdb.text import plain
 
 _NAMED = ("benchmark", "backend", "hardware", "commit")
 _PIECE = re.compile(r"(\{\w+\}|\*\*/?|\*)")
@@ -35,6 +36,7 @@ def context_rules(settings: Setting) -> list[ContextRule]:
         entry.only(("path", "params", *_NAMED))
         values = {param_key(key): value.text() for key, value in entry["params"].items()}
         values |= {key: entry[key].text() for key in _NAMED if entry[key]}
+        values = {key: text for key, value in values.items() if (text := plain(value).strip())}
         rules.append(ContextRule(_compiled(entry["path"]) if entry["path"] else None, values))
     return rules
 

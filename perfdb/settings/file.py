@@ -59,6 +59,8 @@ class Setting:
     def _mapping(self) -> Mapping[str, object]:
         if self and not isinstance(self.value, dict):
             self.refuse("expected lines of `key: value`.")
+        if isinstance(self.value, dict) and not all(isinstance(key, str) for key in self.value):
+            self.refuse("a key is empty. Quote one that is spelled `null` or `~`.")
         return self.value if isinstance(self.value, dict) else {}
 
 

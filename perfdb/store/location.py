@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from perfdb.errors import UsageError
+from perfdb.text import spelled_path
 
 FOLDER = ".perfdb"
 _POSTGRES = re.compile(r"postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
@@ -33,7 +34,7 @@ def is_url(location: str) -> bool:
 
 def shown(location: str) -> str:
     if not is_url(location):
-        return location
+        return spelled_path(location)
     in_query, in_front = _SECRETS
     location = in_query.sub("***", location)
     return (

@@ -15,7 +15,7 @@ from perfdb.records import Run
 
 _LISTS = ("samples", "steps", "sample_lines", "commit_parents")
 _MAPPINGS = ("params", "env", "origins")
-_MARKS = ("independent", "derived", "exact")
+_NAMES = ("run", "benchmark", "backend", "hardware", "commit", "commit_tag", "commit_subject", "metric", "label")
 _GUARDED = re.compile(r"^'(?='*[-=+@])")
 
 
@@ -31,7 +31,7 @@ def _rows(document: Document) -> Iterator[tuple[int, Row]]:
     header = delimited.find_header(document, _is_header)
     if header is None:
         raise ReadError("no header row has the columns benchmark, metric and value.")
-    for line, cells in delimited.rows(document, header):
+    for line, cells in delimited.rows(document, header, _NAMES):
         try:
             row = {name.replace(" ", "_"): _field(name, cell) for name, cell in cells.items() if name and cell}
         except ReadError as error:
@@ -49,8 +49,6 @@ def _field(name: str, cell: str) -> Any:
     if name in _MAPPINGS:
         pairs = (pair.partition("=") for pair in re.split(r"[\s;,]+", cell))
         return load_json(cell) if cell.startswith("{") else {key: value for key, _, value in pairs}
-    if name in _MARKS or (name == "dirty" and cell.lower() in ("true", "false")):
-        return cell.lower() in ("true", "yes", "1")
     return _GUARDED.sub("", cell)
 
 

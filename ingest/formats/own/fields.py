@@ -1,5 +1,6 @@
 """The fields of one row, as a run and a result. docs/own-format.md describes them."""
 
+import math
 import re
 import unicodedata
 from array import array
@@ -13,7 +14,7 @@ from perfdb.ingest.numbers import number_or_none, resolution_of
 from perfdb.ingest.results import Reduction, converted, default_reduction, reduce
 from perfdb.params import SHARED_PARAMS, param_key
 from perfdb.records import Better, Commit, Origin, Result, Run
-from perfdb.text import shorten
+from perfdb.text import plain, shorten
 from perfdb.times import parse_time
 from perfdb.units import base_unit, scaled
 
@@ -27,7 +28,12 @@ RUN_FIELDS = frozenset(
     "run benchmark backend params hardware commit time status env source failure failure_line dirty excluded "  # noqa: SIM905
     "origins commit_time commit_subject commit_parents commit_tag".split()
 )
-_STATUSES = {"ok": False, "passed": False, "success": False, "failed": True, "error": True, "crashed": True}
+_STATUSES = {
+    **dict.fromkeys(("ok", "pass", "passed", "success"), False),
+    **dict.fromkeys(("failed", "fail", "error", "crashed", "timeout", "oom"), True),
+}
+"""Whether each means a failure."""
+_YES, _NO = ("true", "yes", "1"), ("false", "no", "0", "")
 _SPREADSHEET_DAY = re.compile(r"[3-6]\d{4}(?:\.\d+)?")
 _SPREADSHEET_EPOCH = 25569
 """1970-01-01, as a spreadsheet counts days."""
@@ -62,23 +68,41 @@ def _with_further_fields(run: Run, row: Row) -> Run:
             params[name.removeprefix("params.")] = row[name]
         else:
             env[name.removeprefix("env.")] = row[name]
-    status, id, parents = _text(get("status")).lower() or "ok", _text(get("run")), get("commit_parents") or ()
-    if status not in _STATUSES:
-        raise ValueError(f"status is {_quoted(status)}, not ok or failed")
+    failed, id, parents = _has_failed(row), _text(get("run")), get("commit_parents") or ""
+    if not isinstance(parents, str | list):
+        raise ValueError("commit_parents is not a list of hashes")
     facts = [_text(get(name)) for name in ("commit_time", "commit_subject", "commit_tag")]
     parents = tuple(parents.split() if isinstance(parents, str) else map(str, parents))
     return run.but(
         params=params,
         env=env,
         commit=run.commit and _commit(run.commit.name, *facts, parents),
-        failure=(_text(get("failure")) or "marked as failed") if _STATUSES[status] else None,
-        failure_line=_count(row, "failure_line") if get("source") else run.line if _STATUSES[status] else None,
-        dirty="unknown" if get("dirty") is True else _text(get("dirty")) or None,
-        excluded=_text(get("excluded")) or None,
+        failure=(_text(get("failure")) or "marked as failed") if failed else None,
+        failure_line=_count(row, "failure_line") if get("source") else run.line if failed else None,
+        dirty=_mark(get("dirty"), "unknown"),
+        excluded=_mark(get("excluded"), "marked as excluded"),
         origins={key: Origin(name) for key, name in _mapping(row, "origins").items()},
         id=id if RUN_ID.fullmatch(id) else "",
         exported_from=_text(get("source")) or None,
     )
+
+
+def _has_failed(row: Row) -> bool:
+    """With no status, a reason for a failure says enough."""
+    status = row.get("status")
+    if status in (None, ""):
+        return _mark(row.get("failure"), "failed") is not None
+    if (failed := _STATUSES.get(_text(status).lower())) is None:
+        raise ValueError(f"status is {_quoted(status)}, not ok or failed")
+    return failed
+
+
+def _mark(value: object, if_bare: str) -> str | None:
+    """A field that holds a reason, or only a yes or a no."""
+    if not value:
+        return None
+    text = _text(value)
+    return None if text.lower() in _NO else if_bare if text.lower() in _YES else text
 
 
 def result_in(row: Row, line: int) -> Result | None:
@@ -87,7 +111,7 @@ def result_in(row: Row, line: int) -> Result | None:
     metric, value = _text(get("metric")), get("value")
     samples, warmup = _numbers(row, "samples"), (_count(row, "warmup") or 0) if "warmup" in row else 0
     if not metric:
-        if value is None and not samples and _STATUSES.get(_text(get("status")).lower()):
+        if value is None and not samples and _has_failed(row):
             return None
         raise ValueError("metric is missing")
     unit, factor, better, exact, reduction = _meaning(metric, _text(get("unit")))
@@ -125,24 +149,31 @@ def _with_further_marks(result: Result, row: Row, factor: float) -> Result:
     if better not in ("higher", "lower", None):
         raise ValueError(f"better is {_quoted(better)}, not higher or lower")
     steps, exported = _numbers(row, "steps"), bool(get("source"))
-    sample_lines = array("I", map(int, _numbers(row, "sample_lines") if exported else ()))
+    sample_lines = _numbers(row, "sample_lines") if exported else ()
+    if sample_lines and not 0 <= min(sample_lines) <= max(sample_lines) < 2**31:
+        raise ValueError("sample_lines is not a list of line numbers")
     given = get("resolution")
+    resolution = result.resolution if given is None else scaled(abs(_number(given, "resolution")), factor)
+    if not math.isfinite(resolution):
+        raise ValueError(f"resolution is {_quoted(given)}, not a finite number")
     return replace(
         result,
         better=cast(Better | None, better),
         label=_text(get("label")) or result.metric,
-        resolution=result.resolution if given is None else scaled(abs(_number(given, "resolution")), factor),
+        resolution=resolution,
         steps=steps if len(steps) == count else (),
-        sample_lines=sample_lines if count and len(sample_lines) == count else (),
+        sample_lines=array("I", map(int, sample_lines)) if count and len(sample_lines) == count else (),
         line=_count(row, "line") if exported else result.line,
-        independent=get("independent") is True,
-        derived=get("derived") is True,
-        exact=get("exact", result.exact) is True,
+        independent=_is_yes(get("independent")),
+        derived=_is_yes(get("derived")),
+        exact=_is_yes(get("exact", result.exact)),
     )
 
 
 @lru_cache(maxsize=4096)
 def _meaning(metric: str, unit: str) -> tuple[str, float, Better | None, bool, Reduction]:
+    if not plain(metric).strip():
+        raise ValueError("metric is missing")
     return *base_unit(unit), metrics.direction(metric), metrics.is_exact(metric), default_reduction(metric)
 
 
@@ -164,6 +195,10 @@ def _text(value: object) -> str:
     if isinstance(value, dict | list):
         raise ValueError(f"{_quoted(value)} stands where a name is expected")
     return "" if value is None or value is False else str(value)
+
+
+def _is_yes(value: object) -> bool:
+    return bool(value) and _text(value).lower() in _YES
 
 
 def _mapping(row: Row, name: str) -> Row:

@@ -55,7 +55,7 @@ def ingest(
         with progress_bar("Reading") as progress:
             summary = database.ingest(*paths, **given, again=again, dry_run=dry_run, progress=progress)
     print_summary(summary, verbose=verbose)
-    if summary.unreadable or (strict and summary.no_result):
+    if summary.unreadable or (strict and (summary.no_result or not summary.files)):
         raise typer.Exit(1)
 
 
@@ -96,7 +96,9 @@ def add(
             time=time,
             dry_run=dry_run,
         )
-    print_summary(summary)
+    from perfdb.report.ingest_summary import added_sheet
+
+    print_sheet(added_sheet(summary))
 
 
 def _follow(looks: Iterator[IngestSummary], verbose: bool) -> None:

@@ -1,0 +1,140 @@
+"""Odd names, flags and values: each is stored rightly or refused clearly."""
+
+import os
+import shlex
+
+import pytest
+import zstandard
+from logs import row, steps, tarred
+
+from perfdb.times import iso_time, parse_time
+from perfdb.units import base_unit
+
+
+def test_files_whose_names_differ_only_in_odd_bytes_are_all_stored(each_engine, db, write):
+    for number, name in enumerate([b"caf\xe8.log", b"caf\xe9.log", b"a\nb.log", b"a b.log"]):
+        write(f"logs/{os.fsdecode(name)}", steps(number))
+    assert (db.ingest("logs").added, db.ingest("logs").added) == (4, 0)
+    assert {"logs/caf\\xe9.log", "logs/a\\nb.log"} < {found["source"] for found in db.export()}
+
+
+def test_a_database_with_an_odd_name_can_be_described(cli):
+    name = os.fsdecode(b"\xff.db")
+    cli("add", "net", "latency", "1", "--db", name)
+    assert cli("doctor", "--db", name, "--format", "json").code == 0
+
+
+def test_two_dots_after_a_link_lead_where_the_shell_goes(db, write, folder):
+    write("real/inner/note", ""), write("real/net.log", steps(1))
+    (folder / "link").symlink_to("real/inner")
+    assert db.ingest("link/../net.log").added == 1
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["ingest", ""],
+        ["ingest", "net.log", "--param", "commit=v1"],
+        ["ingest", "net.log", "--commit", "HEAD"],
+        ["add", "net", "latency", "101,102,103"],
+        ["add", "net", "\x01", "1"],
+        ["merge", "missing.db"],
+    ],
+)
+def test_a_slip_in_the_call_stores_nothing(cli, write, folder, words):
+    write("net.log", steps(1))
+    assert (cli(*words).code, (folder / ".perfdb").exists()) == (2, False)
+
+
+@pytest.mark.parametrize("settings", ["~: 1", "directions: {null: lower}"])
+def test_an_empty_key_in_the_settings_is_named(cli, write, settings):
+    write("net.log", steps(1)), write("perfdb.yaml", settings)
+    assert "a key is empty" in cli("ingest", "net.log").err
+
+
+def test_a_cut_zstd_file_is_not_taken_for_a_whole_log(db, write):
+    packed = zstandard.ZstdCompressor(write_checksum=True).compress(steps(*range(20_000)).encode() + b" " * 300_000)
+    write("cut.log.zst", packed[: len(packed) // 2]), write("whole.log.zst", packed + zstandard.compress(b"\n"))
+    summary = db.ingest("cut.log.zst", "whole.log.zst")
+    assert ([notice.path for notice in summary.unreadable], summary.added) == (["cut.log.zst"], 1)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"resolution": "NaN"}, {"status": False}, {"metric": "\x01"}, {"time": "2026-01-01 25:99"}],
+    ids=str,
+)
+def test_a_row_that_makes_no_sense_costs_no_other(db, write, fields):
+    write("rows.jsonl", [row(1, **fields), row(2)])
+    assert [notice.line for notice in db.ingest("rows.jsonl").warnings] == [1]
+    assert [found["value"] for found in db.export()] == [2]
+
+
+@pytest.mark.parametrize(
+    ("fields", "stored"),
+    [
+        ({"failure": "out of memory"}, {"status": "failed"}),
+        ({"status": "OOM"}, {"status": "failed"}),
+        ({"dirty": 0, "excluded": "false"}, {"dirty": None, "excluded": None}),
+        ({"independent": "true", "samples": [1, 2]}, {"independent": True}),
+        ({"hardware": "N/A"}, {"hardware": None}),
+    ],
+    ids=str,
+)
+def test_marks_mean_what_they_plainly_say(db, write, fields, stored):
+    write("rows.jsonl", [row(**fields)])
+    db.ingest("rows.jsonl")
+    (found,) = db.export()
+    assert stored.items() <= found.items()
+
+
+def test_names_in_a_csv_are_neither_numbers_nor_prefixes(db, write):
+    write("rows.csv", "benchmark;metric;value;commit\n1: warm;latency;1,5;1.100\n")
+    db.ingest("rows.csv")
+    assert [(found["benchmark"], found["value"], found["commit"]) for found in db.export()] == [
+        ("1: warm", 1.5, "1.100")
+    ]
+
+
+def test_a_zone_that_date_prints_by_name_is_read():
+    assert iso_time(parse_time("Mon Jan  5 10:00:00 PST 2026")) == "2026-01-05T18:00:00Z"
+
+
+def test_bits_a_second_become_bytes():
+    assert base_unit("Mbit/s") == ("B/s", 125_000)
+
+
+@pytest.mark.parametrize("values", [["1"], ["1", "2", "3", "4"]])
+def test_following_the_hint_after_add_sets_the_commit_and_repeats_nothing(cli, db, values):
+    hint = cli("add", "net", "latency", *values).out.splitlines()[1]
+    cli(*shlex.split(hint.partition("perfdb ")[2]))
+    assert [found["commit"] for found in db.export()] == ["NAME"] * len(values)
+
+
+def test_many_failures_are_grouped_by_their_reason(cli, write):
+    reasons = ["timed out"] * 3 + ["out of memory"] * 40
+    write("rows.jsonl", [row(number, failure=reason, commit="v1") for number, reason in enumerate(reasons)])
+    assert cli("ingest", "rows.jsonl").out.splitlines()[2:7] == [
+        "43 runs failed:",
+        "  40 × out of memory",
+        "    such as rows.jsonl:4",
+        "  3 × timed out",
+        "    such as rows.jsonl:1",
+    ]
+    assert cli("ingest", "rows.jsonl", "--again", "--verbose").out.count("out of memory") == 40
+
+
+def test_forcing_a_commit_on_a_known_file_says_why_it_stays(cli, write):
+    write("net.log", steps(1))
+    cli("ingest", "net.log", "--commit", "v1")
+    assert "stays at v1" in cli("ingest", "net.log", "--commit", "v2", "--force").err
+
+
+def test_the_hint_names_no_path_inside_an_archive(cli, write):
+    write("logs.tar", tarred({"net.log": steps(1).encode()}))
+    assert "perfdb ingest PATH --commit" in cli("ingest", "logs.tar").out
+
+
+def test_strict_fails_on_a_folder_with_no_files(cli, folder):
+    (folder / "logs").mkdir()
+    assert (cli("ingest", "logs").code, cli("ingest", "logs", "--strict").code) == (0, 1)
