@@ -164,6 +164,34 @@ def test_a_summary_and_its_detail_log_are_stored_once(cli, write, order):
     assert rows[0]["time"].startswith("2025-03-04T10:00")
 
 
+def test_one_test_that_is_filed_in_several_folders_is_a_run_in_each(cli, write):
+    folders = [RESULT.replace("llama3_1-8b", model) for model in ("bert-99", "bert-99.9")]
+    folders.append(folders[0].replace("results", "compliance").replace("performance", "TEST01/performance"))
+    for folder in folders:
+        write(f"{folder}/mlperf_log_summary.txt", SUMMARY)
+        write(f"{folder}/mlperf_log_detail.txt", DETAIL)
+    for _ in range(2):
+        cli("ingest", "closed")
+        runs = {row["run"]: (row["benchmark"], row["params"].get("rerun", "")) for row in exported(cli)}
+        assert sorted(runs.values()) == [("bert-99", ""), ("bert-99", "TEST01"), ("bert-99.9", "")]
+
+
+def test_equal_accuracy_files_of_two_scenarios_are_two_runs(cli, write):
+    for scenario in ("Offline", "Server"):
+        write(f"results/rack/resnet50/{scenario}/accuracy/accuracy.txt", "accuracy=75.500%, good=151, total=200\n")
+    cli("ingest", "results")
+    assert sorted(row["params"]["scenario"] for row in exported(cli)) == ["Offline", "Server"]
+
+
+def test_a_verdict_that_a_page_shows_in_bold_still_counts():
+    assert parse_text(SUMMARY.replace("Result is : VALID", "<b>Result is : VALID</b>")).run.failure is None
+
+
+def test_a_folder_that_names_a_model_says_what_a_training_evaluates():
+    text = "".join(line for line in TRAINING.splitlines(True) if "submission_benchmark" not in line)
+    assert by_metric(parse_text(text, "llama2_70b_lora/result_0.txt").run)["eval_loss"].better == "lower"
+
+
 def test_a_submission_names_the_model_the_system_and_the_precision(write):
     write("closed/Example/systems/rack_L40Sx4.json", SYSTEM)
     measured = "closed/Example/measurements/rack_L40Sx4/llama3_1-8b/server/rack_L40Sx4_trt.json"

@@ -7,7 +7,7 @@ from dataclasses import replace
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.mlperf.scores import SCORE, scores_in
-from perfdb.ingest.formats.mlperf.submission import inference_context, with_params
+from perfdb.ingest.formats.mlperf.submission import filed_as, inference_context, with_params
 from perfdb.ingest.torn_lines import lines_and_whether_torn
 from perfdb.records import Origin, Result, Run
 
@@ -42,4 +42,5 @@ FORMAT = Format(
     recognise=_recognise,
     parse=_parse,
     priority=Priority.LOOSE,
+    filed_as=filed_as,
 )

@@ -8,7 +8,7 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.mlperf.events import Event, events
 from perfdb.ingest.formats.mlperf.loadgen import ESTIMATE, PER_SAMPLE, Test, start_time
-from perfdb.ingest.formats.mlperf.submission import inference_context
+from perfdb.ingest.formats.mlperf.submission import filed_as, inference_context
 from perfdb.ingest.json_fields import text_in
 from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
@@ -126,4 +126,5 @@ FORMAT = Format(
     recognise=_recognise,
     parse=_parse,
     priority=Priority.WRAPPER,
+    filed_as=filed_as,
 )

@@ -62,7 +62,7 @@ class Test:
             failure=failure,
             line=self.line,
             failure_line=self.verdict_line if failure else None,
-            key=self._key(context),
+            key=self._key(),
         )
 
     def _add(self, figure: Result) -> None:
@@ -83,14 +83,13 @@ class Test:
             return CUT_OFF
         return f"invalid: {'; '.join(self.reasons)}" if self.reasons else "invalid"
 
-    def _key(self, context: Run) -> str | None:
+    def _key(self) -> str | None:
         """Both logs give these three latencies to the nanosecond, and no two tests agree on them."""
         names = [f"latency_{statistic}" for statistic in ("min", "max", "mean")]
         if self.scenario == LEGACY_MULTI_STREAM:
             names = [qualified(name, PER_SAMPLE) for name in names]
         times = [found.value for name in names if (found := self.figure(name)) and found.value > 0]
-        filed_as = context.params.get("rerun", "")
-        return f"loadgen {self.scenario} {times} {filed_as}" if len(times) == len(names) else None
+        return f"loadgen {self.scenario} {times}" if len(times) == len(names) else None
 
 
 def start_time(power_begin: str, test_datetime: str) -> float | None:

@@ -7,6 +7,7 @@ Training: `<submitter>/results/<system>/<benchmark>/`.
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import PurePosixPath
 from typing import Any
 
 from perfdb.errors import ReadError
@@ -28,15 +29,26 @@ _STAGE = re.compile(r"performance|accuracy|run_?\d+", re.IGNORECASE)
 def inference_context(document: Document) -> Run:
     """A run with no results yet. Its `scenario` is the folder's, which a log may contradict."""
     folders = document.path.parts[:-1]
-    at = next((i for i in reversed(range(len(folders))) if scenario_name(folders[i])), None)
-    if at is None or at < 3 or folders[at - 3].lower() not in _AREAS:
+    at = _scenario_at(folders)
+    if at is None or not _is_submission(folders, at):
         run, below = _outside_a_submission(folders, at), folders
     else:
-        run, below = _of_system(document, folders, at - 3), folders[at - 3 : at - 2] + folders[at:]
+        run, below = _of_system(document, folders, at - 3), (folders[at - 3], *folders[at:])
         run = replace(run, benchmark=model_name(folders[at - 1]), origins={**run.origins, "benchmark": Origin.PATH})
         run = with_params(run, Origin.SIDE_FILE, precision=_precision(document, folders, at))
     scenario = None if at is None else scenario_name(folders[at])
     return with_params(run, Origin.PATH, scenario=scenario, rerun=_rerun(below))
+
+
+def filed_as(path: PurePosixPath) -> str:
+    """One test is often filed under two accuracy targets, or copied for an audit. Each copy is a run of its series."""
+    folders = path.parts[:-1]
+    at = _scenario_at(folders)
+    if at is None or not _is_submission(folders, at):
+        return _rerun(folders) or ""
+    submitter = folders[at - 5 : at - 3] if at >= 5 and folders[at - 5] in _DIVISIONS else ()
+    work = (folders[at - 2], model_name(folders[at - 1]), scenario_name(folders[at]))
+    return "/".join(filter(None, (*submitter, *work, _rerun((folders[at - 3], *folders[at:])))))
 
 
 def training_context(document: Document) -> Run:
@@ -44,7 +56,8 @@ def training_context(document: Document) -> Run:
     # HPC rounds put `strong` or `weak` between the system and the benchmark.
     area = len(folders) - (4 if folders[-2:-1] in (("strong",), ("weak",)) else 3)
     if area < 0 or folders[area] != "results":
-        return Run()
+        model = known_model(folders[-1]) if folders else None
+        return Run(benchmark=model, origins={"benchmark": Origin.PATH}) if model else Run()
     run = _of_system(document, folders, area)
     scaling = _side_object(document, "scaling.json").get("scaling_factor")
     return replace(
@@ -69,6 +82,14 @@ def with_params(run: Run, origin: Origin, **values: Param | None) -> Run:
 def system_name(submitter: str, system: str) -> str:
     """The param that keeps two systems with one accelerator from passing for repeats."""
     return f"{submitter}/{system}" if submitter and system else system
+
+
+def _scenario_at(folders: Sequence[str]) -> int | None:
+    return next((at for at in reversed(range(len(folders))) if scenario_name(folders[at])), None)
+
+
+def _is_submission(folders: Sequence[str], scenario_at: int) -> bool:
+    return scenario_at >= 3 and folders[scenario_at - 3].lower() in _AREAS
 
 
 def _of_system(document: Document, folders: Sequence[str], area: int) -> Run:

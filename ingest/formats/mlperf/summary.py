@@ -7,13 +7,14 @@ from dataclasses import replace
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.mlperf.loadgen import ESTIMATE, PER_SAMPLE, Test, start_time
-from perfdb.ingest.formats.mlperf.submission import inference_context
+from perfdb.ingest.formats.mlperf.submission import filed_as, inference_context
 from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
 from perfdb.ingest.torn_lines import lines_and_whether_torn
 from perfdb.records import Run
 
 _TITLE = "MLPerf Results Summary"
+_EMPHASIS = re.compile(r"</?(?:b|strong|pre)>|\*\*")
 _RATES = {
     "samples per second": ("samples", ""),
     "completed samples per second": ("samples", ""),
@@ -106,6 +107,7 @@ def _recognise(document: Document) -> bool:
 def _parse(document: Document) -> Iterator[Run]:
     summaries: list[_Summary] = []
     for number, line, torn in lines_and_whether_torn(document):
+        line = _EMPHASIS.sub("", line)
         if _TITLE in line:
             summaries.append(_Summary(number))
         elif summaries and not (torn and not line.rstrip().endswith(("VALID", "Yes", "NO"))):
@@ -138,4 +140,5 @@ FORMAT = Format(
     recognise=_recognise,
     parse=_parse,
     priority=Priority.WRAPPER,
+    filed_as=filed_as,
 )
