@@ -2,8 +2,13 @@
 
 from typing import Any
 
+from perfdb.ingest.numbers import number_or_none
 
-def object_in(value: object) -> dict[str, Any]:
+
+def object_in(value: object, *keys: str) -> dict[str, Any]:
+    """The mapping under these keys; empty where there is anything else."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else {}
 
 
@@ -13,6 +18,10 @@ def list_in(value: object) -> list[Any]:
 
 def objects_in(value: object) -> list[dict[str, Any]]:
     return [item for item in list_in(value) if isinstance(item, dict)]
+
+
+def numbers_in(value: object) -> list[float]:
+    return [number for number in map(number_or_none, list_in(value)) if number is not None]
 
 
 def text_in(value: object) -> str:

@@ -8,8 +8,6 @@ from typing import Any
 from perfdb.errors import ReadError
 from perfdb.ingest import limits
 from perfdb.ingest.document import Document
-from perfdb.ingest.json_fields import list_in, object_in
-from perfdb.ingest.numbers import number_or_none
 
 _AT_LINE_START = re.compile(r'^[ \t]*(?:[\[,][ \t]*)?(?=\{\s*")', re.MULTILINE)
 _NEXT = re.compile(r'\s*(?:,\s*)?(?=\{\s*")')
@@ -48,15 +46,3 @@ def _without_prefixes(document: Document) -> str:
 def has_keys(document: Document, *keys: str) -> bool:
     """Whether the sample holds all of these as keys of JSON, and not merely as words."""
     return document.mentions(*keys) and all(re.search(rf'"{key}" ?:', document.sample) for key in keys)
-
-
-def section(value: object, *keys: str) -> dict[str, Any]:
-    """The mapping under these keys; empty where there is anything else."""
-    for key in keys:
-        value = object_in(value).get(key)
-    return object_in(value)
-
-
-def numbers_of(value: object) -> list[float]:
-    """The numbers in a list."""
-    return [number for number in map(number_or_none, list_in(value)) if number is not None]

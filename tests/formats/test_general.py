@@ -178,6 +178,14 @@ def test_a_go_benchmark_that_prints_or_fails():
     assert (failed.benchmark, failed.status) == ("BenchmarkB", "failed")
 
 
+def test_an_indented_go_block_keeps_its_cpu_but_not_what_a_benchmark_logs():
+    run = parse_text(
+        "  cpu: Apple M3\n  note: warm\n  BenchmarkScan/a=1,b=2-8 100 12.5 ns/op\n  ok  _/home/x/scan 1.2s\n"
+    ).run
+    assert (run.benchmark, run.hardware, run.env) == ("BenchmarkScan/a=1,b=2", "Apple M3", {})
+    assert run.params == {"threads": "8", "pkg": "scan"}
+
+
 def test_a_torn_go_line_keeps_its_whole_pairs():
     assert values(parse_text("BenchmarkX 10 5 ns/op 64 B/").run) == {"latency": 5e-9}
 
@@ -193,3 +201,12 @@ def test_only_benchers_built_in_measures_have_a_unit_and_a_direction():
 
 def test_settings_in_the_shape_of_bencher_metrics_give_no_run():
     assert not parse_text('{"train": {"rate": {"value": 3, "help": "the rate"}}}').runs
+
+
+def test_version_1_of_benchers_format_gives_a_run_for_each_set_of_parameters():
+    entries = [{"parameters": {"size": size}, "measures": {"latency": {"value": 5.0 * size}}} for size in (2, 4)]
+    runs = parse_text(json.dumps({"scan": entries}), "bmf.json").runs
+    assert [(run.params, values(run)) for run in runs] == [
+        ({"size": "2"}, {"latency": 1e-8}),
+        ({"size": "4"}, {"latency": 2e-8}),
+    ]

@@ -62,7 +62,8 @@ def test_a_profile_gives_its_total_for_one_query(row):
 @pytest.mark.parametrize(
     ("rest", "failure"),
     [
-        (f"[I] Engine built in 3.5 sec.\n{PASSED}", "trtexec passed, but timed no inference"),
+        (f"[I] Engine built in 3.5 sec.\n{PASSED}", None),
+        (PASSED, "trtexec passed, but timed nothing"),
         (f"[E] No such layer\n{RUNNING.replace('RUNNING', 'FAILED')}[I] Bye\n", "crashed: No such layer"),
         ("[I] Throughput: 12.5 qps\n", "cut off"),
         ("Segmentation fault\n", "crashed: Segmentation fault"),
@@ -70,6 +71,23 @@ def test_a_profile_gives_its_total_for_one_query(row):
 )
 def test_trtexec_fails_unless_it_passed_with_a_timing(rest, failure):
     assert parse_text(RUNNING + rest).run.failure == failure
+
+
+@pytest.mark.parametrize("opening", ["", "[I] throughput: 0 qps\n"])
+def test_a_heading_that_comes_again_starts_the_next_trtexec_excerpt(opening):
+    first, second = parse_text(
+        f"trtexec --onnx=heron.onnx --shapes=x:32x3\n{opening}[I] GPU Compute\n[I] mean: 40.5 ms\n"
+        f"{opening}[I] GPU Compute\n[I] mean: 2.5 ms\n&&&& PASSED TensorRT.trtexec # trtexec --shapes=x:2x3\n"
+    ).runs
+    assert (first.params["batch_size"], values(first)) == (32, {"latency[on_chip]": 0.0405})
+    assert (second.params["batch_size"], values(second)) == (2, {"latency[on_chip]": 0.0025})
+
+
+def test_a_trtexec_summary_may_be_pasted_without_its_levels():
+    summary = "=== Performance summary ===\nThroughput: 80.5 qps\nLatency: min = 11 ms, mean = 12.5 ms\n"
+    run = parse_text(f"Selected Device: Orin\n{summary}").run
+    assert (run.hardware, run.failure) == ("Orin", None)
+    assert values(run) == {"throughput": 80.5, "latency_min": 0.011, "latency": 0.0125}
 
 
 def test_the_defaults_of_trtexec_11_make_another_series():
@@ -93,6 +111,11 @@ def test_onnxruntime_mixes_milliseconds_and_seconds_and_prints_its_memory_twice(
     }
     assert list(rates(first)) == ["batches/s"]
     assert (second.benchmark, values(second)) == ("", {"latency": 0.0075, "latency_p90": 0.008})
+
+
+def test_a_percentile_of_onnxruntime_is_in_the_unit_that_it_prints():
+    run = parse_text("Average inference time cost: 2.5 ms\nP90 Latency is 3.5 ms\nP99 Latency: 0.004 s\n").run
+    assert values(run) == {"latency": 0.0025, "latency_p90": 0.0035, "latency_p99": 0.004}
 
 
 def test_onnxruntime_that_stops_early_is_failed_and_half_a_rate_is_dropped():
@@ -131,6 +154,15 @@ def test_openvino_keeps_a_chosen_percentile_and_shape_groups_apart_from_the_medi
     assert values(parse_text(groups).run)["latency"] == 0.00081
 
 
+def test_openvino_reports_are_read_without_their_steps():
+    runs = parse_text(
+        "Count: 90 iterations\nDuration: 900.00 ms\nLatency: 9.50 ms\nThroughput: 100.00 FPS\n"
+        "Benchmark INT4 model\n[ INFO ] Throughput: 250.00 FPS\n"
+    ).runs
+    assert [values(run) for run in runs] == [{"latency": 0.0095, "throughput": 100}, {"throughput": 250}]
+    assert [(run.benchmark, run.failure) for run in runs] == [("", None), ("INT4 model", None)]
+
+
 def test_openvino_of_2020_is_named_by_its_heading_after_a_run_that_failed():
     old = (
         "Benchmarking Egret\n[Step 1/11] Parsing and validating input arguments\n[Step 2/11] Loading Inference Engine\n"
@@ -161,6 +193,28 @@ def test_each_row_of_llama_bench_takes_the_device_above_and_the_build_below():
 def test_a_llama_bench_table_with_no_build_line_was_cut_off():
     run = parse_text(TABLE.partition("0.25 ±")[0]).run
     assert (run.failure, values(run)) == ("cut off", {"throughput": 4100.5})
+
+
+@pytest.mark.parametrize(
+    ("path", "ending", "failure"),
+    [
+        ("notes.md", "\n", None),
+        ("notes.md", "|\n", None),
+        ("notes.txt", "\n```\n", None),
+        ("bench.log", "\n", "cut off"),
+        ("notes.md", "\n| heron | tg8 | 1", "cut off"),
+        ("notes.md", "\nSegmentation fault\n", "crashed: Segmentation fault"),
+    ],
+)
+def test_only_a_pasted_llama_bench_table_is_whole_without_its_build_line(path, ending, failure):
+    run = parse_text(f"| model | test | t/s |\n| - | - | - |\n| heron | pp8 | 70.25 ± 0.50 |{ending}", path).run
+    assert (run.failure, run.commit, values(run)) == (failure, None, {"throughput": 70.25})
+
+
+def test_a_llama_bench_table_in_comments_takes_a_missing_column_from_its_command():
+    table = "# | backend | test | t/s |\n# | Metal,BLAS | tg8 | 9.50 ± 0.25 |\n# build: 5cf82d1e9 (7)\n"
+    run = parse_text(f"llama-bench -m heron.gguf -ngl 0\n{table}", "notes.md").run
+    assert (run.params["ngl"], run.commit.name, values(run)) == ("0", "5cf82d1e9", {"throughput": 9.5})
 
 
 def test_llama_bench_with_no_device_chosen_ran_on_the_cpu():
@@ -237,6 +291,36 @@ def test_a_vllm_report_with_no_request_completed_is_a_failure_and_no_zero():
 def test_a_vllm_report_that_ends_within_a_number_is_cut_off_without_it():
     run = parse_text(SERVE.partition("3.20")[0]).run
     assert (run.failure, values(run)) == ("cut off", {"throughput[requests]": 3.8})
+
+
+def test_vllm_serve_of_early_2024_has_no_banner_and_its_units_follow_the_values():
+    report = (
+        "Successful requests: 20\nBenchmark duration: 8.000000 s\nRequest throughput: 2.50 requests/s\n"
+        "Output token throughput: 310.00 tokens/s\nMean TTFT: 45.00 ms\n"
+    )
+    whole, cut = parse_text(f"{report}P99 TPOT: 9.50 ms\n{report}P99 TPOT: 9.5").runs
+    assert (whole.failure, cut.failure) == (None, "cut off")
+    assert values(cut) == {"throughput[requests]": 2.5, "throughput": 310, "ttft_mean": 0.045}
+    assert values(whole) == {**values(cut), "tpot_p99": 0.0095}
+
+
+def test_vllm_serve_of_2023_gives_mean_latencies_in_seconds():
+    run = parse_text(
+        "Total time: 40.00 s\nThroughput: 2.50 requests/s\nAverage latency: 6.25 s\n"
+        "Average latency per token: 0.01 s\nAverage latency per output token: 0.05 s\n"
+    ).run
+    assert run.failure is None
+    assert values(run) == {
+        "throughput[requests]": 2.5,
+        "latency_mean": 6.25,
+        "latency_mean[per_token]": 0.01,
+        "latency_mean[per_output_token]": 0.05,
+    }
+
+
+def test_vllm_latencies_that_were_joined_into_one_line_are_all_read():
+    run = parse_text("Avg latency: 2.5 seconds 90% percentile latency: 2.75 seconds\n").run
+    assert values(run) == {"latency": 2.5, "latency_p90": 2.75}
 
 
 def test_only_generated_tokens_are_the_plain_throughput_of_vllm():

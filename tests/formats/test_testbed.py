@@ -44,6 +44,17 @@ def test_cerebras_with_tensorflow_states_its_rate_at_the_end():
     assert values(run) == {"throughput": 640, "time": 5, "throughput[steps]": 19.5, "loss": 6.125}
 
 
+@pytest.mark.parametrize("unit", ["samples/second.", "samples / second"])
+def test_the_closing_line_of_cerebras_with_tensorflow_is_enough(unit):
+    run = parse_text(f"INFO:tensorflow:Training finished with 900 samples in 4.5 seconds, 200.0 {unit}\n").run
+    assert (values(run), run.failure) == ({"throughput": 200, "time": 4.5}, None)
+
+
+def test_a_cerebras_step_that_lost_its_start_is_one_of_training():
+    run = parse_text("Step=5, Loss=3.5, Rate=70.00 samples/sec, GlobalRate=68.00 samples/sec\n").run
+    assert values(run) == {"loss": 3.5, "throughput[smoothed]": 70, "throughput": 68}
+
+
 def test_sambanova_keeps_both_token_rates_and_no_placeholder():
     run = parse_text(SAMBANOVA).run
     assert (run.hardware, run.failure, list(by_metric(run)["loss"].samples)) == ("SN30", None, [5.5, 4.5])
@@ -114,3 +125,8 @@ def test_columns_are_read_by_name_and_a_row_of_totals_is_no_run():
     parsed = parse_text("\n".join([*rows, "320.0,2.5,4,,,1,Total\n"]))
     assert (parsed.run.params, values(parsed.run)) == ({"batch_size": "4"}, {"throughput[total]": 320})
     assert [warning.split(":")[1] for warning in parsed.warnings] == ["2", "3"]
+
+
+def test_a_table_of_first_token_times_also_has_the_time_to_the_end():
+    text = "Hardware,Num of Hardware,Framework,Model,TTFT Latency,end_latency \nGaudi2,1,vLLM,heron,0.25,7.5\n"
+    assert values(parse_text(text, "ttft.csv").run) == {"ttft": 0.25, "latency[end_to_end]": 7.5}

@@ -39,6 +39,20 @@ def test_version_5_quotes_its_numbers():
     assert math.isnan(found["loss"].value)
 
 
+def test_a_notebook_prints_a_dict_one_key_a_line():
+    run = parse_text("Scores\n{'epoch': 2.0,\n 'eval_loss': 0.75,\n 'eval_runtime': 12.5}\n").run
+    assert (values(run), run.line, run.failure) == ({"eval_loss": 0.75, "eval_time": 12.5}, 2, None)
+
+
+def test_a_score_may_have_a_dash_in_its_name():
+    assert values(parse_text("{'eval_rouge-2': 14.5, 'epoch': 1.0}\n").run) == {"eval_rouge_2": 14.5}
+
+
+def test_scores_that_have_no_runtime_of_their_own_go_with_the_training():
+    text = json.dumps({"train_runtime": 30.5, "eval_f1": 0.75, "eval_exact_count": 41})
+    assert values(parse_text(text, "all_results.json").run) == {"time": 30.5, "eval_f1": 0.75}
+
+
 def test_each_node_prints_the_closing_dict_of_one_run():
     lines = [
         f"{{'train_runtime': {seconds}, 'train_samples_per_second': 2.0}}\n" for seconds in (500.25, 500.31, 620.5)
@@ -140,3 +154,17 @@ def test_a_fork_prints_seconds_and_its_own_rate():
     runs = parse_text("".join(line.format(step) for step in (7, 7, 8, 1))).runs
     assert values(runs[0]) == {"latency": 2.5, "loss": 3.5, "throughput": 6.4}
     assert [list(run.results[0].steps) for run in runs] == [[7, 8], [1]]
+
+
+def test_neox_puts_its_rate_first_and_has_its_own_words_for_validation():
+    run = parse_text(
+        " samples/sec: 64.500 | iteration 8/ 8 | elapsed time per iteration (ms): 500.0 | lm_loss: 4.5E+00 |\n"
+        " validation results at iteration 8 | lm_loss value: 4.0E+00 | lm_loss_ppl value: 5.46E+01 |\n"
+    ).run
+    assert values(run) == {"throughput": 64.5, "latency": 0.5, "loss": 4.5, "val_loss": 4, "val_perplexity": 54.6}
+
+
+def test_a_validation_may_lack_its_closing_bar_unless_the_file_ends_there():
+    text = "iteration 2/2 | elapsed time per iteration (ms): 5.0\nvalid loss at iteration 2 | lm loss PPL: 2.5E+01"
+    assert values(parse_text(f"{text}\n").run)["val_perplexity"] == 25
+    assert "val_perplexity" not in values(parse_text(text).run)

@@ -1,11 +1,14 @@
-"""Bencher Metric Format: `{benchmark: {measure: {value}}}`. Only a built-in measure has a known unit."""
+"""Bencher Metric Format: `{benchmark: {measure: {value}}}`. Only a built-in measure has a known unit.
+
+Version 1 gives each benchmark a list of `{parameters, measures}`.
+"""
 
 import re
 from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
-from perfdb.ingest.json_fields import object_in
+from perfdb.ingest.json_fields import object_in, objects_in, text_in
 from perfdb.ingest.json_places import JsonPlaces
 from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
@@ -13,30 +16,33 @@ from perfdb.metrics import metric_name
 from perfdb.records import Result, Run
 
 _KEY = r'\{\s*"(?:[^"\\]|\\.)*"\s*:\s*'
-_OPENING = re.compile(rf'{_KEY}{_KEY}\{{\s*"(?:lower_|upper_)?value"\s*:\s*(?:-?\d|null)')
+_ENTRY = r'\[\s*\{\s*(?:"parameters"\s*:\s*\{[^{}]*\}\s*,\s*)?"measures"\s*:\s*'
+_OPENING = re.compile(rf'{_KEY}(?:{_ENTRY})?{_KEY}\{{\s*"(?:lower_|upper_)?value"\s*:\s*(?:-?\d|null)')
 _BUILT_IN = {"latency": "ns", "throughput": "ops/s", "build_time": "s", "file_size": "B"}
 _FIELDS = {"value", "lower_value", "upper_value"}
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    benchmarks = {name: object_in(measures) for name, measures in object_in(document.json).items()}
+    benchmarks = object_in(document.json)
     # Settings are written in this shape too, but with other fields beside `value`.
     if not all(
         isinstance(fields, dict) and "value" in fields and fields.keys() <= _FIELDS
         for measures in benchmarks.values()
-        for fields in measures.values()
+        for fields in object_in(measures).values()
     ):
         return
     places = JsonPlaces(document.text)
-    for name, measures in benchmarks.items():
+    for name, entries in benchmarks.items():
         line = places.next(name)
-        results = [
-            _result(measure, value, places.next(measure))
-            for measure, fields in measures.items()
-            if (value := number_or_none(fields["value"])) is not None
-        ]
-        if results:
-            yield Run(results, benchmark=name, line=line)
+        for entry in objects_in(entries) or [{"measures": entries}]:
+            results = [
+                _result(measure, value, places.next(measure))
+                for measure, fields in object_in(entry, "measures").items()
+                if (value := number_or_none(object_in(fields).get("value"))) is not None
+            ]
+            params = {key: text for key, value in object_in(entry, "parameters").items() if (text := text_in(value))}
+            if results:
+                yield Run(results, benchmark=name, params=params, line=line)
 
 
 def _result(measure: str, value: float, line: int) -> Result:

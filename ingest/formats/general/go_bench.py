@@ -18,8 +18,9 @@ _NAME = r"Benchmark(?![a-z])\S*"
 _SIGNATURE = re.compile(rf"(?m)^ *{_NAME}[ \t]+\d+[ \t]+[\d.]+(?:e[-+]\d+)?[ \t]+[^\s/]+/(?:op|s)\b")
 _STARTS = re.compile(_NAME)
 _FAILS = re.compile(rf"--- FAIL: ({_NAME})")
-_SETTING = re.compile(r"([a-z][a-z0-9_-]*):[ \t]+(\S.*)")
-_ENDS = re.compile(r"(?:ok|FAIL)\s+(\S+)\s+(?:[\d.]+s|\(cached\))")
+# Only Go's own keys may be indented, as in a pasted block: a benchmark's log lines are indented too.
+_SETTING = re.compile(r"(?:\s+(?=(?:goos|goarch|pkg|cpu):))?([a-z][a-z0-9_-]*):[ \t]+(\S.*)")
+_ENDS = re.compile(r"\s*(?:ok|FAIL)\s+(\S+)\s+(?:[\d.]+s|\(cached\))")
 _UNIT = re.compile(r"Unit (\S+) .*better=(higher|lower)")
 _STANDARD_UNITS = ("ns/op", "MB/s", "B/op", "allocs/op")
 
@@ -101,12 +102,12 @@ def _described(name: str, settings: Mapping[str, str], variants: list[dict[str, 
     kept: list[str] = []
     for part in name.split("/"):
         key, _, value = part.partition("=")
-        if kept and key and value and key not in params:
+        if kept and key and value and "=" not in value and key not in params:
             params[key] = value
         else:
             kept.append(part)
-    # The host and the owner are the same for all of a project's packages.
-    params["pkg"] = re.sub(r"^(?:github|gitlab)\.com/[^/]+/", "", settings["pkg"])
+    # The host and the owner are the same for all of a project's packages, and `_/` starts one machine's own path.
+    params["pkg"] = re.sub(r"^(?:(?:github|gitlab)\.com/[^/]+|_/.*)/", "", settings["pkg"])
     notes = notes_in({key: value for key, value in settings.items() if key not in ("pkg", "cpu", "commit")})
     params |= {key: value for key, value in notes.items() if any(other.get(key) != value for other in variants)}
     cpu, architecture = settings.get("cpu"), settings.get("goarch")

@@ -7,7 +7,7 @@ from typing import Any
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.identity import derived_id
-from perfdb.ingest.json_fields import list_in, object_in, objects_in, text_in
+from perfdb.ingest.json_fields import list_in, numbers_in, object_in, objects_in, text_in
 from perfdb.ingest.json_places import JsonPlaces
 from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import reduce, result
@@ -55,18 +55,14 @@ def _parse(document: Document) -> Iterator[Run]:
 
 
 def _results(item: dict[str, Any], mean: float, line: int) -> Iterator[Result]:
-    times = _numbers(item.get("times"))
+    times = numbers_in(item.get("times"))
     yield result("wall_time", mean, "s", label="mean", line=line, samples=times, independent=bool(times))
     for label, metric in _FIGURES.items():
         if (value := number_or_none(item.get(label))) is not None:
             yield result(metric, value, "s", label=label, line=line)
     # Zero is what hyperfine writes where it cannot measure memory.
-    if any(peaks := _numbers(item.get("memory_usage_byte"))):
+    if any(peaks := numbers_in(item.get("memory_usage_byte"))):
         yield result("memory_rss", reduce(peaks, "median"), "B", label="memory_usage_byte", line=line, samples=peaks)
-
-
-def _numbers(cells: object) -> list[float]:
-    return [value for cell in list_in(cells) if (value := number_or_none(cell)) is not None]
 
 
 def _failure(exit_codes: list[Any]) -> str | None:

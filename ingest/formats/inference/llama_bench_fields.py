@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 from perfdb.git import HASH
 from perfdb.hardware import device_name
 from perfdb.ingest.arguments import model_name
-from perfdb.ingest.json_fields import text_in
-from perfdb.ingest.json_objects import numbers_of
+from perfdb.ingest.json_fields import numbers_in, text_in
 from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
 from perfdb.records import Commit, Param, Run
@@ -42,6 +41,7 @@ _DEFAULTS = {
     "mmap": "1",
     "dev": "auto",
     "poll": "50",
+    "repack": "1",
     "mul_mat_q": "1",
     "f16_kv": "1",
 }
@@ -92,7 +92,7 @@ def run_of(fields: Mapping[str, object], line: int) -> Run | None:
     if number_or_none(text.get("avg_ts")) is None:
         return None
     results = [
-        result(metric, text[key], unit, label=key, line=line, samples=numbers_of(fields.get(f"samples_{key[4:]}")))
+        result(metric, text[key], unit, label=key, line=line, samples=numbers_in(fields.get(f"samples_{key[4:]}")))
         for metric, key, unit in (("throughput", "avg_ts", "tokens/s"), ("latency", "avg_ns", "ns"))
         if number_or_none(text.get(key)) is not None
     ]

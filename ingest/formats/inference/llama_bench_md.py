@@ -16,6 +16,7 @@ from perfdb.records import Param, Run
 
 _PROGRAM = re.compile(r"llama-bench(?:\.exe)? ")
 _HEADER = re.compile(r"\| *test *\| *t/s *\|")
+_PAGES = (".md", ".markdown", ".mdx", ".rst", ".ipynb")
 _BUILD = re.compile(r"build: (\w+) \((\d+)\)")
 _TEST = re.compile(r"((?:pp|tg) ?\d+(?:\+tg ?\d+)?)(?: ?@ ?d(\d+))?")
 _RATE = re.compile(rf"({NUMBER})(?: |±|$)")
@@ -30,7 +31,9 @@ _DEVICE = re.compile(
 class _Table:
     """One call of the tool. The lines of its stderr may fall anywhere among the rows."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_pasted: bool) -> None:
+        self.is_pasted = is_pasted
+        """A log that lacks the build line was cut off, but people leave it out of what they paste."""
         self.command = ""
         self.header: list[str] = []
         self.rows: list[tuple[int, dict[str, str]]] = []
@@ -40,7 +43,7 @@ class _Table:
         self.line: int | None = None
 
     def take(self, number: int, line: str) -> None:
-        cells = cells_of(line) if line.startswith("|") and line.endswith("|") else None
+        cells = cells_of(f"{line.rstrip('|')}|") if line.startswith("|") and line.endswith("|") else None
         if cells and len(cells) == len(self.header):
             row = dict(zip(self.header, cells, strict=True))
             if _TEST.fullmatch(row.get("test", "")) and _RATE.match(row.get("t/s", "")):
@@ -50,19 +53,22 @@ class _Table:
             self.gpus[device["index"] or device["vulkan_index"] or "0"] = name
             self.driver, self.line = self.driver or device["driver"] or "", self.line or number
         else:
+            self.is_pasted |= line.startswith(("```", "~~~"))
             self.crash.see(number, line)
 
     def runs(self, build: re.Match[str] | None = None) -> Iterator[Run]:
-        failure = None if build else self.crash.failure(finished=False)
-        paths = options_of(self.command)
-        path = paths.get("m") or paths.get("model", "")
+        failure = None if build else self.crash.failure(finished=self.is_pasted and bool(self.rows))
+        options = options_of(self.command)
+        path = options.get("m") or options.get("model", "")
         has_one_model = len({(row.get("model"), row.get("size")) for _, row in self.rows}) <= 1
         model = model_name(path) if has_one_model and self.command.count(".gguf") == 1 else ""
+        # Builds with BLAS have no column for the layers, however many were asked for.
+        asked = {"ngl": options["ngl"]} if options.get("ngl", "").isdigit() and self.rows else {}
         env = {"build_number": build[2] if build else "", "command": self.command}
         for line, row in self.rows or (
             [(self.line or 1, {})] if self.line and (self.header or self.crash.reason) else []
         ):
-            hardware, params = self._work(row)
+            hardware, params = self._work(asked | row)
             rate = _RATE.match(row.get("t/s", ""))
             yield Run(
                 results=[result("throughput", rate[1], "tokens/s", label=row["test"], line=line)] if rate else [],
@@ -93,8 +99,13 @@ class _Table:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    calls, table = CommandWatch(_PROGRAM), _Table()
-    for number, line, _ in console_lines(document):
+    is_page = document.path.suffix.lower() in _PAGES
+    calls, table = CommandWatch(_PROGRAM), _Table(is_pasted=is_page)
+    for number, shown, torn in console_lines(document):
+        # A page may show output as comments below the command.
+        line = shown.removeprefix("# ") if is_page else shown
+        if torn and line.startswith("|") and not line.endswith("|"):
+            table.is_pasted = False
         is_header, is_call = "t/s" in line and _HEADER.search(line), calls.see(line)
         has_ended = table.rows or table.crash.reason
         if (
@@ -103,14 +114,14 @@ def _parse(document: Document) -> Iterator[Run]:
             or (has_ended and _LISTING.match(line))
         ):
             yield from table.runs()
-            table = _Table()
+            table = _Table(is_pasted=is_page)
         if is_call:
             table.command = calls.command
         elif is_header:
             table.header, table.line = cells_of(line) or [], table.line or number
         elif build := _BUILD.match(line):
             yield from table.runs(build)
-            table = _Table()
+            table = _Table(is_pasted=is_page)
         else:
             table.take(number, line)
     yield from table.runs()

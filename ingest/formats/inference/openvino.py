@@ -17,7 +17,7 @@ from perfdb.records import Param, Result, Run
 _PROGRAM = re.compile(r"benchmark_app(?:\.py|\.exe)? ")
 _STEP = re.compile(r"\[Step (\d{1,2})/11\] [A-Z]")
 _LEVEL = re.compile(r"\[ INFO \] *")
-_HEADING = re.compile(r"[#*= ]{0,80}Benchmarking (?!in )([\w .+-]{1,60}?)[#*=. ]{0,80}")
+_HEADING = re.compile(r"[#*= ]{0,80}Benchmark(?:ing|(?= \w+ model)) (?!in )([\w .+()-]{1,60}?)[#*=. ]{0,80}")
 _FIGURE = re.compile(
     rf"(Latency|Median|Average|AVG|Avg|Min|MIN|Max|MAX|[\d.]{{1,6}} percentile|Throughput|Latency \(\d\d percentile\))"
     rf": *({NUMBER}) (ms|us|FPS)"
@@ -35,6 +35,7 @@ _FACTS = {
     "requests": re.compile(r"\[Step 10/11\] [^,]*, (\d+) inference requests"),
     "shape": re.compile(r".{1,300} / \[[^\]]*\] / \[([\d,]+)\]$|Network input .{1,200}dimensions \(\w+\): ([\d ]+)$"),
 }
+_REPORT = re.compile(r"Count: +\d+ iterations|\[ INFO \] +(?:Execution Devices:|Median: |Throughput: +[\d.]+ FPS)")
 _DEVICE = re.compile(r"\b(CPU|GPU|NPU|GNA|MYRIAD|HDDL|FPGA|VPUX?)(?:\.(\d+))?\b")
 _WEIGHTS = re.compile(r"(?<![^/\\])(?:FP|INT)\d+(?:-INT\d+)?(?=[/\\])")
 
@@ -122,6 +123,12 @@ class _Execution:
 def _parse(document: Document) -> Iterator[Run]:
     calls, current, heading, processor = CommandWatch(_PROGRAM), None, "", ""
     for number, line, _ in console_lines(document):
+        is_between_runs = current is None or "throughput" in current.results
+        if is_between_runs and _REPORT.search(line):
+            # An excerpt that lacks the steps.
+            if current:
+                yield current.run()
+            current, heading = _Execution(number, calls.take(), heading, processor), ""
         if step := _STEP.search(line):
             if current and (int(step[1]) < current.step or "throughput" in current.results):
                 yield current.run()
@@ -142,7 +149,9 @@ def _parse(document: Document) -> Iterator[Run]:
 
 def _recognise(document: Document) -> bool:
     steps = ("1/11] Parsing and validating input", "10/11] Measuring performance", "11/11] Dumping statistics report")
-    return any(document.mentions(f"[Step {step}") for step in steps)
+    if any(document.mentions(f"[Step {step}") for step in steps):
+        return True
+    return document.mentions("Throughput: ", " FPS") and bool(_REPORT.search(document.sample))
 
 
 FORMAT = Format("openvino", "OpenVINO benchmark_app: its console output", _recognise, _parse)

@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from perfdb.ingest.arguments import model_name
-from perfdb.ingest.json_fields import text_in
-from perfdb.ingest.json_objects import section
+from perfdb.ingest.json_fields import object_in, text_in
 from perfdb.metrics import qualified
 from perfdb.params import precision_name
 from perfdb.records import Origin, Param, Run
@@ -51,9 +50,9 @@ def metric_in(part: str, measure: str) -> str:
 def with_config(run: Run, config: Mapping[str, Any], origin: Origin) -> Run:
     if not config:
         return run
-    backend, environment = section(config, "backend"), section(config, "environment")
+    backend, environment = object_in(config, "backend"), object_in(config, "environment")
     model, name = text_in(backend.get("model") or config.get("model")), text_in(backend.get("name"))
-    params = _params(backend, section(config, "scenario") or section(config, "benchmark"))
+    params = _params(backend, object_in(config, "scenario") or object_in(config, "benchmark"))
     versions = {
         key.removesuffix("_version"): text_in(value) for key, value in environment.items() if "_version" in str(key)
     }
@@ -86,12 +85,12 @@ def _hardware(device: str, environment: Mapping[str, Any]) -> str | None:
 
 
 def _params(backend: Mapping[str, Any], scenario: Mapping[str, Any]) -> dict[str, Param]:
-    shapes = section(scenario, "input_shapes") or section(scenario, "dataset_shapes")
+    shapes = object_in(scenario, "input_shapes") or object_in(scenario, "dataset_shapes")
     is_training = scenario.get("name") == "training"
-    batch = section(scenario, "training_arguments").get("per_device_train_batch_size") or shapes.get("batch_size")
+    batch = object_in(scenario, "training_arguments").get("per_device_train_batch_size") or shapes.get("batch_size")
     is_mixed = backend.get("amp_autocast") is True or backend.get("autocast_enabled") is True
     dtype = text_in(backend.get("torch_dtype") or backend.get("dtype"))
-    new_tokens = section(scenario, "generate_kwargs").get("max_new_tokens") or scenario.get("new_tokens")
+    new_tokens = object_in(scenario, "generate_kwargs").get("max_new_tokens") or scenario.get("new_tokens")
     ids = text_in(backend.get("device_ids")).split(",")
     params: dict[str, Param] = {
         "mode": "train" if is_training else "",
@@ -100,7 +99,7 @@ def _params(backend: Mapping[str, Any], scenario: Mapping[str, Any]) -> dict[str
         "precision": "amp" if is_mixed else precision_name(dtype) or "",
         "output_len": text_in(new_tokens),
         "devices": len(ids) if len(ids) > 1 else "",
-        "bits": text_in(section(backend, "quantization_config").get("bits")),
+        "bits": text_in(object_in(backend, "quantization_config").get("bits")),
         **{name: text_in(backend[key]) for key, name in _SWITCHES.items() if backend.get(key)},
     }
     return {key: value for key, value in params.items() if value != ""}

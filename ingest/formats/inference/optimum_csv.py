@@ -10,7 +10,7 @@ from perfdb.ingest.delimited import Header, find_header, rows
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.optimum_config import MEMORY_METRICS, metric_in, with_config
-from perfdb.ingest.json_objects import section
+from perfdb.ingest.json_fields import object_in
 from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
 from perfdb.ingest.structured import load_yaml
@@ -52,14 +52,13 @@ def _result(label: str, cell: str, line: int) -> Result | None:
         return None
     part, measure, unit = column.groups()
     metric = metric_in(part, _MEASURES.get(measure, measure))
-    found = result(metric, cell, "" if unit == "kWh" else unit, label=label, line=line)
-    better = "lower" if measure in _MEASURES else found.better
-    return replace(found, better=better, unit=unit if unit == "kWh" else found.unit)
+    found = result(metric, cell, unit, label=label, line=line)
+    return replace(found, better="lower") if measure in _MEASURES else found
 
 
 def _config_beside(document: Document) -> dict[str, Any]:
     try:
-        return section(load_yaml(document.side_files.read("hydra_config.yaml") or ""))
+        return object_in(load_yaml(document.side_files.read("hydra_config.yaml") or ""))
     except ReadError:
         document.warn("hydra_config.yaml beside it is not valid YAML, so model and hardware are unknown.")
         return {}

@@ -9,8 +9,8 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.optimum_config import MEMORY_METRICS, metric_in, with_config
 from perfdb.ingest.formats.inference.statistics import statistic_name
-from perfdb.ingest.json_fields import text_in
-from perfdb.ingest.json_objects import has_keys, numbers_of, section
+from perfdb.ingest.json_fields import numbers_in, object_in, text_in
+from perfdb.ingest.json_objects import has_keys
 from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
 from perfdb.ingest.structured import load_json
@@ -27,11 +27,11 @@ _CONFIGS = ("benchmark_config.json", "experiment_config.json")
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    report = section(document.json, "report") or section(document.json)
-    results = [found for part in report for found in _results(document, part, section(report, part))]
+    report = object_in(document.json, "report") or object_in(document.json)
+    results = [found for part in report for found in _results(document, part, object_in(report, part))]
     if not results:
         return
-    config, run = section(document.json, "config"), Run(results, line=1)
+    config, run = object_in(document.json, "config"), Run(results, line=1)
     run = (
         with_config(run, config, Origin.FILE)
         if config
@@ -45,8 +45,8 @@ def _parse(document: Document) -> Iterator[Run]:
 def _results(document: Document, part: str, slots: Mapping[str, Any]) -> Iterator[Result]:
     start = document.line_of(f'"{part}": {{') or 1
     for slot, measures in _MEASURES.items():
-        fields = section(slots, slot)
-        unit, samples = text_in(fields.get("unit")), numbers_of(fields.get("values"))
+        fields = object_in(slots, slot)
+        unit, samples = text_in(fields.get("unit")), numbers_in(fields.get("values"))
         better: Better = "higher" if slot in ("throughput", "efficiency") else "lower"
         for field, measure in measures.items():
             # One reading has no percentiles, and a device that is absent uses no energy.
@@ -54,24 +54,22 @@ def _results(document: Document, part: str, slots: Mapping[str, Any]) -> Iterato
             if (value := number_or_none(fields.get(field))) is None or is_idle:
                 continue
             line = document.line_of(f'"{field}"', document.line_of(f'"{slot}"', start) or start)
-            found = result(
+            yield result(
                 metric_in(part, measure),
                 value,
-                "" if slot == "energy" else unit,
+                unit,
                 label=f"{part} {slot} {field}",
                 line=line,
                 better=better,
                 samples=samples if field == "mean" else (),
             )
-            # Energy stays in kWh, the unit that its efficiency is per.
-            yield replace(found, unit=unit) if slot == "energy" else found
 
 
 def _config_beside(document: Document) -> dict[str, Any]:
     for name, keys in (*((name, ()) for name in _CONFIGS), ("benchmark.json", ("config",))):
         if (text := document.side_files.read(name)) is not None:
             try:
-                return section(load_json(text), *keys)
+                return object_in(load_json(text), *keys)
             except ReadError:
                 document.warn(f"{name} beside it is not valid JSON, so model and hardware are unknown.")
     return {}

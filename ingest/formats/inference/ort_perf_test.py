@@ -46,7 +46,9 @@ def _parse(document: Document) -> Iterator[Run]:
             crash.see(number, line)
             continue
         label, statistic, value, unit = found.groups()
-        figure = _FIGURES.get(label) or Figure(statistic_name("latency", statistic.replace("999", "99.9")), "s")
+        figure = _FIGURES.get(label) or Figure(
+            statistic_name("latency", statistic.replace("999", "99.9")), "ms" if unit == "ms" else "s"
+        )
         # The second print of the working set has no unit.
         if unit not in _PRINTED_UNITS[figure.unit] or (torn and not unit):
             continue

@@ -36,6 +36,8 @@ _OLD_STATISTIC = re.compile(
 _THROUGHPUT = re.compile(rf"([Tt]hroughput): ({NUMBER}) qps")
 _ONE_OFF = re.compile(rf"(Engine (?:built|deserialized)) in ({NUMBER}) sec")
 _PROFILE_TOTAL = re.compile(r"(?:Total +)?[\d.]+ +(\d+\.\d+) +(?:[\d.]+ +)?100\.0+(?: +Total)?")
+# People paste the summary less its stamps and levels.
+_BARE = re.compile(r"=== Performance summary|Selected Device: |Throughput: [\d.]+ qps|[\w -]{7,30}: min = ")
 _SIGN = re.compile(
     r"\[I\] (?:=== Performance summary|GPU Compute\b|Host [Ll]atency\s|Throughput: [\d.]+ qps|Latency: min =)"
 )
@@ -52,6 +54,7 @@ class _Execution:
         self.time: float | None = None
         self.was_announced = False
         self.heading = ""
+        self.labels: set[str] = set()
 
     @property
     def has_measured(self) -> bool:
@@ -61,14 +64,14 @@ class _Execution:
         """Whether the text belongs to the next run of an excerpt that lacks the lines between the two."""
         if text.startswith(("=== Model Options", "=== Performance summary")) or text.lower() == "host latency":
             return self.has_measured
-        if text.startswith("Latency: min"):
-            return "latency" in self.results
-        return bool(self.throughput and _THROUGHPUT.match(text))
+        label, _, rest = text.partition(": ")
+        return label in self.labels and (not rest or rest.startswith("min = ") or bool(_THROUGHPUT.match(text)))
 
     def take(self, number: int, text: str) -> None:
         label, _, rest = text.partition(": ")
         if label.lower() in _QUALIFIERS:
             self.heading = label
+            self.labels.add(label)
             statistics = _STATISTIC.findall(rest)
             # The copies are all zeros when transfers are off.
             if any(to_number(value) for _, value in statistics):
@@ -80,6 +83,7 @@ class _Execution:
                 if old[4]:
                     self._add_latency("end_to_end", "end to end", statistic, old[4], number)
         elif rate := _THROUGHPUT.match(text):
+            self.labels.add(label)
             # Version 7 multiplies by an explicit batch's size of 0.
             self.throughput = (rate[1], rate[2], number) if to_number(rate[2]) else None
         elif once := _ONE_OFF.match(text):
@@ -114,7 +118,8 @@ class _Execution:
 
     def _failure(self, verdict: str, line: int | None) -> tuple[str | None, int | None]:
         if verdict == "PASSED":
-            return (None, None) if self.has_measured else ("trtexec passed, but timed no inference", line)
+            # With --skipInference the build is all that it times.
+            return (None, None) if self.has_measured or self.results else ("trtexec passed, but timed nothing", line)
         if not verdict and self.has_measured and not self.was_announced:
             return None, None
         if self.crash.reason:
@@ -148,7 +153,7 @@ def _parse(document: Document) -> Iterator[Run]:
     calls, current = CommandWatch(_PROGRAM), None
     for number, line, torn in console_lines(document):
         banner = _BANNER.search(line) if "&&&&" in line else None
-        text = "" if banner or "[TRT]" in line else line.partition("[I] ")[2].strip()
+        text = "" if banner or "[TRT]" in line else line if _BARE.match(line) else line.partition("[I] ")[2].strip()
         is_call = not banner and not text and calls.see(line)
         if current and (is_call or (banner and banner[1] == "RUNNING") or current.is_followed_by(text)):
             if current.is_run:
@@ -180,6 +185,8 @@ def _parse(document: Document) -> Iterator[Run]:
 
 def _recognise(document: Document) -> bool:
     if document.mentions("TensorRT.trtexec") and _BANNER.search(document.sample):
+        return True
+    if document.mentions("=== Performance summary ===", " qps"):
         return True
     return document.mentions("[I] ") and bool(_SIGN.search(document.sample))
 

@@ -10,8 +10,8 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.statistics import statistic_name
 from perfdb.ingest.formats.inference.vllm_fields import figure_of, run_of
-from perfdb.ingest.json_fields import text_in
-from perfdb.ingest.json_objects import has_keys, numbers_of, objects_by_line, section
+from perfdb.ingest.json_fields import numbers_in, object_in, text_in
+from perfdb.ingest.json_objects import has_keys, objects_by_line
 from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import converted, result
 from perfdb.records import Commit, Result, Run
@@ -59,16 +59,16 @@ def _figures(fields: Mapping[str, Any], line: int) -> list[Result]:
 def _detail(fields: Mapping[str, Any], metric: str) -> list[float]:
     """The readings behind a mean, which are in seconds. A request that failed has a first token at 0."""
     if metric == "ttft_mean":
-        return list(filter(None, numbers_of(fields.get("ttfts"))))
+        return list(filter(None, numbers_in(fields.get("ttfts"))))
     if metric == "itl_mean" and isinstance(fields.get("itls"), list):
-        return [gap for gaps in fields["itls"] for gap in numbers_of(gaps)]
+        return [gap for gaps in fields["itls"] for gap in numbers_in(gaps)]
     return []
 
 
 def _latencies(fields: Mapping[str, Any], line: int) -> list[Result]:
-    mean, samples = number_or_none(fields["avg_latency"]), numbers_of(fields["latencies"])
+    mean, samples = number_or_none(fields["avg_latency"]), numbers_in(fields["latencies"])
     results = [] if mean is None else [result("latency", mean, "s", label="avg_latency", line=line, samples=samples)]
-    for rank, printed in section(fields, "percentiles").items():
+    for rank, printed in object_in(fields, "percentiles").items():
         if (value := number_or_none(printed)) is not None and number_or_none(rank):
             results.append(result(statistic_name("latency", rank), value, "s", label=f"percentile {rank}", line=line))
     return results

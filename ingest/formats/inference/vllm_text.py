@@ -19,7 +19,17 @@ _PROGRAM = re.compile(r"vllm bench \w+|benchmark_(?:serving|latency|throughput)\
 _BANNER = "= Serving Benchmark Result ="
 _STARTED = "Starting initial single prompt test run"
 _SERVER_ARGUMENT = "allowed_origins="
-_ROW = re.compile(r"([A-Z][\w .()/-]{1,50}): *(\S+)")
+_ROW = re.compile(r"([A-Z][\w .()/-]{1,50}): *(\S+)(?: (requests/s|tokens/s|ms|s)$)?")
+# Until March 2024 there was no banner, and the unit followed the value.
+_UNITS = {"requests/s": "req/s", "tokens/s": "tok/s"}
+_FIGURES_OF_2023 = {
+    "average latency (s)": Figure("latency_mean", "s"),
+    "average latency per token (s)": Figure("latency_mean[per_token]", "s"),
+    "average latency per output token (s)": Figure("latency_mean[per_output_token]", "s"),
+}
+_START_OF_2023 = re.compile(r"Throughput: [\d.]+ requests/s")
+# Pasted reports often lack the rule below their last row, and the early ones never had it.
+_LAST_ROWS = ("P99 ITL (ms)", "P99 TPOT", "Average latency per output token")
 _ROW_LATENCY = re.compile(r"(mean|median|max|p[\d.]+) (ttft|tpot|itl|e2el|e2e latency) \(ms\)")
 _KEYS = {
     "backend": "backend",
@@ -33,6 +43,7 @@ _KEYS = {
     "total input tokens": "total_input_tokens",
     "total generated tokens": "total_output_tokens",
     "request throughput (req/s)": "request_throughput",
+    "throughput (req/s)": "request_throughput",
     "request goodput (req/s)": "request_goodput",
     "input token throughput (tok/s)": "input_throughput",
     "output token throughput (tok/s)": "output_throughput",
@@ -48,7 +59,11 @@ _RATES = {
     "total tokens/s": "tokens_per_second",
     "output tokens/s": "output_throughput",
 }
-_SIGN = re.compile(r"Avg latency: [\d.e-]+ seconds|% percentile latency: \d|Request throughput \(req/s\): +\d")
+_SIGN = re.compile(
+    r"Avg latency: [\d.e-]+ seconds|% percentile latency: \d|Request throughput \(req/s\): +\d"
+    r"|Request throughput: [\d.]+ requests/s|Average latency per output token: \d"
+)
+_HINTS = ((" latency: ", " seconds"), ("Successful requests:",), ("Average latency per output token: ",))
 
 
 class _Report:
@@ -65,17 +80,18 @@ class _Report:
     def begin(self, scenario: str, number: int) -> None:
         self.scenario, self.line = scenario, self.line or number
 
-    def take_row(self, number: int, label: str, value: str, torn: bool) -> None:
-        latency = _ROW_LATENCY.fullmatch(label.lower())
-        key = f"{latency[1]}_{latency[2].replace(' ', '_')}_ms" if latency else _KEYS.get(label.lower(), "")
-        if torn and not re.search(r"\.\d\d$", value):
+    def take_row(self, number: int, row: re.Match[str], torn: bool) -> None:
+        label, value, unit = row.groups()
+        words = f"{label.lower()} ({_UNITS.get(unit, unit)})" if unit else label.lower()
+        latency = _ROW_LATENCY.fullmatch(words)
+        key = f"{latency[1]}_{latency[2].replace(' ', '_')}_ms" if latency else _KEYS.get(words, "")
+        if torn and not unit and not re.search(r"\.\d\d$", value):
             return
-        if not (figure := figure_of(key)):
+        if not (figure := figure_of(key) or _FIGURES_OF_2023.get(words)):
             self.facts[key] = value
         elif number_or_none(value) is not None:
             self.figures.headline(figure, label, value, number)
-            # The last row by default: pasted reports often lack the rule below it.
-            self.is_whole |= key == "p99_itl_ms"
+            self.is_whole |= label in _LAST_ROWS
 
     def run(self) -> Run:
         run = run_of(self.scenario, self.facts, self.figures.results(), self.line)
@@ -106,27 +122,32 @@ class _Log:
         elif _STARTED in line:
             self.close()
             self.report.begin("serve", number)
-        elif _BANNER in line or (line.startswith("Successful requests:") and not self._awaits("completed")):
+        elif self._opens_serving(line):
             if self.report.is_open or self.report.figures:
                 self.close()
             self.report.begin("serve", number)
             self.report.is_open = True
             self._take_serving(number, line.partition("=")[0], torn)
-        elif " latency: " in line and (latency := _LATENCY.search(line)):
-            statistic = "mean" if latency[1] == "Avg" else latency[1]
-            figure = Figure(statistic_name("latency", statistic), "s")
-            if self.report.scenario != "latency" or statistic == "mean" or figure in self.report.figures:
-                self.close()
-            self.report.begin("latency", number)
-            self.report.figures.headline(figure, f"{latency[1]} latency", latency[2], number)
-            self.report.is_whole = True
+        elif " latency: " in line and (latencies := _LATENCY.findall(line)):
+            for label, value in latencies:
+                self._take_latency(number, label, value)
         elif "requests/s" in line and (rates := _THROUGHPUT.search(line)):
             self._take_throughput(number, rates, torn)
         else:
             self._take_serving(number, line, torn)
 
-    def _awaits(self, key: str) -> bool:
-        return self.report.is_open and key not in self.report.facts
+    def _opens_serving(self, line: str) -> bool:
+        if line.startswith("Successful requests:"):
+            return not self.report.is_open or "completed" in self.report.facts
+        return _BANNER in line or bool(_START_OF_2023.fullmatch(line))
+
+    def _take_latency(self, number: int, label: str, value: str) -> None:
+        figure = Figure(statistic_name("latency", "mean" if label == "Avg" else label), "s")
+        if self.report.scenario != "latency" or label == "Avg" or figure in self.report.figures:
+            self.close()
+        self.report.begin("latency", number)
+        self.report.figures.headline(figure, f"{label} latency", value, number)
+        self.report.is_whole = True
 
     def _take_throughput(self, number: int, rates: re.Match[str], torn: bool) -> None:
         self.close()
@@ -139,13 +160,13 @@ class _Log:
 
     def _take_serving(self, number: int, line: str, torn: bool) -> None:
         report = self.report
-        if report.is_open and line.startswith(("=" * 20, "```")):
+        if report.is_open and line.startswith(("=" * 20, "```", "</pre>")):
             report.is_whole = True
             self.close()
         elif row := _ROW.match(line):
             key = _KEYS.get(row[1].lower())
             if report.is_open or key in ("request_rate", "burstiness", "max_concurrency"):
-                report.take_row(number, row[1], row[2], torn)
+                report.take_row(number, row, torn)
         report.crash.see(number, line)
 
 
@@ -162,8 +183,7 @@ def _recognise(document: Document) -> bool:
         return True
     if document.mentions(" requests/s, ") and _THROUGHPUT.search(document.sample):
         return True
-    has_hint = document.mentions(" latency: ", " seconds") or document.mentions("Successful requests:")
-    return has_hint and bool(_SIGN.search(document.sample))
+    return any(document.mentions(*hint) for hint in _HINTS) and bool(_SIGN.search(document.sample))
 
 
 FORMAT = Format("vllm-text", "vLLM bench serve, latency and throughput, and SGLang: console output", _recognise, _parse)

@@ -20,6 +20,7 @@ _FIGURES = {
     "throughput": ("throughput[total]", "tokens/s"),
     "latency": ("latency", "s"),
     "ttft latency": ("ttft", "s"),
+    "end_latency": ("latency[end_to_end]", "s"),
     "perplexity": ("perplexity", ""),
 }
 _PARAMS = {

@@ -13,7 +13,10 @@ from perfdb.metrics import metric_name
 from perfdb.records import Run
 from perfdb.times import time_or_none
 
-_STEP = re.compile(r"\| (Train|Eval) Device=([\w:]+), (?:GlobalStep=\d+, )?(?:Step|Batch)=(\d{1,12}),")
+# A pasted line may have lost its start, and only training counts in `Step`.
+_STEP = re.compile(
+    r"(?:\| (Train|Eval) Device=([\w:]+), (?:GlobalStep=\d+, )?(?:Step|Batch)|\bStep(?==\d+, Loss=))=(\d{1,12}),"
+)
 _FIELD = re.compile(rf"\b(Loss|Rate|GlobalRate)=({NUMBER})(?:,| samples/sec)")
 # GlobalRate is the mean since the start, so its last reading sums up the run.
 _FIELDS = {
@@ -46,17 +49,18 @@ class _Job:
 
     def is_over_before(self, line: str, step: re.Match[str] | None) -> bool:
         if step:
-            return self.is_closed or (step[1] == "Train" and int(step[3]) <= self.step)
+            return self.is_closed or (step[1] != "Eval" and int(step[3]) <= self.step)
         has_run = self.is_closed or (self.figures and "Beginning" not in line)
         return bool(has_run) and any(start in line for start in _STARTS)
 
     def take_step(self, number: int, line: str, step: re.Match[str]) -> None:
         self._begin(number, line)
         self.hardware = step[2] if step[2] in ("CSX", "CPU", "GPU") else self.hardware
-        self.completed.discard(step[1])
-        self.step = int(step[3]) if step[1] == "Train" else self.step
+        phase = step[1] or "Train"
+        self.completed.discard(phase)
+        self.step = int(step[3]) if phase == "Train" else self.step
         for label, value in _FIELD.findall(line):
-            self.figures.reading(_FIELDS[step[1], label], label, value, number, int(step[3]))
+            self.figures.reading(_FIELDS[phase, label], label, value, number, int(step[3]))
         self.crash.clear()
 
     def take(self, number: int, line: str) -> None:
@@ -115,7 +119,7 @@ def _parse(document: Document) -> Iterator[Run]:
     # The logger's prefix holds the only time in the log, so the lines are read with it.
     job = _Job()
     for number, line in document.raw_lines():
-        step = _STEP.search(line) if " Device=" in line else None
+        step = _STEP.search(line) if " Device=" in line or "GlobalRate=" in line else None
         if job.is_over_before(line, step):
             yield job.run()
             job = _Job()

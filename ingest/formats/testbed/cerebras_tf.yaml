@@ -1,9 +1,8 @@
 name: cerebras-tf
 summary: "Cerebras with TensorFlow, until 2022: the log of training"
-recognise: [' steps/sec)', 'global step ', ': loss = ']
 metrics:
   throughput:
-    headline: 'Training finished with \d+ samples in {number} seconds, {value} samples/second'
+    headline: 'Training finished with \d+ samples in {number} seconds, {value} samples ?/ ?second'
     unit: samples/s
     label: samples/second
   time: {headline: 'Training finished with \d+ samples in {value} seconds', unit: s, label: total time}
@@ -24,7 +23,7 @@ context:
     framework: TensorFlow
 run:
   start: 'global step 0: '
-  end: 'Training finished with .* samples/second'
+  end: 'Training finished with .* samples ?/ ?second'
 samples:
   - lines: |
       INFO:root:[input_fn] - batch(): batch_size set to 64

@@ -20,7 +20,7 @@ _TIMINGS = {
 }
 _TIMING = re.compile(rf"(\w+?)_({'|'.join(_TIMINGS)})")
 _NOT_A_RESULT = re.compile(
-    r"(?:^|_)(?:samples|examples|len|length|tokens|tokens_seen|steps?|epoch|flos|preparation_time)$"
+    r"(?:^|_)(?:samples|examples|len|length|tokens|tokens_seen|steps?|epoch|flos|count|preparation_time)$"
 )
 _HIGHER = re.compile(r"bleu|rouge|meteor|precision|pearson|spearman|matthews|accurac|combined_score|_f1|exact")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.training.hf_history import SPLITS, History
-from perfdb.ingest.json_objects import section
+from perfdb.ingest.json_fields import object_in
 from perfdb.ingest.numbers import number_or_none
 from perfdb.records import Run
 
@@ -16,14 +16,15 @@ _RUNTIME = re.compile(rf'"(?:{"|".join(SPLITS)})_(?:\w{{1,60}}_)?runtime": ?\d')
 def _parse(document: Document) -> Iterator[Run]:
     """A run for each split, so that each is stored once whichever of the files hold it."""
     entries: dict[str, dict[str, float]] = {}
-    for key, printed in section(document.json).items():
+    for key, printed in object_in(document.json).items():
         if (value := number_or_none(printed)) is not None:
             entries.setdefault(_split(key), {})[key] = value
     timed = [split for split in SPLITS if any(key.endswith("_runtime") for key in entries.get(split, ()))]
+    untimed = {key: value for split in entries if split and split not in timed for key, value in entries[split].items()}
     for split in timed:
-        # A score with no prefix is an evaluation's, and the memory of start-up belongs to the first split.
+        # A score with no prefix is an evaluation's, and start-up and untimed splits go with the first split.
         loose = entries.get("", {}) if split == next((s for s in timed if s != "train"), "train") else {}
-        entry = entries[split] | loose | (entries.get("init", {}) if split == timed[0] else {})
+        entry = entries[split] | loose | (untimed if split == timed[0] else {})
         entry.pop("loss", None)
         lines = {key: document.line_of(f'"{key}"') or 1 for key in entry}
         history = History(1)

@@ -30,7 +30,8 @@ _SETTING = re.compile(
     r"|model_name_or_path[= ]+'?(?P<model>[\w./-]+)"
 )
 _SIGN = re.compile(
-    r"\{'(?:train_runtime|(?:eval|test)_\w{1,60})': '?[\dn]|\{'loss': [^{}\n]{1,400}'(?:learning_rate|epoch)': "
+    r"\{'(?:eval|test)_[\w/@.-]{1,60}': '?[\dn]|'(?:train|eval|test)_runtime': '?\d"
+    r"|\{'loss': [^{}\n]{1,400}'(?:learning_rate|epoch)': "
 )
 
 
@@ -151,9 +152,24 @@ def _is_same_pass(first: Entry, second: Entry) -> bool:
     return math.isclose(*runtimes, rel_tol=0.002, abs_tol=0.011)
 
 
+def _with_dicts_joined(lines: Iterator[tuple[int, str, bool]]) -> Iterator[tuple[int, str, bool]]:
+    """A notebook prints a dict one key a line. It is put on its first line."""
+    held, start = "", 0
+    for number, line, torn in lines:
+        if held and line.startswith("'") and len(held) < 8000:
+            line, number = f"{held} {line}", start
+        elif held:
+            yield start, held, False
+        held = ""
+        if line.endswith(",") and line.startswith("{'") and "}" not in line:
+            held, start = line, number
+        else:
+            yield number, line, torn
+
+
 def _parse(document: Document) -> Iterator[Run]:
     console = _Console()
-    for number, line, torn in console_lines(document):
+    for number, line, torn in _with_dicts_joined(console_lines(document)):
         console.take(number, line, torn)
     console.end_block()
     console.close()

@@ -7,14 +7,14 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.failures import CUT_OFF
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.training.hf_history import History, split_of
-from perfdb.ingest.json_fields import text_in
-from perfdb.ingest.json_objects import has_keys, section
+from perfdb.ingest.json_fields import object_in, text_in
+from perfdb.ingest.json_objects import has_keys
 from perfdb.ingest.numbers import number_or_none
 from perfdb.records import Run
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    state = section(document.json)
+    state = object_in(document.json)
     entries = state.get("log_history")
     if not isinstance(entries, list) or not entries:
         return
@@ -24,7 +24,7 @@ def _parse(document: Document) -> Iterator[Run]:
         if is_indented:
             line = document.line_of("{", line + 1) or line
         entry = {
-            key: number for key, value in section(printed).items() if (number := number_or_none(value)) is not None
+            key: number for key, value in object_in(printed).items() if (number := number_or_none(value)) is not None
         }
         if split_of(entry):
             history.add(entry, line)

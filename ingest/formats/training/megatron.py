@@ -22,13 +22,14 @@ _STAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
 _FIELDS = {
     "elapsed time per iteration (ms)": Figure("latency", "ms", warmup=1),
     "elapsed time per iteration (s)": Figure("latency", "s", warmup=1),
-    "samples per second": Figure("throughput", "samples/s", warmup=1),
+    **dict.fromkeys(("samples per second", "samples/sec"), Figure("throughput", "samples/s", warmup=1)),
     **dict.fromkeys(
-        ("tokens per gpu per second (tgs)", "tokens per GPU (tokens/s/GPU)"),
+        ("tokens per gpu per second (tgs)", "tokens per GPU (tokens/s/GPU)", "tokens/s/GPU inst/harmonic mean"),
         Figure("throughput[per_gpu]", "tokens/s", warmup=1),
     ),
     **dict.fromkeys(
-        ("throughput per GPU (TFLOP/s/GPU)", "TFLOPs"), Figure("achieved_ops[per_gpu]", "TFLOP/s", warmup=1)
+        ("throughput per GPU (TFLOP/s/GPU)", "compute per GPU (TFLOP/s/GPU)", "TFLOPs"),
+        Figure("achieved_ops[per_gpu]", "TFLOP/s", warmup=1),
     ),
     "energy per GPU (J/iter/GPU)": Figure("energy[per_gpu]", "J", warmup=1),
     "power per GPU (W/GPU)": Figure("power[per_gpu]", "W", warmup=1),
@@ -38,8 +39,8 @@ _MEMORY = re.compile(
     r"(?:\[Rank (\d{1,6})\] \()?after \d+ iterations\)? memory \(MB\) \| allocated: [\d.]+ "
     r"\| max allocated: (\d+\.\d+) \|(?: (?:reserved|cached): [\d.]+ \| max (?:reserved|cached): (\d+\.\d))?"
 )
-_VALIDATION = re.compile(r"(?:validation|valid|test) loss at ([^|]{1,80})\|")
-_SCORE = re.compile(rf"(lm[ _-]loss (value|PPL)): ({NUMBER}) *\|")
+_VALIDATION = re.compile(r"(?:validation|valid|test) (?:loss|results) at [^|]{1,80}\|")
+_SCORE = re.compile(rf"(lm[ _-]loss[ _](value|PPL|ppl value)): ({NUMBER}) *\|")
 _PARTS = "forward-backward|forward-compute|backward-compute|forward|backward|optimizer|batch-generator|all-grads-sync"
 _TIMER = re.compile(rf"(?:\| |(?<!\S))({_PARTS})(?:: | \.{{3,99}}: \([\d.]+, )(\d+\.\d\d)")
 _SETTINGS = {
@@ -73,7 +74,8 @@ class _Job:
 
     def take_iteration(self, number: int, line: str, iteration: re.Match[str]) -> None:
         self.iteration, self.line = int(iteration[1]), self.line or number
-        fields = dict(_FIELD.findall(line))
+        # GPT-NeoX puts its rate before the iteration.
+        fields = dict(_FIELD.findall(f"|{line}"))
         for label, value in fields.items():
             if figure := _FIELDS.get(label):
                 self.figures.reading(figure, label, value, number, self.iteration)
@@ -93,8 +95,8 @@ class _Job:
                 self._note_memory(Figure("memory_reserved", "MiB", better="lower"), "max reserved", reserved, number)
                 if rank == "0":
                     self._note_memory(Figure("memory_peak[rank:0]", "MiB"), "max allocated", allocated, number)
-        elif " loss at " in line and (validation := _VALIDATION.search(line)):
-            self._take_validation(number, line, validation[1])
+        elif "loss" in line and " at " in line and (validation := _VALIDATION.search(line)):
+            self._take_validation(number, line if torn else f"{line} |", validation[0])
         elif "time (ms) |" in line or "...: (" in line:
             for part, value in _TIMER.findall(line) if self.iteration >= 0 else ():
                 self.figures.reading(Figure(f"latency[{part}]", "ms", warmup=1), part, value, number, self.iteration)
