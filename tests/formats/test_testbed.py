@@ -44,10 +44,9 @@ def test_cerebras_with_tensorflow_states_its_rate_at_the_end():
     assert values(run) == {"throughput": 640, "time": 5, "throughput[steps]": 19.5, "loss": 6.125}
 
 
-@pytest.mark.parametrize("unit", ["samples/second.", "samples / second"])
-def test_the_closing_line_of_cerebras_with_tensorflow_is_enough(unit):
-    run = parse_text(f"INFO:tensorflow:Training finished with 900 samples in 4.5 seconds, 200.0 {unit}\n").run
-    assert (values(run), run.failure) == ({"throughput": 200, "time": 4.5}, None)
+def test_cerebras_with_tensorflow_may_space_out_its_unit():
+    run = parse_text((SAMPLES / "cerebras-tf/train.log").read_text().replace("samples/second.", "samples / second")).run
+    assert (values(run)["throughput"], run.failure) == (640, None)
 
 
 def test_a_cerebras_step_that_lost_its_start_is_one_of_training():

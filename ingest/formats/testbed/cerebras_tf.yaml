@@ -1,5 +1,6 @@
 name: cerebras-tf
 summary: "Cerebras with TensorFlow, until 2022: the log of training"
+recognise: [' steps/sec)', 'global step ', ': loss = ']
 metrics:
   throughput:
     headline: 'Training finished with \d+ samples in {number} seconds, {value} samples ?/ ?second'
