@@ -168,9 +168,11 @@ def crashes(commit, times, benchmark="decoder"):
 
 
 def test_what_was_failing_at_the_base_does_not_fail_the_gate(db, write, cli):
-    store(db, write, steady("v1", 10), steady("v2", 10), crashes("v1", 1), crashes("v2", 1))
+    broken = (crashes(commit, 1, f"broken{number}") for commit in ("v1", "v2") for number in range(8))
+    store(db, write, steady("v1", 10), steady("v2", 5), *broken)
     outcome = cli("check", "--commit", "v1..v2")
-    assert outcome.code == 0 and "It was failing already." in outcome.out
+    assert outcome.code == 0 and "1 better · 8 still failing" in outcome.out
+    assert outcome.out.count("! failed") == 3
 
 
 @pytest.mark.parametrize(("failed", "allow", "code"), [(1, [], 0), (5, [], 3), (5, ["--allow", "failed"], 0)])

@@ -60,6 +60,11 @@ class ComparisonRow:
         return self.verdict in CHANGES and not self.confirmed
 
     @property
+    def still_failing(self) -> bool:
+        """It failed at the base too, so it is no news."""
+        return self.verdict == "failed" and self.base is None and self.crashes[0] > 0
+
+    @property
     def states(self) -> list[str]:
         """What `is:` can ask of the row."""
         return [self.verdict, *["confirmed"] * self.confirmed, *["suspect"] * self.suspect]

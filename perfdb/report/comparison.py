@@ -15,7 +15,7 @@ from perfdb.units import show_change
 Remarks = Mapping[Series, Sequence[str]]
 """Further notes on rows, which are then always shown."""
 
-_MOST_SHOWN = {"unsure": 5, "added": 5, "missing": 20, "better": 30}
+_MOST_SHOWN = {"unsure": 5, "still failing": 3, "added": 5, "missing": 20, "better": 30}
 _MOST_DIFFERENCES = 8
 _MOST_MEANS = 3
 _LONGEST_NOTE = 400
@@ -90,8 +90,9 @@ def _folded(
     for row in rows:
         if leader(row):
             continue
-        seen[row.verdict] += 1
-        wanted = seen[row.verdict] <= _MOST_SHOWN.get(row.verdict, len(rows)) and (small or _stands_out(row))
+        kind = "still failing" if row.still_failing else row.verdict
+        seen[kind] += 1
+        wanted = seen[kind] <= _MOST_SHOWN.get(kind, len(rows)) and (small or _stands_out(row))
         (shown if wanted or row.series in remarks else hidden).append(row)
     visible = {row.series for row in shown}
     for row in rows:
@@ -123,7 +124,7 @@ def _means(comparison: Comparison) -> str:
 
 
 def _counted(rows: Iterable[ComparisonRow], between: str) -> str:
-    counts = Counter(row.verdict + "?" * row.suspect for row in rows)
+    counts = Counter("still failing" if row.still_failing else row.verdict + "?" * row.suspect for row in rows)
     return between.join(f"{number:,} {word}" for word, number in counts.items())
 
 

@@ -28,7 +28,7 @@ def gate_sheet(gate: Gate, room: Room) -> Sheet:
     said = {
         one.row.series: one.reasons if one.outcome == "pass" or _is_unreliable(one) else one.broken for one in gate.rows
     }
-    remarks = {series: reasons for series, reasons in said.items() if reasons}
+    remarks = {row.series: said[row.series] for row in comparison.rows if said[row.series] and not row.still_failing}
     word, tone = _OUTCOMES[gate.outcome]
     titles = [Toned(f"{word}: {_reasons(gate)}.", tone), Toned(f"{span(comparison)}: {headline(comparison)}", "strong")]
     notes = [*preamble(comparison), *(shorten(note, 400) for note in gate.notes[:_MOST_NOTES])]
@@ -70,7 +70,7 @@ def golden_sheet(golden: Golden) -> Sheet:
 
 def _reasons(gate: Gate) -> str:
     if gate.outcome == "pass":
-        excused = sum(bool(one.reasons) for one in gate.rows)
+        excused = sum(bool(one.reasons) and not one.row.still_failing for one in gate.rows)
         parts = [f"{count(excused, 'regression')} let through" if excused else "no regression found"]
         parts += [f"{count(gate.limits_checked, 'limit')} met"] * bool(gate.limits_checked)
         unsure = sum(one.row.verdict == "unsure" for one in gate.rows)

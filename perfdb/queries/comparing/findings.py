@@ -30,8 +30,12 @@ _OF_ONE_BACKEND = re.compile(r"inter_op_threads|(?:framework|backend|engine|runt
 
 def worst_first(rows: Iterable[ComparisonRow], *, across: bool) -> list[ComparisonRow]:
     """Across devices or settings, a series that one side lacks is only a gap, and comes late."""
-    rank = {word: place for place, word in enumerate((*_WORST_FIRST, *["missing"] * across, "same"))}
-    return sorted(rows, key=lambda row: (rank[row.verdict + "?" * row.suspect], -_size(row), series_order(row.series)))
+    rank = {word: place for place, word in enumerate((*_WORST_FIRST, "still failing", *["missing"] * across, "same"))}
+
+    def place(row: ComparisonRow) -> int:
+        return rank["still failing" if row.still_failing else row.verdict + "?" * row.suspect]
+
+    return sorted(rows, key=lambda row: (place(row), -_size(row), series_order(row.series)))
 
 
 def with_followers(rows: Iterable[ComparisonRow]) -> list[ComparisonRow]:

@@ -135,7 +135,7 @@ def _by_verdict(row: ComparisonRow, allowed: Collection[str], tolerance: float) 
     if row.verdict in ("failed", "missing"):
         if row.verdict in allowed:
             return "pass", f"Series that are {row.verdict} are allowed."
-        if row.verdict == "failed" and row.crashes[0] and not row.base:
+        if row.still_failing:
             return "pass", "It was failing already."
         return "fail", "It has no result at the head." if row.verdict == "missing" else "It failed at the head."
     if not rules.is_adverse(row):
