@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from perfdb.queries.coverage import PlanRow
     from perfdb.records import Param, Series
     from perfdb.runners.bisection import Bisection
+    from perfdb.runners.cluster_request import ClusterRequest
     from perfdb.runners.launch import Launch
     from perfdb.runners.outcomes import RunReport
     from perfdb.runners.progress import OnProgress
@@ -133,6 +134,9 @@ class Running(Opened):
         setup: str | None = None,
         carry: Sequence[str] = (),
         timeout: float | None = None,
+        log_dir: AnyPath | None = None,
+        cluster: ClusterRequest | None = None,
+        detach: bool | Event = False,
         progress: OnProgress | None = None,
         cancel: Event | None = None,
     ) -> RunReport:
@@ -141,14 +145,53 @@ class Running(Opened):
         With `commit` (`A..B`, `A...B`, or `A` against the working tree) they take turns in temporary worktrees.
         It may be called from any thread. `progress` is called on that thread, about twice a second and whenever a
         run starts or ends. Setting `cancel` stops the current process and all that it started.
+
+        `log_dir` gets the Graphcore harness's result files. With `cluster` the work goes to a scheduler; `detach`,
+        or that event once it is set, leaves the jobs there for `collect`.
         """
         from perfdb.runners.measuring import measure
         from perfdb.runners.session import Session
         from perfdb.runners.sweeps import with_shared_options
 
-        session = Session(self._project, progress, cancel)
-        ready = with_shared_options(launches, session.root, timeout, setup, carry)
-        return measure(session, ready, runs, commit, each, self._compare_runs)
+        session = Session(self._project, progress, cancel, detach)
+        ready = with_shared_options(launches, session.root, timeout, setup, carry, cluster)
+        folder = self._project.folder.resolve() / log_dir if log_dir else None
+        return measure(session, ready, runs, commit, each, self._compare_runs, folder)
+
+    def cluster(
+        self,
+        scheduler: str,
+        *,
+        queue: str | None = None,
+        account: str | None = None,
+        wall_time: str | None = None,
+        gpus: int | None = None,
+        cpus: int | None = None,
+        exclusive: bool = False,
+        options: Mapping[str, str] | None = None,
+    ) -> ClusterRequest:
+        """What each job of `run` asks of `slurm`, `pbs` or `lsf`. A wall time is `1:30:00` or `90m`."""
+        from perfdb.runners.cluster_request import ClusterRequest, checked, wall_seconds
+
+        seconds = None if wall_time is None else wall_seconds(wall_time)
+        return checked(ClusterRequest(scheduler, queue, account, seconds, gpus, cpus, exclusive, dict(options or {})))
+
+    def collect(
+        self,
+        *,
+        wait: bool = False,
+        cancel_jobs: bool = False,
+        progress: OnProgress | None = None,
+        cancel: Event | None = None,
+    ) -> RunReport:
+        """Store what detached jobs have measured. Those that have not ended are the report's `queued`.
+
+        `cancel` only ends the waiting; `cancel_jobs` takes the jobs back from the scheduler.
+        """
+        from perfdb.runners.collecting import collect
+        from perfdb.runners.session import Session
+
+        return collect(Session(self._project, progress, cancel), self._compare_runs, wait=wait, cancel_jobs=cancel_jobs)
 
     def bisect(
         self,

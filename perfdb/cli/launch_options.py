@@ -48,3 +48,16 @@ Compile = Annotated[str | None, _option("--compile", "NAME,...", "none (the defa
 Labels = Annotated[str | None, _option("--labels", "FILE", "A .npz of inputs and labels, for true accuracy.")]
 WarmupTime = Annotated[float | None, _option("--warmup-time", "SECONDS", "How long each process warms up.")]
 MeasureTime = Annotated[float | None, _option("--measure-time", "SECONDS", "How long each process measures.")]
+
+Scheduler = Annotated[str | None, _option("--scheduler", "NAME", "Run on a cluster: slurm, pbs or lsf.")]
+Queue = Annotated[str | None, _option("--queue", "NAME", "The scheduler's queue or partition.")]
+Account = Annotated[str | None, _option("--account", "NAME", "The account or project to charge.")]
+WallTime = Annotated[str | None, _option("--wall-time", "TIME", "For each job, such as 1:30:00 or 90m.")]
+Gpus = Annotated[int | None, _option("--gpus", "N", "GPUs for each job.")]
+Cpus = Annotated[int | None, _option("--cpus", "N", "CPU cores for each job.")]
+Exclusive = Annotated[bool, typer.Option("--exclusive", help="Share the node with no other job.")]
+SchedulerOptions = Annotated[
+    list[str] | None,
+    _option("--scheduler-option", "KEY=VALUE", "A further directive, such as mem=32G. Repeat for more."),
+]
+Detach = Annotated[bool, typer.Option("--detach", help="Submit and return. `perfdb collect` stores the runs later.")]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from perfdb.cli.output import terminal_width, warn
+from perfdb.cli.output import print_answer, terminal_width, warn
 from perfdb.text import plain
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ class Watch:
 
     def __init__(self) -> None:
         self.cancel = threading.Event()
+        self.hung_up = threading.Event()
         self.signal = 0
         self._told: set[str] = set()
         self._drawn = False
@@ -41,9 +42,14 @@ class Watch:
             if width := terminal_width(sys.stderr):
                 sys.stderr.write(f"\r{plain(progress_line(progress, width - 1))}\x1b[K")
                 self._drawn = True
-            elif progress.phase in ("done", "failed"):
+            elif progress.phase in ("done", "failed") or self._is_news_of_the_queue(progress):
                 sys.stderr.write(f"{plain(progress_line(progress))}\n")
             sys.stderr.flush()
+
+    def _is_news_of_the_queue(self, progress: RunProgress) -> bool:
+        news = progress.phase == "queued" and progress.outcome not in self._told
+        self._told.update([progress.outcome] * news)
+        return news
 
     def warn(self, warnings: Sequence[str]) -> None:
         from perfdb.report.sheet import Toned
@@ -53,6 +59,12 @@ class Watch:
             self.clear()
             with suppress(OSError):
                 warn([Toned(warning, "doubt") for warning in new])
+
+    def note(self, text: str) -> None:
+        from perfdb.report.sheet import Toned
+
+        with suppress(OSError):
+            warn([Toned(text, "dim")])
 
     def tell_of(self, report: RunReport) -> None:
         from perfdb.report.launches import failure_sheet
@@ -74,6 +86,8 @@ class Watch:
 
     def stop(self, number: int, _: object) -> None:
         self.signal = number
+        if number == signal.SIGHUP:
+            self.hung_up.set()
         self.cancel.set()
 
 
@@ -92,6 +106,19 @@ def watching() -> Iterator[Watch]:
         watch.clear()
         for number, handler in earlier.items():
             signal.signal(number, handler)
+
+
+def show_runs(watch: Watch, report: RunReport, format: str) -> None:
+    """Ends the command with 1 if a run failed."""
+    from perfdb.report.launches import run_sheet
+
+    try:
+        watch.tell_of(report)
+        print_answer(report, lambda _: run_sheet(report, terminal_width(sys.stdout)), format)
+    finally:
+        watch.exit_if_stopped()
+    if report.failures:
+        raise typer.Exit(1)
 
 
 def confirm_suspects(database: Database, comparison: Comparison) -> bool:

@@ -1,5 +1,6 @@
 """`run` and `bisect`, laid out."""
 
+import os
 from collections.abc import Sequence
 
 from perfdb.params import show_params
@@ -11,6 +12,7 @@ from perfdb.report.words import device_word, needs_backend, series_title, show_s
 from perfdb.runners.bisection import Bisection, Probe
 from perfdb.runners.outcomes import Measurement, Outcome, RunReport, metric_rank
 from perfdb.runners.progress import RunProgress
+from perfdb.runners.suite import Suite
 from perfdb.text import count, shorten
 from perfdb.units import Scale, scale_for, show_change, show_value
 
@@ -20,13 +22,46 @@ _SWEEP_METRICS = ("latency", "latency_p99", "throughput", "memory_rss", "memory_
 
 
 def run_sheet(report: RunReport, width: int | None = None) -> Sheet:
+    if not report.queued:
+        return _measured_sheet(report, width) if report.outcomes or report.cancelled else ["No run to store."]
+    columns = (
+        Column("job"),
+        Column("benchmark", shrinks=True),
+        Column("state", shrinks=True),
+        Column("runs", numeric=True),
+    )
+    rows = [
+        [job.id, job.name, job.state + f" ({job.reason})" * bool(job.reason), f"{job.done}/{job.runs}"]
+        for job in report.queued
+    ]
+    schedulers = " and ".join(sorted({job.scheduler for job in report.queued}))
+    return [
+        *([*_measured_sheet(report, width), ""] if report.outcomes else []),
+        Toned(
+            f"{count(len(rows), 'job is', 'jobs are')} with {schedulers}. To store the runs: perfdb collect", "strong"
+        ),
+        Table(columns, rows),
+    ]
+
+
+def suite_sheet(suite: Suite) -> Sheet:
+    """`--dry-run`: as a shell script would have it."""
+    lines: list[str] = []
+    for record in suite.records():
+        folder = os.path.relpath(record["folder"])
+        lines += [""] * bool(lines) + [f"# {record['name']}" + f", in {folder}" * (folder != ".")]
+        lines += filter(None, (record["setup"], record["command"]))
+    return [Verbatim(lines)]
+
+
+def _measured_sheet(report: RunReport, width: int | None) -> Sheet:
     """Across two commits the comparison says it all; with more, each is listed first."""
     measurements, room = report.measurements, Room(everything=True, width=width)
     if report.comparison and len({one.revision for one in measurements}) <= 2:
         return comparison_sheet(report.comparison, room)
     sheet: list[str | Toned | Table | Verbatim] = [Toned(_run_headline(report), "strong")]
     rows = {(work_name(one.series, backend=True), one.series.hardware, one.revision) for one in measurements}
-    sheet += _side_by_side(measurements) if len(rows) > 1 else [_one_by_one(measurements)]
+    sheet += _side_by_side(measurements) if len(rows) > 1 else [_one_by_one(measurements)] * bool(rows)
     return [*sheet, "", *comparison_sheet(report.comparison, room)] if report.comparison else sheet
 
 
@@ -50,7 +85,7 @@ def progress_line(progress: RunProgress, width: int | None = None) -> str:
     parts = [progress.outcome] if progress.phase == "done" else [progress.phase + steps, progress.outcome]
     parts += [f"median {show_value(progress.median, 's')}"] if progress.median else []
     parts += [f"{_duration(progress.seconds_left)} left"] if progress.seconds_left else []
-    number = progress.done + (progress.phase not in ("done", "failed", "checkout", "setup"))
+    number = progress.done + (progress.phase not in ("done", "failed", "checkout", "setup", "queued"))
     start, end = f"{number}/{progress.total} ", "".join(f" · {part}" for part in parts if part)
     if width is None:
         return start + progress.what + end

@@ -5,8 +5,9 @@ import os
 import sys
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from perfdb.records import Commit
 from perfdb.runners.checkout import Revision
@@ -38,14 +39,24 @@ class Job:
         """Write it down, for its owner's eyes only, and return the command that runs it."""
         with os.fdopen(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as stream:
             json.dump(asdict(self), stream)
-        # -P: a random.py in the working folder must not stand in for Python's.
-        return [sys.executable, "-P", "-m", "perfdb.runners.wrapper", str(file)]
+        return wrapper_command(file)
+
+
+def wrapper_command(file: Path) -> list[str]:
+    # -P: a random.py in the working folder must not stand in for Python's.
+    return [sys.executable, "-P", "-m", "perfdb.runners.wrapper", str(file)]
 
 
 def load_job(file: Path) -> Job:
-    fields = json.loads(file.read_text())
-    revision = fields["revision"] and Revision(Commit(**fields["revision"]["commit"]), fields["revision"]["dirty"])
-    return Job(**fields | {"launch": launch_from(fields["launch"]), "revision": revision})
+    return job_from(json.loads(file.read_text()))
+
+
+def job_from(fields: dict[str, Any]) -> Job:
+    """The inverse of `asdict`, after JSON."""
+    if revision := fields["revision"]:
+        commit = revision["commit"] | {"parents": tuple(revision["commit"]["parents"])}
+        revision = Revision(Commit(**commit), revision["dirty"])
+    return replace(Job(**fields), launch=launch_from(fields["launch"]), revision=revision)
 
 
 def new_log(folder: Path) -> tuple[str, Path]:

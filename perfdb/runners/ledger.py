@@ -28,11 +28,16 @@ class _Entry:
     """What it gave, each with the time when it last did."""
 
 
+def state_folder(kind: str, root: Path) -> Path:
+    """This user's own, for one project."""
+    state = Path(os.environ.get("XDG_STATE_HOME", ""))
+    state = state if state.is_absolute() else Path.home() / ".local" / "state"
+    return state / "perfdb" / kind / hashlib.sha256(os.fsencode(root.resolve())).hexdigest()[:16]
+
+
 class Ledger:
     def __init__(self, root: Path) -> None:
-        state = Path(os.environ.get("XDG_STATE_HOME", ""))
-        state = state if state.is_absolute() else Path.home() / ".local" / "state"
-        self._folder = state / "perfdb" / "launches" / hashlib.sha256(os.fsencode(root.resolve())).hexdigest()[:16]
+        self._folder = state_folder("launches", root)
 
     def remember(self, launch: Launch, runs: Iterable[Run]) -> None:
         """A file a launch, replaced whole, so that two terminals need no lock."""

@@ -1,6 +1,7 @@
 """`run`: a sweep in the checkout, or at several revisions in turns."""
 
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 from perfdb.errors import UsageError
 from perfdb.queries.comparison import Comparison
@@ -16,22 +17,38 @@ Compare = Callable[[str, str], Comparison]
 
 
 def measure(
-    session: Session, launches: Sequence[Launch], runs: int, span: str | None, each: bool, compare: Compare
+    session: Session,
+    launches: Sequence[Launch],
+    runs: int,
+    span: str | None,
+    each: bool,
+    compare: Compare,
+    log_dir: Path | None = None,
 ) -> RunReport:
     check_runs(runs)
     if each and not span:
         raise UsageError("--each measures every commit of a range. Give one with --commit A..B.")
+    if session.detached and not all(launch.cluster for launch in launches):
+        raise UsageError("--detach leaves jobs with a scheduler. Name one with --scheduler slurm, pbs or lsf.")
     for launch in launches:
         check_program(launch, in_checkout=not span)
+        if span and not Path(launch.folder).resolve().is_relative_to(session.root):
+            raise UsageError(f"{launch.name} runs in {launch.folder}, which no commit of {session.root} holds.")
     revisions = _revisions(session, span, each) if span else []
     with session:
         session.prepare(launches)
+        session.write_results_to(log_dir)
         session.take(in_turns(launches, revisions or [None], runs))
-    if len(revisions) < 2 or session.cancelled:
-        return session.report()
+    return session.report(compared(session, revisions, compare))
+
+
+def compared(session: Session, revisions: Sequence[Revision], compare: Compare) -> Comparison | None:
+    """The session's runs at the two ends, once all are there."""
+    if len(revisions) < 2 or session.cancelled or session.queued:
+        return None
     ends = revisions[0], revisions[-1]
     stored = [[run.id for one in session.outcomes if one.revision == end for run in one.runs] for end in ends]
-    return session.report(compare(span_of(*ends), only_runs([*stored[0], *stored[1]])) if all(stored) else None)
+    return compare(span_of(*ends), only_runs([*stored[0], *stored[1]])) if all(stored) else None
 
 
 def in_turns(launches: Sequence[Launch], revisions: Sequence[Revision | None], runs: int) -> list[Turn]:

@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from perfdb.queries.answer import Answer, Record, series_record
 from perfdb.queries.comparison import Comparison
@@ -11,6 +11,7 @@ from perfdb.queries.points import relative_spread
 from perfdb.records import Result, Run, Series
 from perfdb.runners.checkout import Revision
 from perfdb.runners.launch import Launch
+from perfdb.units import show_value
 
 _LEADING = ("latency", "throughput")
 _WHOLE_PROCESS = ("wall_time", "memory_rss")
@@ -28,6 +29,26 @@ class Outcome:
     log: str = ""
     """Its path, as the user would type it."""
     tail: Sequence[str] = ()
+
+    @property
+    def main_figure(self) -> str:
+        results = (result for run in self.runs for result in run.results)
+        main = min(results, key=lambda result: metric_rank(result.metric), default=None)
+        return f"{main.metric} {show_value(main.value, main.unit)}" if main else ""
+
+
+@dataclass(frozen=True, slots=True)
+class QueuedJob:
+    """A job that is still with its scheduler."""
+
+    scheduler: str
+    id: str
+    name: str
+    state: str
+    """`queued` or `running`."""
+    reason: str
+    done: int
+    runs: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +76,8 @@ class RunReport(Answer):
     cancelled: bool = False
     comparison: Comparison | None = None
     """Of these runs at the two ends, where there are two."""
+    queued: Sequence[QueuedJob] = ()
+    """Their runs are stored by `collect`."""
 
     @property
     def failures(self) -> list[Outcome]:
@@ -81,7 +104,8 @@ class RunReport(Answer):
             for one in self.failures
         ]
         compared = self.comparison.facts() | {"measurements": self._measurement_records()} if self.comparison else {}
-        return compared | {"failures": failures, "warnings": list(self.warnings), "cancelled": self.cancelled}
+        told = {"failures": failures, "warnings": list(self.warnings), "cancelled": self.cancelled}
+        return compared | told | {"queued": list(map(asdict, self.queued))}
 
     def _measurement_records(self) -> list[Record]:
         return [

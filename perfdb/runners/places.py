@@ -20,6 +20,7 @@ class Places:
         self._root, self._outputs, self._warn = root, outputs, warn
         self._trees: Trees | None = None
         self._made: dict[Revision, Relocation] = {}
+        self._lent: dict[Revision, Relocation] = {}
         self._carried: set[tuple[Revision, Path]] = set()
 
     def has(self, revision: Revision) -> bool:
@@ -41,7 +42,8 @@ class Places:
 
     def advice(self, launch: Launch, revision: Revision) -> str | None:
         """For a run that failed there."""
-        lacking = self._made[revision].left_behind(launch)
+        relocation = (self._lent | self._made).get(revision)
+        lacking = relocation.left_behind(launch) if relocation else []
         if not lacking:
             return None
         path = os.path.relpath(self._root / lacking[0], launch.folder)
@@ -58,6 +60,16 @@ class Places:
         if self._trees and revision in self._made:
             self._trees.remove(self._made.pop(revision).tree)
             self._carried = {pair for pair in self._carried if pair[0] != revision}
+
+    def lend(self) -> str | None:
+        """Give up the trees, to whoever collects the jobs that run in them. Returns their home."""
+        trees, self._trees, self._lent = self._trees, None, self._lent | self._made
+        self._made, self._carried = {}, set()
+        if trees is None:
+            return None
+        home = trees.lend()
+        trees.close()
+        return str(home)
 
     def close(self) -> None:
         if self._trees:

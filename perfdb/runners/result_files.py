@@ -104,7 +104,7 @@ def _record(outcome: Outcome, name: str, footer: dict[str, Any], home: Path) -> 
         "sdk_path": None,
         "sdk_version": first and first.env.get("sdk_version"),
         OWN_RUNS: [
-            run_record(run, outcome.log) | {"rows": [result_record(one) for one in run.results or [None]]}
+            run_record(run, outcome.log) | {"rows": [*map(result_record, run.results)] or [result_record(None)]}
             for run in outcome.runs
         ],
     }
@@ -115,7 +115,9 @@ def _figures(outcome: Outcome, *, exited_well: bool) -> dict[str, dict[str, floa
     variant = variant_read_as(outcome.launch.variant)
     results = outcome.runs[0].results if outcome.runs and exited_well else ()
     found = {one.label if variant.data or one.label == COMPILE_TIME else one.metric: one.value for one in results}
-    reductions = {metric.name: metric.reduction for metric in (*variant.data, *variant.derived)}
+    reductions = {one.name: one.reduction for one in variant.data} | {
+        one.name: one.reduction for one in variant.derived
+    }
     figures = {}
     for name, reduction in ({COMPILE_TIME: "mean"} | (reductions or dict.fromkeys(found, "mean"))).items():
         value = found.get(name, math.nan)

@@ -15,7 +15,6 @@ from typing import Self
 from perfdb.errors import UsageError
 from perfdb.project import Project
 from perfdb.queries.comparison import Comparison
-from perfdb.records import Run
 from perfdb.runners.checkout import GitError, Revision, changed_files
 from perfdb.runners.job import Job, new_log
 from perfdb.runners.launch import Launch
@@ -23,11 +22,12 @@ from perfdb.runners.ledger import Ledger
 from perfdb.runners.local import Cancelled, run_here
 from perfdb.runners.logbook import Logbook, project_root
 from perfdb.runners.machine import busy_warning, cpu_model
-from perfdb.runners.outcomes import Outcome, RunReport, metric_rank
+from perfdb.runners.outcomes import Outcome, QueuedJob, RunReport
 from perfdb.runners.places import Places
 from perfdb.runners.progress import LogFollower, OnProgress, RunProgress
+from perfdb.runners.queueing import check_scheduler, take_on_cluster
+from perfdb.runners.result_files import ResultFiles
 from perfdb.settings.run import benchmark_outputs
-from perfdb.units import show_value
 
 _SHARED_INSTALL = re.compile(r"^(?!.*(?:venv|--target|--prefix)).*\bpip3? install\b.* \.(?:\[|\s|$)")
 
@@ -38,12 +38,21 @@ Turn = tuple[Launch, Revision | None]
 class Session:
     """A context manager. Cancelling ends its block early, and is no error."""
 
-    def __init__(self, project: Project, progress: OnProgress | None, cancel: threading.Event | None) -> None:
+    def __init__(
+        self,
+        project: Project,
+        progress: OnProgress | None,
+        cancel: threading.Event | None,
+        detach: bool | threading.Event = False,
+    ) -> None:
         self.project, self.root = project, project_root(project)
         self.outputs = benchmark_outputs(project.settings)
         self.outcomes: list[Outcome] = []
-        self.cancelled = False
-        self._progress, self._cancel = progress, cancel or threading.Event()
+        self.queued: list[QueuedJob] = []
+        self.log_dir: Path | None = None
+        self.cancelled, self._detach = False, detach
+        self._files: ResultFiles | None = None
+        self._progress, self.cancel = progress, cancel or threading.Event()
         self._logbook, self._ledger = Logbook(project, self.root), Ledger(self.root)
         self._places = Places(self.root, self.outputs, self.warn)
         self._warnings: dict[str, str] = {}
@@ -62,23 +71,52 @@ class Session:
         return self.cancelled
 
     def prepare(self, launches: Sequence[Launch]) -> None:
+        for scheduler in {launch.cluster.scheduler for launch in launches if launch.cluster}:
+            check_scheduler(scheduler)
         self._logbook.prepare({launch.format for launch in launches if launch.format})
-        if warning := busy_warning():
+        if not all(launch.cluster for launch in launches) and (warning := busy_warning()):
             self.warn(warning)
+
+    @property
+    def logs(self) -> Path:
+        return self._logbook.folder
+
+    @property
+    def detached(self) -> bool:
+        return self._detach if isinstance(self._detach, bool) else self._detach.is_set()
+
+    def should_stop(self) -> bool:
+        return self.cancel.is_set() or self.detached
+
+    def write_results_to(self, log_dir: Path | None) -> None:
+        self.log_dir, self._files = log_dir, ResultFiles(log_dir) if log_dir else None
+
+    def lend_trees(self) -> str | None:
+        self._built = {key: built for key, built in self._built.items() if key[0] is None or not built}
+        return self._places.lend()
 
     def warn(self, message: str, key: str = "") -> None:
         """Once for each key."""
         self._warnings.setdefault(key or message, message)
 
     def report(self, comparison: Comparison | None = None) -> RunReport:
-        return RunReport(self.outcomes, list(self._warnings.values()), self.cancelled, comparison)
+        return RunReport(self.outcomes, list(self._warnings.values()), self.cancelled, comparison, self.queued)
 
     def take(self, turns: Sequence[Turn], *, later: int = 0, rerun: bool = False) -> list[Outcome]:
         """Every tree is built before any is timed. `later` is how many more runs may follow these."""
         first, self._waiting, self._later = len(self.outcomes), list(turns), later
-        self._waiting = [turn for turn in turns if self.build(*turn)]
+        # Entries of a spec may need different packages, so in the checkout each is prepared when its turn comes.
+        ready = [turn for turn in turns if (turn[0].preparation and not turn[1]) or self.build(*turn)]
+        self._waiting = [turn for turn in ready if not turn[0].cluster]
         while self._waiting:
-            self._keep(self._run(self.job(*self._waiting[0], rerun=rerun), *self._waiting[0]))
+            if self.build(*self._waiting[0]):
+                job = self.job(*self._waiting[0], rerun=rerun)
+                self._finish(self._run(job, *self._waiting[0]), Path(job.log))
+            else:
+                self._waiting.pop(0)
+        for name in sorted({launch.cluster.scheduler for launch, _ in ready if launch.cluster}):
+            theirs = [turn for turn in ready if turn[0].cluster and turn[0].cluster.scheduler == name]
+            take_on_cluster(self, theirs, name, rerun=rerun)
         return self.outcomes[first:]
 
     def build(self, launch: Launch, revision: Revision | None) -> bool:
@@ -87,10 +125,10 @@ class Session:
         if key not in self._built:
             failed = self._checkout_failure(launch, revision)
             if launch.build_command and not launch.cluster and not failed:
-                failed = self._run(self._setup_job(launch, revision), launch, revision)
+                failed = self._run(self.setup_job(launch, revision), launch, revision)
             self._built[key] = not (failed and failed.failure)
             if failed and failed.failure:
-                self.outcomes.append(failed)
+                self.keep(failed, self.project.folder / failed.log)
                 self._tell(launch, revision, "failed", outcome=failed.failure)
         return self._built[key]
 
@@ -126,7 +164,7 @@ class Session:
         return Outcome(launch, revision, runs, failure, log, tail)
 
     def _checkout_failure(self, launch: Launch, revision: Revision | None) -> Outcome | None:
-        if self._cancel.is_set():
+        if self.cancel.is_set():
             raise Cancelled
         if revision is None or self._places.has(revision):
             return None
@@ -137,7 +175,7 @@ class Session:
             return Outcome(launch, revision, (), f"could not be checked out: {error}")
         return None
 
-    def _setup_job(self, launch: Launch, revision: Revision | None) -> Job:
+    def setup_job(self, launch: Launch, revision: Revision | None) -> Job:
         if revision and _SHARED_INSTALL.search(launch.setup or ""):
             self.warn("--setup installs a temporary tree into your Python environment. Install yours again afterwards.")
         job = self.job(launch, revision)
@@ -145,7 +183,7 @@ class Session:
         return replace(job, launch=shell, setup=True)
 
     def _run(self, job: Job, launch: Launch, revision: Revision | None) -> Outcome:
-        if self._cancel.is_set():
+        if self.cancel.is_set():
             raise Cancelled
         follower, started = LogFollower(Path(job.log), "setup" if job.setup else "run"), time.monotonic()
 
@@ -154,7 +192,7 @@ class Session:
             self._tell(launch, revision, follower.phase, follower, 0 if job.setup else time.monotonic() - started)
 
         look()
-        succeeded = run_here(job, self._cancel, look)
+        succeeded = run_here(job, self.cancel, look)
         follower.catch_up()
         if job.setup and succeeded:
             Path(job.log).unlink()
@@ -164,21 +202,33 @@ class Session:
             self._seconds[tuple(launch.argv)].append(time.monotonic() - started)
         return outcome
 
-    def _keep(self, outcome: Outcome) -> None:
+    def keep(self, outcome: Outcome, log: Path) -> None:
+        self.outcomes.append(outcome)
+        try:
+            if self._files and outcome.log:
+                self._files.add(outcome, log)
+        except OSError as error:
+            self.warn(f"The result files in {self.log_dir} are not whole ({error.strerror}). The runs are stored.")
+        try:
+            # A mistyped command must not take the place of the one that worked.
+            if good := [run for run in outcome.runs if run.failure is None]:
+                self._ledger.remember(outcome.launch, good)
+        except OSError as error:
+            self.warn(f"This launch cannot be noted down ({error.strerror}), so --confirm will not repeat it.")
+
+    def tell(self, progress: RunProgress) -> None:
+        if self._progress:
+            self._progress(replace(progress, warnings=[*self._warnings.values()]))
+
+    def _finish(self, outcome: Outcome, log: Path) -> None:
         launch, revision = self._waiting.pop(0)
         before = self.outcomes[-1].revision if self.outcomes else outcome.revision
         if revision is None and before != outcome.revision:
             self._warn_of_change()
-        self.outcomes.append(outcome)
+        self.keep(outcome, log)
         self._done += 1
-        try:
-            # A mistyped command must not take the place of the one that worked.
-            if good := [run for run in outcome.runs if run.failure is None]:
-                self._ledger.remember(launch, good)
-        except OSError as error:
-            self.warn(f"This launch cannot be noted down ({error.strerror}), so --confirm will not repeat it.")
         phase = "failed" if outcome.failure else "done"
-        self._tell(launch, revision, phase, outcome=outcome.failure or _main_figure(outcome.runs))
+        self._tell(launch, revision, phase, outcome=outcome.failure or outcome.main_figure)
 
     def _warn_of_change(self) -> None:
         try:
@@ -200,14 +250,12 @@ class Session:
         elapsed: float = 0,
         outcome: str = "",
     ) -> None:
-        if not self._progress:
-            return
         what = f"{launch.name} at {revision.name}" if revision else launch.name
         total, left = self._done + len(self._waiting) + self._later, self._seconds_left(elapsed)
-        told = RunProgress(self._done, total, what, phase, left, outcome=outcome, warnings=[*self._warnings.values()])
+        told = RunProgress(self._done, total, what, phase, left, outcome=outcome)
         if follower:
             told = replace(told, step=follower.step, steps=follower.steps, median=follower.median, tail=follower.tail)
-        self._progress(told)
+        self.tell(told)
 
     def _seconds_left(self, elapsed: float) -> float | None:
         """A launch that has not run yet is taken to last as long as the others."""
@@ -217,8 +265,3 @@ class Session:
         usual = statistics.fmean(means.values())
         ahead = [means.get(tuple(launch.argv), usual) for launch, _ in self._waiting]
         return sum(ahead) - min(elapsed, sum(ahead[:1])) + self._later * usual
-
-
-def _main_figure(runs: Sequence[Run]) -> str:
-    main = min((result for run in runs for result in run.results), key=lambda r: metric_rank(r.metric), default=None)
-    return f"{main.metric} {show_value(main.value, main.unit)}" if main else ""

@@ -138,7 +138,7 @@ def _declared(project: Project, specs: Sequence[str]) -> list[_Declared]:
         raise UsageError(f"There is no {DEFAULT_SPEC} here. Name a harness file with --spec FILE.")
     found: dict[object, list[_Declared]] = {}
     for shown in specs or [DEFAULT_SPEC]:
-        path, groups = project.folder / shown, defaultdict(list)
+        path, groups = project.folder / shown, defaultdict[object, list[_Declared]](list)
         for variant in () if path.is_dir() else _own_variants(project, path, shown):
             groups[variant.benchmark].append(_Declared(normal_plan(plan_of(variant)), path, variant))
         bare = {} if groups else {_key(one.plan): [one] for one in _bare_plans(project, shown)}
@@ -203,7 +203,8 @@ def _unlaunchable(one: _Declared) -> str:
 
 def _by_coverage(project: Project, chosen: Sequence[_Declared], choice: Choice, notes: list[str]) -> list[_Declared]:
     known = {_key(row.plan) for row in _rows(project, "", None)}
-    rows = [row for commit in choice.commits or [None] for row in _rows(project, choice.where, commit)]
+    commits: Sequence[str | None] = choice.commits or (None,)
+    rows = [row for commit in commits for row in _rows(project, choice.where, commit)]
     unknown = [one for one in chosen if _key(one.plan) not in known]
     if unknown:
         notes.append(f"Coverage does not know {count(len(unknown), 'plan')} yet, so a real run may leave some out.")

@@ -19,6 +19,8 @@ from perfdb.runners.checkout import GitError, Revision, changed_files, git, list
 
 _REGISTER = "worktrees.jsonl"
 """Lists a launch's worktrees, and is locked while that launch lives."""
+_LENT = "lent"
+"""Marks worktrees that a scheduler's jobs run in. They stay until those are collected."""
 _MOST_COPIED_BYTES = 2**26
 _MOST_COPIED_FILES = 2000
 
@@ -49,8 +51,13 @@ class Trees:
     def remove(self, tree: Path) -> None:
         _remove(self.home, tree.parent)
 
+    def lend(self) -> Path:
+        (self.home / _LENT).touch()
+        return self.home
+
     def close(self) -> None:
-        _remove(self.home, self.home)
+        if not (self.home / _LENT).exists():
+            _remove(self.home, self.home)
         self._register.close()
 
     def _add(self, repository: Path, commit: str, tree: Path, *, as_it_is: bool) -> None:
@@ -69,6 +76,11 @@ class Trees:
         if as_it_is:
             for path in {*changed_files(repository), *untracked_files(repository)} - submodules.keys():
                 carry(repository / path, tree / path)
+
+
+def remove_lent(home: Path) -> None:
+    if (home / _LENT).exists():
+        _remove(home, home)
 
 
 def carry(source: Path, target: Path) -> None:
@@ -99,7 +111,7 @@ def _remove_abandoned(parent: Path) -> None:
     for register in parent.glob(f"*/{_REGISTER}"):
         # An empty register may be one that is about to be locked.
         with suppress(OSError), register.open("r+") as stream:
-            if register.stat().st_size:
+            if register.stat().st_size and not register.with_name(_LENT).exists():
                 fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 _remove(register.parent.resolve(), register.parent.resolve())
 

@@ -53,9 +53,12 @@ class _Streams:
 def end_log(job: Job, failure: str, scheduler_job: str | None) -> None:
     """Give the log of a job that was killed, or never started, the reason that only its submitter can learn."""
     log, end = Path(job.log), f"{run_marks.END}{job.id}\n".encode()
+    log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("a+b") as stream:
         stream.seek(max(0, stream.tell() - 4096))
         tail = stream.read()
+        if tail.partition(end)[2].startswith(b"# exit: 0\n") and b"# failure:" not in tail.partition(end)[2]:
+            return  # It had just succeeded.
         if not tail:
             header = _asked(job, os.environ, job.revision or revision_of(Path(job.launch.folder), job.outputs))
             fields = _fields(header | {"env.job": scheduler_job})

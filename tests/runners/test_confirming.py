@@ -54,3 +54,9 @@ def test_runs_on_both_sides_of_halfway_are_not_clear():
 def test_runs_of_two_separate_sittings_did_not_take_turns():
     assert made_in_turns([1, 2, 3], [4, 5, 6]) == ([2], [0])
     assert made_in_turns([0, 1, 4, 5], [2, 3, 6, 9]) == ([1, 2, 3], [0, 1, 2])
+
+
+def test_the_gate_fails_once_it_has_confirmed_a_suspect(cli, git):
+    suspect(cli, git)
+    check = "check", *COMPARE[1:]
+    assert (cli(*check).code, cli(*check, "--confirm").code) == (3, 1)

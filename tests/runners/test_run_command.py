@@ -187,3 +187,18 @@ def test_a_series_leads_to_the_launch_that_repeats_it(db, git):
     report = db.run(db.launch_for(series), runs=1)
     assert (report.measurements[0].series, costs_run()) == (series, [1, 1])
     assert row_of(report.records())["runs"] == 1
+
+
+def test_a_process_that_is_refused_memory_is_out_of_memory(db):
+    report = shell(db, f"ulimit -v 200000; exec {PYTHON} -c 'bytearray(2**30)'")
+    assert report.outcomes[0].failure == "out of memory"
+
+
+def test_a_databases_password_reaches_no_log_and_no_output(cli, folder, postgres_url, monkeypatch):
+    url = postgres_url.replace("perfdb@", "perfdb:tulip-4417@")
+    monkeypatch.setenv("PERFDB_DB", url)
+    done = cli("run", "command", "--db", url, "--runs", 1, "--benchmark", "job", "--", "true", url)
+    files = folder.rglob("*")
+    texts = [done.out, done.err, cli("export").out, *(file.read_text() for file in files if file.is_file())]
+    assert (done.code, any("perfdb:***@" in text for text in texts)) == (0, True)
+    assert not any("tulip" in text for text in texts)

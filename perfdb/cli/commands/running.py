@@ -1,21 +1,24 @@
-"""`run torch`, `run onnx` and `run command`."""
+"""`run torch`, `run onnx`, `run command`, `run spec` and `collect`."""
 
 from __future__ import annotations
 
-import sys
+import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 import perfdb
 from perfdb.cli import launch_options as flags
 from perfdb.cli import options
 from perfdb.cli.options import OutputFormat
-from perfdb.cli.output import print_answer, terminal_width
+from perfdb.cli.output import print_answer, warn
+from perfdb.errors import UsageError
 
 if TYPE_CHECKING:
     from perfdb.api.database import Database
+    from perfdb.runners.cluster_request import ClusterRequest
     from perfdb.runners.launch import Launch
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
@@ -51,6 +54,15 @@ def torch(
     setup: flags.Setup = None,
     carry: flags.Carry = None,
     timeout: flags.Timeout = None,
+    scheduler: flags.Scheduler = None,
+    queue: flags.Queue = None,
+    account: flags.Account = None,
+    wall_time: flags.WallTime = None,
+    gpus: flags.Gpus = None,
+    cpus: flags.Cpus = None,
+    exclusive: flags.Exclusive = False,
+    scheduler_option: flags.SchedulerOptions = None,
+    detach: flags.Detach = False,
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
 ) -> None:
@@ -61,6 +73,7 @@ def torch(
       perfdb run torch bert-tiny --batch-size 1,8 --precision fp32,int8
     """
     with perfdb.open(db) as database:
+        cluster = _cluster(database, scheduler, queue, account, wall_time, gpus, cpus, exclusive, scheduler_option)
         launches = database.model_launches(
             "torch",
             model,
@@ -76,7 +89,7 @@ def torch(
             measure_seconds=measure_time,
             check_files=not (commit or setup),
         )
-        _measure(database, launches, runs, commit, each, setup, carry, timeout, format)
+        _measure(database, launches, runs, commit, each, setup, carry, timeout, cluster, detach, format)
 
 
 @app.command()
@@ -97,6 +110,15 @@ def onnx(
     setup: flags.Setup = None,
     carry: flags.Carry = None,
     timeout: flags.Timeout = None,
+    scheduler: flags.Scheduler = None,
+    queue: flags.Queue = None,
+    account: flags.Account = None,
+    wall_time: flags.WallTime = None,
+    gpus: flags.Gpus = None,
+    cpus: flags.Cpus = None,
+    exclusive: flags.Exclusive = False,
+    scheduler_option: flags.SchedulerOptions = None,
+    detach: flags.Detach = False,
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
 ) -> None:
@@ -107,6 +129,7 @@ def onnx(
       perfdb run onnx resnet18 --batch-size 1,8 --threads 1,4
     """
     with perfdb.open(db) as database:
+        cluster = _cluster(database, scheduler, queue, account, wall_time, gpus, cpus, exclusive, scheduler_option)
         launches = database.model_launches(
             "onnx",
             model,
@@ -121,7 +144,7 @@ def onnx(
             measure_seconds=measure_time,
             check_files=not (commit or setup),
         )
-        _measure(database, launches, runs, commit, each, setup, carry, timeout, format)
+        _measure(database, launches, runs, commit, each, setup, carry, timeout, cluster, detach, format)
 
 
 @app.command(context_settings={"allow_interspersed_args": False})
@@ -138,6 +161,15 @@ def command(
     setup: flags.Setup = None,
     carry: flags.Carry = None,
     timeout: flags.Timeout = None,
+    scheduler: flags.Scheduler = None,
+    queue: flags.Queue = None,
+    account: flags.Account = None,
+    wall_time: flags.WallTime = None,
+    gpus: flags.Gpus = None,
+    cpus: flags.Cpus = None,
+    exclusive: flags.Exclusive = False,
+    scheduler_option: flags.SchedulerOptions = None,
+    detach: flags.Detach = False,
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
 ) -> None:
@@ -149,11 +181,140 @@ def command(
       perfdb run command --benchmark train --commit HEAD -- python train.py
     """
     with perfdb.open(db) as database:
+        cluster = _cluster(database, scheduler, queue, account, wall_time, gpus, cpus, exclusive, scheduler_option)
         params = options.pairs("--param", param)
         launch = database.command_launch(
             argv, benchmark=benchmark, backend=backend, params=params, hardware=hardware, format=output_format
         )
-        _measure(database, [launch], runs, commit, each, setup, carry, timeout, format)
+        _measure(database, [launch], runs, commit, each, setup, carry, timeout, cluster, detach, format)
+
+
+class _SeveralValues(TyperCommand):
+    """Takes `--benchmark a b`, as the harness does."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spelled, flag = list[str](), ""
+        for word in args:
+            if word.startswith("-"):
+                flag = word.partition("=")[0]
+            elif flag in ("--spec", "--benchmark") and spelled[-1] != flag:
+                spelled.append(flag)
+            spelled.append(word)
+        return super().parse_args(ctx, spelled)
+
+
+@app.command(cls=_SeveralValues)
+def spec(
+    files: Annotated[
+        list[str] | None, typer.Option("--spec", metavar="FILE...", help="Harness files; by default benchmarks.yml.")
+    ] = None,
+    benchmark: Annotated[
+        list[str] | None, typer.Option(metavar="NAME...", help="Benchmarks or variants, in order; by default all.")
+    ] = None,
+    log_dir: Annotated[
+        str | None, typer.Option(metavar="FOLDER", help="For the harness's result files; by default log_TIME.")
+    ] = None,
+    include_convergence: Annotated[bool, typer.Option("--include-convergence", help="Run _conv entries too.")] = False,
+    missing: Annotated[bool, typer.Option("--missing", help="Run only what coverage lacks.")] = False,
+    where: options.Where = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the commands, and change nothing.")] = False,
+    pre_run: Annotated[bool, typer.Option("--pre-run", help="First run each entry's pre_run_commands.")] = False,
+    install_requirements: Annotated[
+        bool, typer.Option("--install-requirements", help="First pip install each entry's requirements_path.")
+    ] = False,
+    allow_wandb: Annotated[bool, typer.Option("--allow-wandb", help="Keep the commands' wandb options.")] = False,
+    hardware: flags.Hardware = None,
+    runs: flags.Runs = 1,
+    commit: flags.Span = None,
+    each: flags.Each = False,
+    setup: flags.Setup = None,
+    carry: flags.Carry = None,
+    timeout: flags.Timeout = None,
+    scheduler: flags.Scheduler = None,
+    queue: flags.Queue = None,
+    account: flags.Account = None,
+    wall_time: flags.WallTime = None,
+    gpus: flags.Gpus = None,
+    cpus: flags.Cpus = None,
+    exclusive: flags.Exclusive = False,
+    scheduler_option: flags.SchedulerOptions = None,
+    detach: flags.Detach = False,
+    format: options.Format = OutputFormat.TABLE,
+    db: options.Db = None,
+) -> None:
+    """Run what a Graphcore-style benchmarks.yml declares, on any hardware, or a model-zoo's plans.
+
+    \b
+    Example:
+      perfdb run spec --spec benchmarks.yml --benchmark tagger_infer tagger_train
+      perfdb run spec --missing --dry-run
+    """
+    from perfdb.report.launches import suite_sheet
+    from perfdb.report.sheet import Toned
+
+    with perfdb.open(db) as database:
+        cluster = _cluster(database, scheduler, queue, account, wall_time, gpus, cpus, exclusive, scheduler_option)
+        suite = database.spec_suite(
+            *files or (),
+            benchmarks=benchmark or (),
+            include_convergence=include_convergence,
+            where=options.joined(where),
+            missing=missing,
+            commit=commit,
+            hardware=hardware,
+            pre_run=pre_run,
+            install_requirements=install_requirements,
+            allow_wandb=allow_wandb,
+            check_files=not setup,
+            dry_run=dry_run,
+        )
+        warn([Toned(note, "doubt") for note in (*suite.obstacles, *suite.notes)])
+        if dry_run or not suite.launches:
+            print_answer(suite, suite_sheet, format)
+            return
+        log_dir = log_dir or time.strftime(f"log_%Y-%m-%d-%H.%M.%S.{time.time_ns() // 1000 % 10**6:06}")
+        _measure(database, suite.launches, runs, commit, each, setup, carry, timeout, cluster, detach, format, log_dir)
+
+
+def collect(
+    wait: Annotated[bool, typer.Option("--wait", help="Wait for the jobs that have not ended.")] = False,
+    cancel: Annotated[bool, typer.Option("--cancel", help="Cancel the jobs that have not ended.")] = False,
+    format: options.Format = OutputFormat.TABLE,
+    db: options.Db = None,
+) -> None:
+    """Store the runs of cluster jobs that were detached, or whose terminal closed.
+
+    \b
+    Example:
+      perfdb run torch resnet18 --device cuda --scheduler slurm --gpus 1 --detach
+      perfdb collect --wait
+    """
+    from perfdb.cli.launching import show_runs, watching
+
+    with perfdb.open(db) as database, watching() as watch:
+        report = database.collect(wait=wait, cancel_jobs=cancel, progress=watch.progress, cancel=watch.cancel)
+    show_runs(watch, report, format)
+
+
+def _cluster(
+    database: Database,
+    scheduler: str | None,
+    queue: str | None,
+    account: str | None,
+    wall_time: str | None,
+    gpus: int | None,
+    cpus: int | None,
+    exclusive: bool,
+    directives: list[str] | None,
+) -> ClusterRequest | None:
+    asked: dict[str, Any] = {"queue": queue, "account": account, "wall_time": wall_time, "gpus": gpus, "cpus": cpus}
+    if scheduler is not None:
+        pairs = options.pairs("--scheduler-option", directives)
+        return database.cluster(scheduler, **asked, exclusive=exclusive, options=pairs)
+    for name, value in (asked | {"exclusive": exclusive, "scheduler_option": directives}).items():
+        if value:
+            raise UsageError(f"--{name.replace('_', '-')} is for a cluster. Add --scheduler slurm, pbs or lsf.")
+    return None
 
 
 def _measure(
@@ -165,10 +326,12 @@ def _measure(
     setup: str | None,
     carry: list[str] | None,
     timeout: float | None,
+    cluster: ClusterRequest | None,
+    detach: bool,
     format: OutputFormat,
+    log_dir: str | None = None,
 ) -> None:
-    from perfdb.cli.launching import watching
-    from perfdb.report.launches import run_sheet
+    from perfdb.cli.launching import show_runs, watching
 
     with watching() as watch:
         report = database.run(
@@ -179,16 +342,15 @@ def _measure(
             setup=setup,
             carry=carry or (),
             timeout=timeout,
+            log_dir=log_dir,
+            cluster=cluster,
+            detach=detach or (watch.hung_up if cluster else False),
             progress=watch.progress,
             cancel=watch.cancel,
         )
-    try:
-        watch.tell_of(report)
-        print_answer(report, lambda _: run_sheet(report, terminal_width(sys.stdout)), format)
-    finally:
-        watch.exit_if_stopped()
-    if report.failures:
-        raise typer.Exit(1)
+    if log_dir and report.outcomes:
+        watch.note(f"Result files: {log_dir}")
+    show_runs(watch, report, format)
 
 
-COMMANDS = {"run": app}
+COMMANDS = {"run": app, "collect": collect}

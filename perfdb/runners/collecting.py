@@ -1,0 +1,54 @@
+"""`collect`: stores the runs of jobs that nobody was waiting for."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from perfdb.runners.checkout import Revision
+from perfdb.runners.measuring import Compare, compared
+from perfdb.runners.outcomes import RunReport
+from perfdb.runners.queueing import check_scheduler
+from perfdb.runners.session import Session
+from perfdb.runners.submissions import Submission, Submissions
+
+
+def collect(session: Session, compare: Compare, *, wait: bool, cancel_jobs: bool) -> RunReport:
+    """The comparison is there if all that was collected is one finished launch across commits."""
+    submissions, collected = Submissions(session.root), []
+    for submission in submissions.waiting():
+        if submission.database != session.project.store.name:
+            session.warn(f"Other jobs belong to another database. Collect them with --db {submission.database}")
+            continue
+        with submissions.held(submission) as ours:
+            if not submissions.knows(submission):
+                submissions.forget(submission)  # Its submitter has just finished with it.
+            elif ours:
+                _collect(session, submission, submissions, wait, cancel_jobs)
+                collected.append(submission)
+            else:
+                session.warn("Another perfdb is waiting for some jobs, and stores their runs itself.")
+    report = session.report()
+    if len(collected) != 1 or report.queued or cancel_jobs:
+        return report
+    return replace(report, comparison=compared(session, _revisions(collected[0]), compare))
+
+
+def _collect(session: Session, submission: Submission, submissions: Submissions, wait: bool, cancel: bool) -> None:
+    check_scheduler(submission.scheduler)
+    from perfdb.runners.following import Follower
+
+    session.write_results_to(Path(submission.log_dir) if submission.log_dir else None)
+    follower = Follower(session, submission, submissions)
+    try:
+        follower.look()
+        if cancel:
+            follower.cancel()
+        elif wait:
+            follower.follow(until=session.cancel.is_set)
+    finally:
+        follower.close()
+
+
+def _revisions(submission: Submission) -> list[Revision]:
+    """The first lap goes from the oldest to the newest."""
+    jobs = [step.job for batch in submission.batches for step in batch.steps if not step.job.setup]
+    return list(dict.fromkeys(job.revision for job in jobs if job.revision))

@@ -1,0 +1,210 @@
+"""Follows a submission's jobs, and stores each run as it ends."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from perfdb.runners import node
+from perfdb.runners.outcomes import QueuedJob
+from perfdb.runners.progress import LogFollower, RunProgress
+from perfdb.runners.queueing import errors_of
+from perfdb.runners.schedulers import Scheduler, SchedulerError, Status
+from perfdb.runners.submissions import Batch, Step, Submission, Submissions
+from perfdb.runners.trees import remove_lent
+from perfdb.runners.wrapper import end_log
+from perfdb.text import count, plain
+
+if TYPE_CHECKING:
+    from perfdb.runners.session import Session
+
+_SECONDS_BETWEEN_LOOKS = 0.5
+_SECONDS_BETWEEN_QUESTIONS = (1.0, 30.0)
+"""At first, and at most. Every user of a cluster shares its scheduler."""
+_SECONDS_TO_LEAVE = 45.0
+"""Slurm gives a cancelled job 30 before it kills it."""
+
+
+class Follower:
+    def __init__(self, session: Session, submission: Submission, submissions: Submissions) -> None:
+        self.submission, self._session, self._submissions = submission, session, submissions
+        self.scheduler = Scheduler(submission.scheduler, Path(submission.folder))
+        self._statuses: dict[str, Status] = {}
+        self._taken: set[str] = set()
+        self._logs: dict[str, LogFollower] = {}
+        self._seconds: list[float] = []
+
+    @property
+    def finished(self) -> bool:
+        return not self._unfinished()
+
+    def follow(self, until: Callable[[], bool]) -> None:
+        """Marks on the disk are looked for often, and the scheduler is asked ever more seldom."""
+        pause, due = _SECONDS_BETWEEN_QUESTIONS[0], 0.0
+        while not self.finished and not until():
+            asks = time.monotonic() >= due
+            self.look(ask=asks)
+            if asks:
+                due, pause = time.monotonic() + pause, min(pause * 1.3, _SECONDS_BETWEEN_QUESTIONS[1])
+            self._session.cancel.wait(_SECONDS_BETWEEN_LOOKS * (not self.finished))
+
+    def look(self, *, ask: bool = True) -> None:
+        # The scheduler first: all that a job wrote is there once it is over.
+        if ask:
+            self._ask()
+        self._take_marked()
+        for batch in self._unfinished():
+            status = self._status(batch)
+            if status.state == "stuck" and batch.id:
+                self.scheduler.cancel(batch.id)
+                self.end(batch, f"{self.scheduler.name} would hold it for ever ({status.reason})")
+            elif status.state == "over":
+                self.end(batch, status.reason or self._last_words(batch))
+        self._tell_of_work()
+
+    def cancel(self) -> None:
+        """The runs that have ended are kept, and the current ones are dropped."""
+        self._take_marked()
+        ids = [batch.id for batch in self._unfinished() if batch.id]
+        for id in ids:
+            self.scheduler.cancel(id)
+        if ids:
+            self._session.warn(f"Asked {self.scheduler.name} to cancel {count(len(ids), 'job')}: {', '.join(ids)}.")
+        deadline = time.monotonic() + _SECONDS_TO_LEAVE
+        while self._ask() and self._alive() and time.monotonic() < deadline:
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+        self._take_marked()
+        for batch in self._unfinished():
+            if self._status(batch).state == "over":
+                for step in self._left(batch):
+                    Path(step.job.log).unlink(missing_ok=True)
+                    self._mark(step, node.SKIPPED)
+        self._take_marked()
+
+    def end(self, batch: Batch, reason: str) -> None:
+        """One failed run for each launch and commit that the job did not finish."""
+        told, started = set[object](), any(Path(step.job.log).exists() for step in batch.steps)
+        for step in self._left(batch):
+            key, begun = (step.launch.name, step.job.revision), Path(step.job.log).exists()
+            if key in told or (step.job.setup and not begun):
+                self._mark(step, node.SKIPPED)
+                continue
+            told.add(key)
+            cause = reason if begun else f"{'not run' if started else 'never started'}: {reason}"
+            end_log(step.job, cause, batch.id)
+            self._mark(step, node.FAILED)
+        self._take_marked()
+
+    def close(self) -> None:
+        """Leaves nothing behind, unless a job is still with the scheduler."""
+        if jobs := [batch for batch in self._unfinished() if batch.id]:
+            self._session.queued += map(self._described, jobs)
+            return
+        # Before its marks go, or a later `collect` would take finished runs for ones that were cut short.
+        self._submissions.forget(self.submission)
+        if self.submission.trees:
+            remove_lent(Path(self.submission.trees))
+        shutil.rmtree(self.submission.folder, ignore_errors=True)
+
+    def _ask(self) -> bool:
+        """A scheduler that does not answer has not lost its jobs."""
+        ids = [batch.id for batch in self._unfinished() if batch.id]
+        try:
+            self._statuses |= self.scheduler.statuses(ids) if ids else {}
+        except SchedulerError as error:
+            self._session.warn(f"{error} The jobs are taken to go on.", "scheduler")
+            return False
+        return True
+
+    def _status(self, batch: Batch) -> Status:
+        return self._statuses.get(batch.id, Status("queued")) if batch.id else Status("over", "it was not submitted")
+
+    def _alive(self) -> bool:
+        return any(self._status(batch).state != "over" for batch in self._unfinished())
+
+    def _left(self, batch: Batch) -> list[Step]:
+        return [step for step in batch.steps if step.job.id not in self._taken]
+
+    def _unfinished(self) -> list[Batch]:
+        return [batch for batch in self.submission.batches if batch.steps[-1].job.id not in self._taken]
+
+    def _mark(self, step: Step, ending: str) -> None:
+        Path(self.submission.folder).mkdir(parents=True, exist_ok=True)
+        node.mark(self.submission.file_of(step), ending)
+
+    def _take_marked(self) -> None:
+        # Listing a folder makes a network file system look again, where asking for a name may not.
+        names: list[str] = []
+        with suppress(FileNotFoundError):
+            names = os.listdir(self.submission.folder)  # noqa: PTH208
+        marked = set(names)
+        for batch in self._unfinished():
+            for step in self._left(batch):
+                mark = self.submission.file_of(step).with_suffix(node.MARK)
+                if mark.name not in marked:
+                    break
+                self._take(step, mark.read_text())
+
+    def _take(self, step: Step, ending: str) -> None:
+        log = Path(step.job.log)
+        if step.job.setup and ending == node.SUCCEEDED:
+            log.unlink(missing_ok=True)
+        elif ending != node.SKIPPED:
+            outcome = self._session.collect(step.job, step.launch, self._log_of(step).tail)
+            self._session.keep(outcome, log)
+            self._seconds += [one.value for run in outcome.runs for one in run.results if one.metric == "wall_time"]
+            self._taken.add(step.job.id)
+            self._tell(step, "failed" if outcome.failure else "done", outcome.failure or outcome.main_figure)
+        self._taken.add(step.job.id)
+        self._logs.pop(step.job.id, None)
+
+    def _log_of(self, step: Step) -> LogFollower:
+        log = self._logs.setdefault(step.job.id, LogFollower(Path(step.job.log), "setup" if step.job.setup else "run"))
+        log.catch_up()
+        return log
+
+    def _last_words(self, batch: Batch) -> str:
+        with suppress(OSError, IndexError):
+            printed = errors_of(self.submission.file_of(batch.steps[0])).read_text(errors="replace")
+            return f"the job ended early ({plain(printed.strip().splitlines()[-1])[:200]})"
+        if any(Path(step.job.log).exists() for step in batch.steps):
+            return "the job ended early, and the scheduler does not say why"
+        return "the job left no log. The project and this Python must be on a disk that the nodes share"
+
+    def _described(self, batch: Batch) -> QueuedJob:
+        status, runs = self._status(batch), [step for step in batch.steps if not step.job.setup]
+        names = ", ".join(dict.fromkeys(step.launch.name for step in runs))
+        done = sum(step.job.id in self._taken for step in runs)
+        return QueuedJob(self.scheduler.name, batch.id or "", names, status.state, status.reason, done, len(runs))
+
+    def _tell_of_work(self) -> None:
+        steps = [(self._left(batch)[0], batch) for batch in self._unfinished()]
+        if running := [step for step, _ in steps if Path(step.job.log).exists()]:
+            log = self._log_of(running[0])
+            self._tell(running[0], log.phase, log=log)
+        elif steps:
+            step, batch = steps[0]
+            status = self._status(batch)
+            phase = "run" if status.state == "running" else "queued"
+            self._tell(step, phase, f"job {batch.id}" + f" ({status.reason})" * bool(status.reason))
+
+    def _tell(self, step: Step, phase: str, outcome: str = "", log: LogFollower | None = None) -> None:
+        runs = [one.job.id for batch in self.submission.batches for one in batch.steps if not one.job.setup]
+        what = f"{step.launch.name} at {step.job.revision.name}" if step.job.revision else step.launch.name
+        told = RunProgress(len(self._taken.intersection(runs)), len(runs), what, phase, self._left_seconds())
+        if log:
+            told = replace(told, step=log.step, steps=log.steps, median=log.median, tail=log.tail)
+        self._session.tell(replace(told, outcome=outcome))
+
+    def _left_seconds(self) -> float | None:
+        """Nobody knows how long a job will wait in the queue."""
+        batches = self._unfinished()
+        if not self._seconds or not batches or any(self._status(batch).state != "running" for batch in batches):
+            return None
+        return max(len(self._left(batch)) for batch in batches) * sum(self._seconds) / len(self._seconds)

@@ -1,0 +1,66 @@
+"""`python -m perfdb.runners.node JOB...`: what a scheduler's job does. It runs each in turn, and needs no database.
+
+Beside each file it leaves a mark of how that job ended. One that the scheduler cut short gets none.
+"""
+
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from perfdb.runners.job import Job, load_job, wrapper_command
+from perfdb.runners.wrapper import BROKEN, STOPPED
+
+MARK = ".ended"
+SUCCEEDED, FAILED, SKIPPED = "succeeded", "failed", "skipped"
+_SECONDS_FOR_A_SIGNAL = 1.0
+"""A scheduler signals a job's processes one by one, so a child may die of it before this process hears."""
+
+
+def mark(file: Path, ending: str) -> None:
+    draft = file.with_suffix(".draft")
+    draft.write_text(ending)
+    draft.replace(file.with_suffix(MARK))
+
+
+def build_of(job: Job) -> object:
+    """Equal for jobs that one setup serves."""
+    return job.launch.folder, job.launch.build_command
+
+
+def main(files: Sequence[Path]) -> int:
+    signals: list[int] = []
+    wrapper: subprocess.Popen[bytes] | None = None
+
+    def pass_on(number: int, _: object) -> None:
+        signals.append(number)
+        if wrapper:
+            wrapper.send_signal(signal.SIGTERM)
+
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR2):
+        signal.signal(number, pass_on)
+    unbuilt = []
+    for file in files:
+        job = load_job(file)
+        # A job that was put back in the queue goes on where it was.
+        if not file.with_suffix(MARK).exists():
+            ending = SKIPPED
+            if build_of(job) not in unbuilt:
+                wrapper = subprocess.Popen(wrapper_command(file))
+                code = wrapper.wait()
+                time.sleep(_SECONDS_FOR_A_SIGNAL * bool(code))
+                if code in (BROKEN, STOPPED) or code < 0 or (code and signals):
+                    return code
+                ending = FAILED if code else SUCCEEDED
+            mark(file, ending)
+        if job.setup and file.with_suffix(MARK).read_text() != SUCCEEDED:
+            unbuilt.append(build_of(job))
+        if signals:
+            return STOPPED
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main([Path(sys.argv[1], f"{id}.job") for id in Path(sys.argv[1], sys.argv[2]).read_text().split()]))

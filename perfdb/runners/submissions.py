@@ -1,0 +1,103 @@
+"""The record of what was handed to a scheduler, kept until its results are collected.
+
+Like the ledger it lies outside the project, so that no clone can supply a command, or a folder to delete.
+"""
+
+import fcntl
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from perfdb.runners.job import Job, job_from
+from perfdb.runners.launch import Launch, launch_from
+from perfdb.runners.ledger import state_folder
+from perfdb.runners.variables import shaping_variables
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    job: Job
+    launch: Launch
+    """As the user gave it."""
+
+
+@dataclass(slots=True)
+class Batch:
+    """One job of the scheduler's: processes that run one after another on one node."""
+
+    steps: list[Step]
+    id: str | None = None
+    """None until the scheduler has taken it."""
+
+
+@dataclass(slots=True)
+class Submission:
+    folder: str
+    """On the shared disk, for the files that the nodes read and their marks."""
+    scheduler: str
+    database: str
+    """Its name, which holds no password."""
+    batches: list[Batch] = field(default_factory=list)
+    trees: str | None = None
+    """The home of the worktrees that the jobs run in."""
+    log_dir: str | None = None
+
+    def file_of(self, step: Step) -> Path:
+        return Path(self.folder, f"{step.job.id}.job")
+
+
+class Submissions:
+    def __init__(self, root: Path) -> None:
+        self._folder = state_folder("jobs", root)
+
+    def save(self, submission: Submission) -> None:
+        fields = asdict(submission)
+        for batch, saved in zip(submission.batches, fields["batches"], strict=True):
+            # The terminal that collects it may have other variables.
+            for step, its in zip(batch.steps, saved["steps"], strict=True):
+                its["launch"] = asdict(replace(step.launch, variables={**shaping_variables(), **step.launch.variables}))
+        draft = self._file(submission, ".draft")
+        draft.write_text(json.dumps(fields))
+        draft.replace(self._file(submission, ".json"))
+
+    def forget(self, submission: Submission) -> None:
+        for suffix in (".json", ".lock"):
+            self._file(submission, suffix).unlink(missing_ok=True)
+
+    def knows(self, submission: Submission) -> bool:
+        return self._file(submission, ".json").exists()
+
+    def waiting(self) -> list[Submission]:
+        """The oldest first."""
+        found = []
+        for file in sorted(self._folder.glob("*.json")):
+            with suppress(OSError, ValueError, TypeError, KeyError):
+                found.append(_submission_from(json.loads(file.read_text())))
+        return found
+
+    @contextmanager
+    def held(self, submission: Submission) -> Iterator[bool]:
+        """False if another process follows it. The lock goes with its holder, however that ends."""
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._file(submission, ".lock").open("a") as lock:
+            ours = True
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError as error:
+                # Some cluster file systems are mounted without locks. A run is stored once even so.
+                ours = not isinstance(error, BlockingIOError)
+            yield ours
+
+    def _file(self, submission: Submission, suffix: str) -> Path:
+        return self._folder / (Path(submission.folder).name + suffix)
+
+
+def _submission_from(fields: dict[str, Any]) -> Submission:
+    batches = [
+        Batch([Step(job_from(step["job"]), launch_from(step["launch"])) for step in batch["steps"]], batch["id"])
+        for batch in fields["batches"]
+    ]
+    return replace(Submission(**fields), batches=batches)
