@@ -42,7 +42,7 @@ def find_files(
     for path in paths:
         if not path:
             raise UsageError("A path is empty. For the working folder, give a dot.")
-        if path != STANDARD_INPUT and not os.path.lexists(start / path):
+        if path != STANDARD_INPUT and _is_missing(start / path):
             raise UsageError(f"{spelled_path(path)}: there is no such file or folder.")
     seen: set[str] = set()
     for path in paths:
@@ -53,6 +53,15 @@ def find_files(
                 seen.add(found.location)
                 if wanted is None or wanted(found):
                     yield from _unpacked(found, scratch, depth=0)
+
+
+def _is_missing(file: Path) -> bool:
+    """One in a folder that may not be entered is there, and is reported as unreadable in its turn."""
+    try:
+        file.lstat()
+    except (OSError, ValueError) as error:
+        return not isinstance(error, PermissionError)
+    return False
 
 
 def _named_by(path: str, start: Path, scratch: Path) -> Iterator[Found | Notice]:

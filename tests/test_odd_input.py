@@ -2,10 +2,12 @@
 
 import os
 import shlex
+import shutil
 
 import pytest
 import zstandard
 from logs import row, steps, tarred
+from parsing import SAMPLES
 
 from perfdb.times import iso_time, parse_time
 from perfdb.units import base_unit
@@ -133,6 +135,13 @@ def test_forcing_a_commit_on_a_known_file_says_why_it_stays(cli, write):
 def test_the_hint_names_no_path_inside_an_archive(cli, write):
     write("logs.tar", tarred({"net.log": steps(1).encode()}))
     assert "perfdb ingest PATH --commit" in cli("ingest", "logs.tar").out
+
+
+def test_a_side_file_is_not_reported_as_holding_nothing(db, folder, write):
+    shutil.copytree(SAMPLES / "optimum-csv", folder / "logs")
+    write("logs/hydra_config.yaml", "model: heron\n")
+    summary = db.ingest("logs")
+    assert (summary.files, summary.formats.total(), summary.no_result) == (2, 1, [])
 
 
 def test_strict_fails_on_a_folder_with_no_files(cli, folder):
