@@ -58,7 +58,8 @@ class User:
             busy = [worker for worker in self.app.workers if not worker.is_finished and worker.name != "launch"]
             queued = any(node.message_queue_size for node in (self.app, *self.app.screen.walk_children(with_self=True)))
             quiet = 0 if busy or queued else quiet + 1
-            await asyncio.sleep(0.003 if busy else 0)
+            while not all(worker.is_finished for worker in busy):
+                await asyncio.sleep(0.005)
 
     @property
     def raw_lines(self):

@@ -59,10 +59,11 @@ class MainScreen(LiveFrame):
 
         if self.scope.job and self.scope.job.running:
             self.action_launch()
-        elif self.view and not self.view.rerun():
-            work = self.view.subject()
-            known = self.scope.database.launch_for(work) if work else None
-            self.app.push_screen(LaunchForm(self.scope, work, known), start)
+        elif (view := self.view) and not view.rerun():
+            work, scope, push = view.subject(), self.scope, self.app.push_screen
+            scope.ask(
+                self, lambda: view.launch(work), lambda got: push(LaunchForm(scope, work, *got), start), lane="act"
+            )
 
     def action_values(self, of: str = "") -> None:
         """First the keys, then the values of the one that was picked."""

@@ -36,6 +36,15 @@ def work_title(series: Series) -> str:
     return " · ".join(filter(None, (work_name(series), series.hardware or "unknown hardware", series.backend)))
 
 
+def caption(series: Series) -> list[tuple[str, str]]:
+    """The work comes last, since its params can run off the line."""
+    return [
+        (metric_title(series), "strong"),
+        (series.hardware or "unknown hardware", ""),
+        (work_name(series, backend=True), ""),
+    ]
+
+
 def brief_unit(label: str) -> str:
     """`samples/s` as `/s`. A unit with a prefix, such as `GB/s`, stays whole."""
     return "/s" if re.fullmatch(r"[a-z]{4,}/s", label) else label

@@ -5,7 +5,7 @@ import sys
 import pytest
 from dashboard_user import dashboard, driven
 
-PRINTS = 'print(\'{"metric": "latency", "unit": "ms", "value": %d}\')\n'
+PRINTS = 'print(\'{"benchmark": "oak", "metric": "latency", "unit": "ms", "value": %d}\')\n'
 
 
 @driven
@@ -62,6 +62,23 @@ async def test_a_launch_is_repeated_on_confirmation_and_ends_with_a_verdict(db, 
         await user.press("enter")
         await user.until(lambda: "✓ done" in user.text)
         assert any("worse" in line and "+200.0%" in line for line in user.lines)
+
+
+@driven
+async def test_a_suspect_in_a_diff_is_settled_at_both_commits(db, git, write):
+    for milliseconds in (10, 30):
+        write("bench.py", PRINTS % milliseconds)
+        git("add", "bench.py")
+        git.commit()
+        db.run(db.command_launch([sys.executable, "-S", "bench.py"], benchmark="oak"), runs=1)
+    async with dashboard(where="metric=latency", span="HEAD~1..HEAD") as user:
+        assert "worse?" in user.cursor_row
+        await user.press("r")
+        assert "--confirm" in user.text
+        await user.press("enter")
+        await user.until(lambda: "✓ done" in user.text)
+        await user.press("escape")
+        assert "✗ worse oak" in user.cursor_row
 
 
 @driven

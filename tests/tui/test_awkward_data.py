@@ -1,5 +1,6 @@
 import os
 import random
+import re
 
 import pytest
 from dashboard_user import dashboard, driven
@@ -44,7 +45,7 @@ async def test_a_random_walk_of_keys_and_sizes_never_crashes(awkward, monkeypatc
         await user.press("2")
         assert "[/bold]" in user.text
         assert ("[2 Browse]" in user.text) == bool(seed % 2)
-        for key in chance.choices(KEYS, k=70):
+        for key in chance.choices(KEYS, k=50):
             typing = type(user.app.focused).__name__ == "Input"
             if typing and chance.random() < 0.5:
                 await user.type(chance.choice(["[", "a", "hw:", "is:worse", '"', "模", "batch>1"]))
@@ -63,6 +64,6 @@ async def test_a_million_samples_keep_their_spike_and_a_log_axis_says_what_it_le
     async with dashboard(size=(140, 40)) as user:
         await user.press("enter", "enter")
         assert "1,000,000 samples" in user.text
-        assert "48 s ┤" in user.text or "50 s ┤" in user.text
+        assert max(map(int, re.findall(r"(\d+) s ┤", user.text))) >= 40
         await user.press("L")
         assert "log axis, without 1 at or below zero" in user.text

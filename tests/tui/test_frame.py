@@ -54,7 +54,7 @@ async def test_new_results_appear_and_the_cursor_marks_scroll_and_filter_stay(db
         await user.poll()
         assert "+2 results" in user.lines[0]
         assert "61 of 62 series" in user.text
-        assert user.lines[before].startswith("▌● net57")
+        assert user.lines[before].startswith("▌●net57")
 
 
 @driven

@@ -47,9 +47,14 @@ class LaunchForm(Dialog[Job]):
     """
     BINDINGS: ClassVar[list[BindingType]] = [Binding("down", "app.focus_next"), Binding("up", "app.focus_previous")]
 
-    def __init__(self, scope: Scope, work: Series | None, known: Launch | None) -> None:
-        """`known` is the user's own earlier launch. A command that a log or a harness file states is never offered."""
-        super().__init__(f"Measure {known.name} again" if known else "Measure", enter="Start", tab="Next", esc="Cancel")
+    def __init__(self, scope: Scope, work: Series | None, known: Launch | None, why_not: str) -> None:
+        """`known` is the user's own earlier launch, or one from the project's harness file; never one from a log."""
+        super().__init__(
+            f"Measure {known.name}" if known else f"Measure. {why_not}".strip(". "),
+            enter="Start",
+            tab="Next",
+            esc="Cancel",
+        )
         self._scope, self._known, self._backend = scope, known, work.backend if work else ""
         values = {**({} if known else _suggested(work)), "runs": str(RUNS), "commits": ""}
         self._fields = {name: field(value, _EXAMPLES[name]) for name, value in values.items()}
@@ -73,7 +78,9 @@ class LaunchForm(Dialog[Job]):
         shown = job.words[:_MOST_SHOWN]
         parts: list[Part] = [part for words in shown for part in (("$ ", "key"), self._scope.command(words), BREAK)]
         rest = f"and {len(job.words) - len(shown)} more" * (len(shown) < len(job.words))
-        self._command.show(*parts, (f"in {self._known.folder}" if self._known else rest, "dim"))
+        if known := self._known:
+            rest = f"{shlex.join(known.argv) + ', ' if known.words[1] == 'spec' else ''}in {known.folder}"
+        self._command.show(*parts, (rest, "dim"))
 
     def _refuse(self, error: Exception) -> None:
         self._command.show((str(error), "doubt"))

@@ -18,6 +18,7 @@ from perfdb.tui.scope import Scope, flag
 from perfdb.tui.widgets.line import Line, dotted
 
 if TYPE_CHECKING:
+    from perfdb.runners.launch import Launch
     from perfdb.tui.job import Job
 
 T = TypeVar("T")
@@ -94,6 +95,10 @@ class View(Vertical, Generic[T], can_focus=True):
     def subject(self) -> Series | None:
         """The series or the work under the cursor."""
         return None
+
+    def launch(self, subject: Series | None) -> "tuple[Launch | None, str]":
+        """What measures the subject, if that is known; else anything that says why not. Runs in a thread."""
+        return self.scope.database.launch_for(subject) if subject else None, ""
 
     def rerun(self) -> bool:
         """Whether it has a way of its own to measure the subject again, and has taken it."""

@@ -11,7 +11,7 @@ from perfdb.report.sheet import Column, Sheet
 from perfdb.report.words import device_word, show_spread
 from perfdb.text import count
 from perfdb.times import show_age, show_time
-from perfdb.tui.names import metric_title, row_names, work_title
+from perfdb.tui.names import caption, row_names
 from perfdb.tui.scope import Scope
 from perfdb.tui.views.listed import SeriesView
 from perfdb.tui.widgets.rows import Cell, Row, Rows, Trend
@@ -71,7 +71,7 @@ class BrowseView(SeriesView[Answer, ListRow]):
             (count(len(latest.run_ids), "run"), "dim"),
             (show_time(latest.time), "dim"),
         ]
-        self.preview.describe([(work_title(series), "strong"), metric_title(series)], facts)
+        self.preview.describe(caption(series), facts)
         self.preview.load(series, lambda: [self.history_figure(series, "")])
 
     def words(self) -> list[str]:

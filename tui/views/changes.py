@@ -18,7 +18,7 @@ from perfdb.report.words import device_word, show_spread, verdict_word
 from perfdb.text import count
 from perfdb.times import show_age
 from perfdb.tui.keys import key
-from perfdb.tui.names import metric_title, row_names, work_title
+from perfdb.tui.names import caption, row_names
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, checkpoint, tell
 from perfdb.tui.views.listed import SeriesView
@@ -95,7 +95,7 @@ class ChangesView(SeriesView[Changes, Entry]):
 
     def preview_row(self, item: Entry) -> None:
         change, place = item.change, self.place()
-        self.preview.describe([(work_title(change.series), "strong"), metric_title(change.series)], _story(item))
+        self.preview.describe(caption(change.series), _story(item))
         self.preview.load(change.series, lambda: [self.history_figure(change.series, place)])
 
     def words(self) -> list[str]:

@@ -15,6 +15,7 @@ from perfdb.report.coverage import MARKS, Across, GridRow, cell_mark, coverage_g
 from perfdb.report.inventory import value_cells, value_columns
 from perfdb.report.sheet import Column, Sheet
 from perfdb.report.words import work_name
+from perfdb.runners.launch import Launch
 from perfdb.text import count
 from perfdb.tui.dialogs.picker import pick
 from perfdb.tui.keys import key
@@ -44,7 +45,7 @@ class CoverageView(ListedView[Answer, GridRow]):
     ]
 
     def __init__(self, scope: Scope) -> None:
-        self._grid: Grid[GridRow] = Grid()
+        self._grid: Grid[GridRow] = Grid(lambda row, at: bool(self.answer and self.answer[2][at] in row.cells))
         super().__init__(scope, self._grid)
         self._commit = ""
 
@@ -74,20 +75,17 @@ class CoverageView(ListedView[Answer, GridRow]):
             self.say_empty(*coverage.notes)
 
     def preview_row(self, item: GridRow) -> None:
-        if not self.answer:
+        if not (self.answer and (row := self._plan)):
             return
-        coverage, row = self.answer[0], self._plan
-        title: list[Part] = [(f"{item.benchmark} {item.variant}".strip(), "strong")]
-        facts: list[Part] = [("Nothing is planned in this cell.", "dim")]
-        if row:
-            title = [(work_name(row.workload), "strong"), row.plan.hardware or "any device", row.plan.kind]
-            facts = [
-                (f"{MARKS[row.state].text} {_MEANINGS[row.state]}", MARKS[row.state].tone),
-                row.failure or "",
-                count(len(row.run_ids), "run") if row.run_ids else "r measures it",
-                f"last at {short_name(row.commit)}" * bool(row.commit),
-                (f"{row.plan.name} in {row.source}", "dim"),
-            ]
+        coverage = self.answer[0]
+        title: list[Part] = [(work_name(row.workload), "strong"), row.plan.hardware or "any device", row.plan.kind]
+        facts: list[Part] = [
+            (f"{MARKS[row.state].text} {_MEANINGS[row.state]}", MARKS[row.state].tone),
+            row.failure or "",
+            count(len(row.run_ids), "run") if row.run_ids else "r measures it",
+            f"last at {short_name(row.commit)}" * bool(row.commit),
+            (f"{row.plan.name} in {row.source}", "dim"),
+        ]
         counts = [(state, number) for state, number in coverage.counts.items() if number]
         bars = [Bar(f"{_MEANINGS[s]} {MARKS[s].text}", n, f"{n:,}", MARKS[s].tone) for s, n in counts]
         self.preview.describe(title, [*facts, *((note, "doubt") for note in coverage.notes)])
@@ -101,6 +99,9 @@ class CoverageView(ListedView[Answer, GridRow]):
 
     def subject(self) -> Series | None:
         return Series(*self._plan.workload, "", "") if self._plan else None
+
+    def launch(self, subject: Series | None) -> tuple[Launch | None, str]:
+        return self.scope.database.plan_launch(plan) if (plan := self._plan) else (None, "")
 
     def action_enter(self) -> None:
         from perfdb.tui.views.run import RunView

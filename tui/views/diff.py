@@ -20,7 +20,7 @@ from perfdb.text import count, shorten
 from perfdb.tui.dialogs.prompts import Confirm
 from perfdb.tui.dialogs.sides import Sides, choose_sides
 from perfdb.tui.keys import key
-from perfdb.tui.names import brief_unit, metric_title, row_names, work_title
+from perfdb.tui.names import brief_unit, caption, row_names
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, flag, tell
 from perfdb.tui.views.acts import accept
@@ -117,7 +117,7 @@ class DiffView(SeriesView[Answer, ComparisonRow]):
             heaps = partial(draw_heaps, self._heaps(found, item), item.series.unit)
             return [(heaps, None), self.history_figure(item.series, place)]
 
-        self.preview.describe([(work_title(item.series), "strong"), metric_title(item.series)], facts)
+        self.preview.describe(caption(item.series), facts)
         self.preview.load((item.series, found.base, found.head), charts)
 
     def words(self) -> list[str]:

@@ -27,7 +27,7 @@ from perfdb.tui.widgets.grid import Grid
 from perfdb.tui.widgets.preview import Charted
 from perfdb.tui.widgets.rows import Row, Rows
 
-_MEANINGS = {"not run": "not run", "ruled out": "breaks a constraint", "older": "from an older commit"}
+_MEANINGS = {"ruled out": "breaks a constraint", "older": "from an older commit"}
 
 Answer = tuple[Matrix, Rows[MatrixRow]]
 
@@ -47,7 +47,7 @@ class HardwareView(SeriesView[Answer, MatrixRow]):
     ]
 
     def __init__(self, scope: Scope) -> None:
-        self._grid: Grid[MatrixRow] = Grid()
+        self._grid: Grid[MatrixRow] = Grid(lambda row, at: row.cells[at].state != "not run")
         super().__init__(scope, self._grid, plots=2)
         self._grid.is_marked = lambda row: any(c.standing and c.standing.series in scope.marks for c in row.cells)
         self._metric: str | None = None
@@ -159,10 +159,14 @@ def _rows(matrix: Matrix) -> Rows[MatrixRow]:
         numbers = {at: cell.value for at, cell in enumerate(row.cells, 1)}
         named = f"{name} ({scale.label})" if len(units) > 1 and scale.label else name
         rows.append(Row(row.work, row, [named, *cells], numbers))
-    rows.sort(key=lambda row: sum(cell.state != "not run" for cell in row.item.cells) < 2)
+    rows.sort(key=lambda row: (_device_count(row.item) < 2, row.item.cells[0].state == "not run"))
     found = Rows(columns, rows)
     found.shared = list(units) if len(units) == 1 else []
     return found
+
+
+def _device_count(row: MatrixRow) -> int:
+    return sum(cell.state != "not run" for cell in row.cells)
 
 
 def _overlaid(row: MatrixRow, chosen: Cell) -> list[Series]:

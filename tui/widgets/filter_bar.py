@@ -33,7 +33,7 @@ class FilterBar(Vertical):
     def __init__(self, scope: Scope) -> None:
         super().__init__()
         example = "bert hw:h100 batch>=8 -metric:memory"
-        self.input = Input(scope.where, placeholder=example, compact=True, select_on_focus=False)
+        self.input = Input(placeholder=example, compact=True, select_on_focus=False)
         self.input.cursor_blink = False
         self._scope, self._hint = scope, Paragraph()
         self._problem, self._offers = "", ""
@@ -42,6 +42,9 @@ class FilterBar(Vertical):
 
     def compose(self) -> ComposeResult:
         yield from (self._hint, Horizontal(Label("/"), self.input))
+
+    def on_mount(self) -> None:
+        self.put(self._scope.where)
 
     def complain(self, problem: str) -> None:
         self._problem = problem

@@ -1,5 +1,7 @@
 """A table whose cursor is one cell. Its first column stays in place, and the others scroll sideways."""
 
+from collections.abc import Callable
+
 from textual.strip import Strip
 
 from perfdb.tui.widgets.rows import Rows
@@ -10,9 +12,22 @@ _WIDEST_CELL = 24
 
 
 class Grid(Table[T]):
-    column = 0
-    """Counted from the first after the name."""
-    _first = 0
+    """The cursor keeps to cells that hold something, so that a sparse grid is never a screen of blanks."""
+
+    def __init__(self, holds: Callable[[T, int], bool]) -> None:
+        """`holds` tells whether a row has anything in a column."""
+        super().__init__()
+        self.column = 0
+        """Counted from the first after the name."""
+        self._holds, self._first = holds, 0
+
+    def place_cursor(self, index: int) -> None:
+        super().place_cursor(index)
+        self.column = min(self._filled(), key=lambda column: abs(column - self.column), default=0)
+
+    def _filled(self) -> list[int]:
+        item = self.current
+        return [] if item is None else [at for at in range(len(self.contents.columns) - 1) if self._holds(item, at)]
 
     def show(self, contents: Rows[T], *, from_top: bool = False) -> None:
         """The cursor stays under its title."""
@@ -51,10 +66,11 @@ class Grid(Table[T]):
     def clicked(self, x: int, *, in_heading: bool) -> None:
         column = self.column_at(x)
         super().clicked(x, in_heading=in_heading)
-        self.column = column - 1 if column else self.column
+        self.column = column - 1 if column and not in_heading else self.column
 
     def action_column(self, direction: int) -> None:
-        self.column = max(0, min(self.column + direction, len(self.contents.columns) - 2))
+        onward = (at for at in self._filled()[::direction] if (at - self.column) * direction > 0)
+        self.column = next(onward, self.column)
         self.refresh()
         self.post_message(Moved())
 

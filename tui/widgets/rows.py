@@ -75,10 +75,11 @@ class Rows(Generic[T]):
     def widths(self, room: int) -> dict[int, int]:
         """By column, for those that are kept. Columns of one rank are dropped together."""
         widths = {i: min(width, room) for i, width in self.natural.items()}
+        lead = self._lead * (1.4 if room >= _ROOMY else 1)
         name = next((i for i in widths if self.columns[i].shrinks), None)
 
         def capped(cap: int) -> dict[int, int]:
-            caps = {i: round(cap * self._lead) if i == name else cap for i in widths if self.columns[i].shrinks}
+            caps = {i: round(cap * lead) if i == name else cap for i in widths if self.columns[i].shrinks}
             return {i: min(width, caps.get(i, width)) for i, width in widths.items()}
 
         def excess(cap: int) -> int:
