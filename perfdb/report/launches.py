@@ -49,7 +49,9 @@ def suite_sheet(suite: Suite) -> Sheet:
     lines: list[str] = []
     for record in suite.records():
         folder = os.path.relpath(record["folder"])
-        lines += [""] * bool(lines) + [f"# {record['name']}" + f", in {folder}" * (folder != ".")]
+        place = f", in {record['folder'] if folder.startswith('..') else folder}" * (folder != ".")
+        device = f", on {record['hardware']}" * bool(record["hardware"])
+        lines += [""] * bool(lines) + [f"# {record['name']}{device}{place}"]
         lines += filter(None, (record["setup"], record["command"]))
     return [Verbatim(lines)]
 

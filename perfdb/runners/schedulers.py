@@ -1,4 +1,4 @@
-"""Slurm, PBS Pro and LSF through PSI/J, which writes the scripts and submits them. Needs the `cluster` extra.
+"""Slurm, PBS Pro and LSF through PSI/J, which writes the directives and submits the jobs. Needs the `cluster` extra.
 
 PSI/J's own polling fails every job on a status that it does not know, so statuses are asked for and read here.
 """
@@ -6,6 +6,7 @@ PSI/J's own polling fails every job on a status that it does not know, so status
 import io
 import json
 import re
+import shlex
 import subprocess
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -65,8 +66,11 @@ class _Mended(BatchSchedulerExecutor):
         job.spec.resources = None  # PSI/J has filled in defaults, which would contradict the directives given here.
         script = io.StringIO()
         self.generator.generate_submit_script(job, context, script)  # type: ignore[attr-defined]
-        first, *rest = [line for line in script.getvalue().split("\n") if line.strip()]
-        submit_file.write("".join(f"{line}\n" for line in (first, *self.switches, *rest)))
+        directives = [line for line in script.getvalue().split("\n") if line.startswith("#")]
+        # PSI/J's own commands break on a path with a space in it.
+        command = shlex.join([str(job.spec.executable), *map(str, job.spec.arguments or ())])
+        start = f"exec {command} 2>>{shlex.quote(str(job.spec.stderr_path))}"
+        submit_file.write("".join(f"{line}\n" for line in (*directives, *self.switches, start)))
 
 
 class _Slurm(_Mended, SlurmJobExecutor):

@@ -44,7 +44,7 @@ class Suite(Answer):
         return [
             {"name": launch.variant["name"], "benchmark": launch.benchmark, "params": dict(launch.params)}
             | {"folder": launch.folder, "command": shown_command(launch), "setup": launch.build_command}
-            | {"timeout": launch.timeout}
+            | {"hardware": launch.hardware, "timeout": launch.timeout}
             for launch in self.launches
         ]
 

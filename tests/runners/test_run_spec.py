@@ -127,6 +127,14 @@ def test_a_command_gets_no_shell_and_is_prepared_only_when_asked(cli, folder, mo
     assert (folder / "work/prepared").exists()
 
 
+def test_each_entrys_requirements_are_installed_just_before_it_runs(cli, write, folder, monkeypatch):
+    write("bin/python3", '#!/bin/sh\necho "$@" >> calls\n').chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}/bin", prepend=":")
+    write("benchmarks.yml", "".join(f"{n}: {{cmd: python3 {n}.py, requirements_path: {n}.txt}}\n" for n in "ab"))
+    cli("run", "spec", "--install-requirements")
+    assert (folder / "calls").read_text() == "-m pip install -r a.txt\na.py\n-m pip install -r b.txt\nb.py\n"
+
+
 def test_each_fault_is_a_failed_run_and_the_suite_goes_on(cli, write, folder):
     rule = "data: {throughput: {regexp: 'rate (\\S+)'}}"
     entries = {"slow": "sleep 60\n  timeout: 0.2", "absent": "no-such-program", "silent": "echo", "fine": "echo rate 4"}
@@ -147,6 +155,20 @@ def test_each_fault_is_a_failed_run_and_the_suite_goes_on(cli, write, folder):
 def test_mpirun_multiplies_the_throughput(db, write):
     write("benchmarks.yml", "net:\n  cmd: echo mpirun --np 4 rate 5\n  data: {throughput: {regexp: 'rate (\\S+)'}}\n")
     assert row_of(db.run(*db.spec_suite().launches, runs=1).records())["value"] == 20
+
+
+@pytest.mark.parametrize("rule", ["", "data: {throughput: {regexp: 'throughput: (\\S+)'}}"])
+def test_a_run_is_an_ipus_only_under_the_sdk(db, write, monkeypatch, rule):
+    write("printed", "Graph compilation: 100%\nthroughput: 8 samples/sec\n")
+    write("benchmarks.yml", f"net_pod4:\n  cmd: cat printed\n  {rule}\n")
+
+    def is_ipu():
+        return row_of(db.run(*db.spec_suite().launches, runs=1).records())["hardware"] == "IPU"
+
+    monkeypatch.delenv("POPLAR_SDK_ENABLED", raising=False)
+    assert not is_ipu()
+    monkeypatch.setenv("POPLAR_SDK_ENABLED", "/opt/sdk-3.1/poplar")
+    assert is_ipu()
 
 
 def test_a_spec_is_compared_across_commits(cli, git, write):

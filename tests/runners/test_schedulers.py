@@ -5,7 +5,9 @@ import os
 import sys
 
 import pytest
+from workloads import COMMAND, commit_costs, row_of
 
+import perfdb
 from perfdb.runners.cluster_request import wall_seconds
 from perfdb.runners.schedulers import Status, lsf_statuses, pbs_statuses, slurm_statuses
 
@@ -66,6 +68,23 @@ def test_a_job_that_is_refused_at_a_limit_fails_and_the_others_go_on(db, program
     launches = [db.command_launch(["true"], benchmark=name) for name in ("one", "two")]
     report = db.run(*launches, runs=1, cluster=db.cluster("slurm"))
     assert [one.failure for one in report.outcomes] == [None, "never started: slurm refused the job: limit reached"]
+
+
+def test_the_projects_path_may_have_spaces_and_quotes(program, write):
+    program("sbatch", 'bash "$1"; echo 5')
+    program("squeue", "echo '5|COMPLETED|None'")
+    with perfdb.open(folder=write("Ann's $work/file", "").parent) as db:
+        report = db.run(db.command_launch(["true"], benchmark="job"), runs=1, cluster=db.cluster("slurm"))
+    assert [one.failure for one in report.outcomes] == [None]
+
+
+def test_a_suspect_from_a_cluster_is_confirmed_there(cli, git, program, folder):
+    commit_costs(git, [1, 1.3])
+    program("sbatch", 'echo >> submitted; bash "$1"; echo 5')
+    program("squeue", "echo '5|COMPLETED|None'")
+    cli("run", "command", "--scheduler", "slurm", "--commit", "HEAD~..HEAD", "--runs", 1, *COMMAND)
+    done = cli("compare", "--commit", "HEAD~..HEAD", "--where", "metric=throughput", "--confirm", "--format", "json")
+    assert (row_of(done.rows)["confirmed"], (folder / "submitted").read_text()) == (True, "\n\n")
 
 
 def test_a_failed_setup_is_one_failed_run(db, program):

@@ -121,6 +121,11 @@ def _runs(process: _Process, document: Document) -> list[Run]:
         failed = Run(failure=f"setup failed: {str(failure).removeprefix('crashed: ')}", failure_line=failure_line)
         return _in_context([failed], process) if failure else []
     printed = [_run_by_spec(process, document)] if process.is_read_by_spec else _printed_runs(process, document)
+    # A spec runs on any hardware. Without the SDK that the harness insists on, Poplar's lines are only quoted.
+    if "variant" in process.header and "env.sdk_version" not in process.header:
+        printed = [
+            replace(run, backend="", hardware=None) if run.hardware == platform.HARDWARE else run for run in printed
+        ]
     if not printed and not failure:
         seen = f" It shows a fault ({process.crash.reason}), though the exit code is 0." * bool(process.crash.reason)
         document.warn(f"no known format finds a result in the output, so only time and memory are kept.{seen}")
