@@ -1,7 +1,7 @@
 """One file, from bytes to records that are ready to store."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from perfdb.ingest.decoding import is_binary
 from perfdb.ingest.document import Document
 from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.finding import Found, unreadable
-from perfdb.ingest.format import Format
+from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.normalising import normal_plan, normal_run
 from perfdb.ingest.registry import formats_with
 from perfdb.ingest.rules.formats import is_rule_file
@@ -24,6 +24,7 @@ from perfdb.text import plain
 
 UNRECOGNISED = "no known format"
 _BATCH_RUNS = 2000
+_SEARCHED_FOR_RIVALS = 2**23
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,8 +83,28 @@ def read_document(document: Document, task: Task) -> Reading | Passed:
         if owns:
             owners.append(format)
             if reading := _read_as(format, document, task):
-                return reading
+                return reading if forced else _with_rivals_noted(reading, format, document)
     return Passed(_why_nothing(document, found.path, owners), found.location)
+
+
+def _with_rivals_noted(reading: Reading, owner: Format, document: Document) -> Reading:
+    """A job's log may hold the output of two tools. One format reads a file, so the user is told what is left."""
+    if owner.priority != Priority.NORMAL or document.size > _SEARCHED_FOR_RIVALS:
+        return reading
+    source, taken = reading.source, _result_lines(run for batch in reading.batches for run in batch)
+    notices = list(source.warnings)
+    for rival in document.formats[document.formats.index(owner) + 1 :]:
+        with suppress(ReadError), _net(""):
+            if rival.priority == owner.priority and rival.recognise(document):
+                lines = _result_lines(run for run in rival.parse(document) if isinstance(run, Run))
+                if lines and lines.isdisjoint(taken):
+                    advice = f"which was not read. Give it a file of its own, or ingest with --as {rival.name} --again."
+                    notices.append(Notice(source.path, f"it also holds {rival.name} output, {advice}", min(lines)))
+    return replace(reading, source=replace(source, warnings=notices))
+
+
+def _result_lines(runs: Iterable[Run]) -> set[int]:
+    return {result.line for run in runs for result in run.results if result.line}
 
 
 def _read_as(format: Format, document: Document, task: Task) -> Reading | None:
@@ -110,7 +131,7 @@ def _read_as(format: Format, document: Document, task: Task) -> Reading | None:
         format=format.name,
         modified=found.modified,
         place=task.surroundings.place | ({"filed as": filed_as} if filed_as else {}),
-        side_files=document.side_files.asked,
+        side_files=dict(document.side_files.asked),
         warnings=[*warnings, *(Notice(found.path, message) for message in filler.conflicts.values())],
     )
     return Reading(source, chunks, batches, list(map(words.renamed, plans)))

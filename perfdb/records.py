@@ -10,6 +10,8 @@ Better = Literal["higher", "lower"]
 Param = str | int | float | bool
 Params = Mapping[str, Param]
 Record = TypeVar("Record")
+WAS = "was."
+"""Starts the field of an Edit that keeps what another edit replaced."""
 
 
 class Origin(StrEnum):

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 import zstandard
-from logs import row, steps, tarred
+from logs import proof_point, row, steps, tarred
 from parsing import SAMPLES
 
 from perfdb.times import iso_time, parse_time
@@ -147,3 +147,25 @@ def test_a_side_file_is_not_reported_as_holding_nothing(db, folder, write):
 def test_strict_fails_on_a_folder_with_no_files(cli, folder):
     (folder / "logs").mkdir()
     assert (cli("ingest", "logs").code, cli("ingest", "logs", "--strict").code) == (0, 1)
+
+
+def test_a_second_tools_output_in_one_log_is_pointed_out_and_can_be_read_too(db, write):
+    write("job.log", proof_point() + (SAMPLES / "bmrt-test/lanenet.log").read_text())
+    (warning,) = db.ingest("job.log").warnings
+    assert "also holds groqflow output" in warning.message
+    db.ingest("job.log", format="groqflow", again=True)
+    assert {found["backend"] for found in db.export()} >= {"bmruntime", "groqflow"}
+
+
+def test_rows_that_bring_one_id_for_different_runs_lose_none(db, write):
+    write("rows.jsonl", [row(value, run="0123456789abcdef") for value in (1, 2, 1)])
+    db.ingest("rows.jsonl")
+    assert [found["value"] for found in db.export()] == [1, 2]
+
+
+def test_reingest_renames_the_metric_of_a_run_that_brought_its_id(cli, write):
+    write("rows.jsonl", [row(run="0123456789abcdef")])
+    cli("ingest", "rows.jsonl")
+    write("perfdb.yaml", "aliases: {metric: {latency: latency_mean}}")
+    cli("reingest")
+    assert [found["metric"] for found in cli("list", "--format", "json").rows] == ["latency_mean"]

@@ -152,8 +152,10 @@ class Admission:
             self.summary.count_new(runs, source.path)
             self.writer.add_runs([StoredRun(run, source_id, run.key is not None) for run in runs])
             return
+        runs = succession.told_apart(runs)
         stored = self._by_id(runs)
-        clashes = {run.id for run in runs if run.id in stored and self._is_another(run, stored[run.id], source)}
+        others = {id: old for id, old in stored.items() if not (predecessors and old.source_id == source_id)}
+        clashes = {run.id for run in runs if run.id in others and self._is_another(run, others[run.id], source)}
         if clashes := clashes | (set() if predecessors else self._removed_from_another_file(runs, source)):
             runs = [replace(run, id=derived_id(run.id, source.digest)) if run.id in clashes else run for run in runs]
             stored = self._by_id(runs)

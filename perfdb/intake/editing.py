@@ -5,10 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from perfdb.ingest.context import origin_of, value_of, with_values
-from perfdb.records import Alias, Commit, Edit, Origin, Param, Run
+from perfdb.records import WAS, Alias, Commit, Edit, Origin, Param, Run
 
-WAS = "was."
-"""Starts the field of a record that keeps what an edit replaced."""
 WAS_FROM = "was.from."
 """Likewise where the replaced value had been learnt."""
 UNDONE = "was.undone"

@@ -10,12 +10,12 @@ from perfdb.filters import Term, parse_filter
 from perfdb.git import check_is_one_commit
 from perfdb.hardware import device_name, is_class
 from perfdb.ingest.context import origin_of, value_of
-from perfdb.intake.editing import EXPORTED, UNDONE, WAS, WAS_FROM, by_run, edited, standing
+from perfdb.intake.editing import EXPORTED, UNDONE, WAS_FROM, by_run, edited, standing
 from perfdb.params import given_params
 from perfdb.project import Project
 from perfdb.queries.export import chosen_runs
 from perfdb.queries.selection import ROW_STATES, Selection
-from perfdb.records import Alias, Commit, Edit, Origin, Param, Run
+from perfdb.records import WAS, Alias, Commit, Edit, Origin, Param, Run
 from perfdb.store.writer import Writer
 from perfdb.stored import StoredRun, run_number
 from perfdb.text import plain

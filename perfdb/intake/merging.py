@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from perfdb.errors import DatabaseError
 from perfdb.ingest.identity import derived_id
-from perfdb.intake.editing import by_run, edited, renamed
+from perfdb.intake.editing import EXPORTED, by_run, edited, renamed
 from perfdb.intake.kinship import find_kin
 from perfdb.intake.pipeline import Progress
 from perfdb.intake.reconciling import reconciled
@@ -81,6 +81,11 @@ class _Merge:
 
     def _take_removals(self) -> None:
         removals = [edits for edits in self._their_edits.values() if any(edit.field == "removed" for edit in edits)]
+        for old in self._ours.runs(run_number(edits[0].run) for edits in removals if _was_of_a_file(edits)):
+            source = self._ours.sources([old.source_id])[old.source_id]
+            chunks = _Chunks(self._ours, source.source.digest) if source.kept else None
+            if not old.portable and not find_kin(self._theirs, replace(source.source, location=""), chunks):
+                self._move(old, derived_id(old.run.id, source.source.digest))
         self._ours.add_edits([edit for edits in removals for edit in edits])
         gone = self._ours.runs(run_number(edits[0].run) for edits in removals)
         self._ours.remove_runs([run_number(old.run.id) for old in gone])
@@ -101,11 +106,16 @@ class _Merge:
             source_id = self._ours.put_source(source, chunks, kin.stored.id if kin else None)
             self._ours.put_plans(source_id, [plan for plan, _ in self._theirs.plans(stored.id)])
         numbers = [header.run_number for header in self._theirs.headers_from([stored.id])]
-        successors = self._successors(source_id, numbers, theirs_leads) if kin else {}
+        successors = self._successors(source_id, numbers, theirs_leads) if kin else self._spared(source.digest, numbers)
         for page in _pages(self._theirs, numbers):
             self._take_runs(page, source_id, successors)
         if self._refused:
             self._ours.forget_bytes_if_unused(source_id)
+
+    def _spared(self, digest: str, numbers: Sequence[int]) -> dict[str, str]:
+        """For a file that is new here: a removal under one of its ids was of a run in a file that only starts alike."""
+        removed = [run_number(id) for id, edits in by_run(self._ours.edits(numbers)).items() if _was_of_a_file(edits)]
+        return {new.run.id: derived_id(new.run.id, digest) for new in self._theirs.runs(removed) if not new.portable}
 
     def _successors(self, source_id: int, numbers: Sequence[int], theirs_leads: bool) -> dict[str, str]:
         """A run that one side has only unfinished has two ids. Ours take the leading side's; theirs are returned."""
@@ -208,6 +218,11 @@ class _Merge:
 
     def _by_id(self, ids: Iterable[str]) -> dict[str, StoredRun]:
         return {old.run.id: old for old in self._ours.runs(map(run_number, ids))}
+
+
+def _was_of_a_file(edits: Sequence[Edit]) -> bool:
+    """Whether they remove a run whose id came from its source's bytes."""
+    return any(edit.field == "removed" and edit.value != EXPORTED for edit in edits)
 
 
 def _rank(stored: StoredSource) -> tuple[object, ...]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from perfdb.hardware import is_class
 from perfdb.ingest.context import Value, context_keys, origin_of, value_of, with_values
+from perfdb.ingest.identity import derived_id
 from perfdb.records import Origin, Run
 from perfdb.store.packing import pack
 
@@ -82,6 +83,17 @@ def fullness(run: Run) -> tuple[int, ...]:
     """Ranks the accounts that several files give of one run."""
     samples = sum(len(result.samples) for result in run.results)
     return run.failure != "cut off", len(run.results), samples, len(run.env)
+
+
+def told_apart(runs: Sequence[Run]) -> list[Run]:
+    """Rows may bring one id for runs that differ. The later ones then get ids of their own; true repeats keep it."""
+    first: dict[str, Run] = {}
+    found = []
+    for run in runs:
+        earlier = first.setdefault(run.id, run) if run.key == run.id else run
+        differs = earlier is not run and not (same_values(earlier, run) and earlier.hardware == run.hardware)
+        found.append(run.but(id=(id := derived_id(run.id, run.line)), key=id) if differs else run)
+    return found
 
 
 def same_values(one: Run, other: Run) -> bool:

@@ -4,10 +4,9 @@ from collections import defaultdict
 
 import orjson
 
-from perfdb.records import Param
+from perfdb.records import WAS, Param
 from perfdb.store.reader import Reader
 
-_WAS = "was."
 """Starts the field of a record that keeps what an edit replaced."""
 
 Trail = tuple[tuple[float, str, Param | None], ...]
@@ -19,9 +18,9 @@ def trails(reader: Reader) -> set[tuple[int, Trail]]:
     rows = reader.connection.rows(
         "SELECT r.workload_id, e.run_number, e.time, e.field, e.value FROM edits e "
         "JOIN runs r ON r.number = e.run_number WHERE e.field LIKE ? ORDER BY e.time DESC, e.field",
-        [f"{_WAS}%"],
+        [f"{WAS}%"],
     )
     found = defaultdict(list)
     for workload_id, number, time, field, value in rows:
-        found[workload_id, number].append((time, field.removeprefix(_WAS), orjson.loads(value)))
+        found[workload_id, number].append((time, field.removeprefix(WAS), orjson.loads(value)))
     return {(workload_id, tuple(trail)) for (workload_id, _), trail in found.items()}

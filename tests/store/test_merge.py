@@ -90,3 +90,14 @@ def test_a_missing_database_or_a_dry_run_writes_nothing(cli, shards, folder):
     assert cli("merge", "a.db", "absent.db").code == 2
     assert cli("merge", "b.db", "--dry-run").out == "Would add 6 runs.\n"
     assert not (folder / ".perfdb").exists()
+
+
+@pytest.mark.parametrize("order", [("v1.db", "v2.db"), ("v2.db", "v1.db")])
+def test_a_removal_spares_the_run_of_a_file_that_only_starts_alike(cli, db, write, order):
+    for commit, value in (("v1", 1), ("v2", 2)):
+        write("rows.jsonl", [row(benchmark="steady"), row(value)])
+        cli("ingest", "rows.jsonl", "--commit", commit, "--db", f"{commit}.db")
+    cli("rm", "--where", "steady", "--yes", "--db", "v1.db")
+    for _ in range(2):
+        db.merge(*order)
+        assert [found["commit"] for found in db.export("steady")] == ["v2"]
