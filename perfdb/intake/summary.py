@@ -44,7 +44,7 @@ class IngestSummary:
     def count_new(self, runs: Sequence[Run], path: str) -> None:
         self._count(runs, path, 1)
         self.run_ids += [run.id for run in runs[: _MOST_IDS - len(self.run_ids)] if run.id not in self._keyed]
-        self._keyed |= {run.id: path for run in runs if run.key and run.key != run.id}
+        self._keyed |= {run.id: path for run in runs if run.key} if len(self._keyed) < _MOST_IDS * 10 else {}
         self.failed_runs += [_failure(run, path) for run in runs if run.failure is not None]
 
     def take_back(self, run: Run) -> bool:
