@@ -3,8 +3,11 @@
     python benchmarks/dashboard_speed.py [--db big.db]
 
 Without --db it builds a million results in 5,000 series. It opens the dashboard twice: the first search for change
-points is slow, shows its progress, and is kept. It exits with 1 if the second session misses a target. On a busy
-machine trust the processor time, which is that of the whole process and so includes work done in the background.
+points is slow, shows its progress, and is kept. Each key waits until the dashboard is idle, by when it has filled
+Browse, Diff and Hardware ahead.
+
+It exits with 1 if the second session misses a target. On a busy machine trust the processor time, which is that of the
+whole process and so includes work done in the background.
 """
 
 import argparse
@@ -27,13 +30,13 @@ import psutil
 from perfdb.text import ESCAPES
 
 FIRST_PAINT, KEY, VIEW, MEGABYTES = 1.5, 0.05, 0.3, 300
-_PATIENCE, _QUIET = 600, 0.4
+_PATIENCE, _QUIET = 600, 0.7
 _TOUR = (
     ("Browse", "2", "latest"),
     ("History", "\r", "◆ .* of "),
     ("Run", "\r", r"line \S+ of"),
     ("Diff", "3", r"verdict|Nothing changed"),
-    ("Hardware", "4", "benchmark"),
+    ("Hardware", "4", r"\d×|No series"),
     ("Scaling", "s", "curve|No throughput"),
     ("Coverage", "5", "measured|No plans"),
     ("Runs", "6", "status"),
@@ -79,7 +82,7 @@ class Session:
         return time.perf_counter(), sum(psutil.Process(self._child.pid).cpu_times()[:2])
 
     def _is_busy(self) -> bool:
-        return psutil.Process(self._child.pid).cpu_percent(0.1) > 15
+        return psutil.Process(self._child.pid).cpu_percent(0.6) > 8
 
     def _read(self, patience: float) -> bool:
         if not select.select([self._terminal], [], [], patience)[0]:

@@ -58,7 +58,8 @@ class User:
             busy = [worker for worker in self.app.workers if not worker.is_finished and worker.name != "launch"]
             queued = any(node.message_queue_size for node in (self.app, *self.app.screen.walk_children(with_self=True)))
             quiet = 0 if busy or queued else quiet + 1
-            while not all(worker.is_finished for worker in busy):
+            # A worker that is cancelled before it starts never counts as finished.
+            while not all(worker.is_finished or worker.is_cancelled for worker in busy):
                 await asyncio.sleep(0.005)
 
     @property
@@ -92,4 +93,4 @@ async def dashboard(location=None, size=(110, 30), **options):
 
 
 def driven(test):
-    return wraps(test)(lambda **fixtures: asyncio.run(test(**fixtures)))
+    return wraps(test)(lambda **fixtures: asyncio.run(asyncio.wait_for(test(**fixtures), 180)))

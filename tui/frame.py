@@ -35,10 +35,11 @@ class Frame(Screen[None]):
                        content-align: center middle; text-align: center; display: none; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        *(Binding(str(index + 1), f"view({index})") for index in range(len(VIEWS))),
+        *(Binding(str(index + 1), f"view({index})", priority=True) for index in range(len(VIEWS))),
         Binding("tab,shift+tab", "stay"),
-        key("slash", "filter", "Filter", "Filter; it is kept from view to view"),
-        key("escape", "back", "Back", "Go back, or clear the filter"),
+        key("slash", "filter", "Filter", "Filter; it is kept from view to view", at_once=True),
+        key("escape", "back", "Back", "Go back, or clear the filter", at_once=True),
+        Binding("enter", "keep_filter", priority=True),
     ]
 
     def __init__(self, scope: Scope) -> None:
@@ -65,17 +66,25 @@ class Frame(Screen[None]):
         self._cramped.display = size.width < _LEAST_WIDTH or size.height < _LEAST_HEIGHT
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "keep_filter":
+            return self.focused is self.filter_bar.input
         if action == "back":
-            return len(self.stack) > 1 or self.filter_bar.input.has_focus or bool(self.filter_bar.input.value)
+            return len(self.stack) > 1 or self.focused is self.filter_bar.input or bool(self.filter_bar.input.value)
         return bool(self.view and self.view.filtered) if action in ("filter", "values") else True
 
-    async def action_view(self, index: int) -> None:
+    async def mounted_view(self, index: int) -> View[Any]:
+        """A new one is hidden."""
         if index not in self.numbered:
             module = import_module(f"perfdb.tui.views.{VIEWS[index].lower()}")
             self.numbered[index] = getattr(module, f"{VIEWS[index]}View")(self.scope)
         view = self.numbered[index]
         if view.parent is None:
+            view.display = False
             await self._stage.mount(view)
+        return view
+
+    async def action_view(self, index: int) -> None:
+        view = await self.mounted_view(index)
         opened, self.stack = self.stack[1:], [view]
         self.bar.light(index)
         self._show_top()
@@ -91,8 +100,8 @@ class Frame(Screen[None]):
 
     async def action_back(self) -> None:
         """Leave the filter, else the view on top, else clear the filter."""
-        if self.filter_bar.input.has_focus:
-            self.on_input_submitted()
+        if self.focused is self.filter_bar.input:
+            self.action_keep_filter()
         elif len(self.stack) > 1:
             left = self.stack.pop()
             self._show_top()
@@ -110,9 +119,9 @@ class Frame(Screen[None]):
 
     def set_filter(self, text: str) -> None:
         self.filter_bar.put(text)
-        self.on_input_submitted()
+        self.action_keep_filter()
 
-    def on_input_submitted(self) -> None:
+    def action_keep_filter(self) -> None:
         self.on_filter_bar_changed()
         self._focus_view()
 
@@ -120,6 +129,7 @@ class Frame(Screen[None]):
         if self.scope.where != (where := self.filter_bar.input.value.strip()):
             self.scope.where = where
             if self.view:
+                self.filter_bar.display |= self.view.filtered and bool(where)
                 self.view.reload()
 
     def on_answered(self, message: Answered) -> None:

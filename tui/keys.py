@@ -21,14 +21,17 @@ _SPELLINGS = {
 }
 
 
-def key(keys: str, action: str, hint: str, meaning: str, *, shown: str | None = None) -> Binding:
-    """With a hint it stands in the key bar, and with a meaning in the help and the palette."""
-    return Binding(keys, action, hint or meaning, show=bool(hint), key_display=shown, tooltip=meaning)
+def key(keys: str, action: str, hint: str, meaning: str, *, at_once: bool = False) -> Binding:
+    """With a hint it stands in the key bar, and with a meaning in the help and the palette.
+
+    One that acts at once does so before the next key is routed, which matters where it moves the focus.
+    """
+    return Binding(keys, action, hint or meaning, show=bool(hint), priority=at_once, tooltip=meaning)
 
 
 def spelled(binding: Binding) -> str:
     first = binding.key.split(",")[0]
-    return binding.key_display or _SPELLINGS.get(first, first)
+    return _SPELLINGS.get(first, first)
 
 
 def keys_of(node: DOMNode) -> Iterator[Binding]:

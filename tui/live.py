@@ -15,6 +15,9 @@ from perfdb.tui.views.base import Open, Start
 _POLL_SECONDS = 0.5
 """Also how often a launch's progress is drawn: more often would disturb its timings."""
 _NEWS_SECONDS = 30
+_DEAR_VIEWS = ("Browse", "Diff", "Hardware")
+LARGE = 10_000
+"""Results. With fewer, every view fills at once."""
 
 
 class LiveFrame(Frame):
@@ -93,8 +96,16 @@ class LiveFrame(Frame):
         self.describe()
         if self.view:
             self.view.freshen()
+            self.call_later(self._prepare_next)
         else:
             self.call_later(self._open_first)
+
+    async def _prepare_next(self) -> None:
+        """In a large database, the dear views are filled one by one while nothing else is going on."""
+        waiting = [index for index in map(VIEWS.index, _DEAR_VIEWS) if index not in self.numbered]
+        is_large = self._overview and self._overview.results >= LARGE
+        if waiting and is_large and not self.scope.job and all(worker.is_finished for worker in self.workers):
+            (await self.mounted_view(waiting[0])).freshen()
 
     async def _open_first(self) -> None:
         """With fewer than two commits nothing can have changed, so there Browse comes first."""

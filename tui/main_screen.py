@@ -110,7 +110,9 @@ class MainScreen(LiveFrame):
 
         def write(name: str | None) -> None:
             if name:
-                self.scope.ask(self, lambda: export(*view.laid_out(answer), name), written, lane="act")
+                self.scope.ask(
+                    self, lambda: export(*view.laid_out(answer), name), written, lane="act", topic=f"export {name}"
+                )
 
         title = "Export to a file whose name ends in .csv, .md or .json"
         self.app.push_screen(Prompt(title, "Export", value=f"{view.label.lower()}.csv"), write)

@@ -20,10 +20,10 @@ if TYPE_CHECKING:
     from perfdb.tui.job import Job
 
 T = TypeVar("T")
-Lane = Literal["view", "detail", "watch", "act", "launch"]
+Lane = Literal["view", "detail", "watch", "act", "write", "launch"]
 """Each has threads of its own, so that a slow query holds up neither the polling nor a page of a log."""
 
-_THREADS: dict[Lane, int] = {"view": 2, "detail": 1, "watch": 1, "act": 1, "launch": 1}
+_THREADS: dict[Lane, int] = {"view": 2, "detail": 1, "watch": 1, "act": 1, "write": 1, "launch": 1}
 """Few, since each has a connection with a cache of its own."""
 
 

@@ -24,6 +24,16 @@ async def test_the_filter_is_kept_across_views_and_a_bad_term_keeps_the_rows(nig
 
 
 @driven
+async def test_keys_that_arrive_in_one_burst_go_where_they_were_meant(nightly):
+    async with dashboard() as user:
+        for key in ("2", "slash", *"cedar", "enter"):
+            user.app.simulate_key(key)
+        await user.settle()
+        assert "/ cedar" in user.lines
+        assert "3 of 7 series" in user.text
+
+
+@driven
 async def test_tab_completes_keys_and_values_and_f_counts_them(nightly):
     async with dashboard() as user:
         await user.press("2", "slash")
@@ -55,6 +65,19 @@ async def test_new_results_appear_and_the_cursor_marks_scroll_and_filter_stay(db
         assert "+2 results" in user.lines[0]
         assert "61 of 62 series" in user.text
         assert user.lines[before].startswith("▌●net57")
+
+
+@driven
+async def test_views_that_were_filled_ahead_are_whole_and_follow_a_later_filter(nightly, monkeypatch):
+    monkeypatch.setattr("perfdb.tui.live.LARGE", 1)
+    async with dashboard() as user:
+        await user.until(lambda: len(user.app.main.numbered) == 4)
+        assert "✗ worse ×2" in user.cursor_row
+        await user.press("2")
+        assert "cedar b4" in user.text
+        await user.filter("birch")
+        await user.press("4")
+        assert user.cursor_row.startswith("▌ birch")
 
 
 @driven

@@ -18,9 +18,10 @@ from perfdb.report.sheet import Column, Sheet
 from perfdb.report.words import show_spread, work_name
 from perfdb.tui.dialogs.picker import pick
 from perfdb.tui.keys import key
-from perfdb.tui.names import row_names
+from perfdb.tui.names import brief_unit, row_names
 from perfdb.tui.palette import INKS, Part
 from perfdb.tui.scope import Scope, flag
+from perfdb.tui.views.base import NARROW
 from perfdb.tui.views.history import history_of
 from perfdb.tui.views.listed import SeriesView
 from perfdb.tui.widgets.grid import Grid
@@ -67,7 +68,7 @@ class HardwareView(SeriesView[Answer, MatrixRow]):
             partial(ask, best=self._best),
             ask,
         )
-        return matrix, _rows(matrix)
+        return matrix, _rows(matrix, narrow=self.app.size.width < NARROW)
 
     def present(self, answer: Answer) -> None:
         matrix, rows = answer
@@ -149,7 +150,7 @@ def _first_usable(*questions: Callable[[], Matrix]) -> Matrix:
     return questions[-1]()
 
 
-def _rows(matrix: Matrix) -> Rows[MatrixRow]:
+def _rows(matrix: Matrix, *, narrow: bool) -> Rows[MatrixRow]:
     """Work that ran on several devices comes first, since only it compares them."""
     columns = [Column("benchmark"), *(Column(device.name or "unknown", numeric=True) for device in matrix.devices)]
     scales, rows = [row_scale(row) for row in matrix.rows], []
@@ -157,7 +158,9 @@ def _rows(matrix: Matrix) -> Rows[MatrixRow]:
     for row, name, scale in zip(matrix.rows, row_names([row.work for row in matrix.rows]), scales, strict=True):
         cells = [cell_text(cell, scale, (0, 5 * bool(cell.ratio))) for cell in row.cells]
         numbers = {at: cell.value for at, cell in enumerate(row.cells, 1)}
-        named = f"{name} ({scale.label})" if len(units) > 1 and scale.label else name
+        named = (
+            f"{name} ({brief_unit(scale.label) if narrow else scale.label})" if len(units) > 1 and scale.label else name
+        )
         rows.append(Row(row.work, row, [named, *cells], numbers))
     rows.sort(key=lambda row: (_device_count(row.item) < 2, row.item.cells[0].state == "not run"))
     found = Rows(columns, rows)

@@ -21,6 +21,11 @@ class Grid(Table[T]):
         """Counted from the first after the name."""
         self._holds, self._first = holds, 0
 
+    @property
+    def gap(self) -> int:
+        """Titles hold spaces, so one would not part them."""
+        return 2
+
     def place_cursor(self, index: int) -> None:
         super().place_cursor(index)
         self.column = min(self._filled(), key=lambda column: abs(column - self.column), default=0)

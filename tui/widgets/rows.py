@@ -17,8 +17,8 @@ T = TypeVar("T")
 _COMFORTABLE, _TIGHT, _NARROWEST = 17, 9, 4
 """Names are cut to the first before a column is dropped, to the second before one of rank 1 is, and then further."""
 _ROOMY = 96
-READ_FROM_THE_START = ("device", "subject", "note", "command")
-"""The columns whose cells say most in their first words."""
+CUT_AT = {"device": 1.0, "subject": 1.0, "note": 1.0, "command": 1.0, "file": 0.0}
+"""By a column's title, where its cells are cut, as a share of their width: these say most at one end."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,11 +99,11 @@ class Rows(Generic[T]):
         return [row for _, row in known] + [row for key, row in keyed if not key]
 
 
-def fitted(text: str, width: int, *, right: bool = False, keep_end: bool = True) -> str:
-    """Exactly `width` cells: padded, or cut. The cut is in the middle, since names tend to differ at their ends."""
+def fitted(text: str, width: int, *, right: bool = False, cut_at: float = 0.5) -> str:
+    """Exactly `width` cells: padded, or cut. By default in the middle, since names tend to differ at their ends."""
     text = plain(text)
     if cell_len(text) > width:
-        head = width // 2 if keep_end else width - 1
+        head = min(int(width * cut_at), width - 1)
         text = f"{set_cell_size(text, head)}…{set_cell_size(text[::-1], width - head - 1)[::-1]}"
     padding = " " * (width - cell_len(text))
     return padding + text if right else text + padding

@@ -10,7 +10,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from perfdb.tui.widgets.rows import READ_FROM_THE_START, Row, Rows, fitted
+from perfdb.tui.widgets.rows import CUT_AT, Row, Rows, fitted
 from perfdb.tui.widgets.strips import strip_of
 
 T = TypeVar("T")
@@ -164,7 +164,7 @@ class Table(Lines, Generic[T]):
         for i, width in self.widths().items():
             text, tone = row.cell(i)
             column = self.contents.columns[i]
-            text = fitted(text, width, right=column.numeric, keep_end=column.title not in READ_FROM_THE_START)
+            text = fitted(text, width, right=column.numeric, cut_at=CUT_AT.get(column.title, 0.5))
             spans += self.cell_spans(text, tone, i, here)
         return strip_of(self, spans, base + self.get_component_rich_style("lines--cursor") if here else base)
 

@@ -18,7 +18,7 @@ def sources(
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
 ) -> None:
-    """List the ingested files, newest first, and why others were skipped.
+    """List the ingested files, and why others were skipped.
 
     \b
     Example:
@@ -35,7 +35,7 @@ def sources(
 
 
 def values(
-    key: Annotated[str, typer.Argument(help="A filter's key. Without one, the keys are listed.")] = "",
+    key: Annotated[str, typer.Argument(metavar="[KEY]", help="A filter's key. Without one, the keys are listed.")] = "",
     where: options.Where = None,
     ref: options.Ref = None,
     format: options.Format = OutputFormat.TABLE,
