@@ -2,24 +2,24 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from perfdb.ingest.numbers import NUMBER
 from perfdb.metrics import metric_name, percentile, qualified
 
 _RATE = r"(?:samples|sequences|images|sentences|examples) ?(?:/|per) ?s(?:ec(?:ond)?s?)?\b"
-THROUGHPUT = re.compile(
-    rf"(?P<measure>throughput) ?[:=][ \t]{{0,40}}(?P<value>{NUMBER}) ?(?P<unit>{_RATE})", re.IGNORECASE
+# Each pattern opens with a set of letters and not under IGNORECASE, which lets the search skip to those letters.
+_THROUGHPUT = re.compile(
+    rf"[tT](?<![^\W\d_].)(?i:hroughput ?[:=][ \t]{{0,40}}(?P<value>{NUMBER}) ?{_RATE})",
 )
 _LATENCY = re.compile(
-    rf"(?P<measure>latency)(?:[ _](?P<statistic>avg|mean|median|min|max|p\d\d(?:\.\d)?))? ?[:=][ \t]{{0,40}}"
-    rf"(?P<value>{NUMBER}) ?(?P<unit>[mun]?s|secs?|seconds)\b(?!/)",
-    re.IGNORECASE,
+    r"[lL](?<![^\W\d_].)(?i:atency(?:[ _](?P<statistic>avg|mean|median|min|max|p\d\d(?:\.\d)?))? ?[:=][ \t]{0,40}"
+    rf"(?P<value>{NUMBER}) ?(?P<unit>[mun]?s|secs?|seconds)\b(?!/))"
 )
 _SCORE = re.compile(
-    r"(?P<measure>loss|acc(?:uracy)?)(?:_(?P<phase>train|valid|val|eval|test))? ?[:=] {0,40}"
-    rf"(?P<value>{NUMBER})(?P<unit> ?%)?",
-    re.IGNORECASE,
+    r"(?P<measure>[lLaA](?<![^\W\d_].)(?i:(?<=l)oss|(?<=a)cc(?:uracy)?))"
+    rf"(?i:_(?P<phase>train|valid|val|eval|test))? ?[:=] {{0,40}}(?P<value>{NUMBER})(?: ?(?P<unit>%))?"
 )
 _WORD_BEFORE = re.compile(r"(?<![\w./-])([A-Za-z][\w-]{0,39}?)([ _])$")
 _PHASES = {
@@ -46,55 +46,65 @@ class Figure(NamedTuple):
     end: int
 
 
+def has_throughput(text: str) -> bool:
+    return _THROUGHPUT.search(text) is not None
+
+
 def throughputs(line: str) -> list[Figure]:
-    return [_speed(found, "throughput") for found in THROUGHPUT.finditer(line) if _starts_word(found)]
+    return [_speed(found, "throughput", "samples/s") for found in _THROUGHPUT.finditer(line)]
 
 
 def latencies(line: str) -> Iterator[Figure]:
-    for found in filter(_starts_word, _LATENCY.finditer(line)):
+    for found in _LATENCY.finditer(line):
         statistic = (found["statistic"] or "").lower()
         if statistic.startswith("p"):
-            yield _speed(found, percentile("latency", statistic[1:]))
+            yield _speed(found, percentile("latency", statistic[1:]), found["unit"])
         else:
-            yield _speed(found, f"latency{_STATISTICS.get(statistic, '')}")
+            yield _speed(found, f"latency{_STATISTICS.get(statistic, '')}", found["unit"])
 
 
 def scores(line: str) -> Iterator[Figure]:
-    for found in filter(_starts_word, _SCORE.finditer(line)):
-        word, joint = _word_before(found)
-        if word.startswith("grad"):  # gradient accumulation
-            continue
-        phase = (found["phase"] or word).lower()
-        if phase in _PHASES:
-            prefix = _PHASES[phase]
-        else:
-            prefix = f"{metric_name(word)}_" if word != "total" and (joint == "_" or word in ("mlm", "nsp")) else ""
-        measure = found["measure"].lower() if prefix and phase not in _PHASES else metric_name(found["measure"])
-        label = f"{word}{joint}{found['measure']}" if prefix and word else found["measure"]
-        yield Figure(prefix + measure, "", found["value"], (found["unit"] or "").strip(), label, False, found.end())
+    for found in _SCORE.finditer(line):
+        measure, phase, value, unit = found.groups("")
+        if names := _score_names(*_word_before(line, found.start()), measure, phase):
+            yield Figure(names[0], "", value, unit, names[1], False, found.end())
 
 
-def _speed(found: re.Match[str], metric: str) -> Figure:
-    word, joint = _word_before(found)
-    summary = word in _SUMMARY_WORDS or found.string.startswith(" (mean)", found.end())
-    label = found.string[found.start() : found.start("value")].rstrip(" \t:=")
+@lru_cache(maxsize=1024)
+def _score_names(word: str, joint: str, measure: str, phase: str) -> tuple[str, str] | None:
+    """The metric and the label."""
+    if word.startswith("grad"):  # gradient accumulation
+        return None
+    phase = (phase or word).lower()
+    if phase in _PHASES:
+        prefix = _PHASES[phase]
+    else:
+        prefix = f"{metric_name(word)}_" if word != "total" and (joint == "_" or word in ("mlm", "nsp")) else ""
+    name = measure.lower() if prefix and phase not in _PHASES else metric_name(measure)
+    return prefix + name, f"{word}{joint}{measure}" if prefix and word else measure
+
+
+def _speed(found: re.Match[str], metric: str, unit: str) -> Figure:
+    line, (start, end) = found.string, found.span()
+    word, joint = _word_before(line, start)
+    summary = word in _SUMMARY_WORDS or line.startswith(" (mean)", end)
+    label = line[start : found.start("value")].rstrip(" \t:=")
     subject = ""
     if word in _PHASES or word in _STATISTICS or word in _SUMMARY_WORDS:
         metric = f"{_PHASES.get(word, '')}{metric}{_STATISTICS.get(word, '')}"
         label = f"{word}{joint}{label}"
     elif joint == "_":
         metric, label = qualified(metric, word), f"{word}_{label}"
-    elif not _NO_SUBJECT.fullmatch(word):
+    elif word and not _NO_SUBJECT.fullmatch(word):
         subject = word
-    unit = "samples/s" if found.re is THROUGHPUT else found["unit"]
-    return Figure(metric, subject, found["value"], unit, label, summary, found.end())
+    return Figure(metric, subject, found["value"], unit, label, summary, end)
 
 
-def _starts_word(found: re.Match[str]) -> bool:
-    return not found.string[max(0, found.start() - 1) : found.start()].isalpha()
-
-
-def _word_before(found: re.Match[str]) -> tuple[str, str]:
+def _word_before(line: str, start: int) -> tuple[str, str]:
     """The word, and the space or underscore that joins it to the label."""
-    before = _WORD_BEFORE.search(found.string, max(0, found.start() - 41), found.start())
+    if start < 2 or line[start - 2] in ",:%| ":
+        return "", ""
+    # No word holds a space, so the search can begin at the last one.
+    earliest = max(0, start - 41)
+    before = _WORD_BEFORE.search(line, max(earliest, line.rfind(" ", earliest, start - 1)), start)
     return (before[1].lower(), before[2]) if before else ("", "")

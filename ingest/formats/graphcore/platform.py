@@ -5,14 +5,22 @@ import re
 BACKEND = "poplar"
 HARDWARE = "IPU"
 
-_MARKS = re.compile(
-    r"POPRUN \[[A-Z]\]|\[poptorch[:\]]|Graph compilation: |--> IPU \d|\bPO:(?:ENGINE|POPLAR)\b|Pop(?:lar|art) version:"
-    r"|poptorch_core\.Error|poplar_exception|popart_exception|Out of memory on tile|tensorflow/compiler/plugin/poplar"
-    r"|\bnum_ipus: \d"
-)
-_HINTS = ("POP", "op", "PO:", "IPU", "ipus", "Graph c", "on tile")
+_MARKS = {
+    "POPRUN [": r"POPRUN \[[A-Z]\]",
+    "poptorch": r"\[poptorch[:\]]|poptorch_core\.Error",
+    "Graph compilation: ": "",
+    "--> IPU ": r"--> IPU \d",
+    "PO:": r"\bPO:(?:ENGINE|POPLAR)\b",
+    "Poplar version:": "",
+    "Popart version:": "",
+    "poplar": "poplar_exception|tensorflow/compiler/plugin/poplar",
+    "popart_exception": "",
+    "Out of memory on tile": "",
+    "num_ipus: ": r"\bnum_ipus: \d",
+}
+"""Text that is cheap to look for, and a pattern where that text alone does not settle it."""
 
 
 def shows_ipu(text: str) -> bool:
     """Whether the text holds something that only Graphcore's software prints."""
-    return any(hint in text for hint in _HINTS) and _MARKS.search(text) is not None
+    return any(re.search(pattern, text) for hint, pattern in _MARKS.items() if hint in text)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.failures import CrashWatch
@@ -15,15 +16,15 @@ from perfdb.ingest.torn_lines import lines_and_whether_torn
 from perfdb.metrics import qualified
 from perfdb.records import Result, Run
 
-_STEP = re.compile(r"\b(?:step|iter(?:ation)?)[ :=]{1,8}(\d{1,12})(?![\d.])(?: ?/ ?(\d{1,12}))?", re.IGNORECASE)
-_EPOCH = re.compile(r"\bepochs?[ :=]{1,8}(\d{1,9})\b", re.IGNORECASE)
+_STEP = re.compile(r"\b(?:step|iter(?:ation)?)[ :=]{1,8}(\d{1,12})(?![\d.])(?: ?/ ?(\d{1,12}))?")
+_EPOCH = re.compile(r"\bepochs?[ :=]{1,8}(\d{1,9})\b")
 _BATCH_SIZE = re.compile(r"(?<![\w-])(?:([a-z]{1,20})[ _])?batch[ _]?size ?[:=] {0,8}(\d{1,9})\b", re.IGNORECASE)
 _OTHER_BATCHES = ("global", "micro", "eval", "val", "valid", "validation", "test", "max", "effective", "total")
 _LAUNCH = re.compile(r"srun: job \d+ (?:queued|has been allocated)|V-IPU server address|-- Device Allocation --")
 _EXIT = re.compile(r"mpirun \(PID \d+\) terminated with exit code (-?\d{1,9})")
 _DURATION = re.compile(r"(Compiled/Loaded model in|Training time:) (\d+(?:\.\d+)?) secs")
 _DURATIONS = {"Compiled/Loaded model in": "compile_or_load_time", "Training time:": "train_time"}
-_PROGRESS_BAR = re.compile(r"%\||it/s|s/it|[█▏▎▍▌▋▊▉]")
+_BAR_BLOCKS = re.compile("[█▏▎▍▌▋▊▉]")
 _MOST_METRICS = 200
 _SETTLED = 3
 """After this many steps, the first step again is a new launch, and no longer a slower rank."""
@@ -36,6 +37,16 @@ class _Readings:
     last_value: str = ""
     summary: Figure | None = None
     summaries: Samples = field(default_factory=Samples)
+
+
+class _Line(NamedTuple):
+    """A line, and what more than one question needs of it."""
+
+    text: str
+    lower: str
+    speeds: list[Figure]
+    step: re.Match[str] | None
+    epoch: int | None
 
 
 class _Execution:
@@ -57,29 +68,25 @@ class _Execution:
         self.torn = False
         self.exited = False
 
-    def is_followed_by_another(self, line: str, *, measures: bool) -> bool:
+    def is_followed_by_another(self, line: _Line) -> bool:
         """Whether the line belongs to the next launch, or to the next batch size of a sweep."""
-        if self.exited and (measures or "POPRUN" in line):
+        if self.exited and (line.speeds or "POPRUN" in line.text):
             return True
         if not self.measured and not self.crash.reason:
             return False
-        if _LAUNCH.search(line) or (self.batch_size and _batch_size(line) not in (None, self.batch_size)):
+        if _LAUNCH.search(line.text) or (self.batch_size and _batch_size(line.text) not in (None, self.batch_size)):
             return True
-        step = _STEP.search(line) if measures and len(self.first_positions) == _SETTLED else None
-        return step is not None and self._is_back_at_start(line, int(step[1]))
+        if not (line.speeds and line.step and len(self.first_positions) == _SETTLED):
+            return False
+        return (self.epoch if line.epoch is None else line.epoch, int(line.step[1])) == min(self.first_positions)
 
-    def _is_back_at_start(self, line: str, step: int) -> bool:
-        epoch = _EPOCH.search(line)
-        position = (int(epoch[1]) if epoch else self.epoch, step)
-        return position == min(self.first_positions)
-
-    def read(self, number: int, line: str, speeds: list[Figure], *, torn: bool) -> None:
-        lower = line.lower()
-        if "epoch" in lower and (epoch := _EPOCH.search(line)):
-            self.epoch = int(epoch[1])
+    def read(self, number: int, parts: _Line, *, torn: bool) -> None:
+        line, lower, speeds, step, epoch = parts
+        if epoch is not None:
+            self.epoch = epoch
         if "size" in lower:
             self._read_batch_sizes(line)
-        in_bar = _PROGRESS_BAR.search(line) is not None
+        in_bar = _is_progress_bar(line)
         found = [*speeds, *(figures.latencies(line) if "latency" in lower else ())]
         # A bar with no throughput shows running means, which are not the figures that the program reports.
         if (speeds or not in_bar) and ("loss" in lower or "acc" in lower):
@@ -87,9 +94,9 @@ class _Execution:
         if torn:
             self.torn = "throughput" in lower and not speeds
             found = [figure for figure in found if figure.unit or line[figure.end :].strip(".eE+- ")]
-        step = _STEP.search(line) if found else None
+        counter = int(step[1]) if step else None
         for figure in found:
-            self._add(figure, number, int(step[1]) if step else None, redrawn=in_bar)
+            self._add(figure, number, counter, redrawn=in_bar)
         if speeds:
             self.measured = True
             self.crash.clear()
@@ -166,13 +173,25 @@ class _Execution:
                 yield readings.samples.result(name, unit, label=readings.first.label, warmup=warmup)
 
 
+def _line_of(text: str) -> _Line:
+    lower = text.lower()
+    speeds = figures.throughputs(text) if "hroughput" in text or "HROUGHPUT" in text else []
+    step = _STEP.search(lower) if "step" in lower or "iter" in lower else None
+    epoch = _EPOCH.search(lower, lower.find("epoch")) if "epoch" in lower else None
+    return _Line(text, lower, speeds, step, int(epoch[1]) if epoch else None)
+
+
+def _is_progress_bar(line: str) -> bool:
+    return "%|" in line or "it/s" in line or "s/it" in line or (not line.isascii() and bool(_BAR_BLOCKS.search(line)))
+
+
 def _batch_size(line: str) -> int | None:
     sizes = _BATCH_SIZE.findall(line) if "ize" in line or "IZE" in line else ()
     return next((int(size) for kind, size in sizes if kind.lower() not in _OTHER_BATCHES), None)
 
 
 def recognise(document: Document) -> bool:
-    if ("hroughput" in document.sample or "HROUGHPUT" in document.sample) and figures.throughputs(document.sample):
+    if ("hroughput" in document.sample or "HROUGHPUT" in document.sample) and figures.has_throughput(document.sample):
         return True
     if not platform.shows_ipu(document.sample):
         return False
@@ -186,14 +205,13 @@ def parse(document: Document) -> Iterator[Run]:
     execution = _Execution(1)
     for number, whole_line, torn in lines_and_whether_torn(document):
         # Under poprun a line of stdout can land in the middle of stderr's progress bar.
-        line = whole_line.rpartition("<stdout>:")[2]
-        speeds = figures.throughputs(line) if "hroughput" in line or "HROUGHPUT" in line else []
-        if execution.is_followed_by_another(line, measures=bool(speeds)):
+        line = _line_of(whole_line.rpartition("<stdout>:")[2])
+        if execution.is_followed_by_another(line):
             yield from execution.runs()
             execution = _Execution(number, on_ipu=execution.on_ipu)
         execution.on_ipu = execution.on_ipu or platform.shows_ipu(whole_line)
         execution.crash.see(number, whole_line.rpartition("<stderr>:")[2].strip())
-        execution.read(number, line, speeds, torn=torn)
+        execution.read(number, line, torn=torn)
     yield from execution.runs()
 
 
