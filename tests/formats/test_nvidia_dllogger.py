@@ -275,3 +275,16 @@ def test_readings_in_ips_are_the_samples_of_a_summarys_throughput():
 
 def test_the_number_of_the_best_epoch_is_no_result():
     assert meaning_of("TOP_epoch") is None
+
+
+def test_the_unets_latencies_are_milliseconds_even_with_no_batch_size():
+    run = parse_text(
+        console("() throughput_predict : 25.0  latency_predict_mean : 80.0  latency_predict_99 : 95.0 ")
+    ).run
+    assert values(run) == {"throughput": 25.0, "latency": 0.08, "latency_p99": 0.095}
+
+
+@pytest.mark.parametrize(("second", "wanted"), [("07:08:11", [44.0]), ("09:30:00", [11.0, 44.0])])
+def test_a_summary_repeated_much_later_is_another_run_and_no_other_rank(second, wanted):
+    text = console("() train_throughput : 11.0 ") + console("() train_throughput : 44.0 ").replace("07:08:09", second)
+    assert [values(run)["throughput"] for run in parse_text(text).runs] == wanted

@@ -202,3 +202,33 @@ def test_a_sophon_card_is_kept_apart_from_a_box_with_the_same_chip():
         ("BM1684X", "wren.py", None),
         ("BM1684X", "wren.py", "pcie"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("prose", "label", "cell", "rate"),
+    [
+        ("", "Throughput (tok/s)", "1 204 500", 1204500),
+        ("", "Throughput [mol/ms]", "3.25", 3250),
+        ("", "Throughput (M samples/s)", "3.25", 3250000),
+        ("Throughput is given in millions of samples per second.", "Throughput", "4.5", 4500000),
+        ("Throughput is given in millions of samples per second.", "Throughput", "4,500,000", 4500000),
+        ("Throughput is given in millions of samples per second.", "Throughput (img/s)", "4.5", 4.5),
+        ("The goal is two million samples per second.", "Throughput", "4.5", 4.5),
+    ],
+)
+def test_a_rate_is_scaled_as_its_header_or_the_prose_says(prose, label, cell, rate):
+    run = parse_text(f"{T4}{prose}\n\n" + table(f"Batch size | {label}", f"8 | {cell}"), "README.md").run
+    assert values(run) == {"throughput": rate}
+    assert run.params == {"mode": "infer", "batch_size": "8"}
+
+
+def test_precision_beside_recall_is_a_score():
+    text = T4 + table("Batch size | F1 | Precision | Recall", "8 | 81.5 | 80.25 | 82.75")
+    run = parse_text(text, "README.md").run
+    assert values(run) == {"f1": 81.5, "precision": 80.25, "recall": 82.75}
+    assert {found.better for found in run.results} == {"higher"}
+
+
+def test_tf_in_a_cell_is_short_for_tf32():
+    text = T4 + table("Batch size | Throughput - TF32 | Throughput - mixed precision", "48 (TF) / 96 (AMP) | 310 | 720")
+    assert [run.params["batch_size"] for run in parse_text(text, "README.md").runs] == ["48", "96"]

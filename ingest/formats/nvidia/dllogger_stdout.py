@@ -11,17 +11,20 @@ from perfdb.ingest.torn_lines import lines_and_whether_torn
 from perfdb.records import Run
 from perfdb.times import time_or_none
 
+_SECONDS_BETWEEN_RANKS = 60
+
 
 def _parse(document: Document) -> Iterator[Run]:
     recording, is_torn = Recording(document), False
     last_step: list[float] = []
+    previous: Record | None = None
     for number, line, cut in lines_and_whether_torn(document):
         records = records_in(line, cut=cut)
         if not records:
             recording.console.see(number, line)
             recording.summed_rate = summed_rate(number, line) or recording.summed_rate
         for record in records:
-            if _starts_another_run(record, recording, last_step):
+            if _starts_another_run(record, recording, last_step) or _is_another_summary(record, previous):
                 yield recording.run()
                 recording, last_step = Recording(document), []
             recording.console.time = recording.console.time or time_or_none(record.stamp)
@@ -31,6 +34,7 @@ def _parse(document: Document) -> Iterator[Run]:
                 recording.units.update(record.units)
                 recording.log(record.step, record.data, number)
                 last_step = record.step if isinstance(record.step, list) and record.step else last_step
+            previous = record
             if record.is_torn:
                 document.warn("the file ends within this line, so its last value was passed over.", number)
                 is_torn = record.step in ((), [])
@@ -44,6 +48,16 @@ def _starts_another_run(record: Record, recording: Recording, last_step: list[fl
     # Some scripts log no settings. Their next run shows as a summarised figure whose steps start again.
     restarts = isinstance(record.step, list) and len(record.step) == len(last_step) > 0 and record.step <= last_step
     return restarts and not recording.summarised.isdisjoint(record.data)
+
+
+def _is_another_summary(record: Record, previous: Record | None) -> bool:
+    """Summaries alone may be gathered from several runs. The ranks of one run repeat theirs at about the same time."""
+    if not previous or record.step not in ((), []) or previous.step != record.step:
+        return False
+    if not record.data or record.data.keys() != previous.data.keys():
+        return False
+    now, before = time_or_none(record.stamp), time_or_none(previous.stamp)
+    return bool(now and before and abs(now - before) > _SECONDS_BETWEEN_RANKS)
 
 
 FORMAT = Format(

@@ -37,9 +37,13 @@ _MEASURES = {
     "top5": r"top[ -]?5\b",
     "exact_match": r"exact[ _]match|\bem\b",
     "hit_rate": r"hit rate|\bhr@10",
+    "recall": r"^recall$",
     **{name: rf"\b{name}\b" for name in ("f1", "bleu", "wer", "map", "auc", "dice", "miou", "rtf", "loss", "accuracy")},
 }
-_RATE = re.compile(r"\b([a-z-]+) ?(?:/ ?|per )s(?:ec(?:ond)?)?\b")
+_RATE = re.compile(
+    r"\b(?:(?P<multiple>(?<=in )(?:thousand|million)|(?<=[(\[])(?:thousand|million|[km]))(?:s? of)? )?"
+    r"(?P<thing>[a-z-]+)(?: of data)? ?(?:/ ?|per )(?:s(?:ec(?:ond)?)?|(?P<short>ms|millisecond))\b"
+)
 _TIME_UNIT = re.compile(r"[(\[, ](?:in )?(ms|msec|milliseconds|us|s|secs?|seconds|mins?|minutes|h|hrs?|hours)\b[)\]]?")
 _PERCENTILE = re.compile(r"(?<![\d.])(50|75|9\d(?:\.\d+)?|100) ?(?:%|th\b)|\bp(50|9\d)\b")
 _STATISTIC = re.compile(r"\b(median|max|min)(?:imum)?\b")
@@ -51,6 +55,8 @@ _FIGURE = re.compile(
 )
 _CLOCK = re.compile(r"(\d{1,4}):([0-5]\d):([0-5]\d)|(\d{1,4}) ?h(?:rs?|ours?)? ?(\d\d?) ?m(?:ins?|inutes?)?")
 _MULTIPLES = {"k": "e3", "K": "e3", "M": "e6"}
+_POWERS = {"": 0, "k": 3, "thousand": 3, "m": 6, "million": 6}
+_SPACED_THOUSANDS = re.compile(r"^\d{1,3}(?:\s\d{3})+(?!\d)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +74,8 @@ class FigureColumn:
     measure: str
     statistic: str
     unit: str
+    power: int
+    """Of ten, for a rate in millions or for each millisecond."""
     precision: str | None
     words: tuple[str, ...]
     """What else its name says, such as `xla` or `dev-clean`."""
@@ -83,6 +91,13 @@ class FigureColumn:
 
 
 @dataclass(frozen=True, slots=True)
+class Rate:
+    unit: str
+    power: int = 0
+    """A printed figure is worth ten to this power in the unit."""
+
+
+@dataclass(frozen=True, slots=True)
 class Figure:
     value: str
     unit: str
@@ -90,12 +105,12 @@ class Figure:
 
 
 def figure_in(cell: str) -> Figure | None:
-    """From `1,204.5`, `938 img/s`, `77.1 +/- 0.1`, `22.6M`, `~14 hours`, `03:19:59` or `2h 30min`."""
+    """From `1,204.5`, `23 050`, `938 img/s`, `77.1 +/- 0.1`, `22.6M`, `~14 hours`, `03:19:59` or `2h 30min`."""
     if clock := _CLOCK.fullmatch(cell):
         hours, minutes, *seconds = (int(part) for part in clock.groups() if part)
         minutes += 60 * hours
         return Figure(str(60 * minutes + seconds[0]), "s", False) if seconds else Figure(str(minutes), "min", False)
-    found = _FIGURE.fullmatch(cell)
+    found = _FIGURE.fullmatch(_SPACED_THOUSANDS.sub(lambda digits: "".join(digits[0].split()), cell))
     if not found or (found["multiple"] and not found["value"].replace(".", "").isdigit()):
         return None
     value = found["value"] + _MULTIPLES.get(found["multiple"], "")
@@ -137,7 +152,8 @@ def columns_of(labels: Sequence[str], rows: Rows, subject: str) -> tuple[list[Se
         if _IGNORED.search(name):
             continue
         cells = (figure_in(cells[index]) for _, cells in rows if index < len(cells))
-        measure = measure_in(name)
+        # Beside recall, precision is a score and no data type.
+        measure = name if name == "precision" and "recall" in map(str.lower, labels) else measure_in(name)
         key = "" if measure else next((key for key, words in _SETTINGS.items() if re.search(words, name)), "")
         if not key and not measure:
             measure = _implied_measure(name, next((cell.unit for cell in cells if cell), ""), subject)
@@ -153,9 +169,12 @@ def measure_in(name: str) -> str:
     return named or ("throughput" if _RATE.search(name) else "")
 
 
-def rate_in(text: str) -> list[str]:
-    """Each unit such as `tok/s` or `images per second` that the text spells."""
-    return [f"{thing}/s" for thing in _RATE.findall(text.lower())]
+def rates_in(text: str) -> list[Rate]:
+    """Each unit such as `tok/s`, `mol/ms` or `millions of images per second` that the text spells."""
+    return [
+        Rate(f"{thing}/s", _POWERS[multiple] + 3 * bool(short))
+        for multiple, thing, short in _RATE.findall(text.lower())
+    ]
 
 
 def _implied_measure(name: str, cell_unit: str, subject: str) -> str:
@@ -177,9 +196,10 @@ def _figure_column(index: int, label: str, measure: str) -> FigureColumn:
         statistic = metrics.percentile("", rank[1] or rank[2])
     elif found := _STATISTIC.search(_TIME_UNIT.sub("", name)):
         statistic = f"_{found[1]}"
-    counted = re.match(r"number of (\w+)", name)
+    counted, power = re.match(r"number of (\w+)", name), 0
     if measure == "throughput":
-        unit = next(iter(rate_in(name)), f"{counted[1]}/s" if counted else "")
+        rate = next(iter(rates_in(name)), Rate(f"{counted[1]}/s" if counted else ""))
+        unit, power = rate.unit, rate.power
     elif measure in ("latency", "time_to_train"):
         unit = stated[1] if (stated := _TIME_UNIT.search(name)) else ""
     else:
@@ -192,17 +212,17 @@ def _figure_column(index: int, label: str, measure: str) -> FigureColumn:
         _PERCENTILE,
         _STATISTIC,
         _FILLER,
-        _MEASURES[measure],
+        _MEASURES.get(measure, measure),
         r"\(\d+e\)",
     ):
         rest = re.sub(taken, " ", rest)
-    return FigureColumn(index, label, measure, statistic, unit, precision_in(name), tuple(telling_words(rest)))
+    return FigureColumn(index, label, measure, statistic, unit, power, precision_in(name), tuple(telling_words(rest)))
 
 
 def cell_for(precision: str | None, label: str, cell: str) -> str | None:
     """A setting's value for one precision: from `64 (FP32) / 128 (AMP)`, or `16, 8` under `Batch: FP16, FP32`."""
     wanted = {"amp": ("amp", "fp16"), "fp16": ("fp16", "amp")}.get(precision or "", (precision,))
-    parts = re.split(r" ?(?:,(?!\d{3}\b)|/|\band\b|;) ?", cell)
+    parts = re.split(r" ?(?:,(?!\d{3}\b)|/|\band\b|;) ?", cell.replace("(TF)", "(TF32)"))
     if len(parts) > 1 and all(map(PRECISION.search, parts)):
         values = {precision_in(part): PRECISION.sub("", part).strip(" @():-") for part in parts}
     elif named := [precision_in(word) for word in PRECISION.findall(label)]:

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from perfdb.ingest.formats.nvidia.readme_columns import measure_in, rate_in
+from perfdb.ingest.formats.nvidia.readme_columns import Rate, measure_in, rates_in
 from perfdb.ingest.formats.nvidia.readme_words import device_in, precision_in, system_in, telling_words
 from perfdb.ingest.outline import PlacedTable, Section
 from perfdb.units import base_unit
 
-SIZES = ("base", "large", "small", "medium", "tiny")
+SIZES = ("base", "large", "xlarge", "small", "medium", "tiny")
 _BACKENDS = {"tensorrt|trt": "tensorrt", "pytorch": "torch", r"tensorflow ?2?": "tensorflow", "mxnet": "mxnet"}
 _TITLE_ENDING = re.compile(
     r" (?:inference |training )?(?:for|in|using|with|on) (?:pytorch|tensorflow|tensorrt|mxnet|paddle).*", re.IGNORECASE
@@ -38,9 +38,11 @@ class Setting:
     prose: Sequence[str]
     """Of each section that holds the table, the nearest first."""
 
-    def rate_unit(self) -> str:
-        stated = next(filter(None, ({base_unit(unit)[0] for unit in rate_in(text)} for text in self.prose)), set())
-        return stated.pop() if len(stated) == 1 else "items/s"
+    def rate(self) -> Rate:
+        """The one that the nearest prose states."""
+        stated = next(filter(None, map(rates_in, self.prose)), [])
+        kinds = {(base_unit(rate.unit), rate.power) for rate in stated}
+        return stated[0] if len(kinds) == 1 else Rate("items/s")
 
     def time_unit(self, measure: str) -> str:
         """As in "latency in milliseconds"."""

@@ -10,6 +10,7 @@ from perfdb.ingest.formats.nvidia import gnmt
 from perfdb.ingest.formats.nvidia.readme_columns import (
     Figure,
     FigureColumn,
+    Rate,
     SettingColumn,
     cell_for,
     columns_of,
@@ -27,7 +28,7 @@ from perfdb.records import Result, Run
 from perfdb.units import base_unit
 
 _PARAMS = ("batch_size", "devices", "nodes", "seq_len", "seconds", "beam_size", "epochs")
-_HIGHER = ("rtf", "dice")
+_HIGHER = ("rtf", "dice", "precision")
 _OWN_HEADERS = re.compile(r"batch size ?(?:/|per) ?gpu|(?:weak|strong) scaling|mixed precision|latency[ -]9\d%")
 _OWN_PAGE = re.compile(r"^ {0,3}#.{0,200}(?:NVIDIA|DGX)|NGC container", re.MULTILINE)
 _RESULT_HEADERS = re.compile(r"mixed precision|fp32|\(ms\)|\| *\**\d+\** *\|")
@@ -131,15 +132,22 @@ class _TableReader:
         cell = cells.get(column.index, "")
         if (figure := figure_in(cell)) is None and cell[:1].isdigit():
             self._leave_out(column, f"`{cell[:40]}` is not one number", line)
-        return figure
+        return self._as_rate(column, figure) if figure and column.measure == "throughput" else figure
+
+    def _as_rate(self, column: FigureColumn, figure: Figure) -> Figure:
+        """The cell's own unit comes before its column's, and that before the prose's."""
+        if "/" in base_unit(figure.unit)[0]:
+            return figure
+        rate = Rate(column.unit, column.power) if column.unit else self._setting.rate()
+        # A figure that is written out in full needs no multiple, whatever the prose says.
+        scales = rate.power and re.fullmatch(r"[\d,]{1,5}(?:\.\d+)?", figure.value)
+        return replace(figure, value=f"{figure.value}e{rate.power}" if scales else figure.value, unit=rate.unit)
 
     def _result(
         self, column: FigureColumn, figure: Figure, run: Run, row: Sequence[tuple[FigureColumn, Figure]]
     ) -> Result | None:
         unit = figure.unit or column.unit
-        if column.measure == "throughput":
-            unit = unit if "/" in base_unit(unit)[0] else column.unit or self._setting.rate_unit()
-        elif column.measure in ("latency", "time_to_train"):
+        if column.measure in ("latency", "time_to_train"):
             unit = unit or self._setting.time_unit(column.measure) or _latency_unit(column, figure, run, row)
             if base_unit(unit)[0] != "s":
                 self._leave_out(column, "its unit of time is not stated; add one such as (ms)", run.line)

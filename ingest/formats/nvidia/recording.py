@@ -20,6 +20,8 @@ Figures = dict[Meaning, dict[Level, Column]]
 
 _STATISTIC_STEP = re.compile(r"avg|mean|median|min|max|\d+(?:\.\d+)?%")
 _TRANSFORMER_XL_LABELS = {"train_time/batch", "train_perplexity", "eval_perplexity", "eval_ppl"}
+# The UNets and the SE(3)-Transformer share this layout of label, and give milliseconds without saying so.
+_MILLISECOND_LABEL = re.compile(r"latency_(?:train|predict|test|inference)[_:](?:mean|\d\d)%?")
 _RATE_RANKS = {"": 0, "samples/s": 1, "items/s": 2, "frames/s": 3, "tokens/s": 4}
 _DECLARED: dict[str, Better] = {"THROUGHPUT": "higher", "LOSS": "lower"}
 
@@ -182,6 +184,7 @@ class Recording:
             return stated if stored == "s" else meaning.unit
         if is_xl and columns[0].label == "train_elapsed":
             return "min"
+        in_ms = in_ms or bool(_MILLISECOND_LABEL.fullmatch(columns[0].label))
         return "ms" if in_ms and meaning.measure == "latency" else "s"
 
     def _latency_is_in_ms(self, figures: Figures, mode: str) -> bool:
