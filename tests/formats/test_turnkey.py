@@ -106,3 +106,10 @@ def test_a_state_with_no_figure_is_a_run_only_if_the_build_failed():
     assert parse_text(unmeasured).runs == []
     failed = unmeasured.replace("compiler_success: true", "compiler_success: false")
     assert parse_text(failed).run.failure == "the compiler failed"
+
+
+def test_a_build_that_failed_before_its_benchmark_is_a_failed_run():
+    header = "benchmark_status,build_status,device_type,model_name,runtime\n"
+    rows = "not_started,timeout,x86,heron,ort\nnot_started,successful,x86,egret,ort\n"
+    run = parse_text(header + rows, "2024-02-03.csv").run
+    assert (run.benchmark, run.failure, run.results) == ("heron", "the build failed: timed out", [])

@@ -51,6 +51,8 @@ def evaluation_run(stats: Mapping[str, object], params: Params, lines: Mapping[s
     if rate and number_or_none(rate) is not None:
         results += throughputs(rate, params, "throughput", lines.get("throughput"))
     failure = _FAILURES.get(text.get("benchmark_status", ""))
+    if not results and not failure and (build := _FAILURES.get(text.get("build_status", ""))):
+        failure = f"the build failed: {build}"
     if not results and not failure:
         return None
     name = text.get("model_name", "")
