@@ -8,6 +8,7 @@ The databases are made on the first call, which takes about ten minutes and 3 GB
 import argparse
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import synthetic
@@ -19,7 +20,9 @@ _COMMITS_INGESTED = 200
 
 def measure(folder: Path, commits: int) -> dict[str, Cost]:
     if not (folder / "perf.db").exists():
-        synthetic.fill(str(folder / "perf.db"), synthetic.make_repository(folder, commits), SERIES, folder)
+        # In a process of its own, since a child's peak memory starts from its parent's.
+        size = ["--commits", str(commits), "--series", str(SERIES)]
+        subprocess.run([sys.executable, synthetic.__file__, folder / "perf.db", "--git", folder, *size], check=True)
     trial = folder.with_name(f"{folder.name}-trial")
     shutil.rmtree(trial, ignore_errors=True)
     shutil.copytree(folder, trial, ignore=shutil.ignore_patterns("cache"))

@@ -1,5 +1,6 @@
 """The runs that make up one side of a comparison."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -118,14 +119,11 @@ class Sides:
         found: dict[int, list[list[float]]] = {id: [] for id in wanted}
         short, budget = list(found), _MOST_EARLIER_RESULTS
         for commits in self._batches_before(base, head) if short else ():
-            for commit, observations in zip(commits, self._clean_at(commits, short), strict=True):
-                values = defaultdict(list)
-                for one in observations:
-                    values[one.series_id].append(one.value)
+            for commit, values in zip(commits, self._values_at(commits, short), strict=True):
                 for id, runs in values.items():
-                    if base.stand_ins.get(wanted[id].hardware) != commit:
+                    if not base.stand_ins or base.stand_ins.get(wanted[id].hardware) != commit:
                         found[id].append(runs)
-                budget -= len(observations)
+                budget -= sum(map(len, values.values()))
             if budget <= 0 or not (short := [id for id in short if len(found[id]) < WINDOW]):
                 break
         return {wanted[id]: points[:WINDOW][::-1] for id, points in found.items()}
@@ -136,6 +134,22 @@ class Sides:
         earlier = islice((commit for commit in before if commit != head.commit), _MOST_COMMITS)
         while commits := list(islice(earlier, _COMMITS_A_READ)):
             yield commits
+
+    def _values_at(self, commits: Sequence[Commit], series_ids: Collection[int]) -> list[dict[int, list[float]]]:
+        """For each commit, the values that count, by series."""
+        place = {id: n for n, commit in enumerate(commits) for id in self.ancestry.ids(commit.name)}
+        if self.selection.keeps_every_run:
+            rows = self.reader.values_at(place, series_ids)
+        else:
+            rows = [
+                (one.series_id, one.commit_id, one.value)
+                for some in self._clean_at(commits, series_ids)
+                for one in some
+            ]
+        found: list[dict[int, list[float]]] = [defaultdict(list) for _ in commits]
+        for series_id, commit_id, value in rows:
+            found[place[commit_id]][series_id].append(math.nan if value is None else value)
+        return found
 
     def _clean_at(self, commits: Sequence[Commit], series_ids: Collection[int]) -> list[list[Observation]]:
         """For each commit, the results that count."""
