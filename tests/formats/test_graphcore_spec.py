@@ -275,3 +275,10 @@ def test_additional_metrics_give_the_commit_and_no_junk():
     text = (SAMPLES / "graphcore-results/benchmark_results.json").read_text().replace('"results": {', extra)
     run = parse_text(text, "benchmark_results.json").runs[0]
     assert (run.commit.name, set(values(run))) == ("5be01c9", {"throughput", "latency", "runtime"})
+
+
+def test_a_regexp_may_span_lines_and_a_label_may_end_in_the_unit(applied):
+    entry = {"data": {"latency": {"regexp": r"Overall.*\n.*took ([\d.]+)"}}, "output": [["latency ms", "latency"]]}
+    (found,) = applied("warm-up took 90.0\nOverall:\n  a batch took 6.5\n", **entry).run.results
+    assert (found.value, found.unit, found.line) == (0.0065, "s", 3)
+    assert applied("Overall:\n  a batch took 6", **entry).run.failure == "cut off"

@@ -52,11 +52,12 @@ class _Captures:
         self.torn = False
 
     def see(self, number: int, line: str, *, torn: bool = False) -> bool:
-        """Whether the line gave a sample."""
-        before = len(self.texts)
+        """Whether the line gave a sample. It may be several lines, of which `number` is the first."""
+        before, counted = len(self.texts), 0
         for found in self.pattern.matches(line, number, self._budget):
             text, end = _captured(found)
-            if torn and not line[end:].strip(".eE+- ") and not self._looks_whole(text):
+            number, counted = number + line.count("\n", counted, end), end
+            if torn and not line[end : end + 80].strip(".eE+- ") and not self._looks_whole(text):
                 self.torn = True
             elif number_or_none(text) is None:
                 self.refused = self.refused or (text, number)
@@ -89,11 +90,19 @@ def extract(variant: Variant, streams: Sequence[Document], budget: Budget | None
             # The harness never sees the prefixes that CI or a scheduler adds.
             for number, line in _cleaned(streams):
                 captures.see(number, line)
+        if not captures.texts and not captures.refused and _spans_lines(captures.metric.regexp):
+            for stream in streams:
+                captures.see(1, stream.text if stream.ends_mid_line else f"{stream.text}\n", torn=stream.ends_mid_line)
         found.cut_off |= captures.torn
         _add_data(found, values, captures, variant, streams)
     _add_derived(found, values, variant)
     found.results += timer.results()
     return found
+
+
+def _spans_lines(regexp: str) -> bool:
+    """Until February 2023 the harness matched against the whole output, and some specs of that time rely on it."""
+    return "\\n" in regexp.replace("[^\\n]", "")
 
 
 def _cleaned(streams: Sequence[Document]) -> Iterator[tuple[int, str]]:

@@ -40,6 +40,7 @@ def _unit(name: str, variant: Variant | None) -> str:
         hints += [_after_capture(metric.regexp) for metric in variant.data if metric.name == name]
         labels = [label for label, metric in variant.output if metric.strip("{}").lower() == name.lower()]
         hints += [found[1] if (found := _IN_BRACKETS.search(label)) else label for label in labels]
+        hints += [label.rpartition(" ")[2] for label in labels]
     if "_per_" not in name and (suffix := _UNIT_SUFFIX.search(name)):
         hints.append(suffix[1])
     return next(filter(_is_unit, hints), "samples/s" if name == "throughput" else "")
