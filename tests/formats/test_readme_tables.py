@@ -232,3 +232,14 @@ def test_precision_beside_recall_is_a_score():
 def test_tf_in_a_cell_is_short_for_tf32():
     text = T4 + table("Batch size | Throughput - TF32 | Throughput - mixed precision", "48 (TF) / 96 (AMP) | 310 | 720")
     assert [run.params["batch_size"] for run in parse_text(text, "README.md").runs] == ["48", "96"]
+
+
+def test_an_absolute_error_is_a_figure_and_no_setting():
+    (found,) = parse_text(T4 + table("Batch size / GPU | Absolute error - TF32", "8 | 0.051"), "README.md").run.results
+    assert (found.metric, found.value, found.better) == ("mae", 0.051, "lower")
+
+
+def test_a_demo_program_that_runs_two_models_is_named_for_both():
+    rows = "wren_fp16.bmodel | 2.5", "wren_fp16.bmodel + rook_fp16.bmodel | 7.5"
+    runs = parse_text(table("BModel | inference_time(ms)", *rows)).runs
+    assert [run.benchmark for run in runs] == ["wren", "wren+rook"]

@@ -38,6 +38,7 @@ _MEASURES = {
     "exact_match": r"exact[ _]match|\bem\b",
     "hit_rate": r"hit rate|\bhr@10",
     "recall": r"^recall$",
+    "mae": r"absolute error|\bmae\b",
     **{name: rf"\b{name}\b" for name in ("f1", "bleu", "wer", "map", "auc", "dice", "miou", "rtf", "loss", "accuracy")},
 }
 _RATE = re.compile(

@@ -78,20 +78,19 @@ def _filled_rows(placed: PlacedTable, timed: set[int]) -> Iterator[tuple[int, li
 
 def _build(line: int, names: list[str], further: str) -> Run | None:
     """`further` is the param for what the row names besides its model file and platform."""
-    files = [found[0] for cell in names if ".bmodel" in cell and (found := _MODEL_FILE.search(cell))]
+    files = next(filter(None, (_MODEL_FILE.findall(cell) for cell in names if ".bmodel" in cell)), [])
     if not files:
         return None
     others = [cell for cell in names if cell and ".bmodel" not in cell]
     platform = next((cell for cell in others if _chip_of(cell)), "")
     params = model_file_params(files[0])
-    stem = files[0].rpartition("/")[2].removesuffix(".bmodel")
-    name = _BUILD_WORDS.sub("", re.sub(rf"[_-]{params.get('batch_size')}b(?=(?:_\dcore)?$)", "", stem))
     if further and (rest := " ".join(cell for cell in others if cell != platform)):
         params[further] = rest
     if ("pcie" in platform.lower() or platform.startswith(tuple(_CARDS))) and further == "program":
         params["host"] = "pcie"
     return Run(
-        benchmark=name,
+        # A program may run several models in a row, which is other work than the first of them alone.
+        benchmark="+".join(dict.fromkeys(map(_model_name, files))),
         backend=BACKEND,
         params=params,
         # The platform ran it; a CV186X also runs files that were built for the BM1688.
@@ -99,6 +98,11 @@ def _build(line: int, names: list[str], further: str) -> Run | None:
         env={"model_file": files[0], "platform": platform},
         line=line,
     )
+
+
+def _model_name(file: str) -> str:
+    stem, batch_size = file.rpartition("/")[2].removesuffix(".bmodel"), model_file_params(file).get("batch_size")
+    return _BUILD_WORDS.sub("", re.sub(rf"[_-]{batch_size}b(?=(?:_\dcore)?$)", "", stem))
 
 
 def _chip_of(platform: str) -> str | None:
