@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := cd sample_runs && PERFDB_DB=../.venv-demo/demo.db ../.venv-demo/bin/perfdb
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs picture
 
 demo: .venv-demo/installed
 	rm -f .venv-demo/demo.db*
@@ -18,6 +18,13 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python tests/test_command_reference.py
+	$(BIN)/python tests/test_format_table.py
+
+picture: .venv/installed
+	$(BIN)/python benchmarks/dashboard_picture.py docs/dashboard.svg
 
 .venv-demo/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-demo
