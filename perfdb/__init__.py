@@ -1,14 +1,76 @@
-"""A results database for ML benchmarks. Only the names in `__all__` are public."""
+"""A results database for ML benchmarks. Only the names in `__all__` are public: see docs/python.md."""
 
 import os
 from typing import TYPE_CHECKING
 
 from perfdb.errors import DatabaseError, PerfdbError, UsageError
 
-if TYPE_CHECKING:
-    from perfdb.api.database import Database
+__all__ = [
+    "Answer",
+    "Bisection",
+    "Changes",
+    "ClusterRequest",
+    "Comparison",
+    "Coverage",
+    "Database",
+    "DatabaseError",
+    "Diagnosis",
+    "FormatList",
+    "Gate",
+    "Golden",
+    "History",
+    "IngestSummary",
+    "Launch",
+    "Listing",
+    "Matrix",
+    "MendSummary",
+    "MergeSummary",
+    "PerfdbError",
+    "RunDetail",
+    "RunReport",
+    "Scaling",
+    "Sources",
+    "Suite",
+    "UsageError",
+    "Values",
+    "open",
+]
 
-__all__ = ["DatabaseError", "PerfdbError", "UsageError", "open"]
+if TYPE_CHECKING:
+    from perfdb.api.types import (
+        Answer,
+        Bisection,
+        Changes,
+        ClusterRequest,
+        Comparison,
+        Coverage,
+        Database,
+        Diagnosis,
+        FormatList,
+        Gate,
+        Golden,
+        History,
+        IngestSummary,
+        Launch,
+        Listing,
+        Matrix,
+        MendSummary,
+        MergeSummary,
+        RunDetail,
+        RunReport,
+        Scaling,
+        Sources,
+        Suite,
+        Values,
+    )
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'perfdb' has no attribute {name!r}")
+        from perfdb.api import types
+
+        return getattr(types, name)
 
 
 def open(

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from logs import CUT_OFF_PROOF_POINT, proof_point, row, steps
 
+from perfdb.report.listing import listing_sheet
+from perfdb.report.text import render_text
+
 SAMPLE_RUNS = Path(__file__).parents[1] / "sample_runs"
 
 
@@ -108,3 +111,44 @@ def test_everyday_commands_load_no_heavy_library(cli, write):
     )
     done = subprocess.run([sys.executable, "-c", script], text=True, capture_output=True, check=True)
     assert done.stdout.splitlines()[-1] == "loaded:"
+
+
+def test_show_takes_a_filter_that_picks_one_workload(cli, write):
+    write("rows.jsonl", [row(1, commit="v1"), row(2, commit="v2"), row(3, benchmark="other")])
+    cli("ingest", "rows.jsonl")
+    assert [cli("show", *words, "-f", "json").rows[0]["value"] for words in (["net"], ["net", "commit:v1"])] == [2, 1]
+    assert "2 workloads match hw:box" in cli("show", "hw:box").err
+    assert "No series matches nett" in cli("show", "nett").err
+
+
+def test_a_filter_is_plain_words_for_reading_but_never_for_changing(cli, write):
+    write("rows.jsonl", [row(commit=commit, hardware=device) for commit in "ab" for device in ("T4", "L4")])
+    cli("ingest", "rows.jsonl")
+    for command in (["list"], ["compare", "--commit", "a..b"]):
+        assert [found["hardware"] for found in cli(*command, "-hw:t4", "-f", "json").rows] == ["L4"]
+    outcome = cli("edit", "--set", "commit=c", "hardware=T4")
+    assert (outcome.code, "a filter goes after --where" in outcome.err) == (2, True)
+
+
+def test_best_takes_commas_or_repeats_in_every_command(cli, write):
+    sizes = [{"batch_size": size, "threads": size} for size in (1, 2)]
+    write("rows.jsonl", [row(params=params, commit=commit) for params in sizes for commit in "ab"])
+    cli("ingest", "rows.jsonl")
+    for command in (["matrix"], ["compare", "--commit", "a..b"]):
+        for best in (["--best", "batch_size,threads"], ["--best", "batch_size", "--best", "threads"]):
+            assert len(cli(*command, *best, "-f", "json").rows) == 1
+
+
+def test_a_narrow_list_cuts_no_name_and_hides_no_exclusion(db):
+    params = {"scenario": "Offline", "system": "a-vendor/a-long-name-of-a-rack-with-eight-accelerators"}
+    db.record("a-language-model", {"latency": 1, "throughput": 2}, params=params, hardware="L4", commit="v1")
+    db.exclude("*", "throttled")
+    text = render_text(listing_sheet(db.list(), 80), width=80)
+    assert max(map(len, text.splitlines())) <= 80
+    assert (text.count(f"system={params['system']}"), text.count("L4 · v1 · run "), "excluded" in text) == (1, 1, True)
+
+
+def test_a_missing_series_is_told_from_its_twin_under_another_backend(cli, write):
+    write("rows.jsonl", [row(commit="a", backend="onnxruntime"), *(row(commit=at, backend="torch") for at in "ab")])
+    cli("ingest", "rows.jsonl")
+    assert "net onnxruntime" in cli("compare", "--commit", "a..b").out

@@ -218,15 +218,15 @@ def test_a_call_that_cannot_work_says_what_to_do(db, write, cli, words, said):
 
 @pytest.mark.parametrize(("other", "said"), [({"hardware": "T4"}, "L4 → T4"), ({"benchmark": "b"}, "encoder → b")])
 def test_two_paths_that_differ_in_hardware_or_name_alone_are_compared_with_a_note(db, write, other, said):
-    found = db.compare_paths(write("a.jsonl", steady(None, 10)), write("b.jsonl", steady(None, 15, **other)))
+    found = db.compare(paths=(write("a.jsonl", steady(None, 10)), write("b.jsonl", steady(None, 15, **other))))
     assert (only(found).verdict, said in found.notes[0]) == ("worse", True)
 
 
 def test_two_folders_do_not_pair_unrelated_benchmarks(db, write):
     write("old/all.jsonl", steady(None, 10) + steady(None, 3, benchmark="gone"))
     write("new/all.jsonl", steady(None, 10) + steady(None, 9, benchmark="fresh"))
-    assert verdicts(db.compare_paths("old", "new")) == {"gone": "missing", "fresh": "added", "encoder": "same"}
-    assert not any(math.isnan(row.change or 0) for row in db.compare_paths("old", "old").rows)
+    assert verdicts(db.compare(paths=("old", "new"))) == {"gone": "missing", "fresh": "added", "encoder": "same"}
+    assert not any(math.isnan(row.change or 0) for row in db.compare(paths=("old", "old")).rows)
 
 
 def test_an_earlier_value_never_stands_in_for_a_device_whose_latest_run_failed(db, write):
@@ -263,5 +263,5 @@ def test_a_setting_that_each_backend_means_differently_is_a_difference_only_with
 
 def test_a_path_that_holds_several_commits_says_that_they_are_mixed(db, write):
     old, new = write("old.jsonl", steady("v1", 10) + steady("v2", 20)), write("new.jsonl", steady("v3", 20))
-    (note,) = db.compare_paths(old, new).notes
+    (note,) = db.compare(paths=(old, new)).notes
     assert "old.jsonl holds runs of 2 commits" in note

@@ -1,6 +1,7 @@
 """Opening and closing."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +11,13 @@ from perfdb.store.location import locate
 from perfdb.store.store import Store
 
 AnyPath = str | os.PathLike[str]
+Names = str | Iterable[str]
+"""One name, several with commas, or a list of them."""
+
+
+def names(given: Names) -> tuple[str, ...]:
+    parts = given.split(",") if isinstance(given, str) else given
+    return tuple(filter(None, map(str.strip, parts)))
 
 
 class Opened:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, SupportsFloat
 
 from perfdb.api.base import AnyPath, Opened
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from perfdb.ingest.context import Flags
     from perfdb.intake.pipeline import Progress
     from perfdb.intake.summary import IngestSummary
-    from perfdb.records import Better, Param
+    from perfdb.records import Better, Commit, Param
 
 
 class Ingesting(Opened):
@@ -83,6 +83,40 @@ class Ingesting(Opened):
 
         rows = typed_rows(benchmark, metric, values, unit, better, time)
         return add_rows(self._project, rows, self._flags(commit, hardware, None, backend, params), dry_run=dry_run)
+
+    def record(
+        self,
+        benchmark: str,
+        results: Mapping[str, SupportsFloat | Iterable[SupportsFloat]],
+        *,
+        units: Mapping[str, str] | None = None,
+        better: Mapping[str, Better] | None = None,
+        warmup: int = 0,
+        commit: str | None = None,
+        hardware: str | None = None,
+        backend: str | None = None,
+        params: Mapping[str, Param] | None = None,
+        env: Mapping[str, object] | None = None,
+        failure: str | None = None,
+    ) -> IngestSummary:
+        """Store one run that has just been measured. Each metric has a number, or samples that begin with the warm-up.
+
+        If `commit` is the one checked out and tracked files differ from it, the run is marked dirty.
+        """
+        from perfdb.intake.typed import add_rows, recorded_rows
+
+        flags = self._flags(commit, hardware, None, backend, params)
+        facts = {"env": {key: str(value) for key, value in (env or {}).items()}, "failure": failure}
+        facts["dirty"] = self._changes_since(flags.commit) if flags.commit else None
+        rows = recorded_rows(benchmark, results, units or {}, better or {}, warmup, facts)
+        return add_rows(self._project, rows, flags, dry_run=False)
+
+    def _changes_since(self, commit: Commit) -> str | None:
+        from perfdb.runners.checkout import revision_of
+        from perfdb.settings.run import benchmark_outputs
+
+        current = revision_of(self._project.folder, benchmark_outputs(self._project.settings))
+        return current.dirty if current and current.commit.name == commit.name else None
 
     def _flags(
         self,

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
-from perfdb.api.base import AnyPath, Opened
+from perfdb.api.base import AnyPath, Names, Opened, names
+from perfdb.errors import UsageError
 
 if TYPE_CHECKING:
+    from perfdb.project import Project
     from perfdb.queries.comparing.gate import Gate
     from perfdb.queries.comparing.golden import Golden
     from perfdb.queries.comparison import Comparison
@@ -20,27 +22,17 @@ class Judging(Opened):
         *,
         hardware: str = "",
         by: str = "",
-        best: str = "",
+        paths: tuple[AnyPath, AnyPath] | None = None,
+        best: Names = (),
         where: str = "",
         tolerance: float | None = None,
     ) -> Comparison:
         """Two commits (`A..B`, `A...B`), two devices (`X..Y`), or two values of any key (`KEY=X..Y`).
 
-        `best` names a tuned param, such as `batch_size`, over which each side's best is taken.
+        `paths` are two logs or folders instead: nothing is stored, and the database need not exist.
+        `best` names tuned params, such as `batch_size`, over which each side's best is taken.
         """
-        from perfdb.queries.comparing.compare import Question, compare
-
-        return compare(self._project, Question(commit, hardware, by, best, where, tolerance))
-
-    def compare_paths(
-        self, base: AnyPath, head: AnyPath, *, best: str = "", where: str = "", tolerance: float | None = None
-    ) -> Comparison:
-        """Two logs or two folders. Nothing is stored, and the database need not exist."""
-        from perfdb.intake.side_by_side import side_by_side
-        from perfdb.queries.comparing.compare import Question
-
-        question = Question(best=best, where=where, tolerance=tolerance)
-        with side_by_side(self._project.folder, base, head, question) as (_, comparison):
+        with self._compared(commit, hardware, by, paths, best, where, tolerance) as (_, comparison):
             return comparison
 
     def check(
@@ -49,44 +41,26 @@ class Judging(Opened):
         *,
         hardware: str = "",
         by: str = "",
-        best: str = "",
+        paths: tuple[AnyPath, AnyPath] | None = None,
+        best: Names = (),
         where: str = "",
         tolerance: float | None = None,
-        allow: Collection[str] = (),
+        allow: Names = (),
     ) -> Gate:
         """`compare`, held against perfdb.yaml and the golden values. `allow` may name failed, missing and suspects."""
         from perfdb.queries.comparing.gate import gate
 
-        comparison = self.compare(commit, hardware=hardware, by=by, best=best, where=where, tolerance=tolerance)
-        return gate(self._project, comparison, allow, tolerance)
-
-    def check_paths(
-        self,
-        base: AnyPath,
-        head: AnyPath,
-        *,
-        best: str = "",
-        where: str = "",
-        tolerance: float | None = None,
-        allow: Collection[str] = (),
-    ) -> Gate:
-        """`check` on two logs or two folders."""
-        from perfdb.intake.side_by_side import side_by_side
-        from perfdb.queries.comparing.compare import Question
-        from perfdb.queries.comparing.gate import gate
-
-        question = Question(best=best, where=where, tolerance=tolerance)
-        with side_by_side(self._project.folder, base, head, question) as (scratch, comparison):
-            return gate(scratch, comparison, allow, tolerance)
+        with self._compared(commit, hardware, by, paths, best, where, tolerance) as (project, comparison):
+            return gate(project, comparison, names(allow), tolerance)
 
     def accept(
-        self, commit: str, *, reason: str = "", best: str = "", where: str = "", undo: bool = False
+        self, commit: str, *, reason: str = "", best: Names = (), where: str = "", undo: bool = False
     ) -> Comparison:
         """Record that the regressions in `A..B` are meant, so that `check` passes them. Gives those rows."""
         from perfdb.intake.accepting import accept
         from perfdb.queries.comparing.compare import Question
 
-        return accept(self._project, Question(commit, best=best, where=where), reason, undo=undo)
+        return accept(self._project, Question(commit, best=names(best), where=where), reason, undo=undo)
 
     def golden(self, commit: str = "", *, where: str = "", dry_run: bool = False) -> Golden:
         """Write golden values for `check`, from one commit or the latest results. Other series keep theirs."""
@@ -94,3 +68,25 @@ class Judging(Opened):
 
         found = golden_values(self._project, commit, where)
         return found if dry_run or not found.rows else keep_golden(self._project, found)
+
+    def _compared(
+        self,
+        commit: str,
+        hardware: str,
+        by: str,
+        paths: tuple[AnyPath, AnyPath] | None,
+        best: Names,
+        where: str,
+        tolerance: float | None,
+    ) -> AbstractContextManager[tuple[Project, Comparison]]:
+        """With the project that holds the runs, which for two paths is a temporary one."""
+        from perfdb.queries.comparing.compare import Question, compare
+
+        question = Question(commit, hardware, by, names(best), where, tolerance)
+        if paths is None:
+            return nullcontext((self._project, compare(self._project, question)))
+        if commit or hardware or by or isinstance(paths, str) or len(paths) != 2:
+            raise UsageError("Give two paths, or else commit, hardware or by.")
+        from perfdb.intake.side_by_side import side_by_side
+
+        return side_by_side(self._project.folder, *paths, question)

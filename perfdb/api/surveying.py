@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from perfdb.api.base import Opened
+from perfdb.api.base import Names, Opened, names
 
 if TYPE_CHECKING:
     from perfdb.queries.change_list import Changes
@@ -33,7 +33,7 @@ class Surveying(Opened):
         metric: str | None = None,
         baseline: str | None = None,
         commit: str | None = None,
-        best: str | Sequence[str] = (),
+        best: Names = (),
         ref: str | None = None,
     ) -> Matrix:
         """Benchmarks by hardware for one metric, at their latest results or at a commit.
@@ -43,7 +43,7 @@ class Surveying(Opened):
         """
         from perfdb.queries.matrix import matrix
 
-        keys = [best] if isinstance(best, str) else best
+        keys = names(best)
         return matrix(self._project, where, metric=metric, baseline=baseline, commit=commit, best=keys, ref=ref)
 
     def scaling(

@@ -11,14 +11,11 @@ from typing import Annotated
 import typer
 
 from perfdb.cli import commands
+from perfdb.cli.help import Command, Commands
+from perfdb.cli.output import stderr
 from perfdb.errors import PerfdbError
 from perfdb.memory import rare_collections
 from perfdb.text import plain
-
-_ORDER = (
-    "ingest add list show history compare check accept golden changes matrix coverage run bisect collect tui edit "
-    "exclude rm reingest merge export formats doctor"
-)
 
 
 def _print_version(asked: bool) -> None:
@@ -39,11 +36,15 @@ def _perfdb(
       perfdb ingest logs/
       perfdb compare --commit main..HEAD
       perfdb tui
+
+    Each command has its own --help, with examples.
     """
 
 
-def build_app() -> typer.Typer:
+def build_app(called: str = "") -> typer.Typer:
+    """With the name of a command, just that one: setting up the options of all is a tenth of a query's time."""
     app = typer.Typer(
+        cls=Commands,
         callback=_perfdb,
         no_args_is_help=True,
         rich_markup_mode=None,  # Rich's help takes longer to import than all the rest of --help.
@@ -52,11 +53,11 @@ def build_app() -> typer.Typer:
     )
     modules = pkgutil.iter_modules(commands.__path__, f"{commands.__name__}.")
     found = {name: item for module in modules for name, item in importlib.import_module(module.name).COMMANDS.items()}
-    for name in sorted(found, key=lambda name: f" {_ORDER} {name} ".index(f" {name} ")):
-        if isinstance(found[name], typer.Typer):
-            app.add_typer(found[name], name=name)
+    for name, item in [(called, found[called])] if called in found else found.items():
+        if isinstance(item, typer.Typer):
+            app.add_typer(item, name=name)
         else:
-            app.command(name, **getattr(found[name], "typer_options", {}))(found[name])
+            app.command(name, cls=Command, **getattr(item, "typer_options", {}))(item)
     return app
 
 
@@ -71,9 +72,16 @@ def _prepare_streams() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     _prepare_streams()
+    words = sys.argv[1:] if arguments is None else arguments
     try:
         with rare_collections():
-            build_app()(arguments, prog_name="perfdb")
+            build_app(*words[:1])(arguments, prog_name="perfdb")
+    except SystemExit as ending:
+        # Typer prints help by itself, and calls a reader that has seen enough a failure.
+        asked_for_help = {"-h", "--help"} & set(words)
+        if not (asked_for_help and isinstance(ending.__context__, BrokenPipeError)):
+            raise
     except (PerfdbError, OSError) as error:
-        sys.stderr.write("".join(f"{plain(line)}\n" for line in str(error).split("\n")))
+        with stderr() as stream:
+            stream.write("".join(f"{plain(line)}\n" for line in str(error).split("\n")))
         sys.exit(2)

@@ -30,23 +30,33 @@ Ref = Annotated[
     typer.Option("--ref", metavar="REF", help="The git ref whose history to follow; by default the main branch."),
 ]
 Commit = Annotated[
-    str | None, typer.Option("--commit", metavar="NAME", help="The commit or label, where the file states none.")
+    str | None, typer.Option("--commit", metavar="NAME", help="The commit or label, for results that state none.")
 ]
 Hardware = Annotated[
-    str | None, typer.Option("--hardware", metavar="MODEL", help="The device model, where the file states none.")
+    str | None, typer.Option("--hardware", metavar="MODEL", help="The device model, for results that state none.")
 ]
 Backend = Annotated[
     str | None, typer.Option("--backend", metavar="NAME", help="The stack that ran the work, such as torch.")
 ]
 Params = Annotated[
     list[str] | None,
-    typer.Option("--param", metavar="KEY=VALUE", help="A param, such as batch_size=8. Repeat it for more."),
+    typer.Option("--param", metavar="KEY=VALUE", help="A param, such as batch_size=8. Repeat for more."),
 ]
+Best = Annotated[
+    list[str] | None,
+    typer.Option("--best", metavar="KEY,...", help="Take the best over these tuned params, such as batch_size."),
+]
+Everything = Annotated[bool, typer.Option("--all", "-a", help="List every row, with none only counted.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be done, and change nothing.")]
 
 
 def joined(*filters: list[str] | None) -> str:
     return " ".join(part for parts in filters for part in parts or ())
+
+
+def listed(given: list[str] | None) -> str:
+    """An option that takes several names may be repeated, or have commas."""
+    return ",".join(given or ())
 
 
 def pairs(flag: str, given: list[str] | None) -> dict[str, str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import IO, TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
@@ -35,7 +35,8 @@ def print_sheet(sheet: Sheet) -> None:
 
 
 def warn(sheet: Sheet) -> None:
-    sys.stderr.write(_as_text(sheet, sys.stderr))
+    with stderr() as stream:
+        stream.write(_as_text(sheet, stream))
 
 
 def terminal_width(stream: IO[str]) -> int | None:
@@ -43,14 +44,22 @@ def terminal_width(stream: IO[str]) -> int | None:
     return (os.get_terminal_size(stream.fileno()).columns or 80) if stream.isatty() else None
 
 
+def stdout() -> AbstractContextManager[IO[str]]:
+    return _closable(sys.stdout)
+
+
+def stderr() -> AbstractContextManager[IO[str]]:
+    return _closable(sys.stderr)
+
+
 @contextmanager
-def stdout() -> Iterator[IO[str]]:
+def _closable(stream: IO[str]) -> Iterator[IO[str]]:
     """A reader such as `head` that has seen enough is no error."""
     try:
-        yield sys.stdout
-        sys.stdout.flush()
+        yield stream
+        stream.flush()
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @contextmanager

@@ -4,10 +4,12 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
-from perfdb.errors import UsageError
+from perfdb.errors import UsageError, suggestion
 from perfdb.ingest.context import Flags
 from perfdb.ingest.finding import Found
 from perfdb.ingest.numbers import number_or_none
@@ -15,7 +17,7 @@ from perfdb.intake.pipeline import IngestOptions, ingest_found
 from perfdb.intake.summary import IngestSummary
 from perfdb.project import Project
 from perfdb.records import Better
-from perfdb.text import plain
+from perfdb.text import count, plain, shorten
 from perfdb.times import iso_time, parse_time
 
 TYPED_PATH = "(added)"
@@ -25,21 +27,38 @@ _ONE_OR_MANY = re.compile(r"\d{3}(?:,\d{3})+|\d{1,2}(?:,\d{3}){2,}")
 def typed_rows(
     benchmark: str, metric: str, values: Sequence[float | str], unit: str, better: Better | None, time: str | None
 ) -> list[dict[str, object]]:
-    if not plain(benchmark).strip() or not plain(metric).strip():
-        raise UsageError("A benchmark and a metric are both needed, as in: perfdb add bert latency 4.1 --unit ms")
-    if better not in ("higher", "lower", None):
-        raise UsageError(f"better is {better}; it can be higher or lower.")
-    try:
-        facts = {"benchmark": benchmark, "metric": metric, "unit": unit, "time": time and iso_time(parse_time(time))}
-    except ValueError as error:
-        raise UsageError(f"{error}.") from None
+    """One run for each value."""
+    facts = _named(benchmark, metric, unit, better) | {"time": time and _time(time)}
     numbers = [number for value in values for number in _numbers(value)]
     if not numbers:
         raise UsageError("No value was given.")
     # A fresh id for each, since equal numbers that are typed twice are two runs.
-    return [
-        {"run": os.urandom(8).hex(), **facts, "value": n, **({"better": better} if better else {})} for n in numbers
+    return [{"run": os.urandom(8).hex(), **facts, "value": number} for number in numbers]
+
+
+def recorded_rows(
+    benchmark: str,
+    results: Mapping[str, object],
+    units: Mapping[str, str],
+    better: Mapping[str, Better],
+    warmup: int,
+    facts: Mapping[str, object],
+) -> list[dict[str, object]]:
+    """One run, measured now. All is checked first, since ingest would store the sound rows and skip the rest."""
+    if not results and not facts.get("failure"):
+        raise UsageError('A run needs results, such as {"latency": 4.1}, or a failure.')
+    if strangers := sorted({*units, *better} - results.keys()):
+        raise UsageError(f"{strangers[0]} is not among the results.{suggestion(strangers[0], results)}")
+    if not isinstance(warmup, int) or warmup < 0:
+        raise UsageError(f"warmup is {warmup}; it is a count of samples.")
+    if not plain(benchmark).strip():
+        raise UsageError("A run needs a benchmark's name.")
+    run = {"run": os.urandom(8).hex(), "benchmark": benchmark, "time": datetime.now(UTC).isoformat(), **facts}
+    rows = [
+        run | _named(benchmark, metric, units.get(metric, ""), better.get(metric)) | _measured(metric, given, warmup)
+        for metric, given in results.items()
     ]
+    return rows or [run]
 
 
 def add_rows(project: Project, rows: Sequence[Mapping[str, object]], flags: Flags, *, dry_run: bool) -> IngestSummary:
@@ -49,6 +68,37 @@ def add_rows(project: Project, rows: Sequence[Mapping[str, object]], flags: Flag
         found = Found(file, TYPED_PATH, "", "", size, file.stat().st_mtime)
         options = IngestOptions(flags, "perfdb-jsonl", dry_run=dry_run)
         return ingest_found(project, [found], Path(scratch), options, None)
+
+
+def _named(benchmark: str, metric: str, unit: str, better: Better | None) -> dict[str, object]:
+    if not plain(benchmark).strip() or not plain(metric).strip():
+        raise UsageError("A benchmark and a metric are both needed, as in: perfdb add bert latency 4.1 --unit ms")
+    if better not in ("higher", "lower", None):
+        raise UsageError(f"better is {better}; it can be higher or lower.")
+    return {"benchmark": benchmark, "metric": metric, "unit": unit, **({"better": better} if better else {})}
+
+
+def _time(text: str) -> str | None:
+    try:
+        return iso_time(parse_time(text))
+    except ValueError as error:
+        raise UsageError(f"{error}.") from None
+
+
+def _measured(metric: str, given: Any, warmup: int) -> dict[str, object]:
+    """Arrays and tensors, with or without an axis, are taken as the plain numbers that they hold."""
+    given = given.tolist() if hasattr(given, "tolist") else given
+    try:
+        if isinstance(given, str | bytes | Mapping):
+            raise TypeError
+        if not isinstance(given, Iterable):
+            return {"value": float(given)}
+        samples = [float(sample) for sample in given]
+    except (TypeError, ValueError, OverflowError):
+        raise UsageError(f"{metric} is {shorten(repr(given), 60)}; give a number, or a list of samples.") from None
+    if len(samples) <= warmup:
+        raise UsageError(f"{metric} has {count(len(samples), 'sample')}, so none is left after a warm-up of {warmup}.")
+    return {"samples": samples, "warmup": warmup}
 
 
 def _numbers(value: float | str) -> list[float | str]:

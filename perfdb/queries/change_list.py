@@ -42,7 +42,7 @@ class Change:
     """The id of the failed run, or of the run at a point that has no commit."""
     previous_run: str | None = None
     reason: str | None = None
-    """Why it failed."""
+    """Why it failed, or the break that explains a step."""
 
     @property
     def suspect(self) -> bool:

@@ -54,6 +54,8 @@ class ComparisonRow:
     """The user's reason for accepting this regression."""
     crashes: tuple[int, int] = (0, 0)
     """How many runs failed at (base, head)."""
+    across_break: bool = False
+    """Its sides measured different work, as perfdb.yaml says."""
 
     @property
     def suspect(self) -> bool:

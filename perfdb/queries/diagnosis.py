@@ -9,7 +9,9 @@ from importlib import metadata
 from perfdb.errors import NoDatabaseError, PerfdbError
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record
+from perfdb.settings.breaks import listed_breaks
 from perfdb.settings.context import context_rules
+from perfdb.settings.gate import gate_settings
 from perfdb.settings.vocabulary import vocabulary
 from perfdb.store import integrity, schema
 
@@ -39,7 +41,7 @@ class Diagnosis(Answer):
 
 
 def diagnose(project: Project) -> Diagnosis:
-    database, faults = {"database": project.store.name}, []
+    database, faults = {"database": project.store.name}, list[str]()
     try:
         with project.store.reading() as reader:
             database |= {**reader.connection.describe(), "format": schema.FORMAT}
@@ -52,6 +54,7 @@ def diagnose(project: Project) -> Diagnosis:
         faults.append(str(error))
     try:
         context_rules(project.settings), vocabulary(project.settings), project.listed_commits
+        gate_settings(project.settings), listed_breaks(project.settings)
         database["settings"] = str(project.settings.file or "no perfdb.yaml")
     except PerfdbError as error:
         faults.append(str(error))

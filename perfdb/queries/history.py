@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, series_order, series_record
+from perfdb.queries.breaks import Breaks
 from perfdb.queries.change_list import Change, change_record
 from perfdb.queries.changes.keeping import surveys
 from perfdb.queries.changes.movements import Landmarks, movements
@@ -73,14 +74,14 @@ def history(project: Project, where: str | Collection[Series], ref: str | None =
         # `since:7d` shortens what is shown, not what the marks are judged on.
         what, period = split_filter(where if isinstance(where, str) else "")
         surveyed = surveys(project, reader, line, chosen, Selection(project, reader, what) if period else selection)
-        histories, landmarks = [], Landmarks(project, line)
+        histories, landmarks, breaks = [], Landmarks(project, line), Breaks(project, reader)
         for id, found in by_series(selection.kept(reader.observations_of(chosen.keys()))).items():
             points = points_of([*found, *failures.of(chosen[id])], line, file_time)
-            changes = movements(chosen[id], surveyed[id], len(selection.all_series), landmarks)
-            notes = _notes(found, line, surveyed[id].is_ordered)
+            changes = breaks.on_changes(movements(chosen[id], surveyed[id], len(selection.all_series), landmarks))
+            notes = [*breaks.of(chosen[id]), *_notes(found, line, surveyed[id].is_ordered)]
             histories.append(SeriesHistory(chosen[id], points, notes, _turns(changes, points)))
         histories.sort(key=lambda one: series_order(one.series))
-        return History(histories, [] if histories else [selection.why_empty()])
+        return History(histories, breaks.notes if histories else [selection.why_empty()])
 
 
 def _turns(changes: Sequence[Change], points: Sequence[Point]) -> list[Turn]:

@@ -260,14 +260,13 @@ def _letters(name: str) -> str:
 
 
 def _notes(rows: Sequence[MatrixRow], names: Sequence[str | None]) -> list[str]:
-    notes = ["Some runs do not say what they ran on. Set it with: perfdb edit --set hardware=MODEL"] * (None in names)
+    notes = ["Some runs name no device. To set it: perfdb edit --where hw=none --set hardware=MODEL"] * (None in names)
     by_benchmark = defaultdict(list)
     for row in rows:
         by_benchmark[row.work.benchmark].append(row)
     apart = Counter(key for own in by_benchmark.values() for key in _keeping_apart(own))
     if keys := sorted(key for key, benchmarks in apart.items() if 2 * benchmarks > max(apart.values())):
-        flags = " ".join(f"--best {key}" for key in keys)
-        notes.append(f"Devices differ in {', '.join(keys)}. To line up the best of each: {flags}")
+        notes.append(f"Devices differ in {', '.join(keys)}. To line up the best of each: --best {','.join(keys)}")
     return notes
 
 

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, dropwhile, islice
 
 from perfdb.errors import UsageError
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record
 from perfdb.queries.export import result_record, run_record
+from perfdb.queries.listing import listing
 from perfdb.records import Result, Run
 from perfdb.store.reader import Reader
 from perfdb.stored import StoredSource, run_id
@@ -24,6 +25,8 @@ class RunDetail(Answer):
     source: StoredSource
     lines: Mapping[int, str]
     """The lines of the source that gave its values or its failure, by number."""
+    others: Sequence[str] = ()
+    """Where a filter picked it: the further runs behind the same values."""
 
     def line_of(self, result: Result | None) -> int | None:
         """Where in `source` a result stands, or for None the failure."""
@@ -38,12 +41,31 @@ class RunDetail(Answer):
         ]
 
     def facts(self) -> Record:
-        return {"format": self.source.source.format, "warnings": list(map(str, self.source.source.warnings))}
+        source = self.source.source
+        return {"format": source.format, "warnings": list(map(str, source.warnings)), "others": list(self.others)}
 
 
-def run_detail(project: Project, prefix: str) -> RunDetail:
+def run_detail(project: Project, asked: str) -> RunDetail:
+    """By an id or its start; else the run behind the latest value of the one workload that a filter picks."""
+    if re.fullmatch(r"(?i)[0-9a-f]{1,16}", asked):
+        return _by_id(project, asked)
+    if not asked.strip():
+        raise UsageError("Say which run: its id, or a filter such as bert hw:h100 commit:v1.2.")
+    found = listing(project, asked)
+    if not found.rows:
+        raise UsageError(f"{found.notes[0]} `perfdb list` shows what is stored.")
+    first, *others = dict.fromkeys(id for row in found.rows for id in row.latest.run_ids)
+    workloads = {replace(row.series, metric="", unit="", better=None) for row in found.rows}
+    if len(workloads) > 1:
+        raise UsageError(
+            f"{len(workloads):,} workloads match {plain(asked)}. Narrow it, or take a run's id from `perfdb list`."
+        )
+    return replace(_by_id(project, first), others=others)
+
+
+def _by_id(project: Project, prefix: str) -> RunDetail:
     with project.store.reading() as reader:
-        numbers = reader.run_numbers_starting(prefix.lower(), 6) if re.fullmatch(r"(?i)[0-9a-f]{1,16}", prefix) else []
+        numbers = reader.run_numbers_starting(prefix.lower(), 6)
         if not numbers:
             raise UsageError(f"No run's id starts with {plain(prefix)}. `perfdb list` and `perfdb history` show ids.")
         if len(numbers) > 1:

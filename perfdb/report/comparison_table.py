@@ -34,7 +34,8 @@ def comparison_table(
     width: int | None,
 ) -> tuple[Sheet, list[str]]:
     """Also what would be the same in every row, to be said once."""
-    backend = needs_backend([row.series for row in comparison.rows if not row.base_series and row.head])
+    alone = [row for row in comparison.rows if not row.base_series and (row.head or comparison.head_commit)]
+    backend = needs_backend([row.series for row in alone])
     backend = backend or len({row.series.backend for row in rows if row.base_series}) > 1
     devices, runs = {_device(row, comparison) for row in rows}, {_runs(row) for row in rows} - {""}
     one_device, one_count = len(devices) == 1, len(runs) == 1 and sum(bool(_runs(row)) for row in rows) > 1

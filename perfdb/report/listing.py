@@ -1,33 +1,65 @@
 """`list`, laid out."""
 
+from collections.abc import Sequence
+
 from perfdb.git import short_name
 from perfdb.queries.listing import Listing, ListRow
+from perfdb.report.narrow import wrapped
 from perfdb.report.sheet import Column, Sheet, Table, Toned
-from perfdb.report.words import device_word, needs_backend, show_spread, sparkline, work_name
+from perfdb.report.text import least_width, render_text
+from perfdb.report.words import device_word, needs_backend, show_spread, sparkline, verdict_word, work_name
 from perfdb.text import count
 from perfdb.units import scale_for
 
-_COLUMNS = (
-    Column("benchmark", shrinks=True),
-    Column("device", shrinks=True),
+_COLUMNS: Sequence[Column] = (
+    Column("benchmark"),
+    Column("device"),
     Column("metric", shrinks=True),
     Column("latest", numeric=True),
     Column("unit"),
     Column("spread", numeric=True, drop=3),
     Column("trend", drop=2),
-    Column("commit", shrinks=True),
-    Column("run", drop=1),
-    Column("note", drop=4),
+    Column("commit"),
+    Column("run"),
+    Column("note"),
 )
+_RESULT = slice(2, 7)
+_INDENT = "    "
 
 
-def listing_sheet(listing: Listing) -> Sheet:
+def listing_sheet(listing: Listing, width: int | None = None) -> Sheet:
+    """Where a terminal would cut names or notes short, they go above their results, in full."""
     if not listing.rows:
         return listing.notes
     backend = needs_backend([row.series for row in listing.rows])
     shown = count(listing.total, "series", "series")
     total = shown if len(listing.rows) == listing.total else f"{len(listing.rows):,} of {shown}"
-    return [Table(_COLUMNS, [_cells(row, backend) for row in listing.rows]), Toned(total, "dim"), *listing.notes]
+    table = Table(_COLUMNS, [_cells(row, backend) for row in listing.rows])
+    body = _under_headings(listing.rows, table, width) if width and least_width(table) > width else [table]
+    return [*body, Toned(total, "dim"), *listing.notes]
+
+
+def _under_headings(rows: Sequence[ListRow], table: Table, width: int) -> Sheet:
+    results = Table(_COLUMNS[_RESULT], [cells[_RESULT] for cells in table.rows])
+    titles, *lines = render_text([results], width=width - len(_INDENT)).splitlines()
+    groups: dict[tuple[str, str], list[Toned]] = {}
+    for row, line in zip(rows, lines, strict=True):
+        groups.setdefault(_heading(row), []).append(Toned(_INDENT + line, "bad" if row.latest.value is None else ""))
+    sheet = [Toned(_INDENT + titles, "dim")]
+    for (name, origin), own in groups.items():
+        sheet += [*wrapped([Toned(name, "strong"), Toned(f"  {origin}", "dim")], width), *own]
+    return sheet
+
+
+def _heading(row: ListRow) -> tuple[str, str]:
+    latest, series = row.latest, row.series
+    device = series.hardware or "unknown hardware"
+    origin = device, series.backend, short_name(latest.commit), f"run {latest.run_ids[0][:8]}", _note(row)
+    return work_name(series), " · ".join(filter(None, origin))
+
+
+def _note(row: ListRow) -> str:
+    return row.aside or (row.latest.failure or "")[:40]
 
 
 def _cells(row: ListRow, backend: bool) -> list[str | Toned]:
@@ -37,11 +69,11 @@ def _cells(row: ListRow, backend: bool) -> list[str | Toned]:
         work_name(row.series, backend=backend),
         device_word(row.series),
         row.series.metric,
-        Toned("failed", "bad") if value is None else scale.number(value),
+        verdict_word("failed") if value is None else scale.number(value),
         "" if value is None else scale.label,
         show_spread(row.latest.spread),
         sparkline(row.trend) if len(row.trend) > 1 else "",
         short_name(row.latest.commit),
         Toned(row.latest.run_ids[0][:8], "dim"),
-        row.aside or (row.latest.failure or "")[:40],
+        _note(row),
     ]

@@ -1,5 +1,7 @@
 """`show`, laid out."""
 
+from collections.abc import Sequence
+
 from perfdb.git import short_name
 from perfdb.params import param_text
 from perfdb.queries.run_detail import RunDetail
@@ -9,6 +11,7 @@ from perfdb.text import shorten
 from perfdb.times import show_time
 from perfdb.units import show_value
 
+_MOST_IDS = 8
 _FACTS = (Column("fact"), Column("value", shrinks=True), Column("from"))
 _RESULTS = (
     Column("metric", shrinks=True),
@@ -27,17 +30,25 @@ def run_sheet(detail: RunDetail) -> Sheet:
         if run.failure is None
         else Toned(f"Run {run.id} failed: {run.failure}", "bad")
     )
+    command = run.env.get("command")
     quoted = [f"{number:>6}  {shorten(text.strip(), 300)}" for number, text in sorted(detail.lines.items())]
     return [
         status,
-        Table(_FACTS, run_facts(run)),
+        Table(_FACTS, [fact for fact in run_facts(run) if fact[:2] != ["command", command]]),
+        *[f"Command: {command}"] * bool(command),  # A table would cut it short, and it is there to be copied.
         "",
         Table(_RESULTS, [_result_cells(result, detail.line_of(result)) for result in run.results]),
         "",
         Toned(f"{source.path} ({source.format})", "strong"),
         Verbatim(quoted) if detail.source.kept else "The database keeps no copy of this file.",
         *map(str, source.warnings),
+        *[_others_note(detail.others)] * bool(detail.others),
     ]
+
+
+def _others_note(ids: Sequence[str]) -> Toned:
+    shown = ", ".join(id[:8] for id in ids[:_MOST_IDS]) + ", …" * (len(ids) > _MOST_IDS)
+    return Toned(f"This is one of {len(ids) + 1:,} runs behind these values. The others: {shown}", "doubt")
 
 
 def run_facts(run: Run) -> list[list[str]]:

@@ -22,6 +22,13 @@ def render_text(sheet: Sheet, *, width: int | None = None, colour: bool = False)
     return "".join(f"{line}\n" for line in lines)
 
 
+def least_width(table: Table) -> int:
+    """With every column dropped that may be, and no cell shortened."""
+    kept = [i for i in filled_columns(table) if not table.columns[i].drop]
+    widths = [max(len(table.columns[i].title), *(_cells(toned(row[i]).text) for row in table.rows)) for i in kept]
+    return sum(widths) + len(_GAP) * (len(widths) - 1)
+
+
 def _table_lines(table: Table, width: int | None, colour: bool) -> list[str]:
     if not table.rows:
         return []

@@ -15,7 +15,7 @@ _WORKLOADS = "Give a workload: --benchmark NAME -- CMD..., or torch MODEL, or on
 
 
 def bisect(
-    words: Annotated[list[str], typer.Argument(metavar="WORKLOAD", help="-- CMD..., torch MODEL or onnx MODEL.")],
+    workload: Annotated[list[str], typer.Argument(metavar="WORKLOAD", help="-- CMD..., torch MODEL or onnx MODEL.")],
     commit: Annotated[
         str, typer.Option("--commit", metavar="A..B", help="The range, from before the change to after.")
     ],
@@ -45,7 +45,9 @@ def bisect(
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
 ) -> None:
-    """Find the commit that changed a metric. Exits 3 if that cannot be told.
+    """Find the commit that changed a metric.
+
+    Exits 3 if that cannot be told.
 
     \b
     Example:
@@ -60,13 +62,13 @@ def bisect(
     of_model: dict[str, Any] = {"batch_size": batch_size, "precision": precision, "seq_len": seq_len, "mode": mode}
     of_model |= {"threads": threads, "device": device, "provider": provider, "compile": compile, "labels": labels}
     of_model |= {"warmup_seconds": warmup_time, "measure_seconds": measure_time}
-    _check_workload(words, benchmark, of_command, of_model)
+    _check_workload(workload, benchmark, of_command, of_model)
     with perfdb.open(db) as database, watching() as watch:
         if benchmark:
-            argv = words[1:] if words[0] == "command" else words  # As after `perfdb run`.
+            argv = workload[1:] if workload[0] == "command" else workload  # As after `perfdb run`.
             launches = [database.command_launch(argv, benchmark=benchmark, **of_command)]
         else:
-            launches = database.model_launches(*words, **of_model, check_files=False)
+            launches = database.model_launches(*workload, **of_model, check_files=False)
         bisection = database.bisect(
             *launches,
             commit=commit,

@@ -1,5 +1,6 @@
 """`list`, `show` and `export`."""
 
+import sys
 from typing import Annotated, Literal
 
 import typer
@@ -7,7 +8,7 @@ import typer
 import perfdb
 from perfdb.cli import options
 from perfdb.cli.options import OutputFormat
-from perfdb.cli.output import print_answer, stdout
+from perfdb.cli.output import print_answer, stdout, terminal_width
 
 
 def list_series(
@@ -26,24 +27,31 @@ def list_series(
     from perfdb.report.listing import listing_sheet
 
     with perfdb.open(db) as database:
-        print_answer(database.list(options.joined(words, where), ref=ref), listing_sheet, format)
+        found = database.list(options.joined(words, where), ref=ref)
+    width = terminal_width(sys.stdout) if format == OutputFormat.TABLE else None
+    print_answer(found, lambda answer: listing_sheet(answer, width), format)
 
 
 def show(
-    run: Annotated[str, typer.Argument(help="A run's id, or the start of it.")],
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="RUN | FILTER...", help="A run's id or its start; or a filter, for its latest run."),
+    ] = None,
+    where: options.Where = None,
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
 ) -> None:
-    """Show one run: its context, its results, and the log lines behind them.
+    """Show one run, with the log lines behind its numbers.
 
     \b
     Example:
       perfdb show 7f3a91c0
+      perfdb show bert hw:h100 batch=8 commit:v1.2
     """
     from perfdb.report.run_detail import run_sheet
 
     with perfdb.open(db) as database:
-        print_answer(database.show(run), run_sheet, format)
+        print_answer(database.show(options.joined(words, where)), run_sheet, format)
 
 
 def export(
@@ -54,7 +62,7 @@ def export(
     ] = "jsonl",
     db: options.Db = None,
 ) -> None:
-    """Print every result, in a form that ingest reads back without loss.
+    """Print every result, in a form that ingest reads back whole.
 
     \b
     Example:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -31,7 +32,12 @@ class GateFormat(StrEnum):
     JUNIT = "junit"
 
 
-Paths = Annotated[list[str] | None, typer.Argument(metavar="[OLD NEW]", help="Two logs or two folders.")]
+Words = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[OLD NEW | FILTER...]", help="Two logs or folders; or, after --commit, --hardware or --by, a filter."
+    ),
+]
 Commits = Annotated[
     str,
     typer.Option(
@@ -44,73 +50,64 @@ Devices = Annotated[str, typer.Option("--hardware", metavar="X..Y", help="Two de
 By = Annotated[
     str, typer.Option("--by", metavar="KEY=X..Y", help="Two values of a param, backend, library version or date.")
 ]
-Best = Annotated[
-    list[str] | None, typer.Option("--best", metavar="KEY", help="Take each side's best over this tuned param.")
-]
 Tolerance = Annotated[
     str, typer.Option("--tolerance", metavar="PERCENT", help="The change that does not matter, such as 3%.")
 ]
 Confirm = Annotated[bool, typer.Option("--confirm", help="Re-run the suspects that perfdb launched, and settle them.")]
-Everything = Annotated[bool, typer.Option("--all", "-a", help="List every row, the unchanged ones too.")]
 
 
 def compare(
-    paths: Paths = None,
+    words: Words = None,
     commit: Commits = "",
     hardware: Devices = "",
     by: By = "",
-    best: Best = None,
+    best: options.Best = None,
     tolerance: Tolerance = "",
     confirm: Confirm = False,
-    everything: Everything = False,
+    everything: options.Everything = False,
     where: options.Where = None,
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
 ) -> None:
-    """Say what got worse or better between two commits, devices, settings or logs.
+    """Compare two commits, devices, settings or logs.
 
     \b
     Example:
       perfdb compare --commit main...HEAD
-      perfdb compare --hardware A100..H100 --best batch_size
+      perfdb compare bert --hardware A100..H100 --best batch_size
       perfdb compare --by precision=fp32..int8
       perfdb compare before.log after.log
     """
     from perfdb.report.comparison import comparison_sheet
 
-    two = _two_paths(paths, commit, hardware, by, confirm=confirm)
+    question = _question(words, commit, hardware, by, best, tolerance, where, confirm=confirm)
     with perfdb.open(db) as database:
-        ask = (
-            partial(database.compare_paths, *two)
-            if two
-            else partial(database.compare, commit, hardware=hardware, by=by)
-        )
-        ask = partial(ask, best=",".join(best or ()), where=options.joined(where), tolerance=_share(tolerance))
-        found = ask()
+        found = database.compare(**question)
         if confirm and _measured_again(database, found):
-            found = ask()
+            found = database.compare(**question)
     _print(found, partial(comparison_sheet, found), everything, format)
 
 
 def check(
-    paths: Paths = None,
+    words: Words = None,
     commit: Commits = "",
     hardware: Devices = "",
     by: By = "",
-    best: Best = None,
+    best: options.Best = None,
     tolerance: Tolerance = "",
     allow: Annotated[
-        list[str] | None, typer.Option(metavar="KIND", help="Let these pass: failed, missing, suspects.")
+        list[str] | None, typer.Option(metavar="KIND,...", help="Let these pass: failed, missing, suspects.")
     ] = None,
     confirm: Confirm = False,
-    everything: Everything = False,
+    everything: options.Everything = False,
     where: options.Where = None,
     format: Annotated[GateFormat, typer.Option("--format", "-f", help="How to print the answer.")] = GateFormat.TABLE,
     db: options.Db = None,
 ) -> None:
-    """Gate a change: fail on confirmed regressions, failed or vanished series, and broken budgets.
+    """Gate a change: compare, and say by the exit code if it passes.
 
-    Exits 0 if it passes, 1 if it fails, and 3 if it cannot tell: nothing was compared, or there are only suspects.
+    Exits 1 on a confirmed regression, a failed or vanished series, or a broken budget. Exits 3 if it cannot tell:
+    nothing was compared, or there are only suspects.
 
     \b
     Example:
@@ -119,14 +116,11 @@ def check(
     """
     from perfdb.report.gate import gate_sheet
 
-    two = _two_paths(paths, commit, hardware, by, confirm=confirm)
-    kinds = [kind.strip() for given in allow or () for kind in given.split(",")]
+    question = _question(words, commit, hardware, by, best, tolerance, where, confirm=confirm)
     with perfdb.open(db) as database:
-        ask = partial(database.check_paths, *two) if two else partial(database.check, commit, hardware=hardware, by=by)
-        ask = partial(ask, best=",".join(best or ()), where=options.joined(where), tolerance=_share(tolerance))
-        gate = ask(allow=kinds)
+        gate = database.check(**question, allow=options.listed(allow))
         if confirm and _measured_again(database, gate.comparison):
-            gate = ask(allow=kinds)
+            gate = database.check(**question, allow=options.listed(allow))
     if format == "junit":
         from perfdb.report.junit import render_junit
 
@@ -137,19 +131,31 @@ def check(
     raise typer.Exit(gate.exit_code)
 
 
-def _two_paths(
-    paths: list[str] | None, commit: str, hardware: str, by: str, *, confirm: bool
-) -> tuple[str, str] | None:
-    axis = commit or hardware or by
+def _question(
+    words: list[str] | None,
+    commit: str,
+    hardware: str,
+    by: str,
+    best: list[str] | None,
+    tolerance: str,
+    where: list[str] | None,
+    *,
+    confirm: bool,
+) -> dict[str, Any]:
     if confirm and (not commit or by or ".." in hardware):
         raise UsageError("--confirm measures two commits again, so it needs --commit A..B and no other axis.")
-    if not paths:
-        return None
-    if len(paths) == 1 and ".." in paths[0] and not axis:
-        raise UsageError(f"To compare commits, write: --commit {paths[0]}")
-    if len(paths) != 2 or axis:
-        raise UsageError("Give two paths, or else --commit, --hardware or --by. A filter goes after --where.")
-    return paths[0], paths[1]
+    shared = {"best": options.listed(best), "tolerance": _share(tolerance)}
+    if commit or hardware or by or not words:
+        if words and len(words) == 2 and all(map(os.path.exists, words)):
+            raise UsageError(
+                "Give two paths, or else --commit, --hardware or --by. If these are a filter, use --where."
+            )
+        return shared | {"commit": commit, "hardware": hardware, "by": by, "where": options.joined(words, where)}
+    if len(words) == 1 and ".." in words[0]:
+        raise UsageError(f"To compare commits, write: --commit {words[0]}")
+    if len(words) != 2:
+        raise UsageError("Give two paths, or else --commit, --hardware or --by. With paths, a filter follows --where.")
+    return shared | {"paths": tuple(words), "where": options.joined(where)}
 
 
 def _share(tolerance: str) -> float | None:

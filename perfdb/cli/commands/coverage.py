@@ -22,10 +22,10 @@ def coverage(
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
 ) -> None:
-    """Show which of the runs that harness files plan were measured.
+    """Show which runs that harness files plan were measured.
 
     \b
-    Examples:
+    Example:
       perfdb coverage
       perfdb coverage --commit HEAD bert is:missing
     """

@@ -7,6 +7,7 @@ import typer
 
 import perfdb
 from perfdb.cli import options
+from perfdb.cli.help import Command
 from perfdb.cli.options import OutputFormat
 from perfdb.cli.output import print_answer, stdout, terminal_width, warn
 
@@ -15,7 +16,7 @@ app = typer.Typer(rich_markup_mode=None)
 
 @app.callback(invoke_without_command=True)
 def formats(context: typer.Context, format: options.Format = OutputFormat.TABLE, db: options.Db = None) -> None:
-    """List the formats that ingest reads, or draft a rule for another.
+    """List the formats that ingest reads, or draft a new one.
 
     \b
     Example:
@@ -33,7 +34,7 @@ def formats(context: typer.Context, format: options.Format = OutputFormat.TABLE,
     warn([str(warning) for warning in found.warnings])
 
 
-@app.command()
+@app.command(cls=Command)
 def suggest(file: Annotated[str, typer.Argument(metavar="FILE", help="A log.")], db: options.Db = None) -> None:
     """Print a draft rule from the labelled numbers in a log.
 

@@ -14,24 +14,22 @@ def accept(
     commit: Annotated[str, typer.Option(metavar="A..B", help="The comparison whose regressions are meant.")],
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why they are accepted.")] = "",
     undo: Annotated[bool, typer.Option("--undo", help="Withdraw the acceptance.")] = False,
-    best: Annotated[
-        list[str] | None, typer.Option("--best", metavar="KEY", help="As given to the check that failed.")
-    ] = None,
+    best: options.Best = None,
     where: options.Where = None,
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
 ) -> None:
-    """Record that a regression is meant, so that `check` stops failing on it.
+    """Record that a regression is meant, so that `check` passes it.
 
     \b
     Example:
-      perfdb accept --commit main...HEAD --where 'bert metric:memory' --reason 'Caches the attention mask'
+      perfdb accept --commit main...HEAD --where bert --reason 'Caches the mask'
     """
     from perfdb.report.gate import accepted_sheet
 
     with perfdb.open(db) as database:
         accepted = database.accept(
-            commit, reason=reason, best=",".join(best or ()), where=options.joined(where), undo=undo
+            commit, reason=reason, best=options.listed(best), where=options.joined(where), undo=undo
         )
     print_answer(accepted, accepted_sheet, format)
 
@@ -43,7 +41,7 @@ def golden(
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
 ) -> None:
-    """Write golden values from stored runs, for `check` to hold later results to.
+    """Write golden values, for `check` to hold later results to.
 
     A result may be three deviations worse than its golden mean, and memory 10% larger.
 

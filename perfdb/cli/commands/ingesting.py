@@ -37,7 +37,9 @@ def ingest(
     dry_run: options.DryRun = False,
     db: options.Db = None,
 ) -> None:
-    """Store the results in logs. Files that are already known add nothing.
+    """Store the results in logs, folders and archives.
+
+    Files that are already known add nothing. Exits 1 if a file cannot be read; the others are stored.
 
     \b
     Example:
@@ -60,8 +62,8 @@ def ingest(
 
 
 def add(
-    benchmark: Annotated[str, typer.Argument(help="The benchmark's name.")],
-    metric: Annotated[str, typer.Argument(help="The metric's name, such as latency or throughput.")],
+    benchmark: Annotated[str, typer.Argument(metavar="BENCHMARK", help="The benchmark's name.")],
+    metric: Annotated[str, typer.Argument(metavar="METRIC", help="The metric's name, such as latency.")],
     values: Annotated[list[str], typer.Argument(metavar="VALUE...", help="One number for each run.")],
     unit: Annotated[str, typer.Option("--unit", metavar="UNIT", help="Their unit, such as ms or samples/s.")] = "",
     better: Annotated[
@@ -80,7 +82,7 @@ def add(
 
     \b
     Example:
-      perfdb add bert latency 4.11 4.08 4.13 --unit ms --commit v1.2 --hardware H100
+      perfdb add bert latency 4.11 4.08 4.13 --unit ms --commit v1.2
     """
     with perfdb.open(db) as database:
         summary = database.add(

@@ -44,11 +44,11 @@ def exclude(
     dry_run: options.DryRun = False,
     db: options.Db = None,
 ) -> None:
-    """Keep runs out of verdicts and histories, without deleting them.
+    """Keep runs out of verdicts and histories, reversibly.
 
     \b
     Example:
-      perfdb exclude --where 'host=node07 since:3d' --reason 'thermal throttling'
+      perfdb exclude --where 'host=node07 since:3d' --reason throttled
     """
     from perfdb.report.mending import mend_sheet
 
@@ -63,7 +63,9 @@ def rm(
     dry_run: options.DryRun = False,
     db: options.Db = None,
 ) -> None:
-    """Delete runs for good. `exclude` is the way that can be undone.
+    """Delete runs for good.
+
+    `exclude` is the way that can be undone.
 
     \b
     Example:
@@ -79,7 +81,9 @@ def rm(
 
 
 def reingest(where: options.Where = None, dry_run: options.DryRun = False, db: options.Db = None) -> None:
-    """Parse the stored logs again, after a format or perfdb.yaml has changed. Flags and edits hold.
+    """Parse the stored logs again.
+
+    Use it after a format or perfdb.yaml has changed. Flags and edits hold.
 
     \b
     Example:

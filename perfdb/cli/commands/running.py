@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
 import perfdb
 from perfdb.cli import launch_options as flags
 from perfdb.cli import options
+from perfdb.cli.help import Command
 from perfdb.cli.options import OutputFormat
 from perfdb.cli.output import print_answer, warn
 from perfdb.errors import UsageError
@@ -26,7 +26,7 @@ app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 
 @app.callback()
 def run() -> None:
-    """Measure a model or any program, here or across commits, and store the runs.
+    """Measure a model or any program, here or across commits.
 
     \b
     Example:
@@ -35,7 +35,7 @@ def run() -> None:
     """
 
 
-@app.command()
+@app.command(cls=Command)
 def torch(
     model: flags.Model,
     batch_size: flags.BatchSize = None,
@@ -66,7 +66,9 @@ def torch(
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
 ) -> None:
-    """Measure a model under PyTorch. Lists with commas are swept in every combination.
+    """Measure a model under PyTorch.
+
+    Lists with commas are swept in every combination.
 
     \b
     Example:
@@ -92,7 +94,7 @@ def torch(
         _measure(database, launches, runs, commit, each, setup, carry, timeout, cluster, detach, format)
 
 
-@app.command()
+@app.command(cls=Command)
 def onnx(
     model: flags.Model,
     batch_size: flags.BatchSize = None,
@@ -122,7 +124,9 @@ def onnx(
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
 ) -> None:
-    """Measure a model under ONNX Runtime. Lists with commas are swept in every combination.
+    """Measure a model under ONNX Runtime.
+
+    Lists with commas are swept in every combination.
 
     \b
     Example:
@@ -147,7 +151,7 @@ def onnx(
         _measure(database, launches, runs, commit, each, setup, carry, timeout, cluster, detach, format)
 
 
-@app.command(context_settings={"allow_interspersed_args": False})
+@app.command(cls=Command, context_settings={"allow_interspersed_args": False})
 def command(
     argv: Annotated[list[str], typer.Argument(metavar="-- CMD...", help="The program and its arguments.")],
     benchmark: Annotated[str, typer.Option("--benchmark", metavar="NAME", help="The benchmark's name.")],
@@ -173,7 +177,9 @@ def command(
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
 ) -> None:
-    """Measure any program: what it prints in a known format, its wall time and its memory.
+    """Measure any program.
+
+    Stores what it prints in a known format, its wall time and its memory.
 
     \b
     Example:
@@ -189,7 +195,7 @@ def command(
         _measure(database, [launch], runs, commit, each, setup, carry, timeout, cluster, detach, format)
 
 
-class _SeveralValues(TyperCommand):
+class _SeveralValues(Command):
     """Takes `--benchmark a b`, as the harness does."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -242,7 +248,9 @@ def spec(
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
 ) -> None:
-    """Run what a Graphcore-style benchmarks.yml declares, on any hardware, or a model-zoo's plans.
+    """Run what a harness file declares.
+
+    That is a Graphcore-style benchmarks.yml, on any hardware, or a model-zoo's plans.
 
     \b
     Example:
@@ -282,7 +290,7 @@ def collect(
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
 ) -> None:
-    """Store the runs of cluster jobs that were detached, or whose terminal closed.
+    """Store the runs of cluster jobs that were left running.
 
     \b
     Example:

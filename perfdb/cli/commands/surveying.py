@@ -15,7 +15,7 @@ from perfdb.errors import UsageError
 def changes(
     words: options.Words = None,
     where: options.Where = None,
-    everything: Annotated[bool, typer.Option("--all", help="List every series of every finding.")] = False,
+    everything: options.Everything = False,
     ref: options.Ref = None,
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
@@ -42,13 +42,12 @@ def matrix(
         str | None, typer.Option("--metric", metavar="NAME", help="By default, the one that most devices have.")
     ] = None,
     baseline: Annotated[
-        str | None, typer.Option("--baseline", metavar="DEVICE", help="What ratios are to: any unique part of a name.")
+        str | None,
+        typer.Option("--baseline", metavar="MODEL", help="The device that ratios are to, or part of its name."),
     ] = None,
-    best: Annotated[
-        list[str] | None, typer.Option("--best", metavar="PARAM", help="Take each device's best over this param.")
-    ] = None,
+    best: options.Best = None,
     across: Annotated[
-        str | None, typer.Option("--across", metavar="PARAM", help="Show scaling over a param, such as batch_size.")
+        str | None, typer.Option("--across", metavar="KEY", help="Show scaling over a param, such as batch_size.")
     ] = None,
     commit: Annotated[
         str | None, typer.Option("--commit", metavar="NAME", help="Results at this commit, not the latest ones.")
@@ -57,7 +56,7 @@ def matrix(
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
 ) -> None:
-    """Show benchmarks by hardware, or how they scale with batch size.
+    """Show benchmarks by hardware, or how they scale with a param.
 
     \b
     Example:
@@ -79,7 +78,9 @@ def matrix(
         else:
             from perfdb.report.matrix import matrix_sheet
 
-            found = database.matrix(kept, metric=metric, baseline=baseline, commit=commit, best=best or (), ref=ref)
+            found = database.matrix(
+                kept, metric=metric, baseline=baseline, commit=commit, best=options.listed(best), ref=ref
+            )
             print_answer(found, lambda answer: matrix_sheet(answer, width), format)
 
 

@@ -17,7 +17,7 @@ def merge(
     dry_run: options.DryRun = False,
     db: options.Db = None,
 ) -> None:
-    """Take in other databases: in any order, any number of times.
+    """Take in other databases, in any order, any number of times.
 
     \b
     Example:
@@ -32,7 +32,7 @@ def merge(
 
 
 def doctor(format: options.Format = OutputFormat.TABLE, db: options.Db = None) -> None:
-    """Check the database and perfdb.yaml, and list what is installed.
+    """Check the database, perfdb.yaml and what is installed.
 
     \b
     Example:

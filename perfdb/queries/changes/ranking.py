@@ -7,6 +7,7 @@ from perfdb.analysis.order import when
 from perfdb.filters import Term, parse_filter
 from perfdb.project import Project
 from perfdb.queries.answer import series_order
+from perfdb.queries.breaks import Breaks
 from perfdb.queries.change_list import Change, Changes, Finding
 from perfdb.queries.changes.keeping import Progress, surveys
 from perfdb.queries.changes.losses import Losses
@@ -32,13 +33,13 @@ def changes(project: Project, where: str = "", ref: str | None = None, progress:
         landmarks = Landmarks(project, line)
         period = _Period(project, reader, when_terms, landmarks)
         surveyed = surveys(project, reader, line, selection.series.keys(), selection, progress)
-        losses = Losses(project, reader, selection, landmarks)
+        losses, breaks = Losses(project, reader, selection, landmarks), Breaks(project, reader)
         found, quiet = list(filter(period.holds, losses.without_results())), Counter[str]()
         for id, survey in surveyed.items():
             series = selection.series[id]
             loss = losses.of(series, survey) if survey.is_ordered else None
-            own = [*movements(series, survey, len(selection.all_series), landmarks), *filter(None, [loss])]
-            if own := list(filter(period.holds, own)):
+            moved = breaks.on_changes(movements(series, survey, len(selection.all_series), landmarks))
+            if own := list(filter(period.holds, [*moved, *filter(None, [loss])])):
                 found += own
             else:
                 quiet[_standing(survey)] += 1
@@ -53,7 +54,7 @@ def changes(project: Project, where: str = "", ref: str | None = None, progress:
             quiet["steady"],
             quiet["too new"],
             quiet["unordered"],
-            _notes(quiet, line.ref) if selection.series or found else [selection.why_empty()],
+            [*_notes(quiet, line.ref), *breaks.notes] if selection.series or found else [selection.why_empty()],
             distinctions(selection.all_series.values()),
         )
 

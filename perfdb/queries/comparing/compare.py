@@ -8,6 +8,7 @@ from perfdb.errors import UsageError, suggestion
 from perfdb.filters import exact_term, filter_key
 from perfdb.git import short_name
 from perfdb.project import Project
+from perfdb.queries.breaks import Breaks
 from perfdb.queries.comparing import findings, pairing, rules
 from perfdb.queries.comparing.ancestry import Ancestry
 from perfdb.queries.comparing.axes import axis_of, one_value
@@ -29,7 +30,7 @@ class Question:
     commit: str = ""
     hardware: str = ""
     by: str = ""
-    best: str = ""
+    best: Sequence[str] = ()
     where: str = ""
     tolerance: float | None = None
     names: tuple[str, str] | None = None
@@ -161,15 +162,17 @@ def _compared(project: Project, sides: Sides, chosen: _Chosen, question: Questio
         run.context_id for side in (base, head) for runs in side.results.values() for run in runs
     )
     limits = rules.tolerances(project, reader, question.tolerance), gate_settings(project.settings).suspect_beyond
-    rows = judged_rows(
-        pairs, Grounds(base, head, aside, chosen.history, contexts, replicates_of(reader, base, head), *limits)
-    )
+    breaks = Breaks(project, reader)
+    history = breaks.on_history(chosen.history, base.commit)
+    rows = judged_rows(pairs, Grounds(base, head, aside, history, contexts, replicates_of(reader, base, head), *limits))
     rows = rules.with_acceptances(rows, _acceptances(project, sides, base, head))
+    rows = [breaks.on_row(row, base.stand_ins.get(row.series.hardware, base.commit), head.commit) for row in rows]
     rows = [
         row for row in rows if selection.keeps_row(row.states, row.head.value if row.head else None, row.series.unit)
     ]
     rows = findings.worst_first(findings.with_followers(rows), across=chosen.axis is not None)
     notes = [*chosen.notes, *pairing.looseness_notes(pairs, aside), *pairing.apart_notes(pairs, base, head, aside)]
+    notes += breaks.notes if head.commit else []
     if best:
         notes.append(f"Each metric is at each side's best {' and '.join(best)}.")
     if base.commit and (base.commit, None) == (head.commit, head.dirty):
@@ -194,8 +197,8 @@ def _acceptances(project: Project, sides: Sides, base: SideRuns, head: SideRuns)
     return found
 
 
-def _best_keys(best: str, selection: Selection) -> list[str]:
-    keys = [filter_key(key.strip()) for key in best.split(",") if key.strip()]
+def _best_keys(best: Sequence[str], selection: Selection) -> list[str]:
+    keys = [filter_key(key) for key in best]
     known = {"backend", "hardware", *(key for series in selection.all_series.values() for key in series.params)}
     for key in keys:
         if key not in known:

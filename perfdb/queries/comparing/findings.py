@@ -82,7 +82,9 @@ def geometric_means(rows: Sequence[ComparisonRow]) -> list[GeometricMean]:
     totals = Counter(row.series.metric for row in rows)
     logs = defaultdict(list)
     for row in rows:
-        if row.base and row.head and 0 < row.base.value < math.inf and 0 < row.head.value < math.inf:
+        if row.across_break or not (row.base and row.head):
+            continue
+        if 0 < row.base.value < math.inf and 0 < row.head.value < math.inf:
             logs[row.series.metric].append(math.log(row.head.value) - math.log(row.base.value))
     means = [
         GeometricMean(metric, math.expm1(min(math.fsum(found) / len(found), 700)), len(found), totals[metric])

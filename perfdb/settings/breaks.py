@@ -1,0 +1,32 @@
+"""The `breaks` section: commits at which a benchmark began to measure other work."""
+
+from dataclasses import dataclass
+
+from perfdb.filters import FilterError, parse_filter
+from perfdb.settings.file import Setting
+from perfdb.text import plain
+
+_KEYS = ("commit", "where", "reason")
+
+
+@dataclass(frozen=True, slots=True)
+class Break:
+    commit: str
+    """The first commit of the new work."""
+    where: str
+    reason: str
+
+
+def listed_breaks(settings: Setting) -> list[Break]:
+    return [_break(entry.only(_KEYS)) for entry in settings["breaks"].entries()]
+
+
+def _break(entry: Setting) -> Break:
+    commit, where, reason = (plain(entry[key].text()).strip() for key in _KEYS)
+    if not (commit and where and reason):
+        entry.refuse("a break needs all three, as in {commit: v1.2, where: bert, reason: Longer inputs}.")
+    try:
+        parse_filter(where)
+    except FilterError as error:
+        entry["where"].refuse(str(error))
+    return Break(commit, where, reason)
