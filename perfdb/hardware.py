@@ -14,13 +14,18 @@ _NVIDIA = re.compile(
     rf"(?<![a-z0-9])(?:\d+x)?({_NVIDIA_MODEL})(?=x\d|sxm|pcie|nvl|[^a-z0-9]|$)",
     re.IGNORECASE,
 )
+_COUNTED = re.compile(r"\d+x|\w+x\d", re.IGNORECASE)
 _FORM = re.compile(r"SXM\d?|PCIE|NVL\d*", re.IGNORECASE)
 _MEMORY = re.compile(r"(?<![\d.])(\d+) ?G(?:i?B)?(?![a-wyz])", re.IGNORECASE)
 _FILLER = re.compile(
-    r"\b(?:nvidia|tesla|gpu|tensor core|hgx|grace (?:hopper|blackwell)|superchip|hbm\d?e?)\b", re.IGNORECASE
+    r"\b(?:nvidia|tesla|gpu|tensor core|hgx|virtualized|grace (?:hopper|blackwell)|superchip|hbm\d?e?)\b", re.IGNORECASE
 )
 _GEFORCE = re.compile(
     r"(?<![a-z0-9])(?:\d+x)?(RTX|GTX)[ _-]?(?:PRO[ _-]?)?A?\d{3,4}(?:[ _-]?(?:Ti|Super|Ada)(?![a-z]))*", re.IGNORECASE
+)
+_JETSON = re.compile(
+    r"(?<![a-z0-9])Jetson ?(AGX)? ?(Thor|Orin|Xavier|Nano|TX[12])(?![a-z0-9])(?: (AGX|NX|Nano)\b)?(?: (\d+) ?GB?\b)?",
+    re.IGNORECASE,
 )
 _ACCELERATORS = (
     (r"MI[ _-]?(\d{2,3})([AX]?)", "MI{}{}", "GPU"),
@@ -30,6 +35,7 @@ _ACCELERATORS = (
     (r"Groq[ _-]?Chip[ _-]?(\d?)", "GroqChip{}", "GroqChip"),
     (r"TPU[ _-]?v(\d[ep]?)", "TPU v{}", "TPU"),
     (r"SN([1-5]0)(L?)", "SN{}{}", "RDU"),
+    (r"(?:(?:Colossus|Mk2|IPU)[ _-]?){0,3}GC(200)(?:[ _-]IPU)?", "GC{}", "IPU"),
     (r"(?:IPU[ _-]?)?POD[ _-]?(\d+)", "IPU-POD{}", "IPU"),
 )
 _KIND_WORDS = {
@@ -58,6 +64,8 @@ def device_name(printed: str) -> str:
     spaced = re.sub(r"[_-]+", " ", name)
     if _NVIDIA.match(_FILLER.sub("", spaced).strip()) and not re.match(r"\d+x", spaced):
         return _data_centre_gpu(spaced, keep_rest=True)
+    if found := _JETSON.fullmatch(re.sub(r"(?i)^nvidia | (?:TRT|Developer Kit)$", "", spaced)):
+        return _jetson(found)
     if re.match(r"(?:nvidia |geforce |quadro |titan |[rg]tx ?(?:a?\d|pro))", spaced, re.IGNORECASE):
         return _desktop_gpu(spaced)
     for pattern, template, _ in _ACCELERATORS:
@@ -82,12 +90,22 @@ def _data_centre_gpu(spaced: str, *, keep_rest: bool) -> str:
     form, memory = _FORM.search(rest), _MEMORY.search(_FORM.sub(" ", rest))
     form_name = form[0].upper().replace("PCIE", "PCIe") if form else ""
     # The driver's name for the SXM5 board gives its memory type in place of its form.
-    if model[1].upper() == "H100" and (form_name == "SXM" or (not form and "hbm3" in rest.lower())):
+    if model[1].upper() in ("H100", "H200") and (form_name == "SXM" or (not form and "hbm3" in rest.lower())):
         form_name = "SXM5"
     if model[1].upper() == "A100" and form_name == "SXM":
         form_name = "SXM4"
     left = _FILLER.sub("", _MEMORY.sub("", _FORM.sub(" ", rest), 1)) if keep_rest else ""
     return " ".join(f"{model[1].upper()} {form_name} {f'{memory[1]}GB' if memory else ''} {left}".split())
+
+
+def _jetson(found: re.Match[str]) -> str:
+    """`Jetson AGX Orin 64GB`, `Jetson Orin NX`. Thor comes only as an AGX, which is often left unsaid."""
+    chip, module = (
+        found[2].upper() if found[2][-1].isdigit() else found[2].title(),
+        (found[1] or found[3] or "").upper(),
+    )
+    words = ("AGX" if module == "AGX" and chip != "Thor" else "", chip, {"NX": "NX", "NANO": "Nano"}.get(module, ""))
+    return " ".join(filter(None, ("Jetson", *words, found[4] and f"{found[4]}GB")))
 
 
 def _desktop_gpu(spaced: str) -> str:
@@ -101,8 +119,14 @@ def find_device(text: str) -> str | None:
     spaced = re.sub(r"[_-]+", " ", text)
     if found := _GEFORCE.search(spaced):
         return _desktop_gpu(re.sub(r"^\d+x", "", found[0]))
-    if _NVIDIA.search(spaced):
-        return _data_centre_gpu(spaced, keep_rest=False)
+    if found := _JETSON.search(spaced):
+        return _jetson(found)
+    if models := list(_NVIDIA.finditer(spaced)):
+        # In `Rack_A2_H100x8` the first is the server's revision. What is counted is the accelerator.
+        model = next((one for one in models if _COUNTED.match(spaced, one.start())), models[0])
+        model = models[0] if model[1].upper() == models[0][1].upper() else model
+        board, is_sliced, _ = spaced[model.start() :].partition(" MIG")
+        return _data_centre_gpu(board, keep_rest=False) + is_sliced
     for pattern, template, _ in _ACCELERATORS:
         if found := re.search(rf"(?<![a-z0-9])(?:\d+x)?{pattern}(?=x\d|[^a-z0-9]|$)", spaced, re.IGNORECASE):
             return _filled(template, found)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from perfdb.hardware import device_name, names_part_of
+from perfdb.hardware import device_name, find_device, names_part_of
 from perfdb.metrics import direction, metric_name
 from perfdb.times import iso_time, parse_time
 from perfdb.units import base_unit, show_value
@@ -45,10 +45,23 @@ def test_values_gain_a_prefix_only_when_shown():
         ("EPYC 7742", "AMD EPYC 7742 64-Core Processor"),
         ("MI300X", "AMD Instinct MI300X"),
         ("A10", "NVIDIA A10"),
+        ("H200 SXM5 141GB", "Virtualized NVIDIA H200-SXM-141GB", "NVIDIA H200-SXM5-141GB"),
+        ("GC200", "Graphcore IPU GC200", "Colossus Mk2 GC200 IPU"),
+        ("Jetson Thor", "Jetson-Thor_TRT", "NVIDIA Jetson AGX Thor Developer Kit"),
+        ("Jetson AGX Orin 64GB", "NVIDIA Jetson AGX Orin 64G", "jetson_orin_agx_64gb"),
+        ("Jetson Orin Nano", "nvidia jetson orin nano"),
     ],
 )
 def test_a_device_has_one_spelling(spellings):
     assert {device_name(spelling) for spelling in spellings} == {spellings[0]}
+
+
+@pytest.mark.parametrize(
+    ("folder", "device"),
+    [("Rack_A2_L40Sx8", "L40S"), ("Box_A100_PCIe_A100x2", "A100 PCIe"), ("A100-MIG_7x1g.10gb", "A100 MIG")],
+)
+def test_a_folder_names_the_accelerator_that_it_counts_and_a_slice_is_no_whole_board(folder, device):
+    assert find_device(folder) == device
 
 
 def test_an_a10_is_no_part_of_an_a100():
