@@ -218,3 +218,9 @@ def test_packages_add_formats_and_a_broken_one_costs_a_warning(write, folder, mo
     document = Document.of('{"kestrel_cases": [{"name": "conv", "ms": 2.5}]}')
     (run,) = registry.claimants(document, found.formats)[0].parse(document)
     assert values(run) == {"latency": 0.0025}
+
+
+def test_a_log_is_recognised_by_any_one_of_the_alternatives(load):
+    format = own(load(speed_rule(rest="recognise: {any: [[heron, v2], egret]}")))
+    logs = ("heron v2", "egret", "heron v1", "speed 5.0")
+    assert [format.recognise(Document.of(log)) for log in logs] == [True, True, False, False]

@@ -49,6 +49,14 @@ class _OpenRun:
     line: int | None = None
     started: bool = False
     failure: tuple[str, int] | None = None
+    follows_an_end: bool = False
+
+    @property
+    def is_afterword(self) -> bool:
+        """Whether it is only the last step of the run before, logged after that run's closing line."""
+        steps = {step for readings in self.readings.values() for step in readings.samples.steps}
+        stepped = all(readings.samples.steps and not readings.headline for readings in self.readings.values())
+        return self.follows_an_end and len(steps) == 1 and stepped and not (self.started or self.failure)
 
 
 def recognises(rule: Rule, document: Document) -> bool:
@@ -108,8 +116,10 @@ class _Reader:
 
     def close(self, *, ended: bool) -> None:
         run = self._run
-        self._run = _OpenRun({key: value for key, value in run.context.items() if key != "time"})
+        self._run = _OpenRun({key: value for key, value in run.context.items() if key != "time"}, follows_an_end=ended)
         if not (run.readings or run.started or run.failure):
+            return
+        if self._rule.start and run.is_afterword and not (ended or run.watch.reason):
             return
         context = {**self._rule.fixed, **run.context}
         crash = run.watch.failure(finished=ended or not self._rule.end), run.watch.line

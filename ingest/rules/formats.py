@@ -35,7 +35,7 @@ def is_rule_file(document: Document) -> bool:
 def _as_format(rule: Rule, priority: Priority, fixed_origin: Origin) -> Format:
     def recognise(document: Document) -> bool:
         if rule.recognise:
-            return document.mentions(*rule.recognise)
+            return any(document.mentions(*texts) for texts in rule.recognise)
         from perfdb.ingest.rules.applying import recognises
 
         return recognises(rule, document)

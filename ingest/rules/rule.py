@@ -39,8 +39,8 @@ class MetricRule:
 class Rule:
     name: str
     summary: str
-    recognise: Sequence[str]
-    """Texts that a file of this format holds, all of them. With none, any metric's pattern decides."""
+    recognise: Sequence[Sequence[str]]
+    """A file of this format holds all the texts of one of these. With none, any metric's pattern decides."""
     metrics: Sequence[MetricRule]
     fixed: Mapping[str, str]
     """Context that holds for every run: by a name of NAMED_CONTEXT, `params.NAME` or `env.NAME`."""
@@ -77,7 +77,7 @@ def read_rule(written: Setting) -> Rule:
     return Rule(
         name=name,
         summary=written["summary"].text(f"Lines that give {', '.join(metric.name for metric in metrics)}"),
-        recognise=[entry.text() for entry in written["recognise"].entries()],
+        recognise=_alternatives(written["recognise"]),
         metrics=metrics,
         fixed={key: entry.text() for key, entry in context.items() if not isinstance(entry.value, dict)},
         captures={key: _capture(entry) for key, entry in context.items() if isinstance(entry.value, dict)},
@@ -86,6 +86,11 @@ def read_rule(written: Setting) -> Rule:
         fail=_patterns(run["fail"]),
         written=written,
     )
+
+
+def _alternatives(recognise: Setting) -> list[list[str]]:
+    choices = recognise.only(("any",))["any"].entries() if isinstance(recognise.value, dict) else [recognise]
+    return [texts for choice in choices if (texts := [entry.text() for entry in choice.entries()])]
 
 
 def _metric(name: str, entry: Setting) -> MetricRule:

@@ -1,6 +1,9 @@
 name: cerebras-tf
 summary: "Cerebras with TensorFlow, until 2022: the log of training"
-recognise: [' steps/sec)', 'global step ', ': loss = ']
+recognise:
+  any:
+    - [' steps/sec)', 'global step ', ': loss = ']
+    - ['Training finished with ', ' samples in ', ' seconds, ']
 metrics:
   throughput:
     headline: 'Training finished with \d+ samples in {number} seconds, {value} samples ?/ ?second'
