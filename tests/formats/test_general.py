@@ -210,3 +210,15 @@ def test_version_1_of_benchers_format_gives_a_run_for_each_set_of_parameters():
         ({"size": "2"}, {"latency": 1e-8}),
         ({"size": "4"}, {"latency": 2e-8}),
     ]
+
+
+def test_a_go_benchmark_may_report_only_units_of_its_own():
+    assert list(values(parse_text("BenchmarkLinker 1 2048 data-bytes\n").run).values()) == [2048]
+    assert parse_text("BenchmarkSuite 3 12 failures were seen\n").format is None
+
+
+def test_rounds_that_were_shortened_by_hand_are_no_samples():
+    report = loaded("pytest-benchmark/0001_main.json")
+    report["benchmarks"][0]["stats"]["data"].append("and so on")
+    latency = parse_text(json.dumps(report)).runs[0].results[0]
+    assert (latency.value, len(latency.samples)) == (0.004, 0)

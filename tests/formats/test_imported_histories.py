@@ -155,3 +155,10 @@ def test_the_benches_of_one_go_line_are_one_run(later):
 def test_a_name_that_comes_back_in_an_entry_is_no_repeat():
     runs = parse_text(data_js(entry([(name, 5, "ns/op") for name in "AABA"]))).runs
     assert [run.params.get("occurrence") for run in runs] == [None, None, None, 2]
+
+
+def test_asvs_machine_file_is_not_listed_as_holding_nothing(cli, write):
+    write("results/box/1.json", asv({"a.time_x": [[2.0]]}))
+    write("results/box/machine.json", json.dumps({"machine": "box", "version": 1}))
+    done = cli("ingest", "results")
+    assert "machine.json" not in done.out + done.err

@@ -385,3 +385,10 @@ def test_optimum_of_2023_takes_its_context_from_the_file_beside_it(write):
     run = parse_file(write("inference_results.csv", sample("optimum-csv/inference_results.csv")).resolve()).run
     assert (run.benchmark, run.hardware) == ("heron", "Tesla T4")
     assert values(run) == {"latency": 0.025, "throughput": 80, "memory_reserved": 1.5e9, "throughput[decode]": 41.5}
+
+
+def test_optimum_does_not_count_the_card_that_drives_the_screen():
+    file = json.loads(sample("optimum-json/benchmark.json"))
+    file["config"]["backend"]["device"] = "cuda"
+    file["config"]["environment"]["gpu"] = ["Tesla V100", "NVIDIA DGX Display", "Tesla V100"]
+    assert parse_text(json.dumps(file)).run.hardware == "Tesla V100"

@@ -353,3 +353,29 @@ def test_a_training_takes_its_hardware_from_the_system_file(write):
     write("Example/systems/rack.json", SYSTEM)
     run = parse_file(write("Example/results/rack/resnet/result_0.txt", TRAINING)).run
     assert (run.hardware, run.params["system"], run.params["devices"]) == ("NVIDIA L40S", "Example/rack", 8)
+
+
+def test_summaries_are_read_without_their_title():
+    first, second = (summary("Offline", f"Samples per second: {rate}") for rate in (12.5, 14.5))
+    runs = parse_text(first.partition("\n")[2] + second.partition("S\n")[2]).runs
+    assert [(values(run), run.failure) for run in runs] == [({"throughput": 12.5}, None), ({"throughput": 14.5}, None)]
+
+
+def test_a_single_stream_test_filed_under_multi_stream_gives_the_inferred_score():
+    text = summary(
+        "SingleStream", "90th percentile latency (ns) : 900| * Early stopping 99th percentile estimate: 1500"
+    )
+    filed = "closed/Example/results/box/resnet50/{}/performance/run_1/mlperf_log_summary.txt"
+    inferred = by_metric(parse_text(text, filed.format("multistream")).run)["latency[as_multi_stream]"]
+    assert (inferred.value, inferred.derived, inferred.better) == (pytest.approx(12e-6), True, "lower")
+    assert "latency[as_multi_stream]" not in values(parse_text(text, filed.format("singlestream")).run)
+
+
+def test_a_training_log_may_describe_its_own_system():
+    fields = {"accelerator_model_name": "MI325X-NPS1-SPX-900W", "accelerators_per_node": "4", "number_of_nodes": "3"}
+    run = parse_text(f":::SYSJSON {json.dumps(fields)}\n{event(0, 'run_start')}").run
+    assert (run.hardware, run.params["devices"]) == ("MI325X", 12)
+
+
+def test_a_harness_that_names_its_scenario_adds_no_run():
+    assert parse_text(f"Scenario : Server\n{SUMMARY}Scenario : Offline\n").run.failure is None

@@ -129,3 +129,31 @@ def test_columns_are_read_by_name_and_a_row_of_totals_is_no_run():
 def test_a_table_of_first_token_times_also_has_the_time_to_the_end():
     text = "Hardware,Num of Hardware,Framework,Model,TTFT Latency,end_latency \nGaudi2,1,vLLM,heron,0.25,7.5\n"
     assert values(parse_text(text, "ttft.csv").run) == {"ttft": 0.25, "latency[end_to_end]": 7.5}
+
+
+TF_END = "INFO:tensorflow:Training finished with 900 samples in 4.5 seconds, 200.0 samples/second.\n"
+TF_STEP = "INFO:tensorflow:global step {}: loss = 1.5 (7.0 steps/sec)\n"
+
+
+def test_the_closing_line_of_cerebras_with_tensorflow_is_enough():
+    assert values(parse_text(TF_END).run) == {"throughput": 200, "time": 4.5}
+
+
+def test_a_last_step_logged_after_the_closing_line_is_no_new_run():
+    assert parse_text(TF_END + TF_STEP.format(30) * 2).run.failure is None
+    resumed = parse_text(TF_END + TF_STEP.format(40) + TF_STEP.format(50)).runs
+    assert [run.failure for run in resumed] == [None, "cut off"]
+
+
+def test_a_setting_of_llm_inference_bench_may_hold_an_unquoted_comma():
+    header = "Hardware,Num of Hardware,Framework,Model,Batch Size,dtype,latency,throughput\n"
+    parsed = parse_text(f"{header}L4,1,vLLM,heron,2,Weight = int8, KV Cache = fp8,0.5,64.25\nL4,1\n")
+    assert values(parsed.run) == {"throughput[total]": 64.25, "latency": 0.5}
+    assert (parsed.run.params["dtype"], len(parsed.warnings)) == ("Weight = int8; KV Cache = fp8", 1)
+
+
+def test_the_tensorrt_script_of_llm_inference_bench_has_its_own_header():
+    header = "model_name,tp_size,precision,max_input_length,max_output_len,batch_size,latency,throughput\n"
+    run = parse_text(f"{header}lab/heron,2,float16,30,10,4,2.0,80.0\n").run
+    assert (run.benchmark, run.hardware, values(run)) == ("heron", None, {"throughput[total]": 80, "latency": 2})
+    assert (run.params["devices"], run.params["input_len"], run.params["batch_size"]) == ("2", "30", "4")

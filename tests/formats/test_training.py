@@ -168,3 +168,25 @@ def test_a_validation_may_lack_its_closing_bar_unless_the_file_ends_there():
     text = "iteration 2/2 | elapsed time per iteration (ms): 5.0\nvalid loss at iteration 2 | lm loss PPL: 2.5E+01"
     assert values(parse_text(f"{text}\n").run)["val_perplexity"] == 25
     assert "val_perplexity" not in values(parse_text(text).run)
+
+
+def iterations(*counts):
+    return "".join(f" iteration {count} | elapsed time per iteration (ms): 250.0 |\n" for count in counts)
+
+
+def test_a_megatron_job_that_counts_on_from_another_is_a_run_of_its_own():
+    start = "[before the start of training step] datetime: 2026-02-03 04:05:06\n"
+    resumed = parse_text(iterations("1/ 4", "2/ 4") + start + iterations("3/ 4", "4/ 4")).runs
+    assert [run.failure for run in resumed] == ["cut off", None]
+    longer = parse_text(iterations("1/ 2", "2/ 2", "10/ 30", "20/ 30")).runs
+    assert [run.failure for run in longer] == [None, "cut off"]
+
+
+def test_a_megatron_launch_that_never_trained_lends_no_settings_to_the_next():
+    launches = "".join(f"using world size: 2, \n  seq_length ........ {length}\n" for length in (512, 64))
+    assert parse_text(launches + iterations("1/ 1")).run.params["seq_len"] == "64"
+
+
+def test_a_block_of_metrics_may_be_pasted_as_a_comment():
+    block = "# ***** eval metrics *****\n#   eval_runtime = 0:01:02.50\n#   eval_samples_per_second = 8.25\n"
+    assert values(parse_text(block).run) == {"eval_time": 62.5, "eval_throughput": 8.25}

@@ -62,6 +62,7 @@ def _parse(document: Document) -> Iterator[Run]:
     if not text_in(file.get("commit_hash")):
         return
     session, declared = _session(file), _declarations(document.side_files.nearest("benchmarks.json", levels=1))
+    document.side_files.find("machine.json")  # Part of these results, though `params` repeats all that it says.
     places = JsonPlaces(document.text)
     places.next("results")
     for name, entry in object_in(file.get("results")).items():

@@ -15,7 +15,11 @@ from perfdb.ingest.torn_lines import lines_and_whether_torn
 from perfdb.records import Better, Commit, Origin, Param, Result, Run
 
 _NAME = r"Benchmark(?![a-z])\S*"
-_SIGNATURE = re.compile(rf"(?m)^ *{_NAME}[ \t]+\d+[ \t]+[\d.]+(?:e[-+]\d+)?[ \t]+[^\s/]+/(?:op|s)\b")
+# With none of Go's own units, only a line that holds nothing else is sure to be a result.
+_SIGNATURE = re.compile(
+    rf"(?m)^ *{_NAME}[ \t]+\d+[ \t]+[\d.]+(?:e[-+]\d+)?[ \t]+[^\s/]+/(?:op|s)\b"
+    r"|^Benchmark[A-Z_]\S*[ \t]+\d+[ \t]+[\d.]+[ \t]+[A-Za-z]\w*[-/][\w/-]+$"
+)
 _STARTS = re.compile(_NAME)
 _FAILS = re.compile(rf"--- FAIL: ({_NAME})")
 # Only Go's own keys may be indented, as in a pasted block: a benchmark's log lines are indented too.

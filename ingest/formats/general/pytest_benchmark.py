@@ -10,7 +10,7 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.general.privacy import notes_in
 from perfdb.ingest.identity import derived_id
-from perfdb.ingest.json_fields import numbers_in, object_in, objects_in, text_in
+from perfdb.ingest.json_fields import list_in, numbers_in, object_in, objects_in, text_in
 from perfdb.ingest.json_places import JsonPlaces
 from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
@@ -53,6 +53,8 @@ def _parse(document: Document) -> Iterator[Run]:
 
 def _results(stats: dict[str, Any], line: int) -> Iterator[Result]:
     rounds = numbers_in(stats.get("data"))
+    if len(rounds) != len(list_in(stats.get("data"))):
+        rounds = []  # Shortened by hand, so no fair sample of the rounds.
     for label, metric in _STATISTICS.items():
         if (value := number_or_none(stats.get(label))) is not None:
             yield result(metric, value, "s", label=label, line=line, samples=rounds if label == "median" else ())

@@ -81,6 +81,8 @@ def _hardware(device: str, environment: Mapping[str, Any]) -> str | None:
         return kind.upper() or None
     listed = environment.get("gpu") or environment.get("gpus")
     names = {text_in(name) for name in (listed if isinstance(listed, list) else [listed])} - {""}
+    # A workstation lists the card that drives its screen too.
+    names = {name for name in names if not name.endswith(" Display")}
     return names.pop() if len(names) == 1 and kind != "gpu" else "GPU"
 
 

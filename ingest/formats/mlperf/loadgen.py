@@ -8,12 +8,13 @@ from perfdb.ingest.formats.mlperf.models import LEGACY_MULTI_STREAM, scenario_na
 from perfdb.ingest.formats.mlperf.submission import with_params
 from perfdb.ingest.results import result
 from perfdb.metrics import percentile, qualified
-from perfdb.records import Origin, Result, Run
+from perfdb.records import Origin, Param, Result, Run
 from perfdb.times import time_or_none
 
 ESTIMATE = re.compile(r"Early stopping (\d{1,2}(?:\.\d{1,3})?)th percentile estimate: (\d+)")
 PER_SAMPLE = "per_sample"
 _STREAMS = ("SingleStream", "MultiStream")
+_SAMPLES_PER_QUERY = 8
 
 
 @dataclass(slots=True)
@@ -50,13 +51,14 @@ class Test:
         return self._figures.get((metric, "s"))
 
     def run(self, context: Run, *, whole: bool = True) -> Run:
+        inferred = self._inferred(context.params.get("scenario"))
         # The Interactive scenario is a Server test with tighter limits, and only its folder says so.
         if not (self.scenario == "Server" and context.params.get("scenario") == "Interactive"):
             context = with_params(context, Origin.FILE, scenario=self.scenario)
         failure = self._failure() if whole else CUT_OFF
         return replace(
             context,
-            results=self._results(),
+            results=[*self._results(), *inferred],
             time=self.time,
             env={**context.env, **self.env},
             failure=failure,
@@ -75,6 +77,15 @@ class Test:
             figures = [_beside_tokens(found) if found.unit == "samples/s" else found for found in figures]
         figures.sort(key=lambda found: found.metric != "throughput")
         return [self.score, *figures] if self.score and self.scenario in (*_STREAMS, LEGACY_MULTI_STREAM) else figures
+
+    def _inferred(self, filed_under: Param | None) -> list[Result]:
+        """A SingleStream test may stand in for MultiStream. For Offline, its own `throughput` is the score."""
+        estimate = self.figure("latency_p99[early_stopping]")
+        if not estimate or (self.scenario, filed_under) != _STREAMS:
+            return []
+        label = f"{_SAMPLES_PER_QUERY} x early stopping 99th percentile estimate"
+        seconds = _SAMPLES_PER_QUERY * estimate.value
+        return [result("latency[as_multi_stream]", seconds, "s", label=label, line=estimate.line, derived=True)]
 
     def _failure(self) -> str | None:
         if self.verdict == "VALID":

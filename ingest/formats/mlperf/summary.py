@@ -14,6 +14,10 @@ from perfdb.ingest.torn_lines import lines_and_whether_torn
 from perfdb.records import Run
 
 _TITLE = "MLPerf Results Summary"
+_TITLE_LINE = re.compile(rf"(?m)^ *{_TITLE}")
+_VERDICT = re.compile(r"(?m)^ *Result is : (?:IN)?VALID")
+# The first lines under the title, with which a pasted summary may begin.
+_OPENING = re.compile(r" *(SUT name|Scenario) : ")
 _EMPHASIS = re.compile(r"</?(?:b|strong|pre)>|\*\*")
 _RATES = {
     "samples per second": ("samples", ""),
@@ -53,11 +57,15 @@ _SETTINGS = {
 
 
 class _Summary:
-    def __init__(self, line: int) -> None:
+    def __init__(self, line: int, has_title: bool) -> None:
         self.test = Test(line)
+        self.has_title = has_title
         self._measure, self._qualifier = "latency", ""
         self._scored_rank = 0.0
         self._past_results = False
+
+    def is_over_at(self, line: str) -> bool:
+        return bool(self.test.scenario and _OPENING.match(line))
 
     def read(self, number: int, line: str) -> None:
         label, _, value = (part.strip() for part in line.partition(":"))
@@ -99,19 +107,21 @@ class _Summary:
 def _recognise(document: Document) -> bool:
     """An accuracy test's summary is only a footer."""
     is_footer = document.size < 1000 and "encountered" in document.opening and "mlperf_log_sum" in document.path.name
-    return is_footer or (
-        document.mentions(_TITLE, "SUT name") and bool(re.search(rf"(?m)^ *{_TITLE}", document.sample))
-    )
+    has_title = document.mentions(_TITLE, "SUT name") and _TITLE_LINE.search(document.sample)
+    has_verdict = document.mentions("Result is : ", "Scenario : ") and _VERDICT.search(document.sample)
+    return bool(is_footer or has_title or has_verdict)
 
 
 def _parse(document: Document) -> Iterator[Run]:
     summaries: list[_Summary] = []
     for number, line, torn in lines_and_whether_torn(document):
         line = _EMPHASIS.sub("", line)
-        if _TITLE in line:
-            summaries.append(_Summary(number))
-        elif summaries and not (torn and not line.rstrip().endswith(("VALID", "Yes", "NO"))):
+        if _TITLE in line or (summaries[-1].is_over_at(line) if summaries else _OPENING.match(line)):
+            summaries.append(_Summary(number, _TITLE in line))
+        if summaries and not (torn and not line.rstrip().endswith(("VALID", "Yes", "NO"))):
             summaries[-1].read(number, line)
+    # A harness may print a `Scenario` line of its own.
+    summaries = [summary for summary in summaries if summary.has_title or summary.test.verdict]
     if not summaries:
         return
     context = inference_context(document)

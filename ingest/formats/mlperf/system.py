@@ -28,6 +28,8 @@ _BACKENDS = {
     "tinygrad": "tinygrad",
 }
 _DATA_TYPE = re.compile(r"(?<![a-z])(?:mx|nv)?(?:u?int|b?float|fp|bf|tf)\d+")
+# How a board was partitioned and powered belongs to the system, which is a param of its own.
+_SETUP = re.compile(r"-NPS\d-[A-Z]PX|-\d{3,4}W$")
 _NOTED = {
     "system_name": "system_name",
     "framework": "framework",
@@ -77,7 +79,7 @@ def _count(text: str | None) -> int | None:
 def _accelerator(printed: str) -> str:
     """A system of several models must not pass for the first of them."""
     models = {device for part in printed.split(",") if (device := find_device(part))}
-    return f"mixed {' + '.join(sorted(models))}" if len(models) > 1 else printed
+    return f"mixed {' + '.join(sorted(models))}" if len(models) > 1 else _SETUP.sub("", printed)
 
 
 FORMAT = Format(

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from perfdb.errors import ReadError
 from perfdb.hardware import find_device
 from perfdb.ingest.document import Document
 from perfdb.ingest.failures import CrashWatch
@@ -13,9 +14,11 @@ from perfdb.ingest.formats.mlperf.detail import is_detail_log
 from perfdb.ingest.formats.mlperf.events import Event, events
 from perfdb.ingest.formats.mlperf.models import model_name
 from perfdb.ingest.formats.mlperf.submission import system_name, training_context, with_params
+from perfdb.ingest.formats.mlperf.system import described
 from perfdb.ingest.json_fields import object_in, text_in
 from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import Samples, result
+from perfdb.ingest.structured import load_json
 from perfdb.records import Better, Origin, Result, Run
 from perfdb.times import time_or_none
 
@@ -26,6 +29,7 @@ _FACTS = {
 }
 _KEYS = {*_FACTS, "init_start", "run_start", "run_stop", "eval_accuracy", "eval_error", "throughput", "tracked_stats"}
 _SIGNATURE = re.compile(r":::ML(?:LOG |L |Pv0\.5\.0 ).{0,300}?\b(?:run_start|run_stop|submission_benchmark)\b")
+_SYSTEM = re.compile(r":::SYSJSON (\{.*)")
 # Every benchmark logs its quality as `eval_accuracy`, whatever that is.
 _QUALITIES: tuple[tuple[str, str, Better], ...] = (
     (r"llama|gpt|flux|deepseek", "eval_loss", "lower"),
@@ -74,7 +78,7 @@ class _Training:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    context = training_context(document)
+    context = _with_logged_system(training_context(document), document)
     training: _Training | None = None
     latest: dict[str, str] = {}
     for event in events(document, _KEYS.__contains__):
@@ -92,6 +96,25 @@ def _parse(document: Document) -> Iterator[Run]:
                 watch.clear()
             watch.see(number, line)
         yield _run(training, context, watch)
+
+
+def _with_logged_system(run: Run, document: Document) -> Run:
+    """Some launchers print the system's description, which stands in for a missing `systems/<system>.json`."""
+    logged = _SYSTEM.search(document.sample) if run.origins.get("hardware") != Origin.SIDE_FILE else None
+    try:
+        system = described(object_in(load_json(logged[1])) if logged else {})
+    except ReadError:
+        return run
+    if not system.hardware:
+        return run
+    return replace(
+        run,
+        hardware=system.hardware,
+        backend=system.backend,
+        params={**run.params, **system.params},
+        env={**run.env, **system.env},
+        origins={key: origin for key, origin in run.origins.items() if key != "hardware"},
+    )
 
 
 def _evaluated(event: Event) -> Iterator[tuple[str, float]]:

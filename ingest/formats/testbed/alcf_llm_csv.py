@@ -31,9 +31,22 @@ _PARAMS = {
     "output length": ("output_len",),
 }
 _NAMES = ("hardware", "framework", "model")
+# The script for TensorRT-LLM writes a table of its own, which names no hardware.
+_SCRIPT_COLUMNS = {
+    "model_name": "model",
+    "tp_size": "num of hardware",
+    "max_input_length": "input length",
+    "max_output_len": "output length",
+    "batch_size": "batch size",
+}
+# A setting such as `Weight = fp8, KV Cache = fp8` is written without quotes.
+_INNER_COMMA = re.compile(r"(= ?\w+),(?= [\w ]{1,40}=)")
 
 
 def _header(document: Document) -> Header | None:
+    if document.mentions("model_name,tp_size,"):
+        header = find_header(document, {*_SCRIPT_COLUMNS, "latency", "throughput"}.issubset)
+        return header and replace(header, names=[_SCRIPT_COLUMNS.get(name, name) for name in header.names])
     if "num of hardware" not in document.opening.lower():
         return None
     return find_header(document, lambda names: {*_NAMES, "num of hardware"} <= names and not names.isdisjoint(_FIGURES))
@@ -46,7 +59,7 @@ def _parse(document: Document) -> Iterator[Run]:
     figures = [name for name in header.names if name in _FIGURES]
     start, end = header.names.index("model"), header.names.index(figures[0])
     settings = [name for index, name in enumerate(header.names) if name in _PARAMS or start < index < end]
-    table = list(rows(document, header))
+    table = _table(document, header)
     for line, cells in table:
         unread = [name for name in figures if number_or_none(cells[name]) is None]
         if not cells["model"] or unread == figures:
@@ -58,6 +71,15 @@ def _parse(document: Document) -> Iterator[Run]:
         is_torn = document.ends_mid_line and line == table[-1][0] and last in _FIGURES and not _is_whole(cells, last)
         run = _run(line, {**cells, last: ""} if is_torn else cells, settings, header)
         yield replace(run, failure=CUT_OFF) if is_torn else run
+
+
+def _table(document: Document, header: Header) -> list[tuple[int, dict[str, str]]]:
+    if header.separator != "," or not _INNER_COMMA.search(document.sample):
+        return list(rows(document, header))
+    mended = Document.of(_INNER_COMMA.sub(r"\1;", document.text), str(document.path))
+    table = list(rows(mended, header))
+    document.warnings.extend(mended.warnings)
+    return table
 
 
 def _is_whole(cells: Mapping[str, str], name: str) -> bool:
@@ -85,9 +107,9 @@ def _run(line: int, cells: Mapping[str, str], settings: list[str], header: Heade
     return Run(
         results=results,
         benchmark=model_name(cells["model"]),
-        backend=cells["framework"].lower(),
+        backend=cells.get("framework", "tensorrt-llm").lower(),
         params=params,
-        hardware=cells["hardware"],
+        hardware=cells.get("hardware"),
         env={"model": cells["model"]},
         line=line,
     )

@@ -49,7 +49,7 @@ class _Console:
         self.row_width = 0
 
     def take(self, number: int, line: str, torn: bool) -> None:
-        if self.block is not None and self._took_row(number, _LOGGER.split(line)[-1].strip(), torn):
+        if self.block is not None and self._took_row(number, _LOGGER.split(line)[-1].strip("# \t"), torn):
             return
         if "*****" in line and _BLOCK.search(line):
             self.block, self.row_width = {}, 0

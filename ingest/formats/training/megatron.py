@@ -57,6 +57,7 @@ _SETTINGS = {
 }
 _SETTING = re.compile(rf"(?<!\S)({'|'.join(_SETTINGS)}|fp16|bf16|fp8) \.{{3,99}} (\S+)")
 _WORLD = re.compile(r"using world size: (\d+)[, ]")
+_STARTS = ("[before the start of training step]", "--- arguments ---")
 _ENDS = ("[after training is done]", "[exiting program ")
 
 
@@ -68,12 +69,14 @@ class _Job:
         self.memory: dict[Figure, float] = {}
         self.crash = CrashWatch()
         self.iteration = -1
+        self.total = ""
         self.finished = False
         self.time: float | None = None
         self.line: int | None = None
 
     def take_iteration(self, number: int, line: str, iteration: re.Match[str]) -> None:
         self.iteration, self.line = int(iteration[1]), self.line or number
+        self.total = iteration[2]
         # GPT-NeoX puts its rate before the iteration.
         fields = dict(_FIELD.findall(f"|{line}"))
         for label, value in fields.items():
@@ -106,7 +109,7 @@ class _Job:
                 self.settings.setdefault(setting[1], setting[2])
         elif "datetime: " in line:
             self.finished |= any(end in line for end in _ENDS)
-            if "[before the start of training step]" in line:
+            if _STARTS[0] in line:
                 self._note_time(line)
         else:
             self.crash.see(number, line)
@@ -173,7 +176,7 @@ def _parse(document: Document) -> Iterator[Run]:
             # A logger with two handlers prints each line twice.
             if (text := line[iteration.start() :]) == last:
                 continue
-            if int(iteration[1]) <= job.iteration:
+            if int(iteration[1]) <= job.iteration or job.total not in ("", iteration[2]):
                 yield job.run()
                 job = _Job()
             job.take_iteration(number, line if torn else f"{line.rstrip('| ')} |", iteration)
@@ -183,7 +186,13 @@ def _parse(document: Document) -> Iterator[Run]:
                 if job.line:
                     yield job.run()
                 job, last = _Job(), ""
-            job.settings["world_size"], job.line = world[1], job.line or number
+            # Any settings so far are those of a launch that never trained.
+            job.settings, job.line = {"world_size": world[1]}, job.line or number
+        elif job.iteration >= 0 and any(start in line for start in _STARTS):
+            # A resumed job counts on from where the last one stopped.
+            yield job.run()
+            job, last = _Job(), ""
+            job.take(number, line, torn)
         else:
             job.take(number, line, torn)
     if job.line:
