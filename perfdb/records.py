@@ -33,7 +33,7 @@ def _plentiful(kind: type[Record]) -> type[Record]:
     made = dataclass(slots=True)(kind)
     values = attrgetter(*made.__annotations__)
     # Likewise pickle's own way with slots, on the way from the processes that read files.
-    made.__reduce__ = lambda self: (made, values(self))  # type: ignore[method-assign, assignment, misc]
+    made.__reduce__ = lambda self: (made, values(self))  # type: ignore[method-assign, assignment]
     return made
 
 
@@ -150,9 +150,13 @@ class Series:
     metric: str
     unit: str
     better: Better | None = field(default=None, compare=False)
+    _hash: int = field(default=0, init=False, compare=False, repr=False)
 
     def __hash__(self) -> int:
-        return hash((self.benchmark, self.backend, frozenset(self.params.items()), self.hardware, self.metric))
+        if not self._hash:
+            identity = (self.benchmark, self.backend, frozenset(self.params.items()), self.hardware, self.metric)
+            object.__setattr__(self, "_hash", hash(identity))
+        return self._hash
 
 
 @dataclass(frozen=True, slots=True)

@@ -97,6 +97,6 @@ class Connection(ABC):
 def among(column: str, numbers: Iterable[int | None]) -> str:
     """A condition on integers, written into the SQL since drivers limit the count of parameters."""
     wanted = set(numbers)
-    listed = ",".join(map(int.__repr__, wanted - {None}))  # type: ignore[arg-type]
+    listed = ",".join(map(int.__repr__, wanted - {None}))
     tests = [f"{column} IN ({listed})"] * bool(listed) + [f"{column} IS NULL"] * (None in wanted)
     return f"({' OR '.join(tests) or '1 = 0'})"

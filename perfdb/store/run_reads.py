@@ -129,8 +129,8 @@ class RunReads(SourceReads):
     def _results(self, run_ids: Iterable[int]) -> dict[int, list[Result]]:
         found = defaultdict(list)
         for row in self.connection.rows(
-            "SELECT x.id, x.run_id, s.metric, s.unit, x.value, x.resolution, x.flags, x.warmup, x.line, x.label, x.samples, "
-            "x.steps, x.sample_lines FROM results x JOIN series s ON s.id = x.series_id "
+            "SELECT x.id, x.run_id, s.metric, s.unit, x.value, x.resolution, x.flags, x.warmup, x.line, x.label, "
+            "x.samples, x.steps, x.sample_lines FROM results x JOIN series s ON s.id = x.series_id "
             f"WHERE {among('x.run_id', run_ids)} ORDER BY x.id"
         ):
             result = _result(row[2:])

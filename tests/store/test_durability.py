@@ -61,7 +61,10 @@ def test_a_kill_in_the_middle_leaves_whole_files_and_the_next_ingest_finishes(ea
     db.ingest("logs/0.jsonl")
     revision = db.revision()
     # Short transactions, so that the kill lands after the first and inside a later one on a machine of any speed.
-    script = "from perfdb.intake import pipeline; pipeline._SECONDS_A_TRANSACTION = 0; import perfdb; perfdb.open().ingest('logs')"
+    script = (
+        "from perfdb.intake import pipeline; pipeline._SECONDS_A_TRANSACTION = 0\n"
+        "import perfdb; perfdb.open().ingest('logs')"
+    )
     with subprocess.Popen([sys.executable, "-c", script]) as writer:
         while db.revision() == revision and writer.poll() is None:
             time.sleep(0.002)
