@@ -76,15 +76,21 @@ def read_document(document: Document, task: Task) -> Reading | Passed:
         return Passed(Notice(found.path, "a rule file"), found.location, expected=True)
     formats = document.formats = formats_with(task.surroundings.rule_files)
     forced = document.side_files.read(FORCED_FORMAT) if task.side_files.get(FORCED_FORMAT) else None
-    owners = []
+    owners: list[Format] = []
+    only_failures = None
     for format in [format for format in formats if format.name == forced] or formats:
+        if only_failures and format.priority < owners[-1].priority:
+            break
         with _net("it could not be recognised"):
             owns = format.name == forced or format.recognise(document)
         if owns:
             owners.append(format)
-            if reading := _read_as(format, document, task):
+            reading = _read_as(format, document, task)
+            if reading and (reading.plans or any(run.results for batch in reading.batches for run in batch)):
                 return reading if forced else _with_rivals_noted(reading, format, document)
-    return Passed(_why_nothing(document, found.path, owners), found.location)
+            # A tool that started and gave nothing must not hide the results of an equal that follows it in the file.
+            only_failures = only_failures or reading
+    return only_failures or Passed(_why_nothing(document, found.path, owners), found.location)
 
 
 def _with_rivals_noted(reading: Reading, owner: Format, document: Document) -> Reading:

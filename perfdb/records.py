@@ -33,7 +33,7 @@ def _plentiful(kind: type[Record]) -> type[Record]:
     made = dataclass(slots=True)(kind)
     values = attrgetter(*made.__annotations__)
     # Likewise pickle's own way with slots, on the way from the processes that read files.
-    made.__reduce__ = lambda self: (made, values(self))  # type: ignore[method-assign, assignment]
+    made.__reduce__ = lambda self: (made, values(self))  # type: ignore[method-assign]
     return made
 
 

@@ -169,3 +169,9 @@ def test_reingest_renames_the_metric_of_a_run_that_brought_its_id(cli, write):
     write("perfdb.yaml", "aliases: {metric: {latency: latency_mean}}")
     cli("reingest")
     assert [found["metric"] for found in cli("list", "--format", "json").rows] == ["latency_mean"]
+
+
+def test_a_tool_that_gave_nothing_does_not_hide_anothers_results_in_the_same_log(db, write):
+    started = (SAMPLES / "bmrt-test/lanenet.log").read_text().partition("launch total time")[0].rpartition("\n")[0]
+    write("started.log", f"{started}\n"), write("job.log", f"{started}\n{proof_point()}")
+    assert (len(db.ingest("started.log").failed_runs), db.ingest("job.log").results) == (1, 8)
