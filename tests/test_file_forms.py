@@ -13,6 +13,8 @@ import zstandard
 from logs import proof_point, steps, tarred, zipped
 from parsing import EVERY_SAMPLE, SAMPLES, parse_text
 
+from perfdb.api.workbench import Workbench
+
 ENCODINGS = {
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
@@ -127,7 +129,7 @@ def test_binaries_pipes_and_link_loops_are_passed_over(db, write, folder):
 def test_a_watch_follows_a_log_as_it_is_written(db, write):
     log = proof_point()
     write("logs/a.log", log[:90])
-    looks = db.watch("logs", interval=0)
+    looks = Workbench(db).watch("logs", interval=0)
     assert (next(looks).added, next(looks).files) == (1, 0)
     write("logs/a.log", log), write("logs/b.log", steps(10))
     next(looks)

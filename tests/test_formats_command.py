@@ -5,6 +5,7 @@ import gzip
 import pytest
 from parsing import SAMPLES, values
 
+from perfdb.api.workbench import Workbench
 from perfdb.errors import UsageError
 from perfdb.ingest.document import Document
 from perfdb.ingest.registry import catalogue, format_named
@@ -32,7 +33,7 @@ samples: [{line: 'wren rate 5.5', expect: {throughput: 5.5}}]
 
 
 def read_with_draft(db, write, log):
-    found = catalogue([write("draft.yaml", db.suggest_format(write("wren.log", log)).text)])
+    found = catalogue([write("draft.yaml", Workbench(db).suggest_format(write("wren.log", log)).text)])
     format, document = format_named("wren-log", found.formats), Document.of(log)
     assert format.recognise(document)
     assert found.warnings == ()
@@ -68,7 +69,7 @@ def test_a_draft_keeps_a_sweep_apart_and_a_counter_together(db, write):
 @pytest.mark.parametrize("sample", sorted(SAMPLES.glob("[!_]*/*.log"))[::4], ids=lambda file: file.name)
 def test_a_draft_of_any_log_passes_its_own_samples(db, write, sample):
     try:
-        draft = db.suggest_format(sample)
+        draft = Workbench(db).suggest_format(sample)
     except UsageError as error:
         assert "no labelled number" in str(error)
     else:

@@ -7,6 +7,7 @@ from logs import CUT_OFF_PROOF_POINT, proof_point, row, steps
 from parsing import SAMPLES
 
 import perfdb
+from perfdb.api.workbench import Workbench
 
 pytestmark = pytest.mark.usefixtures("each_engine")
 
@@ -19,10 +20,10 @@ def runs(db, *fields):
 def test_ingesting_a_folder_twice_adds_nothing(db, write):
     write("logs/a.log", proof_point())
     assert db.ingest("logs").added == 2
-    before, revision = list(db.export()), db.revision()
+    before, revision = list(db.export()), Workbench(db).revision()
     again = db.ingest("logs")
     assert (again.added, again.known_files) == (0, 1)
-    assert (list(db.export()), db.revision()) == (before, revision)
+    assert (list(db.export()), Workbench(db).revision()) == (before, revision)
 
 
 def test_known_bytes_add_nothing_under_another_name_or_compressed(db, write):

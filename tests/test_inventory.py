@@ -1,5 +1,7 @@
 import pytest
 
+from perfdb.api.workbench import Workbench
+
 
 def result(benchmark, hardware, commit, **more):
     return {"benchmark": benchmark, "hardware": hardware, "commit": commit, "metric": "latency", "value": 2} | more
@@ -52,12 +54,12 @@ def test_the_runs_of_files_are_listed_with_their_failures(stored, cli):
 def test_a_log_of_many_chunks_has_its_length(db, write):
     rows = [result(f"net{n % 7}", "L4", "v1", env={"note": "x" * 900}) for n in range(4000)]
     db.ingest(write("long.jsonl", rows))
-    assert db.log_length(db.sources().rows[0].stored) == 4000
+    assert Workbench(db).log_length(db.sources().rows[0].stored) == 4000
 
 
 def test_a_filter_for_a_series_keeps_only_the_terms_on_runs(stored):
     series = stored.list("ash hw:l4").rows[0].series
-    narrowed = stored.filter_for(series, "yew is:worse hw:h100 commit=v2")
+    narrowed = Workbench(stored).filter_for(series, "yew is:worse hw:h100 commit=v2")
     assert narrowed == "benchmark=ash metric=latency hardware=L4 commit=v2"
 
 

@@ -7,6 +7,7 @@ import pytest
 from logs import CUT_OFF_PROOF_POINT, proof_point, row, steps
 
 import perfdb
+from perfdb.api.workbench import Workbench
 
 
 @pytest.fixture(autouse=True)
@@ -29,9 +30,9 @@ def test_an_empty_filter_never_means_everything(cli, db, command, where):
 
 @pytest.mark.parametrize("command", [["edit", "--set", "commit=x"], ["exclude", "--reason", "x"], ["rm"]])
 def test_a_dry_run_counts_the_runs_and_changes_nothing(cli, db, command):
-    revision = db.revision()
+    revision = Workbench(db).revision()
     outcome = cli(*command, "--where", "*", "--dry-run")
-    assert (outcome.code, "2 runs" in outcome.out, db.revision()) == (0, True, revision)
+    assert (outcome.code, "2 runs" in outcome.out, Workbench(db).revision()) == (0, True, revision)
 
 
 def test_an_edit_keeps_the_id_and_survives_ingest_growth_and_reingest(db, write):
@@ -114,7 +115,7 @@ def test_no_source_keeps_nothing_of_the_log_but_its_results(cli, db, write, fold
     write("secret.log", "token=hunter2\n" + steps(30))
     cli("ingest", "secret.log", "--no-source")
     detail = db.show(column(db, "run", "secret")[0])
-    assert (detail.run.results[0].value, db.log_lines(detail.source)) == (30, [])
+    assert (detail.run.results[0].value, Workbench(db).log_lines(detail.source)) == (30, [])
     write("secret.log", "token=hunter2\n" + steps(30, 32))
     cli("ingest", "secret.log")
     assert not db.show(*column(db, "run", "secret")).source.kept
@@ -127,8 +128,8 @@ def test_a_filter_that_would_pick_runs_by_accident_is_refused(cli, db, where):
 
 @pytest.mark.parametrize("pair", ["hardwre=T4", "params.commit=x", "env.host=x", "commit=HEAD", "commit=v1..v2"])
 def test_a_slip_in_what_to_set_changes_nothing(cli, db, pair):
-    revision = db.revision()
-    assert (cli("edit", "--where", "old", "--set", pair).code, db.revision()) == (2, revision)
+    revision = Workbench(db).revision()
+    assert (cli("edit", "--where", "old", "--set", pair).code, Workbench(db).revision()) == (2, revision)
 
 
 def test_each_undo_takes_back_one_more_edit_until_the_run_is_as_it_was(db):

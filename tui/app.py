@@ -8,6 +8,7 @@ from textual.app import App
 from textual.binding import Binding, BindingType
 
 from perfdb.api.database import Database
+from perfdb.api.workbench import Workbench
 from perfdb.tui.main_screen import MainScreen
 from perfdb.tui.palette import DARK, LIGHT
 from perfdb.tui.preferences import Preferences
@@ -37,7 +38,7 @@ class Dashboard(App[None]):
     ) -> None:
         """With a span, `A..B`, it opens on the diff of those commits. `dark` and `braille` hold for this session."""
         super().__init__()
-        self.scope, self._span = Scope(database, where, ref, names_database), span
+        self.scope, self._span = Scope(Workbench(database), where, ref, names_database), span
         self._kept = Preferences.load()
         self.register_theme(DARK)
         self.register_theme(LIGHT)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from perfdb.api.database import Database
+from perfdb.api.workbench import Workbench
 from perfdb.errors import UsageError
 from perfdb.filters import exact_term, filter_key
 from perfdb.git import short_name
@@ -22,7 +22,7 @@ class Completion:
     """The whole filter, with the word in place."""
 
 
-def completions(database: Database, text: str) -> list[Completion]:
+def completions(database: Workbench, text: str) -> list[Completion]:
     """Keys and benchmarks for a bare word, and values after a key. Those that start with what was typed come first."""
     if not (last := _LAST_TERM.search(text)) or text.count('"') % 2:
         return []
@@ -38,7 +38,7 @@ def completions(database: Database, text: str) -> list[Completion]:
     return [Completion(word, text[: last.start(2)] + word) for word in found[:_MOST]]
 
 
-def _values(database: Database, key: str) -> list[str]:
+def _values(database: Workbench, key: str) -> list[str]:
     if key in _FIXED:
         return list(_FIXED[key])
     if key == "commit":

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from threading import Event
 
-from perfdb.api.database import Database
+from perfdb.api.workbench import Workbench
 from perfdb.errors import UsageError
 from perfdb.filters import exact_term
 from perfdb.queries.comparison import Comparison, ComparisonRow
@@ -41,7 +41,7 @@ class Job:
             self.ended.append(progress)
 
 
-def measuring(database: Database, launches: Sequence[Launch], runs: int, span: str) -> Job:
+def measuring(database: Workbench, launches: Sequence[Launch], runs: int, span: str) -> Job:
     options = ["--runs", str(runs), *["--commit", span] * bool(span)]
 
     def work(progress: OnProgress, cancel: Event) -> RunReport:
@@ -51,7 +51,7 @@ def measuring(database: Database, launches: Sequence[Launch], runs: int, span: s
     return Job(words, work, lambda report: _against_the_commit_before(database, report))
 
 
-def confirming(database: Database, comparison: Comparison, row: ComparisonRow, span: str, where: str) -> Job:
+def confirming(database: Workbench, comparison: Comparison, row: ComparisonRow, span: str, where: str) -> Job:
     """Settles one suspect. `where` picks its series."""
 
     def work(progress: OnProgress, cancel: Event) -> RunReport:
@@ -61,7 +61,7 @@ def confirming(database: Database, comparison: Comparison, row: ComparisonRow, s
     return Job([words], work, lambda _: database.compare(span, where=where))
 
 
-def _against_the_commit_before(database: Database, report: RunReport) -> Comparison | None:
+def _against_the_commit_before(database: Workbench, report: RunReport) -> Comparison | None:
     measured = {one.series for one in report.measurements}
     revision = next((one.revision for one in report.measurements if one.revision), None)
     if revision is None:

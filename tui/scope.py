@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 from textual.dom import DOMNode
 from textual.worker import Worker, get_current_worker
 
-from perfdb.api.database import Database
+from perfdb.api.workbench import Workbench
 from perfdb.errors import PerfdbError
 from perfdb.records import Series
 from perfdb.text import plain
@@ -35,7 +35,7 @@ class _Abandoned(PerfdbError):
 class Scope:
     """Shared by the views, so that the filter and the marks are kept when the view changes."""
 
-    database: Database
+    database: Workbench
     where: str = ""
     ref: str | None = None
     names_database: bool = False

@@ -33,12 +33,8 @@ class Opened:
         """Its path or URL, with no password."""
         return self._project.store.name
 
-    def revision(self) -> int:
-        """Rises with every write, by any process. It is cheap enough to poll."""
-        with self._project.store.reading() as reader:
-            return reader.revision()
-
     def close(self) -> None:
+        """Release its connections."""
         self._project.close()
 
     def __enter__(self) -> Self:

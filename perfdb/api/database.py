@@ -7,9 +7,8 @@ from perfdb.api.mending import Mending
 from perfdb.api.planning import Planning
 from perfdb.api.running import Running
 from perfdb.api.surveying import Surveying
-from perfdb.api.teaching import Teaching
 from perfdb.api.upkeep import Upkeep
 
 
-class Database(Ingesting, Browsing, Judging, Surveying, Planning, Running, Mending, Teaching, Upkeep):
-    """A perfdb database. It may be shared between threads."""
+class Database(Ingesting, Browsing, Judging, Surveying, Planning, Running, Mending, Upkeep):
+    """A perfdb database, with a method for each command. It may be shared between threads."""

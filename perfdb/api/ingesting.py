@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, SupportsFloat
 
 from perfdb.api.base import AnyPath, Opened
@@ -40,28 +40,6 @@ class Ingesting(Opened):
             flags, format, self._project.folder / spec if spec else None, again, dry_run, keep_source
         )
         return ingest(self._project, [os.fspath(path) for path in paths], options, progress)
-
-    def watch(
-        self,
-        *paths: AnyPath,
-        commit: str | None = None,
-        hardware: str | None = None,
-        benchmark: str | None = None,
-        backend: str | None = None,
-        params: Mapping[str, Param] | None = None,
-        format: str | None = None,
-        spec: AnyPath | None = None,
-        force: bool = False,
-        keep_source: bool = True,
-        interval: float = 1.0,
-    ) -> Iterator[IngestSummary]:
-        """Ingest, then look for changed files every `interval` seconds, without end: one summary for each look."""
-        from perfdb.intake.pipeline import IngestOptions
-        from perfdb.intake.watching import watch
-
-        flags = self._flags(commit, hardware, benchmark, backend, params, force)
-        options = IngestOptions(flags, format, self._project.folder / spec if spec else None, keep_source=keep_source)
-        return watch(self._project, [os.fspath(path) for path in paths], options, interval)
 
     def add(
         self,

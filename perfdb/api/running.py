@@ -14,14 +14,13 @@ if TYPE_CHECKING:
 
     from perfdb.api.judging import Judging
     from perfdb.queries.comparison import Comparison
-    from perfdb.queries.coverage import PlanRow
-    from perfdb.records import Param, Series
+    from perfdb.records import Param
     from perfdb.runners.bisection import Bisection
     from perfdb.runners.cluster_request import ClusterRequest
     from perfdb.runners.launch import Launch
     from perfdb.runners.outcomes import RunReport
     from perfdb.runners.progress import OnProgress
-    from perfdb.runners.suite import Launchable, Suite
+    from perfdb.runners.suite import Suite
     from perfdb.runners.sweeps import Axis
 
 RUNS = 5
@@ -108,22 +107,6 @@ class Running(Opened):
         if found.obstacles and not dry_run:
             raise UsageError("\n".join([*found.obstacles, "Nothing was run."]))
         return found
-
-    def plan_launch(self, row: PlanRow) -> Launchable:
-        """(launch, "") for a row of `coverage`, or (None, the reason). Pass the launch to `run`.
-
-        The command comes from the spec on disk, if that lies in this project, or from perfdb.yaml.
-        """
-        from perfdb.runners.suite import launch_of_row
-
-        return launch_of_row(self._project, row)
-
-    def launch_for(self, series: Series) -> Launch | None:
-        """What measures this series again, if this user has launched it in this project. Never taken from a log."""
-        from perfdb.runners.ledger import Ledger
-        from perfdb.runners.logbook import project_root
-
-        return Ledger(project_root(self._project)).launch_for(series)
 
     def run(
         self,
@@ -221,7 +204,7 @@ class Running(Opened):
     ) -> RunReport:
         """Run a comparison's suspects again, at both commits in turns. Compare again for the settled verdicts.
 
-        Only what `launch_for` gives is run; the report's warnings name the rest.
+        Only what this user has launched in this project is run; the report's warnings name the rest.
         """
         from perfdb.runners.confirming import confirm
         from perfdb.runners.session import Session

@@ -1,4 +1,4 @@
-"""Keeping databases whole, and joining them."""
+"""Keeping databases whole, joining them, and what is installed."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from perfdb.intake.merging import MergeSummary
     from perfdb.intake.pipeline import Progress
     from perfdb.queries.diagnosis import Diagnosis
+    from perfdb.queries.formats import FormatList
 
 
 class Upkeep(Opened):
@@ -33,3 +34,9 @@ class Upkeep(Opened):
         from perfdb.queries.diagnosis import diagnose
 
         return diagnose(self._project)
+
+    def formats(self) -> FormatList:
+        """Every format that ingest reads here: built in, from packages, and from the rule files of perfdb.yaml."""
+        from perfdb.queries.formats import format_list
+
+        return format_list(self._project)

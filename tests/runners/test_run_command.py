@@ -10,6 +10,7 @@ import pytest
 from workloads import COMMAND, PYTHON, commit_costs, costs_run, is_alive, row_of, wait_for
 
 import perfdb
+from perfdb.api.workbench import Workbench
 from perfdb.runners.job import Job
 from perfdb.runners.machine import visible_gpus
 from perfdb.runners.variables import without_secrets
@@ -184,7 +185,7 @@ def test_a_series_leads_to_the_launch_that_repeats_it(db, git):
     commit_costs(git, [1])
     series = db.run(db.command_launch([PYTHON, "bench.py"], benchmark="train"), runs=1).measurements[0].series
     assert db.run(db.command_launch([PYTHON, "mistyped.py"], benchmark="train"), runs=1).failures
-    report = db.run(db.launch_for(series), runs=1)
+    report = db.run(Workbench(db).launch_for(series), runs=1)
     assert (report.measurements[0].series, costs_run()) == (series, [1, 1])
     assert row_of(report.records())["runs"] == 1
 

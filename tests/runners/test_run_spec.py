@@ -5,6 +5,7 @@ import pytest
 from workloads import PYTHON, commit_costs, row_of
 
 import perfdb
+from perfdb.api.workbench import Workbench
 
 PROGRAM = """\
 import os, sys
@@ -189,14 +190,14 @@ def test_a_rows_command_comes_from_the_disk_and_never_from_the_database(db, spec
     db.ingest("benchmarks.yml")
     row, *_, needy = db.coverage().rows
     spec.write_text(SPEC.replace("tag.py {batchsize}", "tag.py {batchsize} today"))
-    launch, _ = db.plan_launch(row)
+    launch, _ = Workbench(db).plan_launch(row)
     db.run(launch, runs=1)
     assert (launch.argv[-1], states(db)[row.plan.name]) == ("today", "measured")
-    assert db.plan_launch(needy) == (None, "DATASETS_DIR is not set. It is needed by reader.")
+    assert Workbench(db).plan_launch(needy) == (None, "DATASETS_DIR is not set. It is needed by reader.")
     moved = spec.rename(tmp_path_factory.mktemp("elsewhere") / spec.name)
-    assert "no longer on disk" in db.plan_launch(row).reason
+    assert "no longer on disk" in Workbench(db).plan_launch(row).reason
     db.ingest(moved)
-    assert "outside this project" in db.plan_launch(db.coverage().rows[0]).reason
+    assert "outside this project" in Workbench(db).plan_launch(db.coverage().rows[0]).reason
 
 
 def test_a_plan_with_no_command_is_launched_once_the_settings_give_one(cli, db, write):

@@ -8,6 +8,7 @@ import pytest
 import slurm_server
 from workloads import COMMAND, PYTHON, commit_costs, costs_run, row_of, wait_for
 
+from perfdb.api.workbench import Workbench
 from perfdb.runners.ledger import state_folder
 
 SLURM = ("--scheduler", "slurm")
@@ -55,7 +56,7 @@ def test_a_detached_comparison_is_collected_later_from_trees_that_outlive_the_la
     assert (done.code, row_of(done.rows)["verdict"], costs_run()) == (0, "worse", [1, 1.3, 1.3, 1])
     assert {row["env"]["job"] for row in db.export()} == {job["id"]}
     assert (git("worktree", "list").count("\n"), git("status", "--porcelain"), nothing_is_left(folder)) == (0, "", True)
-    repeat = db.launch_for(db.compare(f"{first}..{last}").rows[0].series)
+    repeat = Workbench(db).launch_for(db.compare(f"{first}..{last}").rows[0].series)
     assert (repeat.cluster.scheduler, repeat.cluster.wall_time) == ("slurm", 90)
     assert cli("collect").out == "No run to store.\n"
 

@@ -15,6 +15,7 @@ import pytest
 from logs import row
 
 import perfdb
+from perfdb.api.workbench import Workbench
 from perfdb.store.file_systems import kind_in
 from perfdb.store.store import Store
 
@@ -59,14 +60,14 @@ def test_a_reader_is_not_blocked_by_a_writer_and_sees_none_of_its_work(each_engi
 def test_a_kill_in_the_middle_leaves_whole_files_and_the_next_ingest_finishes(each_engine, db, write):
     write_files(write, 60)
     db.ingest("logs/0.jsonl")
-    revision = db.revision()
+    revision = Workbench(db).revision()
     # Short transactions, so that the kill lands after the first and inside a later one on a machine of any speed.
     script = (
         "from perfdb.intake import pipeline; pipeline._SECONDS_A_TRANSACTION = 0\n"
         "import perfdb; perfdb.open().ingest('logs')"
     )
     with subprocess.Popen([sys.executable, "-c", script]) as writer:
-        while db.revision() == revision and writer.poll() is None:
+        while Workbench(db).revision() == revision and writer.poll() is None:
             time.sleep(0.002)
         writer.kill()
     assert set(rows_by_file(db).values()) == {ROWS_A_FILE}

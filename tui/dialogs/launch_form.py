@@ -10,8 +10,8 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Label
 
-from perfdb.api.database import Database
 from perfdb.api.running import RUNS
+from perfdb.api.workbench import Workbench
 from perfdb.errors import UsageError, suggestion
 from perfdb.params import param_key, param_text
 from perfdb.records import Series
@@ -25,7 +25,7 @@ from perfdb.tui.widgets.line import Paragraph
 
 _RUNNERS = {"torch": "torch", "onnxruntime": "onnx"}
 _AXES = [
-    name for name, one in inspect.signature(Database.model_launches).parameters.items() if one.annotation == "Axis"
+    name for name, one in inspect.signature(Workbench.model_launches).parameters.items() if one.annotation == "Axis"
 ]
 _MOST_SHOWN = 3
 _EXAMPLES = {

@@ -44,8 +44,10 @@ def suggest(file: Annotated[str, typer.Argument(metavar="FILE", help="A log.")],
       echo 'formats: [train-log.yaml]' >> perfdb.yaml
       perfdb ingest train.log
     """
+    from perfdb.api.workbench import Workbench
+
     with perfdb.open(db) as database:
-        draft = database.suggest_format(file)
+        draft = Workbench(database).suggest_format(file)
     with stdout() as stream:
         stream.write(draft.text)
     if draft.known_as:

@@ -52,7 +52,9 @@ def ingest(
         raise UsageError("--watch does not go with --again or --dry-run.")
     with perfdb.open(db) as database:
         if watch:
-            _follow(database.watch(*paths, **given), verbose)
+            from perfdb.api.workbench import Workbench
+
+            _follow(Workbench(database).watch(*paths, **given), verbose)
             return
         with progress_bar("Reading") as progress:
             summary = database.ingest(*paths, **given, again=again, dry_run=dry_run, progress=progress)

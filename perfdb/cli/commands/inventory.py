@@ -25,11 +25,12 @@ def sources(
       perfdb sources is:failed
       perfdb sources --runs source:nightly/
     """
+    from perfdb.api.workbench import Workbench
     from perfdb.report.inventory import runs_sheet, sources_sheet
 
     with perfdb.open(db) as database:
         if runs:
-            print_answer(database.runs(options.joined(words, where), limit=limit), runs_sheet, format)
+            print_answer(Workbench(database).runs(options.joined(words, where), limit=limit), runs_sheet, format)
         else:
             print_answer(database.sources(options.joined(words, where), limit=limit), sources_sheet, format)
 

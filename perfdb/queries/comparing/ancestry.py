@@ -53,7 +53,10 @@ class Ancestry:
             return found
         error = unknown_commit(self.timeline, name)
         if self._git.exists and self.stored:
-            fetch = "--unshallow" if HASH.fullmatch(name) or _STEPS_BACK.fullmatch(name) else f"origin {name}"
+            # A clone of one branch keeps no other that is fetched without a destination.
+            branch = name.removeprefix("origin/")
+            is_older = HASH.fullmatch(name) or _STEPS_BACK.fullmatch(name)
+            fetch = "--unshallow" if is_older else f"origin {branch}:refs/remotes/origin/{branch}"
             raise UsageError(f"{error}\ngit does not know it either. In a CI clone, fetch it first: git fetch {fetch}")
         raise error
 

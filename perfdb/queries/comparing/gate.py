@@ -134,7 +134,7 @@ def _by_verdict(row: ComparisonRow, allowed: Collection[str], tolerance: float) 
         return "pass", f"Accepted: {row.accepted}"
     if row.verdict in ("failed", "missing"):
         if row.verdict in allowed:
-            return "pass", f"Series that are {row.verdict} are allowed."
+            return "pass", f"{row.verdict.capitalize()} series are allowed."
         if row.still_failing:
             return "pass", "It was failing already."
         return "fail", "It has no result at the head." if row.verdict == "missing" else "It failed at the head."
