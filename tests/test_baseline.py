@@ -71,6 +71,18 @@ def test_a_clone_of_depth_one_keeps_its_baseline_and_history(git, db, write, fol
             shallow.compare("develop...HEAD")
 
 
+def test_the_fetch_that_is_named_brings_the_base_into_a_clone_of_one_branch(git, db, write, folder):
+    base = git.commit("Start")
+    git("switch", "--quiet", "--create", "feature")
+    store(db, write, steady(base, 10), steady(git.commit("Slow down"), 13))
+    git("clone", "--quiet", "--depth", "1", f"file://{folder}", "shallow")
+    with perfdb.open(db.name, folder=folder / "shallow") as shallow, pytest.raises(UsageError) as refusal:
+        shallow.compare("origin/main...HEAD")
+    git("-C", "shallow", *str(refusal.value).rpartition(": git ")[2].split())
+    with perfdb.open(db.name, folder=folder / "shallow") as shallow:
+        assert verdicts(shallow.compare("origin/main...HEAD")) == {"encoder": "worse"}
+
+
 def test_a_short_hash_and_its_full_form_are_one_commit(db, write):
     full = "c0ffee12" * 5
     store(db, write, steady("v1", 10), steady(full, 12, 3), steady(full[:7], 12, 3))

@@ -163,7 +163,7 @@ def test_mending_survives_a_new_ingest_and_can_be_taken_back(job, nightly, db, f
     assert state() == ({("gpt2-small", "Bow-POD16")}, 21, True)
     list(steps)
     assert not state()[2]
-    assert ("gpt2-small", "IPU-POD16") in state()[0]
+    assert ("gpt2_small", "IPU-POD16") in state()[0]
 
 
 def test_the_release_table_has_matched_pairs_and_a_number_leads_to_its_line(job, bench, git, db, cli):
