@@ -76,6 +76,8 @@ class ContextFiller:
     def fill(self, runs: Sequence[Run], *, blanks_only: bool = False) -> list[Run]:
         """`blanks_only` is for runs that are already stored, whose context a later flag does not change."""
         self._devices.update(run.hardware for run in runs if run.hardware)
+        if all(origin == Origin.FILE_NAME for _, _, origin in self._offers) and all(run.benchmark for run in runs):
+            return list(runs)
         # A large file has many runs of few kinds, and what a run takes depends only on what it already has.
         decided: dict[object, dict[str, tuple[Value, Origin]]] = {}
         keys, filled = {key for key, _, _ in self._offers}, []

@@ -63,22 +63,23 @@ class RunIds:
         self._prefixes = _Prefixes(iter(blocks()))
         self._seen: dict[str, int] = {}
 
-    def assign(self, runs: Sequence[Run]) -> list[Run]:
+    def assign(self, runs: Sequence[Run]) -> None:
         """A run that came with an id keeps it, as its key too: both mean that the id does not depend on this file."""
         ends = [0 if run.id or run.key else _last_line(run) or _WHOLE_FILE for run in runs]
         wanted = sorted(set(ends) - {0})
         if wanted and wanted[0] < self._prefixes.line:
             self._prefixes = _Prefixes(iter(self._blocks()))
-        digests, seen, found = dict(zip(wanted, map(self._prefixes.through, wanted), strict=True)), self._seen, []
+        digests, seen = dict(zip(wanted, map(self._prefixes.through, wanted), strict=True)), self._seen
         for run, end in zip(runs, ends, strict=True):
             if end:
-                count = seen[digests[end]] = seen.get(digests[end], 0) + 1
-                found.append(run.but(id=digests[end][:16] if count == 1 else derived_id(digests[end], count)))
+                digest = digests[end]
+                count = seen[digest] = seen.get(digest, 0) + 1
+                run.complete("id", digest[:16] if count == 1 else derived_id(digest, count))
             else:
-                found.append(run.but(id=run.id or derived_id(run.key), key=run.id or run.key))
+                run.complete("key", run.id or run.key)
+                run.complete("id", run.id or derived_id(run.key))
         if len(seen) > _REMEMBERED_ENDS:
             self._seen = dict(list(seen.items())[-_REMEMBERED_ENDS // 2 :])
-        return found
 
 
 class _Prefixes:

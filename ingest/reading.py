@@ -13,6 +13,7 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.finding import Found, unreadable
 from perfdb.ingest.format import Format, Priority
+from perfdb.ingest.formats.own import jsonl
 from perfdb.ingest.normalising import normal_plan, normal_run
 from perfdb.ingest.registry import formats_with
 from perfdb.ingest.rules.formats import is_rule_file
@@ -74,8 +75,11 @@ def read_document(document: Document, task: Task) -> Reading | Passed:
         return Passed(Notice(found.path, "binary" if document.size else "empty"), found.location)
     if is_rule_file(document):
         return Passed(Notice(found.path, "a rule file"), found.location, expected=True)
-    formats = document.formats = formats_with(task.surroundings.rule_files)
     forced = document.side_files.read(FORCED_FORMAT) if task.side_files.get(FORCED_FORMAT) else None
+    rule_files = task.surroundings.rule_files
+    # Loading every format takes a third of a second, which a script that stores its own rows need not pay.
+    is_own = forced in (None, jsonl.FORMAT.name) and not rule_files and jsonl.starts_with_a_row(document)
+    formats = document.formats = (jsonl.FORMAT,) if is_own else formats_with(rule_files)
     owners: list[Format] = []
     only_failures = None
     for format in [format for format in formats if format.name == forced] or formats:
@@ -120,7 +124,8 @@ def _read_as(format: Format, document: Document, task: Task) -> Reading | None:
     plans: list[Plan] = []
     for batch in _batched(_parsed(format, document), plans):
         weight = 400 * len(batch) + sum([300 + 24 * len(result.samples) for run in batch for result in run.results])
-        batches.append(words.applied_to(filler.fill(ids.assign(batch))), weight)
+        ids.assign(batch)
+        batches.append(words.applied_to(filler.fill(batch)), weight)
     if not batches and not plans:
         return None
     chunks: Spool[Chunk] = Spool(task.scratch)

@@ -56,6 +56,10 @@ def catalogue(rule_files: Sequence[Path]) -> Catalogue:
     return _with_rules(tuple((file, _stamp(file)) for file in dict.fromkeys(rule_files))) if rule_files else installed()
 
 
+def are_loaded() -> bool:
+    return installed.cache_info().currsize > 0
+
+
 def format_named(name: str, among: Sequence[Format]) -> Format:
     for format in among:
         if format.name == name:

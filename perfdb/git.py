@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -80,7 +81,8 @@ class Repository:
         with self._lock:
             if self._reader:
                 self._reader.kill()
-                self._reader.communicate()
+                with suppress(OSError):
+                    self._reader.communicate()
                 self._reader = None
 
     def _read(self, revision: str) -> Commit | None:
@@ -96,25 +98,20 @@ class Repository:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,
-                    bufsize=0,
                 )
                 assert self._reader.stdin and self._reader.stdout
                 self._reader.stdin.write(f"{revision}^{{commit}}\n".encode())
+                self._reader.stdin.flush()
                 header = self._reader.stdout.readline().split()
             except OSError:
                 header = []
             if len(header) == 3 and header[1] == b"commit" and header[2].isdigit():
-                return _parsed(header[0].decode(), self._exactly(int(header[2]) + 1).decode(errors="replace"))
+                assert self._reader and self._reader.stdout
+                content = self._reader.stdout.read(int(header[2]) + 1)
+                return _parsed(header[0].decode(), content.decode(errors="replace"))
         if not header:
             self.close()  # Some revisions, such as @{u} with no upstream, end git; the next name starts it again.
         return None
-
-    def _exactly(self, size: int) -> bytes:
-        assert self._reader and self._reader.stdout
-        data = b""
-        while len(data) < size and (more := self._reader.stdout.read(size - len(data))):
-            data += more
-        return data
 
 
 def _environment() -> dict[str, str]:

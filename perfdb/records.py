@@ -77,6 +77,9 @@ class Commit:
     parents: tuple[str, ...] = ()
     tag: str = ""
 
+    def __hash__(self) -> int:
+        return hash(self.name)
+
 
 @_plentiful
 class Run:
@@ -112,6 +115,9 @@ class Run:
     @property
     def status(self) -> Literal["ok", "failed"]:
         return "ok" if self.failure is None else "failed"
+
+    complete = object.__setattr__
+    """Sets a field in place, for the stage that has just made the run and so is its only holder."""
 
     def but(self, **changes: object) -> "Run":
         """`dataclasses.replace` in a third of its time, for the paths that every ingested run takes."""

@@ -172,6 +172,6 @@ def test_reingest_renames_the_metric_of_a_run_that_brought_its_id(cli, write):
 
 
 def test_a_tool_that_gave_nothing_does_not_hide_anothers_results_in_the_same_log(db, write):
-    started = (SAMPLES / "bmrt-test/lanenet.log").read_text().partition("launch total time")[0].rpartition("\n")[0]
+    started = (SAMPLES / "bmrt-test/lanenet.log").read_text().partition("reading input")[0].rpartition("\n")[0]
     write("started.log", f"{started}\n"), write("job.log", f"{started}\n{proof_point()}")
-    assert (len(db.ingest("started.log").failed_runs), db.ingest("job.log").results) == (1, 8)
+    assert (len(db.ingest("started.log", dry_run=True).failed_runs), db.ingest("job.log").results) == (1, 8)

@@ -1,5 +1,6 @@
 """The entry point, and the one place where expected errors become messages and exit codes."""
 
+import gc
 import importlib
 import io
 import os
@@ -85,3 +86,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         with stderr() as stream:
             stream.write("".join(f"{plain(line)}\n" for line in str(error).split("\n")))
         sys.exit(2)
+    finally:
+        if arguments is None:
+            gc.freeze()  # The process is about to end, and a last search for cycles would only delay that.

@@ -148,9 +148,9 @@ class Admission:
     ) -> None:
         numbers = [run_number(run.id) for run in runs]
         if not predecessors and len(set(numbers)) == len(numbers) and not self.writer.knows_any(numbers):
-            runs = list(map(self._finished, runs))
+            runs = [renamed(run, self._aliases) for run in runs] if self._aliases else runs
             self.summary.count_new(runs, source.path)
-            self.writer.add_runs([StoredRun(run, source_id, run.key is not None) for run in runs])
+            self.writer.add_runs([StoredRun(run, source_id, run.key is not None) for run in runs], self.resolve)
             return
         runs = succession.told_apart(runs)
         stored = self._by_id(runs)

@@ -11,10 +11,11 @@ from perfdb.errors import ReadError, UsageError
 from perfdb.ingest import archives
 from perfdb.ingest.context import Flags
 from perfdb.ingest.finding import Found, find_files
+from perfdb.ingest.formats.own import jsonl
 from perfdb.ingest.identity import digest_of
 from perfdb.ingest.parallel import read_all
 from perfdb.ingest.reading import Passed, Reading, Task
-from perfdb.ingest.registry import catalogue, format_named
+from perfdb.ingest.registry import are_loaded, catalogue, format_named
 from perfdb.ingest.side_files import FORCED_FORMAT, GIVEN, SPEC, SPEC_ENTRY, forget_listings, have_appeared
 from perfdb.ingest.surroundings import Surveyor
 from perfdb.intake.admission import Admission
@@ -79,7 +80,8 @@ class _Ingest:
 
     def run(self, tasks: Sequence[Task]) -> None:
         known, fresh = self._sorted_out(tasks)
-        self._check_formats({task.surroundings.rule_files for task, _ in fresh})
+        rule_sets = {task.surroundings.rule_files for task, _ in fresh}
+        self._check_formats(rule_sets)
         if not self.options.flags.values():
             self.summary.known_files += len(known)
             known = []
@@ -94,6 +96,10 @@ class _Ingest:
                 for task, afresh, outcome in group:
                     self._admit(admission, task, afresh, outcome)
         self._report_passed()
+        if are_loaded():
+            self.summary.warnings += dict.fromkeys(
+                notice for rules in rule_sets for notice in catalogue(rules).warnings
+            )
 
     def _report_passed(self) -> None:
         """Last, since only then is it known which files served as side files."""
@@ -107,10 +113,10 @@ class _Ingest:
 
     def _check_formats(self, rule_sets: set[tuple[Path, ...]]) -> None:
         """Before anything is stored, since a mistake in a rule file or in --as is a mistake in the call."""
-        known = [catalogue(rule_files) for rule_files in rule_sets]
-        self.summary.warnings += dict.fromkeys(warning for one in known for warning in one.warnings)
-        for one in known if self.options.format else ():
-            format_named(self.options.format or "", one.formats)
+        named = self.options.format if self.options.format != jsonl.FORMAT.name else None
+        for known in (catalogue(rule_files) for rule_files in rule_sets if rule_files or named):
+            if named:
+                format_named(named, known.formats)
 
     def _note_side_files(self, source: Source) -> None:
         """A file that gave another its context is not reported as holding nothing."""

@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     import sqlalchemy
 
 GENERATED_TABLES = Path(__file__).with_name("sqlite_tables.sql")
+_ROWS_A_STATEMENT = 50
+"""A statement for each row is slower, and old releases of SQLite take no more than 999 values in one."""
 _READER_PATIENCE = 5.0
 _NETWORK_READER_PATIENCE = 120.0
 """Without a write-ahead log, readers wait while a writer commits."""
@@ -76,9 +79,15 @@ class SqliteConnection(Connection):
         """Columns that are null throughout are left out, since None is by far the driver's slowest value to bind."""
         named = zip(columns.split(","), zip(*rows, strict=True), strict=True)
         filled = {name: values for name, values in named if values[0] is not None or values.count(None) < len(rows)}
-        sql = f"INSERT INTO {table} ({','.join(filled)}) VALUES ({','.join('?' * len(filled))})"
-        with self._errors():
-            self._driver.executemany(sql, zip(*filled.values(), strict=True))
+        flat, step = list(chain.from_iterable(zip(*filled.values(), strict=True))), _ROWS_A_STATEMENT * len(filled)
+        marks = f"({','.join('?' * len(filled))})"
+        # OR FAIL spares each statement a journal of its own; any error ends the whole transaction anyway.
+        for start in range(0, len(flat), step):
+            some = flat[start : start + step]
+            self.rows(
+                f"INSERT OR FAIL INTO {table} ({','.join(filled)}) VALUES {','.join([marks] * (len(some) // len(filled)))}",
+                some,
+            )
 
     @contextmanager
     def reading(self) -> Iterator[None]:

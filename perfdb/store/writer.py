@@ -1,14 +1,15 @@
 """Writes, within one transaction. What to write is decided elsewhere."""
 
 import hashlib
+import math
 import os
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 
 from perfdb.long_arrays import LONG, pages_of
-from perfdb.records import Alias, Chunk, Edit, Notice, Plan, Result, Source
+from perfdb.records import Alias, Chunk, Commit, Edit, Notice, Plan, Result, Source
 from perfdb.store import packing
 from perfdb.store.connection import Connection, among
 from perfdb.store.numbering import Numbering
@@ -89,14 +90,18 @@ class Writer(Reader):
         ]
         self.insert("plans", "id, source_id, workload_id, name, kind, details", rows)
 
-    def add_runs(self, runs: Sequence[StoredRun]) -> None:
+    def add_runs(self, runs: Sequence[StoredRun], resolve: Callable[[Commit], Commit] = lambda commit: commit) -> None:
+        """`resolve` gives the commit to store in place of each one that the runs name."""
+        commit_ids = {
+            one: self._numbering.commit(resolve(one)) for one in dict.fromkeys(new.run.commit for new in runs) if one
+        }
         run_rows, result_rows = [], []
         numbering, result_id = self._numbering, self.connection.next_id("results")
         for id, (run, source_id, portable) in enumerate(runs, self.connection.next_id("runs")):
             workload_id = numbering.workload(run)
-            commit_id = numbering.commit(run.commit) if run.commit else None
-            if commit_id and run.time is not None:
-                self._first_run_times[commit_id] = min(run.time, self._first_run_times.get(commit_id, run.time))
+            commit_id = commit_ids[run.commit] if run.commit else None
+            if commit_id and run.time is not None and run.time < self._first_run_times.get(commit_id, math.inf):
+                self._first_run_times[commit_id] = run.time
             keys = (id, run_number(run.id), source_id, workload_id, commit_id, numbering.context(run))
             run_rows.append(
                 (*keys, run.time, run.failure, run.dirty, run.excluded, run.line, run.failure_line, int(portable))

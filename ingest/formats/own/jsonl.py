@@ -14,6 +14,10 @@ from perfdb.records import Run
 _ROW = re.compile(r'(?m)^\s?\{(?=[^\n]*"benchmark" ?:)(?=[^\n]*"metric" ?:)')
 
 
+def starts_with_a_row(document: Document) -> bool:
+    return bool(_ROW.match(document.opening))
+
+
 def _recognise(document: Document) -> bool:
     return document.mentions('"benchmark"', '"metric"') and bool(_ROW.search(document.sample))
 
