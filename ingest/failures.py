@@ -12,13 +12,15 @@ _OUT_OF_MEMORY = re.compile(
 )
 _EXCEPTION = re.compile(r"(?:\w+\.)*(?:\w*(?:Error|Exception|Exit|_error)|KeyboardInterrupt)(?::|$)")
 _DEATHS = re.compile(
-    r"(?P<timeout>CANCELLED AT .* DUE TO TIME LIMIT|PBS: job killed: walltime|TERM_RUNLIMIT)"
+    r"(?P<timeout>CANCELLED AT .* DUE TO TIME LIMIT|PBS: job killed: walltime|TERM_RUNLIMIT|Watchdog caught collective operation timeout)"
     r"|(?P<cancelled>\*\*\* (?:JOB|STEP) .{1,80} CANCELLED AT)"
     r"|(?P<signal>Segmentation fault|Bus error|Illegal instruction|Floating point exception|Aborted \(core dumped\)"
     r"|terminate called (?:after|without)|^Killed$|line \d+: +\d+ Killed)"
 )
 # One cheap search rules out nearly every line.
-_HINT = re.compile(r"rror|emory|Traceback|fault|illed|CANCELLED|oom|bad_alloc|dumped|terminate|Illegal|TERM_|OUT_OF")
+_HINT = re.compile(
+    r"rror|emory|Traceback|fault|illed|CANCELLED|oom|bad_alloc|dumped|terminate|Illegal|Watchdog|TERM_|OUT_OF"
+)
 
 
 class CrashWatch:

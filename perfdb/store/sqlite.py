@@ -80,14 +80,11 @@ class SqliteConnection(Connection):
         named = zip(columns.split(","), zip(*rows, strict=True), strict=True)
         filled = {name: values for name, values in named if values[0] is not None or values.count(None) < len(rows)}
         flat, step = list(chain.from_iterable(zip(*filled.values(), strict=True))), _ROWS_A_STATEMENT * len(filled)
-        marks = f"({','.join('?' * len(filled))})"
         # OR FAIL spares each statement a journal of its own; any error ends the whole transaction anyway.
+        sql, marks = f"INSERT OR FAIL INTO {table} ({','.join(filled)}) VALUES ", f"({','.join('?' * len(filled))})"
         for start in range(0, len(flat), step):
             some = flat[start : start + step]
-            self.rows(
-                f"INSERT OR FAIL INTO {table} ({','.join(filled)}) VALUES {','.join([marks] * (len(some) // len(filled)))}",
-                some,
-            )
+            self.rows(sql + ",".join([marks] * (len(some) // len(filled))), some)
 
     @contextmanager
     def reading(self) -> Iterator[None]:

@@ -4,6 +4,7 @@ import re
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
@@ -87,7 +88,7 @@ class _Process:
 
 
 def _recognise(document: Document) -> bool:
-    return _START.match(document.opening) is not None
+    return any(map(_START.fullmatch, document.opening.split("\n", 20)[:20]))
 
 
 def _parse(document: Document) -> Iterator[Run]:
@@ -101,7 +102,9 @@ def _parse(document: Document) -> Iterator[Run]:
 
 
 def _processes(document: Document) -> Iterator[_Process]:
-    process, lines = None, document.raw_lines()
+    # The output's own prefixes are left for its format to read, unless the whole log is behind a prefix.
+    is_bare = any(_START.fullmatch(line) for _, line in islice(document.raw_lines(), 20))
+    process, lines = None, document.raw_lines() if is_bare else document.lines()
     current = next(lines, None)
     while current:
         (number, line), current = current, next(lines, None)
