@@ -12,7 +12,8 @@ _OUT_OF_MEMORY = re.compile(
 )
 _EXCEPTION = re.compile(r"(?:\w+\.)*(?:\w*(?:Error|Exception|Exit|_error)|KeyboardInterrupt)(?::|$)")
 _DEATHS = re.compile(
-    r"(?P<timeout>CANCELLED AT .* DUE TO TIME LIMIT|PBS: job killed: walltime|TERM_RUNLIMIT|Watchdog caught collective operation timeout)"
+    r"(?P<timeout>CANCELLED AT .* DUE TO TIME LIMIT|PBS: job killed: walltime|TERM_RUNLIMIT"
+    r"|Watchdog caught collective operation timeout)"
     r"|(?P<cancelled>\*\*\* (?:JOB|STEP) .{1,80} CANCELLED AT)"
     r"|(?P<signal>Segmentation fault|Bus error|Illegal instruction|Floating point exception|Aborted \(core dumped\)"
     r"|terminate called (?:after|without)|^Killed$|line \d+: +\d+ Killed)"

@@ -8,7 +8,7 @@ from typing import NoReturn
 from perfdb.errors import ReadError, UsageError, suggestion
 
 FILE_NAME = "perfdb.yaml"
-SECTIONS = ("aliases", "check", "commits", "context", "directions", "formats", "ref", "run")
+SECTIONS = ("aliases", "breaks", "check", "commits", "context", "directions", "formats", "ref", "run")
 
 
 @dataclass(frozen=True, slots=True)
