@@ -37,6 +37,31 @@ def test_one_line_is_enough(line):
     assert (run.status, values(run)) == ("ok", {"throughput": 1250.5})
 
 
+@pytest.mark.parametrize(
+    ("rate", "value", "unit"),
+    [
+        ("812 tokens/sec", 812, "tokens/s"),
+        ("812 tok/s", 812, "tokens/s"),
+        ("1.5 ktokens/s", 1500, "tokens/s"),
+        ("812 requests per second", 812, "requests/s"),
+        ("812 molecules/sec", 812, "molecules/s"),
+    ],
+)
+def test_a_rate_of_other_things_keeps_its_own_unit(rate, value, unit):
+    (found,) = parse_text(f"throughput: {rate}\n").run.results
+    assert (found.metric, found.value, found.unit, found.better) == ("throughput", value, unit, "higher")
+
+
+def test_a_rate_of_samples_keeps_the_plain_name_beside_another():
+    run = parse_text("throughput: 6400 tokens/sec\nbert throughput: 50 samples/sec\n").run
+    assert values(run) == {"throughput": 50, "throughput[tokens]": 6400}
+
+
+@pytest.mark.parametrize("rate", ["90 MB/s", "90 GiB/sec", "90 Mbits/sec", "90 tokens/sec/GPU", "90 tok/s per device"])
+def test_a_rate_of_bytes_or_of_one_device_is_not_the_runs_throughput(rate):
+    assert values(parse_text(f"throughput: {rate}\nthroughput: 812 tokens/sec\n").run) == {"throughput": 812}
+
+
 def test_a_poprun_log_drops_its_first_reading_and_ignores_progress_bars():
     run = parse_file("graphcore-log/poprun.log").run
     assert (run.status, run.hardware, run.backend) == ("ok", "IPU", "poplar")

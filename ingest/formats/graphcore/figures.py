@@ -7,8 +7,14 @@ from typing import NamedTuple
 
 from perfdb.ingest.numbers import NUMBER
 from perfdb.metrics import metric_name, percentile, qualified
+from perfdb.units import base_unit
 
-_RATE = r"(?:samples|sequences|images|sentences|examples) ?(?:/|per) ?s(?:ec(?:ond)?s?)?\b"
+_PER_SECOND = r" ?(?:/|per) ?s(?:ec(?:ond)?s?)?\b"
+# A rate of bytes is a disk's or a link's, and one that goes on, as `tokens/sec/GPU` does, is not the whole run's.
+_RATE = (
+    rf"(?:(?:samples|sequences|images|sentences|examples){_PER_SECOND}"
+    rf"|(?![a-z]{{0,4}}(?:b|bits?|bytes?)\b)(?P<things>[a-z]{{2,20}}){_PER_SECOND}(?! ?\(?(?:/ ?[a-z]|per\b)))"
+)
 # Each pattern opens with a set of letters and not under IGNORECASE, which lets the search skip to those letters.
 _THROUGHPUT = re.compile(
     rf"[tT](?<![^\W\d_].)(?i:hroughput ?[:=][ \t]{{0,40}}(?P<value>{NUMBER}) ?{_RATE})",
@@ -51,7 +57,14 @@ def has_throughput(text: str) -> bool:
 
 
 def throughputs(line: str) -> list[Figure]:
-    return [_speed(found, "throughput", "samples/s") for found in _THROUGHPUT.finditer(line)]
+    return [_speed(found, "throughput", _rate_unit(found["things"])) for found in _THROUGHPUT.finditer(line)]
+
+
+def _rate_unit(things: str | None) -> str:
+    """Under one spelling, so that `tok/s` and `tokens/sec` are readings of one figure."""
+    printed = f"{things or 'samples'}/s"
+    unit, factor = base_unit(printed)
+    return unit if factor == 1 else printed
 
 
 def latencies(line: str) -> Iterator[Figure]:

@@ -158,10 +158,18 @@ class _Execution:
         )
 
     def _results(self) -> Iterator[Result]:
-        kinds = Counter(metric for metric, _, _ in self.readings)
+        # Beside a rate of samples, a rate of anything else is a second figure, whichever is printed first.
+        of_samples = {metric for metric, _, unit in self.readings if unit == "samples/s"}
+        measures = {
+            (metric, unit): qualified(metric, unit.removesuffix("/s"))
+            for metric, _, unit in self.readings
+            if metric in of_samples and unit != "samples/s"
+        }
+        kinds = Counter(measures.get((metric, unit), metric) for metric, _, unit in self.readings)
         named: set[str] = set()
         for (metric, subject, unit), readings in self.readings.items():
-            name = qualified(metric, subject) if subject and kinds[metric] > 1 else metric
+            name = measures.get((metric, unit), metric)
+            name = qualified(name, subject) if subject and kinds[name] > 1 else name
             name = qualified(name, unit or "unitless") if name in named else name
             named.add(name)
             # An IPU program's first reading holds its start-up. Nothing is known of anyone else's.
