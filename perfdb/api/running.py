@@ -15,12 +15,12 @@ if TYPE_CHECKING:
     from perfdb.api.judging import Judging
     from perfdb.queries.comparison import Comparison
     from perfdb.records import Param
-    from perfdb.runners.bisection import Bisection
-    from perfdb.runners.cluster_request import ClusterRequest
+    from perfdb.runners.bisect.answer import Bisection
+    from perfdb.runners.cluster.request import ClusterRequest
     from perfdb.runners.launch import Launch
     from perfdb.runners.outcomes import RunReport
     from perfdb.runners.progress import OnProgress
-    from perfdb.runners.suite import Suite
+    from perfdb.runners.specs.suite import Suite
     from perfdb.runners.sweeps import Axis
 
 RUNS = 5
@@ -95,9 +95,9 @@ class Running(Opened):
         at an end of `commit`. An unset variable is an error. With `dry_run` nothing is stored, and it is only listed.
         """
         from perfdb.runners.logbook import project_root
-        from perfdb.runners.spans import ends_of
-        from perfdb.runners.spec_launches import SpecOptions
-        from perfdb.runners.suite import Choice, suite
+        from perfdb.runners.revisions.spans import ends_of
+        from perfdb.runners.specs.suite import Choice, suite
+        from perfdb.runners.specs.variant_launches import SpecOptions
 
         project = self._project
         ends = ends_of(project.repository, project_root(project), commit, ()) if commit and missing else ()
@@ -154,7 +154,7 @@ class Running(Opened):
         options: Mapping[str, str] | None = None,
     ) -> ClusterRequest:
         """What each job of `run` asks of `slurm`, `pbs` or `lsf`. A wall time is `1:30:00` or `90m`."""
-        from perfdb.runners.cluster_request import ClusterRequest, checked, wall_seconds
+        from perfdb.runners.cluster.request import ClusterRequest, checked, wall_seconds
 
         seconds = None if wall_time is None else wall_seconds(wall_time)
         return checked(ClusterRequest(scheduler, queue, account, seconds, gpus, cpus, exclusive, dict(options or {})))
@@ -171,7 +171,7 @@ class Running(Opened):
 
         `cancel` only ends the waiting; `cancel_jobs` takes the jobs back from the scheduler.
         """
-        from perfdb.runners.collecting import collect
+        from perfdb.runners.cluster.collecting import collect
         from perfdb.runners.session import Session
 
         return collect(Session(self._project, progress, cancel), self._compare_runs, wait=wait, cancel_jobs=cancel_jobs)
@@ -191,7 +191,7 @@ class Running(Opened):
         cancel: Event | None = None,
     ) -> Bisection:
         """Find the commit of `A..B` that changed a metric. The answer's `commit` is None if that cannot be told."""
-        from perfdb.runners.bisecting import bisect
+        from perfdb.runners.bisect.search import bisect
         from perfdb.runners.session import Session
         from perfdb.runners.sweeps import with_shared_options
 

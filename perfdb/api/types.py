@@ -19,8 +19,8 @@ from perfdb.queries.run_detail import RunDetail as RunDetail
 from perfdb.queries.scaling import Scaling as Scaling
 from perfdb.queries.sources import Sources as Sources
 from perfdb.queries.values import Values as Values
-from perfdb.runners.bisection import Bisection as Bisection
-from perfdb.runners.cluster_request import ClusterRequest as ClusterRequest
+from perfdb.runners.bisect.answer import Bisection as Bisection
+from perfdb.runners.cluster.request import ClusterRequest as ClusterRequest
 from perfdb.runners.launch import Launch as Launch
 from perfdb.runners.outcomes import RunReport as RunReport
-from perfdb.runners.suite import Suite as Suite
+from perfdb.runners.specs.suite import Suite as Suite

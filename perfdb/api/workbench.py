@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from perfdb.queries.sources import RunList
     from perfdb.records import Param, Series
     from perfdb.runners.launch import Launch
-    from perfdb.runners.suite import Launchable
+    from perfdb.runners.specs.suite import Launchable
     from perfdb.stored import StoredSource
 
 
@@ -74,7 +74,7 @@ class Workbench(Database):
 
         The command comes from the spec on disk, if that lies in this project, or from perfdb.yaml.
         """
-        from perfdb.runners.suite import launch_of_row
+        from perfdb.runners.specs.suite import launch_of_row
 
         return launch_of_row(self._project, row)
 

@@ -9,10 +9,10 @@ from perfdb.report.comparison import comparison_sheet
 from perfdb.report.comparison_table import Room
 from perfdb.report.sheet import Column, Sheet, Table, Toned, Verbatim
 from perfdb.report.words import device_word, needs_backend, series_title, show_spread, verdict_word, work_name
-from perfdb.runners.bisection import Bisection, Probe
+from perfdb.runners.bisect.answer import Bisection, Probe
 from perfdb.runners.outcomes import Measurement, Outcome, RunReport, metric_rank
 from perfdb.runners.progress import RunProgress
-from perfdb.runners.suite import Suite
+from perfdb.runners.specs.suite import Suite
 from perfdb.text import count, shorten
 from perfdb.units import Scale, scale_for, show_change, show_value
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from perfdb.params import show_params
 from perfdb.records import Params
-from perfdb.runners.cluster_request import ClusterRequest
+from perfdb.runners.cluster.request import ClusterRequest
 from perfdb.runners.variables import shaping_variables
 
 

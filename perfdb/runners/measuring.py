@@ -8,8 +8,8 @@ from perfdb.queries.comparison import Comparison
 from perfdb.runners.checkout import Revision
 from perfdb.runners.launch import Launch
 from perfdb.runners.outcomes import RunReport
+from perfdb.runners.revisions.spans import ends_of, line_between, span_of
 from perfdb.runners.session import Session, Turn
-from perfdb.runners.spans import ends_of, line_between, span_of
 from perfdb.runners.sweeps import check_program
 
 Compare = Callable[[str, str], Comparison]

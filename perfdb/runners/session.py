@@ -16,6 +16,7 @@ from perfdb.errors import UsageError
 from perfdb.project import Project
 from perfdb.queries.comparison import Comparison
 from perfdb.runners.checkout import GitError, Revision, changed_files
+from perfdb.runners.cluster.queueing import check_scheduler, take_on_cluster
 from perfdb.runners.job import Job, new_log
 from perfdb.runners.launch import Launch
 from perfdb.runners.ledger import Ledger
@@ -23,10 +24,9 @@ from perfdb.runners.local import Cancelled, run_here
 from perfdb.runners.logbook import Logbook, project_root
 from perfdb.runners.machine import busy_warning, cpu_model
 from perfdb.runners.outcomes import Outcome, QueuedJob, RunReport
-from perfdb.runners.places import Places
 from perfdb.runners.progress import LogFollower, OnProgress, RunProgress
-from perfdb.runners.queueing import check_scheduler, take_on_cluster
-from perfdb.runners.result_files import ResultFiles
+from perfdb.runners.revisions.places import Places
+from perfdb.runners.specs.result_files import ResultFiles
 from perfdb.settings.run import benchmark_outputs
 
 _SHARED_INSTALL = re.compile(r"^(?!.*(?:venv|--target|--prefix)).*\bpip3? install\b.* \.(?:\[|\s|$)")

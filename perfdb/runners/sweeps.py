@@ -13,7 +13,7 @@ from typing import Any
 from perfdb.errors import UsageError
 from perfdb.params import normal_params, param_text
 from perfdb.records import Param
-from perfdb.runners.cluster_request import ClusterRequest
+from perfdb.runners.cluster.request import ClusterRequest
 from perfdb.runners.launch import Launch
 from perfdb.runners.models import request as models
 from perfdb.runners.models.request import ModelRequest

@@ -10,8 +10,8 @@ from workloads import BENCH, COMMAND, PYTHON, commit_costs, costs_run, row_of
 from perfdb.records import Commit
 from perfdb.runners.checkout import Revision
 from perfdb.runners.launch import Launch
-from perfdb.runners.relocation import Relocation
-from perfdb.runners.trees import Trees
+from perfdb.runners.revisions.relocation import Relocation
+from perfdb.runners.revisions.trees import Trees
 
 
 def once_at_both_ends(db, *argv, commit="HEAD~..HEAD", **options):

@@ -8,8 +8,8 @@ import pytest
 from workloads import COMMAND, commit_costs, row_of
 
 import perfdb
-from perfdb.runners.cluster_request import wall_seconds
-from perfdb.runners.schedulers import Status, lsf_statuses, pbs_statuses, slurm_statuses
+from perfdb.runners.cluster.request import wall_seconds
+from perfdb.runners.cluster.schedulers import Status, lsf_statuses, pbs_statuses, slurm_statuses
 
 ASKED = ("--queue", "gpu", "--account", "vision", "--wall-time", "90m", "--gpus", 2, "--cpus", 8, "--exclusive")
 JOB = ("--runs", 1, "--benchmark", "net one", "--", "echo", "throughput: 40 samples/sec")

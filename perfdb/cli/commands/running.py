@@ -18,7 +18,7 @@ from perfdb.errors import UsageError
 
 if TYPE_CHECKING:
     from perfdb.api.database import Database
-    from perfdb.runners.cluster_request import ClusterRequest
+    from perfdb.runners.cluster.request import ClusterRequest
     from perfdb.runners.launch import Launch
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)

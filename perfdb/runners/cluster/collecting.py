@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from perfdb.runners.checkout import Revision
+from perfdb.runners.cluster.queueing import check_scheduler
+from perfdb.runners.cluster.submissions import Submission, Submissions
 from perfdb.runners.measuring import Compare, compared
 from perfdb.runners.outcomes import RunReport
-from perfdb.runners.queueing import check_scheduler
 from perfdb.runners.session import Session
-from perfdb.runners.submissions import Submission, Submissions
 
 
 def collect(session: Session, compare: Compare, *, wait: bool, cancel_jobs: bool) -> RunReport:
@@ -34,7 +34,7 @@ def collect(session: Session, compare: Compare, *, wait: bool, cancel_jobs: bool
 
 def _collect(session: Session, submission: Submission, submissions: Submissions, wait: bool, cancel: bool) -> None:
     check_scheduler(submission.scheduler)
-    from perfdb.runners.following import Follower
+    from perfdb.runners.cluster.following import Follower
 
     session.write_results_to(Path(submission.log_dir) if submission.log_dir else None)
     follower = Follower(session, submission, submissions)

@@ -22,7 +22,7 @@ from perfdb.ingest.formats.own.spec_results import OWN_RUNS, without_samples
 from perfdb.queries.answer import Record
 from perfdb.queries.export import result_record, run_record
 from perfdb.runners.outcomes import Outcome
-from perfdb.runners.suite import shown_command
+from perfdb.runners.specs.suite import shown_command
 
 _COLUMNS = ("throughput", "latency", COMPILE_TIME)
 _LONGEST_NAME = 200

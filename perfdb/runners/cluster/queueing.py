@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from perfdb.errors import MissingExtraError, UsageError
+from perfdb.runners.cluster.submissions import Batch, Step, Submission, Submissions
 from perfdb.runners.job import new_log
 from perfdb.runners.local import Cancelled
-from perfdb.runners.submissions import Batch, Step, Submission, Submissions
 
 if TYPE_CHECKING:
-    from perfdb.runners.following import Follower
+    from perfdb.runners.cluster.following import Follower
     from perfdb.runners.session import Session, Turn
 
 _SUBMITTERS = {"slurm": "sbatch", "pbs": "qsub", "lsf": "bsub"}
@@ -29,7 +29,7 @@ def check_scheduler(name: str) -> None:
 
 
 def take_on_cluster(session: Session, turns: Sequence[Turn], scheduler: str, *, rerun: bool) -> None:
-    from perfdb.runners.following import Follower
+    from perfdb.runners.cluster.following import Follower
 
     folder = new_log(session.logs.parent / "jobs")[1].with_suffix("")
     log_dir = str(session.log_dir) if session.log_dir else None
@@ -66,7 +66,7 @@ def _batches(session: Session, turns: Sequence[Turn], rerun: bool) -> list[Batch
 
 def _submit(session: Session, follower: Follower, submissions: Submissions) -> None:
     """A refusal of the first job is a fault of the call. One of a later job, as at a limit, fails that job's runs."""
-    from perfdb.runners.schedulers import SchedulerError
+    from perfdb.runners.cluster.schedulers import SchedulerError
 
     submission = follower.submission
     for batch in submission.batches:
@@ -77,7 +77,7 @@ def _submit(session: Session, follower: Follower, submissions: Submissions) -> N
         first = batch.steps[0]
         listing = submission.file_of(first).with_suffix(".list")
         listing.write_text("".join(f"{step.job.id}\n" for step in batch.steps))
-        argv = [sys.executable, "-P", "-m", "perfdb.runners.node", submission.folder, listing.name]
+        argv = [sys.executable, "-P", "-m", "perfdb.runners.cluster.node", submission.folder, listing.name]
         assert first.launch.cluster
         try:
             batch.id = follower.scheduler.submit(first.launch.cluster, first.launch.name, argv, errors_of(listing))

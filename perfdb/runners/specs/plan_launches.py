@@ -10,7 +10,7 @@ from perfdb.filters import exact_term
 from perfdb.params import param_text
 from perfdb.records import Plan
 from perfdb.runners.launch import Launch
-from perfdb.runners.spec_commands import VARIABLE
+from perfdb.runners.specs.commands import VARIABLE
 from perfdb.settings.file import Setting
 from perfdb.settings.run import plan_command
 

@@ -11,13 +11,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from perfdb.runners import node
+from perfdb.runners.cluster import node
+from perfdb.runners.cluster.queueing import errors_of
+from perfdb.runners.cluster.schedulers import Scheduler, SchedulerError, Status
+from perfdb.runners.cluster.submissions import Batch, Step, Submission, Submissions
 from perfdb.runners.outcomes import QueuedJob
 from perfdb.runners.progress import LogFollower, RunProgress
-from perfdb.runners.queueing import errors_of
-from perfdb.runners.schedulers import Scheduler, SchedulerError, Status
-from perfdb.runners.submissions import Batch, Step, Submission, Submissions
-from perfdb.runners.trees import remove_lent
+from perfdb.runners.revisions.trees import remove_lent
 from perfdb.runners.wrapper import end_log
 from perfdb.text import count, plain
 

@@ -14,7 +14,7 @@ from perfdb.ingest.patterns import Pattern
 from perfdb.params import normal_params
 from perfdb.runners.launch import Launch
 from perfdb.runners.models.request import ModelRequest
-from perfdb.runners.spec_commands import HARNESS_VARIABLES, argv_of, preparation, unset_variables
+from perfdb.runners.specs.commands import HARNESS_VARIABLES, argv_of, preparation, unset_variables
 from perfdb.runners.sweeps import model_launches
 from perfdb.runners.variables import environment_with
 

@@ -1,4 +1,4 @@
-"""`python -m perfdb.runners.node JOB...`: what a scheduler's job does. It runs each in turn, and needs no database.
+"""`python -m perfdb.runners.cluster.node JOB...`: a scheduler's job. It runs each in turn, and needs no database.
 
 Beside each file it leaves a mark of how that job ended. One that the scheduler cut short gets none.
 """

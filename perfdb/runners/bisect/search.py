@@ -16,14 +16,14 @@ from perfdb.metrics import metric_name
 from perfdb.params import show_params
 from perfdb.queries.comparison import ComparisonRow
 from perfdb.records import Run, Series
-from perfdb.runners.bisection import Bisection, Probe
+from perfdb.runners.bisect.answer import Bisection, Probe
+from perfdb.runners.bisect.stock import Stock, values_of
 from perfdb.runners.checkout import Revision
 from perfdb.runners.launch import Launch
 from perfdb.runners.measuring import Compare, check_runs, only_runs
 from perfdb.runners.outcomes import series_of
+from perfdb.runners.revisions.spans import ends_of, line_between, span_of
 from perfdb.runners.session import Session
-from perfdb.runners.spans import ends_of, line_between, span_of
-from perfdb.runners.stock import Stock, values_of
 from perfdb.runners.sweeps import check_program
 from perfdb.units import show_change
 

@@ -24,8 +24,8 @@ from perfdb.queries.coverage import PlanRow, coverage
 from perfdb.records import Plan
 from perfdb.runners.launch import Launch
 from perfdb.runners.logbook import project_root
-from perfdb.runners.plan_launches import plan_launch
-from perfdb.runners.spec_launches import SpecOptions, lacking_variables, variant_launch, variants_in
+from perfdb.runners.specs.plan_launches import plan_launch
+from perfdb.runners.specs.variant_launches import SpecOptions, lacking_variables, variant_launch, variants_in
 from perfdb.runners.variables import environment_with, without_secrets
 from perfdb.settings.run import plan_command
 from perfdb.text import count

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from perfdb.runners.checkout import GitError, Revision, listed, untracked_files
 from perfdb.runners.launch import Launch
-from perfdb.runners.relocation import Relocation
-from perfdb.runners.trees import Trees, carry
+from perfdb.runners.revisions.relocation import Relocation
+from perfdb.runners.revisions.trees import Trees, carry
 
 _SCRIPTS = (".py", ".sh", ".bash", ".pl", ".rb", ".jl", ".lua", ".R")
 _MOST_FILES = 2000

@@ -1,0 +1,1 @@
+"""Measuring other revisions than the checkout's, each in a temporary worktree."""

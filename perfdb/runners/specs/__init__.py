@@ -1,0 +1,1 @@
+"""Running what harness files declare."""
