@@ -2,10 +2,10 @@
 
 import math
 import re
-from pathlib import Path
 
 import pytest
 import yaml
+from manual import ROOT
 from parsing import by_metric, values
 
 from perfdb.errors import ReadError, UsageError
@@ -16,7 +16,7 @@ from perfdb.ingest.rules.rule import load_rule
 from perfdb.settings.file import load_settings
 from perfdb.settings.formats import rule_files
 
-MANUAL = (Path(__file__).parents[1] / "docs/add-a-format.md").read_text()
+MANUAL = (ROOT / "docs/add-a-format.md").read_text()
 SMALLEST, FULLEST = re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)
 SAMPLE = "samples: [{line: 'speed 5.0', expect: {throughput: 5}}]\n"
 

@@ -2,14 +2,14 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 from logs import CUT_OFF_PROOF_POINT, proof_point, row, steps
+from manual import ROOT
 
 from perfdb.report.listing import listing_sheet
 from perfdb.report.text import render_text
 
-SAMPLE_RUNS = Path(__file__).parents[1] / "sample_runs"
+SAMPLE_RUNS = ROOT / "sample_runs"
 
 
 def test_the_summary_tells_what_was_stored_what_failed_and_what_is_lacking(cli, write):

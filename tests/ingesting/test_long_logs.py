@@ -5,9 +5,12 @@ import math
 import pickle
 import random
 import statistics
+import subprocess
+import sys
 from array import array
 
 import pytest
+from logs import row
 
 import perfdb
 from perfdb.ingest.spool import Spool
@@ -61,3 +64,20 @@ def test_a_spool_gives_back_in_order_what_it_moved_to_disk(folder):
         spool.append(number, weight=2**26)
     assert (list(spool), list(pickle.loads(pickle.dumps(spool)))) == ([0, 1, 2, 3, 4],) * 2
     assert list(folder.iterdir())
+
+
+def test_a_large_file_of_rows_is_stored_while_it_is_read_just_as_it_is_otherwise(cli, write):
+    rows = [row(number, commit=f"v{number // 500}", label="x" * 900) for number in range(5000)]
+
+    def ingest(name, content):
+        write(name, content)
+        return subprocess.run([sys.executable, "-m", "perfdb", "ingest", name], text=True, capture_output=True)
+
+    assert ingest("bad.jsonl", [one | {"value": "fast"} for one in rows]).returncode == 1
+    assert "rows.jsonl:5001: value is 'fast'" in ingest("rows.jsonl", [*rows, row("fast")]).stderr
+    assert cli("show", next(perfdb.open().export())["run"], "--format", "json").json["warnings"]
+    assert "Stored 1 run" in ingest("rows.jsonl", [*rows, row("fast"), row(7)]).stdout
+    copy = ingest("copy.jsonl", rows)
+    assert ("already known" in copy.stdout, copy.stderr) == (True, "")
+    cli("ingest", "rows.jsonl", "--as", "perfdb-jsonl", "--db", "unpiped.db")
+    assert cli("export").out == cli("export", "--db", "unpiped.db").out
