@@ -19,7 +19,7 @@ def print_answer(answer: AnAnswer, lay_out: Callable[[AnAnswer], Sheet], format:
     if format == "table":
         print_sheet(lay_out(answer))
         return
-    from perfdb.report.data import render_json, write_csv
+    from perfdb.report.json_csv import render_json, write_csv
     from perfdb.report.markdown import render_markdown
 
     with stdout() as stream:

@@ -11,7 +11,7 @@ from parsing import EVERY_SAMPLE, SAMPLES, parse_text
 
 import perfdb
 from perfdb.errors import ReadError
-from perfdb.report.data import json_line
+from perfdb.report.json_csv import json_line
 
 JUNK = [b"NaN", b"-", b"1e999", b"null", b"[]", b"{}", b'"x"', b"0", b"\n", b"\xff", b",", b"|", b"true", b"9" * 400]
 

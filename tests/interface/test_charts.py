@@ -5,7 +5,7 @@ import pytest
 
 from perfdb.report.bars import Bar, Heap, draw_bars, draw_heaps
 from perfdb.report.charts import Chart, Mark, Trace, draw
-from perfdb.report.samples import thinned
+from perfdb.report.sample_curve import thinned
 
 
 def chart(values, unit="s", **more):

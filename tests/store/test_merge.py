@@ -6,7 +6,7 @@ import pytest
 from logs import CUT_OFF_PROOF_POINT, proof_point, row, steps
 
 import perfdb
-from perfdb.report.data import json_line
+from perfdb.report.json_csv import json_line
 
 
 def exported(database):

@@ -12,7 +12,7 @@ from perfdb.queries.run_detail import RunDetail
 from perfdb.records import Origin, Result, Run, Series
 from perfdb.report.charts import Chart
 from perfdb.report.run_detail import run_facts, run_sheet
-from perfdb.report.samples import sample_curve
+from perfdb.report.sample_curve import sample_curve
 from perfdb.report.sheet import Column, Sheet
 from perfdb.times import show_time
 from perfdb.tui.dialogs.picker import pick

@@ -55,7 +55,7 @@ def bisect(
       perfdb bisect --commit v1.2..main --metric latency torch model.py:build --batch-size 8
     """
     from perfdb.cli.launching import watching
-    from perfdb.report.launches import bisection_sheet
+    from perfdb.report.bisection import bisection_sheet
 
     of_command: dict[str, Any] = {"params": options.pairs("--param", param) or None, "backend": backend}
     of_command |= {"hardware": hardware, "format": output_format}

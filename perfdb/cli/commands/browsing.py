@@ -68,7 +68,7 @@ def export(
     Example:
       perfdb export --where since:30d > results.jsonl
     """
-    from perfdb.report.data import write_csv, write_json, write_json_lines
+    from perfdb.report.json_csv import write_csv, write_json, write_json_lines
 
     writers = {"jsonl": write_json_lines, "json": write_json, "csv": write_csv}
     with perfdb.open(db) as database, stdout() as stream:
