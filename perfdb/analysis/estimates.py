@@ -13,6 +13,10 @@ from perfdb.analysis.trials import Trials, by_history, by_repeats, excludes_zero
 
 WORTH_RERUNNING = 2.5
 ENOUGH_REPEATS = 3
+_BEYOND_CALM, _FAR_BEYOND_CALM = 6.0, 25.0
+"""High, since the calm stretches of a short history can understate its noise severalfold."""
+_GROSS = 0.3
+"""A difference that noise seldom makes, about a third, and for which the lower of those bars is enough."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +33,8 @@ class Estimate:
     """By Student's t, with the whole suite counted."""
     confirmed: bool
     from_history: bool
+    beyond_calm: bool
+    """Only the few largest jumps of its history come near it, and those may have been real changes."""
 
 
 def uses_history(one: Scaled) -> bool:
@@ -73,6 +79,7 @@ def _listed(trials: Trials, stands_out: Mask, confirmed: Mask) -> list[Estimate]
         stands_out,
         confirmed,
         np.full(len(confirmed), trials.levels is not None),
+        np.abs(trials.calm_t) > np.where(np.abs(trials.difference) > _GROSS, _BEYOND_CALM, _FAR_BEYOND_CALM),
     )
     return [Estimate(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
 
@@ -84,7 +91,7 @@ def _settled_by_history(
     places = [place for place, row in enumerate(rows) if suite[row].head_again]
     if not places or trials.levels is None:
         return {}
-    figures = []
+    figures, held = [], {}
     for place in places:
         one, deviation = suite[rows[place]], trials.run_variance[place] ** 0.5
         base, head = one.base + one.base_again, one.head + one.head_again
@@ -97,13 +104,15 @@ def _settled_by_history(
         old, new = (one.base_again, one.head_again) if one.base_again else (base, head)
         fresh_t = side * (mean(new) - mean(old)) / (deviation * (1 / len(old) + 1 / len(new)) ** 0.5)
         error = deviation * (1 / len(base) + 1 / len(head)) ** 0.5
+        moved_again = (mean(new) - mean(old)) * trials.difference[place] > trials.difference[place] ** 2 / 2
+        held[place] = replace(first[rows[place]], beyond_calm=first[rows[place]].beyond_calm and bool(moved_again))
         figures.append((t, max(fresh_t, 0), mean(head) - mean(base), error))
     level_t, own_t, difference, errors = np.array(figures).T
     freedom = trials.freedom[places]
     agrees = excludes_zero(own_t, freedom) & (level_t * difference > 0)
     confirmed = agrees & discoveries(t_tail(level_t, freedom), len(suite), RERUN_RATE)
     return {
-        rows[place]: replace(first[rows[place]], difference=moved, half_width=width, stands_out=both, confirmed=sure)
+        rows[place]: replace(held[place], difference=moved, half_width=width, stands_out=both, confirmed=sure)
         for place, moved, width, both, sure in zip(
             places,
             *(column.tolist() for column in (difference, half_widths(errors, freedom), agrees, confirmed)),

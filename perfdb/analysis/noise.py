@@ -66,32 +66,45 @@ class Levels:
     """The mean of the newest level."""
     squares: Floats
     freedom: Floats
+    calm: Floats
+    """The variance that the smaller jumps suggest. No step or spike sways it, cut or not, but it is blind to tails."""
 
 
-def levels_of(histories: Sequence[Sequence[float]]) -> Levels:
-    """Each history has three points or more."""
+def levels_of(histories: Sequence[Sequence[float]], following: Sequence[float]) -> Levels:
+    """Each history has three points or more. The point `following` it only tells a step at its end from a spike."""
     width = max(map(len, histories))
     points = np.array([[np.nan] * (width - len(history)) + list(history) for history in histories])
     present = ~np.isnan(points)
-    piece = _pieces(points, present)
+    jumps, rows, last = np.sort(np.abs(np.diff(points))), np.arange(len(points)), present.sum(1) - 2
+    # Three quarters of the jumps between normal points are under 1.627 deviations, and a few steps do not move that.
+    noise = np.maximum(jumps[rows, last * 3 // 4] / 1.627, 0.003)
+    piece = _pieces(points, present, noise[:, None])
+    piece[:, -1] += _ends_in_step(points, present & (piece == piece[:, -1:]), np.array(following), noise)
     means, sizes = np.zeros_like(points), np.zeros_like(points)
-    for number in range(_MOST_STEPS + 1):
+    for number in range(piece.max() + 1):
         inside = present & (piece == number)
         size = inside.sum(1, keepdims=True)
         means += inside * np.where(inside, points, 0).sum(1, keepdims=True) / np.maximum(size, 1)
         sizes += inside * size
     residuals = points - means
     freedom = present.sum(1) - piece.max(1) - 1.0
-    return Levels(residuals, sizes, means[:, -1], np.nansum(residuals**2, 1), freedom)
+    # In a short history a few steps are more than a quarter of the jumps.
+    calm = (jumps[rows, np.clip(last - _MOST_STEPS, last // 2, last * 3 // 4)] / 1.627) ** 2
+    return Levels(residuals, sizes, means[:, -1], np.nansum(residuals**2, 1), freedom, calm)
 
 
-def _pieces(points: Floats, present: Mask) -> NDArray[np.intp]:
+def _ends_in_step(points: Floats, newest: Mask, following: Floats, noise: Floats) -> Mask:
+    """Whether the last point has left the newest level, and the one that follows has not come back to it."""
+    size = np.maximum(newest[:, :-1].sum(1), 1)
+    level = np.sort(np.where(newest, points, np.inf)[:, :-1])[np.arange(len(points)), size // 2]
+    gap = np.minimum(np.abs(points[:, -1] - level), np.abs(following - level))
+    return np.asarray(gap > _STEP_BEYOND * noise * np.sqrt(1 + 1 / size))
+
+
+def _pieces(points: Floats, present: Mask, noise: Floats) -> NDArray[np.intp]:
     """Numbers each point's level, by splitting at the clearest step a few times, in all series at once."""
     rows, places = np.arange(len(points))[:, None], np.arange(points.shape[1])
     first = (~present).sum(1, keepdims=True)
-    jumps = np.sort(np.abs(np.diff(points)))
-    # Three quarters of the jumps between normal points are under 1.627 deviations, and a few steps do not move that.
-    noise = np.maximum(jumps[rows, (present.sum(1, keepdims=True) - 2) * 3 // 4] / 1.627, 0.003)
     # A median of three keeps a step that has lasted for two points, and drops a spike.
     middle = np.clip(places, first + 1, len(places) - 2)
     smooth = np.sort([points[rows, middle + shift] for shift in (-1, 0, 1)], axis=0)[1] * present

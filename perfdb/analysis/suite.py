@@ -92,7 +92,7 @@ def _measured(one: Scaled, estimate: Estimate, suspect_beyond: float) -> Judgeme
     if one.head_again:
         if estimate.confirmed:
             return replace(found, verdict=moved, confirmed=True)
-        verdict = moved if estimate.stands_out and large else "same" if narrow else "unsure"
+        verdict = moved if large and (estimate.stands_out or estimate.beyond_calm) else "same" if narrow else "unsure"
         return replace(found, verdict=verdict, note="Re-runs did not confirm it.")
     reruns = _RERUNS_WITH_HISTORY if estimate.from_history else _RERUNS
     if estimate.confirmed:
@@ -100,7 +100,8 @@ def _measured(one: Scaled, estimate: Estimate, suspect_beyond: float) -> Judgeme
         lone = estimate.from_history and len(one.head) == 1
         return replace(found, verdict=moved, confirmed=True, reruns=reruns if lone else (0, 0))
     doubtful = estimate.t > WORTH_RERUNNING
-    if estimate.stands_out or (doubtful and large and estimate.freedom < _WELL_KNOWN):
+    noise_in_doubt = estimate.beyond_calm or (doubtful and estimate.freedom < _WELL_KNOWN)
+    if estimate.stands_out or (large and noise_in_doubt):
         note = f"Noise could still explain it: {reruns[1]} more runs a side would settle it."
         return replace(found, verdict=moved, note=note, reruns=reruns)
     if doubtful and abs(change) >= (evidence.tolerance or 0):

@@ -35,6 +35,8 @@ class Trials:
     run_variance: Floats
     chance: Callable[[], Floats]
     """Values of t when nothing has changed, for `beyond_chance`."""
+    calm_t: Floats
+    """The difference over its error with the history's largest jumps set aside. Zero where no history is used."""
     levels: Levels | None = None
 
     @property
@@ -54,7 +56,7 @@ def by_repeats(suite: Sequence[Scaled]) -> Trials:
     own_freedom, share, least = bases + heads - 2, 1 / bases + 1 / heads, _least_variance(suite)
     prior = suite_prior(squares, own_freedom, [one.evidence.spread for one in suite])
     variance = prior.blend(squares, own_freedom) + least
-    day, day_freedom = _between_days(suite, difference, variance, share)
+    day, day_freedom, calm_day = _between_days(suite, difference, variance, share)
     error, freedom = np.sqrt(variance * share + day), own_freedom + prior.freedom
     # Satterthwaite's count, for where the day's part is itself an estimate.
     freedom = np.minimum(freedom, day_freedom * (error**2 / np.maximum(day, 1e-30)) ** 2)
@@ -62,12 +64,13 @@ def by_repeats(suite: Sequence[Scaled]) -> Trials:
     def chance() -> Floats:
         return _dealt_again(suite, prior, least, day)
 
-    return Trials(difference, error, difference / error, freedom, variance, chance)
+    calm_t = difference / np.sqrt(variance * share + calm_day)
+    return Trials(difference, error, difference / error, freedom, variance, chance, calm_t)
 
 
 def by_history(suite: Sequence[Scaled]) -> Trials:
     """For series with few runs at each commit. The commit is the unit, so the day's part is in the noise."""
-    levels = levels_of([[*one.history, mean(one.base)] for one in suite])
+    levels = _levels(suite)
     prior = suite_prior(levels.squares, levels.freedom, [one.evidence.spread for one in suite])
     least, usual = _least_variance(suite), _usual_runs(suite)
     variance = prior.blend(levels.squares, levels.freedom) + least
@@ -87,7 +90,8 @@ def by_history(suite: Sequence[Scaled]) -> Trials:
         return np.asarray(np.sqrt(apart / (rest + least[:, None])) * reach[:, None])
 
     error = np.sqrt(variance * (base_share + head_share))
-    return Trials(head - base, error, t, levels.freedom + prior.freedom, variance * usual, chance, levels)
+    calm_t = (head - base) / np.sqrt((levels.calm + least) * (base_share + head_share))
+    return Trials(head - base, error, t, levels.freedom + prior.freedom, variance * usual, chance, calm_t, levels)
 
 
 def excludes_zero(t: Floats, freedom: Floats) -> Mask:
@@ -109,6 +113,10 @@ def _squares(values: Sequence[float]) -> float:
     return sum((value - centre) ** 2 for value in values)
 
 
+def _levels(suite: Sequence[Scaled]) -> Levels:
+    return levels_of([[*one.history, mean(one.base)] for one in suite], [mean(one.head) for one in suite])
+
+
 def _usual_runs(suite: Sequence[Scaled]) -> Floats:
     return np.array([one.earlier_runs / len(one.history) for one in suite])
 
@@ -124,11 +132,15 @@ def _least_variance(suite: Sequence[Scaled]) -> Floats:
 
 def _between_days(
     suite: Sequence[Scaled], difference: Floats, variance: Floats, share: Floats
-) -> tuple[Floats, Floats]:
-    """The variance that repeats cannot show, since a side's runs share one spell of the machine; and its freedom."""
+) -> tuple[Floats, Floats, Floats]:
+    """The variance that repeats cannot show, since a side's runs share one spell of the machine.
+
+    With it come its freedom, and what it is in the history's calm stretches: infinite where no history is used.
+    """
     apart = np.array([not one.evidence.interleaved for one in suite])
     timed = apart & np.array([one.evidence.timed for one in suite])
     day, freedom = (_DAY * _sway(suite)) ** 2, np.full(len(suite), 1e6)
+    calm = np.full(len(suite), np.inf)
     if np.count_nonzero(timed) >= 20:
         # If even the quietest quarter of the suite has moved, the day was worse than usual.
         moved = difference[timed]
@@ -136,12 +148,13 @@ def _between_days(
         day[timed] = np.clip(quietest**2 - _quantile((variance * share)[timed], 0.5), _DAY**2, _WORST_DAY**2)
     if rows := [row for row, one in enumerate(suite) if apart[row] and len(one.history) >= LEAST_HISTORY]:
         known = [suite[row] for row in rows]
-        levels = levels_of([[*one.history, mean(one.base)] for one in known])
+        levels = _levels(known)
+        calm[rows] = np.maximum(2 * levels.calm, day[rows])
         seen = 2 * np.maximum(levels.squares / levels.freedom - variance[rows] / _usual_runs(known), 0)
         weight = np.where(seen > day[rows], 0, _DAY_WEIGHT)
         day[rows] = (levels.freedom * seen + weight * day[rows]) / (levels.freedom + weight)
         freedom[rows] = levels.freedom + weight
-    return day * apart, freedom
+    return day * apart, freedom, calm
 
 
 def _quantile(values: Floats, share: float) -> float:
