@@ -72,6 +72,13 @@ def test_an_old_run_that_met_a_constraint_does_not_stand_in_for_the_latest(db, s
     assert cells(db.matrix("latency_p99<10ms", commit="v1"), "value") == {("A10", 1): (100,)}
 
 
+def test_a_constraint_on_a_metric_that_a_device_never_measured_is_not_called_broken(db, store, cli):
+    store(run("A10", 1, 100, 4), run("A100", 1, 300, 40), run("T4", 1, 50))
+    found = cells(db.matrix("latency_p99<10ms"), "state")
+    assert found == {("A10", 1): ("measured",), ("A100", 1): ("ruled out",), ("T4", 1): ("not measured",)}
+    assert "? not measured" in cli("matrix", "latency_p99<10ms").out
+
+
 def test_a_device_last_measured_long_ago_is_still_shown(db, store):
     store(run("T4", 1, 7, commit="v1"), *(run("A10", 1, number, commit=f"v{number}") for number in range(1, 15)))
     assert cells(db.matrix(), "state", "value") == {("T4", 1): ("older", 7), ("A10", 1): ("measured", 14)}

@@ -16,7 +16,7 @@ from perfdb.queries.answer import Answer, Record, series_order, series_record
 from perfdb.queries.standings import Standing, Standings
 from perfdb.records import Better, Commit, Params, Series
 
-State = Literal["measured", "older", "failed", "ruled out", "not run"]
+State = Literal["measured", "older", "failed", "ruled out", "not measured", "not run"]
 _PREFERRED = ("throughput", "train_throughput", "latency")
 _NEVER_TUNED = {"devices", "nodes", "mode", "seq_len"}
 """The best over these would compare unlike work, so it is never suggested."""
@@ -25,7 +25,8 @@ _NEVER_TUNED = {"devices", "nodes", "mode", "seq_len"}
 @dataclass(frozen=True, slots=True)
 class Cell:
     state: State
-    """`older` is measured before the matrix's commit; `ruled out` is measured, but breaks a constraint."""
+    """`older` is measured before the matrix's commit; `ruled out` is measured, but breaks a constraint;
+    `not measured` has a value, but has never measured the metric of a constraint."""
     standing: Standing | None = None
     """The series and point behind it."""
     value: float | None = None
@@ -194,12 +195,17 @@ def _cell(candidates: Sequence[Standing], work: Series, keys: Sequence[str], new
     usable = [one for one in candidates if one.value is not None and one.allowed]
     if not usable:
         ruled_out = [one for one in candidates if one.value is not None]
-        return Cell("ruled out", ruled_out[0]) if ruled_out else Cell("failed", candidates[0])
+        return _excluded(ruled_out) if ruled_out else Cell("failed", candidates[0])
     if len(usable) > 1 and work.better is None:
         raise UsageError(f"--best cannot choose: it is not known whether more {work.metric} is better. Try --metric.")
     one = (min if work.better == "lower" else max)(usable, key=lambda one: one.value or 0)
     chosen = {key: fact for key in keys if (fact := series_fact(one.series, key)) is not None}
     return Cell("older" if one.point.commit not in (None, newest) else "measured", one, one.value, chosen=chosen)
+
+
+def _excluded(candidates: Sequence[Standing]) -> Cell:
+    checked = [one for one in candidates if one.checked]
+    return Cell("ruled out", checked[0]) if checked else Cell("not measured", candidates[0])
 
 
 def _row(work: Series, cells: Mapping[str | None, Cell], names: Sequence[str | None]) -> MatrixRow:

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from perfdb.filters import ORDERINGS, parse_filter
 from perfdb.git import short_name
@@ -28,6 +28,8 @@ class Standing:
     point: Point
     allowed: bool = True
     """More than half of the point's runs keep to the constraints."""
+    checked: bool = True
+    """False if its workload has never measured the metric of some constraint."""
 
     @property
     def value(self) -> float | None:
@@ -38,6 +40,10 @@ class Standing:
     @property
     def failure(self) -> str | None:
         return None if self.value is not None else self.point.failure or "the value is not finite"
+
+
+def _workload(series: Series) -> Series:
+    return replace(series, metric="", unit="", better=None)
 
 
 class Standings:
@@ -53,6 +59,8 @@ class Standings:
         metrics = {series.metric for series in stored} - {*KEYS, *(key for one in stored for key in one.params)}
         terms = parse_filter(where)
         self.constraints = [term.text for term in terms if term.key in metrics and term.operator in ORDERINGS]
+        self._limited = {term.key for term in terms if term.text in self.constraints}
+        self._measured = {(_workload(one), one.metric) for one in stored if one.metric in self._limited}
         self.selection = Selection(project, reader, " ".join(t.text for t in terms if t.text not in self.constraints))
         self._limits = Selection(project, reader, " ".join(self.constraints))
         self._at = find_commit(project, self._line.commits, commit) if commit else None
@@ -75,7 +83,8 @@ class Standings:
             series, own = self.series[id], observed.get(id, [])
             if point := self._latest([*own, *self._failures.of(series)]):
                 passing = {run_id(one.run_number) for one in self._limits.kept(own) if one.counts} & set(point.run_ids)
-                one = Standing(series, point, 2 * len(passing) > len(point.values))
+                checked = all((_workload(series), metric) in self._measured for metric in self._limited)
+                one = Standing(series, point, 2 * len(passing) > len(point.values), checked)
                 if self.selection.keeps_row(["ok" if point.values else "failed"], one.value, series.unit):
                     found.append(one)
         return found

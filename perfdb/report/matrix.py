@@ -20,6 +20,7 @@ _GAPS = {
     "not run": Toned("· ", "dim"),
     "failed": Toned("! failed ", "bad"),
     "ruled out": Toned("- ruled out ", "doubt"),
+    "not measured": Toned("? not measured ", "doubt"),
 }
 _MOST_DEVICES_ACROSS = 6
 _WIDEST_NAME = 40
@@ -221,6 +222,7 @@ def _legend(matrix: Matrix) -> list[Toned]:
         "○ older commit": "older" in states,
         "· not run": "not run" in states,
         "- breaks a constraint": "ruled out" in states,
+        "? lacks a constraint's metric": "not measured" in states,
     }
     others = [metric for metric in matrix.metrics if metric != matrix.metric]
     lines = ["   ".join(meaning for meaning, applies in meanings.items() if applies)]
