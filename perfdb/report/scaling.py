@@ -66,7 +66,7 @@ def rung_note(curve: Curve, rung: Rung) -> Toned:
     if rung.failure:
         return Toned(f"! {'out of memory' if rung.size == curve.out_of_memory else rung.failure}", "bad")
     is_best = rung.size == curve.best and len(curve.rungs) > 1
-    marks = ["* best"] * is_best + ["- ruled out"] * (not rung.allowed)
+    marks = ["* best"] * is_best + ["- ruled out" if rung.standing.checked else "? not measured"] * (not rung.allowed)
     marks += [f"○ at {short_name(rung.standing.point.commit)}"] * rung.older
     return Toned(" ".join(marks), "good" if is_best else "dim")
 

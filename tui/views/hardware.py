@@ -28,7 +28,11 @@ from perfdb.tui.widgets.grid import Grid
 from perfdb.tui.widgets.preview import Charted
 from perfdb.tui.widgets.rows import Row, Rows
 
-_MEANINGS = {"ruled out": "breaks a constraint", "older": "from an older commit"}
+_MEANINGS = {
+    "ruled out": "breaks a constraint",
+    "not measured": "lacks a constraint's metric",
+    "older": "from an older commit",
+}
 
 Answer = tuple[Matrix, Rows[MatrixRow]]
 
