@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from perfdb.params import show_params
 from perfdb.queries.distinctions import Distinctions, distinctions
 from perfdb.records import Series
-from perfdb.report.words import needs_backend, work_name
+from perfdb.report.words import metric_title, needs_backend, work_name
 
 _ALWAYS_NAMED = ("precision", "batch_size")
 
@@ -24,11 +24,6 @@ def row_names(series: Sequence[Series], telling: Distinctions | None = None) -> 
         return known[key]
 
     return list(map(name, series))
-
-
-def metric_title(series: Series) -> str:
-    """`latency, lower is better`."""
-    return f"{series.metric}, {series.better} is better" if series.better else series.metric
 
 
 def work_title(series: Series) -> str:

@@ -23,7 +23,7 @@ _RESULTS = (
 )
 
 
-def run_sheet(detail: RunDetail) -> Sheet:
+def run_detail_sheet(detail: RunDetail) -> Sheet:
     run, source = detail.run, detail.source.source
     status = (
         Toned(f"Run {run.id}: ok", "strong")

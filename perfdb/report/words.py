@@ -43,9 +43,14 @@ def device_word(series: Series | Workload) -> str:
     return series.hardware or "unknown"
 
 
+def metric_title(series: Series) -> str:
+    """`latency, lower is better`."""
+    return f"{series.metric}, {series.better} is better" if series.better else series.metric
+
+
 def series_title(series: Series) -> str:
     """`bert-large fp16 b8 · H100 · latency, lower is better`."""
-    metric = f"{series.metric}, {series.better} is better" if series.better else series.metric
+    metric = metric_title(series)
     return " · ".join(filter(None, (work_name(series), series.backend, series.hardware or "unknown hardware", metric)))
 
 

@@ -65,10 +65,6 @@ class Launch:
         end = self.words.index("--") if "--" in self.words else len(self.words)
         return [*self.words[:end], *shared, *self.words[end:]]
 
-    @property
-    def command_line(self) -> str:
-        return shlex.join(["perfdb", *self.arguments])
-
     def named_paths(self) -> list[Path]:
         """The files and folders that its command names, and that exist. A word may be a whole shell command."""
         words = [part for word in self.argv for part in (word, *_shell_words(word))]

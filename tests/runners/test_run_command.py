@@ -178,7 +178,7 @@ def test_a_bad_call_is_refused_before_anything_runs(cli, git, folder, words, mes
 def test_a_sweep_is_the_cross_product_and_each_point_can_be_repeated(db):
     launches = db.model_launches("torch", "resnet18", batch_size="1,8", precision=["fp32", "float32", "bf16"])
     assert [launch.name for launch in launches] == [f"resnet18 {p} b{n}" for p in ("fp32", "bf16") for n in (1, 8)]
-    assert launches[-1].command_line == "perfdb run torch resnet18 --batch-size 8 --precision bf16"
+    assert " ".join(launches[-1].arguments) == "run torch resnet18 --batch-size 8 --precision bf16"
 
 
 def test_a_series_leads_to_the_launch_that_repeats_it(db, git):

@@ -14,11 +14,11 @@ from perfdb.report.changes import change_word
 from perfdb.report.history import history_sheet, point_key, point_name
 from perfdb.report.overlay import MARKERS, Overlay, overlay
 from perfdb.report.sheet import Column, Sheet
-from perfdb.report.words import device_word, show_spread
+from perfdb.report.words import device_word, metric_title, show_spread
 from perfdb.text import count
 from perfdb.times import show_time
 from perfdb.tui.keys import key
-from perfdb.tui.names import metric_title, row_names, work_title
+from perfdb.tui.names import row_names, work_title
 from perfdb.tui.palette import BREAK, INKS, Part
 from perfdb.tui.scope import Scope, flag, tell
 from perfdb.tui.views.charted import ChartedView

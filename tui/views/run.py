@@ -11,7 +11,7 @@ from perfdb.git import short_name
 from perfdb.queries.run_detail import RunDetail
 from perfdb.records import Origin, Result, Run, Series
 from perfdb.report.charts import Chart
-from perfdb.report.run_detail import run_facts, run_sheet
+from perfdb.report.run_detail import run_detail_sheet, run_facts
 from perfdb.report.sample_curve import sample_curve
 from perfdb.report.sheet import Column, Sheet
 from perfdb.times import show_time
@@ -125,7 +125,7 @@ class RunView(ChartedView[Answer]):
         return ["show", self._run_ids[self._which]]
 
     def laid_out(self, answer: Answer) -> tuple[RunDetail, Sheet]:
-        return answer[0], run_sheet(answer[0])
+        return answer[0], run_detail_sheet(answer[0])
 
     def subject(self) -> Series | None:
         return _series(self.answer[0].run, self._table.current) if self.answer else None

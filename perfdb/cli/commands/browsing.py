@@ -48,10 +48,10 @@ def show(
       perfdb show 7f3a91c0
       perfdb show bert hw:h100 batch=8 commit:v1.2
     """
-    from perfdb.report.run_detail import run_sheet
+    from perfdb.report.run_detail import run_detail_sheet
 
     with perfdb.open(db) as database:
-        print_answer(database.show(options.joined(words, where)), run_sheet, format)
+        print_answer(database.show(options.joined(words, where)), run_detail_sheet, format)
 
 
 def export(
