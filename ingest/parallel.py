@@ -23,6 +23,11 @@ def read_all(tasks: Sequence[Task]) -> Iterator[Reading | Passed]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
     processes = min(cores, len(tasks), _MOST_PROCESSES)
     sizes = [task.found.size for task in tasks]
+    if len(tasks) == 1 and cores > 1 and threading.active_count() == 1 and sizes[0] >= _WORTH_PROCESSES:
+        from perfdb.ingest.piping import read_piped
+
+        yield read_piped(tasks[0]) or read_file(tasks[0])
+        return
     if processes < 2 or threading.active_count() > 1 or sum(sizes) < _WORTH_PROCESSES or max(sizes) > _TOO_MUCH_TO_SEND:
         yield from map(read_file, tasks)
         return

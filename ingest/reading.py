@@ -118,22 +118,41 @@ def _result_lines(runs: Iterable[Run]) -> set[int]:
 
 
 def _read_as(format: Format, document: Document, task: Task) -> Reading | None:
-    filler = ContextFiller(task.flags, task.surroundings, fallback_name=format.name)
-    ids, words = identity.RunIds(document.raw_blocks), task.surroundings.vocabulary
     batches: Spool[Sequence[Run]] = Spool(task.scratch)
     plans: list[Plan] = []
-    for batch in _batched(_parsed(format, document), plans):
+    warnings: list[Notice] = []
+    for batch in batches_of(format, document, task, plans, warnings):
         weight = 400 * len(batch) + sum([300 + 24 * len(result.samples) for run in batch for result in run.results])
-        ids.assign(batch)
-        batches.append(words.applied_to(filler.fill(batch)), weight)
+        batches.append(batch, weight)
     if not batches and not plans:
         return None
+    renamed = list(map(task.surroundings.vocabulary.renamed, plans))
+    return Reading(source_of(format, document, task, warnings), chunks_of(document, task), batches, renamed)
+
+
+def batches_of(
+    format: Format, document: Document, task: Task, plans: list[Plan], warnings: list[Notice]
+) -> Iterator[Sequence[Run]]:
+    """The runs, with their ids and context. By its end, `plans` and `warnings` have gained the file's."""
+    filler = ContextFiller(task.flags, task.surroundings, fallback_name=format.name)
+    ids, path = identity.RunIds(document.raw_blocks), task.found.path
+    for batch in _batched(_parsed(format, document), plans):
+        ids.assign(batch)
+        yield task.surroundings.vocabulary.applied_to(filler.fill(batch))
+    warnings += [replace(notice, path=path, message=plain(notice.message)) for notice in document.warnings]
+    warnings += [Notice(path, message) for message in filler.conflicts.values()]
+
+
+def chunks_of(document: Document, task: Task) -> Spool[Chunk]:
     chunks: Spool[Chunk] = Spool(task.scratch)
     for chunk in identity.compressed(document.raw_blocks(), document.size):
         chunks.append(chunk, 4 * len(chunk.data))
+    return chunks
+
+
+def source_of(format: Format, document: Document, task: Task, warnings: Sequence[Notice]) -> Source:
     found, filed_as = task.found, format.filed_as(document.path) if format.filed_as else ""
-    warnings = [replace(notice, path=found.path, message=plain(notice.message)) for notice in document.warnings]
-    source = Source(
+    return Source(
         path=found.path,
         location=found.location,
         digest=identity.digest_of(document.raw_blocks()),
@@ -143,9 +162,8 @@ def _read_as(format: Format, document: Document, task: Task) -> Reading | None:
         modified=found.modified,
         place=task.surroundings.place | ({"filed as": filed_as} if filed_as else {}),
         side_files=dict(document.side_files.asked),
-        warnings=[*warnings, *(Notice(found.path, message) for message in filler.conflicts.values())],
+        warnings=warnings,
     )
-    return Reading(source, chunks, batches, list(map(words.renamed, plans)))
 
 
 def _parsed(format: Format, document: Document) -> Iterator[Run | Plan]:

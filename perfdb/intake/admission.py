@@ -101,6 +101,8 @@ class Admission:
             self.writer.forget_bytes_if_unused(source_id)
         self.summary.plans += len(reading.plans)
         self.summary.formats[source.format] += 1
+        if source.warnings:  # Those of a file that was still being read are known only now.
+            self.writer.put_warnings(source_id, source.warnings)
         self.summary.warnings += source.warnings
 
     def _set_aside(self, reading: Reading, replacing: StoredSource) -> succession.Predecessors:

@@ -56,13 +56,16 @@ class Writer(Reader):
         id = replacing or self.connection.next_id("sources")
         facts = (source.path, source.location, source.digest, source.size, source.fingerprint, source.format)
         named = {name: None if digest is None else digest or "" for name, digest in side_files.items()}
-        as_json = map(to_json, (source.place, named, [(notice.message, notice.line) for notice in source.warnings]))
+        as_json = map(to_json, (source.place, named, _listed(source.warnings)))
         row = (id, *facts, source.modified, *as_json, time.time(), int(chunks is not None))
         self.insert("sources", _SOURCE_COLUMNS, [row])
         self.connection.rows("DELETE FROM skips WHERE location = ?", [source.location])
         if before:
             self._drop_unless_kept(before)
         return id
+
+    def put_warnings(self, source_id: int, warnings: Sequence[Notice]) -> None:
+        self.connection.rows("UPDATE sources SET warnings = ? WHERE id = ?", [to_json(_listed(warnings)), source_id])
 
     def forget_bytes_if_unused(self, source_id: int) -> None:
         """Drop the copy of a source whose runs are all gone. It stays known, so that ingesting it adds nothing."""
@@ -247,3 +250,7 @@ class Writer(Reader):
     def _drop_unless_kept(self, digest: str) -> None:
         if not self.connection.value("SELECT 1 FROM sources WHERE digest = ? AND kept = 1 LIMIT 1", [digest]):
             self.connection.rows("DELETE FROM chunks WHERE digest = ?", [digest])
+
+
+def _listed(warnings: Sequence[Notice]) -> list[tuple[str, int | None]]:
+    return [(notice.message, notice.line) for notice in warnings]
