@@ -6,6 +6,7 @@ The databases are made on the first call, which takes about ten minutes and 3 GB
 """
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -26,6 +27,7 @@ def measure(folder: Path, commits: int) -> dict[str, Cost]:
     trial = folder.with_name(f"{folder.name}-trial")
     shutil.rmtree(trial, ignore_errors=True)
     shutil.copytree(folder, trial, ignore=shutil.ignore_patterns("cache"))
+    os.sync()  # Or the first commit would wait for the copy to reach the disk.
     costs = {
         "list": median(trial, "list"),
         "compare": median(trial, "compare", "--commit", "HEAD~1..HEAD"),
@@ -35,7 +37,8 @@ def measure(folder: Path, commits: int) -> dict[str, Cost]:
     }
     costs["ingest of one commit"] = _ingest(trial, commits, 1)
     costs["changes, after it"] = once(trial, "changes")
-    costs["ingest of 100,000 results"] = _ingest(trial, commits + 1, _COMMITS_INGESTED)
+    firsts = (commits + 1 + turn * _COMMITS_INGESTED for turn in range(3))
+    costs["ingest of 100,000 results"] = sorted(_ingest(trial, first, _COMMITS_INGESTED) for first in firsts)[1]
     shutil.rmtree(trial)
     return costs
 
