@@ -27,7 +27,6 @@ _USUAL = "|".join(prefix for prefix in _PREFIXES if "\\t" not in prefix)
 _USUAL_PREFIX = re.compile(rf"\n(?=[\d\[ IWECMTFS]|DE)(?:{_USUAL})+")
 _ANY_PREFIX = re.compile(rf"\n(?:{'|'.join(_PREFIXES)})+")
 _SERVICE_PREFIX = re.compile(rf"\n({_SERVICE})")
-_PROGRESS_BAR = re.compile(r"\d+%\|[^|\n]*\| *[^\s\[]+ \[[^\]\n]*\]")
 _RUBBED_OUT = re.compile(r"[^\x08\n]\x08")
 
 
@@ -74,8 +73,3 @@ def overwritten_parts(line: str) -> list[str]:
 def as_displayed(line: str) -> str:
     """A raw line as a terminal would have left it."""
     return without_noise(line).rpartition("\r")[2].expandtabs()
-
-
-def without_progress_bar(line: str) -> str:
-    """What follows an unfinished tqdm bar on its line."""
-    return _PROGRESS_BAR.split(line)[-1] if "%|" in line else line

@@ -14,8 +14,6 @@ class Overview:
     results: int
     commits: Sequence[Commit]
     """The measured commits on the line, oldest first."""
-    other_commits: Sequence[Commit]
-    """Those of other branches."""
     ref: str | None
 
 
@@ -23,6 +21,5 @@ def overview(project: Project, ref: str | None = None) -> Overview:
     with project.store.reading() as reader:
         line = timeline(project, reader, ref)
         commits = [line.commits[id].commit for id in line.line]
-        others = [stored.commit for id, stored in line.commits.items() if id not in line.position]
         results = reader.result_count()
-        return Overview(reader.revision(), results, commits, others, line.ref)
+        return Overview(reader.revision(), results, commits, line.ref)

@@ -57,7 +57,9 @@ def test_a_rate_of_samples_keeps_the_plain_name_beside_another():
     assert values(run) == {"throughput": 50, "throughput[tokens]": 6400}
 
 
-@pytest.mark.parametrize("rate", ["90 MB/s", "90 GiB/sec", "90 Mbits/sec", "90 tokens/sec/GPU", "90 tok/s per device"])
+@pytest.mark.parametrize(
+    "rate", ["90 MB/s", "90 GiB/sec", "90 Mbits/sec", "90 tokens/sec/GPU", "90 tok/s per device", "90 samples/sec/GPU"]
+)
 def test_a_rate_of_bytes_or_of_one_device_is_not_the_runs_throughput(rate):
     assert values(parse_text(f"throughput: {rate}\nthroughput: 812 tokens/sec\n").run) == {"throughput": 812}
 

@@ -13,6 +13,7 @@ _PER_SECOND = r" ?(?:/|per) ?s(?:ec(?:ond)?s?)?\b"
 # A rate of bytes is a disk's or a link's, and one that goes on, as `tokens/sec/GPU` does, is not the whole run's.
 _RATE = (
     rf"(?:(?:samples|sequences|images|sentences|examples){_PER_SECOND}"
+    r"(?! ?\(?(?:/ ?|per )(?:[gi]pu|device|replica|node|core|rank)\b)"
     rf"|(?![a-z]{{0,4}}(?:b|bits?|bytes?)\b)(?P<things>[a-z]{{2,20}}){_PER_SECOND}(?! ?\(?(?:/ ?[a-z]|per\b)))"
 )
 # Each pattern opens with a set of letters and not under IGNORECASE, which lets the search skip to those letters.
