@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from perfdb.git import HASH, Repository
@@ -52,6 +52,7 @@ class Surveyor:
         self._side = side
         self.resolve_label = cache(repository.resolve_label)
         self._settings_in = cache(lambda folder: load_settings(folder / FILE_NAME) if has_settings(folder) else None)
+        self._home_of = cache(self._find_home)
         self._sections: dict[Path | None, _Sections] = {}
 
     def survey(self, found: Found) -> Surroundings:
@@ -86,10 +87,13 @@ class Surveyor:
 
     def _settings_for(self, found: Found) -> tuple[Setting, str]:
         """The nearest perfdb.yaml, else the project's; and the file's path as that one's patterns see it."""
-        for folder, relative in _homes(found):
-            if settings := self._settings_in(folder):
-                return settings, relative
-        return self._project_settings, found.path
+        folder, slash, name = found.location.rpartition("/")
+        home = self._home_of(folder + slash, str(found.file).rpartition("/")[0] + "/") if slash else None
+        return (home[0], home[1] + name) if home else (self._project_settings, found.path)
+
+    def _find_home(self, location: str, unpacked: str) -> tuple[Setting, str] | None:
+        homes = ((self._settings_in(folder), below) for folder, below in _homes(location, unpacked))
+        return next(((settings, below) for settings, below in homes if settings), None)
 
 
 def without_compression(path: str) -> str:
@@ -97,10 +101,10 @@ def without_compression(path: str) -> str:
     return bare if dot + suffix in archives.SUFFIXES else path
 
 
-def _homes(found: Found) -> Iterator[tuple[Path, str]]:
-    """Each folder above the file, nearest first. Inside an archive the folder is the unpacked one."""
-    parts = PurePosixPath(found.location).parts
-    unpacked = found.file.parts if str(found.file) != found.location else ()
-    for depth in range(1, len(parts)):
-        inside = unpacked[-depth:] == parts[-depth:]
-        yield Path(*(unpacked if inside else parts)[:-depth]), "/".join(parts[-depth:])
+def _homes(location: str, unpacked: str) -> Iterator[tuple[Path, str]]:
+    """A folder and each one above it, with the way down from there. Inside an archive it is the unpacked one."""
+    named, real, below, is_inside = Path(location), Path(unpacked), "", True
+    for named_above in (named, *named.parents):
+        yield real if is_inside else named_above, below
+        is_inside &= real.name == named_above.name
+        real, below = real.parent, f"{named_above.name}/{below}"
