@@ -243,3 +243,52 @@ def test_a_demo_program_that_runs_two_models_is_named_for_both():
     rows = "wren_fp16.bmodel | 2.5", "wren_fp16.bmodel + rook_fp16.bmodel | 7.5"
     runs = parse_text(table("BModel | inference_time(ms)", *rows)).runs
     assert [run.benchmark for run in runs] == ["wren", "wren+rook"]
+
+
+@pytest.mark.parametrize(
+    ("label", "cell", "expected"),
+    [
+        ("AP@IoU=0.5:0.95", "0.412", ("map", 0.412, "", "higher")),
+        ("AP@IoU=0.5", "0.612", ("map[iou_50]", 0.612, "", "higher")),
+        ("ACC(%)", "71.25", ("accuracy", 71.25, "%", "higher")),
+        ("MOTA", "0.61", ("mota", 0.61, "", "higher")),
+        ("WER", "3.5%", ("wer", 3.5, "%", "lower")),
+        ("bpp", "0.04", ("bpp", 0.04, "", None)),
+        ("Text Encoding Time(ms)", "4.5", ("text_encoding_time[per_sample]", 0.0045, "s", "lower")),
+    ],
+)
+def test_a_demo_programs_scores_and_freely_named_stages(label, cell, expected):
+    row = f"SE7-32 | wren.py | wren_int8_4b.bmodel | {cell}"
+    run = parse_text(table(f"测试平台 | 测试程序 | 测试模型 | {label}", row)).run
+    assert (run.benchmark, run.hardware, run.params["batch_size"]) == ("wren", "BM1684X", 4)
+    assert [(one.metric, one.value, one.unit, one.better) for one in run.results] == [expected]
+
+
+def test_a_demo_language_model_needs_no_model_file():
+    header = "测试平台 | 测试模型 | 量化方式 | 模型长度 | first token latency(s) | token per second(tokens/s)"
+    run = parse_text(table(header, "SE9-16 (2core) | wren-3b | INT4 | 1024 | 0.75 s | 14 token/s")).run
+    assert (run.benchmark, run.hardware, values(run)) == ("wren-3b", "BM1688", {"ttft": 0.75, "throughput": 14})
+    assert run.params == {"cores": 2, "precision": "int4", "seq_len": "1024"}
+
+
+def test_demo_rows_that_differ_only_in_their_second_models_precision_stay_apart():
+    rows = (f"SE7-32 | wren_fp16_1b_k20.bmodel | rook_{precision}_1b.bmodel | 2.5" for precision in ("fp16", "fp32"))
+    runs = parse_text(table("Platform | First model | Second model | match_time(ms)", *rows)).runs
+    assert [(run.benchmark, run.params) for run in runs] == [
+        ("wren_k20+rook", {"precision": "fp16", "batch_size": 1}),
+        ("wren_k20+rook", {"precision": "fp16+fp32", "batch_size": 1}),
+    ]
+
+
+@pytest.mark.parametrize(("chips", "hardware"), [(["BM1688"], "BM1688"), (["BM1688", "BM1684"], None)])
+def test_a_demo_page_about_one_chip_lends_it_to_its_tables(chips, hardware):
+    commands = "".join(f"bmrt_test --bmodel models/{chip}/wren_fp16.bmodel\n" for chip in chips)
+    assert (
+        parse_text(commands + table("BModel | calculate time(ms)", "wren_fp16.bmodel | 2.5")).run.hardware == hardware
+    )
+
+
+def test_a_log_pasted_beside_a_demo_table_is_read_too():
+    scores = table("Platform | Model | ACC", "SE7-32 | wren_fp16.bmodel | 0.75")
+    runs = parse_text(scores + "[BMRT][bmrt_test:9] INFO:calculate  time(s): 0.002500\n").runs
+    assert [values(run) for run in runs] == [{"accuracy": 0.75}, {"latency": 0.0025}]

@@ -1,21 +1,18 @@
-"""The tables in sophon-demo's READMEs: bmrt_test's time, and the stages of each demo program. Both are per sample."""
+"""The tables in sophon-demo's READMEs: bmrt_test's time, and each demo program's stages, speed and scores."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
-from perfdb.ingest.formats.sophgo.builds import BACKEND, PRECISION, chip_named, rate
+from perfdb.ingest.formats.sophgo import bmrt_test
+from perfdb.ingest.formats.sophgo.builds import BACKEND, PRECISION, build_params, chip_named
+from perfdb.ingest.formats.sophgo.demo_columns import CALCULATE, Column, column_of
 from perfdb.ingest.formats.sophgo.model_files import model_file_params
-from perfdb.ingest.numbers import NUMBER
 from perfdb.ingest.outline import PlacedTable, header_lines, placed_tables
-from perfdb.ingest.results import result
-from perfdb.records import Result, Run
+from perfdb.records import Origin, Param, Run
 
-_CALCULATE = re.compile(r"calculate[ _]+time ?(?:[(（] ?(\w*) ?[)）])?", re.IGNORECASE)
-_STAGE = re.compile(r"\b([a-z_]{1,40}?)[_ ]time ?(?:[(（] ?(\w+) ?[)）])?", re.IGNORECASE)
-_FIGURE = re.compile(rf"({NUMBER}) ?([mu]?s)? ?(?:[(（](\d{{1,4}}) ?(?:images|张|batch)[^()]*[)）])?")
 _MODEL_FILE = re.compile(r"(?<![\w./+-])[\w./+-]+\.bmodel")
 _BUILD_WORDS = re.compile(
     rf"[_-](?:{PRECISION}|(?:bm)?168[48]x?|cv186(?:x|ah)|\dcores?|core\d|asym)(?![a-z0-9])", re.IGNORECASE
@@ -23,42 +20,66 @@ _BUILD_WORDS = re.compile(
 _BOXES = {"SE5": "BM1684", "SE7": "BM1684X", "SE9-16": "BM1688", "SE9-8": "CV186X"}
 _CARDS = {"SC5": "BM1684", "SC7": "BM1684X", "SRM1": "BM1684X"}
 _STATED_UNITS = {"ms": r"毫秒|millisecond|单位\S{0,3}ms|\(ms\)", "s": r"单位[均为是]{1,2}秒|in seconds|\(s\)"}
+_PLATFORM_HEADER = re.compile(r"平台|platform", re.IGNORECASE)
+_PROGRAM_HEADER = re.compile(r"测试程序|测试模型|program|model", re.IGNORECASE)
+_PLATFORM_CELL = re.compile(r"\| *(?:SE[579]-\d|SC[57]-|SRM1|BM168[48]|CV186)")
+_MODEL_HEADER = re.compile(r"(?:模型|model)(?:名称| name)?$", re.IGNORECASE)
+_LENGTH_HEADER = re.compile(r"长度|seq(?:uence)?[ _]len", re.IGNORECASE)
+
+Names = Mapping[str, str]
+"""A row's cells that are no figures, by their labels."""
 
 
 def _parse(document: Document) -> Iterator[Run]:
+    chips = {chip_named(file) for file in _MODEL_FILE.findall(document.sample)} - {None}
+    only_chip = chips.pop() if len(chips) == 1 else None
     for placed in placed_tables(document):
-        header = placed.table.header
-        theoretical = any(map(_CALCULATE.search, header))
-        if not theoretical and not any("inference_time" in label for label in header):
-            continue
-        pattern, unit = _CALCULATE if theoretical else _STAGE, _unit_in_notes(placed)
-        timed = {i: found for i, label in enumerate(header) if (found := pattern.search(label))}
-        units = {i: found[pattern.groups] or unit for i, found in timed.items()}
-        if not all(units.values()):
-            document.warn(
-                "this table's unit is not stated, so it is left out. Add (ms) to its header.", placed.table.line
-            )
-            continue
-        rows = list(_filled_rows(placed, set(timed)))
-        names = [[cell for i, cell in enumerate(cells) if i not in timed] for _, cells in rows]
-        builds = {tuple(cell for cell in row if ".bmodel" in cell or _chip_of(cell)) for row in names}
-        # A model file can hold several stages, each with a row of its own. Otherwise a further column is a remark.
-        further = "program" if not theoretical else "stage" if len(builds) < len(rows) else ""
-        for (line, cells), row in zip(rows, names, strict=True):
-            run = _build(line, row, further)
-            results = [one for i in timed if i < len(cells) for one in _results(header[i], cells[i], units[i], line)]
-            if run and results:
-                yield replace(run, results=results)
+        for run in _runs(placed, document):
+            # A page about one chip leaves it out of its tables.
+            if only_chip and not run.hardware:
+                yield replace(run, hardware=only_chip, origins={"hardware": Origin.INFERRED})
+            else:
+                yield run
+    if bmrt_test.FORMAT.recognise(document):
+        yield from bmrt_test.runs_in(document)
 
 
-def _results(label: str, cell: str, unit: str, line: int) -> list[Result]:
-    figure, stage = _FIGURE.fullmatch(cell), None if _CALCULATE.search(label) else _STAGE.search(label)
-    if not figure:
-        return []
-    name = f"{stage[1].lower()}_time" if stage else "latency"
-    # A note such as `(4 images)` marks the rare figure that was not divided by the batch size.
-    time = result(name if figure[3] else f"{name}[per_sample]", figure[1], figure[2] or unit, label=label, line=line)
-    return [time] if stage else [time, *rate("throughput", "samples/s", int(figure[3] or 1), time)]
+def _runs(placed: PlacedTable, document: Document) -> Iterator[Run]:
+    header = placed.table.header
+    if not _holds_results(" | ".join(header)):
+        return
+    columns = _columns(placed)
+    rows = list(_filled_rows(placed, set(columns)))
+    unit = _unit_in_notes(placed)
+    columns = {i: replace(one, unit=one.unit or unit) if one.is_time else one for i, one in columns.items()}
+    results = [
+        [found for i, column in columns.items() if i < len(cells) for found in column.results(cells[i], line)]
+        for line, cells in rows
+    ]
+    for i, column in columns.items():
+        if column.is_time and not column.unit and not any("s" in "".join(cells[i : i + 1]) for _, cells in rows):
+            advice = "Add (ms) to their headers."
+            document.warn(f"this table's times have no stated unit, so they are left out. {advice}", placed.table.line)
+            break
+    names = [{f"{i} {header[i]}": cell for i, cell in enumerate(cells) if i not in columns} for _, cells in rows]
+    builds = {tuple(cell for cell in row.values() if ".bmodel" in cell or _chip_of(cell)) for row in names}
+    # A model file can hold several stages, each with a row of its own. Otherwise a further column is a remark.
+    theoretical = any(column.kind == "calculate" for column in columns.values())
+    further = "program" if not theoretical else "stage" if len(builds) < len(rows) else ""
+    for (line, _), row, found in zip(rows, names, results, strict=True):
+        if found and (run := _build(line, row, further)):
+            yield replace(run, results=found)
+
+
+def _holds_results(header: str) -> bool:
+    is_of_programs = _PLATFORM_HEADER.search(header) and _PROGRAM_HEADER.search(header)
+    return bool(is_of_programs or CALCULATE.search(header)) or "inference_time" in header
+
+
+def _columns(placed: PlacedTable) -> dict[int, Column]:
+    rows = [cells for _, cells in placed.table.rows]
+    found = (column_of(label, [row[i] for row in rows if i < len(row)]) for i, label in enumerate(placed.table.header))
+    return {i: column for i, column in enumerate(found) if column}
 
 
 def _unit_in_notes(placed: PlacedTable) -> str:
@@ -66,26 +87,33 @@ def _unit_in_notes(placed: PlacedTable) -> str:
     return next((unit for unit, words in _STATED_UNITS.items() if re.search(words, notes)), "")
 
 
-def _filled_rows(placed: PlacedTable, timed: set[int]) -> Iterator[tuple[int, list[str]]]:
+def _filled_rows(placed: PlacedTable, figures: set[int]) -> Iterator[tuple[int, list[str]]]:
     """`^` repeats the cell above, and so does a blank among the names."""
     above: dict[int, str] = {}
     for line, cells in placed.table.rows:
         if len(cells) <= len(placed.table.header):
-            repeats = [cell == "^" or (not cell and i not in timed) for i, cell in enumerate(cells)]
+            repeats = [cell == "^" or (not cell and i not in figures) for i, cell in enumerate(cells)]
             above = {i: above.get(i, "") if repeats[i] else cell for i, cell in enumerate(cells)}
             yield line, list(above.values())
 
 
-def _build(line: int, names: list[str], further: str) -> Run | None:
-    """`further` is the param for what the row names besides its model file and platform."""
-    files = next(filter(None, (_MODEL_FILE.findall(cell) for cell in names if ".bmodel" in cell)), [])
-    if not files:
+def _build(line: int, names: Names, further: str) -> Run | None:
+    """`further` is the param for what the row names besides its models and platform."""
+    files = [file for cell in names.values() if ".bmodel" in cell for file in _MODEL_FILE.findall(cell)]
+    others = {label: cell for label, cell in names.items() if cell and ".bmodel" not in cell}
+    # Language models go by their names, without the suffix.
+    files = files or [others.pop(label) for label in list(others) if _MODEL_HEADER.search(label)]
+    platform = next((others.pop(label) for label, cell in list(others.items()) if _chip_of(cell)), "")
+    if not platform and not any(file.endswith(".bmodel") or chip_named(file) for file in files):
         return None
-    others = [cell for cell in names if cell and ".bmodel" not in cell]
-    platform = next((cell for cell in others if _chip_of(cell)), "")
-    params = model_file_params(files[0])
-    if further and (rest := " ".join(cell for cell in others if cell != platform)):
-        params[further] = rest
+    params = build_params(platform) | _model_params(files)
+    for label, cell in list(others.items()):
+        if re.fullmatch(PRECISION, cell, re.IGNORECASE):
+            params |= build_params(others.pop(label))
+        elif _LENGTH_HEADER.search(label) and cell.isdecimal():
+            params["seq_len"] = others.pop(label)
+    if further and others:
+        params[further] = " ".join(others.values())
     if ("pcie" in platform.lower() or platform.startswith(tuple(_CARDS))) and further == "program":
         params["host"] = "pcie"
     return Run(
@@ -95,14 +123,21 @@ def _build(line: int, names: list[str], further: str) -> Run | None:
         params=params,
         # The platform ran it; a CV186X also runs files that were built for the BM1688.
         hardware=_chip_of(platform) or chip_named(files[0]),
-        env={"model_file": files[0], "platform": platform},
+        env={"model_file": files[0] if files else "", "platform": platform},
         line=line,
     )
 
 
+def _model_params(files: Sequence[str]) -> dict[str, Param]:
+    """Those of the first file. Where the files' precisions differ, all are named."""
+    each = [model_file_params(file) for file in files] or [{}]
+    precisions = [str(params["precision"]) for params in each if "precision" in params]
+    return each[0] | ({"precision": "+".join(precisions)} if len(set(precisions)) > 1 else {})
+
+
 def _model_name(file: str) -> str:
     stem, batch_size = file.rpartition("/")[2].removesuffix(".bmodel"), model_file_params(file).get("batch_size")
-    return _BUILD_WORDS.sub("", re.sub(rf"[_-]{batch_size}b(?=(?:_\dcore)?$)", "", stem))
+    return _BUILD_WORDS.sub("", re.sub(rf"(.*)[_-]{batch_size}b(?=_|$)", r"\1", stem))
 
 
 def _chip_of(platform: str) -> str | None:
@@ -113,9 +148,11 @@ def _chip_of(platform: str) -> str | None:
 
 
 def _recognise(document: Document) -> bool:
-    if not document.mentions(".bmodel", "|") or document.path.suffix == ".py":
+    if not document.mentions("|") or document.path.suffix in (".py", ".sh"):
         return False
-    return any(_CALCULATE.search(line) or "inference_time" in line for line in header_lines(document))
+    if not document.mentions(".bmodel") and not _PLATFORM_CELL.search(document.sample):
+        return False
+    return any(map(_holds_results, header_lines(document)))
 
 
 FORMAT = Format(

@@ -2,10 +2,11 @@
 
 import re
 
-from perfdb.ingest.formats.sophgo.builds import build_params
+from perfdb.ingest.formats.sophgo.builds import PRECISION, build_params
 from perfdb.records import Param
 
 _BATCH = re.compile(r"(?<![a-z0-9])(\d{1,4})b(?=\.(?:\w+\.)?compilation|(?:_\dcore)?(?:\.bmodel)?$)", re.IGNORECASE)
+_BATCH_AFTER_PRECISION = re.compile(rf"_{PRECISION}_(\d{{1,4}})b_", re.IGNORECASE)
 _DEFAULT_FOLDER = re.compile(r"\d+b(\.fp)?\.compilation")
 _LOG_NAME = re.compile(r"(?:compare-)?run\.(?:(\d)_)?(.+)\.log")
 
@@ -17,7 +18,7 @@ def model_file_params(path: str) -> dict[str, Param]:
     if default := _DEFAULT_FOLDER.fullmatch(name):
         params["precision"] = "fp32" if default[1] else "int8"
     # A language model's name may hold its size, as in `chat-7b_int4`; a batch size follows the precision.
-    if "precision" in params and (batch := _BATCH.search(name)):
+    if "precision" in params and (batch := _BATCH.search(name) or _BATCH_AFTER_PRECISION.search(name)):
         params["batch_size"] = int(batch[1])
     return params
 
