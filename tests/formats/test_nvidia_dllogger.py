@@ -288,3 +288,30 @@ def test_the_unets_latencies_are_milliseconds_even_with_no_batch_size():
 def test_a_summary_repeated_much_later_is_another_run_and_no_other_rank(second, wanted):
     text = console("() train_throughput : 11.0 ") + console("() train_throughput : 44.0 ").replace("07:08:09", second)
     assert [values(run)["throughput"] for run in parse_text(text).runs] == wanted
+
+
+def test_summaries_of_several_lines_gathered_from_two_runs_stay_two_runs():
+    text = "".join(
+        f"DLL 2024-05-06 {hour}:08:09.000000 - {body}\n"
+        for hour, rate, score in (("07", 410.5, 81.5), ("09", 220.5, 82.5))
+        for body in (f" training_sequences_per_second : {rate} sequences/s", f" F1 : {score} None")
+    )
+    expected = [{"throughput": 410.5, "f1": 81.5}, {"throughput": 220.5, "f1": 82.5}]
+    assert [values(run) for run in parse_text(text).runs] == expected
+
+
+def test_speech_inference_that_logs_a_loss_is_not_training():
+    run = parse_text(console("() | avg latency 0.25 s", "() | avg RTF 31.5 x", "() | avg_wren_mel-loss :  1.5")).run
+    assert run.params["mode"] == "infer"
+
+
+@pytest.mark.parametrize(("rank", "devices"), [(-1, 1), (0, None)])
+def test_the_one_gpu_of_a_rank_is_not_the_count_of_the_runs_devices(rank, devices):
+    settings = "PARAMETER", {"Config": [f"Namespace(local_rank={rank}, n_gpu=1)"]}
+    assert parse_text(stream(settings, *TRAINING[1:])).run.params.get("devices") == devices
+
+
+def test_a_model_is_not_renamed_for_the_package_that_holds_it():
+    names = (("PARAMETER", {"model_name": name}) for name in ("WaveGlow", "Tacotron2_PyT"))
+    run = parse_text(stream(*names, *TRAINING[1:])).run
+    assert (run.benchmark, run.backend) == ("waveglow", "torch")

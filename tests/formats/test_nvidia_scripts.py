@@ -325,3 +325,23 @@ def test_a_killed_mask_rcnn_keeps_its_iterations_and_the_solvers_batch_size(tmp_
     iteration = "eta: 0:01:00  iter: 20  loss: 3.5000 (3.7500)  time: 0.2500 (0.4000)  max mem: 900\n"
     run = in_tree(tmp_path, "A40", "PyTorch_maskrcnn_FP16", config + iteration)
     assert (run.failure, run.params["batch_size"], values(run)) == ("cut off", 12, {"loss": 3.5, "latency": 0.25})
+
+
+def nvlog_records(*bodies):
+    return [f":::NVLOGv0.2.3 heron 1700000000.123456789 (hooks/training_hooks.py:41) {body}" for body in bodies]
+
+
+@pytest.mark.parametrize("width", [80, 84, 85, 88])
+def test_nvlog_records_that_a_terminal_folded_keep_all_their_digits(width):
+    arguments = 'args: {"batch_size": 48, "output_directory": "/results/of/a/long/experiment/with/a/name", "epochs": 2}'
+    figures = "imgs_per_sec: 812.123456789", "total_loss: 12.987654321", "l2_loss: 0.123456789012"
+    lines = nvlog_records(arguments, *figures, "run_stop")
+    folded = "".join(f"  {line[at : at + width]}\n" for line in lines for at in range(0, len(line), width))
+    run = parse_text(folded).run
+    assert values(run) == {"throughput": 812.123456789, "loss": 12.987654321, "l2_loss": 0.123456789012}
+    assert (run.status, run.params["batch_size"]) == ("ok", 48)
+
+
+def test_a_number_printed_after_an_nvlog_record_is_no_part_of_it():
+    text = "".join(f"{line}\n77\n" for line in nvlog_records("total_loss: 2.5", "total_loss: 1.5"))
+    assert values(parse_text(text).run) == {"loss": 1.5}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.nvidia.dllogger_line import PREFIX, Record, records_in
+from perfdb.ingest.formats.nvidia.readings import Level
 from perfdb.ingest.formats.nvidia.recording import Recording
 from perfdb.ingest.formats.nvidia.ssd import summed_rate
 from perfdb.ingest.torn_lines import lines_and_whether_torn
@@ -24,7 +25,7 @@ def _parse(document: Document) -> Iterator[Run]:
             recording.console.see(number, line)
             recording.summed_rate = summed_rate(number, line) or recording.summed_rate
         for record in records:
-            if _starts_another_run(record, recording, last_step) or _is_another_summary(record, previous):
+            if _starts_another_run(record, recording, last_step) or _is_another_summary(record, previous, recording):
                 yield recording.run()
                 recording, last_step = Recording(document), []
             recording.console.time = recording.console.time or time_or_none(record.stamp)
@@ -50,14 +51,14 @@ def _starts_another_run(record: Record, recording: Recording, last_step: list[fl
     return restarts and not recording.summarised.isdisjoint(record.data)
 
 
-def _is_another_summary(record: Record, previous: Record | None) -> bool:
+def _is_another_summary(record: Record, previous: Record | None, recording: Recording) -> bool:
     """Summaries alone may be gathered from several runs. The ranks of one run repeat theirs at about the same time."""
     if not previous or record.step not in ((), []) or previous.step != record.step:
         return False
-    if not record.data or record.data.keys() != previous.data.keys():
-        return False
     now, before = time_or_none(record.stamp), time_or_none(previous.stamp)
-    return bool(now and before and abs(now - before) > _SECONDS_BETWEEN_RANKS)
+    if not (record.data and now and before) or abs(now - before) <= _SECONDS_BETWEEN_RANKS:
+        return False
+    return now < before or (Level.SUMMARY, tuple(record.data)) in recording.tables
 
 
 FORMAT = Format(

@@ -10,14 +10,14 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.nvidia.console import Console
 from perfdb.ingest.formats.nvidia.labels import meaning_of
+from perfdb.ingest.formats.nvidia.nvlog_lines import MARK, whole_lines
 from perfdb.ingest.formats.nvidia.recording import Recording
 from perfdb.ingest.structured import load_json
-from perfdb.ingest.torn_lines import lines_and_whether_torn
 from perfdb.records import Run
 from perfdb.times import time_or_none
 
 _RECORD = re.compile(
-    r":::NVLOGv[\d.]{1,12} (\S{1,80}) (\d{1,12}(?:\.\d+)?) \([^()\n]{0,400}\) ([^\s:]+(?: [^\s:]+){0,20})(?:: (\S.*))?"
+    r":::NVLOGv[\d.]{1,12} (\S{1,80}) (\d{1,12}(?:\.\d+)?) \([^()\n]{0,400}\) ([^\s:]+(?: [^\s:]+){0,20})(?:: ?(\S.*))?"
 )
 _OPENINGS = ("run_start", "cpu_info", "gpu_info", "args")
 # The TensorFlow models log phrases in place of keys.
@@ -75,8 +75,8 @@ def _note_machine(console: Console, key: str, facts: dict[str, Any]) -> None:
 
 def _parse(document: Document) -> Iterator[Run]:
     job = Job(document)
-    for number, line, cut in lines_and_whether_torn(document):
-        record = _RECORD.search(line) if ":::NVLOG" in line else None
+    for number, line, cut in whole_lines(document):
+        record = _RECORD.search(line) if MARK in line else None
         if not record:
             job.recording.console.see(number, line)
             continue
@@ -103,6 +103,6 @@ def _parse(document: Document) -> Iterator[Run]:
 FORMAT = Format(
     "nvlog",
     "NVIDIA NVLOG: the `:::NVLOG` lines of NCF, Tacotron 2 and WaveGlow until 2020",
-    lambda document: document.mentions(":::NVLOGv") and bool(_RECORD.search(document.sample)),
+    lambda document: document.mentions(MARK) and bool(_RECORD.search(document.sample)),
     _parse,
 )

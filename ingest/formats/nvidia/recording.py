@@ -123,8 +123,10 @@ class Recording:
         return _with_rates_apart(_with_headlines(figures))
 
     def _mode(self, figures: Figures) -> str:
-        trains = any(m.phase == "train" or (not m.phase and "loss" in m.measure) for m in figures)
-        infers = any(m.phase or m.measure == "latency" for m in figures)
+        # Only inference has a real-time factor, and it may log a loss too.
+        synthesises = any(m.measure == "rtf" for m in figures)
+        trains = any(m.phase == "train" or (not m.phase and "loss" in m.measure and not synthesises) for m in figures)
+        infers = synthesises or any(m.phase or m.measure == "latency" for m in figures)
         settings = self.console.settings
         if not figures:
             trains, infers = "learning_rate" in settings or "lr" in settings, "repeats" in settings

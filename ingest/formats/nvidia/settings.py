@@ -15,7 +15,7 @@ _BATCH_SIZES = {
 _LENGTHS = ("tgt_len", "max_seq_length")
 _DEVICES = ("world_size", "num_gpus", "gpu_count", "n_gpu", "gpus")
 _SWITCHES = {"fp16": "fp16", "use_fp16": "fp16", "amp": "amp", "amp_run": "amp", "use_amp": "amp", "use_tf_amp": "amp"}
-_MODELS = ("arch", "model_name", "model")
+_MODELS = ("arch", "model_name", "package", "model")
 _NOTABLE = (
     *("dataset", "data_backend", "epochs", "max_step", "max_steps", "mem_len", "memory_format", "opt_level", "seed"),
     *("batch_chunk", "gradient_accumulation_steps", "grad_accumulation", "cudnn_benchmark", "torchscript", "use_xla"),
@@ -47,6 +47,9 @@ class Settings:
         for key, value in arguments.items():
             if key == "Config":
                 self.read_namespace(str(value[0] if isinstance(value, list) and value else value))
+            elif key == "model_name" and str(value).endswith("_PyT"):
+                # The name of the package, which holds WaveGlow as well as Tacotron 2.
+                self._values["package"] = str(value)
             else:
                 stated = isinstance(value, str | int | float) and value not in ("None", "")
                 self._values[key.lower().replace(" ", "_")] = param_value(value) if stated else None
@@ -69,7 +72,7 @@ class Settings:
             "batch_size": self.batch_size(mode),
             "precision": self._precision(),
             "seq_len": self.count(*_LENGTHS),
-            "devices": self.count(*_DEVICES),
+            "devices": self._devices(),
             "type": self.get("type") if self.is_transformer_xl else None,
             "split": "valid" if self.get("split") == "valid" else None,
         }
@@ -104,9 +107,14 @@ class Settings:
 
     @property
     def backend(self) -> str:
-        if str(self.get("model_name")).endswith("_PyT"):
+        if str(self.get("package")).endswith("_PyT"):
             return "torch"
         return next((name for name, signs in _BACKEND_SIGNS.items() if any(sign in self for sign in signs)), "")
+
+    def _devices(self) -> int | None:
+        # Each rank of a distributed BERT says that it has one GPU.
+        is_rank = type(rank := self.get("local_rank")) is int and rank >= 0
+        return self.count(*(key for key in _DEVICES if not (is_rank and key == "n_gpu" and self.get(key) == 1)))
 
     def _precision(self) -> str | None:
         for key in ("precision", "math"):
