@@ -11,6 +11,7 @@ from perfdb.ingest.tables import Table, is_rule, tables_and_lines
 _HEADING = re.compile(r" {0,3}(#{1,9})\s*([^\s#].*)")
 _LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)")
 _MARKUP = re.compile(r"</?\w+[^<>]*>|&nbsp;")
+_COMMENT = re.compile(r"<!--.*?-->")
 _LONGEST_LINE = 4000
 
 
@@ -61,7 +62,7 @@ def placed_tables(document: Document) -> list[PlacedTable]:
     def lines() -> Iterator[tuple[int, str]]:
         nonlocal last_line
         for last_line in document.lines():
-            yield last_line[0], last_line[1] if len(last_line[1]) < _LONGEST_LINE else ""
+            yield last_line[0], _COMMENT.sub("", last_line[1]) if len(last_line[1]) < _LONGEST_LINE else ""
 
     for piece in tables_and_lines(lines(), typed=True):
         if isinstance(piece, Table):
@@ -83,5 +84,5 @@ def placed_tables(document: Document) -> list[PlacedTable]:
 
 def _drop_torn_cell(table: Table, number: int, line: str) -> None:
     """A cell that ends the file may have lost digits, or its unit."""
-    if table.rows and table.rows[-1][0] == number and not line.rstrip().endswith("|"):
+    if table.rows and table.rows[-1][0] == number and not line.rstrip().endswith(("|", "-->")):
         table.rows[-1][1].pop()

@@ -292,3 +292,13 @@ def test_a_log_pasted_beside_a_demo_table_is_read_too():
     scores = table("Platform | Model | ACC", "SE7-32 | wren_fp16.bmodel | 0.75")
     runs = parse_text(scores + "[BMRT][bmrt_test:9] INFO:calculate  time(s): 0.002500\n").runs
     assert [values(run) for run in runs] == [{"accuracy": 0.75}, {"latency": 0.0025}]
+
+
+def test_a_comment_after_a_row_is_no_cell():
+    rows = table("Batch Size | Latency Avg", "2 | 7.5 ms").rstrip() + " <!-- std: 0.25 -->"
+    run = parse_text("#### Inference performance: NVIDIA A10G\n\n" + rows).run
+    assert (run.hardware, run.params, values(run)) == (
+        "A10G",
+        {"mode": "infer", "batch_size": "2"},
+        {"latency": 0.0075},
+    )
