@@ -1,6 +1,7 @@
 """Plain rows as JSON and CSV."""
 
 import csv
+import io
 import math
 import re
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,10 @@ from perfdb.long_arrays import LongArray, pages_of
 from perfdb.queries.answer import Answer, Record
 
 _FORMULA = re.compile(r"'*[-=+@]")
+_MADE_PLAIN = {letter: f"\\u{letter:04x}" for letter in (0xA0, 0x202F, 0x2212, 0x200B)}
+"""Ingest makes these plain in a file's text, so they come back only as escapes."""
+_LONG = "\0"
+"""Stands in a cell for millions of samples. No stored text has it."""
 
 
 def render_json(answer: Answer) -> str:
@@ -23,7 +28,8 @@ def render_json(answer: Answer) -> str:
 
 
 def json_line(value: object) -> str:
-    return orjson.dumps(_spelled(value)).decode()
+    text = orjson.dumps(_spelled(value)).decode()
+    return text if text.isascii() else text.translate(_MADE_PLAIN)
 
 
 def write_json_lines(records: Iterable[Record], stream: IO[str]) -> None:
@@ -48,10 +54,16 @@ def _pieces(record: Record) -> Iterator[str]:
     long = {key: values for key, values in record.items() if isinstance(values, LongArray)}
     yield json_line({key: value for key, value in record.items() if key not in long})[:-1]
     for key, values in long.items():
-        for number, page in enumerate(pages_of(values)):
-            yield ("," if number else f',"{key}":[') + json_line(list(page))[1:-1]
-        yield "]"
+        yield f',"{key}":'
+        yield from _list_pieces(values)
     yield "}"
+
+
+def _list_pieces(values: LongArray, quote: str = '"') -> Iterator[str]:
+    yield "["
+    for number, page in enumerate(pages_of(values)):
+        yield "," * bool(number) + json_line(list(page))[1:-1].replace('"', quote)
+    yield "]"
 
 
 def write_csv(records: Iterable[Record], stream: IO[str]) -> None:
@@ -61,7 +73,20 @@ def write_csv(records: Iterable[Record], stream: IO[str]) -> None:
         return
     writer = csv.DictWriter(stream, list(first), extrasaction="ignore", lineterminator="\n")
     writer.writeheader()
-    writer.writerows(chain([first], rows))
+    for row in chain([first], rows):
+        if isinstance(row.get("samples"), LongArray):
+            stream.writelines(_long_row_pieces([row[key] for key in first]))
+        else:
+            writer.writerow(row)
+
+
+def _long_row_pieces(cells: list[object]) -> Iterator[str]:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(_LONG if isinstance(cell, LongArray) else cell for cell in cells)
+    start, *rest = line.getvalue().split(_LONG)
+    yield start
+    for values, after in zip((cell for cell in cells if isinstance(cell, LongArray)), rest, strict=True):
+        yield from chain('"', _list_pieces(values, '""'), ['"', after])
 
 
 def _flat(record: Record) -> Record:
@@ -77,7 +102,9 @@ def _flat(record: Record) -> Record:
 def _cell(value: object) -> object:
     if isinstance(value, str):
         return f"'{value}" if _FORMULA.match(value) else value  # A spreadsheet would run it.
-    if isinstance(value, dict | list | bool | LongArray):
+    if isinstance(value, LongArray):
+        return value
+    if isinstance(value, dict | list | bool):
         return json_line(value) if value or value is False else ""
     return _spelled(value)
 

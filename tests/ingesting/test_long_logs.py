@@ -50,6 +50,9 @@ def test_a_run_of_half_a_million_samples_is_stored_edited_exported_and_removed_w
     db.edit("net", {"commit": "v1"})
     exported = json.loads(cli("export").out)
     assert (exported["value"], exported["samples"], exported["steps"][-1]) == (499, samples, LONG + 4)
+    with perfdb.open("from-csv.db") as copy:
+        copy.ingest(write("all.csv", cli("export", "--format", "csv").out))
+        assert json.loads(cli("export", "--db", "from-csv.db").out) == exported
     with perfdb.open("copy.db") as copy:
         copy.merge(each_engine)
         assert list(next(copy.export())["samples"]) == samples

@@ -38,10 +38,10 @@ def test_a_direction_is_never_guessed(db, write):
     assert [found["better"] for found in db.export()] == [None, "higher", "lower"]
 
 
-@pytest.mark.parametrize("format", ["jsonl", "csv"])
+@pytest.mark.parametrize("format", ["jsonl", "json", "csv"])
 def test_an_export_loses_nothing_and_adds_nothing_to_its_own_database(each_engine, db, write, cli, git, format):
     commit = git.commit("=SUM(A1)")
-    odd = [row(value, benchmark="@odd", env={"a": "1,5"}) for value in (math.nan, math.inf, -math.inf, 0, -2.5)]
+    odd = [row(value, benchmark="@odd", env={"a": "1,\u202f5"}) for value in (math.nan, math.inf, -math.inf, 0, -2.5)]
     write("logs/odd.jsonl", [*odd, row(better=None, samples=[1, math.nan], steps=[0, 5], dirty="1f2e", excluded="hot")])
     write("logs/a.log", proof_point() + CUT_OFF_PROOF_POINT), write("logs/b.log", steps(10, 20))
     db.ingest("logs", commit=commit)
@@ -112,3 +112,28 @@ def test_a_comma_between_semicolons_is_settled_by_its_own_column_or_refused(db, 
         assert [found["value"] for found in db.export()] == read
     else:
         assert "8,125 could have a decimal comma" in summary.unreadable[0].message
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        lambda rows: "[" + ",\n".join(map(json.dumps, rows)) + "]",
+        lambda rows: "[\n " + ",\n ".join(map(json.dumps, rows)) + "\n]",
+        lambda rows: json.dumps({"rows": rows}, indent=2),
+        lambda rows: json.dumps({"rows": rows}),
+    ],
+)
+def test_an_array_of_rows_is_read_whole_however_its_lines_are_broken(db, write, layout):
+    summary = db.ingest(write("rows.json", layout([row(1), row(2), row(3)])))
+    assert (summary.added, summary.warnings) == (3, [])
+
+
+@pytest.mark.parametrize("format", ["csv", "json"])
+@pytest.mark.parametrize("query", ["list", "history", "matrix", "matrix --across batch_size", "show batch=1"])
+def test_a_saved_answer_is_not_taken_for_further_runs(db, write, cli, query, format):
+    rates = [row(size, metric="throughput", commit="v1", params={"batch_size": size}) for size in (1, 2)]
+    db.ingest(write("logs/rows.jsonl", rates))
+    write(f"logs/report.{format}", cli(*query.split(), "--format", format).out)
+    summary = db.ingest("logs")
+    assert (summary.added, summary.updated) == (0, 0)
+    assert "an answer that perfdb printed" in summary.no_result[0].message

@@ -8,7 +8,7 @@ from perfdb.errors import ReadError
 from perfdb.ingest import delimited
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
-from perfdb.ingest.formats.own.fields import RUN_ID, Row
+from perfdb.ingest.formats.own.fields import AN_ANSWER, RUN_ID, Row, is_answer
 from perfdb.ingest.formats.own.rows import runs_from
 from perfdb.ingest.structured import load_json
 from perfdb.records import Run
@@ -27,10 +27,7 @@ def _recognise(document: Document) -> bool:
     return "metric" in document.opening.lower() and delimited.find_header(document, _is_header) is not None
 
 
-def _rows(document: Document) -> Iterator[tuple[int, Row]]:
-    header = delimited.find_header(document, _is_header)
-    if header is None:
-        raise ReadError("no header row has the columns benchmark, metric and value.")
+def _rows(document: Document, header: delimited.Header) -> Iterator[tuple[int, Row]]:
     for line, cells in delimited.rows(document, header, _NAMES):
         try:
             row = {name.replace(" ", "_"): _field(name, cell) for name, cell in cells.items() if name and cell}
@@ -53,7 +50,13 @@ def _field(name: str, cell: str) -> Any:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    return runs_from(_rows(document), document)
+    header = delimited.find_header(document, _is_header)
+    if header is None:
+        raise ReadError("no header row has the columns benchmark, metric and value.")
+    if is_answer(header.names):
+        document.warn(AN_ANSWER)
+        return iter(())
+    return runs_from(_rows(document, header), document)
 
 
 FORMAT = Format(

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, cast
@@ -40,6 +40,14 @@ _SPREADSHEET_EPOCH = 25569
 _USUAL_FIELDS = frozenset(
     ("benchmark", "backend", "params", "hardware", "commit", "time", "metric", "value", "unit", "samples", "warmup")
 )
+AN_ANSWER = "it is an answer that perfdb printed, and holds no runs of its own. `perfdb export` prints runs."
+_OF_A_SERIES = frozenset(("benchmark", "backend", "params", "hardware", "metric", "unit"))
+
+
+def is_answer(fields: Collection[str]) -> bool:
+    """Whether these are the fields of `list`, `history`, `matrix` or `show`, whose values repeat stored runs."""
+    marks = ({"better", "runs"}, {"gain", "out_of_memory"}, {"origins", "text"})
+    return any(_OF_A_SERIES.union(mark).issubset(fields) for mark in marks)
 
 
 def run_in(row: Row, line: int, results: list[Result]) -> Run:

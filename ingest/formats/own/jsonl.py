@@ -11,7 +11,9 @@ from perfdb.ingest.formats.own.rows import runs_from
 from perfdb.ingest.structured import load_json
 from perfdb.records import Run
 
-_ROW = re.compile(r'(?m)^\s?\{(?=[^\n]*"benchmark" ?:)(?=[^\n]*"metric" ?:)')
+_ROW = re.compile(r'(?m)^\s?\{(?!\s*"rows")(?=[^\n]*"benchmark" ?:)(?=[^\n]*"metric" ?:)')
+_AROUND_AN_ITEM = re.compile(r'^(?:\{\s*"rows"\s*:\s*)?[\[,]\s*|(?<=\})\s*[,\]]$')
+"""An array with a row on each line, as `export --format json` writes it, is streamed like any lines."""
 
 
 def starts_with_a_row(document: Document) -> bool:
@@ -25,7 +27,9 @@ def _recognise(document: Document) -> bool:
 def _rows(document: Document) -> Iterator[tuple[int, Row]]:
     """Other lines are passed over, so that a script may print its rows among its log."""
     for number, line in document.lines():
-        if line.lstrip().startswith("{"):
+        if line[:2] != '{"' or line[-1] != "}":
+            line = _AROUND_AN_ITEM.sub("", line.strip())
+        if line.startswith("{"):
             try:
                 yield number, load_json(line, number)
             except ReadError as error:
