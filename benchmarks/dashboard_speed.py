@@ -4,7 +4,7 @@
 
 Without --db it builds a million results in 5,000 series. It opens the dashboard twice: the first search for change
 points is slow, shows its progress, and is kept. Each key waits until the dashboard is idle, by when it has filled
-Browse, Diff and Hardware ahead.
+Browse, Diff, Hardware and Runs ahead.
 
 It exits with 1 if the second session misses a target. On a busy machine trust the processor time, which is that of the
 whole process and so includes work done in the background.

@@ -15,7 +15,7 @@ from perfdb.tui.views.base import Open, Start
 _POLL_SECONDS = 0.5
 """Also how often a launch's progress is drawn: more often would disturb its timings."""
 _NEWS_SECONDS = 30
-_DEAR_VIEWS = ("Browse", "Diff", "Hardware")
+_DEAR_VIEWS = ("Browse", "Diff", "Hardware", "Runs")
 LARGE = 10_000
 """Results. With fewer, every view fills at once."""
 

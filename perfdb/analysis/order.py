@@ -52,12 +52,10 @@ def in_order(commits: Sequence[StoredCommit], listed: Sequence[str]) -> list[Sto
 
 def is_known(commits: Sequence[StoredCommit], placed: set[str]) -> bool:
     """Whether their order rests on anything. `placed` names those that git or perfdb.yaml puts in order."""
+    if len(commits) < 2 or all(stored.commit.name in placed or when(stored) is not None for stored in commits):
+        return True
     stems = {stem_of(stored.commit.name) for stored in commits}
-    return (
-        len(commits) < 2
-        or all(stored.commit.name in placed or when(stored) is not None for stored in commits)
-        or (len(stems) == 1 and None not in stems)
-    )
+    return len(stems) == 1 and None not in stems
 
 
 def _depths(commits: Sequence[StoredCommit]) -> dict[str, int]:

@@ -118,12 +118,15 @@ def points_of(runs: Iterable[OfRun], timeline: Timeline, file_time: Callable[[in
 
 
 def point_of(runs: Sequence[OfRun], commit: Commit | None, file_time: Callable[[int], float | None]) -> Point:
+    first = runs[0]
+    if len(runs) == 1 and isinstance(first, Observation) and first.failure is None and first.time is not None:
+        return Point(commit, first.time, [first.value], [run_id(first.run_number)], None)  # A long history's usual one.
     good = [run for run in runs if isinstance(run, Observation) and run.failure is None]
     failed = [run for run in runs if run.failure is not None]
     time = max((run.time for run in runs if run.time is not None), default=commit.time if commit else None)
     return Point(
         commit,
-        file_time(runs[0].source_id) if time is None else time,
+        file_time(first.source_id) if time is None else time,
         [run.value for run in good],
         [run_id(run.run_number) for run in (*good, *failed)],
         failed[0].failure if failed else None,

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from heapq import merge
 from itertools import accumulate
 
@@ -29,7 +30,12 @@ class Timeline:
     placed: set[str]
 
     def is_ordered(self, commit_ids: Iterable[int]) -> bool:
-        return order.is_known([self.commits[id] for id in commit_ids], self.placed)
+        ids = set(commit_ids)
+        return ids <= self._placed_ids or order.is_known([self.commits[id] for id in ids], self.placed)
+
+    @cached_property
+    def _placed_ids(self) -> set[int]:
+        return {id for name, id in self.commits.ids.items() if name in self.placed}
 
 
 def timeline(project: Project, reader: Reader, ref: str | None = None) -> Timeline:

@@ -44,7 +44,9 @@ def result_counts(reader: Reader, series_ids: Collection[int]) -> dict[int, int]
 
 def readings_of(reader: Reader, series_ids: Collection[int]) -> list[Row]:
     """(series, commit or 0, value or None, resolution, exact) for each result that belongs in a history."""
-    return reader.connection.rows(_READINGS + among("x.series_id", series_ids))
+    # By id, each page is visited once. Series by series, it would be read again for each series that it holds.
+    ids = f"SELECT id FROM results WHERE {among('series_id', series_ids)}"
+    return reader.connection.rows(f"{_READINGS}x.id IN ({ids})")
 
 
 def readings_at(reader: Reader, commit_ids: Collection[int | None], series_ids: Collection[int]) -> list[Row]:

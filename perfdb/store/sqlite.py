@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 GENERATED_TABLES = Path(__file__).with_name("sqlite_tables.sql")
 _ROWS_A_STATEMENT = 50
 """A statement for each row is slower, and old releases of SQLite take no more than 999 values in one."""
+_READER_CACHE_KIB, _WRITER_CACHE_KIB = 2**14, 2**16
+"""The dashboard keeps several readers open. A writer's new run ids land all over their index."""
 _READER_PATIENCE = 5.0
 _NETWORK_READER_PATIENCE = 120.0
 """Without a write-ahead log, readers wait while a writer commits."""
@@ -65,7 +67,7 @@ class SqliteConnection(Connection):
         )
 
     def prepare(self) -> None:
-        self.rows("PRAGMA cache_size = -65536")
+        self.rows(f"PRAGMA cache_size = -{_READER_CACHE_KIB}")
         if self._network and not self._frozen and self.value("PRAGMA journal_mode") == "wal":
             self._when_free("PRAGMA journal_mode = DELETE")
 
@@ -151,6 +153,7 @@ class SqliteConnection(Connection):
                 self._when_free("PRAGMA journal_mode = WAL")
         elif self._path.stat().st_size < _CHECKED_BEFORE_WRITING and self.value("PRAGMA quick_check(1)") != "ok":
             raise DatabaseError(f"{self.name}: its pages do not agree. {_ADVICE['SQLITE_CORRUPT']}")
+        self.rows(f"PRAGMA cache_size = -{_WRITER_CACHE_KIB}")
         self._checked = True
 
     def _must_be_frozen(self) -> bool:

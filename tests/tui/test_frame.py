@@ -71,7 +71,7 @@ async def test_new_results_appear_and_the_cursor_marks_scroll_and_filter_stay(db
 async def test_views_that_were_filled_ahead_are_whole_and_follow_a_later_filter(nightly, monkeypatch):
     monkeypatch.setattr("perfdb.tui.live.LARGE", 1)
     async with dashboard() as user:
-        await user.until(lambda: len(user.app.main.numbered) == 4)
+        await user.until(lambda: len(user.app.main.numbered) == 5)
         assert "✗ worse ×2" in user.cursor_row
         await user.press("2")
         assert "cedar b4" in user.text

@@ -29,7 +29,7 @@ class Picker(Dialog[T]):
         super().__init__(title, enter="Choose", esc="Cancel")
         self._choices, self._input, self._count = choices, field(placeholder="Type to search"), Line()
         self._table: Table[T] = Table(focusable=False)
-        self._texts = [" ".join(row.cell(i)[0] for i in range(len(row.cells))).lower() for row in choices.rows]
+        self._texts = [" ".join(row.cell(i)[0] for i in range(len(row.filled()))).lower() for row in choices.rows]
         self._searched: str | None = None
 
     def body(self) -> ComposeResult:

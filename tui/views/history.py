@@ -1,5 +1,6 @@
 """History: one series commit by commit, with the marked ones laid over it."""
 
+import math
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -37,6 +38,8 @@ _COLUMNS = (
     Column("subject", shrinks=True),
 )
 _VALUE, _SPREAD = 2, 3
+_NEWEST_MEASURED = 500
+"""Wording every row of a history of years would take longer than reading it."""
 
 
 def history_of(scope: Scope, series: Series) -> SeriesHistory:
@@ -251,11 +254,14 @@ class HistoryView(ChartedView[Overlay]):
         return [(f"{word.text} {size}", word.tone) for word, size in worded]
 
     def _rows(self, answer: Overlay) -> Rows[int]:
-        present = [(i, point) for i, point in enumerate(self._points) if point]
-        scale, rows = scale_for(self._series.unit, *(point.value or 0 for _, point in present)), []
+        points = {i: point for i, point in enumerate(self._points) if point}
+        numbers = {i: {_VALUE: point.value, _SPREAD: point.spread} for i, point in points.items()}
+        scale = scale_for(self._series.unit, *(one[_VALUE] or 0 for one in numbers.values()))
         turns = {index: self._turns_at(index)[0] for index in answer.turns[self._which]}
-        for index, point in reversed(present):
-            cells: list[Cell] = [
+
+        def cells(index: int) -> list[Cell]:
+            point = points[index]
+            return [
                 point_name(point),
                 (show_time(point.time), "dim"),
                 ("! failed", "bad") if point.value is None else scale.show(point.value),
@@ -264,8 +270,16 @@ class HistoryView(ChartedView[Overlay]):
                 turns.get(index, ""),
                 point.failure or (point.commit.subject if point.commit else ""),
             ]
-            rows.append(Row(point_key(point), index, cells, {_VALUE: point.value, _SPREAD: point.spread}))
-        return Rows(_COLUMNS, rows)
+
+        rows = [Row(point_key(points[i]), i, cells, numbers[i]) for i in reversed(points)]
+        eventful = (row for row in rows if row.item in turns or points[row.item].failure is not None)
+        extremes = (row for column in (_VALUE, _SPREAD) for row in _extremes(rows, column))
+        return Rows(_COLUMNS, rows, widest=[*rows[:_NEWEST_MEASURED], *eventful, *extremes])
+
+
+def _extremes(rows: Sequence[Row[int]], column: int) -> list[Row[int]]:
+    known = [(number, at) for at, row in enumerate(rows) if (number := row.numbers[column]) and math.isfinite(number)]
+    return [rows[end(known)[1]] for end in (min, max) if known]
 
 
 def _value(point: Point | None, unit: str) -> str:

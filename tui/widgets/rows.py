@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -37,12 +37,18 @@ class Row(Generic[T]):
     key: Hashable
     """The cursor follows it when rows are reloaded or sorted."""
     item: T
-    cells: Sequence[Cell]
+    cells: Sequence[Cell] | Callable[[T], Sequence[Cell]]
+    """A function of the item is called only once the row is drawn, measured or sorted."""
     numbers: Mapping[int, float | None] = field(default_factory=dict)
     """What to sort by, for the columns whose text would sort wrongly."""
 
+    def filled(self) -> Sequence[Cell]:
+        if callable(self.cells):
+            self.cells = self.cells(self.item)
+        return self.cells
+
     def cell(self, column: int) -> tuple[str, str]:
-        cell = self.cells[column]
+        cell = self.filled()[column]
         if isinstance(cell, Trend):
             return sparkline(cell.values) if len(cell.values) > 1 else "", cell.tone
         return split(cell)
@@ -52,21 +58,29 @@ class Rows(Generic[T]):
     """A column whose every cell is empty is left out."""
 
     def __init__(
-        self, columns: Sequence[Column], rows: Iterable[Row[T]], *, hoisted: Collection[int] = (), lead: float = 1.7
+        self,
+        columns: Sequence[Column],
+        rows: Iterable[Row[T]],
+        *,
+        hoisted: Collection[int] = (),
+        lead: float = 1.7,
+        widest: Iterable[Row[T]] | None = None,
     ) -> None:
         """A column of `hoisted` that has one value in all its rows is left out too, and the value is in `shared`.
 
         The first name is the longest to read: where names are cut, it keeps `lead` times as much as the others.
+        With `widest`, only those rows are measured.
         """
         self.columns, self.rows, self._lead = columns, list(rows), lead
         self.shared: list[str] = []
         self.natural: dict[int, int] = {}
+        measured = [row.filled() for row in (self.rows if widest is None else widest)]
         for i, column in enumerate(columns):
-            texts = {_measurable(row.cells[i]) for row in self.rows}
+            texts = {_measurable(cells[i]) for cells in measured}
             if i in hoisted and len(texts) == 1 < len(self.rows):
                 self.shared += texts
-            elif widest := max((len(t) if t.isascii() else cell_len(plain(t)) for t in texts), default=0):
-                self.natural[i] = max(widest, cell_len(plain(column.title)))
+            elif width := max((len(t) if t.isascii() else cell_len(plain(t)) for t in texts), default=0):
+                self.natural[i] = max(width, cell_len(plain(column.title)))
 
     def gap(self, room: int) -> int:
         """Between columns. It narrows before any name is cut on a small screen."""
