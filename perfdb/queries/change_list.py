@@ -43,6 +43,8 @@ class Change:
     previous_run: str | None = None
     reason: str | None = None
     """Why it failed, or the break that explains a step."""
+    accepted: str | None = None
+    """The reason given to `perfdb accept`."""
 
     @property
     def suspect(self) -> bool:
@@ -51,7 +53,8 @@ class Change:
     @property
     def states(self) -> list[str]:
         """What `is:` can ask of it."""
-        return [self.verdict, *["confirmed"] * self.confirmed, *["suspect"] * self.suspect]
+        marks = {"confirmed": self.confirmed, "suspect": self.suspect, "accepted": self.accepted is not None}
+        return [self.verdict, *(mark for mark, applies in marks.items() if applies)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +72,7 @@ class Finding:
 @dataclass(frozen=True, slots=True)
 class Changes(Answer):
     findings: Sequence[Finding]
-    """Worst first; those since undone come last."""
+    """Worst first; those accepted, and then those since undone, come last."""
     newest: Commit | None
     """The newest measured commit on the line."""
     newest_time: float | None
@@ -115,4 +118,5 @@ def change_record(change: Change) -> Record:
         "undone": change.undone,
         "run": change.run,
         "reason": change.reason,
+        "accepted": change.accepted,
     }

@@ -69,7 +69,8 @@ class ComparisonRow:
     @property
     def states(self) -> list[str]:
         """What `is:` can ask of the row."""
-        return [self.verdict, *["confirmed"] * self.confirmed, *["suspect"] * self.suspect]
+        marks = {"confirmed": self.confirmed, "suspect": self.suspect, "accepted": self.accepted is not None}
+        return [self.verdict, *(mark for mark, applies in marks.items() if applies)]
 
     @property
     def gain(self) -> float | None:

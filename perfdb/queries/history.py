@@ -7,6 +7,7 @@ from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, series_order, series_record
 from perfdb.queries.breaks import Breaks
 from perfdb.queries.change_list import Change, change_record
+from perfdb.queries.changes.acceptances import Acceptances
 from perfdb.queries.changes.keeping import surveys
 from perfdb.queries.changes.movements import Landmarks, movements
 from perfdb.queries.changes.ranking import split_filter
@@ -75,9 +76,11 @@ def history(project: Project, where: str | Collection[Series], ref: str | None =
         what, period = split_filter(where if isinstance(where, str) else "")
         surveyed = surveys(project, reader, line, chosen, Selection(project, reader, what) if period else selection)
         histories, landmarks, breaks = [], Landmarks(project, line), Breaks(project, reader)
+        acceptances = Acceptances(project, reader, line)
         for id, found in by_series(selection.kept(reader.observations_of(chosen.keys()))).items():
             points = points_of([*found, *failures.of(chosen[id])], line, file_time)
-            changes = breaks.on_changes(movements(chosen[id], surveyed[id], len(selection.all_series), landmarks))
+            moved = movements(chosen[id], surveyed[id], len(selection.all_series), landmarks)
+            changes = acceptances.on_changes(breaks.on_changes(moved))
             notes = [*breaks.of(chosen[id]), *_notes(found, line, surveyed[id].is_ordered)]
             histories.append(SeriesHistory(chosen[id], points, notes, _turns(changes, points)))
         histories.sort(key=lambda one: series_order(one.series))

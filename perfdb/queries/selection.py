@@ -20,7 +20,8 @@ from perfdb.times import parse_time
 
 RUN_KEYS = ("commit", "run", "source", "format", "status", "date", "since", "until")
 RUN_STATES = ("ok", "dirty", "excluded")
-ROW_STATES = ("worse", "better", "changed", "same", "unsure", "failed", "missing", "added", "confirmed", "suspect")
+_VERDICTS = ("worse", "better", "changed", "same", "unsure", "failed", "missing", "added")
+ROW_STATES = (*_VERDICTS, "confirmed", "suspect", "accepted")
 KEYS = (*SERIES_KEYS, *RUN_KEYS, "is", "value")
 _AGES = {"min": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 30 * 86400, "y": 365 * 86400}
 

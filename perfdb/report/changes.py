@@ -63,7 +63,7 @@ def _table(rows: Sequence[Sequence[str | Toned]], width: int | None) -> Sheet:
 
 def headline(changes: Changes) -> str:
     """`At e44a7b2 (main, 2 h ago): 2 worse · 1 failed · 208 steady`. It counts series."""
-    states = Counter(state for state, _ in dict.fromkeys((_state(row), row.series) for row in changes.rows))
+    states = Counter(state for state, _ in dict.fromkeys((change_state(row), row.series) for row in changes.rows))
     states.update(
         {"steady": changes.steady, "too new to judge": changes.too_new, "in no known order": changes.unordered}
     )
@@ -76,7 +76,7 @@ def headline(changes: Changes) -> str:
 
 def change_word(change: Change) -> Toned:
     word = verdict_word(change.verdict, suspect=change.suspect)
-    return Toned(word.text, "dim") if change.undone else word
+    return Toned(word.text, "dim") if change.undone or change.accepted is not None else word
 
 
 def change_range(change: Change) -> str:
@@ -101,6 +101,7 @@ def change_story(change: Change) -> list[Toned]:
     word, points = change_word(change), count(change.held, "point")
     facts = [change_levels(change), f"over {points}" if change.kind == "drift" else f"held for {points}"]
     facts += ["since undone"] * change.undone + [f"noise {_noise(change)}"] * bool(_noise(change))
+    facts += [f"accepted: {change.accepted}"] * (change.accepted is not None)
     opening = f"{word.text} {show_change(change.change)}: {change.kind} in {change_range(change)}"
     return [Toned(opening, word.tone), Toned(f"  {', '.join(facts)}", "dim")]
 
@@ -114,12 +115,14 @@ def finding_title(finding: Finding) -> Toned:
     what = f"{len(finding.changes):,} {'drifted ' * (lead.kind == 'drift')}{verdict}"
     subject = lead.commit.subject if lead.commit and lead.kind != "drift" else ""
     where = f"{'in' if ranged.previous or ranged.previous_run else 'at'} {change_range(ranged)}"
-    title = f"{what} {where}{', since undone' * lead.undone}"
+    title = f"{what} {where}{', accepted' * (lead.accepted is not None)}{', since undone' * lead.undone}"
     return Toned(f"{title}: {shorten(subject, 72)}" if subject else title, change_word(lead).tone)
 
 
-def _state(change: Change) -> str:
-    return "undone" if change.undone else change.verdict + "?" * change.suspect
+def change_state(change: Change) -> str:
+    """What a headline counts it as."""
+    settled = "undone" if change.undone else "accepted" * (change.accepted is not None)
+    return settled or change.verdict + "?" * change.suspect
 
 
 def _end(commit: Commit | None, run: str | None) -> str:
@@ -154,7 +157,8 @@ def _examples(entries: list[list[Change]]) -> list[list[Change]]:
 def _remarks(finding: Finding) -> Collection[str]:
     failures = {change.reason: change.run for change in reversed(finding.changes) if change.reason}
     reasons = [f"{reason}: perfdb show {run[:8]}" if run else reason for reason, run in reversed(failures.items())]
-    return [*reasons[:_SHOWN_A_FINDING], *filter(None, [finding.note])]
+    accepted = finding.lead.accepted and f"Accepted: {finding.lead.accepted}"
+    return [*reasons[:_SHOWN_A_FINDING], *filter(None, [accepted, finding.note])]
 
 
 def _noise(change: Change) -> str:

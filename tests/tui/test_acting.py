@@ -32,6 +32,17 @@ async def test_accepting_a_regression_accepts_that_series_alone(nightly):
 
 
 @driven
+async def test_a_regression_accepted_in_changes_is_counted_apart_until_that_is_withdrawn(nightly):
+    async with dashboard(where="is:worse") as user:
+        await user.press("A")
+        await user.choose("wider layers")
+        assert "1 accepted" in user.lines[1]
+        assert "accepted: wider layers" in user.text
+        await user.press("A")
+        assert "accepted" not in user.lines[1]
+
+
+@driven
 async def test_export_never_replaces_a_file(nightly, write):
     kept = write("changes.csv", "mine")
     async with dashboard() as user:

@@ -12,9 +12,9 @@ from textual.message import Message
 from perfdb.git import short_name
 from perfdb.queries.change_list import Change, Changes, Finding
 from perfdb.records import Series
-from perfdb.report.changes import change_levels, change_range, change_word, changes_sheet
+from perfdb.report.changes import change_levels, change_range, change_state, change_word, changes_sheet
 from perfdb.report.sheet import Column, Sheet
-from perfdb.report.words import device_word, show_spread, verdict_word
+from perfdb.report.words import device_word, show_spread
 from perfdb.text import count
 from perfdb.times import show_age
 from perfdb.tui.keys import key
@@ -62,7 +62,7 @@ class ChangesView(SeriesView[Changes, Entry]):
         key("o", "fold", "Unfold", "Unfold or fold the series that moved with this one"),
         key("d", "diff", "Diff", "Compare the commits on either side of this change"),
         key("a", "fold_all", "", "Unfold or fold every row"),
-        key("A", "accept", "", "Accept this regression, so that perfdb check passes it"),
+        key("A", "accept", "", "Accept this regression, so that perfdb check passes it; or undo that"),
     ]
 
     def __init__(self, scope: Scope) -> None:
@@ -133,8 +133,8 @@ class ChangesView(SeriesView[Changes, Entry]):
     def action_accept(self) -> None:
         from perfdb.tui.views.acts import accept
 
-        if (span := self._span()) and (series := self.subject()):
-            accept(self, span, series)
+        if (span := self._span()) and self.item:
+            accept(self, span, self.item.change.series, undo=self.item.change.accepted is not None)
 
     def _span(self) -> str:
         change = self.item.change if self.item else None
@@ -168,6 +168,7 @@ def _row(rank: int, entry: Entry, name: str) -> Row[Entry]:
     branch = "└" if change is finding.changes[-1] else "├"
     since = change.previous if change.kind == "drift" else change.commit
     remark = "drift" if change.kind == "drift" else change.reason or (change.commit.subject if change.commit else "")
+    remark = remark if change.accepted is None else f"accepted: {change.accepted}"
     cells: list[Cell] = [
         (word.text + many, word.tone) if leads else (f"{branch}{word.text[1:]}", "dim"),
         name,
@@ -185,11 +186,9 @@ def _row(rank: int, entry: Entry, name: str) -> Row[Entry]:
 
 def _headline(changes: Changes) -> list[Part]:
     """It counts series, as the command does."""
-    states = {(None if c.undone else c.verdict, c.suspect and not c.undone, c.series): None for c in changes.rows}
-    parts: list[Part] = []
-    for (verdict, suspect), number in Counter(state[:2] for state in states).items():
-        tone = verdict_word(verdict, suspect=suspect).tone if verdict else "dim"
-        parts.append((f"{number:,} {verdict or 'undone'}{'?' * suspect}", tone))
+    states = dict.fromkeys((change_state(one), change_word(one).tone, one.series) for one in changes.rows)
+    counts = Counter((state, tone) for state, tone, _ in states)
+    parts: list[Part] = [(f"{number:,} {state}", tone) for (state, tone), number in counts.items()]
     quiet = {"steady": changes.steady, "too new to judge": changes.too_new, "in no known order": changes.unordered}
     parts += [f"{number:,} {state}" for state, number in quiet.items() if number]
     context = ", ".join(filter(None, (changes.ref, show_age(changes.newest_time, time.time()))))
@@ -203,6 +202,7 @@ def _story(entry: Entry) -> list[Part]:
     return [
         (f"{word.text} {show_change(change.change)}".strip(), word.tone),
         change.reason or "",
+        f"accepted: {change.accepted}" * (change.accepted is not None),
         change_levels(change),
         f"in {change_range(change)}",
         change.commit.subject if change.commit and change.kind != "drift" else "",

@@ -9,6 +9,7 @@ from perfdb.project import Project
 from perfdb.queries.answer import series_order
 from perfdb.queries.breaks import Breaks
 from perfdb.queries.change_list import Change, Changes, Finding
+from perfdb.queries.changes.acceptances import Acceptances
 from perfdb.queries.changes.keeping import Progress, surveys
 from perfdb.queries.changes.losses import Losses
 from perfdb.queries.changes.movements import Landmarks, movements
@@ -34,11 +35,12 @@ def changes(project: Project, where: str = "", ref: str | None = None, progress:
         period = _Period(project, reader, when_terms, landmarks)
         surveyed = surveys(project, reader, line, selection.series.keys(), selection, progress)
         losses, breaks = Losses(project, reader, selection, landmarks), Breaks(project, reader)
+        accepted = Acceptances(project, reader, line).on_changes
         found, quiet = list(filter(period.holds, losses.without_results())), Counter[str]()
         for id, survey in surveyed.items():
             series = selection.series[id]
             loss = losses.of(series, survey) if survey.is_ordered else None
-            moved = breaks.on_changes(movements(series, survey, len(selection.all_series), landmarks))
+            moved = accepted(breaks.on_changes(movements(series, survey, len(selection.all_series), landmarks)))
             if own := list(filter(period.holds, [*moved, *filter(None, [loss])])):
                 found += own
             else:
@@ -119,15 +121,16 @@ def _findings(found: Collection[Change], series_on: Mapping[str | None, int]) ->
     groups = defaultdict(list)
     for change in sorted(found, key=lambda change: (_rank(change), series_order(change.series))):
         place = change.commit.name if change.commit else change.run
-        groups[place, change.kind, change.verdict, change.undone].append(change)
+        groups[place, change.kind, change.verdict, change.undone, change.accepted].append(change)
     return [Finding(group, _machine_note(group, series_on)) for group in groups.values()]
 
 
-def _rank(change: Change) -> tuple[bool, int, float, float]:
+def _rank(change: Change) -> tuple[bool, bool, int, float, float]:
     """A halving is as large as a doubling."""
     ratio = change.after / change.before if change.after and change.before else 0
     size = max(ratio, 1 / ratio) - 1 if ratio > 0 else abs(change.change or 0)
-    return change.undone, _RANKS.index(change.verdict + "?" * change.suspect), -size, -(change.time or 0)
+    rank = _RANKS.index(change.verdict + "?" * change.suspect)
+    return change.undone, change.accepted is not None, rank, -size, -(change.time or 0)
 
 
 def _machine_note(group: Sequence[Change], series_on: Mapping[str | None, int]) -> str:
