@@ -10,8 +10,9 @@ _NVIDIA_MODEL = (
     r"(?:GB|GH|B|H)[1-3]00|GB10|H800|H20|A(?:100|800|10G|10|16|30|40|2)"
     r"|V100S?|P(?:100|40|4)|T4|K80|M60|L(?:40S|40|20|4)"
 )
+# A server's name may run into its boards', as in `R750x4A100` and `dgxh100`.
 _NVIDIA = re.compile(
-    rf"(?<![a-z0-9])(?:\d+x)?({_NVIDIA_MODEL})(?=x\d|sxm|pcie|nvl|[^a-z0-9]|$)",
+    rf"(?:(?<![a-z0-9])(?:\d+x)?|(?<=\w\wx\d)|(?<=[dh]gx))({_NVIDIA_MODEL})(?=x\d|sxm|pcie|nvl|[^a-z0-9]|$)",
     re.IGNORECASE,
 )
 _COUNTED = re.compile(r"\d+x|\w+x\d", re.IGNORECASE)

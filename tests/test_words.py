@@ -58,7 +58,14 @@ def test_a_device_has_one_spelling(spellings):
 
 @pytest.mark.parametrize(
     ("folder", "device"),
-    [("Rack_A2_L40Sx8", "L40S"), ("Box_A100_PCIe_A100x2", "A100 PCIe"), ("A100-MIG_7x1g.10gb", "A100 MIG")],
+    [
+        ("Rack_A2_L40Sx8", "L40S"),
+        ("Box_A100_PCIe_A100x2", "A100 PCIe"),
+        ("A100-MIG_7x1g.10gb", "A100 MIG"),
+        ("R100x4A100-SXM4-40GB", "A100 SXM4 40GB"),
+        ("dgxh100_ngc", "H100"),
+        ("at_0x1a100", None),
+    ],
 )
 def test_a_folder_names_the_accelerator_that_it_counts_and_a_slice_is_no_whole_board(folder, device):
     assert find_device(folder) == device

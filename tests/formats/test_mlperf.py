@@ -118,6 +118,7 @@ def test_a_summary_cut_in_a_number_keeps_no_part_of_it():
         ("mlperf_log_detail.txt", '"pid": 7, "tid": 7, "ts": 15ns : version : .5a1\n'),
         ("mlperf_log_detail.txt", detail(effective_scenario="Offline", effective_test_mode="AccuracyOnly")),
         ("rack.json", SYSTEM),
+        ("mlperf_log_accuracy.json", '[\n{ "seq_id" : 0, "qsl_idx" : 4, "data" : "00" }\n]\n'),
     ],
 )
 def test_files_with_no_result_are_known_and_give_no_run(name, text):
@@ -320,6 +321,7 @@ def test_the_older_grammars(text):
             {},
             {"eval_map[bbox]": "higher", "eval_map[segm]": "higher"},
         ),
+        ("qwen_grpo", 0.5, {}, {"eval_accuracy": "higher"}),
         ("unheard_of", 0.5, {}, {"eval_accuracy": None}),
     ],
 )
@@ -379,3 +381,65 @@ def test_a_training_log_may_describe_its_own_system():
 
 def test_a_harness_that_names_its_scenario_adds_no_run():
     assert parse_text(f"Scenario : Server\n{SUMMARY}Scenario : Offline\n").run.failure is None
+
+
+@pytest.mark.parametrize(
+    ("logged", "failure"),
+    [
+        (['eval_accuracy: {"value": 0.751}'], None),
+        (['eval_accuracy: {"value": 0.702}'], "stopped short of its target quality"),
+        (['eval_accuracy: {"value": 0.702}', "eval_target: 0.7"], None),
+        ([], "run_stop does not say that it succeeded"),
+    ],
+)
+def test_a_bare_stop_of_the_first_round_succeeds_by_its_quality(logged, failure):
+    lines = enumerate(["run_start", *logged, "run_stop"])
+    run = parse_text("".join(f":::MLPv0.5.0 resnet 154000000{at}.0 (a.py:1) {text}\n" for at, text in lines)).run
+    assert run.failure == failure
+    assert ("time_to_train" in values(run)) == ("short" not in str(failure))
+
+
+def test_a_training_is_found_amid_a_launchers_chatter():
+    chatter = "worker is still loading its shard\n" * 7000
+    assert parse_text(chatter + TRAINING + chatter * 5, "results/rack/resnet/result_0.txt").run.failure is None
+
+
+def test_an_hpc_runs_folders_keep_its_kinds_apart():
+    run = parse_text(TRAINING, "results/rack/weak/resnet/pruned_results/result_7.txt").run
+    assert (run.params["scaling"], run.params["rerun"]) == ("weak", "pruned_results")
+    assert run.params["system"].endswith("rack")
+
+
+def test_a_test_on_the_cpu_is_not_filed_under_its_hosts_gpu():
+    system = "desk_RTX3080x1-reference-cpu-onnxruntime-default"
+    assert parse_text(SUMMARY, f"results/{system}/bert/Server/mlperf_log_summary.txt").run.hardware == system
+
+
+@pytest.mark.parametrize(
+    ("scenario", "expected"), [("SingleStream", {"latency": 0.012}), ("MultiStream", {"streams": 12})]
+)
+def test_an_early_table_has_no_units_and_a_bare_accuracy(scenario, expected):
+    header = "Organization,Platform,Model,MlperfModel,Scenario,Result,Accuracy"
+    run = parse_text(f"{header}\nExample,box,ssd-small,ssd-small,{scenario},12.0,22.5\n").run
+    assert values(run) == {**expected, "map": 22.5}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "metric/lifetime_ne/rating: 0.85\nmetric/lifetime_gauc/rating: 0.75",
+            {"normalized_entropy": 0.85, "auc": 0.75},
+        ),
+        ("{'Cyclist': 0.25, 'Total': 0.5}\n{'total': 90}", {"map": 0.5}),
+        ("'vbench_score': 70.25\nThreshold: 69.5%", {"vbench_score": 70.25}),
+    ],
+)
+def test_accuracy_files_of_the_newer_models(text, expected):
+    assert values(parse_text(f"{text}\n", "accuracy.txt").run) == expected
+
+
+def test_a_single_streams_rate_of_completed_tokens_is_apart_from_the_summarys_rate():
+    logged = {"result_completed_tokens_per_second": 90, "result_qps_without_loadgen_overhead": 3}
+    run = parse_text(detail(effective_scenario="SingleStream", **logged)).run
+    assert values(run) == {"throughput[completed]": 90, "throughput[samples]": 3}

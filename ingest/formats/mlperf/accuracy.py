@@ -15,7 +15,14 @@ _NAME = re.compile(r"(?:(baseline|compliance)_)?accuracy\.txt")
 _SIGNATURE = re.compile(r"(?m)^(?:hash=[0-9a-f]{64}$|accuracy=[\d.]+%, good=\d+, total=\d+)")
 
 
+def _is_responses(document: Document) -> bool:
+    """What the scoring script reads. It lies beside every test's logs."""
+    return document.path.name == "mlperf_log_accuracy.json" and document.opening.startswith("[")
+
+
 def _recognise(document: Document) -> bool:
+    if _is_responses(document):
+        return True
     if _NAME.fullmatch(document.path.name):
         return bool(SCORE.search(document.sample) or _SIGNATURE.search(document.sample))
     is_signed = ("hash=" in document.sample or ", good=" in document.sample) and _SIGNATURE.search(document.sample)
@@ -23,6 +30,8 @@ def _recognise(document: Document) -> bool:
 
 
 def _parse(document: Document) -> Iterator[Run]:
+    if _is_responses(document):
+        return
     scores: dict[str, Result] = {}
     for number, line, torn in lines_and_whether_torn(document):
         whole = line.rstrip("0123456789.") if torn else line

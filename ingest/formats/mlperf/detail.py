@@ -22,6 +22,7 @@ _RATES = {
     "result_scheduled_samples_per_sec": ("samples", "scheduled"),
     "result_qps_without_loadgen_overhead": ("samples", ""),
     "result_qps_with_loadgen_overhead": ("samples", "with_overhead"),
+    "result_token_throughput_with_loadgen_overhead": ("tokens", "with_overhead"),
     "result_tokens_per_second": ("tokens", ""),
     "result_completed_tokens_per_second": ("tokens", ""),
     "result_inferred_tokens_per_second": ("tokens", "inferred"),
@@ -89,7 +90,10 @@ def _test(logged: Logged) -> Test:
 
 
 def _add_figure(test: Test, key: str, value: str, line: int) -> None:
-    if key in _RATES:
+    if key == "result_completed_tokens_per_second" and test.scenario == "SingleStream":
+        # There the plain name is for the summary's rate, which leaves out LoadGen's own time.
+        test.add_rate("tokens", "completed", value, key, line)
+    elif key in _RATES:
         test.add_rate(*_RATES[key], value, key, line)
     for pattern, measure, qualifier in _TIMES:
         if found := pattern.fullmatch(key):

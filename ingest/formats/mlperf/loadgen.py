@@ -73,7 +73,7 @@ class Test:
     def _results(self) -> list[Result]:
         # Offline issues one query, so its latencies only say how long the test took.
         figures = [found for found in self._figures.values() if found.unit != "s" or self.scenario != "Offline"]
-        if ("throughput", "tokens/s") in self._figures:
+        if self._figures.keys() & {("throughput", "tokens/s"), ("throughput[completed]", "tokens/s")}:
             figures = [_beside_tokens(found) if found.unit == "samples/s" else found for found in figures]
         figures.sort(key=lambda found: found.metric != "throughput")
         return [self.score, *figures] if self.score and self.scenario in (*_STREAMS, LEGACY_MULTI_STREAM) else figures

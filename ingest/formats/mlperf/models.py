@@ -19,6 +19,7 @@ _SPELLINGS = {
     **dict.fromkeys(("bert", "dlrm", "gnmt", "rnnt", "retinanet", "mobilenet", "whisper", "pointpainting"), ""),
     **dict.fromkeys(("llama2-70b", "llama2-70b-interactive", "llama2-70b-lora", "mixtral-8x7b", "deepseek-r1"), ""),
     **dict.fromkeys(("llama3.1-8b", "llama3.1-8b-edge", "llama3.1-405b", "stable-diffusion", "maskrcnn"), ""),
+    **dict.fromkeys(("dlrm-v3", "gpt-oss-120b", "qwen3-vl-235b-a22b", "wan-2.2-t2v-a14b"), ""),
 }
 
 

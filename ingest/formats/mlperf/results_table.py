@@ -36,12 +36,16 @@ _MEASURES = {
     "queries/s": ("throughput", "samples/s"),  # A Server query is one sample.
     "tokens/s": ("throughput", "tokens/s"),
     "latency (ms)": ("latency", "ms"),
+    "latency (s)": ("latency", "s"),
     "streams": ("streams", ""),
     "watts": ("power", "W"),
     "power (w)": ("power", "W"),
     "millijoules": ("energy", "millijoules"),
     "joules": ("energy", "J"),
 }
+# The earliest tables have no column of units, and a bare number for accuracy.
+_EARLY_UNITS = {"Offline": "Samples/s", "Server": "Queries/s", "SingleStream": "Latency (ms)", "MultiStream": "Streams"}
+_EARLY_SCORES = {"resnet": "acc", "rnnt": "acc", "ssd": "mAP", "bert": "F1", "dlrm": "AUC", "3d-unet": "DICE"}
 
 Row = Mapping[str, str]
 
@@ -70,8 +74,8 @@ def _rows(document: Document) -> Iterator[tuple[int, Row]]:
 def _parse(document: Document) -> Iterator[Run]:
     for line, row in _rows(document):
         scenario = scenario_name(row.get("scenario", "")) or row.get("scenario", "")
-        # The earliest tables have no column of units.
-        unit = row.get("units") or ("Samples/s" if scenario in ("Offline", "Server") else "")
+        is_inferable = "units" not in row or scenario in ("Offline", "Server")
+        unit = row.get("units") or (_EARLY_UNITS.get(scenario, "") if is_inferable else "")
         figures = [
             _figure(row.get("result", ""), unit, line),
             _figure(row.get("power_result", ""), row.get("power_units", ""), line),
@@ -80,9 +84,15 @@ def _parse(document: Document) -> Iterator[Run]:
             document.warn("the row has no score in a known unit. Kept the other rows.", line)
             continue
         is_power_row = figures[0] is not None and figures[0].metric in ("power", "energy")
-        scores = [] if is_power_row else scores_in(row.get("accuracy", ""), line)
+        scores = [] if is_power_row else scores_in(_labelled_accuracy(row), line)
         results = [*filter(None, figures), *scores]
         yield _run(row, LEGACY_MULTI_STREAM if results[0].metric == "streams" else scenario, results, line)
+
+
+def _labelled_accuracy(row: Row) -> str:
+    printed, task = row.get("accuracy", ""), row.get("mlperfmodel", "")
+    label = next((label for model, label in _EARLY_SCORES.items() if task.startswith(model)), None)
+    return f"{label}: {printed}" if label and number_or_none(printed) is not None else printed
 
 
 def _figure(value: str, printed_unit: str, line: int) -> Result | None:

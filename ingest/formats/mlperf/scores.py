@@ -19,10 +19,18 @@ _SCORES = {
     "map": ("map", "%"),
     "fid_score": ("fid", ""),
     "clip_score": ("clip_score", ""),
+    "vbench_score": ("vbench_score", ""),
+    "f1_hierarchical": ("f1", ""),
+    "total": ("map", ""),
+    **dict.fromkeys(("metric/lifetime_ne/rating", "dlrm_ne"), ("normalized_entropy", "")),
+    **dict.fromkeys(("metric/lifetime_accuracy/rating", "dlrm_acc"), ("accuracy", "%")),
+    **dict.fromkeys(("metric/lifetime_gauc/rating", "dlrm_auc"), ("auc", "%")),
 }
-_LABELS = "|".join(sorted(map(re.escape, _SCORES), key=len, reverse=True))
+# `'Total'` is PointPainting's mean over its classes. In any other spelling the word counts samples.
+_PATTERNS = (r"(?<=')(?-i:Total)(?=')" if label == "total" else re.escape(label) for label in _SCORES)
+_LABELS = "|".join(sorted(_PATTERNS, key=len, reverse=True))
 SCORE = re.compile(
-    rf"""(?<![\w.])(?P<label>{_LABELS})['"]? ?[:=] ?(?:np\.float\d\d\()?['"]?(?P<value>{NUMBER})(?P<percent>%)?""",
+    rf"""(?<![\w.])(?P<label>{_LABELS})['"]? *[:=] *(?:np\.float\d\d\()?['"]?(?P<value>{NUMBER})(?P<percent>%)?""",
     re.IGNORECASE | re.ASCII,
 )
 
@@ -33,5 +41,5 @@ def scores_in(text: str, line: int) -> Iterator[Result]:
         # A score that is usually a percentage may be a fraction when it has no sign and is below one.
         if unit and not found["percent"] and 0 < float(found["value"].replace(",", "")) < 1:
             unit = ""
-        better: Better = "lower" if metric in ("wer", "fid") else "higher"
+        better: Better = "lower" if metric in ("wer", "fid", "normalized_entropy") else "higher"
         yield result(metric, found["value"], unit, label=found["label"], line=line, better=better)

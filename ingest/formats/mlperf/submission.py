@@ -23,6 +23,8 @@ from perfdb.records import Origin, Param, Run
 _AREAS = ("results", "compliance", "audit", "measurements", "documentation")
 _DIVISIONS = ("closed", "open", "network")
 _RERUN = re.compile(r"TEST[_-]?0?\d[\w-]{0,8}|ranging", re.IGNORECASE)
+# MLCommons' automation names a system `<host>-<implementation>-<device>-<framework>`, and hosts bear their GPU's name.
+_ON_CPU = re.compile(r"-(?:reference|\w+_(?:cpp|python|original))-cpu-")
 _STAGE = re.compile(r"performance|accuracy|run_?\d+", re.IGNORECASE)
 
 
@@ -53,16 +55,19 @@ def filed_as(path: PurePosixPath) -> str:
 
 def training_context(document: Document) -> Run:
     folders = document.path.parts[:-1]
-    # HPC rounds put `strong` or `weak` between the system and the benchmark.
-    area = len(folders) - (4 if folders[-2:-1] in (("strong",), ("weak",)) else 3)
+    # HPC rounds put `strong` or `weak` between the system and the benchmark, and unscored runs a folder below.
+    pruned = folders[-1] if folders[-1:] == ("pruned_results",) else None
+    to_benchmark = folders[:-1] if pruned else folders
+    kind = to_benchmark[-2] if to_benchmark[-2:-1] in (("strong",), ("weak",)) else None
+    area = len(to_benchmark) - (4 if kind else 3)
     if area < 0 or folders[area] != "results":
         model = known_model(folders[-1]) if folders else None
         return Run(benchmark=model, origins={"benchmark": Origin.PATH}) if model else Run()
-    run = _of_system(document, folders, area)
+    run = with_params(_of_system(document, folders, area), Origin.PATH, scaling=kind, rerun=pruned)
     scaling = _side_object(document, "scaling.json").get("scaling_factor")
     return replace(
         run,
-        benchmark=model_name(folders[-1]),
+        benchmark=model_name(to_benchmark[-1]),
         origins={**run.origins, "benchmark": Origin.PATH},
         env={**run.env, "scaling_factor": text_in(scaling)} if scaling else run.env,
     )
@@ -100,7 +105,7 @@ def _of_system(document: Document, folders: Sequence[str], area: int) -> Run:
     origins["hardware"] = Origin.SIDE_FILE if system.hardware else Origin.PATH
     if system.backend:
         origins["backend"] = Origin.SIDE_FILE
-    hardware = system.hardware or find_device(name) or name
+    hardware = system.hardware or (None if _ON_CPU.search(name) else find_device(name)) or name
     run = Run(backend=system.backend, params=system.params, hardware=hardware, env=system.env, origins=origins)
     division = folders[area - 2] if area >= 2 and folders[area - 2] in _DIVISIONS else ""
     # Only below a division is the folder above sure to be the submitter's, and not just where the logs are kept.

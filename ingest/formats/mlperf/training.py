@@ -13,13 +13,14 @@ from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.mlperf.detail import is_detail_log
 from perfdb.ingest.formats.mlperf.events import Event, events
 from perfdb.ingest.formats.mlperf.models import model_name
+from perfdb.ingest.formats.mlperf.qualities import FIRST_ROUND_TARGETS, evaluated, quality_of
 from perfdb.ingest.formats.mlperf.submission import system_name, training_context, with_params
 from perfdb.ingest.formats.mlperf.system import described
 from perfdb.ingest.json_fields import object_in, text_in
 from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import Samples, result
 from perfdb.ingest.structured import load_json
-from perfdb.records import Better, Origin, Result, Run
+from perfdb.records import Origin, Result, Run
 from perfdb.times import time_or_none
 
 # Naming the keys that are read also keeps a submitter's contact details out.
@@ -27,23 +28,15 @@ _FACTS = {
     *(f"submission_{name}" for name in ("benchmark", "org", "division", "platform")),
     *("global_batch_size", "seed", "run_set_random_seed"),
 }
-_KEYS = {*_FACTS, "init_start", "run_start", "run_stop", "eval_accuracy", "eval_error", "throughput", "tracked_stats"}
-_SIGNATURE = re.compile(r":::ML(?:LOG |L |Pv0\.5\.0 ).{0,300}?\b(?:run_start|run_stop|submission_benchmark)\b")
-_SYSTEM = re.compile(r":::SYSJSON (\{.*)")
-# Every benchmark logs its quality as `eval_accuracy`, whatever that is.
-_QUALITIES: tuple[tuple[str, str, Better], ...] = (
-    (r"llama|gpt|flux|deepseek", "eval_loss", "lower"),
-    (r"rnnt", "eval_wer", "lower"),
-    (r"gnmt|transformer", "eval_bleu", "higher"),
-    (r"resnet|bert|ssd|retina|3d-unet|dlrm|mask|minigo|ncf|rgat|deepcam|openfold", "eval_accuracy", "higher"),
-)
-_NAMED_QUALITIES: dict[str, tuple[str, Better]] = {
-    "fid": ("eval_fid", "lower"),
-    "clip": ("eval_clip_score", "higher"),
-    "bbox": ("eval_map[bbox]", "higher"),
-    "segm": ("eval_map[segm]", "higher"),
-    "eval_error": ("eval_error", "lower"),
+_KEYS = {
+    *_FACTS,
+    *("init_start", "run_start", "run_stop"),
+    *("eval_accuracy", "eval_error", "eval_target", "throughput", "tracked_stats"),
 }
+_SIGNATURE = re.compile(r":::ML(?:LOG |L |Pv0\.5\.0 ).{0,300}?\b(?:run_start|run_stop|submission_benchmark)\b")
+_RESULT_FILE = re.compile(r"result_.*\.txt")
+_SYSTEM = re.compile(r":::SYSJSON (\{.*)")
+_SHORT_OF_TARGET = "stopped short of its target quality"
 _STEPS = ("samples_count", "step_num", "step", "epoch_num", "epoch")
 
 
@@ -54,6 +47,7 @@ class _Training:
     start: Event | None = None
     stop: Event | None = None
     qualities: dict[str, Samples] = field(default_factory=lambda: defaultdict(Samples))
+    targets: dict[str, float] = field(default_factory=dict)
     throughput: Samples = field(default_factory=Samples)
 
     def is_over_at(self, event: Event) -> bool:
@@ -70,11 +64,24 @@ class _Training:
             self.start = event
         elif event.key == "run_stop":
             self.stop = self.stop or event
+        elif event.key == "eval_target":
+            self.targets.update(evaluated(event))
         elif event.key.startswith("eval_"):
-            for name, value in _evaluated(event):
+            for name, value in evaluated(event):
                 self.qualities[name].add(value, event.line, _step(event))
         elif (rate := _rate(event)) is not None:
             self.throughput.add(rate, event.line, _step(event))
+
+
+def _recognise(document: Document) -> bool:
+    """A launcher's chatter can keep a long log's start and stop, or all its events, out of the sample."""
+    if is_detail_log(document):
+        return False
+    has_events = document.mentions(":::ML")
+    if has_events and _SIGNATURE.search(document.sample):
+        return True
+    is_filed = bool(_RESULT_FILE.fullmatch(document.path.name)) and (has_events or "results" in document.path.parts)
+    return is_filed and document.size > 2 * len(document.sample)
 
 
 def _parse(document: Document) -> Iterator[Run]:
@@ -117,18 +124,6 @@ def _with_logged_system(run: Run, document: Document) -> Run:
     )
 
 
-def _evaluated(event: Event) -> Iterator[tuple[str, float]]:
-    """(name, value), where the name is empty for the benchmark's one quality."""
-    value = event.value
-    while isinstance(value, dict) and (inner := value.keys() & {"value", "accuracy"}):
-        value = value[min(inner)]
-    named = text_in(event.metadata.get("metric")) or event.key
-    for name, cell in value.items() if isinstance(value, dict) else [(named, value)]:
-        is_known = name.lower() in _NAMED_QUALITIES
-        if (number := number_or_none(cell)) is not None and (is_known or not isinstance(value, dict)):
-            yield name.lower() if is_known else "", number
-
-
 def _rate(event: Event) -> float | None:
     if event.key == "throughput" and not isinstance(event.value, dict):
         return number_or_none(event.value)
@@ -147,7 +142,7 @@ def _run(training: _Training, context: Run, watch: CrashWatch) -> Run:
     if training.throughput:
         results.append(training.throughput.result("throughput", "samples/s"))
     for name, samples in training.qualities.items():
-        metric, better = _NAMED_QUALITIES.get(name) or _quality_of(run.benchmark)
+        metric, better = quality_of(run.benchmark, name)
         label = "eval_error" if name == "eval_error" else "eval_accuracy"
         results.append(samples.result(metric, label=label, reduction="last", better=better))
     return replace(
@@ -160,19 +155,26 @@ def _run(training: _Training, context: Run, watch: CrashWatch) -> Run:
     )
 
 
-def _quality_of(benchmark: str) -> tuple[str, Better | None]:
-    known = ((metric, better) for models, metric, better in _QUALITIES if re.match(models, benchmark.lower()))
-    return next(known, ("eval_accuracy", None))
-
-
-def _status(stop: Event) -> str:
+def _status(training: _Training) -> str:
+    """Empty where the log does not tell."""
+    if not (stop := training.stop):
+        return ""
     if status := text_in(stop.metadata.get("status") or object_in(stop.value).get("status")):
         return status.lower()
-    return {"true": "success", "false": "aborted"}.get(text_in(object_in(stop.value).get("success")).lower(), "")
+    if success := text_in(object_in(stop.value).get("success")).lower():
+        return {"true": "success", "false": "aborted"}.get(success, "")
+    # In v0.5 a bare stop is usual, and is logged after the last epoch too, so the quality has to tell.
+    targets = (training.targets or FIRST_ROUND_TARGETS.get(stop.benchmark)) if stop.benchmark else None
+    if not targets or not targets.keys() <= training.qualities.keys():
+        return ""
+    is_reached = all(max(training.qualities[name].values) >= target for name, target in targets.items())
+    return "success" if is_reached else _SHORT_OF_TARGET
 
 
 def _failure(training: _Training) -> str | None:
-    status = _status(training.stop) if training.stop else ""
+    status = _status(training)
+    if status == _SHORT_OF_TARGET:
+        return status
     if status != "success":
         return f"stopped with status {status}" if status else "run_stop does not say that it succeeded"
     return None if training.start else "it has no run_start, so no time to train"
@@ -181,7 +183,7 @@ def _failure(training: _Training) -> str | None:
 def _time_to_train(training: _Training) -> Iterator[Result]:
     """A run that gave up did not reach the target, so its length is no time to train."""
     start, stop = training.start, training.stop
-    if start and stop and start.time and stop.time and stop.time >= start.time and _status(stop) in ("success", ""):
+    if start and stop and start.time and stop.time and stop.time >= start.time and _status(training) in ("success", ""):
         seconds, label = f"{stop.time - start.time:.3f}", "run_stop - run_start"
         yield result("time_to_train", seconds, "s", label=label, line=stop.line, better="lower", derived=True)
 
@@ -210,9 +212,7 @@ def _described(run: Run, facts: dict[str, str]) -> Run:
 FORMAT = Format(
     name="mlperf-training",
     summary="MLPerf training log: time to train, quality at each evaluation, and throughput",
-    recognise=lambda document: (
-        document.mentions(":::ML") and not is_detail_log(document) and bool(_SIGNATURE.search(document.sample))
-    ),
+    recognise=_recognise,
     parse=_parse,
     priority=Priority.WRAPPER,
 )
