@@ -222,3 +222,120 @@ def test_rounds_that_were_shortened_by_hand_are_no_samples():
     report["benchmarks"][0]["stats"]["data"].append("and so on")
     latency = parse_text(json.dumps(report)).runs[0].results[0]
     assert (latency.value, len(latency.samples)) == (0.004, 0)
+
+
+def test_hyperfine_2_gives_the_series_of_hyperfine_1():
+    def measured(seconds, code=0):
+        return {"time_wall_clock": {"value": seconds}, "cpu_cycles": {"value": seconds * 1e9}, "exit_code": code}
+
+    summary = {"time_wall_clock": {"unit": "second", "mean": 1.5, "min": 1}, "time_user": {"mean": 0.5}}
+    entry = {"command": "./pack --jobs 4", "parameters": {"jobs": {"value": "4"}}, "summary": summary}
+    entries = [
+        entry | {"measurements": [measured(1), measured(2)], "environment": {"LEVEL": "9", "API_KEY": "x"}},
+        entry | {"measurements": [measured(1, code=3)], "name": "broken"},
+    ]
+    good, bad = parse_text(json.dumps({"schema_version": 2, "results": entries})).runs
+    assert (good.benchmark, good.params) == ("./pack --jobs {jobs}", {"jobs": "4", "LEVEL": "9"})
+    assert values(good) == {"wall_time": 1.5, "wall_time_min": 1, "cpu_time[user]": 0.5, "cpu_cycles": 1.5e9}
+    assert (list(good.results[0].samples), by_metric(good)["cpu_cycles"].exact) == ([1, 2], False)
+    assert (bad.benchmark, bad.failure) == ("broken", "the command exited with 3 in 1 of 1 runs")
+
+
+def test_google_benchmarks_csv_gives_repetitions_counters_and_errors():
+    merge, failed = parse_file("gbench-csv/merge.csv").runs
+    assert (merge.benchmark, merge.params, merge.hardware) == ("BM_Merge<int, 2>", {"rows": "32"}, "8-thread CPU")
+    assert values(merge) == pytest.approx({"latency": 13e-6, "cpu_time": 12.75e-6, "throughput": 2.375e6, "spills": 3})
+    assert failed.failure == "error: no such device"
+
+
+def test_an_aggregate_of_the_users_own_is_no_benchmark():
+    rows = [("BM_A_mean", 3), ("BM_A_median", 3), ("BM_A_max", 3), ("BM_A_fast", 9000)]
+    text = HEADER + "".join(f"\n{name} 5 ns 4 ns {count}" for name, count in rows)
+    assert [run.benchmark for run in parse_text(f"{text}\n").runs] == ["BM_A", "BM_A_fast"]
+
+
+def test_a_console_table_may_be_pasted_into_a_comment():
+    run = parse_text(f"// Run on (4 X 2000 MHz CPU s)\n// {HEADER}\n// BM_A 5 ns 4 ns 100\n").run
+    assert (run.benchmark, run.hardware) == ("BM_A", "4-thread CPU")
+
+
+def google_report(*rows):
+    return json.dumps({"context": {"num_cpus": 4}, "benchmarks": list(rows)}, indent=2)
+
+
+def test_a_google_benchmark_that_crashed_keeps_the_rows_that_it_wrote():
+    repeated = {"name": "BM_B", "run_type": "iteration", "repetitions": 3, "repetition_index": 0, "real_time": 7}
+    parsed = parse_text(google_report({"name": "BM_A", "real_time": 5}, repeated).rstrip("}]\n ") + "}")
+    assert [(run.benchmark, run.hardware, run.failure) for run in parsed.runs] == [
+        ("BM_A", "4-thread CPU", None),
+        ("BM_B", "4-thread CPU", "cut off"),
+    ]
+    assert parsed.warnings
+
+
+def test_google_benchmark_reports_are_found_amid_other_output():
+    reports = [google_report({"name": name, "real_time": 5}) for name in ("BM_A", "BM_B")]
+    runs = parse_text("loading\n" + "\ndone\n".join(reports)).runs
+    assert [(run.benchmark, run.line) for run in runs] == [("BM_A", 8), ("BM_B", 20)]
+
+
+def test_go_events_are_read_as_the_lines_that_they_print():
+    outputs = ["cpu: Apple M3\n", "BenchmarkA-2 \t", "  10\t 5 ns/op\n", "--- FAIL: BenchmarkB\n"]
+    events = [{"Action": "output", "Package": "a", "Output": output} for output in outputs]
+    measured, failed = parse_text("".join(json.dumps(event, separators=",:") + "\n" for event in events)).runs
+    assert (values(measured), measured.hardware, measured.line) == ({"latency": 5e-9}, "Apple M3", 3)
+    assert (failed.benchmark, failed.status) == ("BenchmarkB", "failed")
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        ("BenchmarkA/n-16-2", [("BenchmarkA/n-16", "2")]),
+        ("BenchmarkA/n-16 BenchmarkB", [("BenchmarkA/n-16", None), ("BenchmarkB", None)]),
+        ("BenchmarkA/n-16 BenchmarkA/n-16-2", [("BenchmarkA/n-16", None), ("BenchmarkA/n-16", "2")]),
+        ("BenchmarkA/n-4 BenchmarkB BenchmarkC-4", [("BenchmarkA/n", "4"), ("BenchmarkB", None), ("BenchmarkC", "4")]),
+    ],
+)
+def test_a_number_of_a_go_names_own_is_no_count_of_threads(names, expected):
+    runs = parse_text("".join(f"{name} 10 5 ns/op\n" for name in names.split())).runs
+    assert [(run.benchmark, run.params.get("threads")) for run in runs] == expected
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "BenchmarkB-2 \tpanic: bad index\n",
+        "BenchmarkB\npanic: bad index\n",
+        "panic: bad index\n\ngoroutine 7 [running]:\nexample.invalid/a.BenchmarkB(0x1?)\n",
+    ],
+)
+def test_a_go_benchmark_that_panics_is_failed_in_its_own_series(ending):
+    _, failed = parse_text(f"BenchmarkA-2 \t10\t 5 ns/op\n{ending}").runs
+    assert (failed.benchmark, failed.params) == ("BenchmarkB", {"threads": "2"})
+    assert failed.failure == "crashed: panic: bad index"
+
+
+def test_the_parent_of_a_failed_go_benchmark_is_no_run():
+    assert parse_text("goos: linux\n--- FAIL: BenchmarkA/b\n--- FAIL: BenchmarkA\n").run.benchmark == "BenchmarkA/b"
+
+
+def test_what_a_go_benchmark_prints_neither_hides_nor_splits_it():
+    text = "".join(f"..BenchmarkA-2 \tround: {n}\n.     10\t {n} ns/op\n" for n in (4, 6))
+    run = parse_text(f"goos: linux\n{text}").run
+    assert (run.params, list(run.results[0].samples)) == ({"threads": "2"}, [4e-9, 6e-9])
+
+
+@pytest.mark.parametrize(
+    ("unit", "expected"),
+    [
+        ("ns/row", (2e-9, "s", "lower")),
+        ("p50_ms", (2e-3, "s", "lower")),
+        ("rows-per-sec", (2, "rows/s", "higher")),
+        ("depth-min", (2, "", None)),
+        ("rows_s", (2, "", None)),
+        ("nodes", (2, "", None)),
+    ],
+)
+def test_a_go_unit_within_a_name(unit, expected):
+    (figure,) = parse_text(f"goos: linux\ngoarch: arm64\nBenchmarkA \t  10\t 2 {unit}\n").run.results
+    assert (figure.value, figure.unit, figure.better) == expected

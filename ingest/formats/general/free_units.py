@@ -1,5 +1,7 @@
 """Figures whose unit is the user's own words, and is all that says what they measure."""
 
+import re
+
 from perfdb.metrics import metric_name
 from perfdb.records import Better
 from perfdb.units import base_unit
@@ -21,7 +23,17 @@ def go_metric(printed_unit: str) -> tuple[str, str, Better | None]:
         return "allocations", "", "lower"
     if printed_unit == "MB/s":
         return "bandwidth", "MB/s", "higher"
-    # A custom unit is also the figure's name, as in `p99-ns` or `hits/op`.
-    ending = printed_unit.rpartition("-")[2]
-    unit = ending if base_unit(ending)[0] in ("s", "B", "%") or direction_of(ending) else ""
+    unit = _unit_within(printed_unit)
     return metric_name(printed_unit.replace("/", " per ")), unit, direction_of(unit)
+
+
+def _unit_within(printed: str) -> str:
+    """A custom unit is also the figure's name, as in `p99-ns`, `ns/row` or `hits/op`. Empty where it has none."""
+    measured, slash, per = re.sub(r"[-_]per[-_]", "/", printed).partition("/")
+    ending = re.split(r"[-_]", measured)[-1]
+    if base_unit(rate := f"{ending}{slash}{per}")[0].endswith("/s"):
+        return rate
+    # After a name these are more often a minimum, or a rate whose slash was left out.
+    if ending.lower() in ("min", "h") or (ending != measured and measured.endswith(("_s", "_sec"))):
+        return ""
+    return ending if base_unit(ending)[0] in ("s", "B", "%") else ""

@@ -6,23 +6,23 @@ from dataclasses import dataclass, field, replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.general.gbench_rows import AGGREGATE, Context, Row, counter, runs_of
+from perfdb.ingest.formats.general.gbench_context import Context, opens_report
+from perfdb.ingest.formats.general.gbench_rows import Row, counter, runs_of, with_aggregates_marked
 from perfdb.ingest.results import result
 from perfdb.ingest.torn_lines import lines_and_whether_torn
 from perfdb.records import Result, Run
-from perfdb.times import time_or_none
 from perfdb.units import scaled
 
 _NUMBER = r"\d+(?:\.\d+)?(?:e[-+]?\d+)?"
+# A debug build's own mark, or that of a comment or a quotation into which the table was pasted.
+_MARGIN = re.compile(r"^(?:DEBUG:|//+|[#>*])\s+")
 _HEADER = re.compile(r"Benchmark\s+Time(?:\((\w+)\))?\s+CPU(?:\(\w+\))?\s+Iterations(.*)")
-_ROW = re.compile(rf"(?<=\S)\s+({_NUMBER}) (ns|us|ms|s)\s+({_NUMBER}) (ns|us|ms|s)\s+\d+(?=\s|$)")
-_ROW_WITHOUT_UNITS = re.compile(rf"(?<=\S)\s+({_NUMBER})()\s+({_NUMBER})()\s+\d+(?=\s|$)")
+_ROW = re.compile(rf"(?<=\S)\s+({_NUMBER}) (ns|us|ms|s)\s+({_NUMBER}) (ns|us|ms|s)\s+(\d+)(?=\s|$)")
+_ROW_WITHOUT_UNITS = re.compile(rf"(?<=\S)\s+({_NUMBER})()\s+({_NUMBER})()\s+(\d+)(?=\s|$)")
 _CELL = rf"(?P<value>-?{_NUMBER})(?P<prefix>[kKMGTP]i|[kMGTPmunpf]|)"
 _COUNTER = re.compile(rf"{_CELL}(?P<suffix>/s|s|)")
 _NAMED_COUNTER = re.compile(rf"(?P<name>[^=]{{1,100}}?)={_COUNTER.pattern}(?:\s+|$)")
 _OLD_RATE = re.compile(rf"(?<!\S){_CELL}(?P<suffix>B/s| items/s)")
-_CACHE = re.compile(r"L\d (?:Data|Unified) (\d+) ?(KiB|K)")
-_DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d[T -]\d\d:\d\d:\d\d\S*|\d\d/\d\d/\d\d \d\d:\d\d:\d\d")
 _POWERS = {"": 0, "k": 1, "K": 1, "M": 2, "G": 3, "T": 4, "P": 5, "m": -1, "u": -2, "n": -3, "p": -4, "f": -5}
 
 
@@ -35,43 +35,22 @@ class _Table:
     unit: str = ""
     """The earliest releases put it in the header."""
 
-    def read_preamble(self, line: str) -> None:
-        if _DATE.fullmatch(line):
-            self.context.time = time_or_none(line, day_first=False)
-        elif threads := re.match(r"(?:Run on (?:\S+ )?\(|Benchmarking on )(\d{1,5}) X ", line):
-            self.context.threads = int(threads[1])
-        elif cache := _CACHE.match(line):
-            size = float(cache[1]) * (1024 if cache[2] == "KiB" else 1000)
-            self.context.last_cache_bytes = max(size, self.context.last_cache_bytes)
-        elif line.startswith("Running "):
-            self.context.env["executable"] = line.removeprefix("Running ")
-        elif line.startswith("***WARNING***") and "DEBUG" in line:
-            self.context.env["library_build_type"] = "debug"
-
     def read_row(self, number: int, line: str) -> None:
         name, failed, message = line.partition(" ERROR OCCURRED: ")
         if failed:
-            self.rows.append(Row(name.strip(), number, error=message.strip("'")))
+            self.rows.append(Row(name.strip(), number, failure="error: " + message.strip("'")))
         elif times := (_ROW_WITHOUT_UNITS if self.unit else _ROW).search(line):
-            name = line[: times.start()]
-            aggregate = AGGREGATE.fullmatch(name)
             figures = [
                 result("latency", times[1], times[2] or self.unit, label="Time", line=number),
                 result("cpu_time", times[3], times[4] or self.unit, label="CPU", line=number),
                 *_counters(line[times.end() :].strip(), self.columns or [], number),
             ]
-            name, kind = (aggregate[1], aggregate[2]) if aggregate else (name, "")
-            self.rows.append(Row(name, number, kind, figures, shown_time=float(times[1])))
+            self.rows.append(
+                Row(line[: times.start()], number, figures=figures, shown_time=float(times[1]), iterations=times[5])
+            )
 
     def runs(self) -> Iterator[Run]:
-        """A benchmark may itself be called `BM_mean`. True aggregates come several to a name."""
-        kinds: dict[str, set[str]] = {}
-        for row in self.rows:
-            kinds.setdefault(row.name, set()).add(row.aggregate)
-        for row in self.rows:
-            if row.aggregate in ("mean", "median") and len(kinds[row.name]) == 1:
-                row.name, row.aggregate = f"{row.name}_{row.aggregate}", ""
-        return runs_of(self.rows, self.context)
+        return runs_of(with_aggregates_marked(self.rows), self.context)
 
 
 def _recognise(document: Document) -> bool:
@@ -81,8 +60,8 @@ def _recognise(document: Document) -> bool:
 def _parse(document: Document) -> Iterator[Run]:
     table = _Table()
     for number, padded, torn in lines_and_whether_torn(document):
-        line = padded.strip().removeprefix("DEBUG: ")
-        if table.columns is not None and (line.startswith("Run on ") or _opens_report(line)):
+        line = _MARGIN.sub("", padded.strip())
+        if table.columns is not None and opens_report(line):
             yield from table.runs()
             table = _Table()
         if header := _HEADER.match(line):
@@ -92,14 +71,10 @@ def _parse(document: Document) -> Iterator[Run]:
                 table = _Table(replace(table.context, time=None))
             table.unit, table.columns = header[1] or "", _column_names(header[2])
         elif table.columns is None:
-            table.read_preamble(line)
+            table.context.read(line)
         else:
             table.read_row(number, _less_torn_counter(line) if torn else line)
     yield from table.runs()
-
-
-def _opens_report(line: str) -> bool:
-    return bool(_DATE.fullmatch(line) or re.fullmatch(r"Running \S*[/\\]\S+", line))
 
 
 def _less_torn_counter(line: str) -> str:

@@ -1,31 +1,68 @@
 """Google Benchmark's JSON, from `--benchmark_out` or `--benchmark_format=json`."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
+from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
+from perfdb.ingest.failures import CUT_OFF
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.general.gbench_rows import AGGREGATE, Context, Row, counter, runs_of
+from perfdb.ingest.formats.general.gbench_context import Context
+from perfdb.ingest.formats.general.gbench_rows import AGGREGATE, Row, as_shown, figure_of, runs_of
 from perfdb.ingest.formats.general.privacy import notes_in
 from perfdb.ingest.json_fields import object_in, objects_in, text_in
+from perfdb.ingest.json_objects import objects_by_line
 from perfdb.ingest.json_places import JsonPlaces
 from perfdb.ingest.numbers import number_or_none
-from perfdb.ingest.results import result
+from perfdb.ingest.structured import load_json
 from perfdb.records import Run
 from perfdb.times import time_or_none
 
-_TIMES = {"real_time": "latency", "cpu_time": "cpu_time"}
+_AMID_OUTPUT = re.compile(r'(?m)^\{\n  "context": \{$')
+_CONTEXT = re.compile(r'(?ms)^  "context": (\{$.{0,20000}?^  \})')
 _BOOKKEEPING = {"family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads", "iterations"}
 _UNSTEADY = ("date", "mhz_per_cpu", "json_schema_version")
 
 
+def _recognise(document: Document) -> bool:
+    return document.mentions('"context"', '"benchmarks"', '"real_time"') and (
+        document.opening.startswith("{") or bool(_AMID_OUTPUT.search(document.sample))
+    )
+
+
 def _parse(document: Document) -> Iterator[Run]:
-    report, places = object_in(document.json), JsonPlaces(document.text)
-    places.next("benchmarks")
-    items = objects_in(report.get("benchmarks"))
-    rows = [_row(item, places.next("name")) for item in items]
-    kept = [row for row, item in zip(rows, items, strict=True) if row.name and item.get("skipped") is not True]
-    return runs_of(kept, _context(object_in(report.get("context"))))
+    places = JsonPlaces(document.text)
+    for report, is_whole in _reports(document):
+        places.next("benchmarks")
+        items = objects_in(report.get("benchmarks"))
+        rows = [_row(item, places.next("name")) for item in items]
+        if rows and not is_whole and _awaits_repetitions(items[-1]):
+            rows[-1].failure = CUT_OFF
+        kept = [row for row, item in zip(rows, items, strict=True) if row.name and item.get("skipped") is not True]
+        yield from runs_of(kept, _context(object_in(report.get("context"))))
+
+
+def _reports(document: Document) -> list[tuple[dict[str, Any], bool]]:
+    """(report, whether it is whole). A file may hold several amid other output, and a crash leaves one unclosed."""
+    try:
+        return [(object_in(document.json), True)]
+    except ReadError as error:
+        found = [value for _, value in objects_by_line(document)]
+        reports = [(value, True) for value in found if "benchmarks" in value]
+        if rows := [value for value in found if {"name", "real_time"} <= value.keys()]:
+            # Among several reports, nothing says whose the loose rows are.
+            context = _CONTEXT.findall(document.text)
+            fields = load_json(context[0]) if len(context) == 1 else {}
+            reports.append(({"context": fields, "benchmarks": rows}, False))
+        if not reports:
+            raise error from None
+        return reports
+
+
+def _awaits_repetitions(item: dict[str, Any]) -> bool:
+    done = (number_or_none(item.get("repetition_index")) or 0) + 1
+    return item.get("run_type") == "iteration" and done < (number_or_none(item.get("repetitions")) or 0)
 
 
 def _context(fields: dict[str, Any]) -> Context:
@@ -43,25 +80,21 @@ def _row(item: dict[str, Any], line: int) -> Row:
         aggregate = "custom"
     row = Row(text_in(item.get("run_name")) or name.removesuffix(f"_{aggregate}" if aggregate else ""), line, aggregate)
     if item.get("error_occurred") is True:
-        row.error = text_in(item.get("error_message"))
+        row.failure = f"error: {text_in(item.get('error_message'))}"
         return row
-    unit = text_in(item.get("time_unit")) or "ns"
+    unit = text_in(item.get("time_unit"))
     for key, cell in item.items():
         if isinstance(cell, str) or key in _BOOKKEEPING or (value := number_or_none(cell)) is None:
             continue
-        row.figures.append(
-            result(_TIMES[key], value, unit, label=key, line=line) if key in _TIMES else counter(key, value, line)
-        )
+        row.figures.append(figure_of(key, value, unit, line))
         if key == "real_time":
-            row.shown_time = round(value, sum(value < limit for limit in (1, 10, 100)))
+            row.shown_time = as_shown(value)
     return row
 
 
 FORMAT = Format(
     name="gbench-json",
     summary="Google Benchmark JSON: real and CPU time, rates and counters, with repetitions as samples",
-    recognise=lambda document: (
-        document.opening.startswith("{") and document.mentions('"context"', '"benchmarks"', '"real_time"')
-    ),
+    recognise=_recognise,
     parse=_parse,
 )

@@ -1,10 +1,11 @@
-"""Google Benchmark's rows, from JSON or the console, gathered into one run a benchmark."""
+"""Google Benchmark's rows, from JSON, CSV or the console, gathered into one run a benchmark."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from perfdb.ingest.formats.general.gbench_context import Context
 from perfdb.ingest.results import reduce, result
 from perfdb.metrics import measure_of, metric_name, qualified
 from perfdb.records import Better, Origin, Param, Result, Run
@@ -13,6 +14,7 @@ AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv|BigO|RMS)")
 _NAMED_ARGUMENT = re.compile(r"([A-Za-z_]\w*):([^:<>()]+)")
 _HOW_LONG = ("min_time", "min_warmup_time", "iterations", "repeats")
 _TIMERS = ("real_time", "manual_time", "process_time")
+_TIMES = {"real_time": "latency", "cpu_time": "cpu_time"}
 _OWN = ("latency", "cpu_time", "throughput", "bandwidth")
 
 
@@ -23,23 +25,11 @@ class Row:
     line: int
     aggregate: str = ""
     figures: list[Result] = field(default_factory=list)
-    error: str | None = None
+    failure: str | None = None
     shown_time: float | None = None
     """The real time as the console rounds it."""
-
-
-@dataclass(slots=True)
-class Context:
-    time: float | None = None
-    threads: int = 0
-    last_cache_bytes: float = 0
-    env: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def hardware(self) -> str | None:
-        """No model is stated, and the clock rate drifts. These two hold still, and tell most machines apart."""
-        cache = f" {self.last_cache_bytes / 2**20:.0f}MiB cache" if self.last_cache_bytes >= 2**20 else ""
-        return f"{self.threads}-thread CPU{cache}" if self.threads else None
+    iterations: str = ""
+    """For an aggregate, the number of repetitions."""
 
 
 def counter(name: str, value: str | float, line: int, *, suffix: str = "") -> Result:
@@ -57,6 +47,41 @@ def counter(name: str, value: str | float, line: int, *, suffix: str = "") -> Re
     return result(metric, value, unit, label=name, line=line, better=better)
 
 
+def figure_of(field_name: str, value: str | float, time_unit: str, line: int) -> Result:
+    """From a field of the JSON, or a column of the CSV."""
+    if field_name in _TIMES:
+        return result(_TIMES[field_name], value, time_unit or "ns", label=field_name, line=line)
+    return counter(field_name, value, line)
+
+
+def as_shown(time: float) -> float:
+    return round(time, sum(time < limit for limit in (1, 10, 100)))
+
+
+def with_aggregates_marked(rows: Sequence[Row]) -> Iterator[Row]:
+    """For rows that only their names tell apart.
+
+    A benchmark may itself be called `BM_mean`: true aggregates come several to a name, and the user's own follow them.
+    """
+    names, summed_up, repetitions = {row.name for row in rows}, "", ""
+    for row in rows:
+        found = AGGREGATE.fullmatch(row.name)
+        if found and (found[2] not in ("mean", "median") or _has_company(found[1], row.name, names)):
+            summed_up, repetitions = found[1], row.iterations
+            yield replace(row, name=summed_up, aggregate=found[2])
+        elif summed_up and row.name.startswith(f"{summed_up}_") and row.iterations == repetitions:
+            yield replace(row, name=summed_up, aggregate="custom")
+        else:
+            summed_up = ""
+            yield row
+
+
+def _has_company(benchmark: str, name: str, names: set[str]) -> bool:
+    return any(
+        other != name and other in names for other in (benchmark + end for end in ("", "_mean", "_median", "_stddev"))
+    )
+
+
 def runs_of(rows: Iterable[Row], context: Context) -> Iterator[Run]:
     groups: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
@@ -64,7 +89,7 @@ def runs_of(rows: Iterable[Row], context: Context) -> Iterator[Run]:
             groups[row.name].append(row)
     for name, group in groups.items():
         repetitions = [row for row in group if not row.aggregate]
-        failed = next((row for row in group if row.error is not None), None)
+        failed = next((row for row in group if row.failure), None)
         benchmark, params = _name_and_params(name)
         yield Run(
             _of_repetitions(repetitions) if repetitions else _of_aggregates(group),
@@ -74,7 +99,7 @@ def runs_of(rows: Iterable[Row], context: Context) -> Iterator[Run]:
             origins={"hardware": Origin.INFERRED} if context.hardware else {},
             time=context.time,
             env=context.env,
-            failure=f"error: {failed.error}" if failed else None,
+            failure=failed.failure if failed else None,
             line=group[0].line,
             failure_line=failed.line if failed else None,
             # --benchmark_out writes the same run as the console shows.
