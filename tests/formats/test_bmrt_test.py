@@ -165,3 +165,8 @@ def test_a_crash_is_the_reason_for_a_run_that_never_ended():
 
 def test_a_program_that_only_loads_a_model_is_not_claimed():
     assert parse_text("[BMRT][load_bmodel:77] INFO:Loading bmodel from [a.bmodel]\nready\n").format != "bmrt-test"
+
+
+def test_an_excerpt_that_names_no_network_is_named_for_its_model_file():
+    command = "bmrt_test --bmodel models/BM1688/wren_v2_int8_4b.bmodel\n"
+    assert parse_text(command + "[BMRT][bmrt_test:9] INFO:calculate  time(s): 0.002500\n").run.benchmark == "wren_v2"

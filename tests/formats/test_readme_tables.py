@@ -251,6 +251,8 @@ def test_a_demo_program_that_runs_two_models_is_named_for_both():
         ("AP@IoU=0.5:0.95", "0.412", ("map", 0.412, "", "higher")),
         ("AP@IoU=0.5", "0.612", ("map[iou_50]", 0.612, "", "higher")),
         ("ACC(%)", "71.25", ("accuracy", 71.25, "%", "higher")),
+        ("aAcc", "91.5", ("aacc", 91.5, "", "higher")),
+        ("total(s)", "1.5", ("total_time[per_sample]", 1.5, "s", "lower")),
         ("MOTA", "0.61", ("mota", 0.61, "", "higher")),
         ("WER", "3.5%", ("wer", 3.5, "%", "lower")),
         ("bpp", "0.04", ("bpp", 0.04, "", None)),

@@ -9,7 +9,7 @@ from perfdb.ingest.failures import CUT_OFF, OUT_OF_MEMORY, CrashWatch
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.sophgo.builds import BACKEND, chip_named, shape_params, throughput
 from perfdb.ingest.formats.sophgo.launches import Launches
-from perfdb.ingest.formats.sophgo.model_files import log_name_params, model_file_params
+from perfdb.ingest.formats.sophgo.model_files import log_name_params, model_file_params, model_name
 from perfdb.ingest.formats.sophgo.work_logs import in_its_folder, is_work_log
 from perfdb.ingest.torn_lines import lines_and_whether_torn
 from perfdb.records import Origin, Param, Run
@@ -124,10 +124,11 @@ class _Process:
         chip = self.chip or chip_named(model_file)
         if chip and not self.chip:
             origins["hardware"] = Origin.INFERRED
+        is_named = model_file.endswith(".bmodel") and not model_file.endswith("compilation.bmodel")
         env = {"model_file": model_file, "shape": ":".join(self.shapes.get(stage, ())), **self.env}
         return Run(
             results=results,
-            benchmark=stage[0],
+            benchmark=stage[0] or (model_name(model_file) if is_named else ""),
             backend=BACKEND,
             params=params,
             hardware=chip,

@@ -22,7 +22,10 @@ _FIGURE = re.compile(rf"({NUMBER}) ?([mu]?s|%|tokens?/s)? ?(?:[(（](\d{{1,4}}) 
 _OVERLAP = re.compile(r"m?ap ?@? ?(?:iou ?= ?)?(0?\.\d\d?|[57][05])( ?[:-] ?(?:0?\.)?95)?")
 _CHINESE = {"准确率": "accuracy", "精度": "accuracy", "召回率": "recall"}
 _SCORES: dict[Better, re.Pattern[str]] = {
-    "higher": re.compile(r"(?:^|_)(?:m?ap|acc|top_?[15]|mota|psnr|ssim|[fm]_?score|hmean|precision|m?iou|dice)(?:_|$)"),
+    "higher": re.compile(
+        r"(?:^|_)(?:m?a[pr]|[am]?acc[a-z]*|top_?[15]|mota"
+        r"|psnr|ssim|[fm]_?score|hmean|precision|m?iou|dice)(?:_|$)"
+    ),
     "lower": re.compile(r"(?:^|_)(?:eer|epe|lpips)(?:_|$)"),
 }
 
@@ -70,12 +73,14 @@ def column_of(label: str, cells: Sequence[str]) -> Column | None:
         return Column(label, "tokens", "throughput", "tokens/s")
     if stage := _STAGE.search(name):
         return Column(label, "stage", metrics.metric_name(stage[0]), time_unit)
+    if time_unit:
+        return Column(label, "stage", f"{metrics.metric_name(name)}_time", time_unit)
     # Settings are whole numbers, or thresholds.
     has_fractions = any(_FIGURE.fullmatch(cell) and ("." in cell or "%" in cell) for cell in cells)
     if not has_fractions or re.search("thresh|阈值|version|版本", label.lower()):
         return None
     # A bracket holds a unit or a subset, as in `ACC(%)` and `AP(hard)`.
-    is_unit = unit in ("%", "dB") or bool(time_unit)
+    is_unit = unit in ("%", "dB")
     metric = "throughput" if name.lower() == "fps" else _score_name(name.lower() if is_unit else label.lower())
     return Column(label, "score", metric, "samples/s" if metric == "throughput" else unit if is_unit else "")
 

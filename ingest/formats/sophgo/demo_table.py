@@ -9,14 +9,11 @@ from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.sophgo import bmrt_test
 from perfdb.ingest.formats.sophgo.builds import BACKEND, PRECISION, build_params, chip_named
 from perfdb.ingest.formats.sophgo.demo_columns import CALCULATE, Column, column_of
-from perfdb.ingest.formats.sophgo.model_files import model_file_params
+from perfdb.ingest.formats.sophgo.model_files import model_file_params, model_name
 from perfdb.ingest.outline import PlacedTable, header_lines, placed_tables
 from perfdb.records import Origin, Param, Run
 
 _MODEL_FILE = re.compile(r"(?<![\w./+-])[\w./+-]+\.bmodel")
-_BUILD_WORDS = re.compile(
-    rf"[_-](?:{PRECISION}|(?:bm)?168[48]x?|cv186(?:x|ah)|\dcores?|core\d|asym)(?![a-z0-9])", re.IGNORECASE
-)
 _BOXES = {"SE5": "BM1684", "SE7": "BM1684X", "SE9-16": "BM1688", "SE9-8": "CV186X"}
 _CARDS = {"SC5": "BM1684", "SC7": "BM1684X", "SRM1": "BM1684X"}
 _STATED_UNITS = {"ms": r"毫秒|millisecond|单位\S{0,3}ms|\(ms\)", "s": r"单位[均为是]{1,2}秒|in seconds|\(s\)"}
@@ -118,7 +115,7 @@ def _build(line: int, names: Names, further: str) -> Run | None:
         params["host"] = "pcie"
     return Run(
         # A program may run several models in a row, which is other work than the first of them alone.
-        benchmark="+".join(dict.fromkeys(map(_model_name, files))),
+        benchmark="+".join(dict.fromkeys(map(model_name, files))),
         backend=BACKEND,
         params=params,
         # The platform ran it; a CV186X also runs files that were built for the BM1688.
@@ -133,11 +130,6 @@ def _model_params(files: Sequence[str]) -> dict[str, Param]:
     each = [model_file_params(file) for file in files] or [{}]
     precisions = [str(params["precision"]) for params in each if "precision" in params]
     return each[0] | ({"precision": "+".join(precisions)} if len(set(precisions)) > 1 else {})
-
-
-def _model_name(file: str) -> str:
-    stem, batch_size = file.rpartition("/")[2].removesuffix(".bmodel"), model_file_params(file).get("batch_size")
-    return _BUILD_WORDS.sub("", re.sub(rf"(.*)[_-]{batch_size}b(?=_|$)", r"\1", stem))
 
 
 def _chip_of(platform: str) -> str | None:
@@ -157,7 +149,7 @@ def _recognise(document: Document) -> bool:
 
 FORMAT = Format(
     name="sophon-demo-table",
-    summary="Sophgo sophon-demo's READMEs: tables of calculate time and of each program's stages",
+    summary="Sophgo sophon-demo's READMEs: tables of calculate time, and of each program's speed and scores",
     recognise=_recognise,
     parse=_parse,
     priority=Priority.WRAPPER,

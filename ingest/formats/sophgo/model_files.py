@@ -8,6 +8,9 @@ from perfdb.records import Param
 _BATCH = re.compile(r"(?<![a-z0-9])(\d{1,4})b(?=\.(?:\w+\.)?compilation|(?:_\dcore)?(?:\.bmodel)?$)", re.IGNORECASE)
 _BATCH_AFTER_PRECISION = re.compile(rf"_{PRECISION}_(\d{{1,4}})b_", re.IGNORECASE)
 _DEFAULT_FOLDER = re.compile(r"\d+b(\.fp)?\.compilation")
+_BUILD_WORDS = re.compile(
+    rf"[_-](?:{PRECISION}|(?:bm)?168[48]x?|cv186(?:x|ah)|\dcores?|core\d|asym)(?![a-z0-9])", re.IGNORECASE
+)
 _LOG_NAME = re.compile(r"(?:compare-)?run\.(?:(\d)_)?(.+)\.log")
 
 
@@ -21,6 +24,12 @@ def model_file_params(path: str) -> dict[str, Param]:
     if "precision" in params and (batch := _BATCH.search(name) or _BATCH_AFTER_PRECISION.search(name)):
         params["batch_size"] = int(batch[1])
     return params
+
+
+def model_name(file: str) -> str:
+    """The file's stem, less its chip, precision, batch size and cores."""
+    stem, batch_size = file.rpartition("/")[2].removesuffix(".bmodel"), model_file_params(file).get("batch_size")
+    return _BUILD_WORDS.sub("", re.sub(rf"(.*)[_-]{batch_size}b(?=_|$)", r"\1", stem))
 
 
 def log_name_params(name: str) -> dict[str, Param]:
