@@ -12,7 +12,7 @@ from perfdb.queries.changes.keeping import surveys
 from perfdb.queries.changes.movements import Landmarks, movements
 from perfdb.queries.changes.ranking import split_filter
 from perfdb.queries.naming import named_exactly
-from perfdb.queries.points import Failures, Point, by_series, file_times, points_of
+from perfdb.queries.points import Failures, Occasions, Point, by_series, points_of
 from perfdb.queries.selection import Selection
 from perfdb.queries.timeline import Timeline, timeline
 from perfdb.records import Series
@@ -69,7 +69,7 @@ def history(project: Project, where: str | Collection[Series], ref: str | None =
             chosen = named_exactly(selection)
         else:
             chosen = {id: series for id, series in selection.series.items() if series in where}
-        line, file_time = timeline(project, reader, ref), file_times(reader)
+        line, occasions = timeline(project, reader, ref), Occasions(reader)
         workloads = project.remembered(reader, "workloads", reader.workloads)
         failures = Failures(selection.kept(reader.failed_runs()), workloads)
         # `since:7d` shortens what is shown, not what the marks are judged on.
@@ -78,7 +78,7 @@ def history(project: Project, where: str | Collection[Series], ref: str | None =
         histories, landmarks, breaks = [], Landmarks(project, line), Breaks(project, reader)
         acceptances = Acceptances(project, reader, line)
         for id, found in by_series(selection.kept(reader.observations_of(chosen.keys()))).items():
-            points = points_of([*found, *failures.of(chosen[id])], line, file_time)
+            points = points_of([*found, *failures.of(chosen[id])], line, occasions)
             moved = movements(chosen[id], surveyed[id], len(selection.all_series), landmarks)
             changes = acceptances.on_changes(breaks.on_changes(moved))
             notes = [*breaks.of(chosen[id]), *_notes(found, line, surveyed[id].is_ordered)]

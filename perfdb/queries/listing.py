@@ -1,13 +1,13 @@
 """Every series, with its latest value."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from perfdb.analysis.order import when
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, series_order, series_record
-from perfdb.queries.points import Failures, OfRun, Point, by_series, file_times, median, point_of, points_of
+from perfdb.queries.points import Failures, Occasions, OfRun, Point, by_series, median, point_of, points_of
 from perfdb.queries.selection import Selection
 from perfdb.queries.timeline import Timeline, timeline
 from perfdb.records import Series
@@ -45,16 +45,16 @@ class Listing(Answer):
 def listing(project: Project, where: str = "", ref: str | None = None) -> Listing:
     with project.store.reading() as reader:
         selection = Selection(project, reader, where)
-        line, file_time = timeline(project, reader, ref), file_times(reader)
+        line, occasions = timeline(project, reader, ref), Occasions(reader)
         workloads = project.remembered(reader, "workloads", reader.workloads)
         failures = Failures(selection.kept(reader.failed_runs()), workloads)
         plain = _plain_rows(reader, selection, line, failures) if selection.keeps_every_run else {}
         rows = list(plain.values()) + [
-            _row(selection.series[id], [*found, *failures.of(selection.series[id])], line, file_time)
+            _row(selection.series[id], [*found, *failures.of(selection.series[id])], line, occasions)
             for id, found in _recent(reader, selection, selection.series.keys() - plain.keys(), line).items()
         ]
         if not selection.names_a_metric():
-            rows += _never_measured(selection, failures, line, file_time)
+            rows += _never_measured(selection, failures, line, occasions)
         rows = [row for row in rows if selection.keeps_row(_states(row), row.latest.value, row.series.unit)]
         rows.sort(key=lambda row: series_order(row.series))
         return Listing(rows, max(len(rows), len(selection.all_series)), [] if rows else [selection.why_empty()])
@@ -67,12 +67,12 @@ def _plain_rows(reader: Reader, selection: Selection, line: Timeline, failures: 
     earlier: dict[int, dict[int, list[float]]] = {id: {} for id in selection.series}
     for id, commit_id, value in reader.values_at(newest[:-1], selection.series_ids):
         earlier[id].setdefault(commit_id, []).append(math.nan if value is None else value)
-    rows, commit, file_time = {}, line.commits[newest[-1]].commit, file_times(reader)
+    rows, commit, occasions = {}, line.commits[newest[-1]].commit, Occasions(reader)
     for id, found in by_series(reader.observations_at([newest[-1], None], selection.series_ids)).items():
         series, values = selection.series[id], earlier[id]
         is_plain = all(one.commit_id and one.counts and one.dirty is None for one in found)
         if is_plain and len(values) + 1 >= len(newest) // 2 and not failures.of(series):
-            latest = point_of(found, commit, file_time)
+            latest = point_of(found, commit, occasions)
             rows[id] = ListRow(series, latest, [*(median(values[at]) for at in newest if at in values), latest.value])
     return rows
 
@@ -90,18 +90,16 @@ def _recent(reader: Reader, selection: Selection, ids: Collection[int], line: Ti
     return found
 
 
-def _row(series: Series, runs: Sequence[OfRun], line: Timeline, file_time: Callable[[int], float | None]) -> ListRow:
-    if points := points_of(runs, line, file_time):
+def _row(series: Series, runs: Sequence[OfRun], line: Timeline, occasions: Occasions) -> ListRow:
+    if points := points_of(runs, line, occasions):
         return ListRow(series, points[-1], [point.value for point in points[-TREND_POINTS:]])
     run = max(runs, key=lambda run: (when(line.commits[run.commit_id]) if run.commit_id else 0) or run.time or 0)
     alike = [other for other in runs if (other.commit_id, other.dirty) == (run.commit_id, run.dirty)]
-    point = point_of(alike, line.commits[run.commit_id].commit if run.commit_id else None, file_time)
+    point = point_of(alike, line.commits[run.commit_id].commit if run.commit_id else None, occasions)
     return ListRow(series, point, [], "excluded" if run.excluded else "dirty" if run.dirty else "other branch")
 
 
-def _never_measured(
-    selection: Selection, failures: Failures, line: Timeline, file_time: Callable[[int], float | None]
-) -> list[ListRow]:
+def _never_measured(selection: Selection, failures: Failures, line: Timeline, occasions: Occasions) -> list[ListRow]:
     """Workloads whose every run failed before it gave a result."""
     failed: dict[Series, list[OfRun]] = {}
     if pairs := failures.all():
@@ -109,7 +107,7 @@ def _never_measured(
         for workload, header in pairs:
             if header.run_number not in claimed and selection.keeps_series(workload):
                 failed.setdefault(Series(*workload, "", ""), []).append(header)
-    return [_row(series, runs, line, file_time) for series, runs in failed.items()]
+    return [_row(series, runs, line, occasions) for series, runs in failed.items()]
 
 
 def _states(row: ListRow) -> list[str]:

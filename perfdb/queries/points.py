@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -16,7 +16,7 @@ OfRun = Observation | RunHeader
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    """A series at one commit; or one run, where the run has no commit."""
+    """A series at one commit; or, where runs have no commit, one run or the repeats of one `perfdb run`."""
 
     commit: Commit | None
     time: float | None
@@ -90,11 +90,25 @@ class Failures:
         return [pair for pairs in self._by_benchmark.values() for pair in pairs]
 
 
-def file_times(reader: Reader) -> Callable[[int], float | None]:
-    return cache(lambda source_id: reader.sources([source_id])[source_id].source.modified)
+class Occasions:
+    """When and with which others a run was made, where no commit says so. Valid within one snapshot."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._invocations: dict[int, str | None] = {}
+        self.file_time = cache(lambda source_id: reader.sources([source_id])[source_id].source.modified)
+
+    def grouped(self, runs: Collection[OfRun]) -> Iterable[list[OfRun]]:
+        """The repeats of one `perfdb run` together, and any other run alone."""
+        if unknown := {run.context_id for run in runs} - self._invocations.keys():
+            self._invocations |= {id: one.env.get("invocation") for id, one in self._reader.contexts(unknown).items()}
+        groups = defaultdict(list)
+        for run in runs:
+            groups[self._invocations[run.context_id] or run.run_number].append(run)
+        return groups.values()
 
 
-def points_of(runs: Iterable[OfRun], timeline: Timeline, file_time: Callable[[int], float | None]) -> list[Point]:
+def points_of(runs: Iterable[OfRun], timeline: Timeline, occasions: Occasions) -> list[Point]:
     """Oldest first. Dirty and excluded runs, and commits that are not on the line, are left out."""
     at_commit: dict[int, dict[int, OfRun]] = defaultdict(dict)
     loose: dict[int, OfRun] = {}
@@ -105,10 +119,11 @@ def points_of(runs: Iterable[OfRun], timeline: Timeline, file_time: Callable[[in
             elif run.commit_id in timeline.position:
                 at_commit[run.commit_id].setdefault(run.run_number, run)
     ids = sorted(at_commit, key=timeline.position.__getitem__)
-    points = [point_of(list(at_commit[id].values()), timeline.commits[id].commit, file_time) for id in ids]
+    points = [point_of(list(at_commit[id].values()), timeline.commits[id].commit, occasions) for id in ids]
     if not loose:
         return points
-    singles = sorted((point_of([run], None, file_time) for run in loose.values()), key=lambda point: point.time or 0)
+    singles = [point_of(repeats, None, occasions) for repeats in occasions.grouped(loose.values())]
+    singles.sort(key=lambda point: point.time or 0)
     merged = []
     for point in reversed(points):
         while singles and (singles[-1].time or 0) > (point.time or 0):
@@ -117,7 +132,7 @@ def points_of(runs: Iterable[OfRun], timeline: Timeline, file_time: Callable[[in
     return [*singles, *reversed(merged)]
 
 
-def point_of(runs: Sequence[OfRun], commit: Commit | None, file_time: Callable[[int], float | None]) -> Point:
+def point_of(runs: Sequence[OfRun], commit: Commit | None, occasions: Occasions) -> Point:
     first = runs[0]
     if len(runs) == 1 and isinstance(first, Observation) and first.failure is None and first.time is not None:
         return Point(commit, first.time, [first.value], [run_id(first.run_number)], None)  # A long history's usual one.
@@ -126,7 +141,7 @@ def point_of(runs: Sequence[OfRun], commit: Commit | None, file_time: Callable[[
     time = max((run.time for run in runs if run.time is not None), default=commit.time if commit else None)
     return Point(
         commit,
-        file_time(first.source_id) if time is None else time,
+        occasions.file_time(first.source_id) if time is None else time,
         [run.value for run in good],
         [run_id(run.run_number) for run in (*good, *failed)],
         failed[0].failure if failed else None,

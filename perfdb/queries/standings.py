@@ -10,7 +10,7 @@ from perfdb.git import short_name
 from perfdb.project import Project
 from perfdb.queries.answer import series_order
 from perfdb.queries.naming import named_exactly
-from perfdb.queries.points import Failures, OfRun, Point, by_series, file_times, point_of, points_of
+from perfdb.queries.points import Failures, Occasions, OfRun, Point, by_series, point_of, points_of
 from perfdb.queries.selection import KEYS, Selection
 from perfdb.queries.timeline import find_commit, timeline, unknown_commit
 from perfdb.records import Commit, Series
@@ -54,7 +54,7 @@ class Standings:
     """
 
     def __init__(self, project: Project, reader: Reader, where: str, commit: str | None, ref: str | None) -> None:
-        self._reader, self._line, self._file_time = reader, timeline(project, reader, ref), file_times(reader)
+        self._reader, self._line, self._occasions = reader, timeline(project, reader, ref), Occasions(reader)
         stored = project.series(reader).values()
         metrics = {series.metric for series in stored} - {*KEYS, *(key for one in stored for key in one.params)}
         terms = parse_filter(where)
@@ -128,6 +128,6 @@ class Standings:
 
     def _latest(self, runs: Sequence[OfRun]) -> Point | None:
         if self._at is None:
-            return next(reversed(points_of(runs, self._line, self._file_time)), None)
+            return next(reversed(points_of(runs, self._line, self._occasions)), None)
         clean = [run for run in runs if run.commit_id == self._at.id and run.dirty is None and run.excluded is None]
-        return point_of(clean, self._at.commit, self._file_time) if clean else None
+        return point_of(clean, self._at.commit, self._occasions) if clean else None

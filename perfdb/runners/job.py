@@ -34,6 +34,8 @@ class Job:
     """It is one of the runs that settle a suspect."""
     setup: bool = False
     """It builds a tree, and gives no result unless it fails."""
+    invocation: str = ""
+    """Shared by the jobs of one call."""
 
     def save(self, file: Path) -> list[str]:
         """Write it down, for its owner's eyes only, and return the command that runs it."""

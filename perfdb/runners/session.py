@@ -61,6 +61,7 @@ class Session:
         self._digests: dict[str, str] = {}
         self._waiting: list[Turn] = []
         self._done, self._later = 0, 0
+        self._invocation = os.urandom(6).hex()
 
     def __enter__(self) -> Self:
         return self
@@ -141,8 +142,8 @@ class Session:
         id, log = new_log(self._logbook.folder)
         subfolder = os.path.relpath(Path(launch.folder).resolve(), self.root)
         placed = self._places.relocated(launch, revision) if revision else launch
-        digest = self.digest(launch)
-        return Job(id, placed, digest, launch.arguments, subfolder, str(log), revision, self.outputs, rerun)
+        job = Job(id, placed, self.digest(launch), launch.arguments, subfolder, str(log), revision, self.outputs, rerun)
+        return replace(job, invocation=self._invocation)
 
     def digest(self, launch: Launch) -> str:
         """Equal where a commit's runs may stand for each other: the launch, the machine, and what no commit holds."""

@@ -118,6 +118,7 @@ def _asked(job: Job, environment: Mapping[str, str], revision: Revision | None) 
         "env.command": shlex.join(["perfdb", *without_secrets(job.arguments, environment)]),
         "env.folder": job.subfolder,
         "env.launch": job.digest,
+        "env.invocation": None if revision else job.invocation,  # With no commit, only this tells repeats from history.
         "env.rerun": "true" * job.rerun,
     }
 

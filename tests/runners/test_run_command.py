@@ -34,6 +34,15 @@ def test_a_command_is_stored_with_its_commit_and_what_repeats_it(cli, git, monke
     assert git("status", "--porcelain") == ""
 
 
+def test_with_no_commit_the_repeats_of_one_call_are_one_point_and_no_history(db):
+    counted = "echo >> calls; echo throughput: $(wc -l < calls)00 samples/sec"
+    shell(db, counted, runs=3)
+    assert not db.changes().rows
+    shell(db, counted, runs=3)
+    assert [(one["value"], one["runs"]) for one in db.history("throughput").records()] == [(200, 3), (500, 3)]
+    assert [(one["value"], one["runs"]) for one in db.list("throughput").records()] == [(500, 3)]
+
+
 def test_its_log_adds_nothing_twice_and_is_the_same_run_elsewhere(db, folder):
     (run,) = shell(db, "echo throughput: 7 samples/sec").outcomes[0].runs
     shutil.copytree(folder / ".perfdb/logs", folder / "copy")

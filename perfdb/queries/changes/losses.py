@@ -8,7 +8,7 @@ from perfdb.queries.change_list import Change, Kind
 from perfdb.queries.changes.keeping import tests_runs
 from perfdb.queries.changes.movements import Landmarks
 from perfdb.queries.changes.survey import TREND_POINTS, Spot, Survey
-from perfdb.queries.points import Failures, file_times
+from perfdb.queries.points import Failures, Occasions
 from perfdb.queries.selection import Selection
 from perfdb.records import Series
 from perfdb.store import history_reads
@@ -30,7 +30,7 @@ class Losses:
             for run in selection.kept(reader.failed_runs())
             if run.dirty is None and (run.commit_id is None or run.commit_id in self._line.position)
         ]
-        self._failures, self._file_time = Failures(failed, self._workloads), file_times(reader)
+        self._failures, self._occasions = Failures(failed, self._workloads), Occasions(reader)
         self._is_thinned = tests_runs(selection)
         self._hardware_at: Callable[[int], set[str | None]] = cache(self._read_hardware_at)
 
@@ -95,7 +95,7 @@ class Losses:
         )
 
     def _spot(self, run: RunHeader) -> Spot:
-        time = self._file_time(run.source_id) if run.time is None and not run.commit_id else run.time
+        time = self._occasions.file_time(run.source_id) if run.time is None and not run.commit_id else run.time
         return Spot(run.commit_id, run_id(run.run_number), time)
 
     def _is_after(self, one: Spot, other: Spot) -> bool:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from perfdb.analysis.detection import POINT, Detected, Points, detect
 from perfdb.analysis.moves import Move
 from perfdb.queries.changes.survey import TREND_POINTS, Sighting, Spot, Survey
-from perfdb.queries.points import by_series, file_times, points_of
+from perfdb.queries.points import Occasions, by_series, points_of
 from perfdb.queries.selection import Selection
 from perfdb.queries.timeline import Timeline
 from perfdb.store import history_reads
@@ -42,7 +42,7 @@ class Surveyor:
         self._reader, self._line, self._is_ordered, self._selection = reader, line, is_ordered, selection
         self._places = np.full(max(line.commits, default=0) + 1, -1)
         self._places[list(line.line)] = np.arange(len(line.line))
-        self._file_time = file_times(reader)
+        self._occasions = Occasions(reader)
 
     def afresh(self, series_ids: Collection[int]) -> dict[int, Worked]:
         found = dict.fromkeys(series_ids, Worked(Survey(), b""))
@@ -82,7 +82,7 @@ class Surveyor:
         found: list[Observation] = by_series(self._reader.observations_of([id]))[id]
         found = [one for one in (self._selection.kept(found) if self._selection else found) if one.counts]
         runs = {run_id(one.run_number): one for one in found}
-        points = points_of(found, self._line, self._file_time)
+        points = points_of(found, self._line, self._occasions)
         spots, rows = [], []
         for place, point in enumerate(points):
             commit_id = runs[point.run_ids[0]].commit_id

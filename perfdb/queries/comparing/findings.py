@@ -19,9 +19,9 @@ _ALIKE = 1.3
 """Two metrics of one run are one finding if their log changes are within this factor of each other."""
 _LEAST_CROWD = 8
 _OF_ONE_RUN = re.compile(
-    r"device_as_printed|rerun|launch|golden_check|load_average|(?:.*[_.])?(?:command|cmd|argv|seed|pid|port|uuid|date|"
-    r"timestamp|(?:job|run|task)_?(?:id|name)|(?:log|out|output|work|results?|save|tmp)_?(?:dir|file|path)|log|"
-    r"(?:start|end)_time)",
+    r"device_as_printed|rerun|launch|invocation|golden_check|load_average|(?:.*[_.])?(?:command|cmd|argv|seed|pid|"
+    r"port|uuid|date|timestamp|(?:job|run|task)_?(?:id|name)|log|"
+    r"(?:log|out|output|work|results?|save|tmp)_?(?:dir|file|path)|(?:start|end)_time)",
     re.IGNORECASE,
 )
 _OF_ONE_BACKEND = re.compile(r"inter_op_threads|(?:framework|backend|engine|runtime)(?:_?(?:name|version))?", re.I)
