@@ -32,7 +32,7 @@ def model_name(path: str) -> str:
     """The name in a model's path or hub id: `resnet50` for `zoo/resnet50/1/model.onnx`; empty if it has none."""
     parts = re.split(r"[/\\]", _MODEL_ENDING.sub("", path.strip().strip("\"'")))
     name = next((part for part in reversed(parts) if not _UNTELLING.fullmatch(part)), "")
-    return "" if "$" in name or "<" in name else name.rpartition("--")[2] if name.startswith("models--") else name
+    return "" if re.search("[$<{]", name) else name.rpartition("--")[2] if name.startswith("models--") else name
 
 
 class CommandWatch:

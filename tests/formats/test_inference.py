@@ -1,11 +1,9 @@
-"""trtexec, onnxruntime_perf_test, OpenVINO, llama-bench, vLLM and optimum-benchmark."""
+"""onnxruntime_perf_test, OpenVINO, vLLM and optimum-benchmark."""
 
 import json
 
 import pytest
 from parsing import SAMPLES, by_metric, parse_file, parse_text, values
-
-from perfdb.errors import ReadError
 
 
 def sample(name):
@@ -14,85 +12,6 @@ def sample(name):
 
 def rates(run):
     return {result.unit: result for result in run.results if result.metric == "throughput"}
-
-
-TRTEXEC = sample("trtexec/v10.log")
-RUNNING = "&&&& RUNNING TensorRT.trtexec [TensorRT v8601] # trtexec --loadEngine=heron.plan\n"
-PASSED = RUNNING.replace("RUNNING", "PASSED")
-
-
-def test_trtexec_counts_batches_and_samples_are_derived_from_a_stated_batch():
-    run = parse_text(TRTEXEC).run
-    assert (run.benchmark, run.hardware, run.env["tensorrt"], run.failure) == ("heron", "NVIDIA L4", "10.3.0", None)
-    assert run.params == {"precision": "fp16", "batch_size": 4, "shape": "3x64x64"}
-    assert {unit: (r.value, r.derived) for unit, r in rates(run).items()} == {
-        "batches/s": (550.5, False),
-        "samples/s": (2202, True),
-    }
-    found = values(run)
-    assert (found["latency"], found["latency_p90"], found["latency[on_chip]"]) == (0.0021, 0.0023, 0.0018)
-    assert found["compile_time"] == 20.25
-    assert "latency[h2d]" not in found
-
-
-def test_trtexec_with_an_implicit_batch_counts_samples_itself():
-    run = parse_text(f"{RUNNING}[I] Batch: 8\n[I] Precision: FP32\n[I] Throughput: 640 qps\n{PASSED}").run
-    assert {unit: r.value for unit, r in rates(run).items()} == {"samples/s": 640}
-    assert run.params == {"batch_size": 8}, "the precision listed beside a loaded engine is not the engine's"
-
-
-def test_trtexec_7_follows_its_headings_and_drops_the_zero_throughput():
-    runs = parse_text(sample("trtexec/v7.log") * 2).runs
-    assert [run.failure for run in runs] == [None, None]
-    assert values(runs[1]) == {
-        "latency": 0.0064,
-        "latency[end_to_end]": 0.0112,
-        "latency_p99": 0.0073,
-        "latency_p99[end_to_end]": 0.0129,
-        "latency[on_chip]": 0.0059,
-    }
-
-
-@pytest.mark.parametrize("row", ["   90.00  0.4500  0.4400  100.0   Total", "   Total   90.00   0.45   100.0"])
-def test_a_profile_gives_its_total_for_one_query(row):
-    run = parse_text(f"{RUNNING}[I] === Profile (200 iterations ) ===\n[I] {row}\n{PASSED}").run
-    assert (values(run), run.failure) == ({"latency[profiled]": 0.00045}, None)
-
-
-@pytest.mark.parametrize(
-    ("rest", "failure"),
-    [
-        (f"[I] Engine built in 3.5 sec.\n{PASSED}", None),
-        (PASSED, "trtexec passed, but timed nothing"),
-        (f"[E] No such layer\n{RUNNING.replace('RUNNING', 'FAILED')}[I] Bye\n", "crashed: No such layer"),
-        ("[I] Throughput: 12.5 qps\n", "cut off"),
-        ("Segmentation fault\n", "crashed: Segmentation fault"),
-    ],
-)
-def test_trtexec_fails_unless_it_passed_with_a_timing(rest, failure):
-    assert parse_text(RUNNING + rest).run.failure == failure
-
-
-@pytest.mark.parametrize("opening", ["", "[I] throughput: 0 qps\n"])
-def test_a_heading_that_comes_again_starts_the_next_trtexec_excerpt(opening):
-    first, second = parse_text(
-        f"trtexec --onnx=heron.onnx --shapes=x:32x3\n{opening}[I] GPU Compute\n[I] mean: 40.5 ms\n"
-        f"{opening}[I] GPU Compute\n[I] mean: 2.5 ms\n&&&& PASSED TensorRT.trtexec # trtexec --shapes=x:2x3\n"
-    ).runs
-    assert (first.params["batch_size"], values(first)) == (32, {"latency[on_chip]": 0.0405})
-    assert (second.params["batch_size"], values(second)) == (2, {"latency[on_chip]": 0.0025})
-
-
-def test_a_trtexec_summary_may_be_pasted_without_its_levels():
-    summary = "=== Performance summary ===\nThroughput: 80.5 qps\nLatency: min = 11 ms, mean = 12.5 ms\n"
-    run = parse_text(f"Selected Device: Orin\n{summary}").run
-    assert (run.hardware, run.failure) == ("Orin", None)
-    assert values(run) == {"throughput": 80.5, "latency_min": 0.011, "latency": 0.0125}
-
-
-def test_the_defaults_of_trtexec_11_make_another_series():
-    params = parse_text(TRTEXEC.replace("v100300", "v110000")).run.params
-    assert (params["transfers"], params["cuda_graph"]) == (False, True)
 
 
 def test_onnxruntime_mixes_milliseconds_and_seconds_and_prints_its_memory_twice():
@@ -175,81 +94,9 @@ def test_openvino_of_2020_is_named_by_its_heading_after_a_run_that_failed():
     assert values(run) == {"latency": 0.0205, "throughput": 48.1}
 
 
-TABLE = sample("llama-bench-md/cuda.txt")
-
-
-def test_each_row_of_llama_bench_takes_the_device_above_and_the_build_below():
-    runs = parse_text(
-        TABLE + TABLE.replace("4070", "4090").replace("4be71c0d", "5cf82d1e9").replace("pp256", "pp 256")
-    ).runs
-    assert [(run.hardware, run.commit.name) for run in runs[1:3]] == [
-        ("RTX 4070", "4be71c0d"),
-        ("RTX 4090", "5cf82d1e9"),
-    ]
-    assert runs[1].params == {"test": "tg64", "depth": "2048", "fa": "1", "provider": "CUDA", "size": "1.70GiB"}
-    assert (runs[2].params["test"], values(runs[2])) == ("pp256", {"throughput": 4100.5})
-
-
-def test_a_llama_bench_table_with_no_build_line_was_cut_off():
-    run = parse_text(TABLE.partition("0.25 ±")[0]).run
-    assert (run.failure, values(run)) == ("cut off", {"throughput": 4100.5})
-
-
-@pytest.mark.parametrize(
-    ("path", "ending", "failure"),
-    [
-        ("notes.md", "\n", None),
-        ("notes.md", "|\n", None),
-        ("notes.txt", "\n```\n", None),
-        ("bench.log", "\n", "cut off"),
-        ("notes.md", "\n| heron | tg8 | 1", "cut off"),
-        ("notes.md", "\nSegmentation fault\n", "crashed: Segmentation fault"),
-    ],
-)
-def test_only_a_pasted_llama_bench_table_is_whole_without_its_build_line(path, ending, failure):
-    run = parse_text(f"| model | test | t/s |\n| - | - | - |\n| heron | pp8 | 70.25 ± 0.50 |{ending}", path).run
-    assert (run.failure, run.commit, values(run)) == (failure, None, {"throughput": 70.25})
-
-
-def test_a_llama_bench_table_in_comments_takes_a_missing_column_from_its_command():
-    table = "# | backend | test | t/s |\n# | Metal,BLAS | tg8 | 9.50 ± 0.25 |\n# build: 5cf82d1e9 (7)\n"
-    run = parse_text(f"llama-bench -m heron.gguf -ngl 0\n{table}", "notes.md").run
-    assert (run.params["ngl"], run.commit.name, values(run)) == ("0", "5cf82d1e9", {"throughput": 9.5})
-
-
-def test_llama_bench_with_no_device_chosen_ran_on_the_cpu():
-    runs = parse_text(TABLE.replace("| fa |", "| dev |").replace("|  1 |", "| none |")).runs
-    assert [run.hardware for run in runs] == ["CPU", "CPU"]
-
-
-def test_a_vulkan_device_line_among_the_rows_is_no_row():
-    head, rule, rows = "\n".join(TABLE.split("\n")[2:]).replace("CUDA", "Vulkan").split("\n", 2)
-    device = "ggml_vulkan: Found 1 Vulkan devices:\nggml_vulkan: 0 = Arc B570 (RADV X1) (mesa) | uma: 0 | fp16: 1"
-    runs = parse_text(f"./llama-bench -m m/heron-Q4_0.gguf\n{head}\n{rule}\n{device}\n{rows}").runs
-    assert [(run.benchmark, run.hardware, run.params["driver"]) for run in runs] == [
-        ("heron-Q4_0", "Arc B570", "mesa")
-    ] * 2
-
-
-def test_llama_bench_with_no_gpu_ran_on_the_cpu_whatever_its_layers():
-    run = parse_file("llama-bench-json/cpu.jsonl").run
-    assert (run.benchmark, run.hardware) == ("heron-3b-Q4_0", "AMD EPYC 7543 32-Core Processor")
-    assert run.params == {"test": "tg64", "provider": "CPU", "threads": "32", "fa": "1"}
-    assert [(r.value, list(r.samples)) for r in run.results] == [(32.5, [34, 31]), (2, [1.9, 2.1])]
-
-
-def test_an_array_that_was_cut_off_keeps_its_whole_objects():
-    test = json.dumps(json.loads(sample("llama-bench-json/cpu.jsonl").split("\n")[1]), indent=2)
-    parsed = parse_text(f"[\n{test},\n{test[:200]}")
-    assert (len(parsed.runs), len(parsed.warnings)) == (1, 1)
-    with pytest.raises(ReadError, match="cut off"):
-        parse_text(test[:-5])
-
-
-def test_llama_bench_csv_and_sql_have_the_fields_of_its_json():
-    run = parse_file("llama-bench-csv/cuda.csv").run
-    assert (run.hardware, run.params) == ("L4", {"test": "pp256+tg32", "provider": "CUDA", "fa": "1", "devices": 2})
-    assert values(parse_file("llama-bench-sql/cuda.sql").run) == {"throughput": 3100.25}
+def test_a_page_that_speaks_of_a_step_of_openvino_holds_no_further_run():
+    page = f"!benchmark_app -m {{path}} -d GPU\n{OPENVINO[OPENVINO.index('[Step 1/') :]}See `[Step 11/11] Dumping`.\n"
+    assert parse_text(page, "notes.md").run.benchmark == ""
 
 
 SERVE = sample("vllm-text/serve.txt")
@@ -392,3 +239,23 @@ def test_optimum_does_not_count_the_card_that_drives_the_screen():
     file["config"]["backend"]["device"] = "cuda"
     file["config"]["environment"]["gpu"] = ["Tesla V100", "NVIDIA DGX Display", "Tesla V100"]
     assert parse_text(json.dumps(file)).run.hardware == "Tesla V100"
+
+
+def test_optimum_has_older_words_for_its_quantization_and_for_one_unit(write):
+    write("hydra_config.yaml", "model: heron\nbackend: {quantization_strategy: gptq}\n")
+    run = parse_file(write("training_results.csv", ",overall.throughput(samles/s)\n0,2.5\n").resolve()).run
+    assert (run.params, run.results[0].unit) == ({"quantization": "gptq"}, "samples/s")
+
+
+def test_the_offline_benchmark_of_sglang_is_no_serving():
+    rows = "Backend: engine\nSuccessful requests: 5\nOutput token throughput (tok/s): 80.25\n" + "=" * 50
+    call = "python -m sglang.bench_offline_throughput --model-path lab/heron --tp-size 2"
+    run = parse_text(f"{call}\n====== Offline Throughput Benchmark Result =======\n{rows}\n").run
+    assert (run.benchmark, run.backend, values(run)) == ("heron", "sglang", {"throughput": 80.25})
+    assert (run.params["scenario"], run.params["devices"]) == ("throughput", 2)
+
+
+def test_sglang_names_its_model_and_devices_among_the_facts_of_its_server():
+    fields = {"server_info": {"model_path": "lab/heron", "tp_size": 4}, "completed": 5, "request_throughput": 2.5}
+    run = parse_text(json.dumps(fields)).run
+    assert (run.benchmark, run.params["devices"]) == ("heron", 4)

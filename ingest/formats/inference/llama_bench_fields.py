@@ -52,6 +52,7 @@ _NOT_A_SETTING = re.compile(
     rf"|model|size|params|t/s|opencl|rpc|(?:gpu_)?blas|{'|'.join(_OLD_BACKENDS)}"
 )
 _ON_HOST = {"CPU", "BLAS", "OpenBLAS", "RPC", ""}
+_LIBRARIES = {"Accelerate", "BLAS", "BLIS", "MKL", "NVPL", "OpenBLAS"}
 
 
 def settings_of(fields: Mapping[str, object]) -> dict[str, Param]:
@@ -64,6 +65,15 @@ def settings_of(fields: Mapping[str, object]) -> dict[str, Param]:
     return settings
 
 
+def fields_from(names: Sequence[str], values: Sequence[str]) -> dict[str, str] | None:
+    """A row by its columns. The manual long showed one flag of a backend more than its header has names for."""
+    surplus = len(values) - len(names)
+    end = names.index("cpu_info") if "cpu_info" in names and "cuda" in names else 0
+    if surplus > 0 and end and set(values[names.index("cuda") : end + surplus]) <= {"0", "1"}:
+        values = [*values[:end], *values[end + surplus :]]
+    return dict(zip(names, values, strict=True)) if len(names) == len(values) else None
+
+
 def is_on_host(backends: str) -> bool:
     return set(backends.split(",")) <= _ON_HOST
 
@@ -72,6 +82,8 @@ def gpus_used(listed: Sequence[str], settings: Mapping[str, Param]) -> tuple[str
     """The hardware, and the count as a param. All that are listed take part, unless a setting picks among them."""
     if settings.get("dev") == "none":
         return "CPU", {}
+    if str(settings.get("dev", "")).startswith("HTP"):
+        return "NPU", {}
     picks = re.findall(r"[A-Za-z](\d{1,3})\b", str(settings.get("dev", "")))
     if not picks and settings.get("sm") == "none":
         picks = [str(settings.get("mg", 0))]
@@ -105,13 +117,15 @@ def run_of(fields: Mapping[str, object], line: int) -> Run | None:
     lengths = [
         f"{kind}{text[key]}" for kind, key in (("pp", "n_prompt"), ("tg", "n_gen")) if number_or_none(text.get(key))
     ]
+    # A library of linear algebra is listed as if it were another processor.
+    processor = ", ".join(name for name in text.get("cpu_info", "").split(", ") if name not in _LIBRARIES)
     depth = {"depth": text["n_depth"]} if number_or_none(text.get("n_depth")) else {}
     return Run(
         results=results,
         benchmark=model_name(text.get("model_filename", "")) or text.get("model_type", ""),
         backend=BACKEND,
         params={"test": "+".join(lengths), "provider": provider, **depth, **settings, **count},
-        hardware=text.get("cpu_info") or "CPU" if hardware in (None, "CPU") else hardware,
+        hardware=processor or "CPU" if hardware in (None, "CPU") else hardware,
         commit=commit_of(text.get("build_commit", "")),
         time=time_or_none(text.get("test_time", "")),
         env={key: text.get(key, "") for key in ("build_number", "model_type", "cpu_info")},

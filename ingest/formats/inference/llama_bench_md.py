@@ -19,13 +19,17 @@ _HEADER = re.compile(r"\| *test *\| *t/s *\|")
 _PAGES = (".md", ".markdown", ".mdx", ".rst", ".ipynb")
 _BUILD = re.compile(r"build: (\w+) \((\d+)\)")
 _TEST = re.compile(r"((?:pp|tg) ?\d+(?:\+tg ?\d+)?)(?: ?@ ?d(\d+))?")
-_RATE = re.compile(rf"({NUMBER})(?: |±|$)")
+# The tool prints two decimals, so a comma before just two digits is a locale's decimal mark.
+_RATE = re.compile(rf"(\d+,\d\d|{NUMBER})(?: |±|$)")
 _LISTING = re.compile(r"ggml_(?:cuda_init|init_cublas|vulkan): [Ff]ound \d+ ")
 _DEVICE = re.compile(
     r"Device (?P<index>\d+): (?P<name>[^,]+), (?:compute capability|gfx)"
     r"|(?:ggml_vulkan: |Vulkan)(?P<vulkan_index>\d+)(?: =|:) (?P<vulkan>[^|]+?)(?: \((?P<driver>[^()]+)\))? \| uma"
     r"|ggml_metal\w*: (?:GPU name|picking default device): +(?:MTL\d \()?(?P<metal>Apple [\w ]+)"
+    r"|ggml_opencl: (?:selecting )?device: '(?P<opencl>[^']+?)(?: \(OpenCL [^']*)?'"
+    r"|\| *(?P<sycl_index>\d+)\| *\[level_zero:gpu:\d+\]\| *(?P<sycl>[^|]{1,80})\| *\d"
 )
+_GAVE_UP = re.compile(r"(?:main|llama_bench): error: (failed to .{1,180})")
 
 
 class _Table:
@@ -44,14 +48,16 @@ class _Table:
 
     def take(self, number: int, line: str) -> None:
         cells = cells_of(f"{line.rstrip('|')}|") if line.startswith("|") and line.endswith("|") else None
-        if cells and len(cells) == len(self.header):
+        if cells and len(cells) == len(self.header) and "[level_zero:" not in line:
             row = dict(zip(self.header, cells, strict=True))
             if _TEST.fullmatch(row.get("test", "")) and _RATE.match(row.get("t/s", "")):
                 self.rows.append((number, row))
         elif device := _DEVICE.match(line):
-            name = device["name"] or device["vulkan"] or device["metal"]
-            self.gpus[device["index"] or device["vulkan_index"] or "0"] = name
+            name = device["name"] or device["vulkan"] or device["metal"] or device["opencl"] or device["sycl"]
+            self.gpus[device["index"] or device["vulkan_index"] or device["sycl_index"] or "0"] = name
             self.driver, self.line = self.driver or device["driver"] or "", self.line or number
+        elif (error := _GAVE_UP.match(line)) and not (self.is_pasted and self.rows):
+            self.crash.reason, self.crash.line = self.crash.reason or f"crashed: {error[1]}", self.crash.line or number
         else:
             self.is_pasted |= line.startswith(("```", "~~~"))
             self.crash.see(number, line)
@@ -69,9 +75,9 @@ class _Table:
             [(self.line or 1, {})] if self.line and (self.header or self.crash.reason) else []
         ):
             hardware, params = self._work(asked | row)
-            rate = _RATE.match(row.get("t/s", ""))
+            rate = re.sub(r",(?=\d\d$)", ".", found[1]) if (found := _RATE.match(row.get("t/s", ""))) else ""
             yield Run(
-                results=[result("throughput", rate[1], "tokens/s", label=row["test"], line=line)] if rate else [],
+                results=[result("throughput", rate, "tokens/s", label=row["test"], line=line)] if rate else [],
                 benchmark=model or row.get("model", ""),
                 backend=BACKEND,
                 # The table names only architecture and quantisation, which other models share.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.inference.llama_bench_fields import run_of
+from perfdb.ingest.formats.inference.llama_bench_fields import fields_from, run_of
 from perfdb.records import Run
 
 _INSERT = re.compile(r"INSERT INTO \w+ \(([\w, ]+)\) VALUES \('(.*)'\);")
@@ -15,11 +15,11 @@ def _parse(document: Document) -> Iterator[Run]:
     for number, line in document.lines():
         if statement := _INSERT.match(line.strip()):
             names, values = statement[1].split(", "), statement[2].split("', '")
-            if len(names) != len(values):
+            if not (fields := fields_from(names, values)):
                 document.warn(
                     f"the statement has {len(values)} values for {len(names)} columns. Kept the others.", number
                 )
-            elif run := run_of(dict(zip(names, values, strict=True)), number):
+            elif run := run_of(fields, number):
                 yield run
 
 

@@ -31,6 +31,7 @@ _SWITCHES = {
     "attn_implementation": "attention",
     "cache_implementation": "cache",
     "quantization_scheme": "quantization",
+    "quantization_strategy": "quantization",
     "auto_quantization": "quantization",
     "auto_optimization": "optimization",
     "peft_type": "peft",

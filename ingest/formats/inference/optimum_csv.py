@@ -52,7 +52,8 @@ def _result(label: str, cell: str, line: int) -> Result | None:
         return None
     part, measure, unit = column.groups()
     metric = metric_in(part, _MEASURES.get(measure, measure))
-    found = result(metric, cell, unit, label=label, line=line)
+    # Some versions misspell the unit of one column.
+    found = result(metric, cell, unit.replace("samles", "samples"), label=label, line=line)
     return replace(found, better="lower") if measure in _MEASURES else found
 
 

@@ -1,4 +1,4 @@
-"""TensorRT's trtexec, from version 7 on."""
+"""TensorRT's trtexec, from version 4 on."""
 
 import re
 from collections.abc import Iterator
@@ -8,10 +8,10 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.statistics import statistic_name
-from perfdb.ingest.formats.inference.trtexec_settings import Settings
+from perfdb.ingest.formats.inference.trtexec_settings import EARLY_OPTION, Settings
 from perfdb.ingest.numbers import NUMBER, to_number
 from perfdb.ingest.quoted_lines import console_lines
-from perfdb.ingest.results import result
+from perfdb.ingest.results import Samples, result
 from perfdb.records import Result, Run
 from perfdb.times import time_or_none
 
@@ -33,11 +33,16 @@ _STATISTIC = re.compile(rf"(min|max|mean|median|percentile\([\d.]{{1,9}}%\)) = (
 _OLD_STATISTIC = re.compile(
     rf"(min|max|mean|median|percentile): ({NUMBER}) ms(?: at ([\d.]{{1,9}})%)?(?: \(end to end ({NUMBER}) ms)?"
 )
+# Before version 7 there is no summary, only these means of a few queries each.
+_AVERAGE = re.compile(rf"Average over \d+ runs is ({NUMBER}) ms \(host walltime is ({NUMBER}) ms")
 _THROUGHPUT = re.compile(rf"([Tt]hroughput): ({NUMBER}) qps")
 _ONE_OFF = re.compile(rf"(Engine (?:built|deserialized)) in ({NUMBER}) sec")
 _PROFILE_TOTAL = re.compile(r"(?:Total +)?[\d.]+ +(\d+\.\d+) +(?:[\d.]+ +)?100\.0+(?: +Total)?")
 # People paste the summary less its stamps and levels.
-_BARE = re.compile(r"=== Performance summary|Selected Device: |Throughput: [\d.]+ qps|[\w -]{7,30}: min = ")
+_BARE = re.compile(
+    r"=== Performance summary|Selected Device: |Throughput: [\d.]+ qps|[\w -]{7,30}: min = |Average over \d+ runs is "
+)
+_EARLY_SIGN = " ms (host walltime is "
 _SIGN = re.compile(
     r"\[I\] (?:=== Performance summary|GPU Compute\b|Host [Ll]atency\s|Throughput: [\d.]+ qps|Latency: min =)"
 )
@@ -49,6 +54,8 @@ class _Execution:
         self.settings = Settings()
         self.crash = CrashWatch()
         self.results: dict[str, Result] = {}
+        self.averages = (Samples(), Samples())
+        """On the GPU, and on the host."""
         self.throughput: tuple[str, str, int] | None = None
         self.error: tuple[str, int] | None = None
         self.time: float | None = None
@@ -58,12 +65,14 @@ class _Execution:
 
     @property
     def has_measured(self) -> bool:
-        return bool(self.throughput) or any(metric.startswith("latency") for metric in self.results)
+        return bool(self.throughput or self.averages[0]) or any(metric.startswith("latency") for metric in self.results)
 
     def is_followed_by(self, text: str) -> bool:
         """Whether the text belongs to the next run of an excerpt that lacks the lines between the two."""
         if text.startswith(("=== Model Options", "=== Performance summary")) or text.lower() == "host latency":
             return self.has_measured
+        if self.averages[0] and EARLY_OPTION.fullmatch(text):
+            return True
         label, _, rest = text.partition(": ")
         return label in self.labels and (not rest or rest.startswith("min = ") or bool(_THROUGHPUT.match(text)))
 
@@ -86,6 +95,9 @@ class _Execution:
             self.labels.add(label)
             # Version 7 multiplies by an explicit batch's size of 0.
             self.throughput = (rate[1], rate[2], number) if to_number(rate[2]) else None
+        elif average := _AVERAGE.match(text):
+            for samples, value in zip(self.averages, average.groups(), strict=True):
+                samples.add(value, number)
         elif once := _ONE_OFF.match(text):
             metric = "compile_time" if once[1].endswith("built") else "load_time"
             self.results[metric] = result(metric, once[2], "s", label=once[1], line=number)
@@ -116,6 +128,14 @@ class _Execution:
             rates.append(result("throughput", samples, "samples/s", label=f"{label} × batch", line=line, derived=True))
         return rates
 
+    def _averaged(self) -> list[Result]:
+        names = (("latency[on_chip]", "Average over runs"), ("latency", "host walltime"))
+        return [
+            samples.result(metric, "ms", label=label, reduction="mean")
+            for samples, (metric, label) in zip(self.averages, names, strict=True)
+            if samples
+        ]
+
     def _failure(self, verdict: str, line: int | None) -> tuple[str | None, int | None]:
         if verdict == "PASSED":
             # With --skipInference the build is all that it times.
@@ -131,7 +151,7 @@ class _Execution:
     def run(self, verdict: str = "", line: int | None = None) -> Run:
         params, (failure, failure_line) = self.settings.params(), self._failure(verdict, line)
         return Run(
-            results=[*self._rates(params.get("batch_size")), *self.results.values()],
+            results=[*self._rates(params.get("batch_size")), *self._averaged(), *self.results.values()],
             benchmark=self.settings.model,
             backend="tensorrt",
             params=params,
@@ -151,9 +171,11 @@ class _Execution:
 
 def _parse(document: Document) -> Iterator[Run]:
     calls, current = CommandWatch(_PROGRAM), None
+    is_early = document.mentions(_EARLY_SIGN)
     for number, line, torn in console_lines(document):
         banner = _BANNER.search(line) if "&&&&" in line else None
-        text = "" if banner or "[TRT]" in line else line if _BARE.match(line) else line.partition("[I] ")[2].strip()
+        is_bare = _BARE.match(line) or (is_early and EARLY_OPTION.fullmatch(line))
+        text = "" if banner or "[TRT]" in line else line if is_bare else line.partition("[I] ")[2].strip()
         is_call = not banner and not text and calls.see(line)
         if current and (is_call or (banner and banner[1] == "RUNNING") or current.is_followed_by(text)):
             if current.is_run:
@@ -186,9 +208,11 @@ def _parse(document: Document) -> Iterator[Run]:
 def _recognise(document: Document) -> bool:
     if document.mentions("TensorRT.trtexec") and _BANNER.search(document.sample):
         return True
+    if document.mentions(_EARLY_SIGN) and _AVERAGE.search(document.sample):
+        return True
     if document.mentions("=== Performance summary ===", " qps"):
         return True
     return document.mentions("[I] ") and bool(_SIGN.search(document.sample))
 
 
-FORMAT = Format("trtexec", "TensorRT trtexec 7 to 11: its console output", _recognise, _parse)
+FORMAT = Format("trtexec", "TensorRT trtexec 4 to 11: its console output", _recognise, _parse)

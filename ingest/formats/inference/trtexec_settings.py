@@ -13,6 +13,9 @@ _LISTED = re.compile(
     r"(Model|Load engine|Precision|Selected Device|Batch|Input inference shape|(?:Inference )?Streams|DLACore"
     r"|Data transfers|CUDA Graph|TensorRT version|Sparsity) ?: *(.*)"
 )
+_BINDING = re.compile(r"(?:Created i|I)nput binding for .{1,300} with dimensions (\d{1,9}(?:x\d{1,9}){0,8})\b")
+EARLY_OPTION = re.compile(r"(deploy|onnx|uff|engine|loadEngine|batch|output): (\S+)|(fp16|int8)")
+"""Up to version 5, the options that were given are echoed under their own names."""
 
 
 class Settings:
@@ -21,6 +24,8 @@ class Settings:
         self.version = ""
         self._listed: dict[str, str] = {}
         self._shapes: list[str] = []
+        self._bindings: list[str] = []
+        self._echoed: dict[str, str] = {}
 
     def see_banner(self, line: str) -> None:
         self.command = line.partition(" # ")[2] or self.command
@@ -29,6 +34,10 @@ class Settings:
 
     def see(self, text: str) -> None:
         if not (listed := _LISTED.match(text)):
+            if binding := _BINDING.match(text):
+                self._bindings.append(binding[1])
+            elif option := EARLY_OPTION.fullmatch(text):
+                self._echoed[option[1] or option[3]] = option[2] or ""
             return
         if listed[1] == "Input inference shape":
             self._shapes.append(listed[2])
@@ -38,25 +47,33 @@ class Settings:
             self._listed[listed[1].removeprefix("Inference ")] = listed[2]
 
     @property
+    def _options(self) -> dict[str, str]:
+        return self._echoed | options_of(self.command)
+
+    @property
     def device(self) -> str | None:
         return self._listed.get("Selected Device")
 
     @property
     def model(self) -> str:
-        options = options_of(self.command)
+        options = self._options
         paths = [self._listed.get(key) for key in ("Load engine", "Model")]
-        paths += [options.get(key) for key in ("loadEngine", "onnx", "uff", "deploy", "saveEngine")]
+        paths += [options.get(key) for key in ("loadEngine", "onnx", "uff", "deploy", "engine", "saveEngine")]
         return next(filter(None, (model_name(path) for path in paths if path)), "")
 
     @property
     def implicit_batch(self) -> int | None:
         """The batch of the old mode, where it is no part of the shapes and throughput counts samples."""
-        options = options_of(self.command)
-        stated = self._listed.get("Batch", "" if "onnx" in options else options.get("batch", ""))
+        options = self._options
+        asked = "" if "onnx" in options and not self._echoed else options.get("batch", "")
+        stated = self._listed.get("Batch", asked)
+        # Beside a loaded engine a batch of 1 is listed whatever its kind. An image with four axes holds its batch.
+        if stated == "1" and self._bindings and all(shape.count("x") >= 3 for shape in self._bindings):
+            return None
         return int(stated) if re.fullmatch(r"[1-9]\d{0,8}", stated) else None
 
     def params(self) -> dict[str, Param]:
-        options = options_of(self.command)
+        options = self._options
         params: dict[str, Param] = {"precision": self._precision(options), **self._work(options)}
         streams = self._listed.get("Streams") or options.get("infStreams") or options.get("streams", "1")
         # Version 11 turned both defaults round, and its latency is not comparable with that of earlier ones.
@@ -81,6 +98,8 @@ class Settings:
         if batch := self.implicit_batch:
             return {"batch_size": batch}
         shapes = _SHAPE.findall(",".join(self._shapes) or options.get("shapes") or options.get("optShapes", ""))
+        # An engine of fixed shapes tells them only as it binds its inputs.
+        shapes = shapes or _SHAPE.findall(",".join(f"={shape}" for shape in self._bindings))
         if len({first for first, _ in shapes}) == 1:
             return {"batch_size": int(shapes[0][0]), "shape": ",".join(sorted({rest[1:] for _, rest in shapes} - {""}))}
         return {"shape": ",".join(sorted(first + rest for first, rest in shapes))}

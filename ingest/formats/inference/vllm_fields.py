@@ -22,7 +22,7 @@ _RATES = {
     **dict.fromkeys(("request_goodput", "request_goodput:"), Figure("goodput", "requests/s")),
 }
 _LATENCY = re.compile(r"(mean|median|max|p\d{1,3}(?:\.\d{1,6})?)_(ttft|tpot|itl|e2el|e2e_latency)_ms")
-_BACKENDS = {"sgl": "sglang", "sglang-oai": "sglang", "sglang-oai-chat": "sglang", "sglang-native": "sglang"}
+_BACKENDS = dict.fromkeys(("sgl", "sglang-oai", "sglang-oai-chat", "sglang-native", "engine", "runtime"), "sglang")
 _CLIENTS = ("openai", "vllm", "hf", "infinity", "jinaai")
 _DEFAULTS = {"request_rate": float("inf"), "burstiness": 1, "devices": 1}
 
@@ -41,7 +41,7 @@ def run_of(scenario: str, facts: Mapping[str, str], results: list[Result], line:
     all_failed = completed == 0 or (bool(results) and not any(found.value for found in results))
     stated = _stated_work(scenario, facts)
     measured = {key: value for key, value in _measured_lengths(facts, completed).items() if key not in stated}
-    model = facts.get("model_id") or facts.get("model", "")
+    model = facts.get("model_id") or facts.get("model") or facts.get("model_path", "")
     failed = facts.get("failed", "0")
     return Run(
         results=[] if all_failed else results,
@@ -76,7 +76,7 @@ def _stated_work(scenario: str, facts: Mapping[str, str]) -> dict[str, Param]:
         "request_rate": ("request_rate",),
         "burstiness": ("burstiness",),
         "concurrency": ("max_concurrency",),
-        "devices": ("tensor_parallel_size", "tp"),
+        "devices": ("tensor_parallel_size", "tp", "tp_size"),
     }
     params: dict[str, Param] = {}
     for name, spellings in keys.items():

@@ -23,6 +23,7 @@ _SCENARIOS = {
     "throughput": ("num_requests", "requests_per_second", "tokens_per_second"),
 }
 _HARDWARE_KEYS = ("hardware", "gpu", "gpu_type", "gpu_name", "accelerator")
+_SERVER_KEYS = ("model_path", "tp_size", "dtype", "quantization")
 _NOT_WORK = re.compile(
     r"version|date|time|host|node|image|url|commit|sha|uuid|note|comment|(?:^|_)(?:id|run|job)(?:_|$)"
 )
@@ -37,6 +38,9 @@ def _parse(document: Document) -> Iterator[Run]:
             results = _latencies(fields, line) if scenario == "latency" else _figures(fields, line)
             results = [replace(found, line=_line_of(document, found.label, line)) for found in results]
             facts = {key: text for key, value in fields.items() if (text := text_in(value))}
+            # SGLang records what its server was started with.
+            server = object_in(fields, "server_info")
+            facts = {key: text_in(server.get(key)) for key in _SERVER_KEYS if server.get(key)} | facts
             run = replace(
                 run_of(scenario, facts, results, line), time=time_or_none(facts.get("date", "").replace("-", ""))
             )

@@ -15,8 +15,11 @@ from perfdb.ingest.numbers import NUMBER, number_or_none
 from perfdb.ingest.quoted_lines import console_lines
 from perfdb.records import Run
 
-_PROGRAM = re.compile(r"vllm bench \w+|benchmark_(?:serving|latency|throughput)\.py|sglang\.bench_serving")
+_PROGRAM = re.compile(
+    r"vllm bench \w+|benchmark_(?:serving|latency|throughput)\.py|sglang\.bench_(?:serving|offline_throughput)"
+)
 _BANNER = "= Serving Benchmark Result ="
+_OFFLINE_BANNER = "= Offline Throughput Benchmark Result ="
 _STARTED = "Starting initial single prompt test run"
 _SERVER_ARGUMENT = "allowed_origins="
 _ROW = re.compile(r"([A-Z][\w .()/-]{1,50}): *(\S+)(?: (requests/s|tokens/s|ms|s)$)?")
@@ -125,7 +128,7 @@ class _Log:
         elif self._opens_serving(line):
             if self.report.is_open or self.report.figures:
                 self.close()
-            self.report.begin("serve", number)
+            self.report.begin("throughput" if _OFFLINE_BANNER in line else "serve", number)
             self.report.is_open = True
             self._take_serving(number, line.partition("=")[0], torn)
         elif " latency: " in line and (latencies := _LATENCY.findall(line)):
@@ -139,7 +142,7 @@ class _Log:
     def _opens_serving(self, line: str) -> bool:
         if line.startswith("Successful requests:"):
             return not self.report.is_open or "completed" in self.report.facts
-        return _BANNER in line or bool(_START_OF_2023.fullmatch(line))
+        return _BANNER in line or _OFFLINE_BANNER in line or bool(_START_OF_2023.fullmatch(line))
 
     def _take_latency(self, number: int, label: str, value: str) -> None:
         figure = Figure(statistic_name("latency", "mean" if label == "Avg" else label), "s")
@@ -179,7 +182,7 @@ def _parse(document: Document) -> Iterator[Run]:
 
 
 def _recognise(document: Document) -> bool:
-    if document.mentions(_BANNER) or document.mentions(_STARTED):
+    if any(map(document.mentions, (_BANNER, _OFFLINE_BANNER, _STARTED))):
         return True
     if document.mentions(" requests/s, ") and _THROUGHPUT.search(document.sample):
         return True
