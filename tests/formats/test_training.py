@@ -3,6 +3,7 @@
 import json
 import math
 
+import pytest
 from parsing import SAMPLES, by_metric, parse_file, parse_text, values
 
 CONSOLE = (SAMPLES / "hf-stdout/train.log").read_text()
@@ -190,3 +191,71 @@ def test_a_megatron_launch_that_never_trained_lends_no_settings_to_the_next():
 def test_a_block_of_metrics_may_be_pasted_as_a_comment():
     block = "# ***** eval metrics *****\n#   eval_runtime = 0:01:02.50\n#   eval_samples_per_second = 8.25\n"
     assert values(parse_text(block).run) == {"eval_time": 62.5, "eval_throughput": 8.25}
+
+
+def test_the_counts_and_thresholds_of_squad_are_no_results():
+    entry = {"eval_runtime": 2.5, "eval_HasAns_total": 40, "eval_best_f1_thresh": 0.0, "eval_loss_total": 1.5}
+    assert set(values(parse_text(json.dumps(entry)).run)) == {"eval_time", "eval_loss_total"}
+
+
+def test_a_rounded_console_is_one_run_with_the_result_file_beside_it_only_if_they_agree(db, write):
+    saved = {"train_runtime": 64.1234, "train_samples_per_second": 159.692, "train_loss": 3.0123456789}
+    console = "{{'train_runtime': '{}', 'train_samples_per_second': '159.7', 'train_loss': '3.012'}}\n"
+    write("heron/all_results.json", json.dumps(saved))
+    db.ingest(write("heron/train.log", console.format("64.12")).parent)
+    assert len(stored_runs(db)) == 1
+    db.ingest(write("heron/again.log", console.format("64.15")))
+    assert len(stored_runs(db)) == 2
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        {"eval_news_runtime": 2.5, "eval_news_loss": 0.75, "eval_web_runtime": 3.5},
+        {"predict_runtime": 2.5, "predict_loss": 0.75, "test_mem_cpu_alloc_delta": 4096},
+    ],
+)
+def test_a_pass_under_other_prefixes_is_stored_once_too(db, write, part):
+    write("heron/part_results.json", json.dumps(part))
+    db.ingest(write("heron/all_results.json", json.dumps({"train_runtime": 9.5} | part)).parent)
+    assert [run[1] for run in stored_runs(db)] == ["infer", "train"]
+
+
+def test_a_fork_of_megatron_joins_its_labels_with_underscores():
+    fields = "elapsed_time_per_iteration_ms=500.0 | global_batch_size=  8 | lm loss=4.500000 | loss_scale=1.0"
+    rates = "tokens_per_gpu_per_second_tgs=900.5 | [LM]TFLOPs=20.50 | [DS]TFLOPs=26.50"
+    run = parse_text(f"[2026-03-04 09:00:00][I] iteration=   2/   2 | {fields} | {rates} |\n").run
+    assert (run.failure, run.params["batch_size"]) == (None, "8")
+    assert values(run) == {
+        "latency": 0.5,
+        "loss": 4.5,
+        "throughput[per_gpu]": 900.5,
+        "achieved_ops[per_gpu:lm]": 20.5e12,
+        "achieved_ops[per_gpu]": 26.5e12,
+        "throughput": 16,
+    }
+
+
+@pytest.mark.parametrize(
+    ("field", "found"),
+    [
+        ("lm loss 4.5E+00 | loss scale 8.0 |", {"loss": 4.5}),
+        ("loss: 4.5E+00 | video loss: 1.5E+00 |", {"loss": 4.5}),
+        ("tokens per gpu per second(tgs): 80.5 |", {"throughput[per_gpu]": 80.5}),
+        ("max_memory_allocated(GB): 1.50 |", {"memory_peak": 1.5 * 2**30}),
+        ("lm loss: 1.25E+01", {"loss": 12.5}),
+        ("lm loss: 1.2\n5E+01 |", {}),
+        ("samples per second: 3\n1.5 |", {}),
+    ],
+)
+def test_megatron_fields_are_read_in_any_spelling_but_never_in_part(field, found):
+    run = parse_text(f" iteration 2/ 2 | elapsed time per iteration (ms): 250.0 | {field}\n").run
+    assert values(run) == {"latency": 0.25, **found}
+
+
+def test_megatron_of_2020_has_one_batch_size_and_its_own_words_for_validation():
+    settings = "using world size: 2 and model-parallel size: 2\n  batch_size ..... 8\n  model_parallel_size .... 2\n"
+    score = " validation loss at the end of training for test data | LM loss: 4.0E+00 | LM PPL: 5.46E+01\n"
+    run = parse_text(settings + iterations("1/ 1") + score).run
+    assert (run.params["batch_size"], run.params["tp"]) == ("8", "2")
+    assert values(run) == {"latency": 0.25, "test_loss": 4, "test_perplexity": 54.6}

@@ -20,7 +20,7 @@ _TIMINGS = {
 }
 _TIMING = re.compile(rf"(\w+?)_({'|'.join(_TIMINGS)})")
 _NOT_A_RESULT = re.compile(
-    r"(?:^|_)(?:samples|examples|len|length|tokens|tokens_seen|steps?|epoch|flos|count|preparation_time)$"
+    r"(?:^|_)(?:samples|examples|len|length|tokens|tokens_seen|steps?|epoch|flos|count|thresh(?:old)?|preparation_time)$"
 )
 _HIGHER = re.compile(r"bleu|rouge|meteor|precision|pearson|spearman|matthews|accurac|combined_score|_f1|exact")
 
@@ -39,7 +39,14 @@ def figure_of(key: str) -> Figure | None:
     if key == "perplexity":
         return Figure("eval_perplexity", reduction="last")
     better: Better | None = direction(key) or ("higher" if _HIGHER.search(key) else None)
-    if _NOT_A_RESULT.search(key) or re.search("time|second|mem", key) or not (better or split in SPLITS[1:]):
+    # SQuAD's `eval_total` counts its questions.
+    is_count = key.endswith("_total") and not better
+    if (
+        is_count
+        or _NOT_A_RESULT.search(key)
+        or re.search("time|second|mem", key)
+        or not (better or split in SPLITS[1:])
+    ):
         return None
     return Figure(f"{split}_{metric_name(rest)}" if split in SPLITS else metric_name(key), "", "last", better=better)
 
@@ -50,7 +57,24 @@ def split_of(entry: Entry) -> str:
         return "step"
     if "train_runtime" in entry:
         return "train"
-    return next((split for split in SPLITS[1:] if any(key.startswith(f"{split}_") for key in entry)), "")
+    # Whatever its prefix, a prediction's memory is logged under `test`.
+    keys = [key for key in entry if "_mem_" not in key] or entry
+    return next((split for split in SPLITS[1:] if any(key.startswith(f"{split}_") for key in keys)), "")
+
+
+def pass_of(entry: Entry, split: str) -> tuple[str | float | None, ...]:
+    """The runtime, loss and rate of one split. An evaluation on several data sets goes by the first."""
+    timed = sorted(key for key in entry if key.startswith(f"{split}_") and key.endswith("_runtime"))
+    prefix = timed[0].removesuffix("_runtime") if timed else split
+    return tuple(entry.get(f"{prefix}_{name}") for name in ("runtime", "loss", "samples_per_second"))
+
+
+def key_of(entry: Entry, split: str) -> str | None:
+    """An unrounded loss together with the runtime names a run in whichever file it is."""
+    printed = pass_of(entry, split)
+    runtime, loss = map(number_or_none, printed[:2])
+    is_unrounded = len(repr(loss)) > 9 or not isinstance(printed[0], str)
+    return f"transformers {split} {runtime} {loss}" if runtime and is_unrounded else None
 
 
 class History:
@@ -91,12 +115,5 @@ class History:
             backend="torch",
             params={"mode": "train" if self.is_training else "infer"},
             line=self.line,
-            key=self._key(),
+            key=key_of(self.closing, split_of(self.closing)),
         )
-
-    def _key(self) -> str | None:
-        """An unrounded loss together with the runtime names a run in whichever file it is."""
-        split = split_of(self.closing)
-        runtime, loss = (number_or_none(self.closing.get(f"{split}_{name}")) for name in ("runtime", "loss"))
-        is_unrounded = len(repr(loss)) > 9 or not isinstance(self.closing.get(f"{split}_runtime"), str)
-        return f"transformers {split} {runtime} {loss}" if runtime and is_unrounded else None

@@ -20,6 +20,8 @@ def _parse(document: Document) -> Iterator[Run]:
         if (value := number_or_none(printed)) is not None:
             entries.setdefault(_split(key), {})[key] = value
     timed = [split for split in SPLITS if any(key.endswith("_runtime") for key in entries.get(split, ()))]
+    if "predict" in timed and "test" not in timed:
+        entries["predict"] |= entries.pop("test", {})
     untimed = {key: value for split in entries if split and split not in timed for key, value in entries[split].items()}
     for split in timed:
         # A score with no prefix is an evaluation's, and start-up and untimed splits go with the first split.

@@ -5,13 +5,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from perfdb.errors import ReadError
 from perfdb.ingest.arguments import model_name, numbers_of_dict
 from perfdb.ingest.document import Document
 from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.training.hf_history import Entry, History, split_of
-from perfdb.ingest.numbers import NUMBER, number_or_none, to_number
+from perfdb.ingest.formats.training.hf_history import Entry, History, key_of, pass_of, split_of
+from perfdb.ingest.json_fields import object_in
+from perfdb.ingest.numbers import NUMBER, number_or_none, resolution_of, to_number
 from perfdb.ingest.quoted_lines import console_lines
+from perfdb.ingest.side_files import SideFiles
+from perfdb.ingest.structured import load_json
 from perfdb.records import Run
 from perfdb.times import time_or_none
 
@@ -36,7 +40,8 @@ _SIGN = re.compile(
 
 
 class _Console:
-    def __init__(self) -> None:
+    def __init__(self, side_files: SideFiles) -> None:
+        self.side_files = side_files
         self.runs: list[Run] = []
         self.history: History | None = None
         self.settings: dict[str, str] = {}
@@ -128,6 +133,7 @@ class _Console:
                 time=self.time,
                 failure=failure,
                 failure_line=self.crash.line if failure else None,
+                key=run.key or _key_beside(history.closing, self.side_files),
             )
         )
         self.history, self.time, self.epoch = None, None, 0.0
@@ -152,6 +158,22 @@ def _is_same_pass(first: Entry, second: Entry) -> bool:
     return math.isclose(*runtimes, rel_tol=0.002, abs_tol=0.011)
 
 
+def _key_beside(entry: Entry, side_files: SideFiles) -> str | None:
+    """Blocks, and the dicts of version 5, are too rounded to name a run. A result file that they agree with does."""
+    split = split_of(entry)
+    printed = pass_of(entry, split)
+    if not all(isinstance(value, str) for value in printed):
+        return None
+    try:
+        saved = object_in(load_json(side_files.read("all_results.json") or "{}"))
+    except ReadError:
+        return None
+    for rounded, whole in zip(map(str, printed), map(number_or_none, pass_of(saved, split)), strict=True):
+        if whole is None or not abs(to_number(rounded) - whole) <= resolution_of(rounded):
+            return None
+    return key_of(saved, split)
+
+
 def _with_dicts_joined(lines: Iterator[tuple[int, str, bool]]) -> Iterator[tuple[int, str, bool]]:
     """A notebook prints a dict one key a line. It is put on its first line."""
     held, start = "", 0
@@ -168,7 +190,7 @@ def _with_dicts_joined(lines: Iterator[tuple[int, str, bool]]) -> Iterator[tuple
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    console = _Console()
+    console = _Console(document.side_files)
     for number, line, torn in _with_dicts_joined(console_lines(document)):
         console.take(number, line, torn)
     console.end_block()

@@ -8,42 +8,27 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.figures import Figure, Figures
 from perfdb.ingest.format import Format
+from perfdb.ingest.formats.training.megatron_fields import BATCH, MILLISECONDS, RATE, SECONDS, fields_of
 from perfdb.ingest.numbers import NUMBER, to_number
 from perfdb.ingest.quoted_lines import console_lines
 from perfdb.ingest.results import Samples
 from perfdb.records import Param, Result, Run
 from perfdb.times import time_or_none
 
-_ITERATION = re.compile(r"iteration +(\d{1,12})/ *(\d{1,12}) \|")
-# A fork may follow the value with its running mean: `1997.8/2032.7`.
-_FIELD = re.compile(rf"\| *([^|:]{{1,60}}): *({NUMBER})(?=[^|]{{0,40}}\|)")
+_ITERATION = re.compile(r"iteration[ =] *(\d{1,12})/ *(\d{1,12}) \|")
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
-# The first line includes start-up.
-_FIELDS = {
-    "elapsed time per iteration (ms)": Figure("latency", "ms", warmup=1),
-    "elapsed time per iteration (s)": Figure("latency", "s", warmup=1),
-    **dict.fromkeys(("samples per second", "samples/sec"), Figure("throughput", "samples/s", warmup=1)),
-    **dict.fromkeys(
-        ("tokens per gpu per second (tgs)", "tokens per GPU (tokens/s/GPU)", "tokens/s/GPU inst/harmonic mean"),
-        Figure("throughput[per_gpu]", "tokens/s", warmup=1),
-    ),
-    **dict.fromkeys(
-        ("throughput per GPU (TFLOP/s/GPU)", "compute per GPU (TFLOP/s/GPU)", "TFLOPs"),
-        Figure("achieved_ops[per_gpu]", "TFLOP/s", warmup=1),
-    ),
-    "energy per GPU (J/iter/GPU)": Figure("energy[per_gpu]", "J", warmup=1),
-    "power per GPU (W/GPU)": Figure("power[per_gpu]", "W", warmup=1),
-    **dict.fromkeys(("lm loss", "lm-loss", "lm_loss"), Figure("loss")),
-}
 _MEMORY = re.compile(
     r"(?:\[Rank (\d{1,6})\] \()?after \d+ iterations\)? memory \(MB\) \| allocated: [\d.]+ "
     r"\| max allocated: (\d+\.\d+) \|(?: (?:reserved|cached): [\d.]+ \| max (?:reserved|cached): (\d+\.\d))?"
 )
 _VALIDATION = re.compile(r"(?:validation|valid|test) (?:loss|results) at [^|]{1,80}\|")
-_SCORE = re.compile(rf"(lm[ _-]loss[ _](value|PPL|ppl value)): ({NUMBER}) *\|")
+_SCORE = re.compile(rf"(lm[ _-]loss[ _](?:value|PPL|ppl value)|LM (?:loss|PPL)): ({NUMBER}) *\|")
 _PARTS = "forward-backward|forward-compute|backward-compute|forward|backward|optimizer|batch-generator|all-grads-sync"
 _TIMER = re.compile(rf"(?:\| |(?<!\S))({_PARTS})(?:: | \.{{3,99}}: \([\d.]+, )(\d+\.\d\d)")
 _SETTINGS = {
+    # Until 2021 there was one batch size and one kind of parallelism. The later names outrank these.
+    "batch_size": "batch_size",
+    "model_parallel_size": "tp",
     "global_batch_size": "batch_size",
     "micro_batch_size": "micro_batch_size",
     "seq_length": "seq_len",
@@ -57,6 +42,7 @@ _SETTINGS = {
 }
 _SETTING = re.compile(rf"(?<!\S)({'|'.join(_SETTINGS)}|fp16|bf16|fp8) \.{{3,99}} (\S+)")
 _WORLD = re.compile(r"using world size: (\d+)[, ]")
+_TIMED = ("elapsed time per iteration", "elapsed_time_per_iteration")
 _STARTS = ("[before the start of training step]", "--- arguments ---")
 _ENDS = ("[after training is done]", "[exiting program ")
 
@@ -74,20 +60,18 @@ class _Job:
         self.time: float | None = None
         self.line: int | None = None
 
-    def take_iteration(self, number: int, line: str, iteration: re.Match[str]) -> None:
+    def take_iteration(self, number: int, line: str, torn: bool, iteration: re.Match[str]) -> None:
         self.iteration, self.line = int(iteration[1]), self.line or number
         self.total = iteration[2]
-        # GPT-NeoX puts its rate before the iteration.
-        fields = dict(_FIELD.findall(f"|{line}"))
-        for label, value in fields.items():
-            if figure := _FIELDS.get(label):
-                self.figures.reading(figure, label, value, number, self.iteration)
-        if batch := fields.get("global batch size"):
-            self.settings.setdefault("global_batch_size", batch)
-            seconds = to_number(fields.get("elapsed time per iteration (ms)", "0")) / 1000
-            if seconds := seconds or to_number(fields.get("elapsed time per iteration (s)", "0")):
-                self.rates.add(to_number(batch) / seconds, number, self.iteration)
-        self.finished = self.iteration == int(iteration[2]) and line.rstrip().endswith("|")
+        fields = fields_of(line, torn=torn)
+        if batch := fields.pop(BATCH, None):
+            self.settings.setdefault("global_batch_size", batch[1])
+            for figure, per_second in ((MILLISECONDS, 1000), (SECONDS, 1)):
+                if figure in fields and (seconds := to_number(fields[figure][1]) / per_second):
+                    self.rates.add(to_number(batch[1]) / seconds, number, self.iteration)
+        for figure, (label, value) in fields.items():
+            self.figures.reading(figure, label, value, number, self.iteration)
+        self.finished = self.iteration == int(iteration[2]) and (not torn or line.endswith("|"))
         self._note_time(line[: iteration.start()])
         self.crash.clear()
 
@@ -125,8 +109,8 @@ class _Job:
             self.figures.headline(figure, label, value, line)
 
     def _take_validation(self, number: int, line: str, when: str) -> None:
-        for label, kind, value in _SCORE.findall(line):
-            measure = "loss" if kind == "value" else "perplexity"
+        for label, value in _SCORE.findall(line):
+            measure = "perplexity" if "ppl" in label.lower() else "loss"
             if "test" in when:
                 self.figures.headline(Figure(f"test_{measure}"), label, value, number)
             elif "end of training" in when or "validation set" in when:
@@ -137,7 +121,7 @@ class _Job:
 
     def _results(self) -> list[Result]:
         results = self.figures.results()
-        if self.rates and _FIELDS["samples per second"] not in self.figures:
+        if self.rates and RATE not in self.figures:
             rate = self.rates.result("throughput", "samples/s", label="global batch size / elapsed time", warmup=1)
             results.append(replace(rate, derived=True))
         return results
@@ -172,14 +156,14 @@ class _Job:
 def _parse(document: Document) -> Iterator[Run]:
     job, last = _Job(), ""
     for number, line, torn in console_lines(document):
-        if "elapsed time per iteration" in line and (iteration := _ITERATION.search(line)):
+        if (_TIMED[0] in line or _TIMED[1] in line) and (iteration := _ITERATION.search(line)):
             # A logger with two handlers prints each line twice.
             if (text := line[iteration.start() :]) == last:
                 continue
             if int(iteration[1]) <= job.iteration or job.total not in ("", iteration[2]):
                 yield job.run()
                 job = _Job()
-            job.take_iteration(number, line if torn else f"{line.rstrip('| ')} |", iteration)
+            job.take_iteration(number, line, torn, iteration)
             last = text
         elif "using world size" in line and (world := _WORLD.search(line)):
             if job.figures or job.crash.reason:
@@ -200,7 +184,7 @@ def _parse(document: Document) -> Iterator[Run]:
 
 
 def _recognise(document: Document) -> bool:
-    if document.mentions("elapsed time per iteration") and _ITERATION.search(document.sample):
+    if any(map(document.mentions, _TIMED)) and _ITERATION.search(document.sample):
         return True
     return document.mentions("using world size: ", "- arguments -", "micro_batch_size ...")
 
