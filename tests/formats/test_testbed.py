@@ -157,3 +157,39 @@ def test_the_tensorrt_script_of_llm_inference_bench_has_its_own_header():
     run = parse_text(f"{header}lab/heron,2,float16,30,10,4,2.0,80.0\n").run
     assert (run.benchmark, run.hardware, values(run)) == ("heron", None, {"throughput[total]": 80, "latency": 2})
     assert (run.params["devices"], run.params["input_len"], run.params["batch_size"]) == ("2", "30", "4")
+
+
+def test_some_releases_of_cerebras_count_training_in_global_steps():
+    assert values(parse_text(CEREBRAS.replace(", Step=", ", GlobalStep=")).run) == values(parse_text(CEREBRAS).run)
+
+
+def test_a_cerebras_job_that_dies_in_the_evaluation_after_a_loop_is_failed():
+    text = (
+        "| Train Device=CSX, Step=5, Loss=3.5, Rate=70.00 samples/sec, GlobalRate=68.00 samples/sec\n"
+        "Training completed successfully!\n"
+        "| Eval Device=CSX, GlobalStep=5, Batch=2, Loss=3.5, Rate=90.00 samples/sec, GlobalRate=88.00 samples/sec\n"
+        "ERROR:   Initiating shutdown sequence due to a lost link\n"
+        "Processed 64 training sample(s) in 9.5 seconds.\n"
+    )
+    run = parse_text(text).run
+    assert (run.failure, "time" in values(run)) == ("crashed: a lost link", False)
+
+
+@pytest.mark.parametrize("space", [" ", "\n"])
+def test_sambanova_gives_the_time_of_one_iteration_and_of_all_after_its_rate(space):
+    rate = f"e2e_throughput: 80.0 samples/s, measured over 10{space}iterations. Average latency: 0.0125 s.\n"
+    assert values(parse_text(f"{rate}e2e_latency: 0.125 s\n").run) == {
+        "throughput": 80,
+        "latency": 0.0125,
+        "time": 0.125,
+    }
+
+
+def test_text_generation_on_sambanova_keeps_the_first_token_apart():
+    run = parse_file("sambanova-generate/summary.txt").run
+    assert values(run) == {"ttft": 0.5, "tpot": 0.2, "throughput": 4.3478, "throughput[decode]": 5}
+
+
+def test_a_copy_of_the_metric_logger_may_have_its_own_heading():
+    renamed = TORCHVISION.replace("Epoch: [", "Train: data epoch: [")
+    assert values(parse_text(renamed).run) == values(parse_text(TORCHVISION).run)

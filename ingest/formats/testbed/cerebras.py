@@ -15,7 +15,8 @@ from perfdb.times import time_or_none
 
 # A pasted line may have lost its start, and only training counts in `Step`.
 _STEP = re.compile(
-    r"(?:\| (Train|Eval) Device=([\w:]+), (?:GlobalStep=\d+, )?(?:Step|Batch)|\bStep(?==\d+, Loss=))=(\d{1,12}),"
+    r"(?:\| (Train|Eval) Device=([\w:]+), (?:GlobalStep=\d+, (?=Step|Batch))?(?:(?:Global)?Step|Batch)"
+    r"|\bStep(?==\d+, Loss=))=(\d{1,12}),"
 )
 _FIELD = re.compile(rf"\b(Loss|Rate|GlobalRate)=({NUMBER})(?:,| samples/sec)")
 # GlobalRate is the mean since the start, so its last reading sums up the run.
@@ -43,6 +44,7 @@ class _Job:
         self.hardware: str | None = None
         self.step = -1
         self.completed: set[str] = set()
+        self.phase = "Train"
         self.is_closed = False
         self.line: int | None = None
         self.time: float | None = None
@@ -58,6 +60,7 @@ class _Job:
         self.hardware = step[2] if step[2] in ("CSX", "CPU", "GPU") else self.hardware
         phase = step[1] or "Train"
         self.completed.discard(phase)
+        self.phase = phase
         self.step = int(step[3]) if phase == "Train" else self.step
         for label, value in _FIELD.findall(line):
             self.figures.reading(_FIELDS[phase, label], label, value, number, int(step[3]))
@@ -96,7 +99,9 @@ class _Job:
 
     @property
     def _is_finished(self) -> bool:
-        """An evaluation between epochs completes too, while training goes on."""
+        """An evaluation between epochs completes too, while training goes on; and so does the loop before it."""
+        if self.crash.reason and self.phase not in self.completed:
+            return False
         return "Train" in self.completed or ("Eval" in self.completed and self.step < 0)
 
     def run(self) -> Run:

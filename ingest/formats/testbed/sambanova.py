@@ -39,6 +39,11 @@ _SUMMARIES = (
     ),
 )
 _RATE_ALONE = re.compile(rf"(e2e_throughput): ({NUMBER}) samples/s, measured over")
+# These lines follow the one that closes a run.
+_AFTERWORDS = {
+    Figure("latency", "s"): re.compile(rf"iterations\. (Average latency): ({NUMBER}) s\b"),
+    _TIME: re.compile(rf"^(e2e_latency): ({NUMBER}) s\b"),
+}
 _MISSED = "Expected throughput to be at least"
 
 
@@ -59,6 +64,11 @@ class _Job:
         for key, figure in _STEP_FIGURES.items():
             if key in pairs:
                 self.figures.reading(figure, key, pairs[key], number, step)
+
+    def take_afterword(self, number: int, line: str) -> None:
+        for figure, pattern in _AFTERWORDS.items():
+            if figure not in self.figures and (found := pattern.search(line)):
+                self.figures.headline(figure, found[1], found[2], number)
 
     def run(self, system: str) -> Run:
         """A job that misses its own target fails after it has printed real results."""
@@ -103,6 +113,8 @@ def _parse(document: Document) -> Iterator[Run]:
             workers = count[1] if (count := _WORKERS.match(line)) else workers
             if job:
                 job.crash.see(number, line)
+                if job.finished and "latency: " in line:
+                    job.take_afterword(number, line)
             continue
         if job and (job.finished or (step and int(step[1]) < job.step)):
             yield job.run(system)
@@ -117,6 +129,8 @@ def _parse(document: Document) -> Iterator[Run]:
         for figure, label, value in headlines:
             job.figures.headline(figure, label, value, number)
             job.finished = True
+        if job.finished:
+            job.take_afterword(number, line)
     if job:
         yield job.run(system)
 

@@ -12,7 +12,7 @@ from perfdb.ingest.numbers import NUMBER
 from perfdb.ingest.quoted_lines import console_lines
 from perfdb.records import Run
 
-_STEP = re.compile(r"Epoch: \[(\d{1,6})\] +\[ *(\d{1,9})/(\d{1,9})\] +eta: ")
+_STEP = re.compile(r"[Ee]poch: \[(\d{1,6})\] +\[ *(\d{1,9})/(\d{1,9})\] +eta: ")
 _FIELD = re.compile(rf"(?<!\S)(img/s|loss|acc1|acc5|time|data|max mem): ({NUMBER})(?= |$)")
 # The times are means over a window of twenty steps, so start-up stays in them for one line longer than in the rate.
 _FIELDS = {
@@ -23,7 +23,7 @@ _FIELDS = {
     "acc1": Figure("top1", "%"),
     "acc5": Figure("top5", "%"),
 }
-_DURATION = re.compile(r"(Epoch: \[\d+\] Total time:|Training time) (?:(\d{1,4}) days?, )?(\d{1,4}):(\d\d):(\d\d)")
+_DURATION = re.compile(r"([Ee]poch: \[\d+\] Total time:|Training time) (?:(\d{1,4}) days?, )?(\d{1,4}):(\d\d):(\d\d)")
 _ACCURACY = re.compile(r"(?:Test: +(EMA )?|\* )Acc@1 (\d+\.\d{3}) Acc@5 (\d+\.\d{3})")
 
 
@@ -110,7 +110,7 @@ def _parse(document: Document) -> Iterator[Run]:
 
 
 def _recognise(document: Document) -> bool:
-    return document.mentions("Epoch: [", " eta: ", " data: ") and bool(_STEP.search(document.sample))
+    return document.mentions("poch: [", " eta: ", " data: ") and bool(_STEP.search(document.sample))
 
 
 FORMAT = Format("torchvision-metric-logger", "torchvision's reference trainers, on Gaudi too", _recognise, _parse)
