@@ -1,14 +1,15 @@
 """Fills in what a file does not state, from flags and from its surroundings, and records where each came from."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 
-from perfdb.git import same_commit, short_name
+from perfdb.git import DIRTY, UNKNOWN_CHANGES, same_commit, short_name, without_dirty
 from perfdb.hardware import device_class, is_class, names_part_of
 from perfdb.ingest.surroundings import Surroundings
 from perfdb.params import normal_params
 from perfdb.records import Commit, Origin, Param, Params, Run
+from perfdb.settings.context import ENV
 
 _TRUST = {origin: rank for rank, origin in enumerate(reversed(Origin))}
 _NAMED = ("benchmark", "backend", "hardware", "commit")
@@ -26,14 +27,20 @@ class Flags:
     backend: str | None = None
     params: Params = field(default_factory=dict)
     force: bool = False
+    env: Mapping[str, str] = field(default_factory=dict)
+    dirty: str | None = None
+    """The hash of the uncommitted changes, where the commit was named with `-dirty`."""
 
     def values(self) -> dict[str, Value]:
-        return {**self.params, **{key: getattr(self, key) for key in _NAMED if getattr(self, key)}}
+        named = {key: getattr(self, key) for key in _NAMED if getattr(self, key)}
+        return {**self.params, **{ENV + key: text for key, text in self.env.items()}, **named}
 
 
 def value_of(run: Run, key: str) -> Value:
-    """A run's `benchmark`, `backend`, `hardware`, `commit`, or the param of this name; None if it is blank."""
-    return (getattr(run, key) or None) if key in _NAMED else run.params.get(key)
+    """A run's `benchmark`, `backend`, `hardware`, `commit`, `env.NAME`, or the param of this name; None if blank."""
+    if key in _NAMED:
+        return getattr(run, key) or None
+    return run.env.get(key.removeprefix(ENV)) if key.startswith(ENV) else run.params.get(key)
 
 
 def origin_of(run: Run, key: str) -> Origin:
@@ -41,7 +48,8 @@ def origin_of(run: Run, key: str) -> Origin:
 
 
 def context_keys(run: Run) -> list[str]:
-    return [*_NAMED, *run.params]
+    """Of env, only what was given to it: the rest is its file's alone."""
+    return [*_NAMED, *run.params, *(key for key in run.origins if key.startswith(ENV))]
 
 
 def with_values(run: Run, values: dict[str, tuple[Value, Origin]]) -> Run:
@@ -49,7 +57,9 @@ def with_values(run: Run, values: dict[str, tuple[Value, Origin]]) -> Run:
         return run
     named = {key: value for key, (value, _) in values.items() if key in _NAMED}
     named |= {key: "" for key in ("benchmark", "backend") if key in named and named[key] is None}
-    params = {key: value for key, (value, _) in values.items() if key not in _NAMED}
+    params = {key: value for key, (value, _) in values.items() if key not in _NAMED and not key.startswith(ENV)}
+    if env := {key.removeprefix(ENV): value for key, (value, _) in values.items() if key.startswith(ENV)}:
+        run = run.but(env={key: str(value) for key, value in {**run.env, **env}.items() if value is not None})
     origins = {**run.origins, **{key: origin for key, (_, origin) in values.items()}}
     return run.but(
         **named,
@@ -69,12 +79,34 @@ class ContextFiller:
                 (key, surroundings.commit if key == "commit" else text, origin)
                 for key, (text, origin) in surroundings.values.items()
             ]
+        self._dirty: dict[Origin, str | None] = dict.fromkeys(
+            (Origin.SETTINGS, Origin.PATH), UNKNOWN_CHANGES if surroundings and surroundings.dirty else None
+        )
+        self._dirty[Origin.FLAG] = flags.dirty
+        self._flagged = flags.commit if flags.dirty else None
+        self._is_a_side = bool(surroundings and surroundings.side)
         self._fallback_name = fallback_name
         self._devices: set[str] = set()
         self.conflicts: dict[str, str] = {}
 
     def fill(self, runs: Sequence[Run], *, blanks_only: bool = False) -> list[Run]:
         """`blanks_only` is for runs that are already stored, whose context a later flag does not change."""
+        if not blanks_only:
+            runs = [_unsuffixed(run) if run.commit and run.commit.name.endswith(DIRTY) else run for run in runs]
+        filled = self._filled(runs, blanks_only)
+        if self._is_a_side:  # Two paths are compared whatever checkout they came from.
+            return [run.but(dirty=None) if run.dirty else run for run in filled]
+        if not any(self._dirty.values()):
+            return filled
+        return [new if blanks_only and old.commit else self._marked(new) for old, new in zip(runs, filled, strict=True)]
+
+    def _marked(self, run: Run) -> Run:
+        """Dirty, if its commit was named so. A flag says it also of a file that states the same commit itself."""
+        agrees = run.commit and self._flagged and same_commit(run.commit.name, self._flagged.name)
+        dirty = self._dirty.get(Origin.FLAG if agrees else origin_of(run, "commit"))
+        return run.but(dirty=dirty) if dirty and run.dirty in (None, UNKNOWN_CHANGES) else run
+
+    def _filled(self, runs: Sequence[Run], blanks_only: bool) -> list[Run]:
         self._devices.update(run.hardware for run in runs if run.hardware)
         if all(origin == Origin.FILE_NAME for _, _, origin in self._offers) and all(run.benchmark for run in runs):
             return list(runs)
@@ -82,8 +114,9 @@ class ContextFiller:
         decided: dict[object, dict[str, tuple[Value, Origin]]] = {}
         keys, filled = {key for key, _, _ in self._offers}, []
         params, has = [key for key in keys if key not in _NAMED], attrgetter("benchmark", *keys.intersection(_NAMED))
+        env = tuple(key.removeprefix(ENV) for key in keys if key.startswith(ENV))
         for run in runs:
-            kind = (has(run), *map(run.params.get, params), *run.origins.items())
+            kind = (has(run), *map(run.params.get, params), *run.origins.items(), env and (*map(run.env.get, env),))
             if kind not in decided:
                 decided[kind] = self._taken(run, blanks_only)
             filled.append(with_values(run, decided[kind]))
@@ -134,6 +167,12 @@ class ContextFiller:
         if ("hardware", offer, Origin.FLAG) in self._offers:
             self.conflicts["hardware"] = f"it tells apart {named}, so {offer} is not applied. Use `perfdb edit`."
         return False
+
+
+def _unsuffixed(run: Run) -> Run:
+    assert run.commit
+    name, dirty = without_dirty(run.commit.name)
+    return run.but(commit=replace(run.commit, name=name), dirty=run.dirty or UNKNOWN_CHANGES) if dirty else run
 
 
 def _sharpens(offer: str, own: str, devices: Collection[str]) -> bool:

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from perfdb.git import HASH, Repository
+from perfdb.git import DIRTY, HASH, Repository, without_dirty
 from perfdb.hardware import device_name
 from perfdb.ingest import archives, naming
 from perfdb.ingest.finding import Found
@@ -21,12 +21,14 @@ from perfdb.settings.vocabulary import Vocabulary, vocabulary
 @dataclass(frozen=True, slots=True)
 class Surroundings:
     values: Mapping[str, tuple[str, Origin]]
-    """By `benchmark`, `backend`, `hardware`, `commit`, or a param's name."""
+    """By `benchmark`, `backend`, `hardware`, `commit`, a param's name, or `env.NAME`."""
     commit: Commit | None = None
     """The one in `values`, with whatever git or the settings know of it."""
     side: str | None = None
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     rule_files: tuple[Path, ...] = ()
+    dirty: bool = False
+    """The commit is named with `-dirty` after it."""
 
     @property
     def place(self) -> dict[str, str]:
@@ -73,9 +75,10 @@ class Surveyor:
             values["benchmark"] = name, Origin.FILE_NAME
         if "hardware" in values:
             values["hardware"] = device_name(values["hardware"][0]), values["hardware"][1]
-        label = values["commit"][0] if "commit" in values else None
+        label, dirty = without_dirty(values["commit"][0] if "commit" in values else "")
+        dirty = dirty or bool(label and label + DIRTY in path)
         commit = self.resolve_label(label) or listed.get(label) or Commit(label) if label else None
-        return Surroundings(values, commit, self._side, words, formats)
+        return Surroundings(values, commit, self._side, words, formats, dirty)
 
     def _read(self, settings: Setting) -> _Sections:
         """A perfdb.yaml among the logs gives their context; the project's formats and words still apply to them."""

@@ -14,6 +14,10 @@ from perfdb.records import Commit
 from perfdb.text import plain
 
 HASH = re.compile(r"[0-9a-f]{7,64}")
+DIRTY = "-dirty"
+"""After a commit's name, as `git describe` has it: with uncommitted changes."""
+UNKNOWN_CHANGES = "unknown"
+"""In place of the hash of those changes, where nothing tells it."""
 _TAG = re.compile(r"\w[\w.+/-]*")
 _MAIN_BRANCHES = ("main", "master", "trunk")
 
@@ -130,6 +134,12 @@ def short_name(commit: Commit | None) -> str:
     if commit is None:
         return ""
     return commit.tag or (commit.name[:7] if len(commit.name) >= 32 and HASH.fullmatch(commit.name) else commit.name)
+
+
+def without_dirty(name: str) -> tuple[str, bool]:
+    """`HEAD-dirty` is (HEAD, True)."""
+    plain_name = name.removesuffix(DIRTY) or name
+    return plain_name, plain_name != name
 
 
 def check_is_one_commit(commit: Commit) -> Commit:

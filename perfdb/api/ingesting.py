@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, SupportsFloat
 
@@ -12,7 +13,9 @@ if TYPE_CHECKING:
     from perfdb.ingest.context import Flags
     from perfdb.intake.pipeline import Progress
     from perfdb.intake.summary import IngestSummary
-    from perfdb.records import Better, Commit, Param
+    from perfdb.records import Better, Commit, Notice, Param
+
+_MOST_IDS = 8
 
 
 class Ingesting(Opened):
@@ -24,6 +27,7 @@ class Ingesting(Opened):
         benchmark: str | None = None,
         backend: str | None = None,
         params: Mapping[str, Param] | None = None,
+        env: Mapping[str, object] | None = None,
         format: str | None = None,
         spec: AnyPath | None = None,
         again: bool = False,
@@ -32,14 +36,20 @@ class Ingesting(Opened):
         keep_source: bool = True,
         progress: Progress | None = None,
     ) -> IngestSummary:
-        """Store what files, folders and archives hold. A file that cannot be read is in the summary, not raised."""
+        """Store what files, folders and archives hold. A file that cannot be read is in the summary, not raised.
+
+        A `commit` such as `HEAD-dirty` marks the runs as made with uncommitted changes.
+        """
         from perfdb.intake.pipeline import IngestOptions, ingest
 
-        flags = self._flags(commit, hardware, benchmark, backend, params, force)
+        flags = self._flags(commit, hardware, benchmark, backend, params, force, env)
         options = IngestOptions(
             flags, format, self._project.folder / spec if spec else None, again, dry_run, keep_source
         )
-        return ingest(self._project, [os.fspath(path) for path in paths], options, progress)
+        summary = ingest(self._project, [os.fspath(path) for path in paths], options, progress)
+        if flags.commit and not flags.dirty and flags.commit.name in summary.commits:
+            summary.warnings += self._doubts(str(commit), flags.commit, summary.run_ids)
+        return summary
 
     def add(
         self,
@@ -53,6 +63,7 @@ class Ingesting(Opened):
         hardware: str | None = None,
         backend: str | None = None,
         params: Mapping[str, Param] | None = None,
+        env: Mapping[str, object] | None = None,
         time: str | None = None,
         dry_run: bool = False,
     ) -> IngestSummary:
@@ -60,7 +71,8 @@ class Ingesting(Opened):
         from perfdb.intake.typed import add_rows, typed_rows
 
         rows = typed_rows(benchmark, metric, values, unit, better, time)
-        return add_rows(self._project, rows, self._flags(commit, hardware, None, backend, params), dry_run=dry_run)
+        flags = self._flags(commit, hardware, None, backend, params, env=env)
+        return add_rows(self._project, rows, flags, dry_run=dry_run)
 
     def record(
         self,
@@ -96,6 +108,27 @@ class Ingesting(Opened):
         current = revision_of(self._project.folder, benchmark_outputs(self._project.settings))
         return current.dirty if current and current.commit.name == commit.name else None
 
+    def _doubts(self, typed: str, commit: Commit, run_ids: Sequence[str]) -> list[Notice]:
+        """A log may be older than an edit, and a label may be meant, so neither is decided for the user."""
+        from perfdb.records import Notice
+
+        repository, flag = self._project.repository, f"--commit {typed}"
+        runs = f"run:{','.join(id[:8] for id in run_ids)}" if len(run_ids) <= _MOST_IDS else "FILTER"
+        if not repository.exists or commit.name in self._project.listed_commits:
+            return []
+        if commit.time is None:
+            mend = f"perfdb edit --where commit={shlex.quote(typed)} --set commit=NAME"
+            return [
+                Notice(
+                    flag,
+                    f"git does not know it, so it is a label with no place in the history. If it is a slip: {mend}",
+                )
+            ]
+        if (head := repository.resolve("HEAD")) and head.name == commit.name and self._changes_since(commit):
+            mend = f"perfdb edit --where {runs} --set dirty=true"
+            return [Notice(flag, f"tracked files differ from it. If the logs were made with those changes: {mend}")]
+        return []
+
     def _flags(
         self,
         commit: str | None,
@@ -104,17 +137,23 @@ class Ingesting(Opened):
         backend: str | None,
         params: Mapping[str, Param] | None,
         force: bool = False,
+        env: Mapping[str, object] | None = None,
     ) -> Flags:
-        from perfdb.git import check_is_one_commit
+        """A param called `env.NAME` is a key of env, as in an export's columns."""
+        from perfdb.git import UNKNOWN_CHANGES, check_is_one_commit, without_dirty
         from perfdb.hardware import device_name
         from perfdb.ingest.context import Flags
         from perfdb.params import given_params
+        from perfdb.settings.context import ENV
         from perfdb.text import plain
 
         commit, hardware, benchmark, backend = (
             plain(text or "").strip() for text in (commit, hardware, benchmark, backend)
         )
+        commit, is_dirty = without_dirty(commit)
         known = check_is_one_commit(self._project.typed_commit(commit)) if commit else None
-        return Flags(
-            known, device_name(hardware) or None, benchmark or None, backend or None, given_params(params or {}), force
-        )
+        dirty = self._changes_since(known) or UNKNOWN_CHANGES if known and is_dirty else None
+        given = {**(params or {}), **{ENV + key: value for key, value in (env or {}).items()}}
+        texts = {plain(key[len(ENV) :]): plain(str(given.pop(key))) for key in list(given) if key.startswith(ENV)}
+        named = known, device_name(hardware) or None, benchmark or None, backend or None
+        return Flags(*named, given_params(given), force, {key: text for key, text in texts.items() if text}, dirty)

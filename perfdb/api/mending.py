@@ -25,7 +25,7 @@ class Mending(Opened):
         undo: bool = False,
         dry_run: bool = False,
     ) -> MendSummary:
-        """Set the benchmark, backend, hardware, commit, status or params of runs; None takes one away.
+        """Set the benchmark, backend, hardware, commit, status, dirty, params or `env.NAME`; None takes one away.
 
         Picking runs by a name alone and setting that name is a rename, which later ingests follow unless `once`.
         `undo` takes back each run's latest edit.

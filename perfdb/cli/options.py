@@ -30,7 +30,12 @@ Ref = Annotated[
     typer.Option("--ref", metavar="REF", help="The git ref whose history to follow; by default the main branch."),
 ]
 Commit = Annotated[
-    str | None, typer.Option("--commit", metavar="NAME", help="The commit or label, for results that state none.")
+    str | None,
+    typer.Option(
+        "--commit",
+        metavar="NAME",
+        help="The commit or label, for results that state none. HEAD-dirty marks uncommitted changes.",
+    ),
 ]
 Hardware = Annotated[
     str | None, typer.Option("--hardware", metavar="MODEL", help="The device model, for results that state none.")
@@ -41,6 +46,10 @@ Backend = Annotated[
 Params = Annotated[
     list[str] | None,
     typer.Option("--param", metavar="KEY=VALUE", help="A param, such as batch_size=8. Repeat for more."),
+]
+Env = Annotated[
+    list[str] | None,
+    typer.Option("--env", metavar="KEY=VALUE", help="A fact that does not define the work, such as torch=2.6.0."),
 ]
 Best = Annotated[
     list[str] | None,
@@ -64,6 +73,7 @@ def pairs(flag: str, given: list[str] | None) -> dict[str, str]:
     for pair in given or ():
         key, equals, value = pair.partition("=")
         if not equals or not key.strip():
-            raise UsageError(f"{flag} takes KEY=VALUE, as in {flag} batch_size=8; got {pair}.")
+            example = "torch=2.6.0" if flag == "--env" else "batch_size=8"
+            raise UsageError(f"{flag} takes KEY=VALUE, as in {flag} {example}; got {pair}.")
         found[key.strip()] = value.strip()
     return found

@@ -45,7 +45,7 @@ def standing(edits: Sequence[Edit]) -> list[Edit]:
 
 def _restored(run: Run, field: str, edits: Sequence[Edit], resolve: Resolver) -> Run:
     """As it was before the field's first edit, so that a blank is one that a flag may fill again."""
-    if field != "status" and origin_of(run, field.removeprefix("params.")) != Origin.EDIT:
+    if field not in ("status", "dirty") and origin_of(run, field.removeprefix("params.")) != Origin.EDIT:
         return run
     first = next(edit.time for edit in edits if edit.field == field)
     then = {edit.field: edit.value for edit in edits if edit.time == first}
@@ -53,8 +53,8 @@ def _restored(run: Run, field: str, edits: Sequence[Edit], resolve: Resolver) ->
 
 
 def _with_field(run: Run, field: str, value: Param | None, origin: Origin, resolve: Resolver) -> Run:
-    if field == "excluded":
-        return replace(run, excluded=None if value is None else str(value))
+    if field in ("excluded", "dirty"):
+        return run.but(**{field: None if value is None else str(value)})
     if field == "status":
         return replace(run, failure=None if value == "ok" and run.results else run.failure or str(value))
     if field == "commit":

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 from perfdb.errors import UsageError
 from perfdb.filters import Term, parse_filter
-from perfdb.git import check_is_one_commit
+from perfdb.git import UNKNOWN_CHANGES, check_is_one_commit, without_dirty
 from perfdb.hardware import device_name, is_class
 from perfdb.ingest.context import origin_of, value_of
 from perfdb.intake.editing import EXPORTED, UNDONE, WAS_FROM, by_run, edited, standing
@@ -16,6 +16,7 @@ from perfdb.project import Project
 from perfdb.queries.export import chosen_runs
 from perfdb.queries.selection import ROW_STATES, Selection
 from perfdb.records import WAS, Alias, Commit, Edit, Origin, Param, Run
+from perfdb.settings.context import ENV
 from perfdb.store.writer import Writer
 from perfdb.stored import StoredRun, run_number
 from perfdb.text import plain
@@ -24,8 +25,8 @@ Changes = Mapping[str, Param | None]
 """New values, by the field of an Edit."""
 _ByRun = Mapping[str, Sequence[Edit]]
 
-_EDITABLE = ("benchmark", "backend", "hardware", "commit", "status")
-_FIXED = ("metric", "unit", "value", "better", "run", "source", "format", "time", "date", "env", "excluded", "dirty")
+_EDITABLE = ("benchmark", "backend", "hardware", "commit", "status", "dirty")
+_FIXED = ("metric", "unit", "value", "better", "run", "source", "format", "time", "date", "excluded")
 _PAGE = 500
 _EXAMPLES = 5
 
@@ -46,6 +47,8 @@ class MendSummary:
 
 def edit(project: Project, where: str, values: Mapping[str, Param | None], *, once: bool, dry_run: bool) -> MendSummary:
     changes = dict(_change(project, key, value) for key, value in values.items())
+    if without_dirty(str(values.get("commit")))[1]:
+        changes["dirty"] = UNKNOWN_CHANGES
     if not changes:
         raise UsageError("Say what to change, as in --set commit=v1.2, or give --undo.")
 
@@ -56,7 +59,13 @@ def edit(project: Project, where: str, values: Mapping[str, Param | None], *, on
             if by_name and not once and old and new and old != new and not is_class(str(old)):
                 yield Alias(key, str(old), str(new), now)
 
-    return _mend(project, where, lambda run, _: changes, dry_run, renames)
+    def checked(run: Run, _: Sequence[Edit]) -> Changes:
+        for key in values.keys() & run.env.keys() - run.params.keys():
+            if f"params.{key}" in changes:
+                raise UsageError(f"These runs have {key} in env. Write env.{key}, or params.{key} to split the series.")
+        return changes
+
+    return _mend(project, where, checked, dry_run, renames)
 
 
 def undo_edit(project: Project, where: str, *, dry_run: bool) -> MendSummary:
@@ -148,15 +157,15 @@ def _edits(run: Run, changes: Changes, earlier: Sequence[Edit], now: float) -> l
     for name, value in changes.items():
         was, origin = _present(run, name), origin_of(run, name.removeprefix("params."))
         stays_failed = name == "status" and was != "ok" and (value != "ok" or not run.results)
-        if value != was and not stays_failed:
+        if value != was and not stays_failed and not (name == "dirty" and value and was):
             found += [Edit(run.id, now, name, value), Edit(run.id, now, WAS + name, was)]
             found += [Edit(run.id, now, WAS_FROM + name, origin.value)] if origin != Origin.FILE else []
     return found
 
 
 def _present(run: Run, name: str) -> Param | None:
-    if name in ("status", "excluded", "removed"):
-        return {"status": run.failure or "ok", "excluded": run.excluded}.get(name)
+    if name in ("status", "excluded", "dirty", "removed"):
+        return {"status": run.failure or "ok", "excluded": run.excluded, "dirty": run.dirty}.get(name)
     value = value_of(run, name.removeprefix("params."))
     return value.tag or value.name if isinstance(value, Commit) else value
 
@@ -169,10 +178,16 @@ def _change(project: Project, key: str, value: Param | None) -> tuple[str, Param
         if text not in ("ok", "failed"):
             raise UsageError(f"status can be ok or failed, not {text or 'empty'}.")
         return key, "ok" if text == "ok" else "marked as failed"
+    if key == "dirty":
+        if text.lower() not in ("true", "false", ""):
+            raise UsageError(f"dirty can be true or false, not {text}.")
+        return key, UNKNOWN_CHANGES if text.lower() == "true" else None
+    if key.startswith(ENV):
+        return key, text or None
     if key == "benchmark" and not text:
         raise UsageError("A benchmark needs a name.")
     if key == "commit" and text:
-        commit = check_is_one_commit(project.typed_commit(text))
+        commit = check_is_one_commit(project.typed_commit(without_dirty(text)[0]))
         return key, commit.tag or commit.name
     if key in ("benchmark", "backend", "hardware", "commit"):
         return key, (device_name(text) if key == "hardware" else text) or None
@@ -185,9 +200,11 @@ def _field_named(key: str) -> str:
     name = {"hw": "hardware", "device": "hardware", "name": "benchmark"}.get(key.lower(), key.lower())
     if name in _EDITABLE:
         return name
+    if name in ("env", ENV):
+        raise UsageError("Name the key of env, as in --set env.torch=2.6.0.")
     if name.partition(".")[0] in _FIXED:
         advice = " perfdb.yaml renames a metric and sets its direction." if name in ("metric", "better") else ""
-        raise UsageError(f"{key} cannot be edited; {', '.join(_EDITABLE)} and params can.{advice}")
+        raise UsageError(f"{key} cannot be edited; {', '.join(_EDITABLE)}, params and env.NAME can.{advice}")
     if near := get_close_matches(name, _EDITABLE, n=1, cutoff=0.8):
         raise UsageError(f"Did you mean {near[0]}? For a param called {key}, write params.{key}.")
     return key

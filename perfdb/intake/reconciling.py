@@ -31,8 +31,12 @@ def reconciled(
                 conflicts[key] = (
                     f"one database gives it {key} {kept}, another {lost}. Kept {kept}; `perfdb edit` changes it."
                 )
-    reasons = sorted(filter(None, (one.run.excluded, other.run.excluded)))
-    run = replace(with_values(body.run, values), excluded=reasons[0] if reasons else None)
+    reasons = filter(None, (one.run.excluded, other.run.excluded))
+    at_commit = (
+        run for run in (one.run, other.run) if same_commit(_spelled(run.commit), _spelled(values["commit"][0]))
+    )
+    marks = [run.dirty for run in at_commit if run.dirty]
+    run = replace(with_values(body.run, values), excluded=min(reasons, default=None), dirty=min(marks, default=None))
     return body._replace(run=run), conflicts
 
 

@@ -54,7 +54,7 @@ class Predecessors:
         """A run that starts where an unfinished one did is part of that execution, and so of its commit."""
         sibling = self._at_line.get(run.line)
         if sibling and sibling.commit and origin_of(sibling, "commit") == Origin.FLAG == origin_of(run, "commit"):
-            return replace(run, commit=sibling.commit)
+            return replace(run, commit=sibling.commit, dirty=sibling.dirty)
         return run
 
 
@@ -76,7 +76,7 @@ def inherit(old: Run, new: Run, *, afresh: bool) -> Run:
             keep = not afresh and origin_of(new, key) != Origin.FILE
         if keep:
             kept[key] = was, origin
-    return with_values(new, kept)
+    return with_values(new.but(dirty=old.dirty) if "commit" in kept else new, kept)
 
 
 def fullness(run: Run) -> tuple[int, ...]:

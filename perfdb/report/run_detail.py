@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from perfdb.git import short_name
+from perfdb.git import DIRTY, short_name
 from perfdb.params import param_text
 from perfdb.queries.run_detail import RunDetail
 from perfdb.records import Origin, Result, Run
 from perfdb.report.sheet import Column, Sheet, Table, Toned, Verbatim
+from perfdb.settings.context import ENV
 from perfdb.text import shorten
 from perfdb.times import show_time
 from perfdb.units import show_value
@@ -53,13 +54,13 @@ def _others_note(ids: Sequence[str]) -> Toned:
 
 def run_facts(run: Run) -> list[list[str]]:
     """(name, value, where it was learnt)."""
-    commit = run.commit and f"{short_name(run.commit)}{'-dirty' * bool(run.dirty)} {run.commit.subject}".strip()
+    commit = run.commit and f"{short_name(run.commit)}{DIRTY * bool(run.dirty)} {run.commit.subject}".strip()
     context = {"benchmark": run.benchmark, "backend": run.backend, "hardware": run.hardware, "commit": commit}
     context |= {key: param_text(value) for key, value in run.params.items()}
     others = {"time": show_time(run.time), "excluded": run.excluded, "first read from": run.exported_from, **run.env}
     return [
         *([key, value, run.origins.get(key, Origin.FILE).value] for key, value in context.items() if value),
-        *([key, value, ""] for key, value in others.items() if value),
+        *([key, value, run.origins.get(ENV + key, "")] for key, value in others.items() if value),
     ]
 
 

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from perfdb.errors import UsageError
-from perfdb.git import Repository, short_name
+from perfdb.git import DIRTY, Repository, short_name
 from perfdb.records import Commit
 
 REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
 """A git hook is given these. In another tree they would turn git on the user's checkout."""
+_OWN_FILES = (".perfdb/**", "perfdb.yaml", "perfdb-golden.yaml")
 
 
 class GitError(UsageError):
@@ -26,7 +27,7 @@ class Revision:
 
     @property
     def name(self) -> str:
-        return short_name(self.commit) + "-dirty" * bool(self.dirty)
+        return short_name(self.commit) + DIRTY * bool(self.dirty)
 
 
 def git(folder: Path, *words: str) -> bytes:
@@ -89,4 +90,4 @@ def untracked_files(root: Path) -> list[str]:
 
 
 def _but_outputs(outputs: Sequence[str]) -> list[str]:
-    return [":(exclude,glob)**/.perfdb/**", *(f":(exclude){pattern}" for pattern in outputs)]
+    return [*(f":(exclude,glob)**/{own}" for own in _OWN_FILES), *(f":(exclude){pattern}" for pattern in outputs)]

@@ -8,6 +8,8 @@ from perfdb.params import param_key
 from perfdb.settings.file import Setting
 from perfdb.text import plain
 
+ENV = "env."
+"""Before a key of the context that is kept in env, and so is no part of the series."""
 _NAMED = ("benchmark", "backend", "hardware", "commit")
 _PIECE = re.compile(r"(\{\w+\}|\*\*/?|\*)")
 
@@ -16,7 +18,7 @@ _PIECE = re.compile(r"(\{\w+\}|\*\*/?|\*)")
 class ContextRule:
     pattern: re.Pattern[str] | None
     values: Mapping[str, str]
-    """By `benchmark`, `backend`, `hardware`, `commit`, or a param's name."""
+    """By `benchmark`, `backend`, `hardware`, `commit`, a param's name, or `env.NAME`."""
 
     def applied_to(self, path: str) -> dict[str, str]:
         """What the rule says of a path. A pattern that does not match from the start may match its last parts."""
@@ -33,8 +35,9 @@ def context_rules(settings: Setting) -> list[ContextRule]:
         if isinstance(entry.value, str):
             rules.append(ContextRule(_compiled(entry), {}))
             continue
-        entry.only(("path", "params", *_NAMED))
+        entry.only(("path", "params", "env", *_NAMED))
         values = {param_key(key): value.text() for key, value in entry["params"].items()}
+        values |= {ENV + key: value.text() for key, value in entry["env"].items()}
         values |= {key: entry[key].text() for key in _NAMED if entry[key]}
         values = {key: text for key, value in values.items() if (text := plain(value).strip())}
         rules.append(ContextRule(_compiled(entry["path"]) if entry["path"] else None, values))

@@ -126,7 +126,9 @@ def test_a_filter_that_would_pick_runs_by_accident_is_refused(cli, db, where):
     assert (cli("rm", f"--where={where}", "--yes").code, len(column(db, "run"))) == (2, 2)
 
 
-@pytest.mark.parametrize("pair", ["hardwre=T4", "params.commit=x", "env.host=x", "commit=HEAD", "commit=v1..v2"])
+@pytest.mark.parametrize(
+    "pair", ["hardwre=T4", "params.commit=x", "env=x", "dirty=maybe", "commit=HEAD", "commit=v1..v2"]
+)
 def test_a_slip_in_what_to_set_changes_nothing(cli, db, pair):
     revision = Workbench(db).revision()
     assert (cli("edit", "--where", "old", "--set", pair).code, Workbench(db).revision()) == (2, revision)

@@ -99,6 +99,10 @@ def test_add_stores_one_run_a_number_even_when_typed_twice(cli, db):
     assert [found["value"] for found in db.export()] == [-0.5, 1200.5, 3] * 2
 
 
+def test_add_names_an_option_that_it_does_not_have(cli):
+    assert "no option --hardwre" in cli("add", "net", "latency", "-4", "--hardwre", "L4").err
+
+
 def test_add_refuses_what_is_no_number(cli):
     outcome = cli("add", "net", "latency", "4,5")
     assert (outcome.code, "4,5 is not a number" in outcome.err) == (2, True)

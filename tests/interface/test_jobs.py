@@ -44,7 +44,7 @@ def bench(git, write, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
 
     def bench(rate):
-        write("bench.py", f"print('throughput: {rate:.2f} samples/sec')\n")
+        write("bench.py", f"print('throughput: {rate:.2f} tokens/sec')\n")
         git("add", "bench.py")
 
     return bench
@@ -105,7 +105,7 @@ def test_an_uncommitted_edit_is_judged_and_stays_out_of_the_history(job, bench, 
     bench(800), git.commit("Start"), bench(1000)
     comparison, history = job(4)
     assert "+25.0%" in line_with(comparison, "better", "throughput")
-    assert "800.0 samples/s" in history
+    assert "800.0 tokens/s" in history
     assert "1,000" not in history
 
 
@@ -172,10 +172,10 @@ def test_the_release_table_has_matched_pairs_and_a_number_leads_to_its_line(job,
         db.run(db.command_launch(["python", "bench.py"], benchmark="decode"), runs=2)
     for commit, rates in (("v1.0", {"encode": 100, "retired": 5}), ("v1.1", {"encode": 110})):
         for name, rate in rates.items():
-            db.record(name, {"throughput": rate}, units={"throughput": "samples/s"}, commit=commit)
+            db.record(name, {"throughput": rate}, units={"throughput": "tokens/s"}, commit=commit)
     table, shown = job(10)
     assert "throughput +10.0% (2 of 3)" in table
-    assert "throughput: 880.00 samples/sec" in shown
+    assert "throughput: 880.00 tokens/sec" in shown
     assert "python bench.py" in line_with(shown, "Command:")
     assert "one of 2 runs" in shown
     assert json.loads(cli("show", "decode", "commit:v1.0", "-f", "json").out)["others"]

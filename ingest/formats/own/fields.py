@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Any, cast
 
 from perfdb import metrics
+from perfdb.git import UNKNOWN_CHANGES
 from perfdb.ingest.numbers import number_or_none, resolution_of
 from perfdb.ingest.results import Reduction, converted, default_reduction, reduce
 from perfdb.params import SHARED_PARAMS, param_key
@@ -87,7 +88,7 @@ def _with_further_fields(run: Run, row: Row) -> Run:
         commit=run.commit and _commit(run.commit.name, *facts, parents),
         failure=(_text(get("failure")) or "marked as failed") if failed else None,
         failure_line=_count(row, "failure_line") if get("source") else run.line if failed else None,
-        dirty=_mark(get("dirty"), "unknown"),
+        dirty=_mark(get("dirty"), UNKNOWN_CHANGES),
         excluded=_mark(get("excluded"), "marked as excluded"),
         origins={key: Origin(name) for key, name in _mapping(row, "origins").items()},
         id=id if RUN_ID.fullmatch(id) else "",

@@ -24,6 +24,7 @@ def ingest(
     benchmark: Annotated[str | None, typer.Option(metavar="NAME", help="The benchmark's name.")] = None,
     backend: options.Backend = None,
     param: options.Params = None,
+    env: options.Env = None,
     format: Annotated[
         str | None, typer.Option("--as", metavar="FORMAT", help="Read every file as this format.")
     ] = None,
@@ -46,7 +47,8 @@ def ingest(
       perfdb ingest logs/ --commit HEAD --hardware "A100 80GB"
     """
     given: dict[str, Any] = {"commit": commit, "hardware": hardware, "benchmark": benchmark, "backend": backend}
-    given |= {"params": options.pairs("--param", param), "format": format, "spec": spec}
+    facts = {f"env.{key}": text for key, text in options.pairs("--env", env).items()}
+    given |= {"params": options.pairs("--param", param) | facts, "format": format, "spec": spec}
     given |= {"force": force, "keep_source": not no_source}
     if watch and (again or dry_run):
         raise UsageError("--watch does not go with --again or --dry-run.")
@@ -76,6 +78,7 @@ def add(
     hardware: options.Hardware = None,
     backend: options.Backend = None,
     param: options.Params = None,
+    env: options.Env = None,
     time: Annotated[str | None, typer.Option(metavar="DATE", help="When they were measured.")] = None,
     dry_run: options.DryRun = False,
     db: options.Db = None,
@@ -86,6 +89,8 @@ def add(
     Example:
       perfdb add bert latency 4.11 4.08 4.13 --unit ms --commit v1.2
     """
+    if strays := [word for word in (benchmark, metric, *values) if word.startswith("--")]:
+        raise UsageError(f"There is no option {strays[0].partition('=')[0]}. `perfdb add --help` lists them.")
     with perfdb.open(db) as database:
         summary = database.add(
             benchmark,
@@ -97,6 +102,7 @@ def add(
             hardware=hardware,
             backend=backend,
             params=options.pairs("--param", param),
+            env=options.pairs("--env", env),
             time=time,
             dry_run=dry_run,
         )

@@ -14,7 +14,11 @@ def edit(
     where: options.Where = None,
     values: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="benchmark, backend, hardware, commit, status, or a param."),
+        typer.Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="benchmark, backend, hardware, commit, status, dirty, env.NAME, or a param.",
+        ),
     ] = None,
     once: Annotated[bool, typer.Option("--once", help="Do not apply a rename to later ingests.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take back each run's latest edit.")] = False,

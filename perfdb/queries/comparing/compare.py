@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 
 from perfdb.errors import UsageError, suggestion
 from perfdb.filters import exact_term, filter_key
-from perfdb.git import short_name
+from perfdb.git import DIRTY, short_name
 from perfdb.project import Project
 from perfdb.queries.breaks import Breaks
 from perfdb.queries.comparing import findings, pairing, rules
 from perfdb.queries.comparing.ancestry import Ancestry
 from perfdb.queries.comparing.axes import axis_of, one_value
 from perfdb.queries.comparing.judged_rows import Grounds, judged_rows, replicates_of
-from perfdb.queries.comparing.sides import DIRTY, History, SideRuns, Sides
+from perfdb.queries.comparing.sides import History, SideRuns, Sides
 from perfdb.queries.comparison import Comparison, ComparisonRow
 from perfdb.queries.selection import Selection
 from perfdb.settings.gate import gate_settings

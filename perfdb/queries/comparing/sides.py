@@ -8,7 +8,7 @@ from itertools import islice
 
 from perfdb.analysis.evidence import WINDOW
 from perfdb.errors import UsageError
-from perfdb.git import short_name
+from perfdb.git import DIRTY, short_name
 from perfdb.queries.comparing.ancestry import Ancestry
 from perfdb.queries.comparing.latest import is_later, latest_runs
 from perfdb.queries.points import Failures, by_series, could_be
@@ -17,7 +17,6 @@ from perfdb.records import Commit, Series
 from perfdb.store.reader import Reader
 from perfdb.stored import Observation, RunHeader, Workload
 
-DIRTY = "-dirty"
 _COMMITS_A_READ = 10
 _MOST_COMMITS = 200
 _MOST_EARLIER_RESULTS = 20_000

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from perfdb.errors import UsageError
-from perfdb.git import Repository, short_name
+from perfdb.git import DIRTY, Repository, short_name
 from perfdb.records import Commit
 from perfdb.runners.checkout import Revision, revision_of
 
@@ -45,7 +45,7 @@ def line_between(repository: Repository, base: Revision, head: Revision) -> list
 
 def span_of(base: Revision, head: Revision) -> str:
     """As `compare` takes it."""
-    return f"{base.commit.name}..{head.commit.name}{'-dirty' * bool(head.dirty)}"
+    return f"{base.commit.name}..{head.commit.name}{DIRTY * bool(head.dirty)}"
 
 
 def _commit(repository: Repository, name: str) -> Commit:

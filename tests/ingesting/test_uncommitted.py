@@ -1,0 +1,84 @@
+"""Logs that were made with uncommitted changes never pass for the clean commit's."""
+
+import pytest
+from logs import row, steps
+
+import perfdb
+
+
+@pytest.fixture
+def head(git, write):
+    """A commit, and an edit on top of it."""
+    write("kernel.py", "old\n"), git("add", "kernel.py")
+    commit = git.commit()
+    write("kernel.py", "new\n")
+    return commit
+
+
+def marks(db):
+    return sorted((one["value"], one["commit"], bool(one["dirty"])) for one in db.export())
+
+
+def test_a_flag_marks_only_the_new_logs_and_the_mark_survives(db, write, head):
+    db.ingest(write("logs/a/net.log", steps(10)), commit="HEAD")
+    write("logs/b/net.log", steps(20))
+    assert not db.ingest("logs", commit="HEAD-dirty").warnings
+    write("logs/b/net.log", steps(20, 20)), db.ingest("logs"), db.reingest()
+    assert marks(db) == [(10, head, False), (20, head, True)]
+    assert db.compare("HEAD..HEAD-dirty").rows[0].change == pytest.approx(1)
+    assert [point["value"] for point in db.history("net").records()] == [10]
+
+
+def test_each_edit_is_a_side_of_its_own(db, write, head):
+    for rate in (20, 30):
+        write("kernel.py", f"{rate}\n")
+        db.ingest(write(f"{rate}/net.log", steps(rate)), commit="HEAD-dirty")
+    assert db.compare("HEAD-dirty").rows[0].head.values == [30]
+
+
+def test_a_path_or_the_file_itself_may_say_dirty(db, write, head):
+    write(f"logs/{head[:7]}-dirty/net.log", steps(1)), write("logs/v1.2-dirty/net.log", steps(2))
+    write("logs/rows.jsonl", [row(3, commit=f"{head[:9]}-dirty")])
+    db.ingest("logs")
+    assert marks(db) == [(1, head, True), (2, "v1.2", True), (3, head, True)]
+
+
+def test_head_on_a_changed_checkout_is_doubted_and_the_advice_can_be_followed(cli, db, write, head):
+    warning = cli("ingest", write("net.log", steps(10)), "--commit", "HEAD").err
+    assert "tracked files differ" in warning
+    assert cli(*warning.partition(": perfdb ")[2].split()).code == 0
+    assert marks(db) == [(10, head, True)]
+    db.edit("net", undo=True)
+    assert marks(db) == [(10, head, False)]
+
+
+def test_a_dirty_run_can_be_given_to_the_commit_that_was_made_of_it(db, git, write, head):
+    db.add("net", "latency", [1], commit="HEAD-dirty")
+    git("add", "kernel.py")
+    made = git.commit()
+    db.edit("is:dirty", {"commit": "HEAD"})
+    assert marks(db) == [(1, made, True)]
+    db.edit("is:dirty", {"dirty": "false"})
+    assert marks(db) == [(1, made, False)]
+
+
+def test_a_merge_keeps_the_mark_in_either_order(db, write, head):
+    db.ingest(write("net.log", steps(10)))
+    with perfdb.open("other.db") as other:
+        other.ingest("net.log", commit="HEAD-dirty")
+        other.merge(db.name), db.merge("other.db")
+        assert marks(db) == marks(other) == [(10, head, True)]
+
+
+def test_perfdbs_own_files_are_no_dirt(db, git, write):
+    for name in ("perfdb.yaml", "perfdb-golden.yaml"):
+        write(name, ""), git("add", name)
+    git.commit()
+    write("perfdb.yaml", "ref: main\n"), write("perfdb-golden.yaml", "# Written again.\n")
+    db.record("net", {"latency": 1}, commit="HEAD")
+    assert next(db.export())["dirty"] is None
+
+
+def test_two_paths_are_compared_although_their_runs_are_dirty(db, write):
+    paths = [write(f"{value}.jsonl", [row(value, commit="abc1234", dirty=True)]) for value in (1, 2)]
+    assert db.compare(paths=paths).rows[0].change == pytest.approx(1)
