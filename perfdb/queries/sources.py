@@ -16,6 +16,7 @@ from perfdb.records import Commit
 from perfdb.store import tallies
 from perfdb.store.reader import Reader
 from perfdb.stored import RunHeader, Skip, StoredSource, Workload, run_id
+from perfdb.text import count
 from perfdb.times import iso_time
 
 Status = Literal["ok", "failed", "warning", "no runs", "skipped", "unreadable"]
@@ -33,7 +34,7 @@ class SourceRow:
     """Those that the filter keeps."""
     failed: int = 0
     notes: Sequence[str] = ()
-    """Why it was skipped, or why a run failed and what its parser warned of."""
+    """Why it was skipped, or why a run failed, what its parser warned of, and how many runs it plans."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,6 +119,7 @@ def sources(project: Project, where: str, limit: int) -> Sources:
         total, failures = tallies.source_count(reader) + len(skips), reader.failed_runs()
         every = project.remembered(reader, "runs by source", lambda: tallies.runs_by_source(reader, None))
         some = tallies.runs_by_source(reader, picking.workload_ids) if picking.workload_ids else {}
+        plans = tallies.plans_by_source(reader)
         reasons: dict[int, list[RunHeader]] = {}
         for run in failures:
             reasons.setdefault(run.source_id, []).append(run)
@@ -125,7 +127,7 @@ def sources(project: Project, where: str, limit: int) -> Sources:
         def row(stored: StoredSource) -> SourceRow | None:
             failed = reasons.get(stored.id, [])
             if picking.whole(stored):
-                return _stored_row(stored, every.get(stored.id, 0), failed)
+                return _stored_row(stored, every.get(stored.id, 0), failed, plans.get(stored.id, 0))
             runs = len(picking.runs_of(stored)) if picking.tests_runs and stored.id in some else some.get(stored.id)
             return _stored_row(stored, runs, picking.kept(failed)) if runs else None
 
@@ -169,11 +171,12 @@ def _limit_notes(found: int, limit: int) -> list[str]:
     return [f"Only the first {limit:,} are listed. A filter finds the others."] * (found > limit)
 
 
-def _stored_row(stored: StoredSource, runs: int, failed: Sequence[RunHeader]) -> SourceRow:
+def _stored_row(stored: StoredSource, runs: int, failed: Sequence[RunHeader], plans: int = 0) -> SourceRow:
     warnings = [f"line {one.line}: {one.message}" if one.line else one.message for one in stored.source.warnings]
     reasons = [reason for reason, _ in Counter(run.failure for run in failed).most_common(3) if reason]
     status: Status = "failed" if failed else "warning" if warnings else "ok" if runs else "no runs"
-    return SourceRow(stored.source.path, stored.ingested, stored, status, runs, len(failed), [*reasons, *warnings])
+    notes = [*reasons, *warnings, *[f"plans {count(plans, 'run')}"] * bool(plans)]
+    return SourceRow(stored.source.path, stored.ingested, stored, status, runs, len(failed), notes)
 
 
 def _skipped_row(skip: Skip) -> SourceRow:

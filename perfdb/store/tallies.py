@@ -21,6 +21,10 @@ def runs_by_source(reader: Reader, workload_ids: Collection[int] | None) -> dict
     return dict(reader.connection.rows(f"SELECT source_id, COUNT(*) FROM runs {where} GROUP BY source_id"))
 
 
+def plans_by_source(reader: Reader) -> dict[int, int]:
+    return dict(reader.connection.rows("SELECT source_id, COUNT(*) FROM plans GROUP BY source_id"))
+
+
 def source_count(reader: Reader) -> int:
     return int(reader.connection.value("SELECT COUNT(*) FROM sources"))
 

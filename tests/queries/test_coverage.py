@@ -109,3 +109,7 @@ def test_a_run_that_could_be_of_several_plans_counts_for_none(db, write):
 def test_with_no_plans_it_says_what_to_ingest(db, write, cli):
     db.ingest(write("runs.jsonl", [row(1, "v1.1")]))
     assert "Ingest a harness file" in cli("coverage").out
+
+
+def test_the_list_of_sources_says_how_many_runs_a_spec_plans(history):
+    assert [(row.runs, row.notes) for row in history.sources("benchmarks.yml").rows] == [(0, ["plans 4 runs"])]
