@@ -443,3 +443,23 @@ def test_a_single_streams_rate_of_completed_tokens_is_apart_from_the_summarys_ra
     logged = {"result_completed_tokens_per_second": 90, "result_qps_without_loadgen_overhead": 3}
     run = parse_text(detail(effective_scenario="SingleStream", **logged)).run
     assert values(run) == {"throughput[completed]": 90, "throughput[samples]": 3}
+
+
+def test_events_may_hold_pythons_dicts():
+    stop = """:::MLL 1560000012.5 run_stop: {"value": None, "metadata": {'file': "it's.py", 'status': 'success'}}\n"""
+    run = parse_text(f':::MLL 1560000010.0 run_start: {{"value": null}}\n{stop}').run
+    assert (run.failure, values(run)) == (None, {"time_to_train": 2.5})
+
+
+@pytest.mark.parametrize(
+    ("stopped_at", "expected"),
+    [(91, {"time_to_train": 60.5, "time_to_train[with_evaluation]": 91}), (61, {"time_to_train": 61})],
+)
+def test_minigos_later_evaluation_is_no_part_of_its_time_to_train(stopped_at, expected):
+    ending = event(90, "eval_result", timestamp=60.5) + event(stopped_at, "run_stop", status="success")
+    assert values(parse_text(event(0, "run_start") + ending).run) == expected
+
+
+def test_a_quoted_summary_may_bear_remarks():
+    run = parse_text(summary("Offline", "Samples per second: 7.5 # the score", "VALID  <- look here")).run
+    assert (run.failure, values(run)) == (None, {"throughput": 7.5})

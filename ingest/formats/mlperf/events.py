@@ -15,6 +15,8 @@ _KEY = re.compile(r'LOG \{.{0,300}?"key": ?"([^"]*)"')
 _V06 = re.compile(r"L +(?P<time>[\d.]+) +(?P<key>\w+)(?:: *)?")
 _V05 = re.compile(r"Pv0\.5\.0 +(?P<benchmark>\S+) +(?P<time>[\d.]+) +\([^)]*\) +(?P<key>\w+)(?:: *)?")
 _DECODER = json.JSONDecoder(strict=False)
+_LITERAL = re.compile(r"""("(?:[^"\\]|\\.)*+")|'([^']*)'|\b(True|False|None)\b""")
+_CONSTANTS = {"True": "true", "False": "false", "None": "null"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,11 +45,20 @@ def events(document: Document, is_wanted: Callable[[str], bool]) -> Iterator[Eve
                 yield event
 
 
+def _decoded(text: str) -> Any:
+    """Some submitters' own loggers print Python's dicts where JSON belongs."""
+    try:
+        return _DECODER.raw_decode(text)[0]
+    except ValueError:
+        as_json = _LITERAL.sub(lambda found: found[1] or _CONSTANTS.get(found[3]) or json.dumps(found[2]), text[:4000])
+        return _DECODER.raw_decode(as_json)[0]
+
+
 def _event(number: int, text: str, is_wanted: Callable[[str], bool]) -> Event | None:
     if text.startswith("LOG "):
         if (key := _KEY.match(text)) and not is_wanted(key[1]):
             return None
-        body = object_in(_DECODER.raw_decode(text[4:].lstrip())[0])
+        body = object_in(_decoded(text[4:].lstrip()))
         stamp, name = number_or_none(body.get("time_ms")), str(body.get("key"))
         event = Event(number, name, body.get("value"), object_in(body.get("metadata")), stamp and stamp / 1000)
         return event if is_wanted(name) else None
@@ -55,7 +66,7 @@ def _event(number: int, text: str, is_wanted: Callable[[str], bool]) -> Event | 
     if not head or not is_wanted(head["key"]):
         return None
     rest = text[head.end() :].strip()
-    value = _DECODER.raw_decode(rest)[0] if rest else None
+    value = _decoded(rest) if rest else None
     if head.re is _V05:
         return Event(number, head["key"], value, object_in(value), float(head["time"]), head["benchmark"])
     body = object_in(value)

@@ -18,7 +18,8 @@ _TITLE_LINE = re.compile(rf"(?m)^ *{_TITLE}")
 _VERDICT = re.compile(r"(?m)^ *Result is : (?:IN)?VALID")
 # The first lines under the title, with which a pasted summary may begin.
 _OPENING = re.compile(r" *(SUT name|Scenario) : ")
-_EMPHASIS = re.compile(r"</?(?:b|strong|pre)>|\*\*")
+# What people add to a summary that they quote: emphasis, and a remark after a value.
+_ADDED = re.compile(r"</?(?:b|strong|pre)>|\*\*|(?<=[\dD])\s{1,80}(?:#|//|<-).*")
 _RATES = {
     "samples per second": ("samples", ""),
     "completed samples per second": ("samples", ""),
@@ -115,7 +116,7 @@ def _recognise(document: Document) -> bool:
 def _parse(document: Document) -> Iterator[Run]:
     summaries: list[_Summary] = []
     for number, line, torn in lines_and_whether_torn(document):
-        line = _EMPHASIS.sub("", line)
+        line = _ADDED.sub("", line)
         if _TITLE in line or (summaries[-1].is_over_at(line) if summaries else _OPENING.match(line)):
             summaries.append(_Summary(number, _TITLE in line))
         if summaries and not (torn and not line.rstrip().endswith(("VALID", "Yes", "NO"))):

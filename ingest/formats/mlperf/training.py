@@ -20,6 +20,7 @@ from perfdb.ingest.json_fields import object_in, text_in
 from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import Samples, result
 from perfdb.ingest.structured import load_json
+from perfdb.metrics import qualified
 from perfdb.records import Origin, Result, Run
 from perfdb.times import time_or_none
 
@@ -31,7 +32,7 @@ _FACTS = {
 _KEYS = {
     *_FACTS,
     *("init_start", "run_start", "run_stop"),
-    *("eval_accuracy", "eval_error", "eval_target", "throughput", "tracked_stats"),
+    *("eval_accuracy", "eval_error", "eval_target", "eval_result", "throughput", "tracked_stats"),
 }
 _SIGNATURE = re.compile(r":::ML(?:LOG |L |Pv0\.5\.0 ).{0,300}?\b(?:run_start|run_stop|submission_benchmark)\b")
 _RESULT_FILE = re.compile(r"result_.*\.txt")
@@ -46,6 +47,8 @@ class _Training:
     facts: dict[str, str] = field(default_factory=dict)
     start: Event | None = None
     stop: Event | None = None
+    winner: Event | None = None
+    """Minigo is evaluated after its training, and then says when the model that won was saved."""
     qualities: dict[str, Samples] = field(default_factory=lambda: defaultdict(Samples))
     targets: dict[str, float] = field(default_factory=dict)
     throughput: Samples = field(default_factory=Samples)
@@ -64,6 +67,8 @@ class _Training:
             self.start = event
         elif event.key == "run_stop":
             self.stop = self.stop or event
+        elif event.key == "eval_result":
+            self.winner = event
         elif event.key == "eval_target":
             self.targets.update(evaluated(event))
         elif event.key.startswith("eval_"):
@@ -182,10 +187,19 @@ def _failure(training: _Training) -> str | None:
 
 def _time_to_train(training: _Training) -> Iterator[Result]:
     """A run that gave up did not reach the target, so its length is no time to train."""
-    start, stop = training.start, training.stop
-    if start and stop and start.time and stop.time and stop.time >= start.time and _status(training) in ("success", ""):
-        seconds, label = f"{stop.time - start.time:.3f}", "run_stop - run_start"
-        yield result("time_to_train", seconds, "s", label=label, line=stop.line, better="lower", derived=True)
+    start, stop, winner = training.start, training.stop, training.winner
+    if not (start and stop and start.time and stop.time and stop.time >= start.time):
+        return
+    if _status(training) not in ("success", ""):
+        return
+    metric = "time_to_train"
+    # Later rounds date the stop back to that model, and need no more than the stop.
+    saved = number_or_none(winner.metadata.get("timestamp")) if winner else None
+    if winner and saved and (winner.time or 0) <= stop.time:
+        yield result(metric, saved, "s", label="eval_result timestamp", line=winner.line, better="lower")
+        metric = qualified(metric, "with_evaluation")
+    seconds, label = f"{stop.time - start.time:.3f}", "run_stop - run_start"
+    yield result(metric, seconds, "s", label=label, line=stop.line, better="lower", derived=True)
 
 
 def _described(run: Run, facts: dict[str, str]) -> Run:
