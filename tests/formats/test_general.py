@@ -339,3 +339,8 @@ def test_what_a_go_benchmark_prints_neither_hides_nor_splits_it():
 def test_a_go_unit_within_a_name(unit, expected):
     (figure,) = parse_text(f"goos: linux\ngoarch: arm64\nBenchmarkA \t  10\t 2 {unit}\n").run.results
     assert (figure.value, figure.unit, figure.better) == expected
+
+
+def test_a_bencher_measure_may_name_its_statistics():
+    text = json.dumps({"scan": [{"measures": {"latency": {"p99": 9.0, "value": 5.0, "upper_value": 6.0}}}]})
+    assert values(parse_text(text).run) == {"latency_p99": 9e-9, "latency": 5e-9}

@@ -1,10 +1,11 @@
 """Bencher Metric Format: `{benchmark: {measure: {value}}}`. Only a built-in measure has a known unit.
 
-Version 1 gives each benchmark a list of `{parameters, measures}`.
+Version 1 gives each benchmark a list of `{parameters, measures}`, and lets a measure name further statistics.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
@@ -17,7 +18,8 @@ from perfdb.records import Result, Run
 
 _KEY = r'\{\s*"(?:[^"\\]|\\.)*"\s*:\s*'
 _ENTRY = r'\[\s*\{\s*(?:"parameters"\s*:\s*\{[^{}]*\}\s*,\s*)?"measures"\s*:\s*'
-_OPENING = re.compile(rf'{_KEY}(?:{_ENTRY})?{_KEY}\{{\s*"(?:lower_|upper_)?value"\s*:\s*(?:-?\d|null)')
+_OPENING = re.compile(rf'{_KEY}(?:{_ENTRY}{_KEY}{_KEY}|{_KEY}\{{\s*"(?:lower_|upper_)?value"\s*:\s*)(?:-?\d|null)')
+_STATISTIC = re.compile(r"value|min|max|mean|median|p\d\d?(?:\.\d+)?")
 _BUILT_IN = {"latency": "ns", "throughput": "ops/s", "build_time": "s", "file_size": "B"}
 _FIELDS = {"value", "lower_value", "upper_value"}
 
@@ -36,13 +38,20 @@ def _parse(document: Document) -> Iterator[Run]:
         line = places.next(name)
         for entry in objects_in(entries) or [{"measures": entries}]:
             results = [
-                _result(measure, value, places.next(measure))
+                figure
                 for measure, fields in object_in(entry, "measures").items()
-                if (value := number_or_none(object_in(fields).get("value"))) is not None
+                for figure in _results(measure, object_in(fields), places.next(measure))
             ]
             params = {key: text for key, value in object_in(entry, "parameters").items() if (text := text_in(value))}
             if results:
                 yield Run(results, benchmark=name, params=params, line=line)
+
+
+def _results(measure: str, fields: Mapping[str, object], line: int) -> Iterator[Result]:
+    for name, cell in fields.items():
+        if _STATISTIC.fullmatch(name) and (value := number_or_none(cell)) is not None:
+            figure = _result(measure, value, line)
+            yield figure if name == "value" else replace(figure, metric=f"{figure.metric}_{name}")
 
 
 def _result(measure: str, value: float, line: int) -> Result:
