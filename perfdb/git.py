@@ -19,7 +19,7 @@ DIRTY = "-dirty"
 UNKNOWN_CHANGES = "unknown"
 """In place of the hash of those changes, where nothing tells it."""
 _TAG = re.compile(r"\w[\w.+/-]*")
-_MAIN_BRANCHES = ("main", "master", "trunk")
+MAIN_BRANCHES = ("main", "master", "trunk")
 
 
 class Repository:
@@ -65,7 +65,7 @@ class Repository:
     def main_branch(self) -> str:
         """The default branch, under whichever of its names this clone has; HEAD if it has none."""
         remote = self.output("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD") or ""
-        for name in filter(None, (remote.removeprefix("origin/"), *_MAIN_BRANCHES)):
+        for name in filter(None, (remote.removeprefix("origin/"), *MAIN_BRANCHES)):
             local, fetched = self._read(f"refs/heads/{name}"), self._read(f"refs/remotes/origin/{name}")
             if local and fetched and self.merge_base(local.name, fetched.name) == local.name != fetched.name:
                 return f"origin/{name}"

@@ -7,6 +7,7 @@ from itertools import islice
 
 from perfdb import metrics
 from perfdb.errors import ReadError
+from perfdb.ingest import run_marks
 from perfdb.ingest.document import Document
 from perfdb.ingest.patterns import Budget
 from perfdb.ingest.results import default_reduction
@@ -78,14 +79,15 @@ class _Sighting:
 
 def draft_rule(document: Document, taken_names: Collection[str]) -> str:
     """The text of a rule file. Raises ReadError if the log has no labelled number."""
-    lines = [line.strip() for line in document.sample.split("\n") if len(line) <= _LONGEST_LINE and "%|" not in line]
+    printed, stem = _as_printed(document)
+    lines = [line.strip() for line in printed.split("\n") if len(line) <= _LONGEST_LINE and "%|" not in line]
     lines = [line for line in lines if line.replace("\t", " ").isprintable()]
     sightings = _sightings(lines)
     params = {key: seen for seen in sightings if (key := _param_of(seen))}
     figures = _named_figures([seen for seen in sightings if _is_result(seen)])
     if not figures:
         raise ReadError("it has no labelled number such as `loss: 0.31`. See docs/add-a-format.md for other ways in.")
-    name = _rule_name(document, taken_names)
+    name = _rule_name(stem, taken_names)
     patterns = {metric: _own_pattern(seen, sightings) for metric, seen in figures.items()}
     head = [
         f"name: {name}",
@@ -95,6 +97,15 @@ def draft_rule(document: Document, taken_names: Collection[str]) -> str:
         *_context_lines(lines, {key: _own_pattern(seen, sightings) for key, seen in params.items()}),
     ]
     return _HEADER.format(name=name) + "\n".join([*head, "samples:", *_sample_lines(head, figures), ""])
+
+
+def _as_printed(document: Document) -> tuple[str, str]:
+    """The program's own output, and a name for it. In the log of a `perfdb run`, rules see no header or footer."""
+    if not document.opening.startswith(run_marks.START):
+        return document.sample, document.path.stem
+    header, _, rest = document.sample.partition(f"\n{run_marks.OUTPUT}\n")
+    named = re.search(r"(?m)^# benchmark: (.+)", header)
+    return rest.partition(run_marks.END)[0], named[1] if named else ""
 
 
 def _sightings(lines: Sequence[str]) -> list[_Sighting]:
@@ -234,8 +245,8 @@ def _telling_texts(figures: Sequence[_Sighting]) -> list[str]:
     return list(dict.fromkeys(text.split("  ")[0] for text in texts))[:3]
 
 
-def _rule_name(document: Document, taken: Collection[str]) -> str:
-    stem = re.sub(r"[^a-z]+", "-", document.path.stem.lower()).strip("-") or "my"
+def _rule_name(stem: str, taken: Collection[str]) -> str:
+    stem = re.sub(r"[^a-z]+", "-", stem.lower()).strip("-") or "my"
     names = (f"{stem.removesuffix('-log')}-log{f'-{n}' if n > 1 else ''}" for n in range(1, len(taken) + 2))
     return next(name for name in names if name not in taken)
 

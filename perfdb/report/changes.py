@@ -10,7 +10,7 @@ from perfdb.queries.distinctions import Distinctions, in_brief
 from perfdb.records import Commit
 from perfdb.report.narrow import fits, under_headings, wrapped
 from perfdb.report.sheet import Column, Sheet, Table, Toned, Verbatim
-from perfdb.report.words import device_word, needs_backend, show_spread, sparkline, verdict_word, work_name
+from perfdb.report.words import device_word, needing_backend, show_spread, sparkline, verdict_word, work_name
 from perfdb.text import count, shorten
 from perfdb.times import show_age
 from perfdb.units import scale_for, show_change
@@ -18,7 +18,7 @@ from perfdb.units import scale_for, show_change
 _COLUMNS = (
     Column("verdict"),
     Column("benchmark", shrinks=True),
-    Column("device", shrinks=True),
+    Column("hardware", shrinks=True),
     Column("metric", shrinks=True),
     Column("change", numeric=True),
     Column("level", numeric=True, drop=2),
@@ -33,12 +33,12 @@ _MOST_FINDINGS = 25
 def changes_sheet(changes: Changes, *, everything: bool = False, width: int | None = None) -> Sheet:
     """A heading for each finding, over its largest few changes."""
     findings = changes.findings if everything else changes.findings[:_MOST_FINDINGS]
-    backend = needs_backend([row.series for row in changes.rows])
+    alike = needing_backend([row.series for row in changes.rows])
     sheet: list[str | Toned | Table | Verbatim] = [*wrapped([Toned(headline(changes), "strong")], width)]
     for finding in findings:
         entries = _entries(finding, everything)
         shown = entries if everything else _examples(entries)
-        rows = [_cells(entry, changes.distinctions, backend) for entry in shown]
+        rows = [_cells(entry, changes.distinctions, entry[0].series.benchmark in alike) for entry in shown]
         sheet += ["", *wrapped([finding_title(finding)], width), *_table(rows, width)]
         if hidden := len(finding.changes) - sum(map(len, shown)):
             sheet.append(Toned(f"and {hidden:,} more; --all lists them", "dim"))

@@ -10,7 +10,7 @@ from perfdb.queries.comparison import Comparison, ComparisonRow
 from perfdb.records import Series
 from perfdb.report.narrow import fits, under_headings
 from perfdb.report.sheet import Column, Sheet, Table, Toned
-from perfdb.report.words import device_word, needs_backend, show_spread, verdict_word, work_name
+from perfdb.report.words import device_word, needing_backend, show_spread, verdict_word, work_name
 from perfdb.text import shorten
 from perfdb.units import scale_for, show_change
 
@@ -35,13 +35,15 @@ def comparison_table(
 ) -> tuple[Sheet, list[str]]:
     """Also what would be the same in every row, to be said once."""
     alone = [row for row in comparison.rows if not row.base_series and (row.head or comparison.head_commit)]
-    backend = needs_backend([row.series for row in alone])
-    backend = backend or len({row.series.backend for row in rows if row.base_series}) > 1
+    alike = needing_backend([row.series for row in alone])
+    paired = [replace(row.series, params={}, hardware=None) for row in rows if row.base_series]
+    alike |= needing_backend(paired)
     devices, runs = {_device(row, comparison) for row in rows}, {_runs(row) for row in rows} - {""}
     one_device, one_count = len(devices) == 1, len(runs) == 1 and sum(bool(_runs(row)) for row in rows) > 1
     cells: list[list[str | Toned]] = []
     for row, mark in zip(rows, marks, strict=True):
         verdict, more = verdict_word(row.verdict, suspect=row.suspect), followers[row.series]
+        backend = row.series.benchmark in alike
         names = row_name(row, backend=backend), "" if one_device else _device(row, comparison), row.series.metric
         name, device, metric = (shorten(name, LONGEST_NAME) for name in names)
         figures = _values(row), Toned(show_change(row.change), verdict.tone), Toned(_interval(row), "dim")
@@ -67,7 +69,7 @@ def _columns(comparison: Comparison) -> list[Column]:
     return [
         Column("verdict"),
         Column("benchmark", shrinks=True),
-        Column("device", shrinks=True),
+        Column("hardware", shrinks=True),
         Column("metric", shrinks=True),
         Column(f"{comparison.base} → {comparison.head}" if short else "base → head", numeric=True, drop=1),
         Column("change", numeric=True),

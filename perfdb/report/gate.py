@@ -10,7 +10,7 @@ from perfdb.report.comparison import body, headline, preamble, span
 from perfdb.report.comparison_table import Room
 from perfdb.report.narrow import wrapped
 from perfdb.report.sheet import Column, Sheet, Table, Toned
-from perfdb.report.words import device_word, needs_backend, work_name
+from perfdb.report.words import device_word, needing_backend, work_name
 from perfdb.text import count, shorten
 from perfdb.units import scale_for
 
@@ -45,21 +45,20 @@ def accepted_sheet(comparison: Comparison) -> Sheet:
 def golden_sheet(golden: Golden) -> Sheet:
     columns = (
         Column("benchmark", shrinks=True),
-        Column("device", shrinks=True, drop=1),
+        Column("hardware", shrinks=True, drop=1),
         Column("metric", shrinks=True),
         Column("mean", numeric=True),
         Column("deviation", numeric=True),
         Column("limit", numeric=True),
         Column("runs", numeric=True, drop=2),
     )
-    backend, rows = needs_backend([row.series for row in golden.rows]), []
+    alike, rows = needing_backend([row.series for row in golden.rows]), []
     for row in golden.rows:
         series, scale = row.series, scale_for(row.series.unit, row.mean)
         limit = f"{'≥' if series.better == 'higher' else '≤'} {scale.show(limit_of(row, series.better))}"
         figures = [f"{value / scale.factor:.6g}" for value in (row.mean, row.deviation)]
-        rows.append(
-            [work_name(series, backend=backend), device_word(series), series.metric, *figures, limit, str(row.runs)]
-        )
+        name = work_name(series, backend=series.benchmark in alike)
+        rows.append([name, device_word(series), series.metric, *figures, limit, str(row.runs)])
     values = count(len(rows), "golden value")
     done = f"Wrote {values} to {golden.file}. Commit it, and `perfdb check` will hold results to it."
     title = (

@@ -6,26 +6,28 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
+from perfdb.git import short_name
 from perfdb.ingest.failures import CUT_OFF
 from perfdb.ingest.finding import STANDARD_INPUT
 from perfdb.ingest.reading import UNRECOGNISED
 from perfdb.intake.summary import IngestSummary
 from perfdb.intake.typed import TYPED_PATH
-from perfdb.records import Notice
+from perfdb.records import Commit, Notice
 from perfdb.report.sheet import Sheet, Tone, Toned
 from perfdb.text import count, shorten
 
 _MOST_LISTED = 8
 _MOST_REASONS = 4
+_BULK = 100
 _WIDTH = 80
 
 
-def ingest_sheet(summary: IngestSummary, *, verbose: bool = False) -> Sheet:
+def ingest_sheet(summary: IngestSummary, *, verbose: bool = False, paths: Sequence[str] = ()) -> Sheet:
+    """`paths` are those that the user gave, for the commands that it suggests."""
     sheet: list[str | Toned] = [Toned(line, "strong") for line in _headlines(summary)]
     if summary.formats:
         sheet += _formats(summary.formats, verbose)
-    failed = f"{count(len(summary.failed_runs), 'run')} failed:"
-    sheet += _grouped(failed, summary.failed_runs, lambda notice: notice.message.partition(": ")[2], verbose, "doubt")
+    sheet += _failures(summary.failed_runs, verbose)
     unknown = [notice for notice in summary.no_result if notice.message.startswith(UNRECOGNISED)]
     empty_handed = sorted(summary.no_result, key=lambda notice: notice.message in ("binary", "empty"))
     title = f"{count(len(empty_handed), 'file')} held no result:"
@@ -33,10 +35,10 @@ def ingest_sheet(summary: IngestSummary, *, verbose: bool = False) -> Sheet:
     if unknown:
         example = _example([notice.path for notice in unknown], "FILE")
         sheet.append(f"  To teach perfdb a log of your own: perfdb formats suggest {example}")
-    sheet += _lacking(summary.without_commit, "commit", "NAME")
+    sheet += _lacking(summary.without_commit, "commit", "NAME", paths)
     if summary.without_commit:
         sheet.append("  Two logs or folders can be compared without commits: perfdb compare OLD NEW")
-    sheet += _lacking(summary.without_hardware, "hardware", "MODEL")
+    sheet += _lacking(summary.without_hardware, "hardware", "MODEL", paths)
     return sheet
 
 
@@ -77,7 +79,8 @@ def _headlines(summary: IngestSummary) -> list[str]:
     stored = [f"{count(summary.added, 'run')} with {count(summary.results, 'result')}"] * bool(summary.added)
     stored += [count(summary.plans, "plan")] * bool(summary.plans)
     verb = "Would store" if summary.dry_run else "Stored"
-    commits = f", at {count(len(summary.commits), 'commit')}" if summary.commits else ""
+    names = [shorten(short_name(Commit(name)), 40) for name in summary.commits]
+    commits = f", at {names[0] if len(names) == 1 else count(len(names), 'commit')}" if names else ""
     parts = [f"{verb} {' and '.join(stored)} from {count(summary.formats.total(), 'file')}{commits}."] * bool(stored)
     if summary.updated:
         parts.append(f"{'Would update' if summary.dry_run else 'Updated'} {count(summary.updated, 'run')}.")
@@ -85,6 +88,24 @@ def _headlines(summary: IngestSummary) -> list[str]:
     if summary.known_files:
         parts.append(f"{count(summary.known_files, 'file was', 'files were')} already known.")
     return [line] if len(line := " ".join(parts)) <= _WIDTH else parts
+
+
+def _failures(notices: Sequence[Notice], verbose: bool) -> list[str | Toned]:
+    """An imported history may hold thousands of one kind. Those get a line of their own, so that they hide no crash."""
+    runs = Counter(map(_why_failed, notices))
+    files = Counter(reason for reason, _ in {(_why_failed(notice), notice.path) for notice in notices})
+    in_bulk = [reason for reason in runs if runs[reason] >= max(_BULK, 5 * files[reason]) and not verbose]
+    others = [notice for notice in notices if _why_failed(notice) not in in_bulk]
+    sheet = _grouped(f"{count(len(others), 'run')} failed:", others, _why_failed, verbose, "doubt")
+    for reason in in_bulk:
+        alike = f"{runs[reason]:,} {'more ' * bool(sheet)}runs, in {count(files[reason], 'file')}, failed alike"
+        first = next(notice for notice in notices if _why_failed(notice) == reason)
+        sheet += [Toned(f"{alike}: {shorten(reason, _WIDTH)}", "doubt"), Toned(f"    such as {first.path}", "dim")]
+    return sheet
+
+
+def _why_failed(notice: Notice) -> str:
+    return notice.message.partition(": ")[2]
 
 
 def _listed(title: str, notices: Sequence[Notice], most: int | None, tone: Tone) -> list[str | Toned]:
@@ -133,9 +154,9 @@ def _example(paths: Sequence[str], placeholder: str) -> str:
     return shlex.quote(paths[0]) if can_be_named else placeholder
 
 
-def _lacking(runs_by_file: Counter[str], key: str, placeholder: str) -> list[str | Toned]:
+def _lacking(runs_by_file: Counter[str], key: str, placeholder: str, paths: Sequence[str]) -> list[str | Toned]:
     if not runs_by_file:
         return []
     lacks = f"{count(runs_by_file.total(), 'run has', 'runs have')} no {key}."
-    example = _example(list(runs_by_file), "PATH")
+    example = _example(list(runs_by_file), _example(paths, "PATH"))
     return [f"{lacks} To set it: perfdb ingest {example} --{key} {placeholder}"]

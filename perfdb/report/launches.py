@@ -139,7 +139,7 @@ def _side_by_side(measurements: Sequence[Measurement]) -> list[Table | Toned]:
         work = show_params(one.series.params) if alone else work_name(one.series, backend=backend)
         key = work, device_word(one.series) * devices, one.revision.name if one.revision and commits else ""
         points.setdefault(key, {})[_name(one)] = one
-    columns = [Column(every[0].benchmark if alone else "benchmark", shrinks=True), Column("device", shrinks=True)]
+    columns = [Column(every[0].benchmark if alone else "benchmark", shrinks=True), Column("hardware", shrinks=True)]
     columns += [Column("commit"), *(Column(name[0], numeric=True, drop=i) for i, name in enumerate(shown))]
     rows = [
         [

@@ -7,13 +7,13 @@ from perfdb.queries.listing import Listing, ListRow
 from perfdb.report.narrow import wrapped
 from perfdb.report.sheet import Column, Sheet, Table, Toned
 from perfdb.report.text import least_width, render_text
-from perfdb.report.words import device_word, needs_backend, show_spread, sparkline, verdict_word, work_name
+from perfdb.report.words import device_word, needing_backend, show_spread, sparkline, verdict_word, work_name
 from perfdb.text import count
 from perfdb.units import scale_for
 
 _COLUMNS: Sequence[Column] = (
     Column("benchmark"),
-    Column("device"),
+    Column("hardware"),
     Column("metric", shrinks=True),
     Column("latest", numeric=True),
     Column("unit"),
@@ -31,10 +31,10 @@ def listing_sheet(listing: Listing, width: int | None = None) -> Sheet:
     """Where a terminal would cut names or notes short, they go above their results, in full."""
     if not listing.rows:
         return listing.notes
-    backend = needs_backend([row.series for row in listing.rows])
+    alike = needing_backend([row.series for row in listing.rows])
     shown = count(listing.total, "series", "series")
     total = shown if len(listing.rows) == listing.total else f"{len(listing.rows):,} of {shown}"
-    table = Table(_COLUMNS, [_cells(row, backend) for row in listing.rows])
+    table = Table(_COLUMNS, [_cells(row, row.series.benchmark in alike) for row in listing.rows])
     body = _under_headings(listing.rows, table, width) if width and least_width(table) > width else [table]
     return [*body, Toned(total, "dim"), *listing.notes]
 

@@ -104,7 +104,7 @@ def _as_list(
         (name, device, text, Toned(shorten(" ".join(map(str, (cell.chosen or {}).values())), room), "dim"))
         for (name, device, cell, _), text in zip(present, texts, strict=True)
     ]
-    columns = Column("device", shrinks=True), Column("value", numeric=True), Column("best with", shrinks=True)
+    columns = Column("hardware", shrinks=True), Column("value", numeric=True), Column("best with", shrinks=True)
     if len(scaled) == 1:
         return Table(columns, [line[1:] for line in lines])
     if len(lines) < 2 * len(scaled):
@@ -185,12 +185,12 @@ def _mean_text(device: Device, rows: int) -> str:
 def _on_its_side(names: Sequence[str], devices: Sequence[str], columns: Grid, width: int) -> Blocks:
     """A name too long to head a column is given a number, and spelled out above."""
     if len(names) == 1 or max(map(len, names)) <= _WIDEST_HEADING:
-        return list(_tables("device", devices, names, columns, width))
+        return list(_tables("hardware", devices, names, columns, width))
     headings = [f"({number}) {shorten(name.split()[0], 14)}" for number, name in enumerate(names, 1)]
     return [
         *(f"({number}) {name}" for number, name in enumerate(names, 1)),
         "",
-        *_tables("device", devices, headings, columns, width),
+        *_tables("hardware", devices, headings, columns, width),
     ]
 
 

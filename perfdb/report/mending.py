@@ -9,7 +9,7 @@ from perfdb.report.words import device_word, work_name
 from perfdb.stored import Workload
 from perfdb.text import count
 
-_COLUMNS = (Column("run"), Column("benchmark", shrinks=True), Column("device", shrinks=True), Column("commit"))
+_COLUMNS = (Column("run"), Column("benchmark", shrinks=True), Column("hardware", shrinks=True), Column("commit"))
 
 
 def mend_sheet(summary: MendSummary, verb: str, done: str) -> Sheet:

@@ -13,6 +13,7 @@ from perfdb.times import show_time
 from perfdb.units import show_value
 
 _MOST_IDS = 8
+_LONGEST_LINE = 120
 _FACTS = (Column("fact"), Column("value", shrinks=True), Column("from"))
 _RESULTS = (
     Column("metric", shrinks=True),
@@ -32,7 +33,7 @@ def run_detail_sheet(detail: RunDetail) -> Sheet:
         else Toned(f"Run {run.id} failed: {run.failure}", "bad")
     )
     command = run.env.get("command")
-    quoted = [f"{number:>6}  {shorten(text.strip(), 300)}" for number, text in sorted(detail.lines.items())]
+    quoted = [f"{number:>6}  {_excerpt(text.strip())}" for number, text in sorted(detail.lines.items())]
     return [
         status,
         Table(_FACTS, [fact for fact in run_facts(run) if fact[:2] != ["command", command]]),
@@ -45,6 +46,14 @@ def run_detail_sheet(detail: RunDetail) -> Sheet:
         *map(str, source.warnings),
         *[_others_note(detail.others)] * bool(detail.others),
     ]
+
+
+def _excerpt(line: str) -> str:
+    """Each of perfdb's own rows repeats the run's facts, which are shown above, before it comes to its result."""
+    _, *results = line.split('"metric":')
+    if len(line) <= _LONGEST_LINE or len(results) != 1 or '"value":' not in results[0][:_LONGEST_LINE]:
+        return shorten(line, 2 * _LONGEST_LINE)
+    return f'{{… "metric":{results[0][:_LONGEST_LINE]}{"…" * (len(results[0]) > _LONGEST_LINE)}'
 
 
 def _others_note(ids: Sequence[str]) -> Toned:

@@ -77,7 +77,7 @@ def _table(across: str, curves: Sequence[Curve], markers: str) -> Table:
     latency = scale_for("s", *(rung.latency or 0 for rung in rungs))
     latencies = {curve.latency_metric for curve in curves} - {""}
     columns = (
-        Column("device", shrinks=True),
+        Column("hardware", shrinks=True),
         Column("batch" if across == "batch_size" else across, numeric=True),
         Column(speed.label or curves[0].work.metric, numeric=True),
         Column("per doubling", numeric=True),

@@ -1,6 +1,7 @@
 """How series, verdicts and trends are written, alike on the command line and in the dashboard."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 from perfdb.params import show_params
@@ -33,10 +34,14 @@ def work_name(series: Series | Workload, *, backend: bool = False) -> str:
     return " ".join(filter(None, (series.benchmark, series.backend * backend, show_params(series.params))))
 
 
-def needs_backend(series: Collection[Series]) -> bool:
-    """Whether two of these would read alike without their backends."""
+def needing_backend(series: Collection[Series]) -> set[str]:
+    """The benchmarks of which two series would read alike without their backends."""
     named = {(one.benchmark, tuple(one.params.items()), one.hardware, one.backend) for one in series}
-    return len({name[:3] for name in named}) < len(named)
+    return {name[0] for name, backends in Counter(name[:3] for name in named).items() if backends > 1}
+
+
+def needs_backend(series: Collection[Series]) -> bool:
+    return bool(needing_backend(series))
 
 
 def device_word(series: Series | Workload) -> str:

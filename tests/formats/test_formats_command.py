@@ -118,3 +118,13 @@ def test_formats_lists_built_in_and_own_formats_and_makes_no_database(cli, write
     assert not (folder / ".perfdb").exists()
     write("wren.yaml", RULE.replace("rate {value}", "pace {value}"))
     assert cli("formats").code == 2
+
+
+def test_a_draft_from_the_log_of_a_run_reads_only_what_the_program_printed(cli, db, write):
+    report = db.run(db.command_launch(["echo", "wren rate: 5.5 img/s"], benchmark="wren"), runs=1)
+    draft = cli("formats", "suggest", report.outcomes[0].log).out
+    assert "name: wren-log" in draft
+    assert "wall_time" not in draft
+    write("wren.yaml", draft), write("perfdb.yaml", "formats: [wren.yaml]")
+    cli("reingest")
+    assert [one["value"] for one in db.export("unit=samples/s")] == [5.5]

@@ -126,6 +126,30 @@ def test_many_failures_are_grouped_by_their_reason(cli, write):
     assert cli("ingest", "rows.jsonl", "--again", "--verbose").out.count("out of memory") == 40
 
 
+def test_the_thousands_of_failures_in_a_history_hide_no_crash(cli, write):
+    write("logs/history.jsonl", [row(number, failure="no such case", commit="v1") for number in range(150)])
+    write("logs/night.jsonl", [row(failure="out of memory", commit="v1")])
+    assert cli("ingest", "logs").out.splitlines()[2:5] == [
+        "1 run failed:",
+        "  logs/night.jsonl:1: net: out of memory",
+        "150 more runs, in 1 file, failed alike: no such case",
+    ]
+
+
+def test_the_summary_names_its_one_commit_and_the_folder_that_was_given(cli, write):
+    write("logs/a.log", steps(1)), write("logs/b.log", steps(2))
+    summary = cli("ingest", "logs", "--commit", "v1.2").out
+    assert "at v1.2." in summary
+    assert "perfdb ingest logs --hardware MODEL" in summary
+
+
+def test_show_quotes_a_long_row_from_its_result_on(cli, write):
+    cli("ingest", write("rows.jsonl", [{"env": {"flags": "-O2 " * 99}} | row(4.5, samples=[4.5] * 99)]))
+    quoted = cli("show", "net").out.splitlines()[-1]
+    assert '{… "metric": "latency", "unit": "s", "value": 4.5' in quoted
+    assert len(quoted) < 150
+
+
 def test_forcing_a_commit_on_a_known_file_says_why_it_stays(cli, write):
     write("net.log", steps(1))
     cli("ingest", "net.log", "--commit", "v1")
@@ -134,7 +158,7 @@ def test_forcing_a_commit_on_a_known_file_says_why_it_stays(cli, write):
 
 def test_the_hint_names_no_path_inside_an_archive(cli, write):
     write("logs.tar", tarred({"net.log": steps(1).encode()}))
-    assert "perfdb ingest PATH --commit" in cli("ingest", "logs.tar").out
+    assert "perfdb ingest logs.tar --commit" in cli("ingest", "logs.tar").out
 
 
 def test_a_side_file_is_not_reported_as_holding_nothing(db, folder, write):

@@ -62,7 +62,8 @@ def test_a_renamed_and_slower_benchmark_is_named_and_fails_the_gate(db, write):
     store(db, write, steady("v1", 10), steady("v2", 30, benchmark="encoder_v2"))
     gate = db.check("v1..v2")
     assert (gate.exit_code, verdicts(gate.comparison)) == (1, {"encoder": "missing", "encoder_v2": "added"})
-    assert gate.comparison.notes == ["encoder may have been renamed encoder_v2. If so, its latency changed by +200.0%."]
+    (note,) = gate.comparison.notes
+    assert note.startswith("encoder may have been renamed encoder_v2. If so, its latency changed by +200.0%.")
 
 
 def test_a_crash_is_one_finding_and_its_figures_stay_out(db, write):

@@ -133,7 +133,7 @@ def _runs(process: _Process, document: Document) -> list[Run]:
         seen = f" It shows a fault ({process.crash.reason}), though the exit code is 0." * bool(process.crash.reason)
         document.warn(
             f"no known format finds a result in the output, so only time and memory are kept.{seen} "
-            "To draft a rule for it, save the output to a file and run: perfdb formats suggest FILE"
+            "To draft a rule for it, give this log to: perfdb formats suggest"
         )
     measured = [
         result(metric, float(process.footer[metric][0]), unit, line=process.footer[metric][1])

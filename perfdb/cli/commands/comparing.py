@@ -155,6 +155,8 @@ def _question(
         raise UsageError(f"To compare commits, write: --commit {words[0]}")
     if len(words) != 2:
         raise UsageError("Give two paths, or else --commit, --hardware or --by. With paths, a filter follows --where.")
+    if not any(word == "-" or "/" in word or os.path.lexists(word) for word in words):
+        raise UsageError(f"Neither {' nor '.join(words)} is a file or folder. For commits: --commit {'..'.join(words)}")
     return shared | {"paths": tuple(words), "where": options.joined(where)}
 
 

@@ -50,7 +50,9 @@ def suggest(file: Annotated[str, typer.Argument(metavar="FILE", help="A log.")],
         draft = Workbench(database).suggest_format(file)
     with stdout() as stream:
         stream.write(draft.text)
-    if draft.known_as:
+    if draft.known_as == "perfdb-run":
+        warn(["Once perfdb.yaml names the rule, `perfdb reingest` applies it to the runs that are stored."])
+    elif draft.known_as:
         warn([f"{file} is already recognised as {draft.known_as}. A rule in perfdb.yaml would take its place."])
 
 

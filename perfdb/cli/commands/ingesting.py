@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -60,7 +60,7 @@ def ingest(
             return
         with progress_bar("Reading") as progress:
             summary = database.ingest(*paths, **given, again=again, dry_run=dry_run, progress=progress)
-    print_summary(summary, verbose=verbose)
+    print_summary(summary, verbose=verbose, paths=paths)
     if summary.unreadable or (strict and (summary.no_result or not summary.files)):
         raise typer.Exit(1)
 
@@ -122,10 +122,10 @@ def _follow(looks: Iterator[IngestSummary], verbose: bool) -> None:
             warn(trouble_sheet(summary, verbose=verbose))
 
 
-def print_summary(summary: IngestSummary, *, verbose: bool = False) -> None:
+def print_summary(summary: IngestSummary, *, verbose: bool = False, paths: Sequence[str] = ()) -> None:
     from perfdb.report.ingest_summary import ingest_sheet, trouble_sheet
 
-    print_sheet(ingest_sheet(summary, verbose=verbose))
+    print_sheet(ingest_sheet(summary, verbose=verbose, paths=paths))
     warn(trouble_sheet(summary, verbose=verbose))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from perfdb.errors import UsageError
-from perfdb.git import HASH, short_name
+from perfdb.git import HASH, MAIN_BRANCHES, short_name
 from perfdb.project import Project
 from perfdb.queries.timeline import Timeline, find_commit, timeline, unknown_commit
 from perfdb.records import Commit
@@ -51,6 +51,8 @@ class Ancestry:
         """Whether or not it was measured."""
         if found := self._find(name):
             return found
+        if name in MAIN_BRANCHES and (usual := next(filter(self._git.resolve, MAIN_BRANCHES), None)):
+            raise UsageError(f"git knows no {name} here. Did you mean {usual}?")
         error = unknown_commit(self.timeline, name)
         if self._git.exists and self.stored:
             # A clone of one branch keeps no other that is fetched without a destination.

@@ -14,11 +14,13 @@ from perfdb.queries.comparing.ancestry import Ancestry
 from perfdb.queries.comparing.axes import axis_of, one_value
 from perfdb.queries.comparing.judged_rows import Grounds, judged_rows, replicates_of
 from perfdb.queries.comparing.sides import History, SideRuns, Sides
+from perfdb.queries.comparing.untried import without_untried
 from perfdb.queries.comparison import Comparison, ComparisonRow
 from perfdb.queries.selection import Selection
 from perfdb.settings.gate import gate_settings
 from perfdb.store.acceptances import Acceptance
 from perfdb.store.reader import Reader
+from perfdb.text import count
 
 _SPAN = re.compile(r"(.*?)(\.\.\.?)(.*)", re.DOTALL)
 _SIZE_OF_WORK = {"batch_size", "precision", "seq_len", "mode", "devices", "nodes"}
@@ -158,9 +160,9 @@ def _compared(project: Project, sides: Sides, chosen: _Chosen, question: Questio
     aside = {*chosen.aside, *best}
     looser = _looser(base, head, paths=question.names is not None, across=chosen.axis is not None)
     pairs = pairing.pair_up(base.results, head.results, [aside, *({*aside, *keys} for keys in looser)])
-    contexts = reader.contexts(
-        run.context_id for side in (base, head) for runs in side.results.values() for run in runs
-    )
+    counted = (run.context_id for side in (base, head) for runs in side.results.values() for run in runs)
+    contexts = reader.contexts([*counted, *(run.context_id for _, run in head.crashes)])
+    pairs, left_out = without_untried(pairs, base, head, contexts)
     limits = rules.tolerances(project, reader, question.tolerance), gate_settings(project.settings).suspect_beyond
     breaks = Breaks(project, reader)
     history = breaks.on_history(chosen.history, base.commit)
@@ -172,6 +174,10 @@ def _compared(project: Project, sides: Sides, chosen: _Chosen, question: Questio
     ]
     rows = findings.worst_first(findings.with_followers(rows), across=chosen.axis is not None)
     notes = [*chosen.notes, *pairing.looseness_notes(pairs, aside), *pairing.apart_notes(pairs, base, head, aside)]
+    notes += left_out
+    notes += [
+        f"Left out: {count(side.excluded, 'excluded run')} of {side.name}." for side in (base, head) if side.excluded
+    ]
     notes += breaks.notes if head.commit else []
     if best:
         notes.append(f"Each metric is at each side's best {' and '.join(best)}.")
@@ -179,7 +185,7 @@ def _compared(project: Project, sides: Sides, chosen: _Chosen, question: Questio
         notes.append(f"Both sides are {head.name}, so its runs are only set against themselves.")
     notes += [] if chosen.axis else findings.crowd_notes(rows)
     notes += findings.crash_notes(rows)
-    notes += _hardware_notes(rows) if rows else [selection.why_empty()]
+    notes += _hardware_notes(rows) if rows else [selection.why_empty()] * (not base.excluded and not head.excluded)
     differences = [one for one in findings.env_differences(pairs, base, head, contexts) if one.key != chosen.axis]
     means = findings.geometric_means(rows)
     found = Comparison(base.name, head.name, rows, notes, base.commit, head.commit, head.dirty, differences, means)

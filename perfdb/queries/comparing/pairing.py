@@ -1,13 +1,14 @@
 """Which series of the base goes with which of the head, and what keeps the rest apart."""
 
 import math
+import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from perfdb.analysis.verdicts import relative_change, typical
-from perfdb.filters import series_fact
+from perfdb.filters import exact_term, series_fact
 from perfdb.params import param_text
 from perfdb.queries.answer import series_order
 from perfdb.queries.comparing.sides import SideRuns
@@ -94,13 +95,14 @@ def apart_notes(pairs: Sequence[Pair], base: SideRuns, head: SideRuns, aside: Co
         for olds, news in near.values():
             differing, gap = _gap(olds, news, aside)
             if keys != ["benchmark"]:
-                notes.setdefault(
-                    (olds[0].benchmark, gap), f"{olds[0].benchmark} is not compared: {gap}.{_way(differing)}"
-                )
+                way = (base.commit and _back_fill(olds, news, differing)) or _way(differing)
+                notes.setdefault((olds[0].benchmark, gap), f"{olds[0].benchmark} is not compared: {gap}.{way}")
             elif len(olds) == len(news) == 1:
                 moved = show_change(relative_change(_value(base, olds[0]), _value(head, news[0])))
                 renamed = f"{olds[0].benchmark} may have been renamed {news[0].benchmark}"
-                notes.setdefault(renamed, f"{renamed}. If so, its {olds[0].metric} changed by {moved or 'NaN'}.")
+                edit = _edit(exact_term("benchmark", olds[0].benchmark), f"benchmark={news[0].benchmark}")
+                way = f" To join them: {edit}" if base.commit else ""
+                notes.setdefault(renamed, f"{renamed}. If so, its {olds[0].metric} changed by {moved or 'NaN'}.{way}")
         old, new = ([one for one in side if without(one, {*keys, *aside}) not in near] for side in (old, new))
     if not notes and old and new and len(old) + len(new) == len(pairs):
         shared = {one.benchmark for one in old} & {one.benchmark for one in new} or "benchmark" in aside
@@ -125,6 +127,21 @@ def _way(keys: Sequence[str]) -> str:
     if keys == ["hardware"]:
         return " To compare devices, add --hardware X..Y"
     return " Unlike units never are." if "unit" in keys else f" To compare anyway, add --best {','.join(keys)}"
+
+
+def _back_fill(old: Sequence[Series], new: Sequence[Series], keys: Sequence[str]) -> str:
+    """For a param that only the head states."""
+    if len(keys) != 1 or any(keys[0] in series.params for series in old) or keys[0] in _NAMES:
+        return ""
+    key = keys[0]
+    values = {param_text(series.params[key]) for series in new if key in series.params}
+    value = values.pop() if len(values) == 1 else "VALUE"
+    where = f"{exact_term('benchmark', old[0].benchmark)} {key}=none"
+    return f" If the older runs had it too: {_edit(where, f'{key}={value}')}"
+
+
+def _edit(where: str, change: str) -> str:
+    return shlex.join(["perfdb", "edit", "--where", where, "--set", change])
 
 
 def _few(notes: list[str], rest: str) -> list[str]:

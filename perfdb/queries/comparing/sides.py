@@ -35,6 +35,8 @@ class SideRuns:
     dirty: str | None = None
     stand_ins: Mapping[str | None, Commit] = field(default_factory=dict)
     """By device, the earlier commit that its results are from."""
+    excluded: int = 0
+    """How many runs at the commit would count, had the user not excluded them."""
 
     def has_own(self, series: Series) -> bool:
         """Whether the series' results are from the side's commit."""
@@ -83,7 +85,8 @@ class Sides:
         crashed = [run for run in self.reader.failed_runs() if run.commit_id in ids and run.dirty == dirty]
         results = by_series(one for one in found if one.counts and one.dirty == dirty)
         name = short_name(commit) + DIRTY * bool(dirty)
-        return SideRuns(name, self._named(results), self._crashes(crashed), commit, dirty)
+        excluded = {one.run_number for one in found if one.excluded is not None and one.dirty == dirty}
+        return SideRuns(name, self._named(results), self._crashes(crashed), commit, dirty, excluded=len(excluded))
 
     def latest(self) -> SideRuns:
         """Each series at the newest commit that tried it. Runs with no commit are taken together, as repeats."""
