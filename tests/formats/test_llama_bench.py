@@ -150,3 +150,8 @@ def test_a_rate_may_have_a_decimal_comma(printed, value):
 def test_a_table_that_ends_in_the_tools_own_error_fails_for_that_reason():
     run = parse_text(f"{table_on('auto')}main: error: failed to load model 'egret.gguf'\n").run
     assert (run.failure, run.failure_line) == ("crashed: failed to load model 'egret.gguf'", 3)
+
+
+def test_all_the_layers_are_one_setting_in_either_spelling():
+    runs = parse_text("| ngl | test | t/s |\n| 99 | tg8 | 9.50 ± 0.25 |\n| -1 | tg8 | 9.75 ± 0.25 |\n").runs
+    assert [run.params for run in runs] == [{"test": "tg8"}] * 2

@@ -193,3 +193,8 @@ def test_text_generation_on_sambanova_keeps_the_first_token_apart():
 def test_a_copy_of_the_metric_logger_may_have_its_own_heading():
     renamed = TORCHVISION.replace("Epoch: [", "Train: data epoch: [")
     assert values(parse_text(renamed).run) == values(parse_text(TORCHVISION).run)
+
+
+def test_a_pasted_cerebras_step_may_go_on_in_the_next_line():
+    wrapped = CEREBRAS.replace(", GlobalRate=", ", \n    GlobalRate=")
+    assert values(parse_text(wrapped).run) == values(parse_text(CEREBRAS).run)

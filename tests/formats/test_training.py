@@ -259,3 +259,14 @@ def test_megatron_of_2020_has_one_batch_size_and_its_own_words_for_validation():
     run = parse_text(settings + iterations("1/ 1") + score).run
     assert (run.params["batch_size"], run.params["tp"]) == ("8", "2")
     assert values(run) == {"latency": 0.25, "test_loss": 4, "test_perplexity": 54.6}
+
+
+def test_timers_that_deepspeed_bypasses_are_no_results_but_its_operations_are():
+    after = "time (ms) | forward: 0.00 | backward: 0.00\nEffective Tera Flops per GPU: 40.5 and total parameters 2 B\n"
+    assert values(parse_text(iterations("1/ 1") + after).run) == {"latency": 0.25, "achieved_ops[per_gpu]": 40.5e12}
+
+
+def test_a_long_megatron_log_is_known_by_its_arguments():
+    chatter = "n1:7:7 [0] NCCL INFO Channel 00 connected\n" * 5000
+    text = f"using world size: 2 \narguments:\n  seq_length ..... 64\n{chatter}{iterations('1/ 1')}{chatter * 4}"
+    assert values(parse_text(text).run) == {"latency": 0.25}

@@ -117,3 +117,10 @@ def test_early_trtexec_has_only_its_averages_and_echoes_its_options(level):
 def test_an_engine_of_fixed_shapes_gives_its_batch_as_it_binds_its_inputs(batch, binding, params, samples):
     run = parse_text(f"{RUNNING}[I] Batch: {batch}\n[I] {binding}\n[I] Throughput: 100 qps\n{PASSED}").run
     assert ((run.params["batch_size"], run.params.get("shape")), rates(run)["samples/s"].value) == (params, samples)
+
+
+@pytest.mark.parametrize("shape", ["3x64x64", "64x64x3"])
+def test_the_axes_of_a_single_image_are_no_batch(shape):
+    binding = f"[I] Batch: Explicit\n[I] Created input binding for x with dimensions {shape}\n"
+    run = parse_text(f"{RUNNING}{binding}[I] Throughput: 100 qps\n{PASSED}").run
+    assert (run.params, list(rates(run))) == ({"shape": shape}, ["batches/s"])

@@ -59,6 +59,8 @@ def settings_of(fields: Mapping[str, object]) -> dict[str, Param]:
     settings: dict[str, Param] = {}
     for field, value in fields.items():
         name, text = _COLUMNS.get(field, field), text_in(int(value) if isinstance(value, bool) else value)
+        # Newer builds write -1 where the older ones wrote 99, for all the layers.
+        text = "99" if (name, text) == ("ngl", "-1") else text
         is_default = text == _DEFAULTS[name] if name in _DEFAULTS else text in _UNSET
         if text and not is_default and not _NOT_A_SETTING.fullmatch(field):
             settings[name] = text

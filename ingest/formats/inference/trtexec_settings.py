@@ -14,6 +14,7 @@ _LISTED = re.compile(
     r"|Data transfers|CUDA Graph|TensorRT version|Sparsity) ?: *(.*)"
 )
 _BINDING = re.compile(r"(?:Created i|I)nput binding for .{1,300} with dimensions (\d{1,9}(?:x\d{1,9}){0,8})\b")
+_ONE_IMAGE = re.compile(r"3x\d+x\d+|\d+x\d+x3")
 EARLY_OPTION = re.compile(r"(deploy|onnx|uff|engine|loadEngine|batch|output): (\S+)|(fp16|int8)")
 """Up to version 5, the options that were given are echoed under their own names."""
 
@@ -99,6 +100,8 @@ class Settings:
             return {"batch_size": batch}
         shapes = _SHAPE.findall(",".join(self._shapes) or options.get("shapes") or options.get("optShapes", ""))
         # An engine of fixed shapes tells them only as it binds its inputs.
+        if not shapes and any(map(_ONE_IMAGE.fullmatch, self._bindings)):
+            return {"shape": ",".join(sorted(self._bindings))}
         shapes = shapes or _SHAPE.findall(",".join(f"={shape}" for shape in self._bindings))
         if len({first for first, _ in shapes}) == 1:
             return {"batch_size": int(shapes[0][0]), "shape": ",".join(sorted({rest[1:] for _, rest in shapes} - {""}))}

@@ -44,7 +44,9 @@ class _Job:
         self.hardware: str | None = None
         self.step = -1
         self.completed: set[str] = set()
-        self.phase = "Train"
+        self.phase, self.position = "Train", 0
+        self.wraps = False
+        """A pasted step may go on in the next line."""
         self.is_closed = False
         self.line: int | None = None
         self.time: float | None = None
@@ -60,13 +62,22 @@ class _Job:
         self.hardware = step[2] if step[2] in ("CSX", "CPU", "GPU") else self.hardware
         phase = step[1] or "Train"
         self.completed.discard(phase)
-        self.phase = phase
-        self.step = int(step[3]) if phase == "Train" else self.step
-        for label, value in _FIELD.findall(line):
-            self.figures.reading(_FIELDS[phase, label], label, value, number, int(step[3]))
+        self.phase, self.position = phase, int(step[3])
+        self.step = self.position if phase == "Train" else self.step
+        self._take_fields(number, line)
         self.crash.clear()
 
+    def _take_fields(self, number: int, line: str) -> None:
+        for label, value in _FIELD.findall(line):
+            self.figures.reading(_FIELDS[self.phase, label], label, value, number, self.position)
+        self.wraps = line.rstrip().endswith(",")
+
     def take(self, number: int, line: str) -> None:
+        if self.wraps:
+            self.wraps = False
+            if _FIELD.match(line.lstrip()):
+                self._take_fields(number, line)
+                return
         if "Training completed successfully" in line or "Training Complete" in line:
             self.completed.add("Train")
         elif "Evaluation completed successfully" in line or "Evaluation Complete" in line:

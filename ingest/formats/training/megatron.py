@@ -8,7 +8,7 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.figures import Figure, Figures
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.training.megatron_fields import BATCH, MILLISECONDS, RATE, SECONDS, fields_of
+from perfdb.ingest.formats.training.megatron_fields import BATCH, MILLISECONDS, OPERATIONS, RATE, SECONDS, fields_of
 from perfdb.ingest.numbers import NUMBER, to_number
 from perfdb.ingest.quoted_lines import console_lines
 from perfdb.ingest.results import Samples
@@ -25,6 +25,8 @@ _VALIDATION = re.compile(r"(?:validation|valid|test) (?:loss|results) at [^|]{1,
 _SCORE = re.compile(rf"(lm[ _-]loss[ _](?:value|PPL|ppl value)|LM (?:loss|PPL)): ({NUMBER}) *\|")
 _PARTS = "forward-backward|forward-compute|backward-compute|forward|backward|optimizer|batch-generator|all-grads-sync"
 _TIMER = re.compile(rf"(?:\| |(?<!\S))({_PARTS})(?:: | \.{{3,99}}: \([\d.]+, )(\d+\.\d\d)")
+_NOT_ZERO = re.compile(r"[:,] \(?[0.]*[1-9]")
+_OPERATIONS = re.compile(rf"(Effective Tera Flops per GPU): ({NUMBER}) and ")
 _SETTINGS = {
     # Until 2021 there was one batch size and one kind of parallelism. The later names outrank these.
     "batch_size": "batch_size",
@@ -85,8 +87,11 @@ class _Job:
         elif "loss" in line and " at " in line and (validation := _VALIDATION.search(line)):
             self._take_validation(number, line if torn else f"{line} |", validation[0])
         elif "time (ms) |" in line or "...: (" in line:
-            for part, value in _TIMER.findall(line) if self.iteration >= 0 else ():
+            # DeepSpeed's pipeline bypasses the timers, which then print zeros.
+            for part, value in _TIMER.findall(line) if self.iteration >= 0 and _NOT_ZERO.search(line) else ():
                 self.figures.reading(Figure(f"latency[{part}]", "ms", warmup=1), part, value, number, self.iteration)
+        elif "Tera Flops" in line and (operations := _OPERATIONS.search(line)):
+            self.figures.reading(OPERATIONS, operations[1], operations[2], number, self.iteration)
         elif "... " in line and (setting := _SETTING.search(line)):
             # DeepSpeed lists its own settings later in the same way, under some of the same names.
             if not torn and setting[2] != "None":
@@ -186,7 +191,8 @@ def _parse(document: Document) -> Iterator[Run]:
 def _recognise(document: Document) -> bool:
     if any(map(document.mentions, _TIMED)) and _ITERATION.search(document.sample):
         return True
-    return document.mentions("using world size: ", "- arguments -", "micro_batch_size ...")
+    # In a long log the iterations may all lie between the parts that are sampled.
+    return document.mentions("using world size: ", "arguments", " seq_length ...")
 
 
 FORMAT = Format("megatron", "Megatron-LM and Megatron-DeepSpeed: the log of training", _recognise, _parse)

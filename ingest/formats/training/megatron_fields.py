@@ -9,6 +9,7 @@ from perfdb.ingest.numbers import NUMBER
 # The first line includes start-up.
 MILLISECONDS, SECONDS = Figure("latency", "ms", warmup=1), Figure("latency", "s", warmup=1)
 RATE = Figure("throughput", "samples/s", warmup=1)
+OPERATIONS = Figure("achieved_ops[per_gpu]", "TFLOP/s", warmup=1)
 BATCH = Figure("batch_size")
 _SPELLINGS = {
     MILLISECONDS: "elapsed_time_per_iteration_ms",
@@ -17,8 +18,7 @@ _SPELLINGS = {
     BATCH: "global_batch_size",
     Figure("throughput[per_gpu]", "tokens/s", warmup=1): "tokens_per_gpu_per_second_tgs tokens_per_gpu_tokens_s_gpu "
     "tokens_s_gpu_inst_harmonic_mean tokens_sec_gpu",
-    Figure("achieved_ops[per_gpu]", "TFLOP/s", warmup=1): "throughput_per_gpu_tflop_s_gpu "
-    "compute_per_gpu_tflop_s_gpu tflops ds_tflops",
+    OPERATIONS: "throughput_per_gpu_tflop_s_gpu compute_per_gpu_tflop_s_gpu tflops ds_tflops",
     # A fork that estimates the operations in both Megatron-LM's way and DeepSpeed's; the latter is its plain TFLOPs.
     Figure("achieved_ops[per_gpu:lm]", "TFLOP/s", warmup=1): "lm_tflops",
     Figure("energy[per_gpu]", "J", warmup=1): "energy_per_gpu_j_iter_gpu",
