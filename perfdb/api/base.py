@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar, cast
 
 from perfdb.errors import UsageError
 from perfdb.project import Project
 from perfdb.store.location import locate
 from perfdb.store.store import Store
 
+Item = TypeVar("Item")
 AnyPath = str | os.PathLike[str]
 Names = str | Iterable[str]
 """One name, several with commas, or a list of them."""
@@ -18,6 +19,12 @@ Names = str | Iterable[str]
 def names(given: Names) -> tuple[str, ...]:
     parts = given.split(",") if isinstance(given, str) else given
     return tuple(filter(None, map(str.strip, parts)))
+
+
+def flattened(given: Iterable[Item | Iterable[Item]]) -> list[Item]:
+    """Arguments that are each one path or launch, or a list of them, as `glob` and `model_launches` give."""
+    several = (item if isinstance(item, Iterable) and not isinstance(item, str) else [item] for item in given)
+    return [cast(Item, one) for some in several for one in some]
 
 
 class Opened:

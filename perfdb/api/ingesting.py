@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, SupportsFloat
 
-from perfdb.api.base import AnyPath, Opened
+from perfdb.api.base import AnyPath, Opened, flattened
 
 if TYPE_CHECKING:
     from perfdb.ingest.context import Flags
@@ -21,7 +21,7 @@ _MOST_IDS = 8
 class Ingesting(Opened):
     def ingest(
         self,
-        *paths: AnyPath,
+        *paths: AnyPath | Iterable[AnyPath],
         commit: str | None = None,
         hardware: str | None = None,
         benchmark: str | None = None,
@@ -46,7 +46,8 @@ class Ingesting(Opened):
         options = IngestOptions(
             flags, format, self._project.folder / spec if spec else None, again, dry_run, keep_source
         )
-        summary = ingest(self._project, [os.fspath(path) for path in paths], options, progress)
+        places: list[AnyPath] = flattened(paths)
+        summary = ingest(self._project, [os.fspath(place) for place in places], options, progress)
         if flags.commit and not flags.dirty and flags.commit.name in summary.commits:
             summary.warnings += self._doubts(str(commit), flags.commit, summary.run_ids)
         return summary
@@ -55,7 +56,7 @@ class Ingesting(Opened):
         self,
         benchmark: str,
         metric: str,
-        values: Sequence[float | str],
+        values: float | str | Iterable[float | str],
         *,
         unit: str = "",
         better: Better | None = None,
@@ -70,7 +71,8 @@ class Ingesting(Opened):
         """Store numbers, one run each. A value given as text keeps its printed precision."""
         from perfdb.intake.typed import add_rows, typed_rows
 
-        rows = typed_rows(benchmark, metric, values, unit, better, time)
+        numbers = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+        rows = typed_rows(benchmark, metric, numbers, unit, better, time)
         flags = self._flags(commit, hardware, None, backend, params, env=env)
         return add_rows(self._project, rows, flags, dry_run=dry_run)
 
@@ -148,7 +150,7 @@ class Ingesting(Opened):
         from perfdb.text import plain
 
         commit, hardware, benchmark, backend = (
-            plain(text or "").strip() for text in (commit, hardware, benchmark, backend)
+            plain(str(text or "")).strip() for text in (commit, hardware, benchmark, backend)
         )
         commit, is_dirty = without_dirty(commit)
         known = check_is_one_commit(self._project.typed_commit(commit)) if commit else None

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, cast
 
-from perfdb.api.base import AnyPath, Opened
+from perfdb.api.base import AnyPath, Opened, flattened
 from perfdb.errors import UsageError
 
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ class Running(Opened):
 
     def run(
         self,
-        *launches: Launch,
+        *launches: Launch | Iterable[Launch],
         runs: int = RUNS,
         commit: str | None = None,
         each: bool = False,
@@ -137,7 +137,7 @@ class Running(Opened):
         from perfdb.runners.sweeps import with_shared_options
 
         session = Session(self._project, progress, cancel, detach)
-        ready = with_shared_options(launches, session.root, timeout, setup, carry, cluster)
+        ready = with_shared_options(flattened(launches), session.root, timeout, setup, carry, cluster)
         folder = self._project.folder.resolve() / log_dir if log_dir else None
         return measure(session, ready, runs, commit, each, self._compare_runs, folder)
 
@@ -178,7 +178,7 @@ class Running(Opened):
 
     def bisect(
         self,
-        *launches: Launch,
+        *launches: Launch | Iterable[Launch],
         commit: str,
         metric: str,
         where: str = "",
@@ -196,7 +196,7 @@ class Running(Opened):
         from perfdb.runners.sweeps import with_shared_options
 
         session = Session(self._project, progress, cancel)
-        ready = with_shared_options(launches, session.root, timeout, setup, carry)
+        ready = with_shared_options(flattened(launches), session.root, timeout, setup, carry)
         return bisect(session, ready, commit, metric, where, runs, reuse, self._compare_runs)
 
     def confirm(

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
-from perfdb.api.base import AnyPath, Opened
+from perfdb.api.base import AnyPath, Opened, flattened
 from perfdb.errors import UsageError
 from perfdb.store.location import locate
 from perfdb.store.store import Store
@@ -19,14 +20,17 @@ if TYPE_CHECKING:
 
 
 class Upkeep(Opened):
-    def merge(self, *others: AnyPath, dry_run: bool = False, progress: Progress | None = None) -> MergeSummary:
+    def merge(
+        self, *others: AnyPath | Iterable[AnyPath], dry_run: bool = False, progress: Progress | None = None
+    ) -> MergeSummary:
         """Take in the runs, sources and edits of other databases, by path or URL. They are only read."""
         from perfdb.intake.merging import merge
 
-        if not others or not all(map(os.fspath, others)):
+        places: list[AnyPath] = flattened(others)
+        if not places or not all(map(os.fspath, places)):
             raise UsageError("Name the databases to take in, as in: perfdb merge shard1.db shard2.db")
         with ExitStack() as stack:
-            stores = [stack.enter_context(closing(Store(locate(other, self._project.folder)))) for other in others]
+            stores = [stack.enter_context(closing(Store(locate(other, self._project.folder)))) for other in places]
             return merge(self._project, stores, dry_run=dry_run, progress=progress)
 
     def doctor(self) -> Diagnosis:

@@ -104,7 +104,10 @@ def _measured(metric: str, given: Any, warmup: int) -> dict[str, object]:
 def _numbers(value: float | str) -> list[float | str]:
     """A pasted list such as `9144.40, 9163.91` is many numbers; `17,147.76` is one."""
     if not isinstance(value, str):
-        return [float(value)]
+        try:
+            return [float(value)]
+        except (TypeError, ValueError, OverflowError):
+            raise UsageError(f"{shorten(repr(value), 60)} is not a number.") from None
     found: list[float | str] = []
     for word in re.split(r"[\s;]+", value):
         word = word.strip(",")

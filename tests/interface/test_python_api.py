@@ -112,3 +112,17 @@ def test_every_answer_becomes_a_data_frame(db):
         db.record("net", {"throughput": 5}, params={"batch_size": 2}, hardware="L4", commit=commit)
     for answer in (db.list(), db.history("net"), db.show("net"), db.matrix(), db.compare("v1..v2"), db.check("v2")):
         assert set(pandas.DataFrame(answer.records())["benchmark"]) == {"net"}
+
+
+@pytest.mark.parametrize("given", [41, "41", [41], numpy.array([41.0])])
+def test_add_takes_a_lone_value_as_one_run(db, given):
+    db.add("net", "latency", given, commit=7)
+    assert [(one["value"], one["commit"]) for one in db.export()] == [(41, "7")]
+
+
+def test_a_list_serves_wherever_several_paths_or_launches_do(db, write, folder):
+    write("a.log", "throughput: 1 samples/sec\n"), write("b.log", "throughput: 2 samples/sec\n")
+    assert db.ingest(folder.glob("*.log")).added == 2
+    assert len(db.run([db.command_launch(["true"], benchmark="idle")], runs=1).outcomes) == 1
+    with perfdb.open("other.db") as other:
+        assert other.merge([db.name]).added == 3
