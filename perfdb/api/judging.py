@@ -50,7 +50,7 @@ class Judging(Opened):
         """`compare`, held against perfdb.yaml and the golden values. `allow` may name failed, missing and suspects."""
         from perfdb.queries.comparing.gate import gate
 
-        with self._compared(commit, hardware, by, paths, best, where, tolerance) as (project, comparison):
+        with self._compared(commit, hardware, by, paths, best, where, tolerance, gating=True) as (project, comparison):
             return gate(project, comparison, names(allow), tolerance)
 
     def accept(
@@ -78,11 +78,13 @@ class Judging(Opened):
         best: Names,
         where: str,
         tolerance: float | None,
+        *,
+        gating: bool = False,
     ) -> AbstractContextManager[tuple[Project, Comparison]]:
         """With the project that holds the runs, which for two paths is a temporary one."""
         from perfdb.queries.comparing.compare import Question, compare
 
-        question = Question(commit, hardware, by, names(best), where, tolerance)
+        question = Question(commit, hardware, by, names(best), where, tolerance, needs_base=not gating)
         if paths is None:
             return nullcontext((self._project, compare(self._project, question)))
         if commit or hardware or by or isinstance(paths, str) or len(paths) != 2:

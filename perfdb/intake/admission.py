@@ -1,5 +1,6 @@
 """Stores one file's reading: adds what is new, completes what was unfinished, and leaves the rest as it is."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -50,7 +51,9 @@ class Admission:
         if kin.relation == "grown" or (kin.relation == "same" and (afresh or place != kin.stored.source.place)):
             self.store(replace(reading, source=replace(source, place=place)), kin.stored, afresh=afresh)
         else:
-            self.fill_blanks(kin.stored, source.path, surroundings if kin.relation == "shorter" else None)
+            self.fill_blanks(
+                kin.stored, source.path, source.modified, surroundings if kin.relation == "shorter" else None
+            )
 
     def _admit_plans(self, reading: Reading) -> None:
         """A harness file is edited, not appended to: its text replaces whatever its path planned before."""
@@ -61,7 +64,9 @@ class Admission:
         else:
             self.store(reading, here[0] if here else None)
 
-    def fill_blanks(self, stored: StoredSource, path: str, surroundings: Surroundings | None = None) -> None:
+    def fill_blanks(
+        self, stored: StoredSource, path: str, modified: float | None, surroundings: Surroundings | None = None
+    ) -> None:
         """Known bytes add nothing, and a flag only fills their blanks."""
         self.summary.known_files += 1
         if not self.flags.values() and not surroundings:
@@ -78,9 +83,16 @@ class Admission:
         if self.flags.commit and self.flags.force and elsewhere - {""} and path == stored.source.path:
             stays = f"it stays at {min(elsewhere - {''})}, since a flag only fills a known file's blanks"
             self.summary.warnings.append(Notice(path, f"{stays}. Use `perfdb edit`, or --again for another run."))
-        if self.flags.commit and elsewhere and path != stored.source.path and not filler.conflicts:
-            known = f"it repeats {stored.source.path}, which is stored at {min(elsewhere)}"
-            self.summary.warnings.append(Notice(path, f"{known}. If it is a run of its own, add --again."))
+        # A job that counts something exactly writes the same bytes to the same path at every commit.
+        rewritten = not self.flags.force and (modified or 0) > (stored.source.modified or math.inf)
+        if self.flags.commit and elsewhere and (path != stored.source.path or rewritten) and not filler.conflicts:
+            what = (
+                "is new, but repeats its earlier content"
+                if path == stored.source.path
+                else f"repeats {stored.source.path}"
+            )
+            known = f"it {what}, which is stored at {min(elsewhere)}"
+            self.summary.warnings.append(Notice(path, f"{known}. If it is a run of its own, ingest it with --again."))
 
     def store(self, reading: Reading, replacing: StoredSource | None = None, *, afresh: bool = False) -> None:
         source = reading.source

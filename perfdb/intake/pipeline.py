@@ -92,7 +92,8 @@ class _Ingest:
             with store.trial() if options.dry_run else store.writing() as writer:
                 admission = Admission(writer, self.summary, self.project.resolved, options.flags, options.keep_source)
                 while known:
-                    admission.fill_blanks(*known.pop())
+                    stored, found = known.pop()
+                    admission.fill_blanks(stored, found.path, found.modified)
                 for task, afresh, outcome in group:
                     self._admit(admission, task, afresh, outcome)
         self._report_passed()
@@ -130,7 +131,7 @@ class _Ingest:
         elif not outcome.expected:
             self._passed.append(outcome)
 
-    def _sorted_out(self, tasks: Sequence[Task]) -> tuple[list[tuple[StoredSource, str]], list[tuple[Task, bool]]]:
+    def _sorted_out(self, tasks: Sequence[Task]) -> tuple[list[tuple[StoredSource, Found]], list[tuple[Task, bool]]]:
         """The files that need no reading; and the others, each with whether it is to be read afresh."""
         afresh = bool(self.options.format or self.options.spec)
         if self.options.again or self.options.side or not self.project.store.exists():
@@ -142,7 +143,7 @@ class _Ingest:
                 stored = _unchanged(task.found, earlier)
                 appeared = bool(stored and have_appeared(task.found.file.parent, stored.source.side_files))
                 if stored and not (afresh or appeared or task.surroundings.place.keys() - stored.source.place.keys()):
-                    known.append((stored, task.found.path))
+                    known.append((stored, task.found))
                     self._note_side_files(stored.source)
                     continue
                 if earlier and any(earlier[0].source.side_files.get(name) is not None for name in GIVEN):

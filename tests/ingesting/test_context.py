@@ -1,5 +1,7 @@
 """Where a run's commit, hardware and name come from."""
 
+import os
+
 import pytest
 from logs import proof_point, row, steps
 
@@ -124,3 +126,12 @@ def test_a_version_can_be_given_to_logs_that_state_none_and_splits_no_series(cli
     assert [one["env"]["torch"] for one in db.export("source:old")] == ["2.8"]
     cli("edit", "--where", "source:old", "--undo")
     assert [one["env"]["torch"] for one in db.export("source:old")] == ["2.9"]
+
+
+def test_equal_bytes_written_anew_for_another_commit_are_pointed_out(db, write):
+    file = write("size.jsonl", [row(512)])
+    db.ingest(file, commit="v1")
+    assert not db.ingest(file, commit="v2").warnings
+    os.utime(file, (0, file.stat().st_mtime + 60))
+    assert "stored at v1" in db.ingest(file, commit="v2").warnings[0].message
+    assert not db.ingest(file, commit="v1").warnings

@@ -62,3 +62,12 @@ def test_a_backend_is_named_only_for_the_benchmarks_that_have_two(cli, db, write
     for words in (["list"], ["compare", "--commit", "v1..v2"], ["changes"], ["golden", "--dry-run"]):
         shown = cli(*words).out
         assert ("encoder onnxruntime" in shown, "lone" in shown, "tensorrt" in shown) == (True, True, False)
+
+
+def test_a_gate_whose_base_was_never_measured_cannot_tell_and_still_holds_budgets(cli, db, git, write):
+    git.commit()
+    store(db, write, steady(git.commit(), 10))
+    undecided = cli("check", "--commit", "HEAD~1..HEAD")
+    assert (undecided.code, "Measure it first" in undecided.out) == (3, True)
+    write("perfdb.yaml", "check: {budgets: [{where: encoder, max: 5ms}]}")
+    assert cli("check", "--commit", "HEAD~1..HEAD").code == 1

@@ -266,3 +266,9 @@ def test_a_path_that_holds_several_commits_says_that_they_are_mixed(db, write):
     old, new = write("old.jsonl", steady("v1", 10) + steady("v2", 20)), write("new.jsonl", steady("v3", 20))
     (note,) = db.compare(paths=(old, new)).notes
     assert "old.jsonl holds runs of 2 commits" in note
+
+
+def test_a_value_printed_without_its_zeros_does_not_make_a_doubling_one_digit(db):
+    for commit, values in (("v1", "1 1.01 1.02 1.01 0.99"), ("v2", "2 2.01 2.02 1.99 2.01")):
+        db.add("encoder", "latency", values, unit="s", commit=commit)
+    assert verdicts(db.compare("v1..v2")) == {"encoder": "worse"}

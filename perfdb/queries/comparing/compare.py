@@ -37,6 +37,8 @@ class Question:
     tolerance: float | None = None
     names: tuple[str, str] | None = None
     """For two paths, which stand as commits: what to call them."""
+    needs_base: bool = True
+    """A gate does not: it holds the head to its budgets, and else answers that it cannot tell."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +83,7 @@ def _commits(sides: Sides, question: Question) -> _Chosen:
         base, head = (sides.head(name) for name in question.commit.split(".."))
         base_name, head_name = question.names
         return _Chosen(replace(base, name=base_name, commit=None), replace(head, name=head_name, commit=None))
-    base, head, notes = _two_commits(sides, sides, question.commit)
+    base, head, notes = _two_commits(sides, sides, question.commit, needs_base=question.needs_base)
     base = sides.with_stand_ins(base, head)
     notes += [
         f"{base.name} has no results on {device or 'unknown hardware'}, so the base there is {short_name(commit)}."
@@ -90,7 +92,7 @@ def _commits(sides: Sides, question: Question) -> _Chosen:
     return _Chosen(base, head, notes, sides.history(base, head))
 
 
-def _two_commits(old: Sides, new: Sides, span: str) -> tuple[SideRuns, SideRuns, list[str]]:
+def _two_commits(old: Sides, new: Sides, span: str, *, needs_base: bool = True) -> tuple[SideRuns, SideRuns, list[str]]:
     """One commit alone is set against the measured commit before it."""
     found = _SPAN.fullmatch(span)
     start, dots, end = (found[1] or "HEAD", found[2], found[3] or "HEAD") if found else ("", "", span)
@@ -110,10 +112,13 @@ def _two_commits(old: Sides, new: Sides, span: str) -> tuple[SideRuns, SideRuns,
         notes.append(f"The merge base of {start} and {end} is {short_name(wanted)}.")
     base = old.base(wanted, head)
     if base is None:
-        raise UsageError(
+        lack = (
             f"No results for commit {short_name(wanted)}, nor for any commit before it. "
             "Measure it first; in a shallow clone, git fetch --unshallow may find an earlier one."
         )
+        if needs_base:
+            raise UsageError(lack)
+        return SideRuns(short_name(wanted)), head, [*notes, lack]
     if base.commit != wanted:
         notes.append(
             f"{short_name(wanted)} has no results, so its nearest measured ancestor, {base.name}, is the base."

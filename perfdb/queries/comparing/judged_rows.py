@@ -85,12 +85,17 @@ def _evidence(old: Series, new: Series, grounds: Grounds) -> Evidence:
         _values(base_again, grounds),
         _values(head_again, grounds),
         spread=(spreads[len(spreads) // 2] + spreads[(len(spreads) - 1) // 2]) / 2 if spreads else None,
-        resolution=max(run.resolution for run in runs),
+        resolution=max(_resolution(base), _resolution(head)),
         exact=all(run.exact for run in runs),
         timed=is_timed(new),
         interleaved=take_turns([run.time for run in base], [run.time for run in head]),
         tolerance=grounds.tolerances.get(new),
     )
+
+
+def _resolution(runs: Sequence[Observation]) -> float:
+    """The usual one, since a tool that drops trailing zeros prints 2 among 2.01 and 2.02."""
+    return sorted(run.resolution for run in runs)[(len(runs) - 1) // 2]
 
 
 def _stages(runs: Sequence[Observation], contexts: Mapping[int, Context]) -> tuple[list[Observation], ...]:
