@@ -33,6 +33,7 @@ _ACCELERATORS = (
     (r"BM(168[468])(X?)", "BM{}{}", "TPU"),
     (r"CV(18\d)(X|AH)", "CV{}{}", "TPU"),
     (r"Gaudi[ _-]?([23]?)", "Gaudi{}", "HPU"),
+    (r"Ascend[ _-]?([39]\d0)([A-DP]?\d?)", "Ascend {}{}", "NPU"),
     (r"Groq[ _-]?Chip[ _-]?(\d?)", "GroqChip{}", "GroqChip"),
     (r"TPU[ _-]?v(\d[ep]?)", "TPU v{}", "TPU"),
     (r"SN([1-5]0)(L?)", "SN{}{}", "RDU"),
@@ -48,7 +49,7 @@ _KIND_WORDS = {
     "CSX": r"\bcs-?[123]\b|cerebras",
     "GroqChip": r"groq",
 }
-_VENDOR = r"(?:(?:amd|intel|google|habana|sophgo|sophon|sambanova|graphcore)[ _-])?(?:instinct[ _-])?"
+_VENDOR = r"(?:(?:amd|intel|google|huawei|habana|sophgo|sophon|sambanova|graphcore)[ _-])?(?:instinct[ _-])?"
 _TRIMMINGS = r"(?:[ _-](?:OAM|GPU|\d+ ?GB|HBM\d?e?))*"
 _CPU_NOISE = re.compile(
     r"\((?:R|TM)\)|[®™]|@ ?[\d.]+ ?GHz|\b\d+-Cores?\b|\b\d+th Gen\b|\bProcessor\b|\bCPU\b|\bw(?:ith|/) Radeon.*",

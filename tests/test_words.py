@@ -65,6 +65,7 @@ def test_a_device_has_one_spelling(spellings):
         ("R100x4A100-SXM4-40GB", "A100 SXM4 40GB"),
         ("dgxh100_ngc", "H100"),
         ("at_0x1a100", None),
+        ("cloud_8xAscend910B", "Ascend 910B"),
     ],
 )
 def test_a_folder_names_the_accelerator_that_it_counts_and_a_slice_is_no_whole_board(folder, device):

@@ -421,7 +421,7 @@ def test_a_test_on_the_cpu_is_not_filed_under_its_hosts_gpu():
 def test_an_early_table_has_no_units_and_a_bare_accuracy(scenario, expected):
     header = "Organization,Platform,Model,MlperfModel,Scenario,Result,Accuracy"
     run = parse_text(f"{header}\nExample,box,ssd-small,ssd-small,{scenario},12.0,22.5\n").run
-    assert values(run) == {**expected, "map": 22.5}
+    assert (run.hardware, values(run)) == ("box", {**expected, "map": 22.5})
 
 
 @pytest.mark.parametrize(

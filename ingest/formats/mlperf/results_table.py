@@ -7,13 +7,13 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.mlperf.models import LEGACY_MULTI_STREAM, model_name, scenario_name
 from perfdb.ingest.formats.mlperf.scores import scores_in
-from perfdb.ingest.formats.mlperf.submission import system_name
+from perfdb.ingest.formats.mlperf.submission import hardware_named, system_name
 from perfdb.ingest.formats.mlperf.system import described, precision_of
 from perfdb.ingest.json_fields import objects_in, text_in
 from perfdb.ingest.json_places import JsonPlaces
 from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
-from perfdb.records import Commit, Result, Run
+from perfdb.records import Commit, Origin, Result, Run
 
 # The JSON's names for the CSV's columns. `Model` is the benchmark in one and the model used in the other.
 _COLUMNS = {
@@ -125,7 +125,8 @@ def _run(row: Row, scenario: str, results: list[Result], line: int) -> Run:
         benchmark=model,
         backend=system.backend,
         params={key: value for key, value in params.items() if value},
-        hardware=system.hardware,
+        hardware=system.hardware or hardware_named(row.get("platform", "")) or None,
+        origins={} if system.hardware else {"hardware": Origin.INFERRED},
         commit=Commit(f"mlperf-{version}") if version else None,
         env={key: value for key, value in env.items() if value},
         failure="invalid: the submission checker found errors" if errors else None,

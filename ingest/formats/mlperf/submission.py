@@ -89,6 +89,11 @@ def system_name(submitter: str, system: str) -> str:
     return f"{submitter}/{system}" if submitter and system else system
 
 
+def hardware_named(system: str) -> str:
+    """For a system with no description: the device that its name holds, else that name."""
+    return (None if _ON_CPU.search(system) else find_device(system)) or system
+
+
 def _scenario_at(folders: Sequence[str]) -> int | None:
     return next((at for at in reversed(range(len(folders))) if scenario_name(folders[at])), None)
 
@@ -105,7 +110,7 @@ def _of_system(document: Document, folders: Sequence[str], area: int) -> Run:
     origins["hardware"] = Origin.SIDE_FILE if system.hardware else Origin.PATH
     if system.backend:
         origins["backend"] = Origin.SIDE_FILE
-    hardware = system.hardware or (None if _ON_CPU.search(name) else find_device(name)) or name
+    hardware = system.hardware or hardware_named(name)
     run = Run(backend=system.backend, params=system.params, hardware=hardware, env=system.env, origins=origins)
     division = folders[area - 2] if area >= 2 and folders[area - 2] in _DIVISIONS else ""
     # Only below a division is the folder above sure to be the submitter's, and not just where the logs are kept.
