@@ -344,3 +344,15 @@ def test_a_go_unit_within_a_name(unit, expected):
 def test_a_bencher_measure_may_name_its_statistics():
     text = json.dumps({"scan": [{"measures": {"latency": {"p99": 9.0, "value": 5.0, "upper_value": 6.0}}}]})
     assert values(parse_text(text).run) == {"latency_p99": 9e-9, "latency": 5e-9}
+
+
+def test_console_rows_may_be_pasted_without_their_header():
+    assert [run.benchmark for run in parse_text("BM_A 5 ns 4 ns 100\nBM_B/8 1.5 us 1.5 us 90\n").runs] == [
+        "BM_A",
+        "BM_B/8",
+    ]
+
+
+def test_a_go_benchmark_that_fails_at_one_count_of_threads_keeps_that_count():
+    runs = parse_text("BenchmarkA/x-2 10 5 ns/op\nBenchmarkA/x-4 \t--- FAIL: BenchmarkA/x-4\n").runs
+    assert [(run.benchmark, run.params["threads"]) for run in runs] == [("BenchmarkA/x", "2"), ("BenchmarkA/x", "4")]

@@ -19,6 +19,8 @@ _MARGIN = re.compile(r"^(?:DEBUG:|//+|[#>*])\s+")
 _HEADER = re.compile(r"Benchmark\s+Time(?:\((\w+)\))?\s+CPU(?:\(\w+\))?\s+Iterations(.*)")
 _ROW = re.compile(rf"(?<=\S)\s+({_NUMBER}) (ns|us|ms|s)\s+({_NUMBER}) (ns|us|ms|s)\s+(\d+)(?=\s|$)")
 _ROW_WITHOUT_UNITS = re.compile(rf"(?<=\S)\s+({_NUMBER})()\s+({_NUMBER})()\s+(\d+)(?=\s|$)")
+# Rows that were pasted without their header are known by the usual prefix of their names.
+_BARE_ROW = re.compile(rf"(?m)^BM_\S{{1,300}} +{_NUMBER} [num]?s +{_NUMBER} [num]?s +\d+(?!\S)")
 _CELL = rf"(?P<value>-?{_NUMBER})(?P<prefix>[kKMGTP]i|[kMGTPmunpf]|)"
 _COUNTER = re.compile(rf"{_CELL}(?P<suffix>/s|s|)")
 _NAMED_COUNTER = re.compile(rf"(?P<name>[^=]{{1,100}}?)={_COUNTER.pattern}(?:\s+|$)")
@@ -54,16 +56,22 @@ class _Table:
 
 
 def _recognise(document: Document) -> bool:
+    return _has_header(document) or (document.mentions("BM_") and len(_BARE_ROW.findall(document.sample)) > 1)
+
+
+def _has_header(document: Document) -> bool:
     return document.mentions("Benchmark", " Iterations") and bool(_HEADER.search(document.sample))
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    table = _Table()
+    table, is_bare = _Table(), not _has_header(document)
     for number, padded, torn in lines_and_whether_torn(document):
         line = _MARGIN.sub("", padded.strip())
         if table.columns is not None and opens_report(line):
             yield from table.runs()
             table = _Table()
+        if is_bare and table.columns is None and _BARE_ROW.match(line):
+            table.columns = []
         if header := _HEADER.match(line):
             # Within a report the header comes again only when the counters change.
             if table.columns == _column_names(header[2]):

@@ -46,6 +46,8 @@ class _Benchmark:
     readings: dict[str, Samples] = field(default_factory=lambda: defaultdict(Samples))
     failure: str | None = None
     failure_line: int | None = None
+    is_suffixed: bool = False
+    """It failed after its first trial, so its name was printed in full."""
 
 
 @dataclass(slots=True)
@@ -66,7 +68,7 @@ class _Reader:
                 self._benchmark(self.waiting, number).readings[unit].add(value, number)
             self.waiting = ""
         elif failed := _FAILS.search(line):
-            self._fail(failed[1], "the benchmark failed", number)
+            self._fail(failed[1], "the benchmark failed", number, is_suffixed=bool(named))
         elif crashed := _CRASHES.match(line.lstrip() if named else line):
             self.crash = f"crashed: {crashed[0][:200]}", number
             if self.waiting:
@@ -85,7 +87,7 @@ class _Reader:
         variants: dict[tuple[str, str | None], list[dict[str, str]]] = defaultdict(list)
         for name, settings in self.benchmarks:
             variants[name, dict(settings).get("pkg")].append(dict(settings))
-        counts = thread_counts({name for (name, _), benchmark in self.benchmarks.items() if benchmark.readings})
+        counts = thread_counts({name for (name, _), one in self.benchmarks.items() if one.readings or one.is_suffixed})
         for (printed, settings), benchmark in self.benchmarks.items():
             name, threads = name_and_threads(printed, counts)
             if not threads and not benchmark.readings and len(counts) == 1:
@@ -103,11 +105,11 @@ class _Reader:
         self.benchmarks, self.waiting, self.crash = {}, "", None
         self.settings.pop("pkg", None)
 
-    def _fail(self, name: str, reason: str, line: int) -> None:
+    def _fail(self, name: str, reason: str, line: int, *, is_suffixed: bool = False) -> None:
         """A parent fails with its sub-benchmark, and is no run of its own."""
         if not any(other.startswith(f"{name}/") and one.failure for (other, _), one in self.benchmarks.items()):
             benchmark = self._benchmark(name, line)
-            benchmark.failure, benchmark.failure_line = reason, line
+            benchmark.failure, benchmark.failure_line, benchmark.is_suffixed = reason, line, is_suffixed
         self.waiting, self.crash = "", None
 
     def _benchmark(self, name: str, line: int) -> _Benchmark:
