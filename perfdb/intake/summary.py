@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from perfdb.records import Notice, Run
+from perfdb.records import Commit, Notice, Run
 
 _MOST_IDS = 10_000
 
@@ -29,6 +29,7 @@ class IngestSummary:
     """Of the first ten thousand new runs."""
     commits: Counter[str] = field(default_factory=Counter)
     """New runs by commit."""
+    first_commit: Commit | None = None
     failed_runs: list[Notice] = field(default_factory=list)
     without_commit: Counter[str] = field(default_factory=Counter)
     """New runs that lack a commit, by file."""
@@ -43,6 +44,7 @@ class IngestSummary:
 
     def count_new(self, runs: Sequence[Run], path: str) -> None:
         self._count(runs, path, 1)
+        self.first_commit = self.first_commit or (runs[0].commit if runs else None)
         self.run_ids += [run.id for run in runs[: _MOST_IDS - len(self.run_ids)] if run.id not in self._keyed]
         self._keyed |= {run.id: path for run in runs if run.key} if len(self._keyed) < _MOST_IDS * 10 else {}
         self.failed_runs += [_failure(run, path) for run in runs if run.failure is not None]

@@ -12,7 +12,7 @@ from perfdb.ingest.finding import STANDARD_INPUT
 from perfdb.ingest.reading import UNRECOGNISED
 from perfdb.intake.summary import IngestSummary
 from perfdb.intake.typed import TYPED_PATH
-from perfdb.records import Commit, Notice
+from perfdb.records import Notice
 from perfdb.report.sheet import Sheet, Tone, Toned
 from perfdb.text import count, shorten
 
@@ -79,8 +79,8 @@ def _headlines(summary: IngestSummary) -> list[str]:
     stored = [f"{count(summary.added, 'run')} with {count(summary.results, 'result')}"] * bool(summary.added)
     stored += [count(summary.plans, "plan")] * bool(summary.plans)
     verb = "Would store" if summary.dry_run else "Stored"
-    names = [shorten(short_name(Commit(name)), 40) for name in summary.commits]
-    commits = f", at {names[0] if len(names) == 1 else count(len(names), 'commit')}" if names else ""
+    lone = shorten(short_name(summary.first_commit), 40) if len(summary.commits) == 1 else ""
+    commits = f", at {lone or count(len(summary.commits), 'commit')}" if summary.commits else ""
     parts = [f"{verb} {' and '.join(stored)} from {count(summary.formats.total(), 'file')}{commits}."] * bool(stored)
     if summary.updated:
         parts.append(f"{'Would update' if summary.dry_run else 'Updated'} {count(summary.updated, 'run')}.")

@@ -141,6 +141,7 @@ def test_the_summary_names_its_one_commit_and_the_folder_that_was_given(cli, wri
     summary = cli("ingest", "logs", "--commit", "v1.2").out
     assert "at v1.2." in summary
     assert "perfdb ingest logs --hardware MODEL" in summary
+    assert "perfdb edit" in cli("ingest", "logs", "--commit", "v1.3").out
 
 
 def test_show_quotes_a_long_row_from_its_result_on(cli, write):

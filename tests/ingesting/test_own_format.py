@@ -141,3 +141,15 @@ def test_a_saved_answer_is_not_taken_for_further_runs(db, write, cli, query, for
     summary = db.ingest("logs")
     assert (summary.added, summary.updated) == (0, 0)
     assert "an answer that perfdb printed" in summary.no_result[0].message
+
+
+def test_a_column_that_names_device_models_keeps_them_apart(db, write):
+    summary = db.ingest(
+        write("a.csv", "benchmark,metric,value,gpu,sha\nnet,latency,4,A100,v1\nnet,latency,2,H100,v1\n")
+    )
+    assert [one["hardware"] for one in db.export()] == ["A100", "H100"]
+    assert [notice.message for notice in summary.warnings] == [
+        "sha is kept in env. If it is the commit, call it commit."
+    ]
+    db.ingest(write("b.csv", "benchmark,metric,value,device\nother,latency,4,cuda:0\n"))
+    assert next(db.export("other"))["hardware"] is None

@@ -11,6 +11,7 @@ from typing import Any, cast
 
 from perfdb import metrics
 from perfdb.git import UNKNOWN_CHANGES
+from perfdb.hardware import find_device
 from perfdb.ingest.numbers import number_or_none, resolution_of
 from perfdb.ingest.results import Reduction, converted, default_reduction, reduce
 from perfdb.params import SHARED_PARAMS, param_key
@@ -29,6 +30,8 @@ RUN_FIELDS = frozenset(
     "run benchmark backend params hardware commit time status env source failure failure_line dirty excluded "  # noqa: SIM905
     "origins commit_time commit_subject commit_parents commit_tag".split()
 )
+HARDWARE_SPELLINGS = ("device", "gpu", "accelerator", "hw")
+"""Such a field is the hardware where it names a model, and not `cuda:0`."""
 _STATUSES = {
     **dict.fromkeys(("ok", "pass", "passed", "success"), False),
     **dict.fromkeys(("failed", "fail", "error", "crashed", "timeout", "oom"), True),
@@ -77,6 +80,7 @@ def _with_further_fields(run: Run, row: Row) -> Run:
             params[name.removeprefix("params.")] = row[name]
         else:
             env[name.removeprefix("env.")] = row[name]
+    device = next((name for key in HARDWARE_SPELLINGS if type(name := get(key)) is str and find_device(name)), None)
     failed, id, parents = _has_failed(row), _text(get("run")), get("commit_parents") or ""
     if not isinstance(parents, str | list):
         raise ValueError("commit_parents is not a list of hashes")
@@ -85,6 +89,7 @@ def _with_further_fields(run: Run, row: Row) -> Run:
     return run.but(
         params=params,
         env=env,
+        hardware=run.hardware or device,
         commit=run.commit and _commit(run.commit.name, *facts, parents),
         failure=(_text(get("failure")) or "marked as failed") if failed else None,
         failure_line=_count(row, "failure_line") if get("source") else run.line if failed else None,

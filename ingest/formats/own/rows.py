@@ -6,12 +6,17 @@ from typing import NamedTuple
 
 from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
-from perfdb.ingest.formats.own.fields import RESULT_FIELDS, RUN_FIELDS, Row, result_in, run_in
+from perfdb.ingest.formats.own.fields import HARDWARE_SPELLINGS, RESULT_FIELDS, RUN_FIELDS, Row, result_in, run_in
 from perfdb.params import SHARED_PARAMS, param_key
 from perfdb.records import Result, Run
 
 _OPEN_RUNS = 20_000
 """How far apart the lines of one run may lie. Without a bound, a large file could not be streamed."""
+_OTHER_SPELLINGS = {
+    "hardware": HARDWARE_SPELLINGS,
+    "commit": ("sha", "git_sha", "git_commit", "commit_id", "commit_hash", "revision"),
+    "time": ("date", "timestamp"),
+}
 
 
 class _Draft(NamedTuple):
@@ -35,7 +40,7 @@ def runs_from(rows: Iterable[tuple[int, Row]], document: Document) -> Iterator[R
             document.warn(f"{error}. This line is left out.", line)
             continue
         if not known.issuperset(row):
-            _warn_of_strangers(row.keys() - known, document, line)
+            _warn_of_strangers(row.keys() - known, run, document, line)
             known.update(row)
         key, series = _key(row, run), (result.metric, result.unit) if result else ("", "")
         draft = open_drafts.get(key)
@@ -66,7 +71,12 @@ def _key(row: Row, run: Run) -> object:
     return identity, run.time, env, run.failure, run.dirty, run.excluded, run.exported_from
 
 
-def _warn_of_strangers(names: Iterable[str], document: Document, line: int) -> None:
+def _warn_of_strangers(names: Iterable[str], run: Run, document: Document, line: int) -> None:
     for name in sorted(names):
-        if param_key(name) not in SHARED_PARAMS and not name.startswith(("params.", "env.")):
+        if param_key(name) in SHARED_PARAMS or name.startswith(("params.", "env.")):
+            continue
+        if meant := next((field for field, spellings in _OTHER_SPELLINGS.items() if name in spellings), None):
+            if not getattr(run, meant):
+                document.warn(f"{name} is kept in env. If it is the {meant}, call it {meant}.", line)
+        else:
             document.warn(f"{name} is kept in env. If it defines the work, call it params.{name}.", line)

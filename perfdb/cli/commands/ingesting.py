@@ -61,6 +61,9 @@ def ingest(
         with progress_bar("Reading") as progress:
             summary = database.ingest(*paths, **given, again=again, dry_run=dry_run, progress=progress)
     print_summary(summary, verbose=verbose, paths=paths)
+    named = commit or hardware or benchmark or backend or param or env
+    if named and summary.known_files and not (summary.added or summary.updated or summary.warnings):
+        print_sheet(["A flag only fills what a known file lacks. To change stored runs: perfdb edit"])
     if summary.unreadable or (strict and (summary.no_result or not summary.files)):
         raise typer.Exit(1)
 
