@@ -259,3 +259,13 @@ def test_sglang_names_its_model_and_devices_among_the_facts_of_its_server():
     fields = {"server_info": {"model_path": "lab/heron", "tp_size": 4}, "completed": 5, "request_throughput": 2.5}
     run = parse_text(json.dumps(fields)).run
     assert (run.benchmark, run.params["devices"]) == ("heron", 4)
+
+
+def test_a_page_may_quote_a_vllm_report():
+    quoted = "".join(f"> {line}" for line in SERVE.splitlines(True))
+    assert values(parse_text(quoted).run) == values(parse_text(SERVE).run)
+
+
+def test_the_limit_on_sequences_tells_offline_vllm_runs_apart():
+    call = "vllm bench throughput --model heron --max-num-seqs {}\nThroughput: 4.00 requests/s, 900.00 tokens/s\n"
+    assert [run.params["max_num_seqs"] for run in parse_text(call.format(1) + call.format(32)).runs] == [1, 32]

@@ -155,3 +155,8 @@ def test_a_table_that_ends_in_the_tools_own_error_fails_for_that_reason():
 def test_all_the_layers_are_one_setting_in_either_spelling():
     runs = parse_text("| ngl | test | t/s |\n| 99 | tg8 | 9.50 ± 0.25 |\n| -1 | tg8 | 9.75 ± 0.25 |\n").runs
     assert [run.params for run in runs] == [{"test": "tg8"}] * 2
+
+
+def test_a_page_may_quote_the_output():
+    quoted = "".join(f"> {line}" for line in TABLE.splitlines(True))
+    assert parse_text(quoted, "notes.md").runs == parse_text(TABLE, "notes.md").runs

@@ -270,3 +270,7 @@ def test_a_long_megatron_log_is_known_by_its_arguments():
     chatter = "n1:7:7 [0] NCCL INFO Channel 00 connected\n" * 5000
     text = f"using world size: 2 \narguments:\n  seq_length ..... 64\n{chatter}{iterations('1/ 1')}{chatter * 4}"
     assert values(parse_text(text).run) == {"latency": 0.25}
+
+
+def test_the_heading_of_a_block_may_be_in_capitals():
+    assert values(parse_text("***** Eval Metrics *****\n  eval_loss = 1.25\n").run) == {"eval_loss": 1.25}

@@ -108,8 +108,8 @@ def _parse(document: Document) -> Iterator[Run]:
     is_page = document.path.suffix.lower() in _PAGES
     calls, table = CommandWatch(_PROGRAM), _Table(is_pasted=is_page)
     for number, shown, torn in console_lines(document):
-        # A page may show output as comments below the command.
-        line = shown.removeprefix("# ") if is_page else shown
+        # A page may show output as comments below the command, or as a quotation.
+        line = shown.removeprefix("# ").removeprefix("> ").lstrip() if is_page else shown
         if torn and line.startswith("|") and not line.endswith("|"):
             table.is_pasted = False
         is_header, is_call = "t/s" in line and _HEADER.search(line), calls.see(line)

@@ -76,6 +76,7 @@ def _stated_work(scenario: str, facts: Mapping[str, str]) -> dict[str, Param]:
         "request_rate": ("request_rate",),
         "burstiness": ("burstiness",),
         "concurrency": ("max_concurrency",),
+        "max_num_seqs": ("max_num_seqs",) if scenario == "throughput" else (),
         "devices": ("tensor_parallel_size", "tp", "tp_size"),
     }
     params: dict[str, Param] = {}

@@ -176,7 +176,7 @@ class _Log:
 def _parse(document: Document) -> Iterator[Run]:
     log = _Log()
     for number, line, torn in console_lines(document):
-        log.take(number, line, torn)
+        log.take(number, line.removeprefix("> "), torn)
     log.close()
     yield from log.runs
 

@@ -20,7 +20,7 @@ from perfdb.records import Run
 from perfdb.times import time_or_none
 
 _DICT = re.compile(r"\{'[^{}]{1,8000}\}")
-_BLOCK = re.compile(r"\*{5} (?:train|eval|test|predict)\w* metrics \*{5}")
+_BLOCK = re.compile(r"\*{5} (?:train|eval|test|predict)\w* metrics \*{5}", re.IGNORECASE)
 _ROW = re.compile(
     rf"([\w/@.-]{{1,80}}) += +(?:(\d{{1,4}} days?, )?(\d{{1,6}}):(\d\d):(\d\d(?:\.\d+)?)|({NUMBER})(MB|GF)?)"
 )
@@ -199,7 +199,7 @@ def _parse(document: Document) -> Iterator[Run]:
 
 
 def _recognise(document: Document) -> bool:
-    if document.mentions(" metrics *****") and _BLOCK.search(document.sample):
+    if document.mentions("etrics *****") and _BLOCK.search(document.sample):
         return True
     if document.mentions("{'") and _SIGN.search(document.sample):
         return True

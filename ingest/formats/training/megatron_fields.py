@@ -44,11 +44,11 @@ def fields_of(line: str, *, torn: bool) -> dict[Figure, tuple[str, str]]:
         label, _, rest = cell.partition(":") if ":" in cell else cell.partition("=")
         if not rest:
             label, _, rest = cell.rstrip().rpartition(" ")
-        if (figure := _figure_of(label)) and (value := _VALUE.match(rest)):
+        if (figure := _figure_of(label[:80])) and (value := _VALUE.match(rest)):
             fields.setdefault(figure, (label.strip(), value[1]))
     return fields
 
 
 @lru_cache(maxsize=256)
 def _figure_of(label: str) -> Figure | None:
-    return _FIGURES.get("_".join(re.findall(r"[a-z]+", label[:80].lower())))
+    return _FIGURES.get("_".join(re.findall(r"[a-z]+", label.lower())))
