@@ -80,7 +80,7 @@ def _with_further_fields(run: Run, row: Row) -> Run:
             params[name.removeprefix("params.")] = row[name]
         else:
             env[name.removeprefix("env.")] = row[name]
-    device = next((name for key in HARDWARE_SPELLINGS if type(name := get(key)) is str and find_device(name)), None)
+    device = next((text for text in map(get, HARDWARE_SPELLINGS) if type(text) is str and find_device(text)), None)
     failed, id, parents = _has_failed(row), _text(get("run")), get("commit_parents") or ""
     if not isinstance(parents, str | list):
         raise ValueError("commit_parents is not a list of hashes")
