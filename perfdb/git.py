@@ -136,6 +136,12 @@ def short_name(commit: Commit | None) -> str:
     return commit.tag or (commit.name[:7] if len(commit.name) >= 32 and HASH.fullmatch(commit.name) else commit.name)
 
 
+def fetch_command(ref: str) -> str:
+    """A clone of one branch keeps no other that is fetched without a destination."""
+    branch = ref.removeprefix("origin/")
+    return f"git fetch origin {branch}:refs/remotes/origin/{branch}"
+
+
 def without_dirty(name: str) -> tuple[str, bool]:
     """`HEAD-dirty` is (HEAD, True)."""
     plain_name = name.removesuffix(DIRTY) or name

@@ -47,7 +47,8 @@ class RunDetail(Answer):
 
 def run_detail(project: Project, asked: str) -> RunDetail:
     """By an id or its start; else the run behind the latest value of the one workload that a filter picks."""
-    if re.fullmatch(r"(?i)[0-9a-f]{1,16}", asked):
+    may_be_id = re.fullmatch(r"(?i)[0-9a-f]{1,16}", asked)
+    if may_be_id and not _names_a_benchmark(project, asked):
         return _by_id(project, asked)
     if not asked.strip():
         raise UsageError("Say which run: its id, or a filter such as bert hw:h100 commit:v1.2.")
@@ -61,6 +62,12 @@ def run_detail(project: Project, asked: str) -> RunDetail:
             f"{len(workloads):,} workloads match {plain(asked)}. Narrow it, or take a run's id from `perfdb list`."
         )
     return replace(_by_id(project, first), others=others)
+
+
+def _names_a_benchmark(project: Project, word: str) -> bool:
+    """Such as `add` or `dec2`, which in a large database is also the start of some run's id."""
+    with project.store.reading() as reader:
+        return any(one.benchmark == word for one in project.remembered(reader, "workloads", reader.workloads).values())
 
 
 def _by_id(project: Project, prefix: str) -> RunDetail:

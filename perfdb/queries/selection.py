@@ -166,6 +166,8 @@ class Selection:
         known = {name for context in self._contexts.values() for name in context.env}
         if key not in known:
             hint = suggestion(key, {*KEYS, "batch", "hw", "device", *self._param_keys, *known})
+            if term.operator in ORDERINGS:
+                hint = hint or " `perfdb values metric` lists what was measured."
             advice = hint or " To match it as a name, put it in quotes."
             raise FilterError(f"{term.text}: nothing stored has the key {key}.{advice}")
         passing = {id for id, context in self._contexts.items() if term.accepts(context.env.get(key))}

@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from perfdb.analysis import order
 from perfdb.errors import UsageError
-from perfdb.git import HASH, same_commit, short_name
+from perfdb.git import HASH, fetch_command, same_commit, short_name
 from perfdb.project import Project
 from perfdb.store.reader import Reader
 from perfdb.stored import StoredCommit, StoredCommits
@@ -42,8 +42,10 @@ def timeline(project: Project, reader: Reader, ref: str | None = None) -> Timeli
     ref = ref or project.settings["ref"].text() or None
     name = ref or project.repository.main_branch()
     tip = project.repository.resolve(name)
+    if ref and tip is None and (tip := project.repository.resolve(f"refs/remotes/origin/{ref}")):
+        name = f"origin/{ref}"
     if ref and tip is None:
-        raise UsageError(f"git does not know the ref {ref}. In a CI clone, fetch it first: git fetch origin {ref}")
+        raise UsageError(f"git does not know the ref {ref}. In a CI clone, fetch it first: {fetch_command(ref)}")
     tip_hash = tip.name if tip else None
     return project.remembered(reader, ("timeline", name, tip_hash), lambda: _build(project, reader, name, tip_hash))
 

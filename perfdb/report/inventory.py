@@ -22,7 +22,7 @@ RUN_COLUMNS = (
     Column("status"),
     Column("run"),
     Column("benchmark", shrinks=True),
-    Column("device", shrinks=True),
+    Column("hardware", shrinks=True),
     Column("commit", shrinks=True, drop=1),
     Column("time", drop=3),
     Column("note", shrinks=True, drop=2),

@@ -113,6 +113,16 @@ def test_everyday_commands_load_no_heavy_library(cli, write):
     assert done.stdout.splitlines()[-1] == "loaded:"
 
 
+def test_show_takes_a_benchmark_whose_name_could_be_an_id(cli, write):
+    cli("ingest", write("rows.jsonl", [row(7, benchmark="add")]))
+    assert cli("show", "add", "-f", "json").rows[0]["value"] == 7
+
+
+def test_a_limit_on_what_was_never_measured_says_where_to_look(cli, write):
+    cli("ingest", write("rows.jsonl", [row()]))
+    assert "perfdb values metric" in cli("matrix", "goodput_p99<10ms").err
+
+
 def test_show_takes_a_filter_that_picks_one_workload(cli, write):
     write("rows.jsonl", [row(1, commit="v1"), row(2, commit="v2"), row(3, benchmark="other")])
     cli("ingest", "rows.jsonl")

@@ -35,6 +35,19 @@ def test_a_shallow_clone_and_no_repository_keep_the_order(db, write, git, folder
             assert order(moved) == main
 
 
+def test_the_fetch_that_an_unknown_ref_asks_for_makes_it_known(db, write, git, folder, tmp_path_factory):
+    first, clone = git.commit(), str(tmp_path_factory.mktemp("clone"))
+    git("clone", "--quiet", "--single-branch", f"file://{folder}", clone)
+    git("switch", "--quiet", "--create", "topic")
+    topic = git.commit("Try something")
+    store(db, write, [row(commit=first), row(commit=topic)])
+    with perfdb.open(db.name, folder=clone) as there:
+        with pytest.raises(perfdb.UsageError, match="git fetch") as refusal:
+            order(there, ref="topic")
+        git("-C", clone, *str(refusal.value).rpartition(": git ")[2].split())
+        assert order(there, ref="topic") == [first, topic]
+
+
 def test_labels_of_one_stem_go_by_version_whenever_they_ran(db, write):
     labels = ["v1.9", "v1.10", "v2.0rc1", "v2.0", "v2.0.1"]
     store(db, write, [row(commit=label, time=f"2026-01-0{9 - i}") for i, label in enumerate(labels)])

@@ -19,7 +19,7 @@ from perfdb.units import scale_for, show_value
 
 _COLUMNS = (
     Column("benchmark", shrinks=True),
-    Column("device", shrinks=True),
+    Column("hardware", shrinks=True),
     Column("metric", shrinks=True),
     Column("latest", numeric=True),
     Column("unit", shrinks=True),

@@ -28,7 +28,7 @@ from perfdb.units import show_change
 _COLUMNS = (
     Column("verdict"),
     Column("benchmark", shrinks=True),
-    Column("device", shrinks=True),
+    Column("hardware", shrinks=True),
     Column("metric", shrinks=True),
     Column("change", numeric=True),
     Column("level", numeric=True, drop=4),

@@ -200,7 +200,7 @@ class DiffView(SeriesView[Answer, ComparisonRow]):
         columns = (
             Column("verdict"),
             Column("benchmark", shrinks=True),
-            Column("device", shrinks=True),
+            Column("hardware", shrinks=True),
             Column("metric", shrinks=True),
             *(Column(title, numeric=True, drop=1) for title in titles),
             Column("unit", shrinks=True, drop=1),

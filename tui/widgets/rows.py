@@ -17,7 +17,7 @@ T = TypeVar("T")
 _COMFORTABLE, _TIGHT, _NARROWEST = 17, 9, 4
 """Names are cut to the first before a column is dropped, to the second before one of rank 1 is, and then further."""
 _ROOMY = 96
-CUT_AT = {"device": 1.0, "subject": 1.0, "note": 1.0, "command": 1.0, "file": 0.0}
+CUT_AT = {"hardware": 1.0, "subject": 1.0, "note": 1.0, "command": 1.0, "file": 0.0}
 """By a column's title, where its cells are cut, as a share of their width: these say most at one end."""
 
 

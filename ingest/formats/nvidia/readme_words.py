@@ -15,7 +15,8 @@ _BOARDS = {"1": "SXM2", "1V": "SXM2", "2": "SXM3", "2H": "SXM3", "A100": "SXM4",
 _ONLY_GPUS = {"2": "V100 32GB", "2H": "V100 32GB", "A100": "A100", "H100": "H100"}
 _ONE_SIZE = ("T4", "A30", "A10", "A40", "L4", "L40", "L40S", "P4")
 _MACHINE_WORDS = re.compile(
-    r"\b(?:\d+ ?x ?)?(?:nvidia|tesla|dgx[ _-]?(?:station|[ah]100|[12][hv]?)?|[vaphb]100s?|[ahl][134]0[gs]?|[tl]4|gpus?)\b"
+    r"\b(?:\d+ ?x ?)?(?:nvidia|tesla|dgx[ _-]?(?:station|[ah]100|[12][hv]?)?"
+    r"|[vaphb]100s?|[ahl][134]0[gs]?|[tl]4|gpus?)\b"
     r"|\b\d+ ?gi?b?\b|\b\d+ ?x\b|\bsxm\d?\b|\bpcie\b|\bseed #?\d+",
     re.IGNORECASE,
 )

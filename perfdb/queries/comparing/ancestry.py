@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from perfdb.errors import UsageError
-from perfdb.git import HASH, MAIN_BRANCHES, short_name
+from perfdb.git import HASH, MAIN_BRANCHES, fetch_command, short_name
 from perfdb.project import Project
 from perfdb.queries.timeline import Timeline, find_commit, timeline, unknown_commit
 from perfdb.records import Commit
@@ -55,11 +55,9 @@ class Ancestry:
             raise UsageError(f"git knows no {name} here. Did you mean {usual}?")
         error = unknown_commit(self.timeline, name)
         if self._git.exists and self.stored:
-            # A clone of one branch keeps no other that is fetched without a destination.
-            branch = name.removeprefix("origin/")
             is_older = HASH.fullmatch(name) or _STEPS_BACK.fullmatch(name)
-            fetch = "--unshallow" if is_older else f"origin {branch}:refs/remotes/origin/{branch}"
-            raise UsageError(f"{error}\ngit does not know it either. In a CI clone, fetch it first: git fetch {fetch}")
+            fetch = "git fetch --unshallow" if is_older else fetch_command(name)
+            raise UsageError(f"{error}\ngit does not know it either. In a CI clone, fetch it first: {fetch}")
         raise error
 
     def unmeasured(self, name: str, commit: Commit) -> UsageError:
