@@ -23,7 +23,7 @@ _NOISE = re.compile(
     re.IGNORECASE,
 )
 _ENDINGS = re.compile(
-    r"(?:\.(?:log|txt|out|err|json|jsonl|csv|tsv|md|ya?ml|xml|js|bench|tar|tgz|zip|gz|\d{1,2}(?=$)))+$"
+    r"(?:\.(?:log|txt|out|err|json|jsonl|csv|tsv|md|ya?ml|xml|js|bench|tar|tgz|zip|gz|\d{1,2}(?=$)))+$", re.IGNORECASE
 )
 _DULL_WORDS = (
     "log logs out output outputs stdout stderr stdin err run runs result results slurm job jobs bench benchmark "

@@ -1,6 +1,8 @@
 """General harnesses: pytest-benchmark, Google Benchmark, hyperfine, Go and Bencher."""
 
+import csv
 import json
+import re
 
 import pytest
 from parsing import SAMPLES, by_metric, parse_file, parse_text, values
@@ -246,6 +248,17 @@ def test_google_benchmarks_csv_gives_repetitions_counters_and_errors():
     assert (merge.benchmark, merge.params, merge.hardware) == ("BM_Merge<int, 2>", {"rows": "32"}, "8-thread CPU")
     assert values(merge) == pytest.approx({"latency": 13e-6, "cpu_time": 12.75e-6, "throughput": 2.375e6, "spills": 3})
     assert failed.failure == "error: no such device"
+
+
+def test_google_benchmarks_csv_is_the_same_after_a_spreadsheet_has_saved_it():
+    written = (SAMPLES / "gbench-csv/merge.csv").read_text()
+    rows = csv.reader(written.replace("true", "TRUE").replace("real_time", "REAL_TIME").splitlines())
+    padded = ([*row, *[""] * (11 - len(row))] for row in rows)
+    saved = "".join(";".join(re.sub(r"(?<=\d)\.", ",", cell) for cell in row) + "\n" for row in padded)
+    before, after = (parse_text(text, "merge.csv").runs for text in (written, saved))
+    assert [(run.benchmark, run.hardware, run.failure, values(run)) for run in after] == [
+        (run.benchmark, run.hardware, run.failure, values(run)) for run in before
+    ]
 
 
 def test_an_aggregate_of_the_users_own_is_no_benchmark():

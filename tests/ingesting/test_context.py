@@ -25,6 +25,7 @@ def devices(db):
         ("logs/V100_LOG/net_bs96_gpu32.log", {"hardware": "V100", "params": {"batch_size": 96, "devices": 32}}),
         ("logs/gpu3/net.log", {"params": {}}),
         ("logs/bert_2026-03-01_12-30-00.log", {"benchmark": "bert"}),
+        ("logs/BERT.TXT", {"benchmark": "BERT"}),
         ("logs/bert-base.o448812", {"benchmark": "bert-base"}),
         ("logs/llama-3.1_9f31c0e.log", {"benchmark": "llama-3.1"}),
         ("logs/resnet50/9f31c0e/A100/slurm-88.out", {"benchmark": "resnet50"}),
