@@ -43,7 +43,10 @@ def _to_int8(model: onnx.ModelProto, target: Path) -> None:
     # Older releases have ConvInteger for unsigned weights only.
     convolves = any(node.op_type == "Conv" for node in model.graph.node)
     weights = QuantType.QUInt8 if convolves else QuantType.QInt8
-    quantize_dynamic(model, target, _INT8_OPERATORS, weight_type=weights, use_external_data_format=True)
+    # On x86 without VNNI, products with full signed bytes overflow. Seven bits everywhere keep machines comparable.
+    quantize_dynamic(
+        model, target, _INT8_OPERATORS, reduce_range=not convolves, weight_type=weights, use_external_data_format=True
+    )
 
 
 def _to_fp16(model: onnx.ModelProto, target: Path) -> None:
