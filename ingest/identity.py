@@ -116,5 +116,8 @@ def _last_line(run: Run) -> int | None:
         return run.line
     last = run.failure_line or 0
     for result in run.results:
-        last = max(last, result.line or 0, result.sample_lines[-1] if result.sample_lines else 0)
-    return max(last, run.line or 0) if last else None
+        if result.line and result.line > last:
+            last = result.line
+        if result.sample_lines and result.sample_lines[-1] > last:
+            last = result.sample_lines[-1]
+    return (run.line if run.line and run.line > last else last) if last else None

@@ -15,6 +15,7 @@ from perfdb.ingest import limits
 from perfdb.ingest.document import Document
 from perfdb.ingest.formats.own import jsonl
 from perfdb.ingest.reading import Reading, Task, batches_of, chunks_of, source_of
+from perfdb.ingest.run_columns import packed, unpacked
 from perfdb.records import Notice, Run
 
 
@@ -51,7 +52,7 @@ def _send(document: Document, task: Task, receiver: Connection, sender: Connecti
     warnings: list[Notice] = []
     with suppress(OSError, PerfdbError):
         for batch in batches_of(jsonl.FORMAT, document, task, [], warnings):
-            sender.send(list(batch))
+            sender.send(packed(batch))
         sender.send(tuple(warnings))
 
 
@@ -60,13 +61,13 @@ class _Arriving:
 
     def __init__(self, receiver: Connection, path: str) -> None:
         self._receiver, self._path = receiver, path
-        self._arrived: list[Sequence[Run]] = []
+        self._arrived: list[bytes] = []
         self.warnings: list[Notice] = []
 
     def __iter__(self) -> Iterator[Sequence[Run]]:
         place = 0
         while place < len(self._arrived) or self._receive():
-            yield self._arrived[place]
+            yield unpacked(self._arrived[place])
             place += 1
 
     def _receive(self) -> bool:

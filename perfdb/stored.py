@@ -1,5 +1,6 @@
 """What reads give back. There can be millions of these, so they are tuples; their ids hold within one database."""
 
+import struct
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -141,3 +142,7 @@ def run_id(number: int) -> str:
 def run_number(spelled: str) -> int:
     """The signed 64-bit integer that both engines store."""
     return int.from_bytes(bytes.fromhex(spelled), signed=True)
+
+
+def run_numbers(runs: Sequence[Run]) -> Sequence[int]:
+    return struct.unpack(f">{len(runs)}q", bytes.fromhex("".join([run.id for run in runs])))

@@ -18,7 +18,7 @@ from perfdb.intake.kinship import Kin, find_kin, next_copy
 from perfdb.intake.summary import IngestSummary
 from perfdb.records import Alias, Notice, Run, Source
 from perfdb.store.writer import Writer
-from perfdb.stored import StoredRun, StoredSource, run_number
+from perfdb.stored import StoredRun, StoredSource, run_number, run_numbers
 
 _PAGE = 2000
 
@@ -160,11 +160,12 @@ class Admission:
         predecessors: succession.Predecessors | None,
         afresh: bool,
     ) -> None:
-        numbers = [run_number(run.id) for run in runs]
-        if not predecessors and len(set(numbers)) == len(numbers) and not self.writer.knows_any(numbers):
+        numbers = set(run_numbers(runs))
+        if not predecessors and len(numbers) == len(runs) and not self.writer.knows_any(numbers):
             runs = [renamed(run, self._aliases) for run in runs] if self._aliases else runs
             self.summary.count_new(runs, source.path)
-            self.writer.add_runs([StoredRun(run, source_id, run.key is not None) for run in runs], self.resolve)
+            rows = [(run, source_id, run.key is not None) for run in runs]
+            self.writer.add_runs(rows, self.resolve)
             return
         runs = succession.told_apart(runs)
         stored = self._by_id(runs)

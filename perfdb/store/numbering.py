@@ -1,6 +1,8 @@
 """Gives each commit, device, workload, series and context its integer key, adding the ones that are new."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import starmap
 
 from perfdb.records import Commit, Plan, Run
 from perfdb.store.connection import Connection
@@ -12,51 +14,45 @@ class Numbering:
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._commits: dict[Commit, int] = {}
-        self._workloads: dict[tuple[str, str, str, str | None], int] = {}
-        self._series: dict[tuple[int, str, str], int] = {}
-        self._contexts: dict[tuple[str, str, str | None], int] = {}
+        self.commit, self.series = cache(self._commit_key), cache(self._series_key)
+        self._workload, self._context = cache(self._workload_key), cache(self._context_key)
 
-    def commit(self, commit: Commit) -> int:
-        if (id := self._commits.get(commit)) is None:
-            facts = (commit.time, commit.subject, " ".join(commit.parents), commit.tag)
-            id = self._commits[commit] = self._key("commits", "name", commit.name, "time, subject, parents, tag", facts)
-            self._connection.rows(
-                "UPDATE commits SET time = COALESCE(time, ?), subject = COALESCE(NULLIF(subject, ''), ?), "
-                "parents = COALESCE(NULLIF(parents, ''), ?), tag = COALESCE(NULLIF(tag, ''), ?) WHERE id = ?",
-                (*facts, id),
-            )
+    def workloads(self, of: Iterable[Run | Plan]) -> list[int]:
+        keys = [(one.benchmark, one.backend, to_json(one.params) if one.params else "{}", one.hardware) for one in of]
+        return list(starmap(self._workload, keys))
+
+    def contexts(self, runs: Iterable[Run]) -> list[int]:
+        keys = [
+            (to_json(run.env) if run.env else "{}", to_json(run.origins) if run.origins else "{}", run.exported_from)
+            for run in runs
+        ]
+        return list(starmap(self._context, keys))
+
+    def _commit_key(self, commit: Commit) -> int:
+        facts = (commit.time, commit.subject, " ".join(commit.parents), commit.tag)
+        id = self._key("commits", "name", commit.name, "time, subject, parents, tag", facts)
+        self._connection.rows(
+            "UPDATE commits SET time = COALESCE(time, ?), subject = COALESCE(NULLIF(subject, ''), ?), "
+            "parents = COALESCE(NULLIF(parents, ''), ?), tag = COALESCE(NULLIF(tag, ''), ?) WHERE id = ?",
+            (*facts, id),
+        )
         return id
 
-    def workload(self, of: Run | Plan) -> int:
-        key = (of.benchmark, of.backend, to_json(of.params) if of.params else "{}", of.hardware)
-        if key not in self._workloads:
-            hardware_id = None if of.hardware is None else self._key("hardware", "name", of.hardware)
-            columns = "benchmark, backend, params, hardware_id"
-            self._workloads[key] = self._key(
-                "workloads", "digest", short_digest(*key), columns, (*key[:3], hardware_id)
-            )
-        return self._workloads[key]
+    def _workload_key(self, benchmark: str, backend: str, params: str, hardware: str | None) -> int:
+        hardware_id = None if hardware is None else self._key("hardware", "name", hardware)
+        digest, columns = short_digest(benchmark, backend, params, hardware), "benchmark, backend, params, hardware_id"
+        return self._key("workloads", "digest", digest, columns, (benchmark, backend, params, hardware_id))
 
-    def series(self, workload_id: int, metric: str, unit: str) -> int:
+    def _series_key(self, workload_id: int, metric: str, unit: str) -> int:
         key = (workload_id, metric, unit)
-        if key not in self._series:
-            id = self._connection.value("SELECT id FROM series WHERE workload_id = ? AND metric = ? AND unit = ?", key)
-            if id is None:
-                id = self._connection.next_id("series")
-                self._connection.insert(
-                    "series", "id, workload_id, metric, unit, directions, stamp", [(id, *key, 0, 0)]
-                )
-            self._series[key] = id
-        return self._series[key]
+        id = self._connection.value("SELECT id FROM series WHERE workload_id = ? AND metric = ? AND unit = ?", key)
+        if id is None:
+            id = self._connection.next_id("series")
+            self._connection.insert("series", "id, workload_id, metric, unit, directions, stamp", [(id, *key, 0, 0)])
+        return int(id)
 
-    def context(self, run: Run) -> int:
-        key = (to_json(run.env) if run.env else "{}", to_json(run.origins) if run.origins else "{}", run.exported_from)
-        if key not in self._contexts:
-            self._contexts[key] = self._key(
-                "contexts", "digest", short_digest(*key), "env, origins, exported_from", key
-            )
-        return self._contexts[key]
+    def _context_key(self, *key: str | None) -> int:
+        return self._key("contexts", "digest", short_digest(*key), "env, origins, exported_from", key)
 
     def _key(self, table: str, unique: str, value: object, columns: str = "", others: Sequence[object] = ()) -> int:
         id = self._connection.value(f"SELECT id FROM {table} WHERE {unique} = ?", [value])

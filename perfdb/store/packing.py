@@ -5,6 +5,7 @@ import math
 import sys
 from array import array
 from collections.abc import Sequence
+from functools import cache
 
 import orjson
 
@@ -17,9 +18,9 @@ _DIRECTION_BITS = {"higher": HIGHER, "lower": LOWER, None: 0}
 _DIRECTIONS: dict[int, Better] = {HIGHER: "higher", LOWER: "lower"}
 
 
-def flags_of(result: Result) -> int:
-    marks = result.exact * EXACT | result.independent * INDEPENDENT | result.derived * DERIVED
-    return _DIRECTION_BITS[result.better] | marks
+@cache
+def flags_of(better: Better | None, exact: bool, independent: bool, derived: bool) -> int:
+    return _DIRECTION_BITS[better] | exact * EXACT | independent * INDEPENDENT | derived * DERIVED
 
 
 def direction_in(flags: int) -> Better | None:

@@ -7,22 +7,24 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import count, groupby
+from operator import attrgetter
 
 from perfdb.long_arrays import LONG, pages_of
-from perfdb.records import Alias, Chunk, Commit, Edit, Notice, Plan, Result, Source
+from perfdb.records import Alias, Chunk, Commit, Edit, Notice, Plan, Result, Run, Source
 from perfdb.store import packing
 from perfdb.store.connection import Connection, among
 from perfdb.store.numbering import Numbering
 from perfdb.store.packing import to_json
 from perfdb.store.reader import Reader
-from perfdb.stored import StoredRun, run_number
+from perfdb.stored import StoredRun, run_number, run_numbers
 
 _SOURCE_COLUMNS = (
     "id, path, location, digest, size, fingerprint, format, modified, place, side_files, warnings, ingested, kept"
 )
 _RUN_COLUMNS = (
-    "id, number, source_id, workload_id, commit_id, context_id, time, failure, dirty, excluded, line, failure_line, "
-    "portable"
+    "id, number, workload_id, commit_id, context_id, source_id, portable, time, failure, dirty, excluded, line, "
+    "failure_line"
 )
 _RESULT_COLUMNS = (
     "id, run_id, series_id, value, resolution, spread, flags, warmup, line, label, samples, steps, sample_lines"
@@ -88,37 +90,51 @@ class Writer(Reader):
         )
         self.connection.rows("DELETE FROM plans WHERE source_id = ?", [source_id])
         rows = [
-            (id, source_id, self._numbering.workload(plan), plan.name, plan.kind, to_json(plan.details))
-            for id, plan in enumerate(plans, self.connection.next_id("plans"))
+            (id, source_id, workload_id, plan.name, plan.kind, to_json(plan.details))
+            for id, plan, workload_id in zip(
+                count(self.connection.next_id("plans")), plans, self._numbering.workloads(plans)
+            )
         ]
         self.insert("plans", "id, source_id, workload_id, name, kind, details", rows)
 
-    def add_runs(self, runs: Sequence[StoredRun], resolve: Callable[[Commit], Commit] = lambda commit: commit) -> None:
-        """`resolve` gives the commit to store in place of each one that the runs name."""
-        commit_ids = {
-            one: self._numbering.commit(resolve(one)) for one in dict.fromkeys(new.run.commit for new in runs) if one
-        }
-        run_rows, result_rows = [], []
-        numbering, result_id = self._numbering, self.connection.next_id("results")
-        for id, (run, source_id, portable) in enumerate(runs, self.connection.next_id("runs")):
-            workload_id = numbering.workload(run)
-            commit_id = commit_ids[run.commit] if run.commit else None
-            if commit_id and run.time is not None and run.time < self._first_run_times.get(commit_id, math.inf):
-                self._first_run_times[commit_id] = run.time
-            keys = (id, run_number(run.id), source_id, workload_id, commit_id, numbering.context(run))
-            run_rows.append(
-                (*keys, run.time, run.failure, run.dirty, run.excluded, run.line, run.failure_line, int(portable))
-            )
+    def add_runs(
+        self, runs: Sequence[tuple[Run, int, bool]], resolve: Callable[[Commit], Commit] = lambda commit: commit
+    ) -> None:
+        """Each is a StoredRun, or its fields. `resolve` gives the commit to store in place of one that a run names."""
+        bare, first_id = [run for run, _, _ in runs], self.connection.next_id("runs")
+        commit_ids, workload_ids = self._commit_ids(bare, resolve), self._numbering.workloads(bare)
+        keys = zip(count(first_id), run_numbers(bare), workload_ids, commit_ids, self._numbering.contexts(bare))
+        rows = [
+            (*key, source_id, int(portable), run.time, run.failure, run.dirty, run.excluded, run.line, run.failure_line)
+            for key, (run, source_id, portable) in zip(keys, runs, strict=True)
+        ]
+        self.insert("runs", _RUN_COLUMNS, rows)
+        self._add_results(zip(count(first_id), workload_ids, bare))
+
+    def _commit_ids(self, runs: Sequence[Run], resolve: Callable[[Commit], Commit]) -> list[int | None]:
+        ids: list[int | None] = []
+        for commit, alike in groupby(runs, attrgetter("commit")):
+            times, id = [run.time for run in alike], self._numbering.commit(resolve(commit)) if commit else None
+            ids += [id] * len(times)
+            if id and (known := [time for time in times if time is not None]):
+                self._first_run_times[id] = min(*known, self._first_run_times.get(id, math.inf))
+        return ids
+
+    def _add_results(self, runs: Iterable[tuple[int, int, Run]]) -> None:
+        """Each run comes with its id and that of its workload."""
+        rows, first_id = list[tuple[object, ...]](), self.connection.next_id("results")
+        for run_id, workload_id, run in runs:
             for result in run.results:
-                series_id, flags = numbering.series(workload_id, result.metric, result.unit), packing.flags_of(result)
+                series_id = self._numbering.series(workload_id, result.metric, result.unit)
+                flags = packing.flags_of(result.better, result.exact, result.independent, result.derived)
                 self._new_directions[series_id] |= flags & (packing.HIGHER | packing.LOWER)
-                spread = packing.spread_of(result)
+                id, spread = first_id + len(rows), packing.spread_of(result)
                 if len(result.samples) >= LONG:
-                    result, flags = self._paged(result, result_id), flags | packing.PAGED
-                result_rows.append(
+                    result, flags = self._paged(result, id), flags | packing.PAGED
+                rows.append(
                     (
-                        result_id,
                         id,
+                        run_id,
                         series_id,
                         result.value if result.value == result.value else None,
                         result.resolution,
@@ -132,10 +148,8 @@ class Writer(Reader):
                         packing.pack(result.sample_lines, "I") if result.sample_lines else None,
                     )
                 )
-                result_id += 1
-        self._gain += len(result_rows)
-        self.insert("runs", _RUN_COLUMNS, run_rows)
-        self.insert("results", _RESULT_COLUMNS, result_rows)
+        self._gain += len(rows)
+        self.insert("results", _RESULT_COLUMNS, rows)
 
     def _paged(self, result: Result, id: int) -> Result:
         """Stores the result's long columns apart, and gives it without them."""
