@@ -33,6 +33,8 @@ class Found:
     """Its path below the argument that named it; empty if the argument is the file."""
     size: int
     modified: float
+    has_own_time: bool = False
+    """Its time is that of its last write, and was not set afterwards, as a copy's may be."""
 
 
 def find_files(
@@ -118,7 +120,8 @@ def _found(file: Path, shown: str, inner: str) -> Found:
     facts = file.stat()
     if not stat.S_ISREG(facts.st_mode):
         raise OSError(0, "not a regular file")
-    return Found(file, shown, spelled_path(str(file)), inner, facts.st_size, facts.st_mtime)
+    has_own_time = facts.st_ctime_ns == facts.st_mtime_ns
+    return Found(file, shown, spelled_path(str(file)), inner, facts.st_size, facts.st_mtime, has_own_time)
 
 
 def _spooled(pipe: Path | None, scratch: Path) -> Found:

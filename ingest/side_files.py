@@ -73,13 +73,19 @@ class SideFiles:
 
 def have_appeared(folder: Path, asked: Mapping[str, bytes | None]) -> bool:
     """Whether a file that an earlier parse looked for in vain is there now."""
-    return any(data is None and name not in GIVEN and _listed(folder, name) for name, data in asked.items())
+    return _is_any_in(folder, tuple(name for name, data in asked.items() if data is None and name not in GIVEN))
 
 
 def forget_listings() -> None:
     """Folders change between one ingest and the next."""
+    _is_any_in.cache_clear()
     _names_in.cache_clear()
     _texts_below.cache_clear()
+
+
+@lru_cache(maxsize=64)
+def _is_any_in(folder: Path, patterns: tuple[str, ...]) -> bool:
+    return any(_listed(folder, pattern) for pattern in patterns)
 
 
 def _matches(relative: str, pattern: str) -> bool:

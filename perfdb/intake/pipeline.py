@@ -29,7 +29,9 @@ Progress = Callable[[int, int, str], None]
 """Called with the work done, the work in all, and what is being worked on."""
 
 _TRUST_SIZE_AND_TIME = 2**22
-"""A smaller file is hashed each time, since a copy can keep both its size and its time."""
+"""A smaller file whose time is not its own is hashed each time, since a copy can keep both its size and its time."""
+_COARSEST_TICK = 2.0
+"""A file that was ingested sooner after its last write may have been written again, under the same time."""
 _SECONDS_A_TRANSACTION = 0.5
 
 
@@ -172,7 +174,9 @@ def _unchanged(found: Found, earlier: Sequence[StoredSource]) -> StoredSource | 
     if not earlier:
         return None
     newest = earlier[0].source
-    if found.size >= _TRUST_SIZE_AND_TIME and (newest.size, newest.modified) == (found.size, found.modified):
+    had_settled = found.has_own_time and found.modified + _COARSEST_TICK < earlier[0].ingested
+    looks_same = (newest.size, newest.modified) == (found.size, found.modified)
+    if looks_same and (had_settled or found.size >= _TRUST_SIZE_AND_TIME):
         return earlier[0]
     try:
         with archives.opened(found.file) as (stream, size):

@@ -1,6 +1,7 @@
 """Each way that a file can come again."""
 
 import gzip
+import os
 
 import pytest
 from logs import CUT_OFF_PROOF_POINT, proof_point, row, steps
@@ -24,6 +25,23 @@ def test_ingesting_a_folder_twice_adds_nothing(db, write):
     again = db.ingest("logs")
     assert (again.added, again.known_files) == (0, 1)
     assert (list(db.export()), Workbench(db).revision()) == (before, revision)
+
+
+def test_new_content_is_found_under_the_old_size_and_time(db, write):
+    file = write("logs/a.log", steps(10, 11))
+    os.utime(file, (1e9, 1e9))
+    db.ingest("logs")
+    write("logs/a.log", steps(20, 21))
+    os.utime(file, (1e9, 1e9))
+    assert db.ingest("logs").added == 1
+
+
+def test_a_file_that_has_lain_untouched_is_known_without_being_read(db, write, monkeypatch):
+    write("logs/a.log", steps(10, 11))
+    db.ingest("logs")
+    monkeypatch.setattr("perfdb.intake.pipeline._COARSEST_TICK", -1)
+    monkeypatch.delattr("perfdb.intake.pipeline.digest_of")
+    assert db.ingest("logs").known_files == 1
 
 
 def test_known_bytes_add_nothing_under_another_name_or_compressed(db, write):
