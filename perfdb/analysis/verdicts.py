@@ -41,3 +41,8 @@ def relative_change(old: float, new: float) -> float:
     if new == old:
         return 0.0
     return (new - old) / abs(old) if old else math.copysign(math.inf, new)
+
+
+def worsening(old: float, new: float, better: str | None) -> float:
+    """The relative change, positive where it is for the worse."""
+    return relative_change(old, new) * (1 if better == "lower" else -1)

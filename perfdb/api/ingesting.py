@@ -71,7 +71,7 @@ class Ingesting(Opened):
         """Store numbers, one run each. A value given as text keeps its printed precision."""
         from perfdb.intake.typed import add_rows, typed_rows
 
-        numbers = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+        numbers: list[float | str] = flattened([values])
         rows = typed_rows(benchmark, metric, numbers, unit, better, time)
         flags = self._flags(commit, hardware, None, backend, params, env=env)
         return add_rows(self._project, rows, flags, dry_run=dry_run)

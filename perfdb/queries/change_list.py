@@ -7,6 +7,7 @@ from typing import Literal
 from perfdb.analysis.verdicts import CHANGES, Verdict
 from perfdb.queries.answer import Answer, Record, series_record
 from perfdb.queries.distinctions import Distinctions
+from perfdb.queries.selection import row_states
 from perfdb.records import Commit, Series
 from perfdb.times import iso_time
 
@@ -53,8 +54,7 @@ class Change:
     @property
     def states(self) -> list[str]:
         """What `is:` can ask of it."""
-        marks = {"confirmed": self.confirmed, "suspect": self.suspect, "accepted": self.accepted is not None}
-        return [self.verdict, *(mark for mark, applies in marks.items() if applies)]
+        return row_states(self.verdict, self.confirmed, self.suspect, self.accepted)
 
 
 @dataclass(frozen=True, slots=True)

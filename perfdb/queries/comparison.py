@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from perfdb.analysis.verdicts import CHANGES, Verdict
 from perfdb.queries.answer import Answer, Record, series_record
 from perfdb.queries.points import relative_spread
+from perfdb.queries.selection import row_states
 from perfdb.records import Commit, Series
 
 
@@ -69,8 +70,7 @@ class ComparisonRow:
     @property
     def states(self) -> list[str]:
         """What `is:` can ask of the row."""
-        marks = {"confirmed": self.confirmed, "suspect": self.suspect, "accepted": self.accepted is not None}
-        return [self.verdict, *(mark for mark, applies in marks.items() if applies)]
+        return row_states(self.verdict, self.confirmed, self.suspect, self.accepted)
 
     @property
     def gain(self) -> float | None:

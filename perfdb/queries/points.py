@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from perfdb.queries.timeline import Timeline
@@ -59,6 +59,11 @@ def by_series(observations: Iterable[Observation]) -> dict[int, list[Observation
     for observation in observations:
         found[observation.series_id].append(observation)
     return found
+
+
+def work_of(series: Series) -> Series:
+    """Its workload, as the series with no metric."""
+    return replace(series, metric="", unit="", better=None)
 
 
 def could_be(crashed: Workload, series: Series) -> bool:

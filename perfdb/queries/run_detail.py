@@ -10,6 +10,7 @@ from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record
 from perfdb.queries.export import result_record, run_record
 from perfdb.queries.listing import listing
+from perfdb.queries.points import work_of
 from perfdb.records import Result, Run
 from perfdb.store.reader import Reader
 from perfdb.stored import StoredSource, run_id
@@ -56,7 +57,7 @@ def run_detail(project: Project, asked: str) -> RunDetail:
     if not found.rows:
         raise UsageError(f"{found.notes[0]} `perfdb list` shows what is stored.")
     first, *others = dict.fromkeys(id for row in found.rows for id in row.latest.run_ids)
-    workloads = {replace(row.series, metric="", unit="", better=None) for row in found.rows}
+    workloads = {work_of(row.series) for row in found.rows}
     if len(workloads) > 1:
         raise UsageError(
             f"{len(workloads):,} workloads match {plain(asked)}. Narrow it, or take a run's id from `perfdb list`."

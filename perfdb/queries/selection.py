@@ -5,8 +5,10 @@ import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import cache, cached_property
-from typing import TypeVar
+from itertools import compress
+from typing import TypeVar, get_args
 
+from perfdb.analysis.verdicts import Verdict
 from perfdb.errors import suggestion
 from perfdb.filters import ORDERINGS, SERIES_KEYS, FilterError, Term, parse_filter, quantity, series_fact
 from perfdb.git import same_commit
@@ -20,8 +22,8 @@ from perfdb.times import parse_time
 
 RUN_KEYS = ("commit", "run", "source", "format", "status", "date", "since", "until")
 RUN_STATES = ("ok", "dirty", "excluded")
-_VERDICTS = ("worse", "better", "changed", "same", "unsure", "failed", "missing", "added")
-ROW_STATES = (*_VERDICTS, "confirmed", "suspect", "accepted")
+_MARKS = ("confirmed", "suspect", "accepted")
+ROW_STATES = (*get_args(Verdict), *_MARKS)
 KEYS = (*SERIES_KEYS, *RUN_KEYS, "is", "value")
 _AGES = {"min": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 30 * 86400, "y": 365 * 86400}
 
@@ -189,6 +191,11 @@ class Selection:
     def _commit_times(self) -> dict[int, float | None]:
         commits = self._project.remembered(self._reader, "commits", self._reader.commits)
         return {id: stored.commit.time for id, stored in commits.items()}
+
+
+def row_states(verdict: Verdict, confirmed: bool, suspect: bool, accepted: str | None) -> list[str]:
+    """Those of ROW_STATES that hold."""
+    return [verdict, *compress(_MARKS, (confirmed, suspect, accepted is not None))]
 
 
 def run_states(run: Observation | RunHeader) -> list[str]:

@@ -3,14 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from perfdb.filters import ORDERINGS, parse_filter
 from perfdb.git import short_name
 from perfdb.project import Project
 from perfdb.queries.answer import series_order
 from perfdb.queries.naming import named_exactly
-from perfdb.queries.points import Failures, Occasions, OfRun, Point, by_series, point_of, points_of
+from perfdb.queries.points import Failures, Occasions, OfRun, Point, by_series, point_of, points_of, work_of
 from perfdb.queries.selection import KEYS, Selection
 from perfdb.queries.timeline import find_commit, timeline, unknown_commit
 from perfdb.records import Commit, Series
@@ -42,10 +42,6 @@ class Standing:
         return None if self.value is not None else self.point.failure or "the value is not finite"
 
 
-def _workload(series: Series) -> Series:
-    return replace(series, metric="", unit="", better=None)
-
-
 class Standings:
     """Valid within one snapshot.
 
@@ -60,7 +56,7 @@ class Standings:
         terms = parse_filter(where)
         self.constraints = [term.text for term in terms if term.key in metrics and term.operator in ORDERINGS]
         self._limited = {term.key for term in terms if term.text in self.constraints}
-        self._measured = {(_workload(one), one.metric) for one in stored if one.metric in self._limited}
+        self._measured = {(work_of(one), one.metric) for one in stored if one.metric in self._limited}
         self.selection = Selection(project, reader, " ".join(t.text for t in terms if t.text not in self.constraints))
         self._limits = Selection(project, reader, " ".join(self.constraints))
         self._at = find_commit(project, self._line.commits, commit) if commit else None
@@ -83,7 +79,7 @@ class Standings:
             series, own = self.series[id], observed.get(id, [])
             if point := self._latest([*own, *self._failures.of(series)]):
                 passing = {run_id(one.run_number) for one in self._limits.kept(own) if one.counts} & set(point.run_ids)
-                checked = all((_workload(series), metric) in self._measured for metric in self._limited)
+                checked = all((work_of(series), metric) in self._measured for metric in self._limited)
                 one = Standing(series, point, 2 * len(passing) > len(point.values), checked)
                 if self.selection.keeps_row(["ok" if point.values else "failed"], one.value, series.unit):
                     found.append(one)

@@ -142,8 +142,8 @@ class Session:
         id, log = new_log(self._logbook.folder)
         subfolder = os.path.relpath(Path(launch.folder).resolve(), self.root)
         placed = self._places.relocated(launch, revision) if revision else launch
-        job = Job(id, placed, self.digest(launch), launch.arguments, subfolder, str(log), revision, self.outputs, rerun)
-        return replace(job, invocation=self._invocation)
+        facts = (self.digest(launch), launch.arguments, subfolder, str(log), revision, self.outputs, rerun)
+        return Job(id, placed, *facts, invocation=self._invocation)
 
     def digest(self, launch: Launch) -> str:
         """Equal where a commit's runs may stand for each other: the launch, the machine, and what no commit holds."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from perfdb.analysis.verdicts import FLOOR, relative_change
+from perfdb.analysis.verdicts import FLOOR, worsening
 from perfdb.project import Project
 from perfdb.queries.change_list import Change
 from perfdb.queries.timeline import Timeline
@@ -60,5 +60,5 @@ def _reaches(acceptance: Acceptance, step: Change) -> bool:
     """A step that went further than what was accepted is not covered."""
     if (step.kind, step.verdict) != ("step", "worse") or acceptance.value is None or step.after is None:
         return False
-    further = relative_change(acceptance.value, step.after) * (1 if step.series.better == "lower" else -1)
+    further = worsening(acceptance.value, step.after, step.series.better)
     return further <= max(FLOOR, _DEVIATIONS * (step.noise or 0))

@@ -12,6 +12,7 @@ from perfdb.filters import exact_term, series_fact
 from perfdb.params import param_text
 from perfdb.queries.answer import series_order
 from perfdb.queries.comparing.sides import SideRuns
+from perfdb.queries.points import work_of
 from perfdb.records import Series
 from perfdb.units import show_change
 
@@ -49,12 +50,10 @@ def best_of(side: SideRuns, keys: Collection[str]) -> SideRuns:
 
     chosen = {group: max(members, key=score) for group, members in groups.items() if group.better}
     leaders = sorted(chosen.values(), key=lambda series: series.metric == "throughput")
-    winners = {_workload(without(series, keys)): _workload(series) for series in leaders}
+    winners = {work_of(without(series, keys)): work_of(series) for series in leaders}
     for group, members in groups.items():
         if not group.better:
-            chosen[group] = next(
-                (one for one in members if _workload(one) == winners.get(_workload(group))), members[-1]
-            )
+            chosen[group] = next((one for one in members if work_of(one) == winners.get(work_of(group))), members[-1])
     return replace(side, results={series: side.results[series] for series in chosen.values()})
 
 
@@ -155,10 +154,6 @@ def _grouped(series: Iterable[Series], keys: Collection[str]) -> dict[Series, li
     for one in series:
         groups[without(one, keys)].append(one)
     return dict(groups)
-
-
-def _workload(series: Series) -> Series:
-    return replace(series, metric="", unit="")
 
 
 def _value(side: SideRuns, series: Series) -> float:

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from perfdb.params import normal_params
 from perfdb.project import Project
+from perfdb.queries.points import work_of
 from perfdb.records import Param, Series
 from perfdb.settings.vocabulary import Vocabulary, vocabulary
 from perfdb.store.reader import Reader
@@ -22,7 +23,7 @@ def present_names(project: Project, reader: Reader, named: Collection[Series]) -
     lost = [series for series in named if series not in stored and series not in found]
     heirs = _heirs(reader) if lost else {}
     for old in lost:
-        if len(workloads := heirs.get(replace(old, metric="", unit=""), ())) == 1:
+        if len(workloads := heirs.get(work_of(old), ())) == 1:
             heir = replace(next(iter(workloads)), metric=old.metric, unit=old.unit)
             found[old] = heir if heir in stored else _respelled(heir, words)
     return found

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from perfdb.analysis.verdicts import FLOOR, relative_change
+from perfdb.analysis.verdicts import FLOOR, worsening
 from perfdb.filters import SERIES_KEYS, parse_filter
 from perfdb.params import SHARED_PARAMS
 from perfdb.project import Project
@@ -73,7 +73,7 @@ def _covers(acceptance: Acceptance, row: ComparisonRow) -> bool:
         return row.verdict in ("failed", "missing") and acceptance.value is None
     if row.verdict == "changed":
         return row.head.value == acceptance.value
-    further = relative_change(acceptance.value, row.head.value) * (1 if row.series.better == "lower" else -1)
+    further = worsening(acceptance.value, row.head.value, row.series.better)
     if row.low is None or row.high is None or row.change is None:
         return further <= FLOOR
     return further <= max(FLOOR, (row.high - row.low) / 2 / max(abs(1 + row.change), FLOOR))

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
 from perfdb.queries.comparing.pairing import Pair
 from perfdb.queries.comparing.sides import SideRuns
+from perfdb.queries.points import work_of
 from perfdb.records import Series
 from perfdb.stored import Context, Observation, RunHeader
 from perfdb.text import count
@@ -27,11 +27,11 @@ def without_untried(
 
     if not (lone := [old for old, new in pairs if old and not new]):
         return list(pairs), []
-    measured = {_workload(series) for series in head.results}
+    measured = {work_of(series) for series in head.results}
     by_chance = {
         old
         for old in lone
-        if _BY_CIRCUMSTANCE.fullmatch(old.metric) and _workload(old) in measured and is_of_a_model(old)
+        if _BY_CIRCUMSTANCE.fullmatch(old.metric) and work_of(old) in measured and is_of_a_model(old)
     }
     not_run = set()
     # An edit is tried on a benchmark or two, where a commit is expected to have them all.
@@ -39,13 +39,9 @@ def without_untried(
         tried = measured | {Series(*workload, "", "") for workload, _ in head.crashes}
         launched = launches(run for runs in head.results.values() for run in runs)
         launched |= launches(run for _, run in head.crashes)
-        not_run = {old for old in lone if _workload(old) not in tried and not launches(base.results[old]) & launched}
+        not_run = {old for old in lone if work_of(old) not in tried and not launches(base.results[old]) & launched}
     notes = [f"Left out: {count(len(not_run), 'series', 'series')} not run with these changes."] * bool(not_run)
     if by_chance:
         names = ", ".join(sorted({series.metric for series in by_chance}))
         notes.append(f"Left out: {names}, where the head's runs had too few calls or another state of the cache.")
     return [pair for pair in pairs if pair.base not in by_chance and pair.base not in not_run], notes
-
-
-def _workload(series: Series) -> Series:
-    return replace(series, metric="", unit="")
