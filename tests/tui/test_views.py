@@ -86,6 +86,18 @@ async def test_diff_swaps_and_compares_whatever_is_picked(nightly):
 
 
 @driven
+async def test_diff_shows_and_hides_the_unchanged_rows(nightly):
+    async with dashboard(span="v7..v8") as user:
+        assert "birch" not in user.text
+        await user.press("a")
+        assert "birch" in user.text
+        await user.press("y")
+        assert user.app.clipboard == "perfdb compare --commit v7..v8 --all"
+        await user.press("a")
+        assert "birch" not in user.text
+
+
+@driven
 async def test_hardware_shows_ratios_bars_and_another_baseline_or_metric(nightly):
     async with dashboard() as user:
         await user.press("4")

@@ -1,6 +1,8 @@
 """What every view shares: it asks the API in a worker, then shows the answer or says why there is none."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from textual.app import ComposeResult
@@ -73,6 +75,8 @@ class View(Vertical, Generic[T], can_focus=True):
         self._body = Vertical(classes="body")
         self._asking: Worker[None] | None = None
         self._asked_at: object = ()
+        self._problem = ""
+        """With the filter, while the answer is that of an earlier one."""
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
@@ -122,6 +126,13 @@ class View(Vertical, Generic[T], can_focus=True):
     def reload(self) -> None:
         self._asked_at = self._circumstances()
         self._asking = self.scope.ask(self, self.fetch, self._succeed, self._fail)
+
+    def rearrange(self, arranged: Callable[[T], T]) -> None:
+        """Show the answer in another way without asking for it again. `arranged` runs in a thread."""
+        if self.answer is None or self._problem or not self.settled:
+            self.reload()
+        else:
+            self._asking = self.scope.ask(self, partial(arranged, self.answer), self._succeed, self._fail)
 
     def freshen(self) -> None:
         """Reload if anything has changed. A query under way is let finish, or a busy writer would starve the view."""
@@ -180,6 +191,7 @@ class View(Vertical, Generic[T], can_focus=True):
         self._settle(str(error) if mistyped else "")
 
     def _settle(self, problem: str) -> None:
+        self._problem = problem
         if self.display:
             self.post_message(Answered(problem))
             if self.screen.focused is None or self in self.screen.focused.ancestors_with_self:

@@ -99,7 +99,8 @@ class DiffView(SeriesView[Answer, ComparisonRow]):
     def on_resize(self) -> None:
         super().on_resize()
         if self.answer and self._narrow != (self.app.size.width < NARROW):
-            self.reload()
+            self._narrow = not self._narrow
+            self.rearrange(self._with_new_rows)
 
     def preview_row(self, item: ComparisonRow) -> None:
         if not self.answer:
@@ -173,7 +174,7 @@ class DiffView(SeriesView[Answer, ComparisonRow]):
 
     def action_show_all(self) -> None:
         self._show_all = not self._show_all
-        self.reload()
+        self.rearrange(self._with_new_rows)
 
     def action_accept(self) -> None:
         if self.answer and self.item and (span := self.answer[2].commit):
@@ -184,6 +185,10 @@ class DiffView(SeriesView[Answer, ComparisonRow]):
     def _compare(self, sides: Sides) -> None:
         self._sides = sides
         self.reload()
+
+    def _with_new_rows(self, answer: Answer) -> Answer:
+        found, _, sides = answer
+        return found, self._rows(found, sides), sides
 
     def _last_two(self) -> Sides:
         commits = self.scope.database.overview(ref=self.scope.ref).commits
