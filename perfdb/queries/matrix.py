@@ -163,32 +163,29 @@ def _grid(
     found: Sequence[Standing], failed: Sequence[Standing], keys: Collection[str]
 ) -> dict[Series, dict[str | None, list[Standing]]]:
     """Each device brings its own backend, so backends share a row unless some device has two."""
-
-    def work_of(series: Series) -> Series:
-        params = {key: value for key, value in series.params.items() if key not in keys}
-        return replace(series, backend="", hardware=None, params=params)
-
-    backends = defaultdict(set)
-    directions: dict[Series, set[Better | None]] = defaultdict(set)
+    by_work = defaultdict(list)
     for one in found:
-        backends[work_of(one.series), one.series.hardware].add(one.series.backend)
-        directions[work_of(one.series)] |= {one.series.better} - {None}
-    split = {work for (work, _), names in backends.items() if len(names) > 1 and "backend" not in keys}
+        by_work[_on_any_device(one.series, keys)].append(one)
     grid: dict[Series, dict[str | None, list[Standing]]] = defaultdict(lambda: defaultdict(list))
-    for one in found:
-        work = work_of(one.series)
-        better = next(iter(directions[work])) if len(directions[work]) == 1 else None
-        row = replace(work, backend=one.series.backend if work in split else "", better=better)
-        grid[row][one.series.hardware].append(one)
+    for work, members in by_work.items():
+        stacks = {(one.series.hardware, one.series.backend) for one in members}
+        is_split = "backend" not in keys and len(stacks) > len({hardware for hardware, _ in stacks})
+        directions = {one.series.better for one in members} - {None}
+        better = directions.pop() if len(directions) == 1 else None
+        rows = {backend: replace(work, backend=backend * is_split, better=better) for _, backend in stacks}
+        for one in members:
+            grid[rows[one.series.backend]][one.series.hardware].append(one)
     for one in failed:
-        tried = work_of(one.series)
+        tried, backends = _on_any_device(one.series, keys), ("", one.series.backend)
         for row, cells in grid.items():
-            if (row.benchmark, row.params) == (tried.benchmark, tried.params) and row.backend in (
-                "",
-                one.series.backend,
-            ):
+            if (row.benchmark, row.params) == (tried.benchmark, tried.params) and row.backend in backends:
                 cells[one.series.hardware].append(one)
     return grid
+
+
+def _on_any_device(series: Series, keys: Collection[str]) -> Series:
+    params = {key: value for key, value in series.params.items() if key not in keys}
+    return Series(series.benchmark, "", params, None, series.metric, series.unit)
 
 
 def _cell(candidates: Sequence[Standing], work: Series, keys: Sequence[str], newest: Commit | None) -> Cell:

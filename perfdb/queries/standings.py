@@ -123,7 +123,11 @@ class Standings:
         return found
 
     def _latest(self, runs: Sequence[OfRun]) -> Point | None:
-        if self._at is None:
-            return next(reversed(points_of(runs, self._line, self._occasions)), None)
-        clean = [run for run in runs if run.commit_id == self._at.id and run.dirty is None and run.excluded is None]
-        return point_of(clean, self._at.commit, self._occasions) if clean else None
+        clean = [run for run in runs if run.dirty is None and run.excluded is None]
+        if self._at:
+            there = [run for run in clean if run.commit_id == self._at.id]
+            return point_of(there, self._at.commit, self._occasions) if there else None
+        places = [self._line.position.get(run.commit_id or 0, -1) for run in clean]
+        newest = max(places, default=-1)
+        last = [run for run, place in zip(clean, places, strict=True) if place == newest or run.commit_id is None]
+        return next(reversed(points_of(last, self._line, self._occasions)), None)

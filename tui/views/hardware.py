@@ -88,8 +88,9 @@ class HardwareView(SeriesView[Answer, MatrixRow]):
         matrix, scale = self.answer[0], row_scale(item)
         device, point = matrix.devices[self._grid.column], cell.standing.point if cell.standing else None
         mean = f"geometric mean {show_ratio(device.ratio)} over {device.matched:,} of {len(matrix.rows):,} rows"
+        value = f"{scale.show(cell.value)} {show_spread(point.spread)}" if point and cell.value is not None else ""
         facts: list[Part] = [
-            (f"{scale.show(cell.value)} {show_spread(point.spread)}".strip() if point and cell.value else "", "strong"),
+            (value.strip(), "strong"),
             (f"! {cell.standing.failure}" if cell.standing and cell.state == "failed" else "", "bad"),
             (_MEANINGS.get(cell.state, ""), "doubt"),
             f"at {short_name(point.commit)}" if point and point.commit else "",
