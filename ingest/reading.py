@@ -17,6 +17,7 @@ from perfdb.ingest.formats.own import jsonl
 from perfdb.ingest.normalising import normal_plan, normal_run
 from perfdb.ingest.registry import formats_with
 from perfdb.ingest.rules.formats import is_rule_file
+from perfdb.ingest.run_columns import packed, unpacked
 from perfdb.ingest.side_files import FORCED_FORMAT, SideFiles
 from perfdb.ingest.spool import Spool
 from perfdb.ingest.surroundings import Surroundings, without_compression
@@ -118,7 +119,7 @@ def _result_lines(runs: Iterable[Run]) -> set[int]:
 
 
 def _read_as(format: Format, document: Document, task: Task) -> Reading | None:
-    batches: Spool[Sequence[Run]] = Spool(task.scratch)
+    batches: Spool[Sequence[Run]] = Spool(task.scratch, packed, unpacked)
     plans: list[Plan] = []
     warnings: list[Notice] = []
     for batch in batches_of(format, document, task, plans, warnings):

@@ -1,4 +1,4 @@
-"""A batch of runs on its way to another process. Column by column, pickle takes a third of the time."""
+"""A batch of runs on its way to disk or to another process. Column by column, pickle takes a third of the time."""
 
 import pickle
 from array import array
@@ -17,7 +17,9 @@ def packed(runs: Sequence[Run]) -> bytes:
     of_runs = _columns(Run, runs)
     of_results = _columns(Result, [result for run in runs for result in run.results])
     of_runs["results"] = list(map(len, of_runs["results"]))
-    of_results["samples"] = [one.tobytes() if type(one) is array else one for one in of_results["samples"]]
+    of_results["samples"] = [
+        one.tobytes() if type(one) is array and one.typecode == "d" else one for one in of_results["samples"]
+    ]
     empty: dict[str, str] = {}
     for name in _MAPPINGS:
         of_runs[name] = [mapping or empty for mapping in of_runs[name]]

@@ -3,9 +3,9 @@
 import os
 import pickle
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 Item = TypeVar("Item")
 _MEMORY_BYTES = 2**27
@@ -14,8 +14,14 @@ _MEMORY_BYTES = 2**27
 class Spool(Generic[Item]):
     """It can be sent to another process, and read any number of times."""
 
-    def __init__(self, scratch: Path) -> None:
-        self._scratch = scratch
+    def __init__(
+        self,
+        scratch: Path,
+        pack: Callable[[Item], bytes] = pickle.dumps,
+        unpack: Callable[[bytes], Item] = pickle.loads,
+    ) -> None:
+        """Items are packed only to go to disk, or to another process."""
+        self._scratch, self._pack, self._unpack = scratch, pack, unpack
         self._held: list[Item] = []
         self._weight = 0
         self._file: Path | None = None
@@ -31,7 +37,7 @@ class Spool(Generic[Item]):
         if self._file:
             with self._file.open("ab") as stream:
                 for held in self._held:
-                    pickle.dump(held, stream, pickle.HIGHEST_PROTOCOL)
+                    pickle.dump(self._pack(held), stream, pickle.HIGHEST_PROTOCOL)
             self._held.clear()
 
     def __bool__(self) -> bool:
@@ -42,4 +48,10 @@ class Spool(Generic[Item]):
         if self._file:
             with self._file.open("rb") as stream:
                 while stream.peek(1):
-                    yield pickle.load(stream)
+                    yield self._unpack(pickle.load(stream))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_held": list(map(self._pack, self._held))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _held=list(map(state["_unpack"], state["_held"])))

@@ -13,8 +13,10 @@ import pytest
 from logs import row
 
 import perfdb
+from perfdb.ingest.run_columns import packed, unpacked
 from perfdb.ingest.spool import Spool
 from perfdb.long_arrays import LONG, PAGE, LongArray, statistic
+from perfdb.records import Result, Run
 
 
 def test_a_long_array_reads_like_an_ordinary_one():
@@ -67,6 +69,16 @@ def test_a_spool_gives_back_in_order_what_it_moved_to_disk(folder):
         spool.append(number, weight=2**26)
     assert (list(spool), list(pickle.loads(pickle.dumps(spool)))) == ([0, 1, 2, 3, 4],) * 2
     assert list(folder.iterdir())
+
+
+@pytest.mark.parametrize("weight", [1, 2**27])
+def test_spooled_runs_reach_another_process_whole_from_memory_or_from_disk(folder, weight):
+    results = tuple(Result("latency", 0.5, "s", samples=array(code, [0.25, 0.5])) for code in "df")
+    batches = [[Run(results, benchmark="net", params={"batch_size": 8})], [Run((), failure="out of memory")]]
+    spool = Spool(folder, packed, unpacked)
+    for batch in batches:
+        spool.append(batch, weight)
+    assert list(pickle.loads(pickle.dumps(spool))) == batches
 
 
 def test_a_large_file_of_rows_is_stored_while_it_is_read_just_as_it_is_otherwise(cli, write):
