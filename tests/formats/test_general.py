@@ -369,3 +369,9 @@ def test_console_rows_may_be_pasted_without_their_header():
 def test_a_go_benchmark_that_fails_at_one_count_of_threads_keeps_that_count():
     runs = parse_text("BenchmarkA/x-2 10 5 ns/op\nBenchmarkA/x-4 \t--- FAIL: BenchmarkA/x-4\n").runs
     assert [(run.benchmark, run.params["threads"]) for run in runs] == [("BenchmarkA/x", "2"), ("BenchmarkA/x", "4")]
+
+
+@pytest.mark.parametrize("margin", ["// ", "//", "\t\t"])
+def test_go_results_that_were_pasted_with_a_margin_are_read(margin):
+    run = parse_text(f"{margin}cpu: Apple M2\n{margin}BenchmarkSum-8 \t 900\t 12.5 ns/op\n").run
+    assert (run.benchmark, run.hardware, values(run)) == ("BenchmarkSum", "Apple M2", {"latency": 1.25e-8})

@@ -8,14 +8,13 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.general.gbench_context import Context, opens_report
 from perfdb.ingest.formats.general.gbench_rows import Row, counter, runs_of, with_aggregates_marked
+from perfdb.ingest.formats.general.margins import without_margin
 from perfdb.ingest.results import result
 from perfdb.ingest.torn_lines import lines_and_whether_torn
 from perfdb.records import Result, Run
 from perfdb.units import scaled
 
 _NUMBER = r"\d+(?:\.\d+)?(?:e[-+]?\d+)?"
-# A debug build's own mark, or that of a comment or a quotation into which the table was pasted.
-_MARGIN = re.compile(r"^(?:DEBUG:|//+|[#>*])\s+")
 _HEADER = re.compile(r"Benchmark\s+Time(?:\((\w+)\))?\s+CPU(?:\(\w+\))?\s+Iterations(.*)")
 _ROW = re.compile(rf"(?<=\S)\s+({_NUMBER}) (ns|us|ms|s)\s+({_NUMBER}) (ns|us|ms|s)\s+(\d+)(?=\s|$)")
 _ROW_WITHOUT_UNITS = re.compile(rf"(?<=\S)\s+({_NUMBER})()\s+({_NUMBER})()\s+(\d+)(?=\s|$)")
@@ -66,7 +65,7 @@ def _has_header(document: Document) -> bool:
 def _parse(document: Document) -> Iterator[Run]:
     table, is_bare = _Table(), not _has_header(document)
     for number, padded, torn in lines_and_whether_torn(document):
-        line = _MARGIN.sub("", padded.strip())
+        line = without_margin(padded)
         if table.columns is not None and opens_report(line):
             yield from table.runs()
             table = _Table()

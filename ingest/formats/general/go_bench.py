@@ -18,7 +18,7 @@ from perfdb.records import Better, Result, Run
 _NAME = r"Benchmark(?![a-z])\S*"
 # With none of Go's own units, only a line that holds nothing else is sure to be a result.
 _SIGNATURE = re.compile(
-    rf"(?m)^ *{_NAME}[ \t]+\d+[ \t]+[\d.]+(?:e[-+]\d+)?[ \t]+[^\s/]+/(?:op|s)\b"
+    rf"(?m)^(?://)?[ \t]*{_NAME}[ \t]+\d+[ \t]+[\d.]+(?:e[-+]\d+)?[ \t]+[^\s/]+/(?:op|s)\b"
     r"|^Benchmark[A-Z_]\S*[ \t]+\d+[ \t]+[\d.]+[ \t]+[A-Za-z]\w*[-/][\w/-]+$"
     r"|^goos: \w+\ngoarch: \w+$|^--- FAIL: Benchmark"
 )
@@ -33,6 +33,7 @@ _FAILS = re.compile(rf"--- FAIL: ({_NAME})")
 # Only Go's own keys may be indented, or come while a benchmark runs: any other is then what it logs.
 _OWN_KEYS = ("goos", "goarch", "pkg", "cpu")
 _SETTING = re.compile(rf"(?:\s+(?=(?:{'|'.join(_OWN_KEYS)}):))?([a-z][a-z0-9_-]*):[ \t]+(\S.*)")
+_COMMENTED = re.compile(rf"^\s*//\s*(?=Benchmark|(?:{'|'.join(_OWN_KEYS)}):|ok\s|--- FAIL)")
 _ENDS = re.compile(r"\s*(?:ok|FAIL)\s+(\S+)\s+(?:[\d.]+s|\(cached\))")
 _UNIT = re.compile(r"Unit (\S+) .*better=(higher|lower)")
 _STANDARD_UNITS = ("ns/op", "MB/s", "B/op", "allocs/op")
@@ -146,6 +147,7 @@ def _recognise(document: Document) -> bool:
 def _parse(document: Document) -> Iterator[Run]:
     reader = _Reader()
     for number, line, torn in printed_lines(document) if holds_events(document) else lines_and_whether_torn(document):
+        line = _COMMENTED.sub("", line)
         if ending := _ENDS.match(line):
             yield from reader.finish(ending[1])
         else:

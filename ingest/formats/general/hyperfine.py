@@ -1,12 +1,23 @@
 """hyperfine's `--export-json`. Each time is a process of its own, so the samples are true replicates."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
+from perfdb.ingest.formats.general.hyperfine_runs import (
+    COUNTERS,
+    FIRST_FIELDS,
+    MEMORY,
+    WALL,
+    command_run,
+    figures,
+    numbered,
+)
 from perfdb.ingest.formats.general.privacy import notes_in
 from perfdb.ingest.identity import derived_id
 from perfdb.ingest.json_fields import list_in, numbers_in, object_in, objects_in, text_in
@@ -16,15 +27,39 @@ from perfdb.ingest.results import reduce, result
 from perfdb.records import Result, Run
 from perfdb.times import time_or_none
 
-_FIGURES = {
-    "median": "wall_time_median",
-    "min": "wall_time_min",
-    "max": "wall_time_max",
-    "user": "cpu_time[user]",
-    "system": "cpu_time[system]",
-}
-_COUNTERS = ("cpu_cycles", "instructions", "cache_references", "cache_misses", "branch_misses")
 _OPENING = re.compile(r'"results"\s*:\s*\[\s*\{')
+
+
+def joined_to_json(runs: Iterable[Run], document: Document) -> Iterator[Run]:
+    """One call often writes `NAME.json` beside a log or a table. A run that both hold is the JSON's, stored once.
+
+    Only the JSON has exit codes and, in a scan, the name of what was varied.
+    """
+    exported: dict[str, list[Run]] = defaultdict(list)
+    for run in _beside(document):
+        exported[run.env.get("name") or run.env["command"]].append(run)
+    for run in runs:
+        twin = next((other for other in exported[run.env["command"]] if _agree(run, other)), None)
+        if twin:
+            exported[run.env["command"]].remove(twin)
+            run = replace(run, benchmark=twin.benchmark, params=twin.params, failure=twin.failure, key=twin.key)
+        yield run
+
+
+def _beside(document: Document) -> list[Run]:
+    text = document.side_files.read(f"{document.path.stem}.json") if document.path.suffix != ".json" else None
+    try:
+        return list(_parse(export)) if text and _recognise(export := Document.of(text)) else []
+    except ReadError:
+        return []  # That file is reported when its own turn comes.
+
+
+def _agree(printed: Run, exported: Run) -> bool:
+    exact = {figure.metric: figure.value for figure in exported.results}
+    shared = [figure for figure in printed.results if figure.metric in exact]
+    return bool(shared) and all(
+        abs(one.value - exact[one.metric]) <= one.resolution / 2 + 1e-9 * one.value for one in shared
+    )
 
 
 def _recognise(document: Document) -> bool:
@@ -37,7 +72,10 @@ def _recognise(document: Document) -> bool:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    export, places = object_in(document.json), JsonPlaces(document.text)
+    return numbered(_runs(object_in(document.json), JsonPlaces(document.text)))
+
+
+def _runs(export: dict[str, Any], places: JsonPlaces) -> Iterator[Run]:
     for entry in objects_in(export.get("results")):
         item = _flattened(entry) if "summary" in entry else entry
         command, line = text_in(item.get("command")), places.next("command")
@@ -47,14 +85,14 @@ def _parse(document: Document) -> Iterator[Run]:
         scanned = object_in(item.get("parameters")) or {"parameter": item.get("parameter")}
         params = {key: text for key, value in scanned.items() if (text := text_in(value))}
         failure = _failure(list_in(item.get("exit_codes")))
-        yield Run(
-            list(_results(item, mean, line)),
-            benchmark=_template(text_in(item.get("name")) or command, params),
+        name = text_in(item.get("name"))
+        run = command_run(name or command, params, list(_results(item, mean, line)), line)
+        yield replace(
+            run,
             params={**notes_in(object_in(item.get("environment"))), **params},
             time=time_or_none(object_in(export, "metadata").get("start_time")),
-            env={"command": command},
+            env={"command": command, "name": name} if name else run.env,
             failure=failure,
-            line=line,
             failure_line=line if failure else None,
             # hyperfine writes the whole file again after each command.
             key=f"hyperfine {derived_id(command, params, mean, item.get('user'), item.get('times'))}",
@@ -70,11 +108,11 @@ def _flattened(entry: dict[str, Any]) -> dict[str, Any]:
 
     return {
         **entry,
-        **object_in(entry, "summary", "time_wall_clock"),
-        **{mode: object_in(entry, "summary", f"time_{mode}").get("mean") for mode in ("user", "system")},
-        **{counter: each(counter) for counter in _COUNTERS},
-        "times": each("time_wall_clock"),
-        "memory_usage_byte": each("memory_peak_resident"),
+        **object_in(entry, "summary", WALL),
+        **{mode: object_in(entry, "summary", f"time_{mode}").get("mean") for mode in ("user", "system", "cpu")},
+        **{counter: each(counter) for counter in COUNTERS},
+        "times": each(WALL),
+        "memory_usage_byte": each(MEMORY),
         "exit_codes": [measurement.get("exit_code", 0) for measurement in measurements],
         "parameters": {name: object_in(one).get("value") for name, one in object_in(entry, "parameters").items()},
     }
@@ -83,17 +121,16 @@ def _flattened(entry: dict[str, Any]) -> dict[str, Any]:
 def _results(item: dict[str, Any], mean: float, line: int) -> Iterator[Result]:
     times = numbers_in(item.get("times"))
     yield result("wall_time", mean, "s", label="mean", line=line, samples=times, independent=bool(times))
-    for label, metric in _FIGURES.items():
-        if (value := number_or_none(item.get(label))) is not None:
-            yield result(metric, value, "s", label=label, line=line)
+    for label, meaning in {**FIRST_FIELDS, "cpu": ("time_cpu", "mean")}.items():
+        if label != "mean" and (value := number_or_none(item.get(label))) is not None:
+            yield from figures(*meaning, value, "s", label, line)
     # Zero is what hyperfine writes where it cannot measure memory.
     if any(peaks := numbers_in(item.get("memory_usage_byte"))):
         yield result("memory_rss", reduce(peaks, "median"), "B", label="memory_usage_byte", line=line, samples=peaks)
-    for counter in _COUNTERS:
+    for counter in COUNTERS:
         if counts := numbers_in(item.get(counter)):
-            # Unlike a simulator's cycles, a processor's differ from run to run.
-            figure = result(counter, reduce(counts, "mean"), line=line, samples=counts, independent=True)
-            yield replace(figure, exact=False)
+            (figure,) = figures(counter, "mean", reduce(counts, "mean"), "", counter, line)
+            yield replace(figure, samples=counts, independent=True)
 
 
 def _failure(exit_codes: list[Any]) -> str | None:
@@ -102,16 +139,6 @@ def _failure(exit_codes: list[Any]) -> str | None:
         return None
     ending = "was killed" if failed[0] is None else f"exited with {failed[0]}"
     return f"the command {ending} in {len(failed)} of {len(exit_codes)} runs"
-
-
-def _template(command: str, params: dict[str, str]) -> str:
-    """The command as it was typed, where a value's place is plain, so that a scan is one benchmark."""
-    for name, value in params.items():
-        edge = r"\d." if value[0].isdigit() else r"\w{}"
-        parts = re.split(rf"(?<![{edge}]){re.escape(value)}(?![{edge}])", command)
-        if len(parts) == 2 and any(parts):
-            command = f"{{{name}}}".join(parts)
-    return command
 
 
 FORMAT = Format(

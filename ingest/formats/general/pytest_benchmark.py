@@ -17,9 +17,15 @@ from perfdb.ingest.results import result
 from perfdb.records import Commit, Origin, Param, Result, Run
 from perfdb.times import time_or_none
 
-_STATISTICS = {"median": "latency", "mean": "latency_mean", "min": "latency_min"}
+STATISTICS = {"median": "latency", "mean": "latency_mean", "min": "latency_min"}
 _DEVICE_KEYS = ("gpu", "gpu_name", "device", "device_name", "accelerator")
 _LONGEST_PARAM = 60
+
+
+def python_param(version: str, implementation: str) -> dict[str, str]:
+    """One commit is often measured under several Pythons, and those are no repeats."""
+    python = ".".join(version.split(".")[:2])
+    return {"python": python if implementation in ("", "CPython") else f"{implementation.lower()}{python}"}
 
 
 def _parse(document: Document) -> Iterator[Run]:
@@ -55,7 +61,7 @@ def _results(stats: dict[str, Any], line: int) -> Iterator[Result]:
     rounds = numbers_in(stats.get("data"))
     if len(rounds) != len(list_in(stats.get("data"))):
         rounds = []  # Shortened by hand, so no fair sample of the rounds.
-    for label, metric in _STATISTICS.items():
+    for label, metric in STATISTICS.items():
         if (value := number_or_none(stats.get(label))) is not None:
             yield result(metric, value, "s", label=label, line=line, samples=rounds if label == "median" else ())
 
@@ -66,9 +72,7 @@ def _session(report: dict[str, Any]) -> Run:
     model, host = text_in(cpu.get("brand_raw") or cpu.get("brand")), text_in(machine.get("node"))
     model = "" if model == "unknown" else model
     version, implementation = text_in(machine.get("python_version")), text_in(machine.get("python_implementation"))
-    # One commit is often measured under several Pythons, and those are no repeats.
-    python = ".".join(version.split(".")[:2])
-    params = {"python": python if implementation in ("", "CPython") else f"{implementation.lower()}{python}"}
+    params = python_param(version, implementation)
     env = {
         "host": host,
         "python": version,

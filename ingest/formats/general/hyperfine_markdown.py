@@ -1,0 +1,48 @@
+"""hyperfine's `--export-markdown`, alone or within a page."""
+
+import re
+from collections.abc import Iterator
+
+from perfdb.ingest.document import Document
+from perfdb.ingest.format import Format
+from perfdb.ingest.formats.general.hyperfine import joined_to_json
+from perfdb.ingest.formats.general.hyperfine_runs import QUANTITIES, WALL, displayed_run, figures, numbered
+from perfdb.ingest.numbers import NUMBER
+from perfdb.ingest.tables import Table, tables_and_lines
+from perfdb.records import Result, Run
+
+_LABELS = "|".join(QUANTITIES)
+_SIGNATURE = re.compile(rf"Command +\| +Mean (?:(?:{_LABELS}) )?\\?\[")
+_COLUMN = re.compile(rf"(Mean|Min|Max|Min…Max)(?: ({_LABELS}))? \\?\[(\w+)\\?\]")
+_CELL = re.compile(rf"\**({NUMBER})\**(?:…({NUMBER})| *±.*)?")
+
+
+def _runs(document: Document) -> Iterator[Run]:
+    for table in tables_and_lines(document.lines(), typed=not document.ends_mid_line):
+        if (
+            not isinstance(table, Table)
+            or "Command" not in table.header
+            or not any(map(_COLUMN.fullmatch, table.header))
+        ):
+            continue
+        for line, cells in table.rows:
+            row = dict(zip(table.header, cells, strict=False))
+            results = [figure for label, cell in row.items() for figure in _in_cell(label, cell, line)]
+            if results and row.get("Command") and len(cells) <= len(table.header):
+                yield displayed_run(row["Command"].replace("\\|", "|"), results, line)
+            else:
+                document.warn("the row does not fit its header. Kept the other rows.", line)
+
+
+def _in_cell(label: str, cell: str, line: int) -> Iterator[Result]:
+    if (column := _COLUMN.fullmatch(label)) and (values := _CELL.fullmatch(cell)):
+        for statistic, value in zip(column[1].lower().split("…"), filter(None, values.groups()), strict=False):
+            yield from figures(QUANTITIES.get(column[2], WALL), statistic, value, column[3], label, line)
+
+
+FORMAT = Format(
+    name="hyperfine-markdown",
+    summary="hyperfine --export-markdown: the mean, least and greatest time of each command",
+    recognise=lambda document: document.mentions("Command ", " Mean ") and bool(_SIGNATURE.search(document.sample)),
+    parse=lambda document: joined_to_json(numbered(_runs(document)), document),
+)
