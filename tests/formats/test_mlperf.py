@@ -294,7 +294,7 @@ def test_a_harness_that_names_its_scenario_adds_no_run():
 
 def test_a_test_on_the_cpu_is_not_filed_under_its_hosts_gpu():
     system = "desk_RTX3080x1-reference-cpu-onnxruntime-default"
-    assert parse_text(SUMMARY, f"results/{system}/bert/Server/mlperf_log_summary.txt").run.hardware == system
+    assert parse_text(SUMMARY, f"results/{system}/bert/Server/mlperf_log_summary.txt").run.hardware == "CPU"
 
 
 @pytest.mark.parametrize(
@@ -330,3 +330,22 @@ def test_a_single_streams_rate_of_completed_tokens_is_apart_from_the_summarys_ra
 def test_a_quoted_summary_may_bear_remarks():
     run = parse_text(summary("Offline", "Samples per second: 7.5 # the score", "VALID  <- look here")).run
     assert (run.failure, values(run)) == (None, {"throughput": 7.5})
+
+
+def test_a_constant_stream_is_a_scenario_scored_by_its_latency():
+    body = "99.9th percentile latency (ns) : 4000| * Early stopping 99.9th percentile estimate: 4100"
+    path = "closed/Example/results/car/ssd/ConstantStream/performance/run_1/mlperf_log_summary.txt"
+    logged = {"effective_scenario": "ConstantStream", "early_stopping_latency_ss": 4100, "early_stopping_latency_ms": 9}
+    for text in (summary("ConstantStream", body), detail(**logged)):
+        run = parse_text(text, path).run
+        assert (run.benchmark, run.params["system"], values(run)["latency"]) == ("ssd", "Example/car", 4.1e-6)
+
+
+def test_a_segmentations_accuracies_are_kept_apart():
+    run = parse_text("Overall Acc: 0.95\nMean Acc: 0.91\nFreqW Acc: 0.92\nMean IoU: 0.85\n", "accuracy.txt").run
+    assert values(run) == {
+        "accuracy": 0.95,
+        "accuracy[class_mean]": 0.91,
+        "accuracy[frequency_weighted]": 0.92,
+        "miou": 0.85,
+    }

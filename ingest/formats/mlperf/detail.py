@@ -7,7 +7,7 @@ from dataclasses import replace
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.mlperf.events import Event, events
-from perfdb.ingest.formats.mlperf.loadgen import ESTIMATE, PER_SAMPLE, Test, start_time
+from perfdb.ingest.formats.mlperf.loadgen import ESTIMATE, PER_SAMPLE, STREAMS, Test, start_time
 from perfdb.ingest.formats.mlperf.submission import filed_as, inference_context
 from perfdb.ingest.json_fields import text_in
 from perfdb.ingest.numbers import number_or_none
@@ -84,7 +84,7 @@ def _test(logged: Logged) -> Test:
     streams = logged.get("effective_samples_per_query")
     if streams and number_or_none(streams.value) and any("intervals_between_queries" in key for key in logged):
         test.set_streams(text_in(streams.value), streams.key, streams.line)
-    elif test.scenario in ("SingleStream", "MultiStream"):
+    elif test.scenario in STREAMS:
         _add_score(test, logged)
     return test
 
@@ -104,7 +104,7 @@ def _add_figure(test: Test, key: str, value: str, line: int) -> None:
 
 def _add_score(test: Test, logged: Logged) -> None:
     """The early stopping estimate where there is one, else the percentile that it estimates."""
-    is_single = test.scenario == "SingleStream"
+    is_single = test.scenario != "MultiStream"
     share = number_or_none(_text(logged, "effective_target_latency_percentile")) or (0.9 if is_single else 0.99)
     if measured := test.figure(percentile("latency", round(share * 100, 3))):
         test.score = replace(measured, metric="latency")

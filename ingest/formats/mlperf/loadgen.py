@@ -13,7 +13,7 @@ from perfdb.times import time_or_none
 
 ESTIMATE = re.compile(r"Early stopping (\d{1,2}(?:\.\d{1,3})?)th percentile estimate: (\d+)")
 PER_SAMPLE = "per_sample"
-_STREAMS = ("SingleStream", "MultiStream")
+STREAMS = ("SingleStream", "MultiStream", "ConstantStream")
 _SAMPLES_PER_QUERY = 8
 
 
@@ -76,12 +76,12 @@ class Test:
         if self._figures.keys() & {("throughput", "tokens/s"), ("throughput[completed]", "tokens/s")}:
             figures = [_beside_tokens(found) if found.unit == "samples/s" else found for found in figures]
         figures.sort(key=lambda found: found.metric != "throughput")
-        return [self.score, *figures] if self.score and self.scenario in (*_STREAMS, LEGACY_MULTI_STREAM) else figures
+        return [self.score, *figures] if self.score and self.scenario in (*STREAMS, LEGACY_MULTI_STREAM) else figures
 
     def _inferred(self, filed_under: Param | None) -> list[Result]:
         """A SingleStream test may stand in for MultiStream. For Offline, its own `throughput` is the score."""
         estimate = self.figure("latency_p99[early_stopping]")
-        if not estimate or (self.scenario, filed_under) != _STREAMS:
+        if not estimate or (self.scenario, filed_under) != ("SingleStream", "MultiStream"):
             return []
         label = f"{_SAMPLES_PER_QUERY} x early stopping 99th percentile estimate"
         seconds = _SAMPLES_PER_QUERY * estimate.value

@@ -5,7 +5,9 @@ import re
 LEGACY_MULTI_STREAM = "MultiStream-legacy"
 """Before v2.0 the scenario scored streams sustained, which is not comparable with today's latency."""
 
-_SCENARIOS = {name.lower(): name for name in ("Offline", "Server", "Interactive", "SingleStream", "MultiStream")}
+_SCENARIOS = {
+    name.lower(): name for name in ("Offline", "Server", "Interactive", "SingleStream", "MultiStream", "ConstantStream")
+}
 _TARGET = re.compile(r"[-_]99(?:[._]([09]))?$")
 _SPELLINGS = {
     "resnet50": "resnet resnet50v15 resnetv15 resnet50v1",

@@ -1,6 +1,7 @@
 """What a file's place in a submission says of it, since MLPerf's own files name neither model nor hardware.
 
 Inference: `<division>/<submitter>/results/<system>/<model>/<scenario>/performance/run_1/`.
+Tiny: `<division>/<submitter>/results/<system>/<benchmark>/<test>/`.
 Training: `<submitter>/results/<system>/<benchmark>/`.
 """
 
@@ -73,6 +74,20 @@ def training_context(document: Document) -> Run:
     )
 
 
+def tiny_context(document: Document) -> Run:
+    folders = document.path.parts[:-1]
+    if not tiny_filed_as(document.path):
+        return Run()
+    run = _of_system(document, folders, len(folders) - 4)
+    # Its benchmarks have names such as `ic` and `ad`, which say nothing among those of other suites.
+    return replace(run, benchmark=f"tiny-{folders[-2].lower()}", origins={**run.origins, "benchmark": Origin.PATH})
+
+
+def tiny_filed_as(path: PurePosixPath) -> str:
+    """Boards that run one model print the same accuracy."""
+    return "/".join(path.parts[-4:-2]) if path.parts[-5:-4] == ("results",) else ""
+
+
 def with_params(run: Run, origin: Origin, **values: Param | None) -> Run:
     """The run with those of the values that are not blank."""
     given = {key: value for key, value in values.items() if value}
@@ -91,7 +106,7 @@ def system_name(submitter: str, system: str) -> str:
 
 def hardware_named(system: str) -> str:
     """For a system with no description: the device that its name holds, else that name."""
-    return (None if _ON_CPU.search(system) else find_device(system)) or system
+    return "CPU" if _ON_CPU.search(system) else find_device(system) or system
 
 
 def _scenario_at(folders: Sequence[str]) -> int | None:

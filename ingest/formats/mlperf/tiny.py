@@ -1,0 +1,78 @@
+"""MLPerf Tiny's `results.txt`, from EEMBC's runner or from MLCommons' own."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from perfdb.ingest.document import Document
+from perfdb.ingest.failures import CUT_OFF
+from perfdb.ingest.figures import Figure, Figures
+from perfdb.ingest.format import Format
+from perfdb.ingest.formats.mlperf.submission import tiny_context, tiny_filed_as
+from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.metrics import qualified
+from perfdb.records import Run
+
+_RATE, _ENERGY = Figure("throughput", "samples/s"), Figure("energy", "J")
+_VALUE = r"(?P<value>\d+(?:\.\d+)?)"
+_WINDOWS = {
+    _RATE: re.compile(rf"(?P<label>Throughput) *: *{_VALUE} inf\./sec"),
+    _ENERGY: re.compile(rf"(?P<label>Energy/Inf)\.? *: *{_VALUE} uJ/inf"),
+}
+_HEADLINES = {
+    _RATE: re.compile(rf"(?P<label>Median throughput) is +{_VALUE} inf\./sec"),
+    _ENERGY: re.compile(rf"(?P<label>Median energy cost) is +{_VALUE} uJ/inf"),
+    Figure("throughput[estimated]", "samples/s"): re.compile(rf"(?P<label>Estimated throughput): {_VALUE} inf\./sec"),
+    Figure("top1", "%"): re.compile(rf"ulp-mlperf: (?P<label>Top[- ]1)(?::|% =) {_VALUE}"),
+    Figure("auc"): re.compile(rf"ulp-mlperf: (?P<label>AUC)(?::| =) {_VALUE}"),
+}
+_SIGNATURE = re.compile(
+    r"ulp-mlperf: (?:Top|AUC|Median|Performance)|Median energy cost is "
+    r"|(?:window|trial) \d+\n +(?:# Inferences|Elapsed time) +:"
+)
+
+
+def _parse(document: Document) -> Iterator[Run]:
+    figures, unfinished, unmet = Figures(), set[Figure](), 0
+    for number, line, torn in lines_and_whether_torn(document):
+        unmet -= "Runtime requirements have been met" in line
+        for figure, pattern in _WINDOWS.items():
+            if found := pattern.search(line):
+                figures.reading(figure, found["label"], _in_unit(figure, found), number)
+                unfinished.add(figure)
+                unmet += figure == _RATE
+        for figure, pattern in _HEADLINES.items():
+            if (found := pattern.search(line)) and not (torn and not line[found.end() :].strip(".")):
+                figures.headline(figure, found["label"], _in_unit(figure, found), number)
+                unfinished.discard(figure)
+    # An energy test may run at another clock rate or voltage than the performance test.
+    results = [
+        replace(found, metric=qualified("throughput", "energy_test"))
+        if found.metric == "throughput" and _ENERGY in figures
+        else found
+        for found in figures.results()
+    ]
+    failure = (
+        CUT_OFF if unfinished else "invalid: a window did not meet the runtime requirements" if unmet > 0 else None
+    )
+    if results:
+        yield replace(tiny_context(document), results=results, failure=failure, line=1)
+
+
+def _in_unit(figure: Figure, found: re.Match[str]) -> str:
+    """Energy is printed in microjoules. An exponent converts it and keeps its precision."""
+    return f"{found['value']}e-6" if figure == _ENERGY else found["value"]
+
+
+def _recognise(document: Document) -> bool:
+    is_likely = any(map(document.mentions, ("ulp-mlperf: ", " uJ/inf", " inf./sec")))
+    return is_likely and bool(_SIGNATURE.search(document.sample))
+
+
+FORMAT = Format(
+    name="mlperf-tiny",
+    summary="MLPerf Tiny results.txt: the throughput, energy and accuracy of a board",
+    recognise=_recognise,
+    parse=_parse,
+    filed_as=tiny_filed_as,
+)
