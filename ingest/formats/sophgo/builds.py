@@ -17,7 +17,7 @@ PRECISION = r"(?:fp?(?:32|16)|bf16|int[48]|w[48][a-z]{1,2}\d{1,2})"
 SETTING = re.compile(r"[\w.+-]{1,40}")
 """The value of a loop's key that can serve as a param; a list or a command cannot."""
 
-_CHIP = re.compile(r"(?<![a-z0-9])(?:(?:bm)?(1684x?|1688)|(cv186(?:x|ah)))(?![a-z0-9])", re.IGNORECASE)
+_CHIP = re.compile(r"(?<![a-z0-9])(?:(?:bm)?(1684(?:x2?)?|1688)|(cv186(?:x|ah)|cv84x6))(?![a-z0-9])", re.IGNORECASE)
 _PRECISION = re.compile(rf"(?<![a-z0-9]){PRECISION}(?![a-z0-9])", re.IGNORECASE)
 _CORES = re.compile(r"(?<![a-z0-9])(?:([2-9])cores?|core([2-9]))(?![a-z0-9])", re.IGNORECASE)
 _ASYMMETRIC = re.compile(r"(?<![a-z])asym", re.IGNORECASE)
@@ -30,7 +30,9 @@ def chip_named(path: str) -> str | None:
     if not names:
         return None
     number, other = names[-1]
-    return f"BM{number.upper()}" if number else str(other).upper()
+    chip = f"BM{number.upper()}" if number else str(other).upper()
+    # The compiler's name for the chip that is sold as CV84X6.
+    return "CV84X6" if chip == "BM1684X2" else chip
 
 
 def build_params(label: str) -> dict[str, Param]:

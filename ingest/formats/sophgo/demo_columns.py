@@ -18,15 +18,24 @@ _STAGE = re.compile(r"[a-z][a-z\d_ ]{0,60}?[_ ]time\b", re.IGNORECASE)
 _FIRST_TOKEN = re.compile(r"first[ _]token|\bftl\b|\bttft\b", re.IGNORECASE)
 _TOKEN_RATE = re.compile(r"tokens?(?:[ _]per[ _]sec|/s)|\btps\b", re.IGNORECASE)
 _BRACKETED = re.compile(r" ?[(（] ?([^()（）]{1,20}?) ?[)）]")
-_FIGURE = re.compile(rf"({NUMBER}) ?([mu]?s|%|tokens?/s)? ?(?:[(（](\d{{1,4}}) ?(?:images|张|batch)[^()]*[)）])?")
+_FIGURE = re.compile(
+    rf"[~≈]?({NUMBER}) ?([mu]?s|%|tokens?/s|[MG]i?B)? ?(?:[(（](\d{{1,4}}) ?(?:images|张|batch)[^()]*[)）])?"
+)
+_SETTING = re.compile(r"thresh|阈值|version|版本|音频时长|audio (?:length|duration)", re.IGNORECASE)
 _OVERLAP = re.compile(r"m?ap ?@? ?(?:iou ?= ?)?(0?\.\d\d?|[57][05])( ?[:-] ?(?:0?\.)?95)?")
-_CHINESE = {"准确率": "accuracy", "精度": "accuracy", "召回率": "recall"}
+_CHINESE = {
+    **{"平均": "", "时间": "time", "耗时": "time", "解码": "decode", "推理": "inference", "模型加载": "load"},
+    **{"预处理": "preprocess", "前处理": "preprocess", "后处理": "postprocess", "帧率": "fps", "显存占用": "memory"},
+    **{"准确率": "accuracy", "精度": "accuracy", "召回率": "recall"},
+}
+_CHINESE_WORD = re.compile("|".join(_CHINESE))
 _SCORES: dict[Better, re.Pattern[str]] = {
     "higher": re.compile(
         r"(?:^|_)(?:m?a[pr]|[am]?acc[a-z]*|top_?[15]|mota"
         r"|psnr|ssim|[fm]_?score|hmean|precision|m?iou|dice)(?:_|$)"
     ),
-    "lower": re.compile(r"(?:^|_)(?:eer|epe|lpips)(?:_|$)"),
+    # Here the real-time factor is compute time over audio time; NVIDIA's is the inverse.
+    "lower": re.compile(r"(?:^|_)(?:eer|epe|lpips|rtf)(?:_|$)"),
 }
 
 
@@ -53,7 +62,8 @@ class Column:
         if self.is_time and base_unit(unit)[0] != "s":
             return []
         # A note such as `(4 images)` marks the rare figure that was not divided by the batch size.
-        name = self.metric if batch or self.kind == "tokens" else f"{self.metric}[per_sample]"
+        is_whole = batch or self.kind == "tokens" or self.metric == "load_time"
+        name = self.metric if is_whole else f"{self.metric}[per_sample]"
         found = result(name, value, unit, label=self.label, line=line)
         return (
             [found, *rate("throughput", "samples/s", int(batch or 1), found)] if self.kind == "calculate" else [found]
@@ -62,8 +72,12 @@ class Column:
 
 def column_of(label: str, cells: Sequence[str]) -> Column | None:
     """None for a column of names or settings."""
-    stated = _BRACKETED.search(label)
-    unit, name = stated[1] if stated else "", _BRACKETED.sub("", label).strip()
+    if _SETTING.search(label):
+        return None
+    english = " ".join(_CHINESE_WORD.sub(lambda word: f" {_CHINESE[word[0]]} ", label).split())
+    stated = _BRACKETED.search(english)
+    unit, name = stated[1] if stated else "", _BRACKETED.sub("", english).strip()
+    figures = list(filter(None, map(_FIGURE.fullmatch, cells)))
     time_unit = unit if base_unit(unit)[0] == "s" else ""
     if CALCULATE.search(label):
         return Column(label, "calculate", "latency", time_unit)
@@ -73,20 +87,22 @@ def column_of(label: str, cells: Sequence[str]) -> Column | None:
         return Column(label, "tokens", "throughput", "tokens/s")
     if stage := _STAGE.search(name):
         return Column(label, "stage", metrics.metric_name(stage[0]), time_unit)
-    if time_unit:
-        return Column(label, "stage", f"{metrics.metric_name(name)}_time", time_unit)
-    # Settings are whole numbers, or thresholds.
-    has_fractions = any(_FIGURE.fullmatch(cell) and ("." in cell or "%" in cell) for cell in cells)
-    if not has_fractions or re.search("thresh|阈值|version|版本", label.lower()):
+    if time_unit or name.endswith(" time") or any(base_unit(figure[2] or "")[0] == "s" for figure in figures):
+        return Column(label, "stage", metrics.metric_name(f"{name.removesuffix('time')} time"), time_unit)
+    if name.lower() == "fps":
+        return Column(label, "score", "throughput", "samples/s")
+    if name.lower().endswith("memory"):
+        return Column(label, "score", "memory", unit)
+    # Settings are whole numbers.
+    if not any("." in figure[1] or figure[2] == "%" for figure in figures):
         return None
     # A bracket holds a unit or a subset, as in `ACC(%)` and `AP(hard)`.
     is_unit = unit in ("%", "dB")
-    metric = "throughput" if name.lower() == "fps" else _score_name(name.lower() if is_unit else label.lower())
-    return Column(label, "score", metric, "samples/s" if metric == "throughput" else unit if is_unit else "")
+    return Column(label, "score", _score_name((name if is_unit else english).lower()), unit if is_unit else "")
 
 
 def _score_name(name: str) -> str:
     if overlap := _OVERLAP.fullmatch(name):
         threshold = overlap[1].rpartition(".")[2].ljust(2, "0")
         return "map" if overlap[2] else metrics.qualified("map", f"iou_{threshold}")
-    return _CHINESE.get(name) or metrics.metric_name(name)
+    return metrics.metric_name(name)

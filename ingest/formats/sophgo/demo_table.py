@@ -14,12 +14,13 @@ from perfdb.ingest.outline import PlacedTable, header_lines, placed_tables
 from perfdb.records import Origin, Param, Run
 
 _MODEL_FILE = re.compile(r"(?<![\w./+-])[\w./+-]+\.bmodel")
-_BOXES = {"SE5": "BM1684", "SE7": "BM1684X", "SE9-16": "BM1688", "SE9-8": "CV186X"}
+_BOXES = {"SE5": "BM1684", "SE7": "BM1684X", "SE9-16": "BM1688", "SE9-8": "CV186X", "SE13": "CV84X6"}
 _CARDS = {"SC5": "BM1684", "SC7": "BM1684X", "SRM1": "BM1684X"}
 _STATED_UNITS = {"ms": r"毫秒|millisecond|单位\S{0,3}ms|\(ms\)", "s": r"单位[均为是]{1,2}秒|in seconds|\(s\)"}
 _PLATFORM_HEADER = re.compile(r"平台|platform", re.IGNORECASE)
-_PROGRAM_HEADER = re.compile(r"测试程序|测试模型|program|model", re.IGNORECASE)
-_PLATFORM_CELL = re.compile(r"\| *(?:SE[579]-\d|SC[57]-|SRM1|BM168[48]|CV186)")
+_PROGRAM_HEADER = re.compile(r"程序|例程|program|demo", re.IGNORECASE)
+_RESULT_HEADER = re.compile(r"测试程序|测试模型|program|model|token|\brtf\b|\(ms\)", re.IGNORECASE)
+_PLATFORM_CELL = re.compile(r"\| *(?:SE(?:[579]|13)-\d|SC[57]-|SRM1|BM168[48]|CV186)")
 _MODEL_HEADER = re.compile(r"(?:模型|model)(?:名称| name)?$", re.IGNORECASE)
 _LENGTH_HEADER = re.compile(r"长度|seq(?:uence)?[ _]len", re.IGNORECASE)
 
@@ -30,8 +31,19 @@ Names = Mapping[str, str]
 def _parse(document: Document) -> Iterator[Run]:
     chips = {chip_named(file) for file in _MODEL_FILE.findall(document.sample)} - {None}
     only_chip = chips.pop() if len(chips) == 1 else None
+    stored: dict[tuple[object, ...], float] = {}
     for placed in placed_tables(document):
-        for run in _runs(placed, document):
+        runs = list(_runs(placed, document))
+        figures = {
+            (run.benchmark, run.hardware, frozenset(run.params.items()), one.metric): one.value
+            for run in runs
+            for one in run.results
+        }
+        # Only the prose says how such tables differ, as by their input or their data set.
+        if any(stored.get(series, value) != value for series, value in figures.items()):
+            runs = [replace(run, params={**run.params, "table": placed.table.line}) for run in runs]
+        stored = figures | stored
+        for run in runs:
             # A page about one chip leaves it out of its tables.
             if only_chip and not run.hardware:
                 yield replace(run, hardware=only_chip, origins={"hardware": Origin.INFERRED})
@@ -58,7 +70,9 @@ def _runs(placed: PlacedTable, document: Document) -> Iterator[Run]:
             advice = "Add (ms) to their headers."
             document.warn(f"this table's times have no stated unit, so they are left out. {advice}", placed.table.line)
             break
-    names = [{f"{i} {header[i]}": cell for i, cell in enumerate(cells) if i not in columns} for _, cells in rows]
+    # What follows the figures is a remark, or a figure that is not one number.
+    named = [i for i in range(len(header)) if i < min(columns, default=0) or _is_name(i, columns, rows)]
+    names = [{f"{i} {header[i]}": cells[i] for i in named if i < len(cells)} for _, cells in rows]
     builds = {tuple(cell for cell in row.values() if ".bmodel" in cell or _chip_of(cell)) for row in names}
     # A model file can hold several stages, each with a row of its own. Otherwise a further column is a remark.
     theoretical = any(column.kind == "calculate" for column in columns.values())
@@ -68,8 +82,13 @@ def _runs(placed: PlacedTable, document: Document) -> Iterator[Run]:
             yield replace(run, results=found)
 
 
+def _is_name(index: int, columns: Mapping[int, Column], rows: Sequence[tuple[int, Sequence[str]]]) -> bool:
+    cells = [cell for _, row in rows for cell in row[index : index + 1]]
+    return index not in columns and any(".bmodel" in cell or _chip_of(cell) for cell in cells)
+
+
 def _holds_results(header: str) -> bool:
-    is_of_programs = _PLATFORM_HEADER.search(header) and _PROGRAM_HEADER.search(header)
+    is_of_programs = _PLATFORM_HEADER.search(header) and _RESULT_HEADER.search(header)
     return bool(is_of_programs or CALCULATE.search(header)) or "inference_time" in header
 
 
@@ -95,22 +114,27 @@ def _filled_rows(placed: PlacedTable, figures: set[int]) -> Iterator[tuple[int, 
 
 
 def _build(line: int, names: Names, further: str) -> Run | None:
-    """`further` is the param for what the row names besides its models and platform."""
+    """`further` is `program` or `stage` where the row's other names tell it from the rest."""
     files = [file for cell in names.values() if ".bmodel" in cell for file in _MODEL_FILE.findall(cell)]
     others = {label: cell for label, cell in names.items() if cell and ".bmodel" not in cell}
     # Language models go by their names, without the suffix.
-    files = files or [others.pop(label) for label in list(others) if _MODEL_HEADER.search(label)]
+    models = [] if files else [others.pop(label) for label in list(others) if _MODEL_HEADER.search(label)]
+    files += [re.sub(r" ?\((\w+)\)$", r"_\1", name) for cell in models for name in cell.split(" + ")]
     platform = next((others.pop(label) for label, cell in list(others.items()) if _chip_of(cell)), "")
     if not platform and not any(file.endswith(".bmodel") or chip_named(file) for file in files):
         return None
     params = build_params(platform) | _model_params(files)
+    precisions: list[str] = []
     for label, cell in list(others.items()):
-        if re.fullmatch(PRECISION, cell, re.IGNORECASE):
-            params |= build_params(others.pop(label))
+        if re.fullmatch(rf"{PRECISION}(?: ?\+ ?{PRECISION})*", cell, re.IGNORECASE):
+            precisions += [str(build_params(part)["precision"]) for part in others.pop(label).split("+")]
         elif _LENGTH_HEADER.search(label) and cell.isdecimal():
             params["seq_len"] = others.pop(label)
+        elif further == "program" and "program" not in params and _PROGRAM_HEADER.search(label):
+            params["program"] = others.pop(label)
+    params |= _joined(precisions)
     if further and others:
-        params[further] = " ".join(others.values())
+        params["stage" if further == "stage" else "variant"] = " ".join(others.values())
     if ("pcie" in platform.lower() or platform.startswith(tuple(_CARDS))) and further == "program":
         params["host"] = "pcie"
     return Run(
@@ -128,8 +152,11 @@ def _build(line: int, names: Names, further: str) -> Run | None:
 def _model_params(files: Sequence[str]) -> dict[str, Param]:
     """Those of the first file. Where the files' precisions differ, all are named."""
     each = [model_file_params(file) for file in files] or [{}]
-    precisions = [str(params["precision"]) for params in each if "precision" in params]
-    return each[0] | ({"precision": "+".join(precisions)} if len(set(precisions)) > 1 else {})
+    return each[0] | _joined([str(params["precision"]) for params in each if "precision" in params])
+
+
+def _joined(precisions: Sequence[str]) -> dict[str, Param]:
+    return {"precision": "+".join(precisions if len(set(precisions)) > 1 else precisions[:1])} if precisions else {}
 
 
 def _chip_of(platform: str) -> str | None:

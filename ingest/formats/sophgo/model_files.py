@@ -9,7 +9,8 @@ _BATCH = re.compile(r"(?<![a-z0-9])(\d{1,4})b(?=\.(?:\w+\.)?compilation|(?:_\dco
 _BATCH_AFTER_PRECISION = re.compile(rf"_{PRECISION}_(\d{{1,4}})b_", re.IGNORECASE)
 _DEFAULT_FOLDER = re.compile(r"\d+b(\.fp)?\.compilation")
 _BUILD_WORDS = re.compile(
-    rf"[_-](?:{PRECISION}|(?:bm)?168[48]x?|cv186(?:x|ah)|\dcores?|core\d|asym)(?![a-z0-9])", re.IGNORECASE
+    rf"[_-](?:{PRECISION}|(?:bm)?168[48](?:x2?)?|cv186(?:x|ah)|cv84x6|\dcores?|core\d|asym)(?![a-z0-9])",
+    re.IGNORECASE,
 )
 _LOG_NAME = re.compile(r"(?:compare-)?run\.(?:(\d)_)?(.+)\.log")
 
