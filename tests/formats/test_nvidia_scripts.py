@@ -223,6 +223,8 @@ def test_the_logs_own_statements_beat_the_tree(tmp_path):
         ("2x2080Ti", "RTX 2080 Ti", 2),
         ("1080Ti", "GTX 1080 Ti", 1),
         ("site_8xA6000_v2", "RTX A6000", 8),
+        ("site_8x_north_2xA40_v2", "A40", 2),
+        ("site_8x_north_A40_v2", "A40", 1),
         ("QuadroRTX8000", "Quadro RTX 8000", 1),
         ("TitanRTX", "TITAN RTX", 1),
         ("p3.8xlarge", None, None),
@@ -345,3 +347,34 @@ def test_nvlog_records_that_a_terminal_folded_keep_all_their_digits(width):
 def test_a_number_printed_after_an_nvlog_record_is_no_part_of_it():
     text = "".join(f"{line}\n77\n" for line in nvlog_records("total_loss: 2.5", "total_loss: 1.5"))
     assert values(parse_text(text).run) == {"loss": 1.5}
+
+
+def test_bert_for_tensorflow_2_counts_sequences_and_states_its_settings_first():
+    run = parse_text(
+        "  Batch size = 24\nhvd.size() = 4\nTotal Training Time = 120.50 for Sequences = 9600\n"
+        "Throughput Average (sequences/sec) = 88.25\nDLL 2024-02-03 10:00:00.000001 -  total_loss : 6.5 \n"
+    ).run
+    assert (run.backend, run.params) == ("tensorflow", {"mode": "train", "batch_size": 24, "devices": 4})
+    assert values(run) == {"time": 120.5, "throughput": 88.25, "loss": 6.5}
+
+
+LAMBDA_TABLE = "_trees/lambda-csv/pytorch-train-throughput-fp16.csv"
+
+
+def test_lambdas_table_gives_a_run_for_each_model_that_ran():
+    runs = parse_file(LAMBDA_TABLE).runs
+    assert [(run.benchmark, run.hardware, run.params["devices"], run.results[0].value) for run in runs] == [
+        ("ssd", "RTX A5000", 1, 120),
+        ("gnmt", "RTX A5000", 1, 45000),
+        ("ssd", "A100 PCIe 40GB", 4, 900),
+        ("transformer-xl-base", "A100 PCIe 40GB", 4, 81000),
+    ]
+    assert (runs[1].params["precision"], runs[1].results[0].unit) == ("fp16", "tokens/s")
+
+
+def test_lambdas_table_of_batch_sizes_holds_no_rates():
+    assert parse_text(sample(LAMBDA_TABLE), "pytorch-train-bs-fp16.csv").format is None
+
+
+def test_a_figure_that_ends_a_cut_table_of_lambdas_is_left_out():
+    assert len(parse_text(sample(LAMBDA_TABLE)[:-5], "pytorch-train-throughput-fp16.csv").runs) == 3

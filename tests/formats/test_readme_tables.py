@@ -68,6 +68,9 @@ def test_a_second_header_row_continues_the_first():
         ("Avg RTF", "3.5", "rtf", 3.5, "", "higher"),
         ("dev-other WER", "9.5", "wer[dev-other]", 9.5, "", "lower"),
         ("Mixed Precision Top1", "70.25 ± 0.1", "top1", 70.25, "", "higher"),
+        ("R2 - BF16", "20.5", "rouge2", 20.5, "", "higher"),
+        ("IoU (Intersection over Union)", "0.91", "iou", 0.91, "", "higher"),
+        ("32 bit Top5", "91.5", "top5", 91.5, "", "higher"),
         ("Accuracy (mAP)", "25.5%", "map", 25.5, "%", "higher"),
     ],
 )
@@ -86,6 +89,7 @@ def test_a_columns_name_gives_its_metric(label, cell, metric, value, unit, bette
         ("Batch size per GPU", "256@FP16, 128@FP32"),
         ("Batch size / GPU: mixed precision, FP32", "256,128"),
         ("Batch size / GPU (FP32 and FP16)", "128 and 256"),
+        ("Batch size / GPU (FP32 : mixed precision)", "128 : 256"),
         ("Batch size - FP32 | Batch size - mixed precision", "128 | 256"),
     ],
 )
@@ -183,7 +187,9 @@ def test_sophon_demo_seconds_stages_and_a_chip_in_the_files_name():
     ]
 
 
-@pytest.mark.parametrize(("cell", "seconds"), [("01:02:03", 3723), ("26:00:00", 93600), ("2h 30min", 9000)])
+@pytest.mark.parametrize(
+    ("cell", "seconds"), [("01:02:03", 3723), ("26:00:00", 93600), ("2h 30min", 9000), ("3m05", 185)]
+)
 def test_a_time_to_train_may_be_written_as_on_a_clock(cell, seconds):
     run = parse_text(T4 + table("Batch size / GPU | Time to train - FP32", f"8 | {cell}")).run
     assert values(run) == {"time_to_train": seconds}
@@ -255,6 +261,11 @@ def test_a_demo_program_that_runs_two_models_is_named_for_both():
         ("total(s)", "1.5", ("total_time[per_sample]", 1.5, "s", "lower")),
         ("MOTA", "0.61", ("mota", 0.61, "", "higher")),
         ("WER", "3.5%", ("wer", 3.5, "%", "lower")),
+        ("平均 RTF", "0.25", ("rtf", 0.25, "", "lower")),
+        ("帧率", "48", ("throughput", 48, "samples/s", "higher")),
+        ("平均推理时间(ms)", "~12", ("inference_time[per_sample]", 0.012, "s", "lower")),
+        ("模型加载耗时", "20.5 s", ("load_time", 20.5, "s", "lower")),
+        ("显存占用", "900MB", ("memory", 9e8, "B", "lower")),
         ("bpp", "0.04", ("bpp", 0.04, "", None)),
         ("Text Encoding Time(ms)", "4.5", ("text_encoding_time[per_sample]", 0.0045, "s", "lower")),
     ],
@@ -304,3 +315,38 @@ def test_a_comment_after_a_row_is_no_cell():
         {"mode": "infer", "batch_size": "2"},
         {"latency": 0.0075},
     )
+
+
+def test_a_column_of_two_scores_gives_both():
+    run = parse_text(T4 + table("Batch size | EM / F1 - FP32 | Throughput - FP32", "8 | 80.5 / 88.25 | 40")).run
+    assert values(run) == {"exact_match": 80.5, "f1": 88.25, "throughput": 40}
+
+
+def test_latencies_share_the_one_precision_that_the_throughput_names():
+    run = parse_text(T4 + table("Batch size | Throughput - mixed precision | Latency (ms)", "8 | 400 | 20")).run
+    assert (run.params["precision"], values(run)) == ("amp", {"throughput": 400, "latency": 0.02})
+
+
+def test_settings_that_define_the_work_are_params_even_in_one_row():
+    header = "DGX System | Dataset | Dimension | XLA | Duration (s) | Batch size / GPU | Throughput"
+    text = "## Evaluation performance\n\n" + table(header, "6 x DGX A100 | roads | 3 | NO | 7 | 2 | 50")
+    stated = {"dataset": "roads", "dimension": "3", "xla": "NO", "seconds": "7", "batch_size": "2", "nodes": "6"}
+    assert parse_text(text).run.params == {"mode": "infer", **stated}
+
+
+@pytest.mark.parametrize("platform", ["SE13-64", "BM1684X2 SoC", "CV84X6"])
+def test_the_cv84x6_goes_by_three_names(platform):
+    run = parse_text(table("Platform | Model | calculate time(ms)", f"{platform} | wren_fp16_1b.bmodel | 2.5")).run
+    assert run.hardware == "CV84X6"
+
+
+def test_only_the_names_before_a_demos_figures_are_params():
+    header = "测试平台 | 测试程序 | 测试模型 | 音频时长(s) | RTF | cpu利用率"
+    run = parse_text(table(header, "SE9-16 | wren.py | wren(int4) + rook(bf16) | 4.5 | 0.5 | 10%~20%")).run
+    assert (run.benchmark, values(run)) == ("wren+rook", {"rtf": 0.5})
+    assert run.params == {"precision": "int4+bf16", "program": "wren.py", "variant": "4.5"}
+
+
+def test_demo_tables_that_only_their_prose_tells_apart_are_no_repeats():
+    tables = (table("测试平台 | first token latency(s)", f"SE7-32 | {seconds}") for seconds in (0.5, 0.75))
+    assert [run.params for run in parse_text("".join(tables)).runs] == [{}, {"table": 5}]

@@ -18,7 +18,7 @@ from perfdb.times import time_or_none
 
 _OPENING = re.compile(r"\*\*\*\*\* Running (training|evaluation|prediction)")
 _TOTAL_TIME = re.compile(rf"(Total (Training|Inference) Time( W/O Overhead)?) = ({NUMBER}) ")
-_THROUGHPUT = re.compile(rf"(Throughput Average \(sentences/sec\)( with overhead)?) = ({NUMBER})")
+_THROUGHPUT = re.compile(rf"(Throughput Average \(se(?:ntences|quences)/sec\)( with overhead)?) = ({NUMBER})")
 # The wording of early 2019.
 _EARLY_TIME = re.compile(rf"((?:Training|Inference) Time W/O start up overhead) = ({NUMBER}) ")
 _EARLY_THROUGHPUT = re.compile(rf"((Training|Inference) Performance) = ({NUMBER}) sentences/sec")
@@ -50,6 +50,8 @@ class _Job:
         self.recording = Recording(document)
         self.phases: list[_Phase] = []
         self._in_scores = False
+        self._announced_batch = ""
+        """TensorFlow 2 prints training's batch size before any other sign of its phase."""
 
     @property
     def has_begun(self) -> bool:
@@ -66,6 +68,8 @@ class _Job:
                 self.phases.insert(0, _Phase("train", number))
             self.recording.units.update(record.units)
             self.recording.log(record.step, record.data, number)
+        elif self.phases and self.phases[-1].mode == "train" and "total_loss" in record.data:
+            self.phases[-1].add("loss", record.data["total_loss"], "", "total_loss", number)
         elif self.phases and self.phases[-1].mode == "infer":
             for label in sorted(record.data.keys() & {"f1", "exact_match"}):
                 self.phases[-1].add(label, record.data[label], "%", label, number)
@@ -76,6 +80,8 @@ class _Job:
         elif total := _TOTAL_TIME.search(line):
             phase = self._enter("train" if total[2] == "Training" else "infer", number, anew=not total[3])
             phase.add("time[without_overhead]" if total[3] else "time", total[4], "s", total[1], number)
+            if phase.mode == "train" and self._announced_batch:
+                phase.settings.setdefault("batch_size", self._announced_batch)
             if early := _EARLY_TIME.search(line):
                 phase.add("time[without_overhead]", early[2], "s", early[1], number)
         elif early := _EARLY_THROUGHPUT.search(line):
@@ -89,8 +95,11 @@ class _Job:
         elif rate := _THROUGHPUT.search(line):
             phase = self.phases[-1] if self.phases else self._enter("train", number)
             phase.add("throughput[with_overhead]" if rate[2] else "throughput", rate[3], "sentences/s", rate[1], number)
-        elif self.phases and (setting := _SETTING.match(line)):
-            self.phases[-1].settings[_PARAMS[setting[1]]] = setting[2]
+        elif setting := _SETTING.match(line):
+            if self.phases:
+                self.phases[-1].settings[_PARAMS[setting[1]]] = setting[2]
+            elif setting[1] == "Batch size":
+                self._announced_batch = setting[2]
         elif "***** Eval results" in line:
             self._in_scores = True
         elif self._in_scores and (score := _SCORE.match(line)):
@@ -147,7 +156,7 @@ def _starts_another_job(line: str, job: _Job) -> bool:
 
 
 def _recognise(document: Document) -> bool:
-    if document.mentions("Throughput Average (sentences/sec)"):
+    if document.mentions("Throughput Average (se"):
         return bool(_THROUGHPUT.search(document.sample))
     if document.mentions(" Performance = ") and _EARLY_THROUGHPUT.search(document.sample):
         return True

@@ -15,8 +15,13 @@ _TORCH_GPU = re.compile(r"(?:GPU models and configuration: *)?GPU \d+: ([A-Za-z]
 _TENSORFLOW_GPU = re.compile(r"name: ([\w .-]{1,60}?)(?: major:| computeCapability:|, pci bus id)")
 # The shell's trace, Transformer-XL's list of arguments, and absl's.
 _SETTING = re.compile(r"\+ (\w+)=(\S*) *$| *- (\w+) : ?(.*)| +(\w+): (\S+) *$")
-_STATED_SETTING = re.compile(r"(world size: |Num GPUs |DTYPE: )(\w+) *$")
-_STATED_KEYS = {"world size: ": "world_size", "Num GPUs ": "num_gpus", "DTYPE: ": "precision"}
+_STATED_SETTING = re.compile(r"(world size: |Num GPUs |hvd\.size\(\) = |DTYPE: )(\w+) *$")
+_STATED_KEYS = {
+    "world size: ": "world_size",
+    "Num GPUs ": "num_gpus",
+    "hvd.size() = ": "world_size",
+    "DTYPE: ": "precision",
+}
 _VERSIONS = {
     "PyTorch version": "torch",
     "CUDA runtime version": "cuda",

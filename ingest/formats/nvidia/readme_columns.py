@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from perfdb import metrics
 from perfdb.ingest.formats.nvidia.readme_words import PRECISION, precision_in, telling_words
@@ -19,11 +19,14 @@ _SETTINGS = {
     "nodes_and_devices": r"nodes? ?x ?gpus?",
     "nodes": r"^(?:number of |# ?)?nodes$",
     "devices": r"^(?:(?:number|num|no\.?) (?:of )?|# ?(?:of )?)?gpus?(?: count| per node| ?/ ?node)?$",
-    "seconds": r"(?:length|duration).*\bsec",
+    "seconds": r"(?:length|duration).*\bsec|^duration \(s\)",
     "seq_len": r"^(?:max )?(?:seq(?:uence)?|input)[ _-]len",
     "mem_len": r"^memory length",
     "beam_size": r"^beam (?:size|width)",
     "epochs": r"^(?:number of )?epochs?$",
+    "dataset": r"^data ?set$",
+    "dimension": r"^dim(?:ension)?$",
+    "xla": r"^xla$",
     "precision": r"^(?:precision|math|data ?type)$",
     "model": r"^(?:model|network|architecture)(?: name| size)?$",
     "machine": r"^(?:dgx(?: system)?|system|platform|device|hardware|gpu (?:type|model|name))$",
@@ -39,6 +42,8 @@ _MEASURES = {
     "hit_rate": r"hit rate|\bhr@10",
     "recall": r"^recall$",
     "mae": r"absolute error|\bmae\b",
+    **{f"rouge{kind}": rf"^r(?:ouge|ogue)?[ -]?{kind}\b" for kind in "12l"},
+    **{name: rf"^{name}\b(?: \([a-z ]+\))?" for name in ("iou", "tpr", "tnr")},
     **{name: rf"\b{name}\b" for name in ("f1", "bleu", "wer", "map", "auc", "dice", "miou", "rtf", "loss", "accuracy")},
 }
 _RATE = re.compile(
@@ -54,6 +59,7 @@ _FIGURE = re.compile(
     rf"(?P<about>[~≈] ?)?(?P<value>{NUMBER})(?P<multiple>[kKM]\b)? ?(?P<unit>%|[A-Za-z/]+)?"
     rf"(?: ?(?:±|\+/?-) ?(?:{NUMBER}) ?(?P<later_unit>%|[A-Za-z/]+)?)?"
 )
+_MINUTES_AND_SECONDS = re.compile(r"(\d{1,4}) ?m(?:in)? ?([0-5]?\d) ?s?")
 _CLOCK = re.compile(r"(\d{1,4}):([0-5]\d):([0-5]\d)|(\d{1,4}) ?h(?:rs?|ours?)? ?(\d\d?) ?m(?:ins?|inutes?)?")
 _MULTIPLES = {"k": "e3", "K": "e3", "M": "e6"}
 _POWERS = {"": 0, "k": 3, "thousand": 3, "m": 6, "million": 6}
@@ -106,7 +112,9 @@ class Figure:
 
 
 def figure_in(cell: str) -> Figure | None:
-    """From `1,204.5`, `23 050`, `938 img/s`, `77.1 +/- 0.1`, `22.6M`, `~14 hours`, `03:19:59` or `2h 30min`."""
+    """From `1,204.5`, `23 050`, `938 img/s`, `77.1 +/- 0.1`, `22.6M`, `~14 hours`, `03:19:59`, `2h 30min` or `7m44`."""
+    if short := _MINUTES_AND_SECONDS.fullmatch(cell):
+        return Figure(str(60 * int(short[1]) + int(short[2])), "s", False)
     if clock := _CLOCK.fullmatch(cell):
         hours, minutes, *seconds = (int(part) for part in clock.groups() if part)
         minutes += 60 * hours
@@ -144,6 +152,22 @@ def labels_and_rows(table: Table) -> tuple[list[str], Rows]:
     return labels, rows[1:]
 
 
+def with_pairs_apart(labels: Sequence[str], rows: Rows) -> tuple[list[str], Rows]:
+    """A column such as `EM / F1 - FP32`, with `80.5 / 88.1` in its cells, as two."""
+    labels = list(labels)
+    for index in reversed(range(len(labels))):
+        pair = re.fullmatch(r"(\w+) ?/ ?(\w+)(.*)", labels[index])
+        halves = [cell.split("/") for _, cells in rows for cell in cells[index : index + 1] if cell[:1].isdigit()]
+        if pair and measure_in(pair[1].lower()) and measure_in(pair[2].lower()) and set(map(len, halves)) == {2}:
+            labels[index : index + 1] = pair[1] + pair[3], pair[2] + pair[3]
+            rows = [(line, [*cells[:index], *_halves(cells[index:][:1]), *cells[index + 1 :]]) for line, cells in rows]
+    return labels, rows
+
+
+def _halves(cells: Sequence[str]) -> list[str]:
+    return [half.strip() for cell in cells for half in cell.partition("/")[::2]]
+
+
 def columns_of(labels: Sequence[str], rows: Rows, subject: str) -> tuple[list[SettingColumn], list[FigureColumn]]:
     """`subject` is the measure that the headings announce, for a column that is named only for its precision."""
     settings: list[SettingColumn] = []
@@ -162,6 +186,10 @@ def columns_of(labels: Sequence[str], rows: Rows, subject: str) -> tuple[list[Se
             figures.append(_figure_column(index, label, measure))
         elif key or not figures:
             settings.append(SettingColumn(index, label, key))
+    # A table about one precision may name it only above its throughput.
+    if len(precisions := {column.precision for column in figures if column.measure == "throughput"}) == 1:
+        shared = precisions.pop() if len({column.precision for column in figures} - {None}) == 1 else None
+        figures = [replace(column, precision=column.precision or shared) for column in figures]
     return settings, figures
 
 
@@ -223,6 +251,7 @@ def _figure_column(index: int, label: str, measure: str) -> FigureColumn:
 def cell_for(precision: str | None, label: str, cell: str) -> str | None:
     """A setting's value for one precision: from `64 (FP32) / 128 (AMP)`, or `16, 8` under `Batch: FP16, FP32`."""
     wanted = {"amp": ("amp", "fp16"), "fp16": ("fp16", "amp")}.get(precision or "", (precision,))
+    cell = re.sub(r"^(\d+) ?: ?(\d+)$", r"\1 / \2", cell) if PRECISION.search(label) else cell
     parts = re.split(r" ?(?:,(?!\d{3}\b)|/|\band\b|;) ?", cell.replace("(TF)", "(TF32)"))
     if len(parts) > 1 and all(map(PRECISION.search, parts)):
         values = {precision_in(part): PRECISION.sub("", part).strip(" @():-") for part in parts}

@@ -129,7 +129,7 @@ def _subject(name: str) -> str:
 
 def _mode(name: str) -> str:
     lowered = name.lower()
-    return "infer" if "inferenc" in lowered else "train" if "train" in lowered else ""
+    return "infer" if re.search("inferenc|evaluation perf", lowered) else "train" if "train" in lowered else ""
 
 
 def _container_backend(prose: Sequence[str]) -> str:

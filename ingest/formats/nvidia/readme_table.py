@@ -18,6 +18,7 @@ from perfdb.ingest.formats.nvidia.readme_columns import (
     labels_and_rows,
     measure_in,
     upright,
+    with_pairs_apart,
 )
 from perfdb.ingest.formats.nvidia.readme_setting import SIZES, Setting, backend_in, setting_of, with_model
 from perfdb.ingest.formats.nvidia.readme_words import device_in, precision_in, system_in, telling_words
@@ -27,8 +28,8 @@ from perfdb.ingest.results import result
 from perfdb.records import Result, Run
 from perfdb.units import base_unit
 
-_PARAMS = ("batch_size", "devices", "nodes", "seq_len", "seconds", "beam_size", "epochs")
-_HIGHER = ("rtf", "dice", "precision")
+_PARAMS = ("batch_size", "devices", "nodes", "seq_len", "seconds", "beam_size", "epochs", "dataset", "dimension", "xla")
+_HIGHER = ("rtf", "dice", "precision", "iou", "tpr", "tnr")
 _OWN_HEADERS = re.compile(r"batch size ?(?:/|per) ?gpu|(?:weak|strong) scaling|mixed precision|latency[ -]9\d%")
 _OWN_PAGE = re.compile(r"^ {0,3}#.{0,200}(?:NVIDIA|DGX)|NGC container", re.MULTILINE)
 _RESULT_HEADERS = re.compile(r"mixed precision|fp32|\(ms\)|\| *\**\d+\** *\|")
@@ -41,7 +42,7 @@ class _TableReader:
     def __init__(self, placed: PlacedTable, document: Document) -> None:
         self._document = document
         self._setting: Setting = setting_of(placed)
-        labels, rows = labels_and_rows(placed.table)
+        labels, rows = with_pairs_apart(*labels_and_rows(placed.table))
         self._settings, self._figures = columns_of(labels, rows, self._setting.subject)
         self._rows = list(self._filled(rows, len(labels))) if self._figures else []
         self._telling = self._telling_columns()
@@ -99,6 +100,8 @@ class _TableReader:
         params = {"mode": setting.mode, "precision": precision or "", "variant": " ".join(variant), **params}
         machine = stated.get("machine") or stated.get("devices", "")
         system = system_in(machine) or setting.system
+        if nodes := re.match(r"(\d+) ?x ?DGX", machine):
+            params.setdefault("nodes", nodes[1])
         return Run(
             benchmark=with_model(setting.model, model),
             backend=backend_in(column.label) or setting.backend,

@@ -6,7 +6,8 @@ from perfdb.hardware import device_name, find_device
 from perfdb.params import precision_name
 
 PRECISION = re.compile(
-    r"(?<![a-z0-9])(?:(?:automatic )?mixed(?:[ -]precision)?|amp|[ft][pf] ?32|[bf][pf] ?16|fp8|int8)(?![a-z0-9])",
+    r"(?<![a-z0-9])(?:(?:automatic )?mixed(?:[ -]precision)?|amp|[ft][pf] ?32|[bf][pf] ?16|fp8|int8|32[ -]bit)"
+    r"(?![a-z0-9])",
     re.IGNORECASE,
 )
 _SYSTEM = re.compile(r"DGX[ _-]?(Station|[AH]100|[12][HV]?)(?![a-z0-9])", re.IGNORECASE)
@@ -21,18 +22,17 @@ _MACHINE_WORDS = re.compile(
     re.IGNORECASE,
 )
 _GENERIC_WORDS = (
-    "a accuracy an and at average avg benchmark benchmarking benchmarks enabled estimated expected final for in "
-    "inference is latency latencies mean model models number numbers obtained of on per perf performance precision "
-    "result results statistics summary table test the throughput time to total train training used using with"
+    "a accuracy an and at average avg benchmark benchmarking benchmarks enabled estimated evaluation expected final "
+    "for in inference is latency latencies mean model models number numbers obtained of on per perf performance "
+    "precision result results statistics summary table test the throughput time to total train training used using with"
 )
 _GENERIC = frozenset(_GENERIC_WORDS.split())
 
 
 def precision_in(text: str) -> str | None:
     """The one precision that the text names. Beside mixed precision, FP16 only says what is mixed in."""
-    names = {
-        "amp" if "mixed" in word.lower() else precision_name(word.replace(" ", "")) for word in PRECISION.findall(text)
-    }
+    words = (word.lower().replace(" ", "") for word in PRECISION.findall(text))
+    names = {"amp" if "mixed" in word else "fp32" if "bit" in word else precision_name(word) for word in words}
     names -= {"fp16"} if "amp" in names else set()
     return names.pop() if len(names) == 1 else None
 

@@ -11,7 +11,8 @@ from perfdb.times import time_or_none
 
 _TASK = re.compile(r"PyTorch_(\w+)_(FP32|TF32|FP16|BF16|AMP)")
 _STAMP = re.compile(r"(\d\d-\d\d-\d{4})_(\d\d)-(\d\d)-(\d\d)")
-_COUNT = re.compile(r"(?:^|_)(\d{1,3})x(?!large)")
+# Only the count before the GPU's name is the run's: `Cloud_8x_Texas_2xH100` used two of a machine's eight.
+_COUNT = re.compile(r"(?:^|_)(\d{1,3})x(?!large)(?:[^\W_]|_(?:[RG]TX|Quadro|Titan|[A-Z]{0,2}\d))", re.IGNORECASE)
 _MODELS = {"transformerxlbase": "transformer-xl-base", "transformerxllarge": "transformer-xl-large"}
 # The folders leave out the brand, which a name must have to be taken for a device elsewhere.
 _SHORT_NAMES = (
@@ -45,12 +46,12 @@ def with_tree_context(run: Run, document: Document) -> Run:
     # The folder is trusted over the log here: the BERT base runs print `bert_model='bert-large-uncased'`.
     origins = {**run.origins, "benchmark": Origin.PATH}
     params = dict(run.params)
-    for origin, stated in ((Origin.SIDE_FILE, _para_params(document)), (Origin.PATH, _folder_params(task[2], system))):
+    for origin, stated in ((Origin.SIDE_FILE, _para_params(document)), (Origin.PATH, system_params(task[2], system))):
         for key in stated.keys() - params.keys():
             params[key], origins[key] = stated[key], origin
     hardware = run.hardware
     if not hardware:
-        named = _folder_device(system)
+        named = system_device(system)
         listed = _only_device(facts.get("GPU", ()), named)
         if hardware := listed or named:
             origins["hardware"] = Origin.SIDE_FILE if listed else Origin.PATH
@@ -60,7 +61,7 @@ def with_tree_context(run: Run, document: Document) -> Run:
     env = {name: min(facts[key]) for key, name in _SYSTEM_FACTS.items() if len(facts.get(key, ())) == 1}
     return replace(
         run,
-        benchmark=_MODELS.get(task[1], task[1].lower()),
+        benchmark=benchmark_named(task[1]),
         backend=run.backend or "torch",
         params=params,
         hardware=hardware,
@@ -87,7 +88,11 @@ def _only_device(listed: Iterable[str], named: str | None) -> str | None:
     return devices.pop() if len(devices) == 1 else None
 
 
-def _folder_device(system: str) -> str | None:
+def benchmark_named(model: str) -> str:
+    return _MODELS.get(model, model.lower())
+
+
+def system_device(system: str) -> str | None:
     for pattern, template in _SHORT_NAMES:
         if found := re.search(rf"(?:^|_)(?:\d{{1,3}}x)?{pattern}(?:_|$)", system, re.IGNORECASE):
             words = " ".join("Max-Q" if word.lower() == "max" else word for word in found.groups() if word)
@@ -95,9 +100,9 @@ def _folder_device(system: str) -> str | None:
     return find_device(system)
 
 
-def _folder_params(precision: str, system: str) -> dict[str, Param]:
+def system_params(precision: str, system: str) -> dict[str, Param]:
     params: dict[str, Param] = {"precision": precision.lower(), "mode": "train"}
-    if _folder_device(system):
+    if system_device(system):
         params["devices"] = int(count[1]) if (count := _COUNT.search(system)) else 1
     return params
 
