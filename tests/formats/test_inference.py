@@ -269,3 +269,95 @@ def test_a_page_may_quote_a_vllm_report():
 def test_the_limit_on_sequences_tells_offline_vllm_runs_apart():
     call = "vllm bench throughput --model heron --max-num-seqs {}\nThroughput: 4.00 requests/s, 900.00 tokens/s\n"
     assert [run.params["max_num_seqs"] for run in parse_text(call.format(1) + call.format(32)).runs] == [1, 32]
+
+
+SERVING = """============ Serving Benchmark Result ============
+Successful requests:                     20
+Output token throughput (tok/s):         310.25
+Mean TTFT (ms):                          45.50
+{rows}==================================================
+"""
+ENGINE = (
+    "(EngineCore pid=7) INFO 01-02 03:04:05 [core.py:9] Initializing a V1 LLM engine (v0.11.0) with config: "
+    "model='zoo/{model}', speculative_config=SpeculativeConfig(method='eagle', model='zoo/draft'), "
+    "dtype=torch.bfloat16, tensor_parallel_size=2, pipeline_parallel_size={stages}, quantization=None\n"
+)
+
+
+def test_a_latency_that_vllm_had_no_token_to_time_is_no_zero():
+    rows = "Mean TPOT (ms):  0.00\nP99 TPOT (ms):  0.00\nMean ITL (ms):  4.00\nMedian ITL (ms):  0.00\n"
+    found = values(parse_text(SERVING.format(rows=rows)).run)
+    assert found == {"throughput": 310.25, "ttft_mean": 0.0455, "itl_mean": 0.004, "itl_median": 0}
+
+
+def test_speculative_decoding_is_better_the_more_is_accepted():
+    text = SERVING.format(rows="Acceptance rate (%):  61.50\nAcceptance length:  2.25\nDrafts:  900\n")
+    saved = {"completed": 20, "request_throughput": 2, "spec_decode_acceptance_rate": 61.5, "accept_length": 2.25}
+    for run in (parse_text(text).run, parse_text(json.dumps(saved)).run):
+        rate, length = by_metric(run)["acceptance_rate"], by_metric(run)["acceptance_length"]
+        assert (rate.value, rate.unit, rate.better, length.value, length.better) == (
+            61.5,
+            "%",
+            "higher",
+            2.25,
+            "higher",
+        )
+
+
+def test_a_vllm_report_may_be_kept_as_a_comment_and_a_sentence_about_its_banner_is_no_run():
+    commented = "".join(f"# {line}\n" for line in SERVING.format(rows="").splitlines())
+    run = parse_text(f"Find the ==== Serving Benchmark Result ==== part.\n{commented}").run
+    assert (values(run)["throughput"], run.failure) == (310.25, None)
+
+
+def test_sglang_1_prints_its_arguments_as_a_dataclass_and_a_second_table_for_the_steady_state():
+    arguments = "TrafficArgs(backend='sglang', model='zoo/heron', dataset_name='random', random_input_len=64)\n"
+    steady = f"=== Steady-State Result ===\nOutput token throughput (tok/s):  999.00\n{'=' * 50}\n"
+    run = parse_text(arguments + SERVING.format(rows="") + steady).run
+    assert (run.benchmark, run.backend, run.params["input_len"]) == ("heron", "sglang", 64)
+    assert values(run)["throughput"] == 310.25
+
+
+def test_offline_vllm_takes_its_work_from_what_its_engine_and_data_set_log():
+    sampling = "INFO 01-02 03:04:05 [datasets.py:9] Sampling input_len from [90, 110] and output_len from [32, 32]\n"
+    latency, throughput = parse_text(
+        ENGINE.format(model="heron", stages=1)
+        + "Avg latency: 1.5 seconds\n"
+        + sampling
+        + ENGINE.format(model="egret", stages=2)
+        + "Throughput: 5.00 requests/s, 660.00 total tokens/s, 160.00 output tokens/s\n"
+    ).runs
+    assert (latency.benchmark, latency.params) == ("heron", {"scenario": "latency", "precision": "bf16", "devices": 2})
+    assert throughput.benchmark == "egret"
+    assert throughput.params.items() >= {"input_len": 100, "output_len": 32, "devices": 4, "pp": 2}.items()
+
+
+def test_vllm_of_september_2024_calls_its_time_to_the_end_latency():
+    run = parse_text(json.dumps({"completed": 2, "request_throughput": 1, "p99_latency_ms": 2500})).run
+    assert values(run)["latency_p99"] == 2.5
+
+
+def test_a_vllm_sweep_tells_its_settings_apart_and_its_summary_repeats_its_runs():
+    fields = {"duration": 10.123456, "completed": 20, "request_throughput": 2, "run_number": 0}
+    cached = fields | {"enable-prefix-caching": True, "speculative_config": {"k": 3}, "_benchmark_name": "fast"}
+    plain = fields | {"duration": 12.654321, "enable-prefix-caching": False}
+    first, second = parse_text(json.dumps([cached, plain], indent=4), "summary.json").runs
+    assert first.params == {"scenario": "serve", "prompts": 20} | {
+        "enable_prefix_caching": "True",
+        "speculative_config": '{"k": 3}',
+    }
+    assert second.params["enable_prefix_caching"] == "False"
+    assert second.key != first.key == parse_text(json.dumps(cached), "run=0.json").run.key
+
+
+def test_openvino_takes_threads_and_a_dynamic_shape_from_its_command_and_knows_an_opencl_gpu():
+    run = parse_text(
+        "benchmark_app -m heron.xml -nthreads 4 -data_shape [1,3,8,8][2,3,8,8]\n"
+        "[ INFO ] Execution Devices:['OCL_GPU.0']\n[ INFO ] Throughput:   50.25 FPS\n"
+    ).run
+    assert (run.hardware, run.params) == ("GPU", {"shape": "1x3x8x8,2x3x8x8", "threads": "4"})
+
+
+def test_an_excerpt_of_openvino_may_start_at_the_average():
+    run = parse_text("[ INFO ]    Average:   20.00 ms\n[ INFO ] Throughput:   50.25 FPS\n").run
+    assert values(run) == {"latency_mean": 0.02, "throughput": 50.25}

@@ -35,8 +35,10 @@ _FACTS = {
     "requests": re.compile(r"\[Step 10/11\] [^,]*, (\d+) inference requests"),
     "shape": re.compile(r".{1,300} / \[[^\]]*\] / \[([\d,]+)\]$|Network input .{1,200}dimensions \(\w+\): ([\d ]+)$"),
 }
-_REPORT = re.compile(r"Count: +\d+ iterations|\[ INFO \] +(?:Execution Devices:|Median: |Throughput: +[\d.]+ FPS)")
-_DEVICE = re.compile(r"\b(CPU|GPU|NPU|GNA|MYRIAD|HDDL|FPGA|VPUX?)(?:\.(\d+))?\b")
+_REPORT = re.compile(
+    r"Count: +\d+ iterations|\[ INFO \] +(?:Execution Devices:|Median: |Average: |Throughput: +[\d.]+ FPS)"
+)
+_DEVICE = re.compile(r"\b(?:OCL_)?(CPU|GPU|NPU|GNA|MYRIAD|HDDL|FPGA|VPUX?)(?:\.(\d+))?\b")
 _WEIGHTS = re.compile(r"(?<![^/\\])(?:FP|INT)\d+(?:-INT\d+)?(?=[/\\])")
 
 
@@ -82,14 +84,17 @@ class _Execution:
     def _params(self, options: dict[str, str]) -> dict[str, Param]:
         facts, weights = self.facts, _WEIGHTS.search(options.get("m", ""))
         batch, shape = facts.get("batch") or options.get("b", ""), re.findall(r"\d+", facts.get("shape", ""))
+        # A dynamic model lists no shape: it runs on those that were asked for.
+        asked = ",".join(dims.replace(",", "x") for dims in re.findall(r"\[([\d,]+)\]", options.get("data_shape", "")))
         precision = precision_name(facts.get("precision", ""))
         return {
             "batch_size": batch,
             # MIXED is what old versions say of any network.
             "precision": precision if precision and precision != "amp" else "",
             "weights": weights[0].lower() if weights else "",
-            "shape": "x".join(shape[1:] if shape[:1] == [batch] else shape),
+            "shape": "x".join(shape[1:] if shape[:1] == [batch] else shape) if shape else asked,
             "hint": (facts.get("hint") or options.get("hint", "")).lower(),
+            "threads": options.get("nthreads", ""),
             "concurrency": facts.get("requests", ""),
         }
 

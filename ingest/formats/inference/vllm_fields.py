@@ -7,11 +7,12 @@ from perfdb.ingest.arguments import model_name
 from perfdb.ingest.figures import Figure
 from perfdb.ingest.formats.inference.statistics import statistic_name
 from perfdb.ingest.numbers import number_or_none
+from perfdb.metrics import measure_of
 from perfdb.params import precision_name
 from perfdb.records import Origin, Param, Result, Run
 
 # Only generated tokens make the plain throughput: a rate that counts the prompt too is several times as high.
-_RATES = {
+_FIGURES = {
     "output_throughput": Figure("throughput", "tokens/s"),
     "max_output_tokens_per_s": Figure("throughput_max", "tokens/s"),
     "input_throughput": Figure("throughput[input]", "tokens/s"),
@@ -20,11 +21,14 @@ _RATES = {
     ),
     **dict.fromkeys(("request_throughput", "requests_per_second"), Figure("throughput[requests]", "requests/s")),
     **dict.fromkeys(("request_goodput", "request_goodput:"), Figure("goodput", "requests/s")),
+    "input_sequence_throughput": Figure("throughput[inputs]", "items/s"),
+    "spec_decode_acceptance_rate": Figure("acceptance_rate", "%", better="higher"),
+    **dict.fromkeys(("spec_decode_acceptance_length", "accept_length"), Figure("acceptance_length", better="higher")),
 }
-_LATENCY = re.compile(r"(mean|median|max|p\d{1,3}(?:\.\d{1,6})?)_(ttft|tpot|itl|e2el|e2e_latency)_ms")
+_LATENCY = re.compile(r"(mean|median|max|p\d{1,3}(?:\.\d{1,6})?)_(ttft|tpot|itl|e2el|e2e_latency|latency)_ms")
 _BACKENDS = dict.fromkeys(("sgl", "sglang-oai", "sglang-oai-chat", "sglang-native", "engine", "runtime"), "sglang")
 _CLIENTS = ("openai", "vllm", "hf", "infinity", "jinaai")
-_DEFAULTS = {"request_rate": float("inf"), "burstiness": 1, "devices": 1}
+_DEFAULTS = {"request_rate": float("inf"), "burstiness": 1, "devices": 1, "pp": 1}
 
 
 def figure_of(key: str) -> Figure | None:
@@ -32,7 +36,7 @@ def figure_of(key: str) -> Figure | None:
         # A serving report has no headline among its statistics, so the mean keeps its suffix, as MLPerf's does.
         measure = "latency" if latency[2].startswith("e2e") else latency[2]
         return Figure(f"{measure}_mean" if latency[1] == "mean" else statistic_name(measure, latency[1]), "ms")
-    return _RATES.get(key)
+    return _FIGURES.get(key)
 
 
 def run_of(scenario: str, facts: Mapping[str, str], results: list[Result], line: int) -> Run:
@@ -44,7 +48,7 @@ def run_of(scenario: str, facts: Mapping[str, str], results: list[Result], line:
     model = facts.get("model_id") or facts.get("model") or facts.get("model_path", "")
     failed = facts.get("failed", "0")
     return Run(
-        results=[] if all_failed else results,
+        results=[] if all_failed else _without_untimed(results),
         benchmark=model_name(model),
         backend=_backend(facts),
         params={"scenario": scenario, **stated, **measured},
@@ -59,6 +63,12 @@ def run_of(scenario: str, facts: Mapping[str, str], results: list[Result], line:
     )
 
 
+def _without_untimed(results: list[Result]) -> list[Result]:
+    """With no streamed token to time, as in an answer of one token, every statistic of that latency is printed as 0."""
+    timed = {measure_of(found.metric) for found in results if found.value}
+    return [found for found in results if found.unit != "s" or measure_of(found.metric) in timed]
+
+
 def _backend(facts: Mapping[str, str]) -> str:
     """The tool's `backend` is the kind of API that it spoke, unless it names another server."""
     name = (facts.get("framework") or facts.get("backend", "")).lower()
@@ -69,21 +79,26 @@ def _stated_work(scenario: str, facts: Mapping[str, str]) -> dict[str, Param]:
     # A namespace holds the lengths of every kind of data set, used or not.
     prefix = f"{facts.get('dataset_name', 'random')}_"
     keys = {
-        "input_len": ("input_len", f"{prefix}input_len"),
-        "output_len": ("output_len", f"{prefix}output_len"),
+        "input_len": ("input_len", f"{prefix}input_len", "sampled_input_len"),
+        "output_len": ("output_len", f"{prefix}output_len", "sampled_output_len"),
         "batch_size": ("batch_size",) if scenario == "latency" else (),
         "prompts": () if scenario == "latency" else ("num_prompts", "num_requests"),
         "request_rate": ("request_rate",),
+        "ramp_up_start_rps": ("ramp_up_start_rps",),
+        "ramp_up_end_rps": ("ramp_up_end_rps",),
         "burstiness": ("burstiness",),
         "concurrency": ("max_concurrency",),
         "max_num_seqs": ("max_num_seqs",) if scenario == "throughput" else (),
         "devices": ("tensor_parallel_size", "tp", "tp_size"),
+        "pp": ("pipeline_parallel_size",),
     }
     params: dict[str, Param] = {}
     for name, spellings in keys.items():
         value = next(filter(None, (number_or_none(facts.get(key)) for key in spellings)), None)
         if value and value > 0 and value != _DEFAULTS.get(name):
             params[name] = value
+    if isinstance(stages := params.get("pp"), float):
+        params["devices"] = stages * float(params.get("devices", 1))
     if precision := precision_name(facts.get("dtype", "")):
         params["precision"] = precision
     if quantization := facts.get("quantization"):

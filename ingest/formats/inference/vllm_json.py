@@ -1,5 +1,6 @@
 """The result files of vLLM's serve, latency and throughput benchmarks, and of SGLang's bench_serving."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -44,7 +45,7 @@ def _parse(document: Document) -> Iterator[Run]:
             run = replace(
                 run_of(scenario, facts, results, line), time=time_or_none(facts.get("date", "").replace("-", ""))
             )
-            yield _with_metadata(run, facts)
+            yield _in_sweep(_with_metadata(run, facts), fields)
 
 
 def _line_of(document: Document, label: str, start: int) -> int:
@@ -55,7 +56,7 @@ def _figures(fields: Mapping[str, Any], line: int) -> list[Result]:
     results = []
     for key, printed in fields.items():
         if (figure := figure_of(key)) and (value := number_or_none(printed)) is not None:
-            found = result(figure.metric, value, figure.unit, label=key, line=line)
+            found = result(figure.metric, value, figure.unit, label=key, line=line, better=figure.better)
             results.append(replace(found, samples=converted(_detail(fields, figure.metric), 1)))
     return results
 
@@ -93,6 +94,19 @@ def _with_metadata(run: Run, facts: Mapping[str, str]) -> Run:
         hardware=next((facts[key] for key in _HARDWARE_KEYS if key in keys and not facts[key].isdigit()), None),
         commit=Commit(facts["commit"]) if "commit" in keys else None,
     )
+
+
+def _in_sweep(run: Run, fields: Mapping[str, Any]) -> Run:
+    """`vllm bench sweep` appends the settings that it varied, and repeats every run in a `summary.json`."""
+    if "run_number" not in fields or not fields.get("duration"):
+        return run
+    keys = list(dropwhile(lambda key: key != "run_number", fields))[1:]
+    swept = {
+        key.replace("-", "_"): text_in(fields[key]) or json.dumps(fields[key], sort_keys=True)
+        for key in keys
+        if not _PRIVATE.search(key) and not key.startswith("_")
+    }
+    return replace(run, params={**run.params, **swept}, key=f"vllm sweep {run.time} {fields['duration']}")
 
 
 def _recognise(document: Document) -> bool:

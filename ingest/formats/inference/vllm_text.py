@@ -16,13 +16,16 @@ from perfdb.ingest.quoted_lines import console_lines
 from perfdb.records import Run
 
 _PROGRAM = re.compile(
-    r"vllm bench \w+|benchmark_(?:serving|latency|throughput)\.py|sglang\.bench_(?:serving|offline_throughput)"
+    r"vllm bench \w+|benchmark_(?:serving|latency|throughput)\.py"
+    r"|sglang\.(?:bench_serving|bench_offline_throughput|benchmark\.serving|benchmark\.server_traffic)"
 )
 _BANNER = "= Serving Benchmark Result ="
 _OFFLINE_BANNER = "= Offline Throughput Benchmark Result ="
 _STARTED = "Starting initial single prompt test run"
 _SERVER_ARGUMENT = "allowed_origins="
-_ROW = re.compile(r"([A-Z][\w .()/-]{1,50}): *(\S+)(?: (requests/s|tokens/s|ms|s)$)?")
+_ENGINE_KEYS = ("model", "dtype", "quantization", "tensor_parallel_size", "pipeline_parallel_size")
+_SAMPLING = re.compile(r"Sampling input_len from \[(\d{1,9}), (\d{1,9})\] and output_len from \[(\d{1,9}), (\d{1,9})\]")
+_ROW = re.compile(r"([A-Z][\w .()/%-]{1,50}): *(\S+)(?: (requests/s|tokens/s|ms|s)$)?")
 # Until March 2024 there was no banner, and the unit followed the value.
 _UNITS = {"requests/s": "req/s", "tokens/s": "tok/s"}
 _FIGURES_OF_2023 = {
@@ -52,6 +55,10 @@ _KEYS = {
     "output token throughput (tok/s)": "output_throughput",
     "peak output token throughput (tok/s)": "max_output_tokens_per_s",
     "total token throughput (tok/s)": "total_token_throughput",
+    "input throughput (inputs/s)": "input_sequence_throughput",
+    "acceptance rate (%)": "spec_decode_acceptance_rate",
+    "acceptance length": "spec_decode_acceptance_length",
+    "accept length": "accept_length",
 }
 _LATENCY = re.compile(rf"(Avg|[\d.]{{1,6}}% percentile) latency: ({NUMBER}) seconds")
 _THROUGHPUT = re.compile(
@@ -73,6 +80,8 @@ class _Report:
     def __init__(self) -> None:
         self.scenario = ""
         self.facts: dict[str, str] = {}
+        self.logged: dict[str, str] = {}
+        """`vllm bench latency` and `throughput` print no arguments, but their engine and data set log their own."""
         self.figures = Figures()
         self.crash = CrashWatch()
         self.line = 0
@@ -97,7 +106,9 @@ class _Report:
             self.is_whole |= label in _LAST_ROWS
 
     def run(self) -> Run:
-        run = run_of(self.scenario, self.facts, self.figures.results(), self.line)
+        stated = {key: value for key, value in self.facts.items() if value != "auto"}
+        facts = self.facts if self.scenario == "serve" else self.logged | stated
+        run = run_of(self.scenario, facts, self.figures.results(), self.line)
         if self.is_whole or run.failure:
             return run
         return replace(run, failure=self.crash.failure(finished=False), failure_line=self.crash.line)
@@ -119,9 +130,11 @@ class _Log:
         if self.calls.see(line):
             self.close()
             self.report.facts = options_of(self.calls.command)
-        elif "Namespace(" in line and _SERVER_ARGUMENT not in line:
+        elif ("Namespace(" in line or "TrafficArgs(" in line) and _SERVER_ARGUMENT not in line:
             self.close()
             self.report.facts = keywords_of(line)
+        elif ("LLM engine " in line and "with config: " in line) or "Sampling input_len from [" in line:
+            self._take_logged(line)
         elif _STARTED in line:
             self.close()
             self.report.begin("serve", number)
@@ -139,10 +152,23 @@ class _Log:
         else:
             self._take_serving(number, line, torn)
 
+    def _take_logged(self, line: str) -> None:
+        if self.report.scenario == "latency":
+            self.close()
+        if sampling := _SAMPLING.search(line):
+            for side, bounds in (("input", sampling.group(1, 2)), ("output", sampling.group(3, 4))):
+                self.report.logged[f"sampled_{side}_len"] = str(sum(map(int, bounds)) // 2)
+        else:
+            # The settings of a draft model come between the engine's own, under the same names.
+            config = keywords_of(re.sub(r"SpeculativeConfig\([^()]*\)", "", line))
+            self.report.logged |= {key: config.get(key, "") for key in _ENGINE_KEYS}
+
     def _opens_serving(self, line: str) -> bool:
         if line.startswith("Successful requests:"):
             return not self.report.is_open or "completed" in self.report.facts
-        return _BANNER in line or _OFFLINE_BANNER in line or bool(_START_OF_2023.fullmatch(line))
+        # Prose may quote the banner in the middle of a sentence.
+        is_banner = (_BANNER in line or _OFFLINE_BANNER in line) and line.endswith("=")
+        return is_banner or bool(_START_OF_2023.fullmatch(line))
 
     def _take_latency(self, number: int, label: str, value: str) -> None:
         figure = Figure(statistic_name("latency", "mean" if label == "Avg" else label), "s")
@@ -176,7 +202,7 @@ class _Log:
 def _parse(document: Document) -> Iterator[Run]:
     log = _Log()
     for number, line, torn in console_lines(document):
-        log.take(number, line.removeprefix("> "), torn)
+        log.take(number, line.removeprefix("> ").removeprefix("# "), torn)
     log.close()
     yield from log.runs
 
