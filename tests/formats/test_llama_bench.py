@@ -160,3 +160,10 @@ def test_all_the_layers_are_one_setting_in_either_spelling():
 def test_a_page_may_quote_the_output():
     quoted = "".join(f"> {line}" for line in TABLE.splitlines(True))
     assert parse_text(quoted, "notes.md").runs == parse_text(TABLE, "notes.md").runs
+
+
+def test_repacking_and_the_way_of_loading_are_params_only_away_from_their_defaults():
+    rows = "| heron | CPU | 1 | auto | tg8 | 20.50 ± 0.10 |\n| heron | CPU | 0 | none | tg8 | 10.50 ± 0.10 |\n"
+    usual, other = parse_text(f"| model | backend | rpk | lm | test | t/s |\n{rows}\nbuild: abc1234 (7)\n").runs
+    assert usual.params == {"test": "tg8", "provider": "CPU"}
+    assert other.params == usual.params | {"rpk": "0", "lm": "none"}

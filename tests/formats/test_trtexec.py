@@ -124,3 +124,7 @@ def test_the_axes_of_a_single_image_are_no_batch(shape):
     binding = f"[I] Batch: Explicit\n[I] Created input binding for x with dimensions {shape}\n"
     run = parse_text(f"{RUNNING}{binding}[I] Throughput: 100 qps\n{PASSED}").run
     assert (run.params, list(rates(run))) == ({"shape": shape}, ["batches/s"])
+
+
+def test_an_excerpt_that_kept_only_the_closing_line_of_a_good_run_holds_no_failure():
+    assert not parse_text("&&&& PASSED TensorRT.trtexec [TensorRT v8601] # trtexec --onnx=heron.onnx\n").runs

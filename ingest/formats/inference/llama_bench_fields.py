@@ -29,6 +29,8 @@ _COLUMNS = {
     "tensor_buft_overrides": "ot",
     "no_op_offload": "nopo",
     "no_host": "noh",
+    "repack": "rpk",
+    "load_mode": "lm",
 }
 # The table leaves out a setting that has its default, so no output may make a param of one.
 _DEFAULTS = {
@@ -41,7 +43,8 @@ _DEFAULTS = {
     "mmap": "1",
     "dev": "auto",
     "poll": "50",
-    "repack": "1",
+    "rpk": "1",
+    "lm": "auto",
     "mul_mat_q": "1",
     "f16_kv": "1",
 }

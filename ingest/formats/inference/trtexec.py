@@ -191,9 +191,11 @@ def _parse(document: Document) -> Iterator[Run]:
         if banner:
             if not (torn and current.settings.command):
                 current.settings.see_banner(line)
-            current.was_announced = True
+            has_started, current.was_announced = current.was_announced, True
             if banner[1] != "RUNNING":
-                yield current.run(banner[1], number)
+                # An excerpt may keep the closing line of a good run and none of its figures.
+                if has_started or current.has_measured or current.results or banner[1] == "FAILED":
+                    yield current.run(banner[1], number)
                 current = None
         elif text:
             current.take(number, text)
