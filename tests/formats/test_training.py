@@ -274,3 +274,56 @@ def test_a_long_megatron_log_is_known_by_its_arguments():
 
 def test_the_heading_of_a_block_may_be_in_capitals():
     assert values(parse_text("***** Eval Metrics *****\n  eval_loss = 1.25\n").run) == {"eval_loss": 1.25}
+
+
+CLOSING = "{'train_runtime': 50.5, 'train_samples_per_second': 12.5, 'epoch': 2.0}\n"
+
+
+def evaluation(rate, epoch=1):
+    return f"{{'eval_loss': 0.5, 'eval_runtime': 2.5, 'eval_samples_per_second': {rate}, 'epoch': {epoch}}}\n"
+
+
+def test_swift_adds_running_speeds_and_reserved_memory_to_each_step():
+    steps = "".join(
+        f"{{'loss': 1.5, 'epoch': 1.0, 'memory(GiB)': {memory}, 'train_speed(s/it)': {seconds}}}\n"
+        for memory, seconds in ((3, 9.5), (4, 5.5), (4, 4.5))
+    )
+    found = values(parse_text(steps + CLOSING).run)
+    assert (found["latency"], found["memory_reserved"], found["throughput"]) == (4.5, 4 * 2**30, 12.5)
+    older = parse_text("{'loss': 1.5, 'train_speed(iter/s)': 0.25, 'epoch': 1.0}\n").run
+    assert values(older)["throughput[running]"] == 0.25
+
+
+@pytest.mark.parametrize(
+    ("device", "total"),
+    [
+        ("GPU: NVIDIA L4. Max memory: 22.1 GB.", "Total batch size = 12"),
+        ("NVIDIA L4. Num GPUs = 1. Max memory: 22.1 GB.", "Total batch size (3 x 4 x 1) = 12"),
+    ],
+)
+def test_the_banner_of_unsloth_names_the_gpu_and_the_batch(device, total):
+    run = parse_text(f"   \\\\   /|    {device}\nBatch size per device = 3 | Steps = 4\n{total}\n{CLOSING}").run
+    assert (run.hardware, run.params) == ("NVIDIA L4", {"mode": "train", "batch_size": "3", "global_batch_size": "12"})
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["Continuing training from global step 40", "Resuming training from checkpoint with epoch 1 and global step 40"],
+)
+def test_resumed_training_is_other_work_than_a_whole_one(line):
+    assert parse_text(f"***** Running training *****\n  {line}\n{CLOSING}").run.params["resumed_at"] == "40"
+
+
+def test_evaluations_at_two_batch_sizes_are_two_runs():
+    runs = parse_text(f"  Batch size = 8\n{evaluation(40)}  Batch size = 32\n{evaluation(90)}").runs
+    assert [(run.params["batch_size"], values(run)["eval_throughput"]) for run in runs] == [("8", 40), ("32", 90)]
+
+
+def test_an_evaluation_at_an_earlier_epoch_is_of_the_next_run():
+    runs = parse_text(evaluation(40, epoch=3) + evaluation(90) + CLOSING).runs
+    assert [values(run)["eval_throughput"] for run in runs] == [40, 90]
+
+
+def test_a_dict_printed_one_key_a_line_may_start_within_a_line():
+    text = "TrainOutput(global_step=9,\n  metrics={'train_runtime': 50.5,\n  'train_samples_per_second': 12.5})\n"
+    assert values(parse_text(text).run) == {"time": 50.5, "throughput": 12.5}

@@ -28,11 +28,18 @@ _LOGGER = re.compile(r" >> | - ")
 _STARTED = "***** Running training *****"
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
 _SETTING = re.compile(
-    r"Instantaneous batch size per device = (?P<batch_size>[\d,]+)"
-    r"|Total train batch size \([^)]*\) = (?P<global_batch_size>[\d,]+)"
+    r"(?:Instantaneous b|B)atch size per device = (?P<batch_size>[\d,]+)"
+    r"|Total (?:train )?batch size (?:\([^)]*\) )?= (?P<global_batch_size>[\d,]+)"
+    r"|\bBatch size = (?P<eval_batch_size>\d+)$"
+    r"|training from (?:checkpoint with epoch \d+ and )?global step (?P<resumed_at>[1-9]\d*)"
+    # Unsloth's banner.
+    r"|/\| {4}(?:GPU: )?(?P<hardware>[^.=]{1,80})\. (?:Num GPUs = \d+\. )?Max memory"
     r"|\b(?P<precision>[fb][pf]16)=True"
     r"|model_name_or_path[= ]+'?(?P<model>[\w./-]+)"
 )
+_SETTING_HINT = re.compile(r"16=True|atch size|model_name_or_path|global step|Max memory")
+# A resumed run times only its last steps, and older versions divide the samples of all the steps by that time.
+_TRAINING_PARAMS = {key: key for key in ("precision", "batch_size", "global_batch_size", "resumed_at")}
 _SIGN = re.compile(
     r"\{'(?:eval|test)_[\w/@.-]{1,60}': '?[\dn]|'(?:train|eval|test)_runtime': '?\d"
     r"|\{'loss': [^{}\n]{1,400}'(?:learning_rate|epoch)': "
@@ -49,7 +56,8 @@ class _Console:
         """Those printed since the last entry, which are of the run to come."""
         self.crash = CrashWatch()
         self.time: float | None = None
-        self.epoch = 0.0
+        self.epochs: dict[str, float] = {}
+        """The latest of each split."""
         self.block: dict[str, tuple[str | float, int]] | None = None
         self.row_width = 0
 
@@ -70,7 +78,7 @@ class _Console:
                 self._take_entry(number, entry)
         else:
             self.crash.see(number, line)
-            if "16=True" in line or "batch size" in line or "model_name_or_path" in line:
+            if _SETTING_HINT.search(line):
                 for setting in _SETTING.finditer(line):
                     self.next_settings |= {key: value for key, value in setting.groupdict().items() if value}
 
@@ -108,10 +116,18 @@ class _Console:
             if split == "train" and _is_same_pass(history.closing, entry):
                 return
             self.close()
-        elif history and split == "step" and epoch is not None and epoch < self.epoch:
+        elif history and self._is_other_work(history, split, epoch):
             self.close()
-        self.epoch = epoch if split == "step" and epoch is not None else self.epoch
+        if epoch is not None:
+            self.epochs[split] = epoch
         self._current(number).add(entry, number)
+
+    def _is_other_work(self, history: History, split: str, epoch: float | None) -> bool:
+        """An epoch that falls back starts another run, and so does an evaluation alone at another batch size."""
+        if epoch is not None and epoch < self.epochs.get(split, 0):
+            return True
+        batch = self.settings.get("eval_batch_size")
+        return not history.is_training and self.next_settings.get("eval_batch_size", batch) != batch
 
     def _current(self, line: int) -> History:
         self.history = self.history or History(line)
@@ -123,21 +139,23 @@ class _Console:
         if not (history := self.history):
             return
         run, settings = history.run(), self.settings | ({} if history.figures else self.next_settings)
-        shared = ("precision", "batch_size", "global_batch_size") if history.is_training else ()
+        shared = _TRAINING_PARAMS if history.is_training else {"eval_batch_size": "batch_size"}
+        params = {name: settings[key].replace(",", "") for key, name in shared.items() if key in settings}
         failure = None if history.closing else self.crash.failure(finished=False)
         self.runs.append(
             replace(
                 run,
                 benchmark=model_name(settings.get("model", "")),
-                params={**run.params, **{key: settings[key].replace(",", "") for key in shared if key in settings}},
+                params={**run.params, **params},
+                hardware=settings.get("hardware"),
                 time=self.time,
                 failure=failure,
                 failure_line=self.crash.line if failure else None,
                 key=run.key or _key_beside(history.closing, self.side_files),
             )
         )
-        self.history, self.time, self.epoch = None, None, 0.0
-        self.settings = {"model": settings.get("model", "")}
+        self.history, self.time, self.epochs = None, None, {}
+        self.settings = {key: settings[key] for key in ("model", "hardware") if key in settings}
         self.crash.clear()
 
 
@@ -183,7 +201,7 @@ def _with_dicts_joined(lines: Iterator[tuple[int, str, bool]]) -> Iterator[tuple
         elif held:
             yield start, held, False
         held = ""
-        if line.endswith(",") and line.startswith("{'") and "}" not in line:
+        if line.endswith(",") and "{'" in line and "}" not in line:
             held, start = line, number
         else:
             yield number, line, torn
