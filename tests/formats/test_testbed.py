@@ -198,3 +198,49 @@ def test_a_copy_of_the_metric_logger_may_have_its_own_heading():
 def test_a_pasted_cerebras_step_may_go_on_in_the_next_line():
     wrapped = CEREBRAS.replace(", GlobalRate=", ", \n    GlobalRate=")
     assert values(parse_text(wrapped).run) == values(parse_text(CEREBRAS).run)
+
+
+EVALUATION = """Test:  [ 0/20]  eta: 0:00:40  loss: 0.9 (0.9)  time: 2.0000  data: 1.5000  max mem: 300
+Test:  [19/20]  eta: 0:00:00  loss: 0.8 (0.8)  time: 0.1500  data: 0.0010  max mem: 400
+Test: Total time: 0:00:05 (0.2500 s / it)
+* Acc@1 61.250 Acc@5 84.500 loss 0.800
+"""
+
+
+def test_an_evaluation_by_the_metric_logger_alone_is_a_run_that_ends_with_its_total():
+    first, second = parse_text(EVALUATION + EVALUATION.partition("Test: Total")[0]).runs
+    assert (first.params, first.failure, second.failure) == ({"mode": "infer"}, None, "cut off")
+    assert values(first) == {
+        "eval_latency": 0.15,
+        "eval_latency_mean": 0.25,
+        "eval_time": 5,
+        "memory_peak": 400 * 2**20,
+        "val_top1": 61.25,
+        "val_top5": 84.5,
+    }
+
+
+def test_evaluations_belong_to_the_training_until_it_gives_its_time():
+    trained, evaluated = parse_text(f"{TORCHVISION}{EVALUATION * 2}Training time 0:02:00\n{EVALUATION}").runs
+    assert (trained.params["mode"], values(trained)["latency"], values(trained)["eval_time"]) == ("train", 0.04, 5)
+    assert evaluated.params == {"mode": "infer"}
+
+
+def test_evaluations_between_steps_under_an_unknown_heading_are_no_runs():
+    assert not parse_text(f"Fit [1/9]  eta: 0:00:09  time: 1.0  data: 0.1\n{EVALUATION}").runs
+
+
+def test_the_last_lines_of_a_torchvision_training_are_enough():
+    runs = parse_text("Test:  Acc@1 61.250 Acc@5 84.500\nTraining time 1 day, 0:00:10\n" * 2).runs
+    assert [values(run) for run in runs] == [{"val_top1": 61.25, "val_top5": 84.5, "time": 86410}] * 2
+
+
+def test_torchvision_scores_detection_by_kind_of_iou_and_segmentation_by_its_mean():
+    table = "".join(
+        f"IoU metric: {kind}\n"
+        f" Average Precision  (AP) @[ IoU=0.50:0.95 | area=   all | maxDets=100 ] = {score}\n"
+        " Average Precision  (AP) @[ IoU=0.50      | area=   all | maxDets=100 ] = 0.900\n"
+        for kind, score in (("bbox", 0.375), ("segm", 0.325))
+    )
+    found = values(parse_text(f"{TORCHVISION}{table}mean IoU: 55.5\n").run)
+    assert (found["val_map"], found["val_map[segm]"], found["val_miou"]) == (0.375, 0.325, 55.5)

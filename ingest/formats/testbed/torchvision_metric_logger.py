@@ -1,7 +1,7 @@
 """The MetricLogger of torchvision's reference trainers, which Habana's Gaudi examples also run."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from perfdb.ingest.arguments import keywords_of
 from perfdb.ingest.document import Document
@@ -13,6 +13,7 @@ from perfdb.ingest.quoted_lines import console_lines
 from perfdb.records import Run
 
 _STEP = re.compile(r"[Ee]poch: \[(\d{1,6})\] +\[ *(\d{1,9})/(\d{1,9})\] +eta: ")
+_TEST_STEP = re.compile(r"Test: +(EMA +)?\[ *\d{1,9}/\d{1,9}\] +eta: ")
 _FIELD = re.compile(rf"(?<!\S)(img/s|loss|acc1|acc5|time|data|max mem): ({NUMBER})(?= |$)")
 # The times are means over a window of twenty steps, so start-up stays in them for one line longer than in the rate.
 _FIELDS = {
@@ -23,8 +24,17 @@ _FIELDS = {
     "acc1": Figure("top1", "%"),
     "acc5": Figure("top5", "%"),
 }
-_DURATION = re.compile(r"([Ee]poch: \[\d+\] Total time:|Training time) (?:(\d{1,4}) days?, )?(\d{1,4}):(\d\d):(\d\d)")
+_TEST_FIELDS = {"time": Figure("eval_latency", "s", warmup=1)}
+_DURATION = re.compile(
+    r"([Ee]poch: \[\d+\] Total time:|Test: +Total time:|Training time) (?:(\d{1,4}) days?, )?(\d{1,4}):(\d\d):(\d\d)"
+    r"(?: \((\d+\.\d+) s / it\))?"
+)
 _ACCURACY = re.compile(r"(?:Test: +(EMA )?|\* )Acc@1 (\d+\.\d{3}) Acc@5 (\d+\.\d{3})")
+_SUMMARY = re.compile(r"Test: +(?:EMA )?Acc@1 \d+\.\d{3} Acc@5 \d+\.\d{3}\s+Training time \d")
+# The trainers for detection print COCO's table once for each kind of IoU; the one for segmentation prints a mean.
+_IOU_KIND = re.compile(r"IoU metric: (\w{1,20})$")
+_MAP = re.compile(r"Average Precision +\(AP\) @\[ IoU=0\.50:0\.95 \| area= +all \| maxDets= ?\d+ \] = (\d\.\d{3,})")
+_MIOU = re.compile(r"(?<!\S)mean IoU: (\d+\.\d)$")
 
 
 class _Job:
@@ -34,44 +44,75 @@ class _Job:
         self.crash = CrashWatch()
         self.step = -1
         self.epoch = 0
-        self.epoch_is_over = False
+        self.pass_is_over = False
+        """An epoch; or an evaluation, in a job that does not train."""
+        self.iou_kind = "bbox"
         self.is_timed = False
         self.line: int | None = None
 
+    @property
+    def trains(self) -> bool:
+        return self.step >= 0 or self.is_timed
+
+    @property
+    def has_evaluated(self) -> bool:
+        return self.pass_is_over and not self.trains
+
     def take_step(self, number: int, line: str, torn: bool, epoch: int, step: int) -> None:
-        self.line, self.epoch, self.step, self.epoch_is_over = self.line or number, epoch, step, False
+        self.epoch, self.step, self.pass_is_over = epoch, step, False
+        self._take_fields(number, line, torn, _FIELDS, step)
+
+    def take_test_step(self, number: int, line: str, torn: bool, *, is_ema: bool) -> None:
+        self._take_fields(number, line, torn, {} if is_ema else _TEST_FIELDS, None)
+
+    def _take_fields(self, number: int, line: str, torn: bool, figures: Mapping[str, Figure], step: int | None) -> None:
+        self.line = self.line or number
         for field in _FIELD.finditer(line):
             if torn and field.end() == len(line):
                 continue
             if field[1] == "max mem":
                 self.figures.headline(Figure("memory_peak", "MiB"), field[1], field[2], number)
-            else:
-                self.figures.reading(_FIELDS[field[1]], field[1], field[2], number, step)
+            elif field[1] in figures:
+                self.figures.reading(figures[field[1]], field[1], field[2], number, step)
         self.crash.clear()
 
     def take(self, number: int, line: str) -> None:
         if duration := _DURATION.search(line):
-            days, hours, minutes, seconds = (int(part or 0) for part in duration.groups()[1:])
-            total = str(days * 86400 + hours * 3600 + minutes * 60 + seconds)
-            if duration[1] == "Training time":
-                self.figures.headline(Figure("time", "s"), duration[1], total, number)
-                self.is_timed = True
-            else:
-                self.figures.reading(Figure("time[epoch]", "s"), "Total time", total, number, self.epoch)
-                self.epoch_is_over = True
+            self._take_duration(number, duration)
         elif accuracy := _ACCURACY.search(line):
             for rank, value in (("1", accuracy[2]), ("5", accuracy[3])):
                 figure = Figure(f"val_top{rank}{'[ema]' if accuracy[1] else ''}", "%")
                 self.figures.reading(figure, f"Acc@{rank}", value, number, self.epoch)
+        elif kind := _IOU_KIND.search(line):
+            self.iou_kind = kind[1]
+        elif score := _MAP.search(line):
+            metric = "val_map" if self.iou_kind == "bbox" else f"val_map[{self.iou_kind}]"
+            self.figures.reading(Figure(metric), "Average Precision", score[1], number, self.epoch)
+        elif score := _MIOU.search(line):
+            self.figures.reading(Figure("val_miou", "%", "last"), "mean IoU", score[1], number, self.epoch)
         else:
             self.crash.see(number, line)
+
+    def _take_duration(self, number: int, duration: re.Match[str]) -> None:
+        days, hours, minutes, seconds = (int(part or 0) for part in duration.groups()[1:5])
+        total = str(days * 86400 + hours * 3600 + minutes * 60 + seconds)
+        if duration[1] == "Training time":
+            self.figures.headline(Figure("time", "s"), duration[1], total, number)
+            self.is_timed = True
+            return
+        is_test = duration[1].startswith("Test")
+        whole, mean = ("eval_time", "eval_latency_mean") if is_test else ("time[epoch]", "latency_mean")
+        self.figures.reading(Figure(whole, "s"), "Total time", total, number, self.epoch)
+        if duration[6]:
+            self.figures.reading(Figure(mean, "s"), "s / it", duration[6], number, self.epoch)
+        self.pass_is_over |= not (is_test and self.trains)
 
     def run(self, hardware: str | None) -> Run:
         """No line is sure to mark success, so a log that ends with an epoch is complete."""
         arguments = self.arguments
-        failure = None if self.is_timed else self.crash.failure(finished=self.epoch_is_over)
+        failure = None if self.is_timed else self.crash.failure(finished=self.pass_is_over)
         params = {
-            "mode": "train",
+            "mode": "train" if self.trains else "infer",
             "batch_size": arguments.get("batch_size", ""),
             "precision": "amp" if arguments.get("amp") == "True" else "",
             "devices": arguments.get("world_size", "") if arguments.get("world_size") != "1" else "",
@@ -94,23 +135,33 @@ def _parse(document: Document) -> Iterator[Run]:
     for number, line, torn in console_lines(document):
         found = _STEP.search(line) if "eta: " in line else None
         step = int(found[1]) * int(found[3]) + int(found[2]) if found else -1
-        if job.line and ("Namespace(" in line or (found and (step < job.step or job.is_timed))):
+        test = _TEST_STEP.search(line) if not found and "eta: " in line else None
+        accuracy = "Acc@1 " in line and "Test: " in line and _ACCURACY.search(line)
+        is_next = (found and step < job.step) or (job.is_timed and (found or test or accuracy))
+        if job.line and ("Namespace(" in line or is_next or (test and not test[1] and job.has_evaluated)):
             yield job.run(hardware)
             job = _Job()
         if found:
             job.take_step(number, line, torn, int(found[1]), step)
+        elif test:
+            job.take_test_step(number, line, torn, is_ema=bool(test[1]))
         elif "Namespace(" in line:
             job.arguments = keywords_of(line)
         elif "HABANA PT BRIDGE CONFIGURATION" in line:
             hardware = "HPU"
-        elif job.line:
+        elif job.line or accuracy:
+            job.line = job.line or number
             job.take(number, line)
     if job.line:
         yield job.run(hardware)
 
 
 def _recognise(document: Document) -> bool:
-    return document.mentions("poch: [", " eta: ", " data: ") and bool(_STEP.search(document.sample))
+    if document.mentions(" eta: ", " data: "):
+        # Steps under an unknown heading are training, and its evaluations would each pass for a run.
+        sample = document.sample
+        return bool(_STEP.search(sample)) or len(_TEST_STEP.findall(sample)) == sample.count(" eta: ")
+    return document.mentions("Acc@1 ", "Training time ") and bool(_SUMMARY.search(document.sample))
 
 
 FORMAT = Format("torchvision-metric-logger", "torchvision's reference trainers, on Gaudi too", _recognise, _parse)
