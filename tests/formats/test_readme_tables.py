@@ -3,6 +3,8 @@
 import pytest
 from parsing import SAMPLES, by_metric, parse_file, parse_text, values
 
+from perfdb.units import base_unit
+
 T4 = "#### Inference performance: NVIDIA T4\n\n"
 
 
@@ -350,3 +352,17 @@ def test_only_the_names_before_a_demos_figures_are_params():
 def test_demo_tables_that_only_their_prose_tells_apart_are_no_repeats():
     tables = (table("测试平台 | first token latency(s)", f"SE7-32 | {seconds}") for seconds in (0.5, 0.75))
     assert [run.params for run in parse_text("".join(tables)).runs] == [{}, {"table": 5}]
+
+
+def test_a_stages_time_is_for_its_whole_batch_unless_a_note_says_that_it_was_divided():
+    text = table("Model | stage | calculate time(ms)", "BM1688/wren_fp16.bmodel | 0 | 5", "^ | 1 | 20")
+    assert values(parse_text(text).runs[1]) == {"latency": 0.02}
+    assert values(parse_text(f"{text}Times are per image.\n").runs[1]) == {
+        "latency[per_sample]": 0.02,
+        "throughput": 50,
+    }
+
+
+def test_a_rate_is_of_the_things_that_were_processed():
+    text = f"{T4}We count queries processed per second.\n\n" + table("Batch size | Throughput", "8 | 40")
+    assert parse_text(text).run.results[0].unit == base_unit("queries/s")[0]

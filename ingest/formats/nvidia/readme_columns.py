@@ -48,7 +48,7 @@ _MEASURES = {
 }
 _RATE = re.compile(
     r"\b(?:(?P<multiple>(?<=in )(?:thousand|million)|(?<=[(\[])(?:thousand|million|[km]))(?:s? of)? )?"
-    r"(?P<thing>[a-z-]+)(?: of data)? ?(?:/ ?|per )(?:s(?:ec(?:ond)?)?|(?P<short>ms|millisecond))\b"
+    r"(?P<thing>[a-z-]+)(?: of data| processed)? ?(?:/ ?|per )(?:s(?:ec(?:ond)?)?|(?P<short>ms|millisecond))\b"
 )
 _TIME_UNIT = re.compile(r"[(\[, ](?:in )?(ms|msec|milliseconds|us|s|secs?|seconds|mins?|minutes|h|hrs?|hours)\b[)\]]?")
 _PERCENTILE = re.compile(r"(?<![\d.])(50|75|9\d(?:\.\d+)?|100) ?(?:%|th\b)|\bp(50|9\d)\b")

@@ -46,6 +46,7 @@ class Column:
     metric: str
     unit: str
     """Empty where the header states none."""
+    per_sample: bool = True
 
     @property
     def is_time(self) -> bool:
@@ -62,12 +63,12 @@ class Column:
         if self.is_time and base_unit(unit)[0] != "s":
             return []
         # A note such as `(4 images)` marks the rare figure that was not divided by the batch size.
-        is_whole = batch or self.kind == "tokens" or self.metric == "load_time"
+        is_whole = batch or not self.per_sample or self.kind == "tokens" or self.metric == "load_time"
         name = self.metric if is_whole else f"{self.metric}[per_sample]"
         found = result(name, value, unit, label=self.label, line=line)
-        return (
-            [found, *rate("throughput", "samples/s", int(batch or 1), found)] if self.kind == "calculate" else [found]
-        )
+        if self.kind == "calculate" and (batch or self.per_sample):
+            return [found, *rate("throughput", "samples/s", int(batch or 1), found)]
+        return [found]
 
 
 def column_of(label: str, cells: Sequence[str]) -> Column | None:

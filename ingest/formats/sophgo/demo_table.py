@@ -17,6 +17,7 @@ _MODEL_FILE = re.compile(r"(?<![\w./+-])[\w./+-]+\.bmodel")
 _BOXES = {"SE5": "BM1684", "SE7": "BM1684X", "SE9-16": "BM1688", "SE9-8": "CV186X", "SE13": "CV84X6"}
 _CARDS = {"SC5": "BM1684", "SC7": "BM1684X", "SRM1": "BM1684X"}
 _STATED_UNITS = {"ms": r"毫秒|millisecond|单位\S{0,3}ms|\(ms\)", "s": r"单位[均为是]{1,2}秒|in seconds|\(s\)"}
+_DIVIDED = re.compile(r"折算|每张|per (?:image|picture|sample)|each (?:image|picture)", re.IGNORECASE)
 _PLATFORM_HEADER = re.compile(r"平台|platform", re.IGNORECASE)
 _PROGRAM_HEADER = re.compile(r"程序|例程|program|demo", re.IGNORECASE)
 _RESULT_HEADER = re.compile(r"测试程序|测试模型|program|model|token|\brtf\b|\(ms\)", re.IGNORECASE)
@@ -61,6 +62,9 @@ def _runs(placed: PlacedTable, document: Document) -> Iterator[Run]:
     rows = list(_filled_rows(placed, set(columns)))
     unit = _unit_in_notes(placed)
     columns = {i: replace(one, unit=one.unit or unit) if one.is_time else one for i, one in columns.items()}
+    # Stages may differ in batch size, which the file's name then leaves out and the authors do not divide by.
+    if "stage" in map(str.lower, header) and not _DIVIDED.search(" ".join(placed.section.prose)):
+        columns = {i: replace(one, per_sample=False) for i, one in columns.items()}
     results = [
         [found for i, column in columns.items() if i < len(cells) for found in column.results(cells[i], line)]
         for line, cells in rows
