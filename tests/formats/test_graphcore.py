@@ -202,3 +202,13 @@ def test_a_variant_with_text_params_keeps_its_whole_name():
 def test_how_a_variant_ended(rest, failure):
     start = entries("Running variant: 'net'", "Start test: 2024-02-06 11:00:00.5")
     assert parse_text(start + rest).run.failure == failure
+
+
+def test_a_tutorial_that_prints_only_its_accuracy_is_a_run_each_time():
+    launches = (f"Graph compilation: 100%|##| 100/100\nAccuracy on test set: {score}%\n" for score in (96.5, 97.25))
+    runs = parse_text("".join(launches)).runs
+    assert [(run.hardware, run.failure, values(run)) for run in runs] == [
+        ("IPU", None, {"test_accuracy": 96.5}),
+        ("IPU", None, {"test_accuracy": 97.25}),
+    ]
+    assert parse_text("Accuracy on test set: 96.5%\n").format is None

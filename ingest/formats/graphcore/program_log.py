@@ -24,6 +24,8 @@ _LAUNCH = re.compile(r"srun: job \d+ (?:queued|has been allocated)|V-IPU server 
 _EXIT = re.compile(r"mpirun \(PID \d+\) terminated with exit code (-?\d{1,9})")
 _DURATION = re.compile(r"(Compiled/Loaded model in|Training time:) (\d+(?:\.\d+)?) secs")
 _DURATIONS = {"Compiled/Loaded model in": "compile_or_load_time", "Training time:": "train_time"}
+# The only figure that the MNIST tutorial prints.
+_TEST_ACCURACY = re.compile(r"(Accuracy on test set): (\d+(?:\.\d+)?) ?%")
 _BAR_BLOCKS = re.compile("[█▏▎▍▌▋▊▉]")
 _MOST_METRICS = 200
 _SETTLED = 3
@@ -57,7 +59,7 @@ class _Execution:
         self.on_ipu = on_ipu
         self.crash = CrashWatch()
         self.readings: dict[tuple[str, str, str], _Readings] = {}
-        self.durations: dict[str, Result] = {}
+        self.outcomes: dict[str, Result] = {}
         self.batch_size: int | None = None
         self.env: dict[str, str] = {}
         self.epoch = 0
@@ -74,6 +76,8 @@ class _Execution:
             return True
         if not self.measured and not self.crash.reason:
             return False
+        if "test_accuracy" in self.outcomes and _TEST_ACCURACY.search(line.text):
+            return True
         if _LAUNCH.search(line.text) or (self.batch_size and _batch_size(line.text) not in (None, self.batch_size)):
             return True
         if not (line.speeds and line.step and len(self.first_positions) == _SETTLED):
@@ -122,7 +126,11 @@ class _Execution:
             self.training = "Training Started" in line
         elif " secs" in line and (found := _DURATION.search(line)):
             metric = _DURATIONS[found[1]]
-            self.durations[metric] = result(metric, found[2], "s", label=found[1].rstrip(":"), line=number)
+            self.outcomes[metric] = result(metric, found[2], "s", label=found[1].rstrip(":"), line=number)
+        elif self.on_ipu and "test set" in line and (found := _TEST_ACCURACY.search(line)):
+            self.outcomes["test_accuracy"] = result("test_accuracy", found[2], "%", label=found[1], line=number)
+            self.measured = True
+            self.crash.clear()
         elif "mpirun" in line and (found := _EXIT.search(line)):
             self.exited = True
             if int(found[1]) and not self.crash.reason:
@@ -147,7 +155,7 @@ class _Execution:
             return
         cut_off = self.torn or (self.training and self.steps_left)
         yield Run(
-            results=[*self._results(), *self.durations.values()],
+            results=[*self._results(), *self.outcomes.values()],
             backend=platform.BACKEND if self.on_ipu else "",
             hardware=platform.HARDWARE if self.on_ipu else None,
             params={"batch_size": self.batch_size} if self.batch_size else {},
@@ -203,6 +211,8 @@ def recognise(document: Document) -> bool:
         return True
     if not platform.shows_ipu(document.sample):
         return False
+    if _TEST_ACCURACY.search(document.sample):
+        return True
     crash = CrashWatch()
     for line in document.sample.split("\n"):
         crash.see(0, line.strip())
