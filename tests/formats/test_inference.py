@@ -361,3 +361,17 @@ def test_openvino_takes_threads_and_a_dynamic_shape_from_its_command_and_knows_a
 def test_an_excerpt_of_openvino_may_start_at_the_average():
     run = parse_text("[ INFO ]    Average:   20.00 ms\n[ INFO ] Throughput:   50.25 FPS\n").run
     assert values(run) == {"latency_mean": 0.02, "throughput": 50.25}
+
+
+def test_a_50th_percentile_in_a_vllm_file_is_its_median_once():
+    fields = {"completed": 2, "request_throughput": 1, "median_ttft_ms": 50, "p50_ttft_ms": 50}
+    metrics = [found.metric for found in parse_text(json.dumps(fields)).run.results]
+    assert metrics == ["throughput[requests]", "ttft_median"]
+
+
+def test_onnxruntime_may_be_called_by_a_quoted_path_and_echoes_its_threads():
+    report = "Session creation time cost: 0.5 s\nAverage inference time cost: 2.5 ms\n"
+    call = '"$TOOLS/onnxruntime_perf_test" "$ZOO/heron.onnx" -x 4\n'
+    called, echoed, bare = parse_text(f"{call}{report}Setting intra_op_num_threads to 2\n{report}{report}").runs
+    assert (called.benchmark, called.params) == ("heron", {"threads": "4", "provider": "cpu"})
+    assert (echoed.params, bare.params) == ({"threads": "2"}, {})

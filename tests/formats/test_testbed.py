@@ -244,3 +244,8 @@ def test_torchvision_scores_detection_by_kind_of_iou_and_segmentation_by_its_mea
     )
     found = values(parse_text(f"{TORCHVISION}{table}mean IoU: 55.5\n").run)
     assert (found["val_map"], found["val_map[segm]"], found["val_miou"]) == (0.375, 0.325, 55.5)
+
+
+def test_the_metric_logger_has_no_peak_memory_without_a_gpu_and_no_top_5_for_few_classes():
+    text = "Test:  [0/1]  eta: 0:00:01  time: 0.5  data: 0.1  max mem: 0\n* Acc@1 61.250 loss 0.800\n"
+    assert values(parse_text(text).run) == {"eval_latency": 0.5, "val_top1": 61.25}

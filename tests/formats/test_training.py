@@ -327,3 +327,8 @@ def test_an_evaluation_at_an_earlier_epoch_is_of_the_next_run():
 def test_a_dict_printed_one_key_a_line_may_start_within_a_line():
     text = "TrainOutput(global_step=9,\n  metrics={'train_runtime': 50.5,\n  'train_samples_per_second': 12.5})\n"
     assert values(parse_text(text).run) == {"time": 50.5, "throughput": 12.5}
+
+
+def test_a_fork_of_megatron_spaces_out_its_count_of_iterations():
+    run = parse_text("iteration 9 / 9 | elapsed time per iteration(ms): 250.5 |\n").run
+    assert (values(run), run.failure) == ({"latency": 0.2505}, None)

@@ -14,7 +14,7 @@ from perfdb.ingest.results import result
 from perfdb.ingest.tables import cells_of
 from perfdb.records import Param, Run
 
-_PROGRAM = re.compile(r"llama-bench(?:\.exe)? ")
+_PROGRAM = re.compile(r"llama-bench(?:\.exe)?\"? ")
 _HEADER = re.compile(r"\| *test *\| *t/s *\|")
 _PAGES = (".md", ".markdown", ".mdx", ".rst", ".ipynb")
 _BUILD = re.compile(r"build: (\w+) \((\d+)\)")

@@ -14,7 +14,7 @@ from perfdb.ingest.results import result
 from perfdb.params import precision_name
 from perfdb.records import Param, Result, Run
 
-_PROGRAM = re.compile(r"benchmark_app(?:\.py|\.exe)? ")
+_PROGRAM = re.compile(r"benchmark_app(?:\.py|\.exe)?\"? ")
 _STEP = re.compile(r"(?<!`)\[Step (\d{1,2})/11\] [A-Z]")
 _LEVEL = re.compile(r"\[ INFO \] *")
 _HEADING = re.compile(r"[#*= ]{0,80}Benchmark(?:ing|(?= \w+ model)) (?!in )([\w .+()-]{1,60}?)[#*=. ]{0,80}")

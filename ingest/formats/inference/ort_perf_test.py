@@ -13,7 +13,7 @@ from perfdb.ingest.numbers import NUMBER
 from perfdb.ingest.quoted_lines import console_lines
 from perfdb.records import Run
 
-_PROGRAM = re.compile(r"onnxruntime_perf_test(?:\.exe)? ")
+_PROGRAM = re.compile(r"onnxruntime_perf_test(?:\.exe)?\"? ")
 _MODEL = re.compile(r"(?<!\S)\S+\.(?:onnx|ort)\b")
 _LATENCY = Figure("latency", "ms")
 _FIGURES = {
@@ -27,6 +27,7 @@ _FIGURES = {
 }
 _LINE = re.compile(rf"({'|'.join(_FIGURES)}|(Min|Max|P\d\d|P999) Latency)(?::| is) ?({NUMBER}) ?([a-z]*)")
 _SIGN = re.compile(r"(?:Average (?:inference )?time cost(?: total)?: ?[\d.e+-]+ ms|Session creation time cost: ?\d)")
+_THREADS = re.compile(r"Setting (intra|inter)_op_num_threads to (\d{1,6})")
 _PRINTED_UNITS = {"s": ("s", "se", "sec"), "ms": ("ms",), "B": ("bytes",), "batches/s": ("",)}
 _PARAMS = {
     "e": "provider",
@@ -41,7 +42,11 @@ _HARDWARE = {"cpu": "CPU", "dnnl": "CPU", "xnnpack": "CPU", "cuda": "GPU", "tens
 
 def _parse(document: Document) -> Iterator[Run]:
     calls, figures, crash, command, start = CommandWatch(_PROGRAM), Figures(), CrashWatch(), "", 0
+    echoed: dict[str, str] = {}
+    threads: dict[str, str] = {}
     for number, line, torn in console_lines(document):
+        if setting := _THREADS.match(line):
+            echoed["threads" if setting[1] == "intra" else "inter_op_threads"] = setting[2]
         if calls.see(line) or not (found := _LINE.search(line)):
             crash.see(number, line)
             continue
@@ -53,19 +58,19 @@ def _parse(document: Document) -> Iterator[Run]:
         if unit not in _PRINTED_UNITS[figure.unit] or (torn and not unit):
             continue
         if figures and (figure in figures or figure.metric == "load_time"):
-            yield _run(figures, command, start, crash)
+            yield _run(figures, command, threads, start, crash)
             figures = Figures()
         if not figures:
-            command, start = calls.take(), number
+            command, start, threads, echoed = calls.take(), number, echoed, {}
         crash.clear()
         figures.headline(figure, label, value, number)
     if figures:
-        yield _run(figures, command, start, crash)
+        yield _run(figures, command, threads, start, crash)
 
 
-def _run(figures: Figures, command: str, line: int, crash: CrashWatch) -> Run:
+def _run(figures: Figures, command: str, threads: dict[str, str], line: int, crash: CrashWatch) -> Run:
     options, model, results = options_of(command), _MODEL.search(command), figures.results()
-    params = {name: options[option] for option, name in _PARAMS.items() if option in options}
+    params = threads | {name: options[option] for option, name in _PARAMS.items() if option in options}
     if command:
         params.setdefault("provider", "cpu")
     if params.get("concurrency") == "1":

@@ -15,7 +15,7 @@ from perfdb.ingest.results import Samples, result
 from perfdb.records import Result, Run
 from perfdb.times import time_or_none
 
-_PROGRAM = re.compile(r"trtexec(?:\.exe)? (?=[-\\ ])")
+_PROGRAM = re.compile(r"trtexec(?:\.exe)?\"? (?=[-\\ ])")
 _BANNER = re.compile(r"&&&& (RUNNING|PASSED|FAILED) TensorRT\.trtexec")
 _STAMP = re.compile(r"\[(\d\d/\d\d/\d{4}-\d\d:\d\d:\d\d)\]")
 _QUALIFIERS = {

@@ -53,12 +53,13 @@ def _line_of(document: Document, label: str, start: int) -> int:
 
 
 def _figures(fields: Mapping[str, Any], line: int) -> list[Result]:
-    results = []
+    results: dict[str, Result] = {}
     for key, printed in fields.items():
         if (figure := figure_of(key)) and (value := number_or_none(printed)) is not None:
             found = result(figure.metric, value, figure.unit, label=key, line=line, better=figure.better)
-            results.append(replace(found, samples=converted(_detail(fields, figure.metric), 1)))
-    return results
+            # A 50th percentile that was asked for repeats the median.
+            results.setdefault(figure.metric, replace(found, samples=converted(_detail(fields, figure.metric), 1)))
+    return list(results.values())
 
 
 def _detail(fields: Mapping[str, Any], metric: str) -> list[float]:

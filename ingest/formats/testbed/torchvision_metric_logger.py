@@ -29,7 +29,7 @@ _DURATION = re.compile(
     r"([Ee]poch: \[\d+\] Total time:|Test: +Total time:|Training time) (?:(\d{1,4}) days?, )?(\d{1,4}):(\d\d):(\d\d)"
     r"(?: \((\d+\.\d+) s / it\))?"
 )
-_ACCURACY = re.compile(r"(?:Test: +(EMA )?|\* )Acc@1 (\d+\.\d{3}) Acc@5 (\d+\.\d{3})")
+_ACCURACY = re.compile(r"(?:Test: +(EMA )?|\* )Acc@1 (\d+\.\d{3}) (?:Acc@5 (\d+\.\d{3})|loss )")
 _SUMMARY = re.compile(r"Test: +(?:EMA )?Acc@1 \d+\.\d{3} Acc@5 \d+\.\d{3}\s+Training time \d")
 # The trainers for detection print COCO's table once for each kind of IoU; the one for segmentation prints a mean.
 _IOU_KIND = re.compile(r"IoU metric: (\w{1,20})$")
@@ -70,7 +70,8 @@ class _Job:
         for field in _FIELD.finditer(line):
             if torn and field.end() == len(line):
                 continue
-            if field[1] == "max mem":
+            # With no GPU the peak is printed as 0.
+            if field[1] == "max mem" and field[2] != "0":
                 self.figures.headline(Figure("memory_peak", "MiB"), field[1], field[2], number)
             elif field[1] in figures:
                 self.figures.reading(figures[field[1]], field[1], field[2], number, step)
@@ -81,8 +82,9 @@ class _Job:
             self._take_duration(number, duration)
         elif accuracy := _ACCURACY.search(line):
             for rank, value in (("1", accuracy[2]), ("5", accuracy[3])):
-                figure = Figure(f"val_top{rank}{'[ema]' if accuracy[1] else ''}", "%")
-                self.figures.reading(figure, f"Acc@{rank}", value, number, self.epoch)
+                if value:
+                    figure = Figure(f"val_top{rank}{'[ema]' if accuracy[1] else ''}", "%")
+                    self.figures.reading(figure, f"Acc@{rank}", value, number, self.epoch)
         elif kind := _IOU_KIND.search(line):
             self.iou_kind = kind[1]
         elif score := _MAP.search(line):

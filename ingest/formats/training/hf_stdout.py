@@ -37,7 +37,6 @@ _SETTING = re.compile(
     r"|\b(?P<precision>[fb][pf]16)=True"
     r"|model_name_or_path[= ]+'?(?P<model>[\w./-]+)"
 )
-_SETTING_HINT = re.compile(r"16=True|atch size|model_name_or_path|global step|Max memory")
 # A resumed run times only its last steps, and older versions divide the samples of all the steps by that time.
 _TRAINING_PARAMS = {key: key for key in ("precision", "batch_size", "global_batch_size", "resumed_at")}
 _SIGN = re.compile(
@@ -78,7 +77,7 @@ class _Console:
                 self._take_entry(number, entry)
         else:
             self.crash.see(number, line)
-            if _SETTING_HINT.search(line):
+            if "16=True" in line or "atch size" in line or "_or_path" in line or "global step" in line or "/|" in line:
                 for setting in _SETTING.finditer(line):
                     self.next_settings |= {key: value for key, value in setting.groupdict().items() if value}
 

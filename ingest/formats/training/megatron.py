@@ -15,7 +15,7 @@ from perfdb.ingest.results import Samples
 from perfdb.records import Param, Result, Run
 from perfdb.times import time_or_none
 
-_ITERATION = re.compile(r"iteration[ =] *(\d{1,12})/ *(\d{1,12}) \|")
+_ITERATION = re.compile(r"iteration[ =] *(\d{1,12}) ?/ *(\d{1,12}) \|")
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
 _MEMORY = re.compile(
     r"(?:\[Rank (\d{1,6})\] \()?after \d+ iterations\)? memory \(MB\) \| allocated: [\d.]+ "
