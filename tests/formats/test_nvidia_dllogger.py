@@ -315,3 +315,10 @@ def test_a_model_is_not_renamed_for_the_package_that_holds_it():
     names = (("PARAMETER", {"model_name": name}) for name in ("WaveGlow", "Tacotron2_PyT"))
     run = parse_text(stream(*names, *TRAINING[1:])).run
     assert (run.benchmark, run.backend) == ("waveglow", "torch")
+
+
+def test_the_dice_score_of_a_class_is_that_of_the_last_epoch():
+    epochs = ((1, 40.5), (2, 55.5), (3, 70.5))
+    text = "".join(f"DLL 2024-02-03 10:00:0{n}.000001 - {n} Dice : 60.0  D1 : {score} \n" for n, score in epochs)
+    found = by_metric(parse_text(text).run)["dice[d1]"]
+    assert (found.value, found.better) == (70.5, "higher")

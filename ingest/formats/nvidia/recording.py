@@ -22,6 +22,8 @@ _STATISTIC_STEP = re.compile(r"avg|mean|median|min|max|\d+(?:\.\d+)?%")
 _TRANSFORMER_XL_LABELS = {"train_time/batch", "train_perplexity", "eval_perplexity", "eval_ppl"}
 # The UNets and the SE(3)-Transformer share this layout of label, and give milliseconds without saying so.
 _MILLISECOND_LABEL = re.compile(r"latency_(?:train|predict|test|inference)[_:](?:mean|\d\d)%?")
+# nnU-Net logs the Dice score of each class as `D1`, `D2` and so on, beside their mean.
+_CLASS_DICE = re.compile(r"D\d{1,2}")
 _RATE_RANKS = {"": 0, "samples/s": 1, "items/s": 2, "frames/s": 3, "tokens/s": 4}
 _DECLARED: dict[str, Better] = {"THROUGHPUT": "higher", "LOSS": "lower"}
 
@@ -109,9 +111,12 @@ class Recording:
                 columns.setdefault((column.label, column.level), []).append(column)
         figures: Figures = {}
         trains = any(meaning.phase == "train" for label, _ in columns if (meaning := meaning_of(label)))
+        has_dice = any(label == "Dice" for label, _ in columns)
         for (label, level), parts in columns.items():
             if meaning := meaning_of(label, per_iteration=level is Level.ITERATION):
                 column = merged(parts)
+                if has_dice and _CLASS_DICE.fullmatch(label):
+                    meaning = Meaning("", "dice", part=label.lower())
                 if trains and not meaning.phase:
                     meaning = replace(meaning, phase="train")
                 # A list of timings in the summary is the run's samples.
