@@ -375,3 +375,8 @@ def test_a_go_benchmark_that_fails_at_one_count_of_threads_keeps_that_count():
 def test_go_results_that_were_pasted_with_a_margin_are_read(margin):
     run = parse_text(f"{margin}cpu: Apple M2\n{margin}BenchmarkSum-8 \t 900\t 12.5 ns/op\n").run
     assert (run.benchmark, run.hardware, values(run)) == ("BenchmarkSum", "Apple M2", {"latency": 1.25e-8})
+
+
+def test_a_gpu_in_google_benchmarks_context_is_the_hardware():
+    text = f"Run on (8 X 3000 MHz CPU s)\ngpu_name: NVIDIA L4\n{HEADER}\nBM_search   5 ms   1 ms   90\n"
+    assert parse_text(text).run.hardware == "NVIDIA L4"

@@ -39,7 +39,7 @@ def test_a_row_that_is_cut_short_gives_no_shortened_number():
 
 
 def test_garbled_signs_and_a_quotation_change_nothing():
-    text = "> Benchmark #1: ls\n>   Time (mean ┬▒ ¤â):  1.5 s ┬▒ 0.1 s\n>   Range (min ÔÇª max):  1.4 s ÔÇª  1.7 s\n"
+    text = "> > Benchmark #1: ls\n>>  Time (mean ┬▒ ¤â):  1.5 s ┬▒ 0.1 s\n>   Range (min ÔÇª max):  1.4 s ÔÇª  1.7 s\n"
     assert values(parse_text(text).run) == {"wall_time": 1.5, "wall_time_min": 1.4, "wall_time_max": 1.7}
 
 
@@ -62,9 +62,16 @@ def test_a_command_that_fails_or_never_ends_is_failed(ending, failure):
     assert [run.failure for run in runs] == [None, failure]
 
 
-def test_times_without_a_heading_do_not_go_to_the_command_before():
-    parsed = parse_text(f"Benchmark 1: ls\n{TIMES}{TIMES}  Range (min … max):  1.0 ms …  9.0 ms\n")
-    assert ("wall_time_max" in values(parsed.run), len(parsed.warnings)) == (False, 1)
+def test_times_without_a_heading_are_a_run_with_no_name():
+    runs = parse_text(f"Benchmark 1: ls\n{TIMES}{TIMES}  Range (min … max):  1.0 ms …  9.0 ms\n").runs
+    assert [(run.benchmark, values(run).get("wall_time_max")) for run in runs] == [("ls", None), ("", 0.009)]
+    assert values(parse_text(TIMES).run)["wall_time"] == 0.002
+
+
+def test_columns_that_replace_the_command_are_its_name_and_params():
+    header = "| Tool | Input | Mean [s] | Min [s] | Max [s] | Relative |\n|---|---|\n"
+    run = parse_text(f"{header}| pack | big | 2.0 | 1.9 | 2.2 | 1.00 |\n").run
+    assert (run.benchmark, run.params, values(run)["wall_time"]) == ("pack", {"input": "big"}, 2)
 
 
 @pytest.mark.parametrize(

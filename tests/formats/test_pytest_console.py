@@ -51,3 +51,8 @@ def test_saved_runs_and_tests_of_one_name_are_no_repeats():
     saved = parse_text(table("test_a (0007_main)   2.0000   9", "test_a (0008_next)   3.0000   9")).runs
     assert [run.params for run in saved] == [{"saved": "0007_main"}, {"saved": "0008_next"}]
     assert parse_text(table("test_a   2.0000   9", "test_a   3.0000   9")).runs[1].params == {"occurrence": 2}
+
+
+def test_a_table_that_was_turned_into_markdown_is_read():
+    text = "| Name (time in s) | Mean | Rounds |\n| --- | ---: | ---: |\n| test_a | 2.5000 | 9 |\n"
+    assert values(parse_text(text).run) == {"latency_mean": 2.5}

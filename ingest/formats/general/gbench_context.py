@@ -18,7 +18,12 @@ class Context:
 
     @property
     def hardware(self) -> str | None:
-        """No model is stated, and the clock rate drifts. These two hold still, and tell most machines apart."""
+        """A GPU that the program adds to the context, as cuVS does.
+
+        No CPU's model is stated, and its clock rate drifts. Threads and cache hold still, and tell most machines apart.
+        """
+        if gpu := self.env.get("gpu_name"):
+            return gpu
         cache = f" {self.last_cache_bytes / 2**20:.0f}MiB cache" if self.last_cache_bytes >= 2**20 else ""
         return f"{self.threads}-thread CPU{cache}" if self.threads else None
 
@@ -30,6 +35,8 @@ class Context:
         elif cache := _CACHE.match(line):
             size = float(cache[1]) * (1024 if cache[2] == "KiB" else 1000)
             self.last_cache_bytes = max(size, self.last_cache_bytes)
+        elif line.startswith("gpu_name: "):
+            self.env["gpu_name"] = line.removeprefix("gpu_name: ")
         elif line.startswith("Running "):
             self.env["executable"] = line.removeprefix("Running ")
         elif line.startswith("***WARNING***") and "DEBUG" in line:

@@ -93,10 +93,11 @@ def _commands(document: Document) -> Iterator[tuple[int, _Command]]:
             call = call if call and int(heading[1]) > count else number
             command, count = _Command(heading[2], number, bool(heading[3])), int(heading[1])
             yield call, command
-        elif _FIRST_LINES[0][0].match(line) and (not command or "wall_time" in command.results):
-            document.warn("these times have no `Benchmark N:` line to name their command. Kept the others.", number)
-            command = None
-        elif command:
+            continue
+        # A filter such as `grep` may have dropped the heading, and then the file names the work.
+        if _FIRST_LINES[0][0].match(line) and (not command or "wall_time" in command.results):
+            yield number, (command := _Command("", number, has_table=False))
+        if command:
             command.read(number, line, torn)
 
 
@@ -116,6 +117,8 @@ def _parse(document: Document) -> Iterator[Run]:
 FORMAT = Format(
     name="hyperfine-console",
     summary="hyperfine's console output: the mean, least and greatest time of each command",
-    recognise=lambda document: document.mentions("Benchmark ") and bool(_SIGNATURE.search(document.sample)),
+    recognise=lambda document: (
+        any(map(document.mentions, ("Benchmark ", "Time ("))) and bool(_SIGNATURE.search(document.sample))
+    ),
     parse=_parse,
 )

@@ -3,7 +3,7 @@
 import re
 
 # `DEBUG:` is what a debug build of Google Benchmark once put before its rows.
-_MARGIN = re.compile(r"^(?:DEBUG:|//+|[#>*])\s+")
+_MARGIN = re.compile(r"^(?:DEBUG:|//+|[#*]|>(?: ?>)*)\s+")
 
 
 def without_margin(line: str) -> str:

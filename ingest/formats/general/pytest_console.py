@@ -21,7 +21,7 @@ _CELL = re.compile(r"\d[\d,]*(?:\.\d+)?|\d+;\d+")
 _RATIO = re.compile(r"\((?:>?\d+\.\d+|inf)\)")
 _SOURCE = re.compile(r"(.+) \((NOW|(?:\S+/)?\d{4}(?:_\S*)?)\)")
 _FAILED = re.compile(
-    r"(?:\[gw\d+\] \[ *\d+%\] )?FAILED (\S+::.+?)(?: - .*)?|(\S+::.+) FAILED(?: .*)?|_{3,} (\S.*) _{3,}"
+    r"(?:\[gw\d+\] \[ *\d+%\] )?FAILED ([^\s:]+::.+?)(?: - .*)?|([^\s:]+::.+) FAILED(?: .*)?|_{3,} (\S.*) _{3,}"
 )
 _FINISHED = re.compile(r"[= ]*\d+ (?:passed|failed).* in [\d.]+ ?s")
 
@@ -102,6 +102,8 @@ def _parse(document: Document) -> Iterator[Run]:
     session = _Session()
     for number, padded, torn in lines_and_whether_torn(document):
         line = without_margin(padded)
+        if line.startswith("|"):
+            line = line.replace("|", "  ").strip()
         if platform := _PLATFORM.match(line):
             yield from session.runs()
             params = python_param(platform[1], "PyPy" if platform[2] else "")
