@@ -33,3 +33,13 @@ def test_a_performance_test_needs_its_median_and_long_enough_windows(text, failu
 def test_accuracy_is_read_in_the_words_of_either_runner(lines):
     run = parse_text("".join(f"00100.500 ulp-mlperf: {line}\n" for line in lines)).run
     assert [(one.metric, one.value, one.unit) for one in run.results] == [("top1", 86.5, "%"), ("auc", 0.97, "")]
+
+
+def test_a_streaming_test_gives_its_misses_and_its_duty_cycle():
+    text = "Accuracy: 45 True positives, 5 False negatives, 2 False positives\nAverage duty cycle: 0.25\n"
+    assert values(parse_text(f"{text}Estimated throughput: 120.5 inf./sec.\n").run) == {
+        "false_negatives": 5,
+        "false_positives": 2,
+        "duty_cycle": 0.25,
+        "throughput[estimated]": 120.5,
+    }

@@ -23,11 +23,14 @@ _HEADLINES = {
     _RATE: re.compile(rf"(?P<label>Median throughput) is +{_VALUE} inf\./sec"),
     _ENERGY: re.compile(rf"(?P<label>Median energy cost) is +{_VALUE} uJ/inf"),
     Figure("throughput[estimated]", "samples/s"): re.compile(rf"(?P<label>Estimated throughput): {_VALUE} inf\./sec"),
+    Figure("duty_cycle", better="lower"): re.compile(rf"(?P<label>Average duty cycle): {_VALUE}"),
+    Figure("false_negatives", better="lower"): re.compile(rf"positives, {_VALUE} (?P<label>False negatives)"),
+    Figure("false_positives", better="lower"): re.compile(rf"negatives, {_VALUE} (?P<label>False positives)"),
     Figure("top1", "%"): re.compile(rf"ulp-mlperf: (?P<label>Top[- ]1)(?::|% =) {_VALUE}"),
     Figure("auc"): re.compile(rf"ulp-mlperf: (?P<label>AUC)(?::| =) {_VALUE}"),
 }
 _SIGNATURE = re.compile(
-    r"ulp-mlperf: (?:Top|AUC|Median|Performance)|Median energy cost is "
+    r"ulp-mlperf: (?:Top|AUC|Median|Performance)|Median energy cost is |Estimated throughput: \S+ inf\./"
     r"|(?:window|trial) \d+\n +(?:# Inferences|Elapsed time) +:"
 )
 
