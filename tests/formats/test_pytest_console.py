@@ -54,5 +54,10 @@ def test_saved_runs_and_tests_of_one_name_are_no_repeats():
 
 
 def test_a_table_that_was_turned_into_markdown_is_read():
-    text = "| Name (time in s) | Mean | Rounds |\n| --- | ---: | ---: |\n| test_a | 2.5000 | 9 |\n"
-    assert values(parse_text(text).run) == {"latency_mean": 2.5}
+    text = "| Name (time in s) | Mean | Rounds |\n| --- | ---: | ---: |\n| **test_a** | 2.5000 | 9 |\n"
+    run = parse_text(f"{text}\n| Size | Rate | Count |\n| --- | --- | --- |\n| big | 4.0 | 7 |\n").run
+    assert (run.benchmark, values(run)) == ("test_a", {"latency_mean": 2.5})
+
+
+def test_a_stray_line_does_not_end_a_table():
+    assert len(parse_text(table("test_a   2.0000   9", "a warning", "test_b   3.0000   9")).runs) == 2

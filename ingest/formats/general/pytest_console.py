@@ -10,6 +10,7 @@ from perfdb.ingest.format import Format
 from perfdb.ingest.formats.general.margins import without_margin
 from perfdb.ingest.formats.general.pytest_benchmark import STATISTICS, python_param
 from perfdb.ingest.results import result
+from perfdb.ingest.tables import cells_of
 from perfdb.ingest.torn_lines import lines_and_whether_torn
 from perfdb.records import Run
 
@@ -35,19 +36,21 @@ class _Session:
     group: str = ""
     unit: str = ""
     columns: list[str] = field(default_factory=list)
+    has_rows: bool = False
+    """Whether the table is past the rule under its header, so that another rule ends it."""
 
     def read(self, number: int, line: str, torn: bool) -> None:
         if title := _TITLE.match(line):
             self.group = (title[1] or "").strip("'\"")
         elif header := _HEADER.fullmatch(line):
-            self.unit, self.columns = header[1], _COLUMN.findall(header[2])
+            self.unit, self.columns, self.has_rows = header[1], _COLUMN.findall(header[2]), False
         elif self.columns and (row := _name_and_cells(line, len(self.columns))):
             self._add_row(row[0], dict(zip(self.columns, row[1][: -1 if torn else None], strict=False)), number)
         elif failed := _FAILED.fullmatch(line):
             test = failed[1] or failed[2] or failed[3]
             name = re.sub(r"^[^\[]*(?:::|\.)", "", test)
             self.failures |= dict.fromkeys((test, name, name.removeprefix("test_")), number)
-        elif line.startswith(("Legend:", "==", "```")) or (line.startswith("--") and self._has_row_at(number - 1)):
+        elif line.startswith(("Legend:", "==", "```")) or (self.has_rows and line.startswith(("--", ":--"))):
             self.group, self.columns = "", []
 
     def runs(self) -> Iterator[Run]:
@@ -77,11 +80,9 @@ class _Session:
         ]
         # Tests in two files may share a name. Rows are sorted by time, so only a group tells them apart for sure.
         params = {"group": self.group} if self.group else {}
+        self.has_rows = True
         if results:
             self.rows.append(replace(self.context, results=results, benchmark=name, params=params, line=line))
-
-    def _has_row_at(self, line: int) -> bool:
-        return bool(self.rows) and self.rows[-1].line == line
 
 
 def _name_and_cells(line: str, count: int) -> tuple[str, list[str]] | None:
@@ -103,7 +104,7 @@ def _parse(document: Document) -> Iterator[Run]:
     for number, padded, torn in lines_and_whether_torn(document):
         line = without_margin(padded)
         if line.startswith("|"):
-            line = line.replace("|", "  ").strip()
+            line = "  ".join(cells_of(line) or ())
         if platform := _PLATFORM.match(line):
             yield from session.runs()
             params = python_param(platform[1], "PyPy" if platform[2] else "")
