@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
+from perfdb.errors import ReadError
 from perfdb.ingest.arguments import CommandWatch, model_name, options_of
 from perfdb.ingest.document import Document
 from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.format import Format
+from perfdb.ingest.formats.inference.openvino_sections import key_of, report_in
 from perfdb.ingest.formats.inference.statistics import statistic_name
 from perfdb.ingest.numbers import NUMBER
 from perfdb.ingest.quoted_lines import console_lines
@@ -33,6 +36,9 @@ _FACTS = {
     "network": re.compile(r"NETWORK_NAME: (.+)"),
     "version": re.compile(r"(?:Build|API version) ?\.{3,} (\S+)"),
     "requests": re.compile(r"\[Step 10/11\] [^,]*, (\d+) inference requests"),
+    "report": re.compile(r"Statistics report is stored to .*(benchmark_report\.(?:csv|json))"),
+    "count": re.compile(r"Count: +(\d+) iterations"),
+    "duration": re.compile(rf"Duration: +({NUMBER}) ms"),
     "shape": re.compile(r".{1,300} / \[[^\]]*\] / \[([\d,]+)\]$|Network input .{1,200}dimensions \(\w+\): ([\d ]+)$"),
 }
 _REPORT = re.compile(
@@ -42,7 +48,7 @@ _DEVICE = re.compile(r"\b(?:OCL_)?(CPU|GPU|NPU|GNA|MYRIAD|HDDL|FPGA|VPUX?)(?:\.(
 _WEIGHTS = re.compile(r"(?<![^/\\])(?:FP|INT)\d+(?:-INT\d+)?(?=[/\\])")
 
 
-class _Execution:
+class Execution:
     def __init__(self, line: int, command: str, heading: str, processor: str) -> None:
         self.line, self.command, self.heading, self.processor = line, command, heading, processor
         self.step = 0
@@ -105,7 +111,7 @@ class _Execution:
             return f"crashed: {self.error[0][:200]}", self.error[1]
         return self.crash.failure(finished=False), self.crash.line
 
-    def run(self) -> Run:
+    def run(self, key: str | None) -> Run:
         options, (failure, failure_line) = options_of(self.command), self._failure()
         devices, params = self._devices(options.get("d", "")), self._params(options)
         hardware = "+".join(kind for kind, _ in devices)
@@ -122,7 +128,20 @@ class _Execution:
             failure=failure,
             line=self.line,
             failure_line=failure_line,
+            key=key,
         )
+
+
+def _finished(test: Execution, document: Document) -> Run:
+    """A test that wrote a report is one run with it, and the report knows the command that the console may lack."""
+    facts, rate = test.facts, test.results.get("throughput")
+    if "report" not in facts or not rate:
+        return test.run(None)
+    key = key_of(facts.get("count", ""), facts.get("duration", ""), str(rate.value))
+    with suppress(ReadError):
+        if not test.command and (report := report_in(document.side_files.read(facts["report"]) or "")).key == key:
+            test.command = report.command
+    return test.run(key)
 
 
 def _parse(document: Document) -> Iterator[Run]:
@@ -132,14 +151,14 @@ def _parse(document: Document) -> Iterator[Run]:
         if is_between_runs and _REPORT.search(line):
             # An excerpt that lacks the steps.
             if current:
-                yield current.run()
-            current, heading = _Execution(number, calls.take(), heading, processor), ""
+                yield _finished(current, document)
+            current, heading = Execution(number, calls.take(), heading, processor), ""
         if step := _STEP.search(line):
             if current and (int(step[1]) < current.step or "throughput" in current.results):
-                yield current.run()
+                yield _finished(current, document)
                 current = None
             if current is None:
-                current, heading = _Execution(number, calls.take(), heading, processor), ""
+                current, heading = Execution(number, calls.take(), heading, processor), ""
             current.step = int(step[1])
             current.take(number, line[step.start() :])
         elif named := _HEADING.fullmatch(line):
@@ -149,7 +168,7 @@ def _parse(document: Document) -> Iterator[Run]:
         elif not calls.see(line) and current and "throughput" not in current.results:
             current.take(number, _LEVEL.split(line)[-1])
     if current:
-        yield current.run()
+        yield _finished(current, document)
 
 
 def _recognise(document: Document) -> bool:
