@@ -375,3 +375,11 @@ def test_onnxruntime_may_be_called_by_a_quoted_path_and_echoes_its_threads():
     called, echoed, bare = parse_text(f"{call}{report}Setting intra_op_num_threads to 2\n{report}{report}").runs
     assert (called.benchmark, called.params) == ("heron", {"threads": "4", "provider": "cpu"})
     assert (echoed.params, bare.params) == ({"threads": "2"}, {})
+
+
+@pytest.mark.parametrize("counts", [{"failed": 3}, {"num_prompts": 20}])
+def test_a_vllm_run_that_lost_some_requests_is_ok_with_a_warning(counts):
+    parsed = parse_text(json.dumps({"completed": 17, "request_throughput": 2.5} | counts))
+    assert (parsed.run.failure, parsed.run.env["failed_requests"]) == (None, "3")
+    assert "3 of this run's requests failed" in parsed.warnings[0]
+    assert not parse_text(SERVE).warnings

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from perfdb.ingest.arguments import model_name
+from perfdb.ingest.document import Document
 from perfdb.ingest.figures import Figure
 from perfdb.ingest.formats.inference.statistics import statistic_name
 from perfdb.ingest.numbers import number_or_none
@@ -46,7 +47,6 @@ def run_of(scenario: str, facts: Mapping[str, str], results: list[Result], line:
     stated = _stated_work(scenario, facts)
     measured = {key: value for key, value in _measured_lengths(facts, completed).items() if key not in stated}
     model = facts.get("model_id") or facts.get("model") or facts.get("model_path", "")
-    failed = facts.get("failed", "0")
     return Run(
         results=[] if all_failed else _without_untimed(results),
         benchmark=model_name(model),
@@ -55,12 +55,30 @@ def run_of(scenario: str, facts: Mapping[str, str], results: list[Result], line:
         env={
             "model": model,
             "dataset": facts.get("dataset_name", ""),
-            "failed_requests": "" if failed == "0" else failed,
+            "failed_requests": _failed_requests(facts, completed),
         },
         failure="no request succeeded" if all_failed else None,
         line=line,
         origins=dict.fromkeys(measured, Origin.INFERRED),
     )
+
+
+def with_warning(run: Run, document: Document) -> Run:
+    """A run that lost some requests stays ok, since load tests often do; but its figures leave those out."""
+    if not run.failure and (failed := run.env["failed_requests"]):
+        advice = "If that makes it unfit to compare, use `perfdb exclude`."
+        document.warn(
+            f"{failed} of this run's requests failed, and its figures count only the rest. {advice}", run.line
+        )
+    return run
+
+
+def _failed_requests(facts: Mapping[str, str], completed: float | None) -> str:
+    """Until late 2025 failures were not counted. SGLang's generated prompts take their number from other arguments."""
+    failed, asked = number_or_none(facts.get("failed")), number_or_none(facts.get("num_prompts"))
+    if failed is None and asked and completed and not facts.get("dataset_name", "").startswith("generated"):
+        failed = asked - completed
+    return f"{failed:.0f}" if failed and failed > 0 else ""
 
 
 def _without_untimed(results: list[Result]) -> list[Result]:

@@ -10,7 +10,7 @@ from typing import Any
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.statistics import statistic_name
-from perfdb.ingest.formats.inference.vllm_fields import figure_of, run_of
+from perfdb.ingest.formats.inference.vllm_fields import figure_of, run_of, with_warning
 from perfdb.ingest.json_fields import numbers_in, object_in, text_in
 from perfdb.ingest.json_objects import has_keys, objects_by_line
 from perfdb.ingest.numbers import number_or_none
@@ -45,7 +45,7 @@ def _parse(document: Document) -> Iterator[Run]:
             run = replace(
                 run_of(scenario, facts, results, line), time=time_or_none(facts.get("date", "").replace("-", ""))
             )
-            yield _in_sweep(_with_metadata(run, facts), fields)
+            yield with_warning(_in_sweep(_with_metadata(run, facts), fields), document)
 
 
 def _line_of(document: Document, label: str, start: int) -> int:

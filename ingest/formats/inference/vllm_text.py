@@ -10,7 +10,7 @@ from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.figures import Figure, Figures
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.statistics import statistic_name
-from perfdb.ingest.formats.inference.vllm_fields import figure_of, run_of
+from perfdb.ingest.formats.inference.vllm_fields import figure_of, run_of, with_warning
 from perfdb.ingest.numbers import NUMBER, number_or_none
 from perfdb.ingest.quoted_lines import console_lines
 from perfdb.records import Run
@@ -204,7 +204,7 @@ def _parse(document: Document) -> Iterator[Run]:
     for number, line, torn in console_lines(document):
         log.take(number, line.removeprefix("> ").removeprefix("# "), torn)
     log.close()
-    yield from log.runs
+    yield from (with_warning(run, document) for run in log.runs)
 
 
 def _recognise(document: Document) -> bool:
