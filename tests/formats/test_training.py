@@ -332,3 +332,29 @@ def test_a_dict_printed_one_key_a_line_may_start_within_a_line():
 def test_a_fork_of_megatron_spaces_out_its_count_of_iterations():
     run = parse_text("iteration 9 / 9 | elapsed time per iteration(ms): 250.5 |\n").run
     assert (values(run), run.failure) == ({"latency": 0.2505}, None)
+
+
+def memory(mebibytes, after=1):
+    return f"[Rank 1] (after {after} iterations) memory (MB) | allocated: 1.0 | max allocated: {mebibytes}.0 |\n"
+
+
+def test_memory_reported_before_a_runs_first_iteration_is_its_own_and_a_slow_ranks_stays_behind():
+    whole = iterations("1/ 2", "2/ 2")
+    runs = parse_text(memory(100) + whole + memory(300) + whole + whole + memory(200)).runs
+    assert [values(run)["memory_peak"] / 2**20 for run in runs] == [100, 300, 200]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_evaluation_keeps_the_batch_size_of_its_console_whichever_file_comes_first(db, write, order):
+    entry = {"eval_loss": 0.7512345678, "eval_runtime": 2.5, "eval_samples_per_second": 16.0}
+    console = f"***** Running Evaluation *****\n  Num examples = 40\n  Batch size = 8\n{entry}\n"
+    for file in [write("heron/all_results.json", json.dumps(entry)), write("heron/eval.log", console)][::order]:
+        db.ingest(file)
+    assert [row["params"].get("batch_size") for row in db.export()] == [8, 8, 8]
+
+
+def test_a_block_with_no_loss_is_one_run_with_the_file_beside_it_and_takes_its_digits(db, write):
+    write("heron/all_results.json", json.dumps({"eval_runtime": 0.0063, "eval_samples_per_second": 5079.365}))
+    block = "***** eval metrics *****\n  eval_runtime = 0:00:00.00\n  eval_samples_per_second = 5079.365\n"
+    db.ingest(write("heron/eval.log", f"  Num examples = 32\n  Batch size = 8\n{block}").parent)
+    assert sorted((row["value"], row["params"]["batch_size"]) for row in db.export()) == [(0.0063, 8), (5079.365, 8)]

@@ -31,12 +31,16 @@ _SETTING = re.compile(
     r"(?:Instantaneous b|B)atch size per device = (?P<batch_size>[\d,]+)"
     r"|Total (?:train )?batch size (?:\([^)]*\) )?= (?P<global_batch_size>[\d,]+)"
     r"|\bBatch size = (?P<eval_batch_size>\d+)$"
+    r"|Num examples = (?P<examples>\d[\d,]*)|Total (?:optimization )?steps = (?P<steps>\d[\d,]*)"
     r"|training from (?:checkpoint with epoch \d+ and )?global step (?P<resumed_at>[1-9]\d*)"
     # Unsloth's banner.
     r"|/\| {4}(?:GPU: )?(?P<hardware>[^.=]{1,80})\. (?:Num GPUs = \d+\. )?Max memory"
     r"|\b(?P<precision>[fb][pf]16)=True"
     r"|model_name_or_path[= ]+'?(?P<model>[\w./-]+)"
 )
+_SETTING_HINT = re.compile(r"16=True|atch size|_or_path|global step|/\||examples = |steps = ")
+# Among equally full copies of a run, that with the most env is kept. This makes it the console, which has the params.
+_ENV = ("model", "examples", "steps")
 # A resumed run times only its last steps, and older versions divide the samples of all the steps by that time.
 _TRAINING_PARAMS = {key: key for key in ("precision", "batch_size", "global_batch_size", "resumed_at")}
 _SIGN = re.compile(
@@ -77,7 +81,7 @@ class _Console:
                 self._take_entry(number, entry)
         else:
             self.crash.see(number, line)
-            if "16=True" in line or "atch size" in line or "_or_path" in line or "global step" in line or "/|" in line:
+            if _SETTING_HINT.search(line):
                 for setting in _SETTING.finditer(line):
                     self.next_settings |= {key: value for key, value in setting.groupdict().items() if value}
 
@@ -101,6 +105,9 @@ class _Console:
         entry = {key: value for key, (value, _) in block.items()}
         if not (split := split_of(entry)) or split == "step":
             return
+        # A block cuts a short runtime down to 0.
+        saved = _saved_beside(entry, self.side_files)
+        entry |= {key: value for key in entry if (value := number_or_none(saved.get(key))) is not None}
         lines = {key: line for key, (_, line) in block.items()}
         history = self.history
         awaits_end = history and split == "train" and not history.closing
@@ -148,9 +155,10 @@ class _Console:
                 params={**run.params, **params},
                 hardware=settings.get("hardware"),
                 time=self.time,
+                env={key: settings[key].replace(",", "") for key in _ENV if key in settings},
                 failure=failure,
                 failure_line=self.crash.line if failure else None,
-                key=run.key or _key_beside(history.closing, self.side_files),
+                key=run.key or key_of(_saved_beside(history.closing, self.side_files), split_of(history.closing)),
             )
         )
         self.history, self.time, self.epochs = None, None, {}
@@ -175,20 +183,22 @@ def _is_same_pass(first: Entry, second: Entry) -> bool:
     return math.isclose(*runtimes, rel_tol=0.002, abs_tol=0.011)
 
 
-def _key_beside(entry: Entry, side_files: SideFiles) -> str | None:
+def _saved_beside(entry: Entry, side_files: SideFiles) -> Entry:
     """Blocks, and the dicts of version 5, are too rounded to name a run. A result file that they agree with does."""
     split = split_of(entry)
     printed = pass_of(entry, split)
-    if not all(isinstance(value, str) for value in printed):
-        return None
+    if not isinstance(printed[0], str) or not isinstance(printed[2], str):
+        return {}
     try:
         saved = object_in(load_json(side_files.read("all_results.json") or "{}"))
     except ReadError:
-        return None
-    for rounded, whole in zip(map(str, printed), map(number_or_none, pass_of(saved, split)), strict=True):
+        return {}
+    pairs = zip(printed, map(number_or_none, pass_of(saved, split)), strict=True)
+    # An evaluation without labels prints no loss.
+    for rounded, whole in ((str(rounded), whole) for rounded, whole in pairs if rounded is not None):
         if whole is None or not abs(to_number(rounded) - whole) <= resolution_of(rounded):
-            return None
-    return key_of(saved, split)
+            return {}
+    return saved
 
 
 def _with_dicts_joined(lines: Iterator[tuple[int, str, bool]]) -> Iterator[tuple[int, str, bool]]:

@@ -29,7 +29,8 @@ def _parse(document: Document) -> Iterator[Run]:
         if split_of(entry):
             history.add(entry, line)
     run = history.run()
-    run = replace(run, params={**run.params, "batch_size": text_in(state.get("train_batch_size"))})
+    params = {**run.params, "batch_size": text_in(state.get("train_batch_size"))}
+    run = replace(run, params=params, env={"steps": text_in(state.get("max_steps") or "")})
     is_complete = bool(history.closing) if history.is_training else state.get("global_step") == 0
     if is_complete:
         yield run

@@ -21,6 +21,7 @@ _MEMORY = re.compile(
     r"(?:\[Rank (\d{1,6})\] \()?after \d+ iterations\)? memory \(MB\) \| allocated: [\d.]+ "
     r"\| max allocated: (\d+\.\d+) \|(?: (?:reserved|cached): [\d.]+ \| max (?:reserved|cached): (\d+\.\d))?"
 )
+_AFTER = re.compile(r"after (\d{1,12}) iterations")
 _VALIDATION = re.compile(r"(?:validation|valid|test) (?:loss|results) at [^|]{1,80}\|")
 _SCORE = re.compile(rf"(lm[ _-]loss[ _](?:value|PPL|ppl value)|LM (?:loss|PPL)): ({NUMBER}) *\|")
 _PARTS = "forward-backward|forward-compute|backward-compute|forward|backward|optimizer|batch-generator|all-grads-sync"
@@ -55,6 +56,8 @@ class _Job:
         self.settings: dict[str, str] = {}
         self.rates = Samples()
         self.memory: dict[Figure, float] = {}
+        self.early_reports: list[tuple[int, int, str]] = []
+        """(iteration, number, line) of memory at an earlier iteration: a slow rank's, or the next run's first."""
         self.crash = CrashWatch()
         self.iteration = -1
         self.total = ""
@@ -63,6 +66,7 @@ class _Job:
         self.line: int | None = None
 
     def take_iteration(self, number: int, line: str, torn: bool, iteration: re.Match[str]) -> None:
+        self._keep_early_reports()
         self.iteration, self.line = int(iteration[1]), self.line or number
         self.total = iteration[2]
         fields = fields_of(line, torn=torn)
@@ -79,11 +83,10 @@ class _Job:
 
     def take(self, number: int, line: str, torn: bool) -> None:
         if "memory (MB)" in line:
-            for rank, allocated, reserved in _MEMORY.findall(line):
-                self._note_memory(Figure("memory_peak", "MiB"), "max allocated", allocated, number)
-                self._note_memory(Figure("memory_reserved", "MiB", better="lower"), "max reserved", reserved, number)
-                if rank == "0":
-                    self._note_memory(Figure("memory_peak[rank:0]", "MiB"), "max allocated", allocated, number)
+            if (after := _AFTER.search(line)) and int(after[1]) < self.iteration:
+                self.early_reports.append((int(after[1]), number, line))
+            else:
+                self._take_memory(number, line)
         elif "loss" in line and " at " in line and (validation := _VALIDATION.search(line)):
             self._take_validation(number, line if torn else f"{line} |", validation[0])
         elif "time (ms) |" in line or "...: (" in line:
@@ -102,6 +105,25 @@ class _Job:
                 self._note_time(line)
         else:
             self.crash.see(number, line)
+
+    def successor(self, first: int) -> "_Job":
+        """The job that starts unannounced at this iteration. Other ranks may have reported its memory already."""
+        job = _Job()
+        job.early_reports = [report for report in self.early_reports if report[0] == first]
+        self.early_reports = [report for report in self.early_reports if report[0] != first]
+        return job
+
+    def _keep_early_reports(self) -> None:
+        for _, number, line in self.early_reports:
+            self._take_memory(number, line)
+        self.early_reports.clear()
+
+    def _take_memory(self, number: int, line: str) -> None:
+        for rank, allocated, reserved in _MEMORY.findall(line):
+            self._note_memory(Figure("memory_peak", "MiB"), "max allocated", allocated, number)
+            self._note_memory(Figure("memory_reserved", "MiB", better="lower"), "max reserved", reserved, number)
+            if rank == "0":
+                self._note_memory(Figure("memory_peak[rank:0]", "MiB"), "max allocated", allocated, number)
 
     def _note_time(self, text: str) -> None:
         if self.time is None and (stamp := _STAMP.search(text)):
@@ -125,6 +147,7 @@ class _Job:
                 self.figures.reading(Figure(f"val_{measure}"), label, value, number, int(step[0]) if step else None)
 
     def _results(self) -> list[Result]:
+        self._keep_early_reports()
         results = self.figures.results()
         if self.rates and RATE not in self.figures:
             rate = self.rates.result("throughput", "samples/s", label="global batch size / elapsed time", warmup=1)
@@ -166,8 +189,8 @@ def _parse(document: Document) -> Iterator[Run]:
             if (text := line[iteration.start() :]) == last:
                 continue
             if int(iteration[1]) <= job.iteration or job.total not in ("", iteration[2]):
-                yield job.run()
-                job = _Job()
+                ended, job = job, job.successor(int(iteration[1]))
+                yield ended.run()
             job.take_iteration(number, line, torn, iteration)
             last = text
         elif "using world size" in line and (world := _WORLD.search(line)):
