@@ -166,4 +166,9 @@ def _recognise(document: Document) -> bool:
     return document.mentions("Acc@1 ", "Training time ") and bool(_SUMMARY.search(document.sample))
 
 
-FORMAT = Format("torchvision-metric-logger", "torchvision's reference trainers, on Gaudi too", _recognise, _parse)
+FORMAT = Format(
+    "torchvision-metric-logger",
+    "torchvision's reference trainers and their copies, on Gaudi too: training or evaluation",
+    _recognise,
+    _parse,
+)
