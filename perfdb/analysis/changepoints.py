@@ -11,23 +11,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from perfdb.analysis.distributions import Floats
+from perfdb.analysis.spikes import LEAST_NOISE, SHORTEST, without_spikes
 
 WINDOW = 512
-SHORTEST = 4
-"""Fewer points than this are a spike. Only the first and the last piece may be one shorter."""
 _OVERLAP = 128
 _SHORTEST_SLOPE = 10
 _PENALTY = 3.0
 """A piece costs this many times ln(n) variances, and a slope twice that."""
-_CLIP = 2.5
-_FAR = 10
-_QUARTILE_OF_STEPS = 1.627
-"""The upper quartile of |x[i] - x[i-1]| for normal noise of deviation 1."""
-_LEAST_NOISE = 1e-6
 _SCREEN = 0.8
 """The share of a piece's cost that some local contrast must reach before the search is worth running."""
 _MOST_FITS = 4
@@ -63,6 +56,8 @@ class Window(NamedTuple):
     variance: float
     """What one point adds to the variance of a mean: more than noise² where neighbours are alike."""
     freedom: int
+    cliff: float
+    """The least jump that noise cannot explain, wherever it lies."""
     resume: int | None = None
     """Where the next window starts, counted from this one's start. Cuts beyond it are that window's to find."""
 
@@ -70,6 +65,9 @@ class Window(NamedTuple):
         if self.size is None:
             return math.exp(min(level, _LARGEST_LOG))
         return min(max(level * self.size, -sys.float_info.max), sys.float_info.max)
+
+    def level(self, value: float) -> float:
+        return math.log(value) if self.size is None else value / self.size
 
 
 def fit(histories: Sequence[Floats]) -> list[list[Window]]:
@@ -98,14 +96,14 @@ def _fit_windows(stretches: Sequence[Floats]) -> list[Window]:
     restless: dict[int, tuple[Floats, float]] = {}
     for length, indexes in by_length.items():
         points, sizes = _on_scale(np.array([stretches[index] for index in indexes]))
-        clipped, spread = _without_spikes(points)
+        clipped, spread, cliffs = without_spikes(points)
         means = clipped.mean(1)
         centred = clipped - means[:, None]
-        noise = np.maximum(np.sqrt((centred**2).sum(1) / max(length - 1, 1)), _LEAST_NOISE)
+        noise = np.maximum(np.sqrt((centred**2).sum(1) / max(length - 1, 1)), LEAST_NOISE)
         moves = _greatest_contrast(centred) > _SCREEN * _price(length) * np.minimum(spread, noise) ** 2
         for row, (index, mean, deviation) in enumerate(zip(indexes, means.tolist(), noise.tolist(), strict=True)):
-            level = [Piece(0, length, mean, mean, False)]
-            windows[index] = Window(0, points[row], sizes[row], level, deviation, deviation**2, length - 1)
+            level, cliff = [Piece(0, length, mean, mean, False)], float(cliffs[row])
+            windows[index] = Window(0, points[row], sizes[row], level, deviation, deviation**2, length - 1, cliff)
             if moves[row]:
                 restless[index] = clipped[row], float(spread[row]) ** 2
     _refit(windows, restless)
@@ -131,25 +129,6 @@ def _on_scale(values: Floats) -> tuple[Floats, list[float | None]]:
     sizes = np.maximum(np.abs(values).max(1, keepdims=True), 1e-300)
     points = np.where(positive, np.log(np.where(positive, values, 1)), values / sizes)
     return points, [None if logs else size for logs, size in zip(positive[:, 0], sizes[:, 0].tolist(), strict=True)]
-
-
-def _without_spikes(points: Floats) -> tuple[Floats, Floats]:
-    """Each point held near its running median, which keeps steps; and the noise, judged from neighbours."""
-    if points.shape[1] <= SHORTEST:
-        return points, np.maximum(points.std(1), _LEAST_NOISE)
-    steps = np.sort(np.abs(np.diff(points)))
-    spread = np.maximum(steps[:, 3 * (steps.shape[1] - 1) // 4] / _QUARTILE_OF_STEPS, _LEAST_NOISE)
-    median, far = _running_median(points), _FAR * spread[:, None]
-    # A cluster of spikes can carry the median off for too few points to make a piece, and would then pass for noise.
-    if len(rows := np.flatnonzero((np.abs(np.diff(median)) > far).any(1))):
-        again = _running_median(median[rows])
-        median[rows] = np.where(np.abs(again - median[rows]) > far[rows], again, median[rows])
-    return np.clip(points, median - _CLIP * spread[:, None], median + _CLIP * spread[:, None]), spread
-
-
-def _running_median(rows: Floats) -> Floats:
-    mirrored = np.concatenate([rows[:, 4:0:-1], rows, rows[:, -2:-6:-1]], 1)
-    return np.sort(sliding_window_view(mirrored, 9, 1))[..., 4]
 
 
 def _price(length: int) -> float:
@@ -220,7 +199,7 @@ def _measured(window: Window, clipped: Floats, spans: Sequence[tuple[int, int, b
         pieces.append(Piece(start, end, mean - slope * half, mean + slope * half, sloped))
     count, cuts = len(clipped), len(spans) - 1
     freedom = max(count - 2 * cuts - 1, 1)
-    squares = max(float((residuals * residuals).sum()), freedom * _LEAST_NOISE**2)
+    squares = max(float((residuals * residuals).sum()), freedom * LEAST_NOISE**2)
     # Each cut hides some of the likeness of neighbours, which the second term gives back.
     likeness = float((residuals[1:] * residuals[:-1]).sum()) / squares + (1 + 3 * cuts) / count
     likeness = min(max(likeness, 0), 0.9)

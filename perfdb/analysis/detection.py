@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from perfdb.analysis.changepoints import SHORTEST, WINDOW, Piece, Window, fit
+from perfdb.analysis.changepoints import WINDOW, Piece, Window, fit
+from perfdb.analysis.cliffs import as_measured
 from perfdb.analysis.distributions import t_tail
 from perfdb.analysis.edges import Lead, glares, newest_step, oldest_step, share_of
 from perfdb.analysis.moves import Move
+from perfdb.analysis.spikes import SHORTEST
 from perfdb.analysis.verdicts import FLOOR
 
 POINT = np.dtype([("value", "<f8"), ("digit", "<f8"), ("spread", "<f4"), ("runs", "<u2"), ("exact", "?")])
@@ -70,15 +72,25 @@ def _placed(lead: Lead, tail: float, offset: int) -> Move:
 def _leads(window: Window, history: Points, *, opens: bool) -> Iterator[Lead]:
     points = history[window.start : window.start + len(window.points)]
     last = len(points) - 1 if window.resume is None else window.resume
-    if _repeats_exactly(points):
+    is_exact = _repeats_exactly(points)
+    if is_exact:
         steps = list(_exact_steps(points, last))
-        slopes = _slopes(window, points)
-        yield from (
-            one for one in slopes if not any(one.move.start < step.move.start <= one.move.end for step in steps)
-        )
-        yield from steps
-        return
-    yield from _slopes(window, points)
+    else:
+        steps = as_measured(_steps(window, points, last, opens=opens), window, points, _trials(window))
+    for slope in _slopes(window, points):
+        inside = [step.move for step in steps if slope.move.start < step.move.start <= slope.move.end]
+        if not inside or not (is_exact or _add_up_to(inside, slope.move)):
+            yield slope
+    yield from steps
+
+
+def _add_up_to(steps: Sequence[Move], slope: Move) -> bool:
+    """Whether the slope is only a line through these steps. A lone step at its end may well come after a drift."""
+    rise = sum(step.after - step.before for step in steps)
+    return len(steps) > 1 and slope.kind == "drift" and abs(rise) > abs(slope.after - slope.before) / 2
+
+
+def _steps(window: Window, points: Points, last: int, *, opens: bool) -> Iterator[Lead]:
     for before, after in pairwise(window.pieces):
         if after.start <= last and min(_length(before), _length(after)) >= SHORTEST:
             yield _step(window, points, before, after)

@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from perfdb.analysis.changepoints import SHORTEST, Floats, Piece, Window
+from perfdb.analysis.changepoints import Piece, Window
+from perfdb.analysis.distributions import Floats
 from perfdb.analysis.moves import Move
+from perfdb.analysis.spikes import SHORTEST
 from perfdb.analysis.verdicts import SUSPECT_BEYOND
 
 _TRIALS = 9
@@ -21,7 +23,7 @@ _LEAST_NOISE = 0.003
 _DAY_NOISE = 0.007
 """What one day's runs share, and so cannot show among themselves."""
 _WILDEST = 4.0
-_RUNS_TO_CONFIRM = 3
+RUNS_TO_CONFIRM = 3
 _IDENTICAL_TO_BE_EXACT = 5
 _FEW_POINTS = 12
 
@@ -78,9 +80,11 @@ def _starts_level(window: Window) -> bool:
 def _against_level(window: Window, points: NDArray[np.void], earlier: Sequence[Piece], cut: int) -> Lead | None:
     base, new = earlier[-1], window.points[cut:]
     old = window.points[base.start : cut]
-    level = base.last if base.sloped else _middle(old)
+    level = base.last if base.sloped else middle(old)
     gaps = (new - level).tolist()
-    if min(gaps) <= 0 <= max(gaps):
+    if min(gaps) <= 0 <= max(gaps) or max(gaps) - min(gaps) > window.cliff:
+        return None
+    if 3 * abs(old[-1] - middle(new)) < abs(old[-1] - level):  # The new level began earlier.
         return None
     residuals = np.concatenate(
         [
@@ -93,20 +97,22 @@ def _against_level(window: Window, points: NDArray[np.void], earlier: Sequence[P
     if nearest < _APART * deviation:
         return None
     values = points["value"]
-    before, after = window.value(level) if base.sloped else _middle(values[base.start : cut]), _middle(values[cut:])
+    before, after = window.value(level) if base.sloped else middle(values[base.start : cut]), middle(values[cut:])
     recent = values[max(cut - _IDENTICAL_TO_BE_EXACT, 0) : cut]
     is_exact = (
         len(recent) == _IDENTICAL_TO_BE_EXACT
         and np.ptp(recent) == 0 == points["spread"][:cut].max()
         and not residuals.any()
     )
-    # Noise with a second mode, or with spikes, has gone as far before. One such point may have been anything.
-    as_far = max(int((residuals * math.copysign(1, gaps[0]) > nearest / 1.5).sum()) - 1, 0) / len(residuals)
+    # Noise with a second mode, or with spikes, has gone as far before. One such spell may have been anything.
+    is_far = residuals * math.copysign(1, gaps[0]) > nearest / 1.5
+    spells = int(is_far[0] + (is_far[1:] > is_far[:-1]).sum())
+    as_far = max(spells - 1, 0) / len(residuals)
     move = Move(
         "step", cut, cut, before, after,
         noise=None if noise is None else share_of(window, noise, before),
         chance=as_far ** len(new),
-        repeated=bool(is_exact or points["runs"][cut:].sum() >= _RUNS_TO_CONFIRM),
+        repeated=bool(is_exact or points["runs"][cut:].sum() >= RUNS_TO_CONFIRM),
         digit=float(points["digit"][cut - 1 :].max()),
     )  # fmt: skip
     t = sum(gaps) / len(gaps) / deviation / math.sqrt(1 / len(new) + (4 if base.sloped else 1.5) / len(old))
@@ -114,14 +120,14 @@ def _against_level(window: Window, points: NDArray[np.void], earlier: Sequence[P
     return Lead(move, t, max(freedom, 1), 0 if is_exact else _TRIALS)
 
 
-def _middle(values: Floats) -> float:
+def middle(values: Floats) -> float:
     ordered = sorted(values.tolist())
     return float(ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2)
 
 
 def _residuals(window: Window, piece: Piece) -> Floats:
     part = window.points[piece.start : piece.end]
-    return part - (np.linspace(piece.first, piece.last, len(part)) if piece.sloped else _middle(part))
+    return part - (np.linspace(piece.first, piece.last, len(part)) if piece.sloped else middle(part))
 
 
 def _noise(window: Window, points: NDArray[np.void], old: Floats, new: Floats, levels: int) -> tuple[float | None, int]:

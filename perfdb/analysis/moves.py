@@ -19,9 +19,9 @@ class Move(NamedTuple):
     kind: Literal["step", "drift", "level"]
     """A `level` is a settled stretch with no change in it; a row of them can add up to a slow drift."""
     start: int
-    """The first point of the new level, or of the slope."""
+    """The first point off the old level, or of the slope."""
     end: int
-    """The last point of the slope; for a step, `start`."""
+    """The first point of the new level, or the last of the slope."""
     before: float
     after: float
     noise: float | None

@@ -1,5 +1,7 @@
 """Steps and drift, on made-up histories whose truth is known."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -135,3 +137,44 @@ def test_a_history_is_judged_alike_in_any_batch():
 @pytest.mark.parametrize("tail", [[1e-3, 1e-3, 1.2, 1e-3], [1e-3, 1e-3, 1.2, 1.2, 1e-3, 1e-3, 1.2, 1e-3, *[1.2] * 20]])
 def test_a_cluster_of_wild_points_hides_no_earlier_step(tail):
     assert ("step", 40, True) in moves(noisy([1] * 40 + [1.2] * 40 + tail))
+
+
+def steps(shape, runs):
+    """`shape` is (level, commits) pairs. Gives (first commit off the old level, first on the new, old, new)."""
+    values = noisy([level for level, held in shape for _ in range(held)], 0.005)
+    found = reported([values], runs=runs, spread=0.01 * (runs > 1))[0]
+    return [(move.start, move.end, round(move.before), round(move.after)) for move, _ in found]
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        [(10, 4), (20, 1)],
+        [(10, 4), (20, 2)],
+        [(10, 2), (20, 4)],
+        [(10, 30), (13, 4), (10, 1)],
+        [(10, 30), (13, 4), (10, 10)],
+        [(10, 30), (13, 1), (17, 1)],
+        [(10, 4), (13, 2), (17, 6)],
+        [(17, 8), (10, 5), (13, 2), (20, 3)],
+    ],
+    ids=str,
+)
+def test_each_large_step_has_its_own_commit_and_its_measured_levels(shape):
+    starts = np.cumsum([held for _, held in shape]).tolist()
+    assert steps(shape, 5) == [
+        (at, at, old[0], new[0]) for at, (old, new) in zip(starts, pairwise(shape), strict=False)
+    ]
+
+
+def test_a_step_made_over_two_single_runs_spans_both_commits():
+    assert steps([(10, 30), (13, 1), (17, 10)], 1) == [(30, 31, 10, 17)]
+
+
+def test_a_level_that_dips_for_two_commits_keeps_its_size():
+    assert steps([(10, 25), (13, 3), (10, 2), (13, 1)], 5) == [(25, 25, 10, 13)]
+
+
+def test_spikes_that_happen_to_fall_together_are_no_step():
+    spiky = ([10] * 8 + [13]) * 10 + [10] * 8
+    assert reported([noisy([*spiky, 13, 13, 13, 13, *spiky], seed=seed) for seed in range(10)]) == [[]] * 10

@@ -34,7 +34,8 @@ _SERIES_A_SHELF = 256
 _MOST_NEW_RUNS = 100_000
 """More than this are read a batch of series at a time, with the rest of their histories, to bound the memory."""
 _METHOD = (
-    *(f"analysis/{name}" for name in ("changepoints", "detection", "distributions", "edges", "moves", "verdicts")),
+    *(f"analysis/{name}" for name in ("changepoints", "cliffs", "detection", "distributions", "edges")),
+    *(f"analysis/{name}" for name in ("moves", "spikes", "verdicts")),
     *(f"queries/changes/{name}" for name in ("keeping", "survey", "working")),
 )
 
