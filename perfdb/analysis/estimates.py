@@ -13,10 +13,11 @@ from perfdb.analysis.trials import Trials, by_history, by_repeats, excludes_zero
 
 WORTH_RERUNNING = 2.5
 ENOUGH_REPEATS = 3
-_BEYOND_CALM, _FAR_BEYOND_CALM = 6.0, 25.0
-"""High, since the calm stretches of a short history can understate its noise severalfold."""
+_BEYOND_CALM, _WELL_BEYOND_CALM, _FAR_BEYOND_CALM = 6.0, 10.0, 25.0
+"""The last is for a short history, whose calm stretches can understate its noise severalfold."""
+_LONG_HISTORY = 15
 _GROSS = 0.3
-"""A difference that noise seldom makes, about a third, and for which the lower of those bars is enough."""
+"""A difference that noise seldom makes, about a third, and for which the lowest of those bars is enough."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,14 +51,14 @@ def estimates(suite: Sequence[Scaled]) -> dict[int, Estimate]:
         for rows, method in ((historic, by_history), (repeated, by_repeats))
         if rows
     ]
-    found = dict(_first_stage(groups)) if groups else {}
+    found = dict(_first_stage(suite, groups)) if groups else {}
     if historic:
         found |= _settled_by_history(suite, *groups[0], found)
     again = [row for row, one in enumerate(suite) if one.head_again and not uses_history(one)]
     return found | (_settled_by_repeats(suite, again, found) if again else {})
 
 
-def _first_stage(groups: Sequence[tuple[list[int], Trials]]) -> Iterator[tuple[int, Estimate]]:
+def _first_stage(suite: Sequence[Scaled], groups: Sequence[tuple[list[int], Trials]]) -> Iterator[tuple[int, Estimate]]:
     p = [trials.p for _, trials in groups]
     own_p = [t_tail(trials.own_t, trials.freedom) for _, trials in groups]
     ends = np.cumsum([len(rows) for rows, _ in groups])[:-1]
@@ -66,10 +67,12 @@ def _first_stage(groups: Sequence[tuple[list[int], Trials]]) -> Iterator[tuple[i
         # The head must differ from the base itself too, or a step that the base made would be blamed on the head.
         passes = passing[place] & (own_p[place] < 0.05) & (trials.own_t / np.where(trials.t, trials.t, 1) > 1 / 3)
         confirmed = passes & beyond_chance(p[place], trials.chance(), trials.freedom) if passes.any() else passes
-        yield from zip(rows, _listed(trials, passes | own_passing[place], confirmed), strict=True)
+        listed = _listed([suite[row] for row in rows], trials, passes | own_passing[place], confirmed)
+        yield from zip(rows, listed, strict=True)
 
 
-def _listed(trials: Trials, stands_out: Mask, confirmed: Mask) -> list[Estimate]:
+def _listed(suite: Sequence[Scaled], trials: Trials, stands_out: Mask, confirmed: Mask) -> list[Estimate]:
+    bar = np.where([len(one.history) >= _LONG_HISTORY for one in suite], _WELL_BEYOND_CALM, _FAR_BEYOND_CALM)
     columns = (
         trials.difference,
         half_widths(trials.error, trials.freedom),
@@ -79,7 +82,7 @@ def _listed(trials: Trials, stands_out: Mask, confirmed: Mask) -> list[Estimate]
         stands_out,
         confirmed,
         np.full(len(confirmed), trials.levels is not None),
-        np.abs(trials.calm_t) > np.where(np.abs(trials.difference) > _GROSS, _BEYOND_CALM, _FAR_BEYOND_CALM),
+        np.abs(trials.calm_t) > np.where(np.abs(trials.difference) > _GROSS, _BEYOND_CALM, bar),
     )
     return [Estimate(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
 
@@ -132,7 +135,7 @@ def _settled_by_repeats(
     # A series that was already confirmed is only here because another metric of its runs was a suspect.
     already = np.array([row in first and first[row].confirmed for row in rows]) & excludes_zero(whole.t, whole.freedom)
     confirmed = already | (agrees & discoveries(fresh.p, rate=RERUN_RATE))
-    return dict(zip(rows, _listed(whole, agrees, confirmed), strict=True))
+    return dict(zip(rows, _listed(again, whole, agrees, confirmed), strict=True))
 
 
 def _in_turns(one: Scaled, base: list[float], head: list[float]) -> Scaled:

@@ -13,6 +13,7 @@ _LEAST_SUITE = 10
 _PRIOR_FREEDOM = (0.2, 8.0)
 _STEP_BEYOND = 5.0
 _MOST_STEPS = 3
+_SPIKE_BEYOND, _LEAST_FOR_A_SPIKE = 10.0, 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +63,8 @@ class Levels:
     """About the mean of the point's own level."""
     sizes: Floats
     """How many points share that level."""
+    spike: Mask
+    """A history's one wild point, as a regression that was reverted at once leaves. It counts in no other field."""
     latest: Floats
     """The mean of the newest level."""
     squares: Floats
@@ -80,17 +83,36 @@ def levels_of(histories: Sequence[Sequence[float]], following: Sequence[float]) 
     noise = np.maximum(jumps[rows, last * 3 // 4] / 1.627, 0.003)
     piece = _pieces(points, present, noise[:, None])
     piece[:, -1] += _ends_in_step(points, present & (piece == piece[:, -1:]), np.array(following), noise)
-    means, sizes = np.zeros_like(points), np.zeros_like(points)
-    for number in range(piece.max() + 1):
-        inside = present & (piece == number)
-        size = inside.sum(1, keepdims=True)
-        means += inside * np.where(inside, points, 0).sum(1, keepdims=True) / np.maximum(size, 1)
-        sizes += inside * size
+    means, sizes = _means(points, present, piece)
+    spike = _lone_spike(points, means, present, noise)
+    if spike.any():
+        means, sizes = _means(points, present & ~spike, piece)
     residuals = points - means
-    freedom = present.sum(1) - piece.max(1) - 1.0
+    freedom = (present & ~spike).sum(1) - piece.max(1) - 1.0
     # In a short history a few steps are more than a quarter of the jumps.
     calm = (jumps[rows, np.clip(last - _MOST_STEPS, last // 2, last * 3 // 4)] / 1.627) ** 2
-    return Levels(residuals, sizes, means[:, -1], np.nansum(residuals**2, 1), freedom, calm)
+    return Levels(residuals, sizes, spike, means[:, -1], np.nansum((residuals * ~spike) ** 2, 1), freedom, calm)
+
+
+def _means(points: Floats, counted: Mask, piece: NDArray[np.intp]) -> tuple[Floats, Floats]:
+    """For each point, the mean and the count of the counted ones in its piece."""
+    means, sizes = np.zeros_like(points), np.zeros_like(points)
+    for number in range(piece.max() + 1):
+        inside = piece == number
+        size = (inside & counted).sum(1, keepdims=True)
+        means += inside * np.where(inside & counted, points, 0).sum(1, keepdims=True) / np.maximum(size, 1)
+        sizes += inside * size
+    return means, sizes
+
+
+def _lone_spike(points: Floats, means: Floats, present: Mask, noise: Floats) -> Mask:
+    """Never the last point, which may be the start of a level."""
+    gaps = np.where(present, np.abs(points - means), 0)
+    second, first = np.sort(gaps)[:, -2:].T
+    stands_alone = (first > _SPIKE_BEYOND * noise) & (first > 3 * second) & (present.sum(1) >= _LEAST_FOR_A_SPIKE)
+    spike: Mask = (gaps == first[:, None]) & stands_alone[:, None]
+    spike[:, -1] = False
+    return spike
 
 
 def _ends_in_step(points: Floats, newest: Mask, following: Floats, noise: Floats) -> Mask:

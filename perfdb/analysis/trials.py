@@ -83,8 +83,9 @@ def by_history(suite: Sequence[Scaled]) -> Trials:
     def chance() -> Floats:
         """Each earlier commit against the rest of its level. The base is left out, since it may be a step itself."""
         sizes = np.maximum(levels.sizes[:, :-1], 2)
-        apart = levels.residuals[:, :-1] ** 2 * sizes / (sizes - 1)
-        rest = prior.blend(np.maximum(levels.squares[:, None] - apart, 0), levels.freedom[:, None] - 1)
+        counted = ~levels.spike[:, :-1]
+        apart = levels.residuals[:, :-1] ** 2 * sizes / (sizes - counted)
+        rest = prior.blend(np.maximum(levels.squares[:, None] - apart * counted, 0), levels.freedom[:, None] - counted)
         # A new run outdoes K earlier ones once in K + 1 tries, so a short history's tail is extended.
         reach = np.array([(WINDOW + 1) / (len(one.history) + 1) for one in suite]) ** (1 / _TAIL_POWER)
         return np.asarray(np.sqrt(apart / (rest + least[:, None])) * reach[:, None])

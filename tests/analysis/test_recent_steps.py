@@ -66,3 +66,17 @@ def test_reruns_keep_such_a_suspect_only_if_they_repeat_it(again, verdict):
 
 def test_a_series_that_often_jumps_between_two_modes_is_no_suspect():
     assert judge_suite([series([1, 1, 1.3, 1, 1.3] * 5 + [1, 1.3], 1)])[0].verdict == "unsure"
+
+
+@pytest.mark.parametrize("count", [1, 40])
+@pytest.mark.parametrize("runs", [1, 5])
+def test_a_regression_that_was_reverted_at_once_does_not_hide_the_next(runs, count):
+    for found in judge_suite([series([1] * 25 + [2, 1, 1, 1, 1.2], runs, seed) for seed in range(count)]):
+        assert (found.verdict, found.confirmed) == ("worse", runs == 5)
+        assert 0.15 < found.low < found.high < 0.25
+
+
+@pytest.mark.parametrize("runs", [1, 5])
+def test_after_two_such_regressions_the_next_is_still_a_suspect(runs):
+    (found,) = judge_suite([series([1] * 10 + [2] + [1] * 10 + [2, 1, 1, 1, 1.2], runs)])
+    assert (found.verdict, found.confirmed) == ("worse", False)

@@ -211,7 +211,7 @@ def test_the_prior_recovers_the_spread_of_variances():
 def test_levels_are_cut_at_steps_and_not_at_spikes():
     spike = np.log([*around(10, 9), 13, *around(10, 2, seed=1)])
     step = np.log([*around(10, 20), *around(11, 3)])
-    assert list(levels_of([spike, step], np.log([10, 11])).sizes[:, -1]) == [12, 3]
+    assert list(levels_of([spike, step], np.log([10, 11])).sizes[:, -1]) == [11, 3]
 
 
 def test_other_splits_leave_out_the_true_one_and_mirror_images():
