@@ -15,17 +15,20 @@ _WELL_KNOWN = 8
 """With fewer degrees of freedom the noise is a rough guess, and a large change is a suspect on its size."""
 _ROUND_COUNTS = (5, 10, 20, 50)
 _ONE_DIGIT = "A change of one printed digit is no evidence: print more digits."
+_NOT_FINITE = "Runs of the base that gave no finite number are left out."
 _LONE_RUNS = "One run a side cannot show the noise: 5 runs a side would settle it."
 
 
 def judge_suite(suite: Sequence[Evidence], suspect_beyond: float = SUSPECT_BEYOND) -> list[Judgement]:
-    suite = [_with_finite_base(one) for one in suite]
+    given, suite = suite, [_with_finite_base(one) for one in suite]
     judged = {row: plain for row, one in enumerate(suite) if (plain := _not_finite(one) or _counted(one))}
     noisy = {row: _staged(scaled(one)) for row, one in enumerate(suite) if row not in judged}
     found = estimates(list(noisy.values()))
     for place, (row, one) in enumerate(noisy.items()):
         judgement = _measured(one, found[place], suspect_beyond) if place in found else _lone(one, suspect_beyond)
         judged[row] = replace(judgement, reruns=(0, 0)) if one.evidence.head_again else judgement
+    for row in (row for row, one in enumerate(suite) if one is not given[row]):
+        judged[row] = replace(judged[row], note=f"{_NOT_FINITE} {judged[row].note or ''}".strip())
     return [_doubting_zero(one, judged[row]) for row, one in enumerate(suite)]
 
 
@@ -121,8 +124,11 @@ def _what_would_settle(one: Scaled, estimate: Estimate) -> str:
 
 
 def _doubting_zero(one: Evidence, found: Judgement) -> Judgement:
-    if found.verdict == "better" and one.better == "lower" and (one.timed or not one.exact) and not any(one.all_head):
-        note = "It fell to zero, which is more often a broken measurement than a gain."
+    if found.verdict != "better" or one.better != "lower":
+        return found
+    is_zero = not any(one.all_head) and (one.timed or not one.exact)
+    if is_zero or (one.timed and max(one.all_head) <= 0 < min(one.all_base)):
+        note = f"It fell {'to' if is_zero else 'below'} zero, which is more often a broken measurement than a gain."
         return Judgement("changed", found.change, note=note)
     return found
 

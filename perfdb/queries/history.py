@@ -75,7 +75,7 @@ def history(project: Project, where: str | Collection[Series], ref: str | None =
         # `since:7d` shortens what is shown, not what the marks are judged on.
         what, period = split_filter(where if isinstance(where, str) else "")
         surveyed = surveys(project, reader, line, chosen, Selection(project, reader, what) if period else selection)
-        histories, landmarks, breaks = [], Landmarks(project, line), Breaks(project, reader)
+        histories, landmarks, breaks = [], Landmarks(project, reader, line), Breaks(project, reader)
         acceptances = Acceptances(project, reader, line)
         for id, found in by_series(selection.kept(reader.observations_of(chosen.keys()))).items():
             points = points_of([*found, *failures.of(chosen[id])], line, occasions)

@@ -66,6 +66,10 @@ def work_of(series: Series) -> Series:
     return replace(series, metric="", unit="", better=None)
 
 
+def is_timed(series: Series) -> bool:
+    return series.unit == "s" or series.unit.endswith("/s") or series.metric.startswith(("latency", "throughput"))
+
+
 def could_be(crashed: Workload, series: Series) -> bool:
     """Whether a failed run was a try at this series. A run that dies early has not yet printed all its context."""
     return (

@@ -193,6 +193,18 @@ class Selection:
         return {id: stored.commit.time for id, stored in commits.items()}
 
 
+def split_constraints(where: str, stored: Collection[Series]) -> tuple[str, list[Term]]:
+    """The filter less its limits on metrics, such as `latency_p99<10ms`; and those.
+
+    They are put to the latest results, not used to find them: else an old run that met them would stand in for a new
+    one that does not.
+    """
+    metrics = {series.metric for series in stored} - {*KEYS, *(key for series in stored for key in series.params)}
+    terms = parse_filter(where)
+    constraints = [term for term in terms if term.key in metrics and term.operator in ORDERINGS]
+    return " ".join(term.text for term in terms if term not in constraints), constraints
+
+
 def row_states(verdict: Verdict, confirmed: bool, suspect: bool, accepted: str | None) -> list[str]:
     """Those of ROW_STATES that hold."""
     return [verdict, *compress(_MARKS, (confirmed, suspect, accepted is not None))]

@@ -5,13 +5,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from perfdb.filters import ORDERINGS, parse_filter
 from perfdb.git import short_name
 from perfdb.project import Project
 from perfdb.queries.answer import series_order
 from perfdb.queries.naming import named_exactly
 from perfdb.queries.points import Failures, Occasions, OfRun, Point, by_series, point_of, points_of, work_of
-from perfdb.queries.selection import KEYS, Selection
+from perfdb.queries.selection import Selection, split_constraints
 from perfdb.queries.timeline import find_commit, timeline, unknown_commit
 from perfdb.records import Commit, Series
 from perfdb.store.reader import Reader
@@ -43,21 +42,15 @@ class Standing:
 
 
 class Standings:
-    """Valid within one snapshot.
-
-    Constraints are put to the latest point, not used to find it: else an old run that met them would stand in for a
-    new one that does not.
-    """
+    """Valid within one snapshot."""
 
     def __init__(self, project: Project, reader: Reader, where: str, commit: str | None, ref: str | None) -> None:
         self._reader, self._line, self._occasions = reader, timeline(project, reader, ref), Occasions(reader)
         stored = project.series(reader).values()
-        metrics = {series.metric for series in stored} - {*KEYS, *(key for one in stored for key in one.params)}
-        terms = parse_filter(where)
-        self.constraints = [term.text for term in terms if term.key in metrics and term.operator in ORDERINGS]
-        self._limited = {term.key for term in terms if term.text in self.constraints}
+        where, constraints = split_constraints(where, stored)
+        self.constraints, self._limited = [term.text for term in constraints], {term.key for term in constraints}
         self._measured = {(work_of(one), one.metric) for one in stored if one.metric in self._limited}
-        self.selection = Selection(project, reader, " ".join(t.text for t in terms if t.text not in self.constraints))
+        self.selection = Selection(project, reader, where)
         self._limits = Selection(project, reader, " ".join(self.constraints))
         self._at = find_commit(project, self._line.commits, commit) if commit else None
         if commit and self._at is None:

@@ -111,8 +111,8 @@ def finding_title(finding: Finding) -> Toned:
     lead = finding.lead
     pick = max if lead.kind == "drift" else min
     ranged = pick(finding.changes, key=lambda change: (change.commits or 0) if change.previous else float("inf"))
-    verdict = lead.verdict + "?" * all(change.suspect for change in finding.changes)
-    what = f"{len(finding.changes):,} {'drifted ' * (lead.kind == 'drift')}{verdict}"
+    verdicts = Counter(change.verdict + "?" * change.suspect for change in finding.changes)
+    what = " and ".join(f"{number:,} {'drifted ' * (lead.kind == 'drift')}{word}" for word, number in verdicts.items())
     subject = lead.commit.subject if lead.commit and lead.kind != "drift" else ""
     where = f"{'in' if ranged.previous or ranged.previous_run else 'at'} {change_range(ranged)}"
     title = f"{what} {where}{', accepted' * (lead.accepted is not None)}{', since undone' * lead.undone}"

@@ -121,3 +121,12 @@ def test_a_device_that_the_base_never_ran_on_is_taken_where_it_last_did(each_eng
     assert {name: row.verdict for name, row in found.items()} == {"T4": "worse", "A10": "added", "L4": "same"}
     assert (found["T4"].change, gate.exit_code) == (pytest.approx(0.25), 1)
     assert "v3 has no results on T4, so the base there is v2." in gate.comparison.notes
+
+
+@pytest.mark.parametrize("at_base", [[], runs("v2", 1, benchmark="decoder", status="failed", failure="killed")])
+def test_a_series_that_the_base_skipped_or_crashed_in_is_taken_where_it_last_ran(db, write, at_base):
+    decoder = steady("v1", 10, benchmark="decoder"), at_base, steady("v3", 20, benchmark="decoder")
+    store(db, write, *decoder, *(steady(f"v{n}", 10) for n in (1, 2, 3)), steady("v3", 1, benchmark="new"))
+    gate = db.check("v2..v3")
+    assert (verdicts(gate.comparison), gate.exit_code) == ({"decoder": "worse", "encoder": "same", "new": "added"}, 1)
+    assert "v2 has no results for 1 series of decoder on L4, so the base there is v1." in gate.comparison.notes

@@ -262,3 +262,26 @@ def test_long_names_are_shown_whole_in_a_terminal(store, db, width):
     store(rows(names[0], [1] * 20, params={"grid": "coarse"}))
     text = render_text(changes_sheet(db.changes(), width=width), width=width)
     assert all(name in text for name in names) and max(map(len, text.splitlines())) <= width
+
+
+def test_a_step_whose_logs_state_no_time_is_dated_by_their_files(store, db):
+    store([row | {"time": None} for row in rows("net", [1] * 8 + [1.3] * 4)])
+    assert brief(db.changes("since:7d")) == [("net", "worse", "n8")]
+    assert brief(db.changes("until:2020-01-01")) == []
+
+
+def test_a_time_that_falls_to_zero_is_no_gain(store, db):
+    store(rows("net", [1] * 8 + [0] * 4))
+    assert [(row.verdict, row.confirmed) for row in db.changes().rows] == [("changed", False)]
+
+
+def test_a_step_made_over_two_commits_names_both(store, db):
+    store(rows("net", [1] * 20 + [1.3] + [1.7] * 10))
+    (row,) = db.changes().records()
+    assert (row["previous"], row["commit"], row["change"]) == ("n19", "n21", pytest.approx(0.7, abs=0.02))
+    assert db.changes("commit:n20").records() == [row]
+
+
+def test_a_finding_counts_its_suspects_apart(store, db):
+    store(rows("net", [1] * 20 + [1.3]), *(rows("other", [1] * 20 + [1.3 + run / 100]) for run in range(3)))
+    assert "1 worse and 1 worse? in n19..n20" in render_text(changes_sheet(db.changes()))

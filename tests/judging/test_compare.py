@@ -272,3 +272,27 @@ def test_a_value_printed_without_its_zeros_does_not_make_a_doubling_one_digit(db
     for commit, values in (("v1", "1 1.01 1.02 1.01 0.99"), ("v2", "2 2.01 2.02 1.99 2.01")):
         db.add("encoder", "latency", values, unit="s", commit=commit)
     assert verdicts(db.compare("v1..v2")) == {"encoder": "worse"}
+
+
+def test_an_old_run_that_kept_to_a_limit_does_not_stand_in_for_a_new_one_that_breaks_it(db, write):
+    def measured(commit, hardware, size, rate, tail):
+        work = {"hardware": hardware, "params": {"batch_size": size}}
+        (first,) = runs(commit, rate, metric="throughput", unit="samples/s", **work)
+        return [first, first | {"metric": "latency_p99", "unit": "ms", "value": tail}]
+
+    small, large = measured("v2", "A10", 1, 100, 5), measured("v2", "A10", 8, 400, 11)
+    store(db, write, measured("v1", "A10", 8, 400, 9), small, large, measured("v2", "A100", 8, 900, 8))
+    row = only(db.compare(hardware="A10..A100", best="batch_size", where="metric=throughput latency_p99<10ms"))
+    assert (row.base.value, row.head.value) == (100, 900)
+
+
+def test_a_negative_time_is_no_gain(db, write):
+    store(db, write, steady("v1", 10), steady("v2", -10))
+    assert verdicts(db.compare("v1..v2")) == {"encoder": "changed?"}
+
+
+def test_a_base_with_one_nan_shows_the_value_that_was_judged(db, write):
+    store(db, write, steady("v1", 10), runs("v1", "NaN"), steady("v2", 20))
+    row = only(db.compare("v1..v2"))
+    assert (row.verdict, row.base.value) == ("worse", pytest.approx(0.01, rel=0.01))
+    assert row.notes == ["Runs of the base that gave no finite number are left out."]

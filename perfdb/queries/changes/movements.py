@@ -1,7 +1,7 @@
 """The steps and drift of a surveyed history, named by their commits."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from perfdb.analysis.moves import Move, standing_out
 from perfdb.analysis.order import when
@@ -9,8 +9,10 @@ from perfdb.analysis.verdicts import Verdict
 from perfdb.project import Project
 from perfdb.queries.change_list import Change
 from perfdb.queries.changes.survey import TREND_POINTS, Spot, Survey
+from perfdb.queries.points import is_timed
 from perfdb.queries.timeline import Timeline
 from perfdb.records import Commit, Series
+from perfdb.store.reader import Reader
 
 _LEFT_WHEN_UNDONE = 1 / 3
 """A change is undone once no more than this share of it remains."""
@@ -19,14 +21,19 @@ _LEFT_WHEN_UNDONE = 1 / 3
 class Landmarks:
     """What the line and git know of spots."""
 
-    def __init__(self, project: Project, line: Timeline) -> None:
-        self._project, self.line = project, line
+    def __init__(self, project: Project, reader: Reader, line: Timeline) -> None:
+        self._project, self._reader, self.line = project, reader, line
+        self._written = cache(self._first_written)
 
     def commit(self, spot: Spot) -> Commit | None:
         return self.line.commits[spot.commit_id].commit if spot.commit_id else None
 
     def time(self, spot: Spot) -> float | None:
-        return when(self.line.commits[spot.commit_id]) if spot.commit_id else spot.time
+        """Where neither the commit nor its runs have one, that of their files."""
+        if not spot.commit_id:
+            return spot.time
+        stated = when(self.line.commits[spot.commit_id])
+        return self._written(spot.commit_id) if stated is None else stated
 
     def distance(self, older: Commit | None, newer: Commit | None) -> int | None:
         """The count of commits in `older..newer` along the line, where git knows."""
@@ -43,6 +50,10 @@ class Landmarks:
         repository = self._project.repository
         tip = repository.resolve(self.line.ref) if self.line.ref else None
         return {name: age for age, name in enumerate(repository.first_parents(tip.name))} if tip else {}
+
+    def _first_written(self, commit_id: int) -> float | None:
+        sources = self._reader.sources({run.source_id for run in self._reader.headers_at([commit_id])})
+        return min(filter(None, (stored.source.modified for stored in sources.values())), default=None)
 
 
 def movements(series: Series, survey: Survey, suite: int, landmarks: Landmarks) -> list[Change]:
@@ -70,11 +81,12 @@ def _change(
     end = next((one.start for one in later if one.kind == "step"), survey.points) if is_step else move.end + 1
     values = [value for one in parts for value in one.trend]
     left = (later[-1].after - move.before) / (move.after - move.before) if later else 1
+    is_broken = is_timed(series) and series.better == "lower" and move.after <= 0 < move.before
     return Change(
         series,
         "step" if is_step else "drift",
-        _verdict(series, move),
-        confirmed,
+        "changed" if is_broken else _verdict(series, move),
+        confirmed and not is_broken,
         commit,
         previous,
         landmarks.time(arrival),

@@ -31,7 +31,7 @@ def changes(project: Project, where: str = "", ref: str | None = None, progress:
     what, when_terms = split_filter(where)
     with project.store.reading() as reader:
         selection, line = Selection(project, reader, what), timeline(project, reader, ref)
-        landmarks = Landmarks(project, line)
+        landmarks = Landmarks(project, reader, line)
         period = _Period(project, reader, when_terms, landmarks)
         surveyed = surveys(project, reader, line, selection.series.keys(), selection, progress)
         losses, breaks = Losses(project, reader, selection, landmarks), Breaks(project, reader)

@@ -16,7 +16,7 @@ from perfdb.queries.comparing.judged_rows import Grounds, judged_rows, replicate
 from perfdb.queries.comparing.sides import History, SideRuns, Sides
 from perfdb.queries.comparing.untried import without_untried
 from perfdb.queries.comparison import Comparison, ComparisonRow
-from perfdb.queries.selection import Selection
+from perfdb.queries.selection import Selection, split_constraints
 from perfdb.settings.gate import gate_settings
 from perfdb.store.acceptances import Acceptance
 from perfdb.store.reader import Reader
@@ -85,11 +85,7 @@ def _commits(sides: Sides, question: Question) -> _Chosen:
         return _Chosen(replace(base, name=base_name, commit=None), replace(head, name=head_name, commit=None))
     base, head, notes = _two_commits(sides, sides, question.commit, needs_base=question.needs_base)
     base = sides.with_stand_ins(base, head)
-    notes += [
-        f"{base.name} has no results on {device or 'unknown hardware'}, so the base there is {short_name(commit)}."
-        for device, commit in base.stand_ins.items()
-    ]
-    return _Chosen(base, head, notes, sides.history(base, head))
+    return _Chosen(base, head, [*notes, *findings.stand_in_notes(base)], sides.history(base, head))
 
 
 def _two_commits(old: Sides, new: Sides, span: str, *, needs_base: bool = True) -> tuple[SideRuns, SideRuns, list[str]]:
@@ -128,9 +124,9 @@ def _two_commits(old: Sides, new: Sides, span: str, *, needs_base: bool = True) 
 
 def _across(project: Project, sides: Sides, question: Question) -> _Chosen:
     axis = axis_of(question.by, sides.reader, sides.selection)
+    where, constraints = split_constraints(question.where, sides.selection.all_series.values())
     old, new = (
-        replace(sides, selection=Selection(project, sides.reader, f"{question.where} {axis.term(side)}"))
-        for side in (0, 1)
+        replace(sides, selection=Selection(project, sides.reader, f"{where} {axis.term(side)}")) for side in (0, 1)
     )
     if ".." in question.commit:
         base, head, notes = _two_commits(old, new, question.commit)
@@ -141,6 +137,9 @@ def _across(project: Project, sides: Sides, question: Question) -> _Chosen:
     else:
         base, head = old.latest(), new.latest()
         notes = [_latest_note(sides.ancestry, base, head)]
+    if constraints:
+        limits = Selection(project, sides.reader, " ".join(term.text for term in constraints))
+        base, head = base.within(limits), head.within(limits)
     base, head = (replace(side, name=axis.name(n), commit=None, dirty=None) for n, side in enumerate((base, head)))
     notes += [f"A series that states no {axis.key} is taken as {axis.default}."] * bool(axis.default)
     notes += [f"{side.name} has no results here." for side in (base, head) if not side.results]
@@ -173,7 +172,7 @@ def _compared(project: Project, sides: Sides, chosen: _Chosen, question: Questio
     history = breaks.on_history(chosen.history, base.commit)
     rows = judged_rows(pairs, Grounds(base, head, aside, history, contexts, replicates_of(reader, base, head), *limits))
     rows = rules.with_acceptances(rows, _acceptances(project, sides, base, head))
-    rows = [breaks.on_row(row, base.stand_ins.get(row.series.hardware, base.commit), head.commit) for row in rows]
+    rows = [breaks.on_row(row, base.stand_ins.get(row.series, base.commit), head.commit) for row in rows]
     rows = [
         row for row in rows if selection.keeps_row(row.states, row.head.value if row.head else None, row.series.unit)
     ]
@@ -202,8 +201,8 @@ def _acceptances(project: Project, sides: Sides, base: SideRuns, head: SideRuns)
         return []
     standing = rules.standing_acceptances(project, sides.reader)
     found = rules.acceptances_between(standing, sides.ancestry, base.commit, head.commit)
-    for device, commit in base.stand_ins.items():
-        own = [one for one in standing if one.series.hardware == device]
+    for commit in dict.fromkeys(base.stand_ins.values()):
+        own = [one for one in standing if base.stand_ins.get(one.series) == commit]
         found += rules.acceptances_between(own, sides.ancestry, commit, head.commit)
     return found
 

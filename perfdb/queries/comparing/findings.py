@@ -7,16 +7,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from perfdb.analysis.verdicts import CHANGES
+from perfdb.git import short_name
 from perfdb.queries.answer import series_order
-from perfdb.queries.comparing.judged_rows import is_timed
 from perfdb.queries.comparing.pairing import Pair
 from perfdb.queries.comparing.sides import SideRuns
 from perfdb.queries.comparison import ComparisonRow, Difference, GeometricMean
+from perfdb.queries.points import is_timed
 from perfdb.stored import Context, Observation
 
 _WORST_FIRST = ("worse", "failed", "missing", "worse?", "changed", "changed?", "better", "better?", "unsure", "added")
 _ALIKE = 1.3
 """Two metrics of one run are one finding if their log changes are within this factor of each other."""
+_MOST_STAND_IN_NOTES = 5
 _LEAST_CROWD = 8
 _OF_ONE_RUN = re.compile(
     r"device_as_printed|rerun|launch|invocation|golden_check|load_average|(?:.*[_.])?(?:command|cmd|argv|seed|pid|"
@@ -56,6 +58,20 @@ def with_followers(rows: Iterable[ComparisonRow]) -> list[ComparisonRow]:
                 group.append(row)
         found.append(row)
     return found
+
+
+def stand_in_notes(base: SideRuns) -> list[str]:
+    measured = {series.hardware for series in base.results if base.has_own(series)}
+    groups = defaultdict(list)
+    for series, commit in base.stand_ins.items():
+        groups[series.hardware in measured, series.hardware or "unknown hardware", commit].append(series)
+    notes = []
+    for (has_others, device, commit), lacking in groups.items():
+        names = sorted({series.benchmark for series in lacking})
+        which = f" for {len(lacking):,} series of {names[0]}{' and others' * (len(names) > 1)}" * has_others
+        notes.append(f"{base.name} has no results{which} on {device}, so the base there is {short_name(commit)}.")
+    more = f"Further series of the base are from other commits before {base.name}."
+    return notes if len(notes) <= _MOST_STAND_IN_NOTES else [*notes[: _MOST_STAND_IN_NOTES - 1], more]
 
 
 def crowd_notes(rows: Sequence[ComparisonRow]) -> list[str]:

@@ -10,7 +10,7 @@ from perfdb.analysis.verdicts import SUSPECT_BEYOND, typical
 from perfdb.queries.comparing.pairing import Pair, without
 from perfdb.queries.comparing.sides import History, SideRuns
 from perfdb.queries.comparison import ComparisonRow, Side
-from perfdb.queries.points import Failures
+from perfdb.queries.points import Failures, is_timed
 from perfdb.records import Series
 from perfdb.store.reader import Reader
 from perfdb.stored import Context, Observation, RunHeader, Workload, run_id
@@ -45,7 +45,7 @@ def judged_rows(pairs: Sequence[Pair], grounds: Grounds) -> list[ComparisonRow]:
     rows = [
         ComparisonRow(
             new,
-            _side(grounds.base.results[old], grounds),
+            _finite(_side(grounds.base.results[old], grounds)),
             _side(grounds.head.results[new], grounds),
             found.verdict,
             found.confirmed,
@@ -65,10 +65,6 @@ def judged_rows(pairs: Sequence[Pair], grounds: Grounds) -> list[ComparisonRow]:
         elif new and not old:
             rows.append(ComparisonRow(new, None, _side(grounds.head.results[new], grounds), "added"))
     return _with_crashes(rows, grounds) if grounds.base.crashes or grounds.head.crashes else rows
-
-
-def is_timed(series: Series) -> bool:
-    return series.unit == "s" or series.unit.endswith("/s") or series.metric.startswith(("latency", "throughput"))
 
 
 def _evidence(old: Series, new: Series, grounds: Grounds) -> Evidence:
@@ -114,6 +110,13 @@ def _values(runs: Sequence[Observation], grounds: Grounds) -> list[float]:
 def _side(runs: Sequence[Observation], grounds: Grounds) -> Side:
     values = _values(runs, grounds)
     return Side(typical(values), values, [run_id(run.run_number) for run in runs])
+
+
+def _finite(base: Side) -> Side:
+    """With the value that was judged."""
+    if all(map(math.isfinite, base.values)) or not (finite := list(filter(math.isfinite, base.values))):
+        return base
+    return replace(base, value=typical(finite))
 
 
 def _with_crashes(rows: Sequence[ComparisonRow], grounds: Grounds) -> list[ComparisonRow]:

@@ -14,6 +14,7 @@ from perfdb.queries.comparing.latest import is_later, latest_runs
 from perfdb.queries.points import Failures, by_series, could_be
 from perfdb.queries.selection import Selection
 from perfdb.records import Commit, Series
+from perfdb.store.history_reads import result_counts
 from perfdb.store.reader import Reader
 from perfdb.stored import Observation, RunHeader, Workload
 
@@ -33,14 +34,19 @@ class SideRuns:
     crashes: Sequence[tuple[Workload, RunHeader]] = ()
     commit: Commit | None = None
     dirty: str | None = None
-    stand_ins: Mapping[str | None, Commit] = field(default_factory=dict)
-    """By device, the earlier commit that its results are from."""
+    stand_ins: Mapping[Series, Commit] = field(default_factory=dict)
+    """For the series that the commit lacks, the earlier one that their results are from."""
     excluded: int = 0
     """How many runs at the commit would count, had the user not excluded them."""
 
     def has_own(self, series: Series) -> bool:
         """Whether the series' results are from the side's commit."""
-        return self.commit is not None and series.hardware not in self.stand_ins
+        return self.commit is not None and series not in self.stand_ins
+
+    def within(self, limits: Selection) -> "SideRuns":
+        """The series of which more than half of the runs keep to the limits."""
+        kept = {series: runs for series, runs in self.results.items() if 2 * len(limits.kept(runs)) > len(runs)}
+        return replace(self, results=kept)
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,16 +108,18 @@ class Sides:
         return SideRuns("", results, [crash for crash in crashes if crash[1] not in superseded])
 
     def with_stand_ins(self, base: SideRuns, head: SideRuns) -> SideRuns:
-        """A device that the base never ran on, such as one with a longer queue, is taken where it last did."""
-        ran = {one.hardware for one in base.results} | {workload.hardware for workload, _ in base.crashes}
-        wanted = {runs[0].series_id: one.hardware for one, runs in head.results.items() if one.hardware not in ran}
-        results, stand_ins = dict(base.results), dict[str | None, Commit]()
+        """A series that the base lacks is taken where it last ran, or one crash or long queue would hide a change."""
+        lacking = {runs[0].series_id: len(runs) for one, runs in head.results.items() if one not in base.results}
+        stored = result_counts(self.reader, lacking) if lacking else {}
+        wanted = {id for id, at_head in lacking.items() if stored[id] > at_head}
+        results, stand_ins = dict(base.results), dict[Series, Commit]()
         for commits in self._batches_before(base, head) if wanted else ():
             for commit, found in zip(commits, self._clean_at(commits, wanted), strict=True):
-                own = {id: runs for id, runs in by_series(found).items() if wanted[id] not in stand_ins}
+                own = {id: runs for id, runs in by_series(found).items() if id in wanted}
                 results |= self._named(own)
-                stand_ins |= {wanted[id]: commit for id in own}
-            if not (wanted := {id: device for id, device in wanted.items() if device not in stand_ins}):
+                stand_ins |= dict.fromkeys(self._named(own), commit)
+                wanted -= own.keys()
+            if not wanted:
                 break
         return replace(base, results=results, stand_ins=stand_ins)
 
@@ -123,7 +131,7 @@ class Sides:
         for commits in self._batches_before(base, head) if short else ():
             for commit, values in zip(commits, self._values_at(commits, short), strict=True):
                 for id, runs in values.items():
-                    if not base.stand_ins or base.stand_ins.get(wanted[id].hardware) != commit:
+                    if not base.stand_ins or base.stand_ins.get(wanted[id]) != commit:
                         found[id].append(runs)
                 budget -= sum(map(len, values.values()))
             if budget <= 0 or not (short := [id for id in short if len(found[id]) < WINDOW]):
