@@ -249,3 +249,22 @@ def test_torchvision_scores_detection_by_kind_of_iou_and_segmentation_by_its_mea
 def test_the_metric_logger_has_no_peak_memory_without_a_gpu_and_no_top_5_for_few_classes():
     text = "Test:  [0/1]  eta: 0:00:01  time: 0.5  data: 0.1  max mem: 0\n* Acc@1 61.250 loss 0.800\n"
     assert values(parse_text(text).run) == {"eval_latency": 0.5, "val_top1": 61.25}
+
+
+def test_each_table_of_llm_inference_bench_has_its_own_columns_and_power_is_in_milliwatts():
+    names, row = "Hardware,Num of Hardware,Framework,Model,Batch Size", "Nvidia A100 GPU,1,vLLM,heron,4"
+    first, second = f"{names},Latency,Throughput\n{row},2.5,\n\n", f"{names},avg_power,latency\n{row},250000.0,3.5\n"
+    parsed = parse_text(f"{first}{second}Model Name,latency\nheron,4.5\n")
+    assert [(run.line, values(run)) for run in parsed.runs] == [
+        (2, {"latency": 2.5}),
+        (5, {"latency": 3.5, "power": 250}),
+    ]
+    assert parsed.runs[1].params == {"batch_size": "4"}
+    assert parsed.warnings == ["run.log:6: this table lacks the columns that name a run. Kept the other tables."]
+
+
+def test_text_generation_on_gaudi_gives_a_run_for_each_summary():
+    text = (SAMPLES / "habana-generate/stats.txt").read_text()
+    first, second = parse_text(text + text.replace("batch_size=4", "batch_size=8")).runs
+    assert (first.hardware, values(first)) == ("HPU", {"throughput": 512.25, "memory_peak": 2.5 * 2**30})
+    assert [str(run.params["batch_size"]) for run in (first, second)] == ["4", "8"]

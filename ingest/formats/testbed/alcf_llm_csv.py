@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import groupby, pairwise
+from operator import itemgetter
 
 from perfdb.ingest.arguments import model_name
 from perfdb.ingest.delimited import Header, find_header, rows
@@ -41,6 +43,7 @@ _SCRIPT_COLUMNS = {
 }
 # A setting such as `Weight = fp8, KV Cache = fp8` is written without quotes.
 _INNER_COMMA = re.compile(r"(= ?\w+),(?= [\w ]{1,40}=)")
+_ANY_HEADER = re.compile(r"^(?=[^\d\n]*$).*(?:latency|throughput).*", re.IGNORECASE | re.MULTILINE)
 
 
 def _header(document: Document) -> Header | None:
@@ -53,20 +56,34 @@ def _header(document: Document) -> Header | None:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    if not (header := _header(document)):
-        return
+    """Tables with other columns may follow the first, and must not be read under its header."""
+    text = document.text if document.ends_mid_line else f"{document.text}\n"
+    starts = [next(same).start() for _, same in groupby(_ANY_HEADER.finditer(text), itemgetter(0))]
+    for start, end in pairwise([0, *starts[1:], len(text)]):
+        above = text.count("\n", 0, start)
+        if header := _header(Document.of(text[start:end])):
+            part = Document.of("\n" * above + text[start:end], str(document.path))
+            yield from _runs(part, replace(header, line=header.line + above))
+            for warning in part.warnings:
+                document.warn(warning.message, warning.line)
+        else:
+            document.warn("this table lacks the columns that name a run. Kept the other tables.", above + 1)
+
+
+def _runs(document: Document, header: Header) -> Iterator[Run]:
     # Other columns are params before the first figure; after it they are measurements in no stated unit.
     figures = [name for name in header.names if name in _FIGURES]
     start, end = header.names.index("model"), header.names.index(figures[0])
-    settings = [name for index, name in enumerate(header.names) if name in _PARAMS or start < index < end]
+    between = [name for name in header.names[start + 1 : end] if name != "avg_power"]
+    settings = [name for name in header.names if name in _PARAMS or name in between]
     table = _table(document, header)
     for line, cells in table:
         unread = [name for name in figures if number_or_none(cells[name]) is None]
         if not cells["model"] or unread == figures:
             document.warn("the row lacks a model or has no figure, so it is no run. Kept the other rows.", line)
             continue
-        if unread:
-            document.warn(f"{unread[0]} is {cells[unread[0]]!r}, which is no number. Kept the rest of the row.", line)
+        if wrong := [name for name in unread if cells[name]]:
+            document.warn(f"{wrong[0]} is {cells[wrong[0]]!r}, which is no number. Kept the rest of the row.", line)
         last = header.names[-1]
         is_torn = document.ends_mid_line and line == table[-1][0] and last in _FIGURES and not _is_whole(cells, last)
         run = _run(line, {**cells, last: ""} if is_torn else cells, settings, header)
@@ -104,6 +121,9 @@ def _run(line: int, cells: Mapping[str, str], settings: list[str], header: Heade
         for name, (metric, unit) in _FIGURES.items()
         if number_or_none(cells.get(name)) is not None
     ]
+    # No unit is stated. The scripts for NVIDIA's devices average NVML's milliwatts.
+    if (power := number_or_none(cells.get("avg_power"))) and cells.get("hardware", "").lower().startswith("nvidia"):
+        results.append(result("power", power / 1000, "W", label="avg_power", line=line))
     return Run(
         results=results,
         benchmark=model_name(cells["model"]),
