@@ -358,3 +358,25 @@ def test_a_block_with_no_loss_is_one_run_with_the_file_beside_it_and_takes_its_d
     block = "***** eval metrics *****\n  eval_runtime = 0:00:00.00\n  eval_samples_per_second = 5079.365\n"
     db.ingest(write("heron/eval.log", f"  Num examples = 32\n  Batch size = 8\n{block}").parent)
     assert sorted((row["value"], row["params"]["batch_size"]) for row in db.export()) == [(0.0063, 8), (5079.365, 8)]
+
+
+def test_the_first_node_of_a_deepspeed_pipeline_gives_its_own_steps_unless_the_iterations_are_there():
+    start = "using world size: 16, \n---- arguments ----\n  seq_length ........ 512\n"
+    steps = "".join(f"steps: {n} loss: {9 - n}.5000 iter time (s): {n}.000 samples/sec: {8 / n:.3f}\n" for n in (1, 2))
+    end = "[after training is done] datetime: 2026-02-03 04:05:06\n"
+    first, second = parse_text(start + steps + end + start + steps + iterations("2/ 2")).runs
+    assert (first.failure, values(first)) == (None, {"loss": 7.5, "latency": 2.0, "throughput": 4.0})
+    assert values(second) == {"latency": 0.25}
+    assert "The last rank prints those" in parse_text(start + memory(100) + end).warnings[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{'train_runtime': 9.5, 'memory_allocated (GB)': 1.0, 'max_memory_allocated (GB)': 2.5}\n",
+        "***** train metrics *****\n  max_memory_allocated (GB) = 2.5\n  train_runtime = 0:00:09.50\n",
+        '{"train_runtime": 9.5, "max_memory_allocated (GB)": 2.5, "total_memory_available (GB)": 90.0}',
+    ],
+)
+def test_the_trainer_for_gaudi_adds_its_peak_memory(text):
+    assert values(parse_text(text).run) == {"time": 9.5, "memory_peak": 2.5 * 2**30}

@@ -18,11 +18,13 @@ _TIMINGS = {
     "steps_per_second": ("throughput[steps]", "steps/s"),
     "tokens_per_second": ("throughput[tokens]", "tokens/s"),
 }
-_SWIFT = {
+_ADDED = {
     # ms-swift adds these to each entry. Its speeds are means since the start.
     "train_speed(iter/s)": Figure("throughput[running]", "steps/s", "last"),
     "train_speed(s/it)": Figure("latency", "s", "last"),
     "memory(GiB)": Figure("memory_reserved", "GiB", "max", better="lower"),
+    # And optimum-habana this, which it divides by 2^30.
+    "max_memory_allocated (GB)": Figure("memory_peak", "GiB", "max"),
 }
 _TIMING = re.compile(rf"(\w+?)_({'|'.join(_TIMINGS)})")
 _NOT_A_RESULT = re.compile(
@@ -35,8 +37,8 @@ _HIGHER = re.compile(r"bleu|rouge|meteor|precision|pearson|spearman|matthews|acc
 def figure_of(key: str) -> Figure | None:
     """None for progress, counts and settings."""
     split, _, rest = key.partition("_")
-    if key in _SWIFT:
-        return _SWIFT[key]
+    if key in _ADDED:
+        return _ADDED[key]
     if "_mem_" in key:
         return Figure(key, "B", "max", better="lower")
     if timing := _TIMING.fullmatch(key):
@@ -102,7 +104,7 @@ class History:
         if split == "train" or not self.is_training:
             self.closing = entry
         for key, value in entry.items():
-            if not (figure := figure_of(key)) or (split == "step" and key.startswith("train_") and key not in _SWIFT):
+            if not (figure := figure_of(key)) or (split == "step" and key.startswith("train_") and key not in _ADDED):
                 continue
             if split == "train" and figure not in self.figures:
                 self.figures.headline(figure, key, value, line)

@@ -22,7 +22,8 @@ from perfdb.times import time_or_none
 _DICT = re.compile(r"\{'[^{}]{1,8000}\}")
 _BLOCK = re.compile(r"\*{5} (?:train|eval|test|predict)\w* metrics \*{5}", re.IGNORECASE)
 _ROW = re.compile(
-    rf"([\w/@.-]{{1,80}}) += +(?:(\d{{1,4}} days?, )?(\d{{1,6}}):(\d\d):(\d\d(?:\.\d+)?)|({NUMBER})(MB|GF)?)"
+    r"([\w/@.-]{1,80}(?: \(GB\))?) += +"
+    rf"(?:(\d{{1,4}} days?, )?(\d{{1,6}}):(\d\d):(\d\d(?:\.\d+)?)|({NUMBER})(MB|GF)?)"
 )
 _LOGGER = re.compile(r" >> | - ")
 _STARTED = "***** Running training *****"

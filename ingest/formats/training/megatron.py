@@ -28,6 +28,10 @@ _PARTS = "forward-backward|forward-compute|backward-compute|forward|backward|opt
 _TIMER = re.compile(rf"(?:\| |(?<!\S))({_PARTS})(?:: | \.{{3,99}}: \([\d.]+, )(\d+\.\d\d)")
 _NOT_ZERO = re.compile(r"[:,] \(?[0.]*[1-9]")
 _OPERATIONS = re.compile(rf"(Effective Tera Flops per GPU): ({NUMBER}) and ")
+# DeepSpeed's pipeline prints this on rank 0, whose log lacks the iterations if the last rank is on another node.
+_PIPELINE = re.compile(
+    rf"steps: (\d{{1,12}}) (loss): ({NUMBER}) .{{0,400}}?(iter time \(s\)): ({NUMBER}) (samples/sec): (\d+\.\d{{3}})"
+)
 _SETTINGS = {
     # Until 2021 there was one batch size and one kind of parallelism. The later names outrank these.
     "batch_size": "batch_size",
@@ -55,6 +59,7 @@ class _Job:
         self.figures = Figures()
         self.settings: dict[str, str] = {}
         self.rates = Samples()
+        self.pipeline = Figures()
         self.memory: dict[Figure, float] = {}
         self.early_reports: list[tuple[int, int, str]] = []
         """(iteration, number, line) of memory at an earlier iteration: a slow rank's, or the next run's first."""
@@ -87,6 +92,10 @@ class _Job:
                 self.early_reports.append((int(after[1]), number, line))
             else:
                 self._take_memory(number, line)
+        elif "iter time (s)" in line and (step := _PIPELINE.search(line)):
+            for figure, group in ((Figure("loss"), 2), (SECONDS, 4), (RATE, 6)):
+                self.pipeline.reading(figure, step[group], step[group + 1], number, int(step[1]))
+            self.crash.clear()
         elif "loss" in line and " at " in line and (validation := _VALIDATION.search(line)):
             self._take_validation(number, line if torn else f"{line} |", validation[0])
         elif "time (ms) |" in line or "...: (" in line:
@@ -148,7 +157,7 @@ class _Job:
 
     def _results(self) -> list[Result]:
         self._keep_early_reports()
-        results = self.figures.results()
+        results = self.figures.results() + (self.pipeline.results() if self.iteration < 0 else [])
         if self.rates and RATE not in self.figures:
             rate = self.rates.result("throughput", "samples/s", label="global batch size / elapsed time", warmup=1)
             results.append(replace(rate, derived=True))
@@ -194,7 +203,7 @@ def _parse(document: Document) -> Iterator[Run]:
             job.take_iteration(number, line, torn, iteration)
             last = text
         elif "using world size" in line and (world := _WORLD.search(line)):
-            if job.figures or job.crash.reason:
+            if job.figures or job.pipeline or job.crash.reason:
                 if job.line:
                     yield job.run()
                 job, last = _Job(), ""
@@ -208,6 +217,8 @@ def _parse(document: Document) -> Iterator[Run]:
         else:
             job.take(number, line, torn)
     if job.line:
+        if job.finished and job.iteration < 0 and not job.pipeline:
+            document.warn("it holds no iteration. The last rank prints those, so ingest that node's log too.")
         yield job.run()
 
 
