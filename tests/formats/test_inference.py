@@ -383,3 +383,31 @@ def test_a_vllm_run_that_lost_some_requests_is_ok_with_a_warning(counts):
     assert (parsed.run.failure, parsed.run.env["failed_requests"]) == (None, "3")
     assert "3 of this run's requests failed" in parsed.warnings[0]
     assert not parse_text(SERVE).warnings
+
+
+@pytest.mark.parametrize(
+    ("fields", "peak"),
+    [({}, 60), ({"output_throughput": 90.0}, None), ({"spec_decode_acceptance_length": 1.25}, None)],
+)
+def test_the_peak_rate_of_vllm_is_left_out_where_it_counts_chunks_of_several_tokens(fields, peak):
+    report = {"completed": 4, "request_throughput": 1.0, "output_throughput": 50.0, "max_output_tokens_per_s": 60.0}
+    assert values(parse_text(json.dumps(report | fields)).run).get("throughput_max") == peak
+
+
+@pytest.mark.parametrize(
+    ("config", "params"),
+    [
+        ({"load_in_8bit": False, "load_in_4bit": True}, {"bits": "4"}),
+        ({"load_in_8bit": True}, {"bits": "8"}),
+        ({"nbits": 2}, {"bits": "2"}),
+        ({"quant_type": "int8_weight_only"}, {"weights": "int8_weight_only"}),
+    ],
+)
+def test_optimum_tells_apart_the_widths_of_one_scheme_of_quantization(config, params):
+    whole = json.loads(OPTIMUM)
+    whole["config"]["backend"]["quantization_config"] = config
+    assert params.items() <= parse_text(json.dumps(whole)).run.params.items()
+
+
+def test_optimum_without_its_config_still_tells_training_from_inference():
+    assert parse_text(",training.throughput(samples/s)\n0,12.5\n").run.params == {"mode": "train"}

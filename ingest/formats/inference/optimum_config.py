@@ -50,7 +50,8 @@ def metric_in(part: str, measure: str) -> str:
 
 def with_config(run: Run, config: Mapping[str, Any], origin: Origin) -> Run:
     if not config:
-        return run
+        trains = any(found.label.startswith(("training.", "train ")) for found in run.results)
+        return replace(run, params={"mode": "train"}) if trains else run
     backend, environment = object_in(config, "backend"), object_in(config, "environment")
     model, name = text_in(backend.get("model") or config.get("model")), text_in(backend.get("name"))
     params = _params(backend, object_in(config, "scenario") or object_in(config, "benchmark"))
@@ -87,6 +88,15 @@ def _hardware(device: str, environment: Mapping[str, Any]) -> str | None:
     return names.pop() if len(names) == 1 and kind != "gpu" else "GPU"
 
 
+def _quantization(config: Mapping[str, Any]) -> dict[str, Param]:
+    """Each scheme states its width in its own way."""
+    loaded = next((bits for bits in "48" if config.get(f"load_in_{bits}bit") is True), "")
+    return {
+        "bits": text_in(config.get("bits") or config.get("nbits")) or loaded,
+        "weights": text_in(config.get("quant_type") or config.get("weights")),
+    }
+
+
 def _params(backend: Mapping[str, Any], scenario: Mapping[str, Any]) -> dict[str, Param]:
     shapes = object_in(scenario, "input_shapes") or object_in(scenario, "dataset_shapes")
     is_training = scenario.get("name") == "training"
@@ -102,7 +112,7 @@ def _params(backend: Mapping[str, Any], scenario: Mapping[str, Any]) -> dict[str
         "precision": "amp" if is_mixed else precision_name(dtype) or "",
         "output_len": text_in(new_tokens),
         "devices": len(ids) if len(ids) > 1 else "",
-        "bits": text_in(object_in(backend, "quantization_config").get("bits")),
+        **_quantization(object_in(backend, "quantization_config")),
         **{name: text_in(backend[key]) for key, name in _SWITCHES.items() if backend.get(key)},
     }
     return {key: value for key, value in params.items() if value != ""}

@@ -48,7 +48,7 @@ def run_of(scenario: str, facts: Mapping[str, str], results: list[Result], line:
     measured = {key: value for key, value in _measured_lengths(facts, completed).items() if key not in stated}
     model = facts.get("model_id") or facts.get("model") or facts.get("model_path", "")
     return Run(
-        results=[] if all_failed else _without_untimed(results),
+        results=[] if all_failed else _without_false_peak(_without_untimed(results)),
         benchmark=model_name(model),
         backend=_backend(facts),
         params={"scenario": scenario, **stated, **measured},
@@ -85,6 +85,14 @@ def _without_untimed(results: list[Result]) -> list[Result]:
     """With no streamed token to time, as in an answer of one token, every statistic of that latency is printed as 0."""
     timed = {measure_of(found.metric) for found in results if found.value}
     return [found for found in results if found.unit != "s" or measure_of(found.metric) in timed]
+
+
+def _without_false_peak(results: list[Result]) -> list[Result]:
+    """The peak counts streamed chunks as tokens. A chunk holds several under speculation, or if the mean is higher."""
+    values = {found.metric: found.value for found in results}
+    if "acceptance_length" in values or values.get("throughput_max", 0) < values.get("throughput", 0):
+        return [found for found in results if found.metric != "throughput_max"]
+    return results
 
 
 def _backend(facts: Mapping[str, str]) -> str:
