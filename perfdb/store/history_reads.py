@@ -1,12 +1,14 @@
 """Reads for surveying every history: bare numbers, and what has been added since an earlier look."""
 
-from collections.abc import Collection
+from array import array
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from perfdb.store import packing
 from perfdb.store.connection import Row, among
 from perfdb.store.reader import Reader
 
+PAGE = 60_000
 _READINGS = (
     f"SELECT x.series_id, COALESCE(r.commit_id, 0), x.value, x.resolution, x.flags & {packing.EXACT} "
     "FROM runs r JOIN results x ON x.run_id = r.id "
@@ -42,11 +44,19 @@ def result_counts(reader: Reader, series_ids: Collection[int]) -> dict[int, int]
     return dict(reader.connection.rows(sql))
 
 
-def readings_of(reader: Reader, series_ids: Collection[int]) -> list[Row]:
-    """(series, commit or 0, value or None, resolution, exact) for each result that belongs in a history."""
-    # By id, each page is visited once. Series by series, it would be read again for each series that it holds.
-    ids = f"SELECT id FROM results WHERE {among('series_id', series_ids)}"
-    return reader.connection.rows(f"{_READINGS}x.id IN ({ids})")
+def readings_of(reader: Reader, counts: Mapping[int, int]) -> Iterator[list[Row]]:
+    """(series, commit or 0, value or None, resolution, exact) for each result that belongs in a history, in pages.
+
+    `counts` is from `result_counts`.
+    """
+    # By id, each page of the file is visited once. Series by series, it would be read again for each that it holds.
+    sql = f"SELECT id FROM results WHERE {among('series_id', counts)}"
+    if sum(counts.values()) <= PAGE:
+        yield reader.connection.rows(f"{_READINGS}x.id IN ({sql})")
+        return
+    ids = array("q", sorted(id for (id,) in reader.connection.rows(sql)))
+    for start in range(0, len(ids), PAGE):
+        yield reader.connection.rows(_READINGS + among("x.id", ids[start : start + PAGE]))
 
 
 def readings_at(reader: Reader, commit_ids: Collection[int | None], series_ids: Collection[int]) -> list[Row]:

@@ -12,6 +12,7 @@ import pytest
 import perfdb
 from perfdb.report.changes import changes_sheet
 from perfdb.report.text import render_text
+from perfdb.store import history_reads
 from perfdb.store.cache import Cache
 from perfdb.times import iso_time
 
@@ -285,3 +286,9 @@ def test_a_step_made_over_two_commits_names_both(store, db):
 def test_a_finding_counts_its_suspects_apart(store, db):
     store(rows("net", [1] * 20 + [1.3]), *(rows("other", [1] * 20 + [1.3 + run / 100]) for run in range(3)))
     assert "1 worse and 1 worse? in n19..n20" in render_text(changes_sheet(db.changes()))
+
+
+def test_long_histories_are_read_in_pages_to_the_same_answer(each_engine, store, db, monkeypatch):
+    monkeypatch.setattr(history_reads, "PAGE", 7)
+    store(rows("net", [1] * 20 + [1.3] * 10), rows("other", [2] * 10 + [1] * 20), rows("steady", [1] * 30))
+    assert brief(db.changes()) == [("net", "worse", "n20"), ("other", "better", "n10")]

@@ -159,7 +159,7 @@ class _Keeper:
         commits = {*self._line.line[basis.line_length :], *(added_to & {None, *self._line.position})}
         if history_reads.run_count_at(self._reader, commits) > _MOST_NEW_RUNS:
             return None
-        points, loose = self._surveyor.gathered(history_reads.readings_at(self._reader, commits, self._chosen))
+        points, loose = self._surveyor.gathered([history_reads.readings_at(self._reader, commits, self._chosen)])
         return points, set(loose)
 
     def _loaded(self, shelf: int, *, tails: bool) -> dict[int, _Entry]:

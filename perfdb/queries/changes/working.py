@@ -1,6 +1,6 @@
 """Working surveys out: results gathered into arrays of points, and judged in batches of bounded size."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,8 @@ from perfdb.store.reader import Reader
 from perfdb.stored import Observation, run_id
 
 _PLACED = np.dtype([*POINT.descr, ("place", "<i4")])
-_BATCH_RESULTS = 60_000
+_FEWEST_A_BATCH, _MOST_RESULTS = 32, 240_000
+"""Fitting a few long histories at a time would cost several times as much."""
 
 
 class Worked(NamedTuple):
@@ -47,7 +48,7 @@ class Surveyor:
     def afresh(self, series_ids: Collection[int]) -> dict[int, Worked]:
         found = dict.fromkeys(series_ids, Worked(Survey(), b""))
         for batch in _batches(history_reads.result_counts(self._reader, series_ids)):
-            tasks, one_by_one = {}, batch
+            tasks, one_by_one = {}, list(batch)
             if self._selection is None:
                 gathered, one_by_one = self.gathered(history_reads.readings_of(self._reader, batch))
                 tasks = {id: _Task(points) for id, points in gathered.items()}
@@ -70,9 +71,9 @@ class Surveyor:
                     tasks[id] = _Task(np.frombuffer(tail + new.tobytes(), _PLACED), survey)
         return self._judged(tasks)
 
-    def gathered(self, readings: Sequence[Row]) -> tuple[dict[int, Points], list[int]]:
+    def gathered(self, pages: Iterable[Sequence[Row]]) -> tuple[dict[int, Points], list[int]]:
         """Each series' points on the line; and apart from those, the series that have a run with no commit."""
-        table = np.array(readings, np.float64).reshape(-1, 5)
+        table = np.concatenate([np.array(page, np.float64).reshape(-1, 5) for page in pages])
         loose = {int(id) for id in table[table[:, 1] == 0, 0]}
         table[:, 1] = self._places[table[:, 1].astype(np.intp)]
         points = _points(table[table[:, 1] >= 0])
@@ -159,14 +160,14 @@ def _trend(values: NDArray[np.float64], move: Move, start: int) -> list[float]:
     return [float(value) for value in shown]
 
 
-def _batches(counts: Mapping[int, int]) -> Iterator[list[int]]:
-    batch: list[int] = []
+def _batches(counts: Mapping[int, int]) -> Iterator[dict[int, int]]:
+    batch: dict[int, int] = {}
     size = 0
     for id, count in counts.items():
-        if batch and size + count > _BATCH_RESULTS:
+        if batch and size + count > (_MOST_RESULTS if len(batch) < _FEWEST_A_BATCH else history_reads.PAGE):
             yield batch
-            batch, size = [], 0
-        batch.append(id)
+            batch, size = {}, 0
+        batch[id] = count
         size += count
     yield batch
 
