@@ -22,8 +22,12 @@ _NOISE = re.compile(
     r")(?![a-z0-9])",
     re.IGNORECASE,
 )
+_SIZE_WORD = re.compile(
+    r"(?<![a-z])(?:seq|(?:seq)?len|length|ctx|context|tokens|[io]sl|size|dim|vocab)[-_=]$", re.IGNORECASE
+)
 _ENDINGS = re.compile(
-    r"(?:\.(?:log|txt|out|err|json|jsonl|csv|tsv|md|ya?ml|xml|js|bench|tar|tgz|zip|gz|\d{1,2}(?=$)))+$", re.IGNORECASE
+    r"(?:\.(?:log|txt|out|err|json|jsonl|csv|tsv|md|rst|ya?ml|xml|js|sh|py|ipynb|bench|tar|tgz|zip|gz|\d{1,2}(?=$)))+$",
+    re.IGNORECASE,
 )
 _DULL_WORDS = (
     "log logs out output outputs stdout stderr stdin err run runs result results slurm job jobs bench benchmark "
@@ -60,10 +64,24 @@ def benchmark_from(parts: Sequence[str], context: Sequence[str]) -> str | None:
 
 @lru_cache(maxsize=4096)
 def _telling(part: str) -> str | None:
-    name = re.sub(r"([-_. ])[-_. ]+", r"\1", _NOISE.sub("", stem(part))).strip("-_. ")
+    # A scheduler's job number follows the script's own ending, as in `bert.sh.o12345`.
+    name = stem(re.sub(r"([-_. ])[-_. ]+", r"\1", _NOISE.sub(_if_a_size, stem(part))).strip("-_. "))
     device = device_name(name)
     only_context = _looks_like_commit(name) or precision_name(name) or _BATCH.fullmatch(name) or is_class(device)
     return None if _DULL.fullmatch(name) or only_context or find_device(name) == device else name
+
+
+def _if_a_size(noise: re.Match[str]) -> str:
+    """A long number is a job's, unless it is round or a word such as `seq` comes before it."""
+    if not (number := re.fullmatch(r"([1-9]\d{4,6})(_\d{1,4})?(?:_\d{5,})?", noise[0])):
+        return ""
+    is_round = int(number[1]) % 1024 == 0 or int(number[1]) % 1000 == 0
+    return number[1] + (number[2] or "") if is_round or _SIZE_WORD.search(noise.string, 0, noise.start()) else ""
+
+
+def _is_likely_batch(size: int) -> bool:
+    """For a bare `b` and a number: `b580` is an Intel card, and `b6298` a build of llama.cpp."""
+    return size <= 128 or (size <= 512 and size % 8 == 0) or size % 256 == 0 or size % 500 == 0
 
 
 def _looks_like_commit(part: str) -> bool:
@@ -82,7 +100,7 @@ def _described_by(part: str) -> dict[str, str]:
     words = [word for word in re.split(r"[\W_]+", part) if word == part or word.lower() not in ("half", "mixed")]
     if len(precisions := set(filter(None, map(precision_name, words)))) == 1:
         found["precision"] = precisions.pop()
-    if batch := _BATCH.search(part):
+    if (batch := _BATCH.search(part)) and (batch[1] or _is_likely_batch(int(batch[2]))):
         found["batch_size"] = batch[1] or batch[2]
     # Alone, `gpu3` is as likely a host or an index; beside a batch size it is a count.
     if (devices := _DEVICES.search(part)) and (devices[1] or batch):

@@ -136,3 +136,33 @@ def test_equal_bytes_written_anew_for_another_commit_are_pointed_out(db, write):
     os.utime(file, (0, file.stat().st_mtime + 60))
     assert "stored at v1" in db.ingest(file, commit="v2").warnings[0].message
     assert not db.ingest(file, commit="v1").warnings
+
+
+@pytest.mark.parametrize(
+    ("name", "benchmark"),
+    [
+        ("bert_seq_16384.log", "bert_seq_16384"),
+        ("bert_32768_4711093.log", "bert_32768"),
+        ("bert_seq_12345.log", "bert_seq_12345"),
+        ("bert_100000.log", "bert_100000"),
+        ("bert_12345.log", "bert"),
+        ("bert_job_16384.log", "bert"),
+        ("bert.sh.o12345", "bert"),
+        ("bert.py.log", "bert"),
+        ("bert.ipynb.txt", "bert"),
+        ("bert.rst", "bert"),
+    ],
+)
+def test_a_name_keeps_a_size_but_no_job_number_or_ending(db, write, name, benchmark):
+    db.ingest(write(name, steps(10)))
+    assert next(db.export())["benchmark"] == benchmark
+
+
+@pytest.mark.parametrize(
+    ("part", "size"),
+    [("b8", 8), ("b64", 64), ("b384", 384), ("b4096", 4096), ("bs580", 580), ("b580", None), ("b6298", None)],
+)
+def test_a_bare_b_and_a_number_is_a_batch_size_only_if_it_is_a_likely_one(db, write, part, size):
+    write(f"logs/{part}/net.log", steps(10))
+    db.ingest("logs")
+    assert next(db.export())["params"].get("batch_size") == size
