@@ -39,7 +39,7 @@ def result(
         metric=metric,
         value=scaled(to_number(value) if isinstance(value, str) else float(value), factor),
         unit=stored,
-        better=metrics.direction(metric) if better == "by name" else better,
+        better=metrics.direction(metric, stored) if better == "by name" else better,
         label=label or metric,
         resolution=scaled(resolution_of(value), factor) if isinstance(value, str) else 0.0,
         samples=converted(readings, factor),

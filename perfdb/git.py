@@ -137,8 +137,12 @@ def short_name(commit: Commit | None) -> str:
 
 
 def fetch_command(ref: str) -> str:
-    """A clone of one branch keeps no other that is fetched without a destination."""
-    branch = ref.removeprefix("origin/")
+    """A clone of one branch keeps no other that is fetched without a destination. Only a branch's name is repeated."""
+    branch = re.split(r"[~^@]", ref, maxsplit=1)[0].removeprefix("origin/")
+    if branch in ("", "HEAD") or HASH.fullmatch(branch):
+        return "git fetch --unshallow"
+    if not _TAG.fullmatch(branch) or re.search(r"\.\.|/[/.]|[/.]$", branch):
+        return "git fetch origin"
     return f"git fetch origin {branch}:refs/remotes/origin/{branch}"
 
 

@@ -18,6 +18,8 @@ _NVIDIA = re.compile(
 _COUNTED = re.compile(r"\d+x|\w+x\d", re.IGNORECASE)
 _FORM = re.compile(r"SXM\d?|PCIE|NVL\d*", re.IGNORECASE)
 _MEMORY = re.compile(r"(?<![\d.])(\d+) ?G(?:i?B)?(?![a-wyz])", re.IGNORECASE)
+_MIG = re.compile(r"\bMIG(?![a-z])", re.IGNORECASE)
+_MIG_PROFILE = re.compile(r"(?:\d+x)?(?:\dc\.)?\dg[. ]\d+gb(?:\+me)?", re.IGNORECASE)
 _FILLER = re.compile(
     r"\b(?:nvidia|tesla|gpu|tensor core|hgx|virtualized|grace (?:hopper|blackwell)|superchip|hbm\d?e?)\b", re.IGNORECASE
 )
@@ -32,6 +34,7 @@ _ACCELERATORS = (
     (r"MI[ _-]?(\d{2,3})([AX]?)", "MI{}{}", "GPU"),
     (r"BM(168[468])(X?)", "BM{}{}", "TPU"),
     (r"CV(18\d)(X|AH)", "CV{}{}", "TPU"),
+    (r"CV(84)(X6)", "CV{}{}", "TPU"),
     (r"Gaudi[ _-]?([23]?)", "Gaudi{}", "HPU"),
     (r"Ascend[ _-]?([39]\d0)([A-DP]?\d?)", "Ascend {}{}", "NPU"),
     (r"Groq[ _-]?Chip[ _-]?(\d?)", "GroqChip{}", "GroqChip"),
@@ -85,7 +88,10 @@ def _filled(template: str, found: re.Match[str]) -> str:
 
 
 def _data_centre_gpu(spaced: str, *, keep_rest: bool) -> str:
-    """Model, form and memory, in that order: `A100 SXM4 80GB`."""
+    """Model, form and memory, in that order: `A100 SXM4 80GB`. A slice's profile comes last: `A100 MIG 1g.5gb`."""
+    if profile := _MIG_PROFILE.search(spaced):
+        board = _data_centre_gpu(_MIG.sub(" ", _MIG_PROFILE.sub(" ", spaced)), keep_rest=keep_rest)
+        return f"{board} MIG {profile[0].lower().replace(' ', '.')}" if keep_rest else f"{board} MIG"
     model = _NVIDIA.search(spaced)
     assert model
     rest = spaced[model.end() :]

@@ -39,6 +39,8 @@ _SYNONYMS = {
     "wer": "word_error_rate",
 }
 _NAMES = {synonym: name for name, synonyms in _SYNONYMS.items() for synonym in synonyms.split()}
+_COSTS_THAT_ARE_RATES = ("power", "error_rate")
+_TIME_PER_THING = re.compile(r"[nuµm]?s(?:ec(?:ond)?s?)?(?:/.+)?")
 _EXACT = {"memory_peak", "cycles"}
 _STATISTIC = re.compile(r"_(?:mean|avg|median|min|max|best|total|p\d+(?:[._]\d+)?)$")
 _PERCENTILE_FIRST = re.compile(r"(p\d+(?:_\d+)?|mean|median|min|max)_(latency|ttft|tpot|itl)")
@@ -69,13 +71,19 @@ def measure_of(metric: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def direction(metric: str) -> Better | None:
-    """Which way is better, by the known measure that ends the name; None where the vocabulary does not know."""
+def direction(metric: str, unit: str = "") -> Better | None:
+    """Which way is better, by the known measure that ends the name.
+
+    None where the vocabulary does not know, or where the stored unit contradicts the name, as for a `speed` in seconds.
+    """
+    is_time = bool(_TIME_PER_THING.fullmatch(unit))
+    is_rate = unit.endswith("/s") and not is_time
     words = measure_of(metric).split("_")[-5:]
     for start in range(len(words)):
         ending = "_".join(words[start:])
         if better := _DIRECTIONS.get(_NAMES.get(ending, ending)):
-            return better
+            contradicted = is_time if better == "higher" else is_rate and ending not in _COSTS_THAT_ARE_RATES
+            return None if contradicted else better
     return None
 
 

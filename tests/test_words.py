@@ -2,7 +2,8 @@
 
 import pytest
 
-from perfdb.hardware import device_name, find_device, names_part_of
+from perfdb.git import fetch_command
+from perfdb.hardware import device_class, device_name, find_device, names_part_of
 from perfdb.metrics import direction, metric_name
 from perfdb.times import iso_time, parse_time
 from perfdb.units import base_unit, show_value
@@ -49,6 +50,9 @@ def test_values_gain_a_prefix_only_when_shown():
         ("GC200", "Graphcore IPU GC200", "Colossus Mk2 GC200 IPU"),
         ("Jetson Thor", "Jetson-Thor_TRT", "NVIDIA Jetson AGX Thor Developer Kit"),
         ("Jetson AGX Orin 64GB", "NVIDIA Jetson AGX Orin 64G", "jetson_orin_agx_64gb"),
+        ("A100 MIG 1g.5gb", "NVIDIA_A100-MIG-1g.5gb", "a100 1g.5gb"),
+        ("A100 SXM4 40GB MIG 3g.20gb", "NVIDIA A100-SXM4-40GB MIG 3g.20gb"),
+        ("CV84X6", "sophgo cv84x6"),
         ("Jetson Orin Nano", "nvidia jetson orin nano"),
     ],
 )
@@ -62,6 +66,8 @@ def test_a_device_has_one_spelling(spellings):
         ("Rack_A2_L40Sx8", "L40S"),
         ("Box_A100_PCIe_A100x2", "A100 PCIe"),
         ("A100-MIG_7x1g.10gb", "A100 MIG"),
+        ("A100_1g.5gb", "A100 MIG"),
+        ("demo_CV84X6_int8", "CV84X6"),
         ("R100x4A100-SXM4-40GB", "A100 SXM4 40GB"),
         ("dgxh100_ngc", "H100"),
         ("at_0x1a100", None),
@@ -100,3 +106,38 @@ def test_dates_are_read_in_their_usual_spellings(written):
 def test_an_ambiguous_date_is_refused_with_the_reason():
     with pytest.raises(ValueError, match="day first or month first"):
         parse_time("01/02/2026")
+
+
+def test_a_cv84x6_is_a_tpu():
+    assert device_class("CV84X6") == "TPU"
+
+
+@pytest.mark.parametrize(
+    ("metric", "unit", "better"),
+    [
+        ("speed", "ms/step", None),
+        ("throughput", "s/it", None),
+        ("throughput", "s/epoch", None),
+        ("latency", "samples/s", None),
+        ("memory", "GB/s", None),
+        ("speed", "it/s", "higher"),
+        ("latency", "ms/step", "lower"),
+        ("power", "J/s", "lower"),
+    ],
+)
+def test_a_unit_that_contradicts_the_name_leaves_no_direction(db, metric, unit, better):
+    db.add("net", metric, 80, unit=unit)
+    assert next(db.export())["better"] == better
+
+
+@pytest.mark.parametrize(
+    ("ref", "rest"),
+    [
+        ("origin/release/2.1~3", "origin release/2.1:refs/remotes/origin/release/2.1"),
+        ("HEAD^!", "--unshallow"),
+        ("a b; ls", "origin"),
+        ("--all", "origin"),
+    ],
+)
+def test_a_fetch_hint_repeats_only_the_name_of_a_branch(ref, rest):
+    assert fetch_command(ref) == f"git fetch {rest}"

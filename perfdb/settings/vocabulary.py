@@ -32,7 +32,16 @@ class Vocabulary:
         return record
 
     def applied_to(self, runs: Sequence[Run]) -> Sequence[Run]:
-        return runs if self == Vocabulary() else [self._applied(run) for run in runs]
+        if self == Vocabulary():
+            return runs
+        # An export has been through the aliases once, so a name that they give is not taken for one that they change.
+        for_exports = replace(
+            self,
+            benchmarks=_unchained(self.benchmarks),
+            devices=_unchained(self.devices),
+            metrics=_unchained(self.metrics),
+        )
+        return [(for_exports if run.exported_from and run.key == run.id else self)._applied(run) for run in runs]
 
     def _applied(self, run: Run) -> Run:
         taken = {result.metric for result in run.results}
@@ -51,7 +60,7 @@ class Vocabulary:
         if name is None or name in taken:
             return result
         taken.add(name)
-        return replace(result, metric=name, better=result.better or direction(name))
+        return replace(result, metric=name, better=result.better or direction(name, result.unit))
 
 
 def vocabulary(settings: Setting) -> Vocabulary:
@@ -66,6 +75,11 @@ def vocabulary(settings: Setting) -> Vocabulary:
         directions[pattern] = _DIRECTIONS[setting.text("none")]
     spelled = {device_name(old).lower(): device_name(new) for old, new in devices.items()}
     return Vocabulary(benchmarks, spelled, metrics, directions)
+
+
+def _unchained(aliases: Mapping[str, str]) -> dict[str, str]:
+    given = {new.lower() for old, new in aliases.items() if old.lower() != new.lower()}
+    return {old: new for old, new in aliases.items() if old.lower() not in given}
 
 
 def _alias(item: tuple[str, Setting]) -> tuple[str, str]:

@@ -188,7 +188,8 @@ def _with_further_marks(result: Result, row: Row, factor: float) -> Result:
 def _meaning(metric: str, unit: str) -> tuple[str, float, Better | None, bool, Reduction]:
     if not plain(metric).strip():
         raise ValueError("metric is missing")
-    return *base_unit(unit), metrics.direction(metric), metrics.is_exact(metric), default_reduction(metric)
+    stored, factor = base_unit(unit)
+    return stored, factor, metrics.direction(metric, stored), metrics.is_exact(metric), default_reduction(metric)
 
 
 @lru_cache(maxsize=256)
