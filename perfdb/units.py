@@ -96,6 +96,12 @@ def base_unit(printed: str) -> tuple[str, float]:
     return printed, 1.0
 
 
+def is_known(unit: str) -> bool:
+    """Whether a stored unit is one that perfdb converts to, and not the user's own word."""
+    rates = (f"{thing}/s" for thing in ("B", *_THING_SPELLINGS))
+    return unit in ("s", "B", *rates, *(stored for stored, _ in _PLAIN.values()))
+
+
 def _counted(word: str) -> tuple[str, float]:
     if word in _BYTES:
         return "B", _BYTES[word]

@@ -81,7 +81,9 @@ def _reasons(gate: Gate) -> str:
         parts += [f"most runs of {count(crashing, 'series', 'series')} failed"] * bool(crashing)
         return "; ".join(parts) or "nothing was compared"
     kinds = Counter("beyond a limit" if one.broken else one.row.verdict for one in rows)
-    return ", ".join(f"{number:,} {'confirmed worse' if kind == 'worse' else kind}" for kind, number in kinds.items())
+    parts = [f"{number:,} {'confirmed worse' if kind == 'worse' else kind}" for kind, number in kinds.items()]
+    unreadable = len(gate.facts().get("unreadable", ()))
+    return ", ".join([*parts, *[f"{count(unreadable, 'file')} could not be read"] * bool(unreadable)])
 
 
 def _is_unreliable(one: GateRow) -> bool:

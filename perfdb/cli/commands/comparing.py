@@ -86,6 +86,8 @@ def compare(
         if confirm and _measured_again(database, found):
             found = database.compare(**question)
     _print(found, partial(comparison_sheet, found), everything, format)
+    if found.facts().get("unreadable"):
+        raise typer.Exit(1)
 
 
 def check(
@@ -106,8 +108,8 @@ def check(
 ) -> None:
     """Gate a change: compare, and say by the exit code if it passes.
 
-    Exits 1 on a confirmed regression, a failed or vanished series, or a broken budget. Exits 3 if it cannot tell:
-    nothing was compared, or there are only suspects.
+    Exits 1 on a confirmed regression, a failed or vanished series, a broken budget, or a file that cannot be read.
+    Exits 3 if it cannot tell: nothing was compared, or there are only suspects.
 
     \b
     Example:

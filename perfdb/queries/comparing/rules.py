@@ -2,19 +2,22 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 
 from perfdb.analysis.verdicts import FLOOR, worsening
-from perfdb.filters import SERIES_KEYS, parse_filter
+from perfdb.errors import UsageError, suggestion
+from perfdb.filters import SERIES_KEYS, Term, parse_filter
 from perfdb.params import SHARED_PARAMS
 from perfdb.project import Project
 from perfdb.queries.comparing.ancestry import Ancestry
 from perfdb.queries.comparing.renames import present_names
 from perfdb.queries.comparison import ComparisonRow
-from perfdb.queries.selection import Selection
+from perfdb.queries.selection import KEYS, Selection
 from perfdb.records import Commit, Series
 from perfdb.settings.gate import gate_settings
 from perfdb.store.acceptances import Acceptance, acceptance_records
 from perfdb.store.reader import Reader
+from perfdb.units import is_known
 
 
 def is_adverse(row: ComparisonRow) -> bool:
@@ -27,11 +30,37 @@ def is_regression(row: ComparisonRow) -> bool:
 
 
 def series_matching(project: Project, reader: Reader, where: str) -> Collection[Series]:
-    """For a filter in perfdb.yaml, which serves many databases: a key that no series here has matches nothing."""
-    keys = {None, *SERIES_KEYS, *SHARED_PARAMS, *(key for one in project.series(reader).values() for key in one.params)}
-    if any(term.key not in keys for term in parse_filter(where)):
-        return ()
-    return Selection(project, reader, where).series.values()
+    """For a filter in perfdb.yaml, which serves many databases: a param that no series here has matches nothing."""
+    keys = {*SERIES_KEYS, *SHARED_PARAMS, *(key for one in project.series(reader).values() for key in one.params)}
+    strangers = [term for term in parse_filter(where) if term.key and term.key not in keys]
+    for term in strangers:
+        if slip := _slip_in(term, keys):
+            raise UsageError(f"{project.settings.file}: in `where: {where}`, {slip}")
+    return () if strangers else Selection(project, reader, where).series.values()
+
+
+def _slip_in(term: Term, keys: Collection[str]) -> str | None:
+    """A rule with a mistyped key would hold nothing, and the gate would pass."""
+    if term.text.lstrip("-").startswith("params."):
+        return None
+    if term.key in KEYS or str(term.key).startswith("env."):
+        return f"{term.key} is no key of a series. Use {', '.join(SERIES_KEYS)} or a param."
+    if near := get_close_matches(str(term.key), sorted(keys), n=1, cutoff=0.8):
+        return f"no series has the key {term.key}. Did you mean {near[0]}? If it is a param, write params.{term.key}."
+    return None
+
+
+def check_budget_units(project: Project) -> None:
+    """A budget in a mistyped unit would hold nothing, and the gate would pass."""
+    with project.store.reading() as reader:
+        stored = {series.unit for series in project.series(reader).values()}
+        for budget in gate_settings(project.settings).budgets:
+            units = {series.unit for series in series_matching(project, reader, budget.where)}
+            if units and budget.unit and budget.unit not in stored and not is_known(budget.unit):
+                raise UsageError(
+                    f"{project.settings.file}: the budget for {budget.where} is in `{budget.unit}`, which no result "
+                    f"is.{suggestion(budget.unit, units)} Write the number in full, then the series' unit."
+                )
 
 
 def tolerances(project: Project, reader: Reader, overriding: float | None) -> dict[Series, float]:
