@@ -27,6 +27,10 @@ class Origin(StrEnum):
     FILE_NAME = "file name"
 
 
+FormerNames = tuple[tuple[str, str, Origin], ...]
+"""(`benchmark` or `hardware`, the name, where it was learnt)."""
+
+
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def _plentiful(kind: type[Record]) -> type[Record]:
     """Frozen to the type checker only: enforcing it at run time makes a record five times as dear to build."""
@@ -111,6 +115,8 @@ class Run:
     """Sixteen hex digits, the same in every database. Ingest sets it."""
     exported_from: str | None = None
     """For a run read from an export: the source that it was first read from, to which its results' lines refer."""
+    renamed_from: FormerNames = ()
+    """What the database's renames started from. They are always applied to that, so none is applied twice."""
 
     @property
     def status(self) -> Literal["ok", "failed"]:
@@ -193,7 +199,7 @@ class Edit:
 
 @dataclass(frozen=True, slots=True)
 class Alias:
-    """A rename that also applies to later ingests."""
+    """A rename that also applies to later ingests. One whose `new` is its `old` takes back the one of its time."""
 
     field: str
     """`benchmark` or `hardware`."""

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from perfdb.records import Commit, Origin, Params, Plan, Run, Source
+from perfdb.records import Commit, FormerNames, Origin, Params, Plan, Run, Source
 
 
 class Workload(NamedTuple):
@@ -63,6 +63,7 @@ class Context(NamedTuple):
     env: Mapping[str, str]
     origins: Mapping[str, Origin]
     exported_from: str | None
+    renamed_from: FormerNames = ()
 
 
 class StoredCommit(NamedTuple):

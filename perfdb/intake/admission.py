@@ -3,24 +3,38 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from perfdb.git import short_name
 from perfdb.hardware import is_class
 from perfdb.ingest.context import ContextFiller, Flags
+from perfdb.ingest.failures import CUT_OFF
 from perfdb.ingest.identity import derived_id
 from perfdb.ingest.reading import Reading
 from perfdb.ingest.surroundings import Surroundings
-from perfdb.intake import succession
-from perfdb.intake.editing import EXPORTED, Resolver, by_run, edited, renamed, standing
-from perfdb.intake.kinship import Kin, find_kin, next_copy
+from perfdb.intake import cautions, succession
+from perfdb.intake.editing import EXPORTED, Resolver, by_run, renamed, settled, standing, unrenamed
+from perfdb.intake.kinship import Kin, find_kin, is_another_file, next_copy
+from perfdb.intake.reconciling import filled_from
 from perfdb.intake.summary import IngestSummary
-from perfdb.records import Alias, Notice, Run, Source
+from perfdb.records import Alias, Edit, Notice, Run, Source
+from perfdb.store.reader import Reader
 from perfdb.store.writer import Writer
 from perfdb.stored import StoredRun, StoredSource, run_number, run_numbers
 
 _PAGE = 2000
+
+
+class _Arrival(NamedTuple):
+    """The file whose runs are being stored."""
+
+    source: Source
+    source_id: int
+    predecessors: succession.Predecessors | None
+    surroundings: Surroundings | None
+    afresh: bool
 
 
 @dataclass
@@ -42,17 +56,34 @@ class Admission:
             self._admit_plans(reading)
             return
         if again:
-            source = replace(source, place={**source.place, **next_copy(self.writer, source.digest)})
-        kin = None if again else find_kin(self.writer, source, reading.chunks)
+            source = replace(source, place={**source.place, **next_copy(self.writer, source, reading.chunks)})
+        kin = None if again else find_kin(self.writer, source, reading.chunks, partial(self._is_apart, source))
         if kin is None or _is_part_of_joined_output(kin, reading):
-            self.store(replace(reading, source=source))
+            self.store(replace(reading, source=source), surroundings=surroundings)
             return
         place = {**source.place, **kin.stored.source.place}
         if kin.relation == "grown" or (kin.relation == "same" and (afresh or place != kin.stored.source.place)):
-            self.store(replace(reading, source=replace(source, place=place)), kin.stored, afresh=afresh)
+            self.store(replace(reading, source=replace(source, place=place)), kin.stored, surroundings, afresh=afresh)
         else:
             self.fill_blanks(
                 kin.stored, source.path, source.modified, surroundings if kin.relation == "shorter" else None
+            )
+            self.summary.removed_files += were_removed(self.writer, kin.stored)
+            if kin.relation == "same" and source.location != kin.stored.source.location:
+                self._caution_of_repeat(reading, kin.stored)
+
+    def _is_apart(self, source: Source, stored: StoredSource) -> bool:
+        flagged = {"commit": self.flags.commit and self.flags.commit.name, "hardware": self.flags.hardware}
+        given = {key: [name] for key, name in flagged.items() if name}
+        return is_another_file(self.writer, stored, source.path, given)
+
+    def _caution_of_repeat(self, reading: Reading, stored: StoredSource) -> None:
+        first = next((run for batch in reading.batches for run in batch), None)
+        if first is None:
+            return
+        for old in self._by_id([self._placed(first, stored.source.place)]).values():
+            self.summary.warnings += cautions.of_repeated_file(
+                reading.source.path, stored.source.path, first, unrenamed(old.run)
             )
 
     def _admit_plans(self, reading: Reading) -> None:
@@ -76,7 +107,10 @@ class Admission:
         for page in self._pages([header.run_number for header in self.writer.headers_from([stored.id])]):
             filled = filler.fill([old.run for old in page], blanks_only=True)
             changed = [old._replace(run=run) for old, run in zip(page, filled, strict=True) if run is not old.run]
-            self.writer.rewrite_runs([old._replace(run=renamed(old.run, self._aliases)) for old in changed])
+            if self._aliases:
+                edits = by_run(self.writer.edits(run_number(old.run.id) for old in changed))
+                changed = [old._replace(run=renamed(old.run, self._aliases, edits[old.run.id])) for old in changed]
+            self.writer.rewrite_runs(changed)
             self.summary.updated += len(changed)
             elsewhere |= {short_name(run.commit) for run in filled} - {short_name(self.flags.commit)}
         self.summary.warnings += [Notice(path, message) for message in filler.conflicts.values()]
@@ -94,7 +128,14 @@ class Admission:
             known = f"it {what}, which is stored at {min(elsewhere)}"
             self.summary.warnings.append(Notice(path, f"{known}. If it is a run of its own, ingest it with --again."))
 
-    def store(self, reading: Reading, replacing: StoredSource | None = None, *, afresh: bool = False) -> None:
+    def store(
+        self,
+        reading: Reading,
+        replacing: StoredSource | None = None,
+        surroundings: Surroundings | None = None,
+        *,
+        afresh: bool = False,
+    ) -> None:
         source = reading.source
         # A file that was stored with no copy stays so, unless the copy only went with its last run.
         keep = self.keep_bytes and (replacing is None or replacing.kept or not self.writer.has_runs(replacing.id))
@@ -102,9 +143,8 @@ class Admission:
         predecessors = self._set_aside(reading, replacing) if replacing else None
         for batch in reading.batches:
             runs = [self._placed(run, source.place) for run in batch] if source.place else list(batch)
-            self._store_runs(
-                predecessors.renumbered(runs) if predecessors else runs, source, source_id, predecessors, afresh
-            )
+            runs = predecessors.renumbered(runs) if predecessors else runs
+            self._store_runs(runs, _Arrival(source, source_id, predecessors, surroundings, afresh))
         if predecessors:
             self.summary.dropped += predecessors.unclaimed()
         if reading.plans or replacing:
@@ -152,14 +192,8 @@ class Admission:
         edits = self.writer.edits(map(run_number, new_ids))
         self.writer.add_edits([replace(edit, run=new_ids[edit.run]) for edit in edits if edit.field == "removed"])
 
-    def _store_runs(
-        self,
-        runs: list[Run],
-        source: Source,
-        source_id: int,
-        predecessors: succession.Predecessors | None,
-        afresh: bool,
-    ) -> None:
+    def _store_runs(self, runs: list[Run], arrival: _Arrival) -> None:
+        source, source_id, predecessors, _, afresh = arrival
         numbers = set(run_numbers(runs))
         if not predecessors and len(numbers) == len(runs) and not self.writer.knows_any(numbers):
             runs = [renamed(run, self._aliases) for run in runs] if self._aliases else runs
@@ -179,33 +213,63 @@ class Admission:
         for run in runs:
             old = writes.get(run.id) or stored.get(run.id)
             rereads = old and old.source_id == source_id and predecessors and run.id not in writes
+            if old and run.key == run.id and not rereads and not old.run.failure == CUT_OFF != run.failure:
+                if joined := self._joined(old, run, edits[run.id], arrival):
+                    writes[run.id] = joined
+                continue
             if old and not rereads and succession.fullness(run) <= succession.fullness(old.run):
                 continue
+            if old and run.key == run.id and succession.agree(run, old.run):
+                run = succession.in_order_of(old.run, run)  # Other exports may have added to it.
             if not old and any(edit.field == "removed" for edit in edits.get(run.id, ())):
                 continue
-            before = old.run if old else None
+            before, as_read = old.run if old else None, run
             if predecessors and not old:
                 before, run = predecessors.of(run), predecessors.with_sibling_commit(run)
             if before and before.id != run.id:
                 carried = standing(self.writer.edits([run_number(before.id)]))
                 edits[run.id] = [replace(edit, run=run.id) for edit in carried]
                 self.writer.add_edits(edits[run.id])
-            final = self._finished(succession.inherit(before, run, afresh=afresh) if before else run)
-            kept = edited(final, standing(edits[run.id]), self.resolve) if run.id in edits else final
+            final = self._resolved(succession.inherit(unrenamed(before), run, afresh=afresh) if before else run)
+            kept = settled(final, standing(edits[run.id]), self._aliases, self.resolve)
             if kept is None or (old and succession.same_content(kept, old.run)):
                 continue
             if not before or (old and self.summary.take_back(old.run)):
                 self.summary.count_new([kept], source.path)
-            else:
-                self.summary.updated += not succession.same_content(kept, before.but(id=kept.id))
+            elif not succession.same_content(kept, before.but(id=kept.id)):
+                self.summary.updated += 1
+                if predecessors and not afresh:
+                    self._warn(cautions.of_continued_run(source.path, as_read, final))
             writes[run.id] = StoredRun(kept, source_id, run.key is not None)
         self.writer.remove_runs([run_number(id) for id in writes.keys() & stored.keys()])
         self.writer.add_runs(list(writes.values()))
 
+    def _joined(self, old: StoredRun, export: Run, edits: Sequence[Edit], arrival: _Arrival) -> StoredRun | None:
+        """A stored run with what an export of it adds; None if that is nothing."""
+        run = unrenamed(old.run)
+        if arrival.surroundings:
+            run = filled_from(export, run, arrival.surroundings.values)
+        fuller = succession.with_results_of(run, export)
+        kept = settled(self._resolved(fuller), edits, self._aliases, self.resolve)
+        if kept is None or succession.same_content(kept, old.run):
+            return None
+        if self.summary.take_back(old.run):
+            self.summary.count_new([kept.but(key=export.key)], arrival.source.path)
+        else:
+            self.summary.updated += 1
+        if fuller is run:
+            return old._replace(run=kept)
+        # It moves to the export, since its old source would not give the new results when it is read again.
+        moved = kept.but(line=export.line, exported_from=export.exported_from)
+        return StoredRun(moved, arrival.source_id, True)
+
+    def _warn(self, notices: Sequence[Notice]) -> None:
+        self.summary.warnings += [notice for notice in notices if notice not in self.summary.warnings[-8:]]
+
     def _is_another(self, run: Run, old: StoredRun, source: Source) -> bool:
         """Whether a run only shares its id with a stored one, as when two tables start with the same row."""
         if run.key == run.id or (old.portable and not run.key):
-            return not succession.same_values(run, old.run)
+            return not succession.agree(run, old.run)
         return not run.key and self.writer.sources([old.source_id])[old.source_id].source.digest != source.digest
 
     def _removed_from_another_file(self, runs: Sequence[Run], source: Source) -> set[str]:
@@ -227,10 +291,10 @@ class Admission:
         salt = [item for item in sorted(place.items()) if item[0] == "copy" or not (exported or stated.get(item[0]))]
         return run.but(id=derived_id(run.id, *salt)) if salt else run
 
-    def _finished(self, run: Run) -> Run:
+    def _resolved(self, run: Run) -> Run:
         if run.commit and (commit := self.resolve(run.commit)) is not run.commit:
-            run = run.but(commit=commit)
-        return renamed(run, self._aliases) if self._aliases else run
+            return run.but(commit=commit)
+        return run
 
     def _by_id(self, runs: Sequence[Run]) -> dict[str, StoredRun]:
         return {old.run.id: old for old in self.writer.runs(run_number(run.id) for run in runs)}
@@ -241,6 +305,11 @@ class Admission:
     @cached_property
     def _aliases(self) -> list[Alias]:
         return self.writer.aliases()
+
+
+def were_removed(reader: Reader, stored: StoredSource) -> bool:
+    """Whether a known file's runs were deleted, as far as can be told without reading it."""
+    return not stored.kept and not reader.has_runs(stored.id) and not reader.plans(stored.id) and reader.has_removals()
 
 
 def _is_part_of_joined_output(kin: Kin, reading: Reading) -> bool:

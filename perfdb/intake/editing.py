@@ -1,14 +1,18 @@
 """Applies the record of edits and renames to runs."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from perfdb.git import HASH
 from perfdb.ingest.context import origin_of, value_of, with_values
 from perfdb.records import WAS, Alias, Commit, Edit, Origin, Param, Run
 
 WAS_FROM = "was.from."
 """Likewise where the replaced value had been learnt."""
+WAS_READ = "was.read."
+"""Likewise what it had been before any rename."""
 UNDONE = "was.undone"
 """The field of a record that takes back the edits made at the time that is its value."""
 EXPORTED = "exported"
@@ -25,8 +29,14 @@ def by_run(edits: Iterable[Edit]) -> dict[str, list[Edit]]:
     return found
 
 
-def edited(run: Run, edits: Sequence[Edit], resolve: Resolver) -> Run | None:
-    """The run after its edits, oldest first; None if it stands removed."""
+def settled(run: Run, edits: Sequence[Edit], aliases: Sequence[Alias], resolve: Resolver) -> Run | None:
+    """The run after its edits and the renames in force; None if it stands removed. Doing it again changes nothing."""
+    mended = _edited(unrenamed(run), edits, resolve) if edits else run
+    return mended and renamed(mended, aliases, edits)
+
+
+def _edited(run: Run, edits: Sequence[Edit], resolve: Resolver) -> Run | None:
+    """`edits` come oldest first."""
     latest = {edit.field: edit.value for edit in standing(edits) if not edit.field.startswith(WAS)}
     if latest.pop("removed", False):
         return None
@@ -49,7 +59,8 @@ def _restored(run: Run, field: str, edits: Sequence[Edit], resolve: Resolver) ->
         return run
     first = next(edit.time for edit in edits if edit.field == field)
     then = {edit.field: edit.value for edit in edits if edit.time == first}
-    return _with_field(run, field, then.get(WAS + field), Origin(str(then.get(WAS_FROM + field, Origin.FILE))), resolve)
+    was = then.get(WAS_READ + field, then.get(WAS + field))
+    return _with_field(run, field, was, Origin(str(then.get(WAS_FROM + field, Origin.FILE))), resolve)
 
 
 def _with_field(run: Run, field: str, value: Param | None, origin: Origin, resolve: Resolver) -> Run:
@@ -58,13 +69,42 @@ def _with_field(run: Run, field: str, value: Param | None, origin: Origin, resol
     if field == "status":
         return replace(run, failure=None if value == "ok" and run.results else run.failure or str(value))
     if field == "commit":
-        return with_values(run, {field: (None if value is None else resolve(Commit(str(value))), origin)})
+        return with_values(run, {field: (None if value is None else _commit_in(str(value), run, resolve), origin)})
     return with_values(run, {field.removeprefix("params."): (value, origin)})
 
 
-def renamed(run: Run, aliases: Sequence[Alias]) -> Run:
-    """Renames apply in the order made, so that one can follow another. Of those for one name, the latest holds."""
-    for alias in sorted({(alias.field, alias.old): alias for alias in aliases}.values(), key=lambda alias: alias.time):
-        if value_of(run, alias.field) == alias.old != alias.new:
-            run = with_values(run, {alias.field: (alias.new, Origin.EDIT)})
+def commit_text(commit: Commit) -> str:
+    """A commit as an edit records it. A tag can move, so it only follows the hash, on a line of its own."""
+    return f"{commit.name}\n{commit.tag}" if commit.tag and HASH.fullmatch(commit.name) else commit.name
+
+
+def _commit_in(text: str, run: Run, resolve: Resolver) -> Commit:
+    """The run's own keeps its facts where there is no repository to give them."""
+    name, _, tag = text.partition("\n")
+    own = run.commit if run.commit and name in (run.commit.name, run.commit.tag) else Commit(name)
+    return resolve(replace(own, tag=tag or own.tag))
+
+
+def renamed(run: Run, aliases: Sequence[Alias], edits: Sequence[Edit] = ()) -> Run:
+    """Renames apply in the order made, as if the run had been stored before the first; so one can follow another.
+
+    A name that was set by hand follows only later renames, and none if it came in an export, which tells no time.
+    """
+    run = unrenamed(run)
+    for key in ("benchmark", "hardware") if aliases else ():
+        old, origin = value_of(run, key), origin_of(run, key)
+        times = [edit.time for edit in standing(edits) if edit.field == key]
+        name, since = old, max(times, default=math.inf if origin == Origin.EDIT else -math.inf)
+        for alias in aliases:
+            if alias.field == key and alias.old == name and alias.time > since:
+                name = alias.new
+        if name != old:
+            former = (*run.renamed_from, (key, str(old), origin))
+            run = with_values(run, {key: (name, Origin.EDIT)}).but(renamed_from=former)
     return run
+
+
+def unrenamed(run: Run) -> Run:
+    if not run.renamed_from:
+        return run
+    return with_values(run, {key: (name, origin) for key, name, origin in run.renamed_from}).but(renamed_from=())

@@ -1,14 +1,20 @@
 """Whether a file is one that is already stored: the same bytes, a shorter copy, or the same file grown."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Literal
 
 from perfdb.git import same_commit
+from perfdb.hardware import device_class
 from perfdb.ingest.identity import decompressed, digest_of
+from perfdb.ingest.surroundings import without_compression
 from perfdb.records import Chunk, Source
 from perfdb.store.reader import Reader
 from perfdb.stored import StoredSource
+
+Given = Mapping[str, Collection[str]]
+"""Names, by `commit` or `hardware`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,8 +24,13 @@ class Kin:
     """What the new file is to the stored one."""
 
 
-def find_kin(reader: Reader, source: Source, chunks: Iterable[Chunk] | None) -> Kin | None:
-    """A source from the same path is preferred. Bytes that their own path puts elsewhere are no kin."""
+def find_kin(
+    reader: Reader, source: Source, chunks: Iterable[Chunk] | None, is_apart: Callable[[StoredSource], bool]
+) -> Kin | None:
+    """A source from the same path is preferred. Bytes that their own path puts elsewhere are no kin.
+
+    Nor is a longer or shorter source of which `is_apart` holds.
+    """
     at_location = reader.sources_at(source.location) if source.location else []
     same = reader.sources_with(source.digest)
     seen = set()
@@ -28,20 +39,61 @@ def find_kin(reader: Reader, source: Source, chunks: Iterable[Chunk] | None) -> 
         lambda: sorted(same, key=lambda stored: stored.source.place != source.place),
         # Only the newest content of a path can have grown; older ones are found by their fingerprints.
         lambda: at_location[:1],
-        lambda: sorted(reader.sources_akin_to(source.fingerprint), key=lambda stored: -stored.source.size),
+        lambda: sorted(
+            reader.sources_akin_to(source.fingerprint),
+            key=lambda stored: (stored.source.place.get("copy") != source.place.get("copy"), -stored.source.size),
+        ),
     )
     for candidates in in_order:
         for stored in candidates():
             if stored.id not in seen and _may_share_place(reader, stored, source):
                 seen.add(stored.id)
-                if relation := _relation(reader, stored, source, chunks):
+                relation = _relation(reader, stored, source, chunks)
+                if relation and (relation == "same" or not is_apart(stored)):
                     return Kin(stored, relation)
     return None
 
 
-def next_copy(reader: Reader, digest: str) -> Mapping[str, str]:
-    """What --again adds to a file's place."""
-    copies = [int(stored.source.place.get("copy", 1)) for stored in reader.sources_with(digest)]
+def is_another_file(reader: Reader, stored: StoredSource, path: str, given: Given) -> bool:
+    """Whether a file only starts like a stored one: it has another name, and was given another commit or device."""
+    if len({PurePosixPath(without_compression(one)).name for one in (path, stored.source.path)}) == 1 or not given:
+        return False
+    theirs = given_to(reader, stored.id)
+    return any(
+        not any(is_same(key, one, other) for one in given[key] for other in theirs[key])
+        for key in given.keys() & theirs.keys()
+    )
+
+
+def given_to(reader: Reader, source_id: int) -> Given:
+    """The commits and devices of a source's runs that it does not state itself."""
+    headers = reader.headers_from([source_id])
+    contexts = reader.contexts(header.context_id for header in headers)
+    commits = reader.commits(
+        one.commit_id for one in headers if "commit" in contexts[one.context_id].origins and one.commit_id
+    )
+    workloads = reader.workloads(one.workload_id for one in headers if "hardware" in contexts[one.context_id].origins)
+    found = {
+        "commit": {known.commit.name for known in commits.values()},
+        "hardware": {workload.hardware for workload in workloads.values() if workload.hardware},
+    }
+    return {key: names for key, names in found.items() if names}
+
+
+def is_same(key: str, one: str, other: str) -> bool:
+    """A hash may be cut short, and a device be named by its class or by the start of its name."""
+    if key != "hardware":
+        return same_commit(one, other) if key == "commit" else one == other
+    short, long = sorted((one, other), key=len)
+    return f"{long} ".startswith(f"{short} ") or device_class(one) == other or device_class(other) == one
+
+
+def next_copy(reader: Reader, source: Source, chunks: Iterable[Chunk] | None) -> Mapping[str, str]:
+    """What --again adds to a file's place. It sets the file apart from its longer and shorter copies too."""
+    akin = [
+        stored for stored in reader.sources_akin_to(source.fingerprint) if _relation(reader, stored, source, chunks)
+    ]
+    copies = [int(stored.source.place.get("copy", 1)) for stored in (*reader.sources_with(source.digest), *akin)]
     return {"copy": str(max(copies) + 1)} if copies else {}
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
 from perfdb.errors import UsageError
@@ -10,7 +10,18 @@ from perfdb.filters import Term, parse_filter
 from perfdb.git import UNKNOWN_CHANGES, check_is_one_commit, without_dirty
 from perfdb.hardware import device_name, is_class
 from perfdb.ingest.context import origin_of, value_of
-from perfdb.intake.editing import EXPORTED, UNDONE, WAS_FROM, by_run, edited, standing
+from perfdb.intake.editing import (
+    EXPORTED,
+    UNDONE,
+    WAS_FROM,
+    WAS_READ,
+    by_run,
+    commit_text,
+    settled,
+    standing,
+    unrenamed,
+)
+from perfdb.intake.renaming import misnamed, names_in
 from perfdb.params import given_params
 from perfdb.project import Project
 from perfdb.queries.export import chosen_runs
@@ -34,7 +45,7 @@ _EXAMPLES = 5
 @dataclass(slots=True)
 class MendSummary:
     matched: int = 0
-    """Runs that the filter picked."""
+    """Runs that the filter picked, or that had followed a rename which is undone."""
     changed: int = 0
     """Those of them that were not so already."""
     examples: list[Run] = field(default_factory=list)
@@ -55,7 +66,7 @@ def edit(project: Project, where: str, values: Mapping[str, Param | None], *, on
     def renames(run: Run, terms: Sequence[Term], now: float) -> Iterator[Alias]:
         for key in ("benchmark", "hardware"):
             old, new = value_of(run, key), changes.get(key)
-            by_name = len(terms) == 1 and not terms[0].negated and (terms[0].key == key or terms[0].values == (old,))
+            by_name = len(terms) == 1 and _picks_by_name(terms[0], key, old)
             if by_name and not once and old and new and old != new and not is_class(str(old)):
                 yield Alias(key, str(old), str(new), now)
 
@@ -68,8 +79,13 @@ def edit(project: Project, where: str, values: Mapping[str, Param | None], *, on
     return _mend(project, where, checked, dry_run, renames)
 
 
+def _picks_by_name(term: Term, key: str, name: object) -> bool:
+    """Whether it picks every run of that name."""
+    return not term.negated and (term.key == key or (term.key is None and term.values == (name,)))
+
+
 def undo_edit(project: Project, where: str, *, dry_run: bool) -> MendSummary:
-    """Takes back each run's latest `edit` that still stands, and any rename that it made for later ingests."""
+    """Takes back each run's latest `edit` that still stands, and any rename that it made, from later runs too."""
     undone: set[float] = set()
 
     def changes(_: Run, edits: Sequence[Edit]) -> Changes:
@@ -80,8 +96,8 @@ def undo_edit(project: Project, where: str, *, dry_run: bool) -> MendSummary:
     with project.store.reading() as reader:
         aliases = reader.aliases()
 
-    def cancellations(_: Run, __: Sequence[Term], now: float) -> Iterator[Alias]:
-        return (Alias(alias.field, alias.old, alias.old, now) for alias in aliases if alias.time in undone)
+    def cancellations(*_: object) -> Iterator[Alias]:
+        return (replace(alias, new=alias.old) for alias in aliases if alias.time in undone)
 
     return _mend(project, where, changes, dry_run, cancellations)
 
@@ -96,7 +112,7 @@ def remove(project: Project, where: str, *, dry_run: bool) -> MendSummary:
 
 
 def require_filter(where: str) -> None:
-    if not where.strip(" \t\n\"',"):
+    if not where or not str(where).strip(" \t\n\"',"):
         raise UsageError("Say which runs with --where. An empty filter never means all of them; for that, give '*'.")
     for term in parse_filter(where):
         if term.key == "is" and {value.lower() for value in term.values} & (set(ROW_STATES) - {"failed"}):
@@ -116,7 +132,7 @@ def _mend(
     with project.store.reading() if dry_run else project.store.writing() as reader:
         selection = Selection(project, reader, where)
         numbers = [run_number(stored.run.id) for page in chosen_runs(reader, selection) for stored in page]
-        summary.matched, aliases = len(numbers), set()
+        aliases, changed = set[Alias](), set[int]()
         for start in range(0, len(numbers), _PAGE):
             some = numbers[start : start + _PAGE]
             page, history = reader.runs(some), by_run(reader.edits(some))
@@ -125,14 +141,22 @@ def _mend(
                 for old in page
             }
             page = [old for old in page if edits[old.run.id]]
-            summary.changed += len(page)
+            changed.update(run_number(old.run.id) for old in page)
             summary.examples += [old.run for old in page[: _EXAMPLES - len(summary.examples)]]
             aliases |= {alias for old in page for alias in aliases_for(old.run, selection.terms, now)}
             if not dry_run and isinstance(reader, Writer):
                 _apply(project, reader, page, edits, history)
         summary.aliases = sorted(aliases, key=lambda alias: alias.old)
-        if not dry_run and isinstance(reader, Writer):
-            reader.add_aliases(aliases)
+        writer = reader if not dry_run and isinstance(reader, Writer) else None
+        if any(alias.old == alias.new for alias in aliases):
+            in_force = [alias for alias in reader.aliases() if replace(alias, new=alias.old) not in aliases]
+            for page in misnamed(reader, in_force, names_in(reader.aliases())):
+                changed.update(run_number(old.run.id) for old in page)
+                if writer:
+                    writer.rewrite_runs(page)
+        if writer:
+            writer.add_aliases(aliases)
+        summary.matched, summary.changed = len(changed.union(numbers)), len(changed)
         if not numbers:
             summary.notes.append(selection.why_empty())
     return summary
@@ -141,7 +165,10 @@ def _mend(
 def _apply(project: Project, writer: Writer, runs: Sequence[StoredRun], edits: _ByRun, history: _ByRun) -> None:
     """Record the edits and rewrite their runs. A source whose last run goes loses its copy too."""
     writer.add_edits([edit for old in runs for edit in edits[old.run.id]])
-    mended = [(old, edited(old.run, [*history[old.run.id], *edits[old.run.id]], project.resolved)) for old in runs]
+    aliases = writer.aliases()
+    mended = [
+        (old, settled(old.run, [*history[old.run.id], *edits[old.run.id]], aliases, project.resolved)) for old in runs
+    ]
     writer.rewrite_runs([old._replace(run=run) for old, run in mended if run])
     writer.remove_runs([run_number(old.run.id) for old, run in mended if run is None])
     for source_id in {old.source_id for old, run in mended if run is None}:
@@ -153,13 +180,14 @@ def _edits(run: Run, changes: Changes, earlier: Sequence[Edit], now: float) -> l
     now = max([now, *(edit.time + 1e-3 for edit in earlier[-1:])])  # Another machine's clock may be ahead.
     if UNDONE in changes:
         return [Edit(run.id, now, UNDONE, changes[UNDONE])]
-    found = []
+    found, as_read = [], unrenamed(run)
     for name, value in changes.items():
-        was, origin = _present(run, name), origin_of(run, name.removeprefix("params."))
+        was, origin = _present(run, name), origin_of(as_read, name.removeprefix("params."))
         stays_failed = name == "status" and was != "ok" and (value != "ok" or not run.results)
         if value != was and not stays_failed and not (name == "dirty" and value and was):
             found += [Edit(run.id, now, name, value), Edit(run.id, now, WAS + name, was)]
             found += [Edit(run.id, now, WAS_FROM + name, origin.value)] if origin != Origin.FILE else []
+            found += [Edit(run.id, now, WAS_READ + name, read)] if (read := _present(as_read, name)) != was else []
     return found
 
 
@@ -167,7 +195,7 @@ def _present(run: Run, name: str) -> Param | None:
     if name in ("status", "excluded", "dirty", "removed"):
         return {"status": run.failure or "ok", "excluded": run.excluded, "dirty": run.dirty}.get(name)
     value = value_of(run, name.removeprefix("params."))
-    return value.tag or value.name if isinstance(value, Commit) else value
+    return commit_text(value) if isinstance(value, Commit) else value
 
 
 def _change(project: Project, key: str, value: Param | None) -> tuple[str, Param | None]:
@@ -188,7 +216,7 @@ def _change(project: Project, key: str, value: Param | None) -> tuple[str, Param
         raise UsageError("A benchmark needs a name.")
     if key == "commit" and text:
         commit = check_is_one_commit(project.typed_commit(without_dirty(text)[0]))
-        return key, commit.tag or commit.name
+        return key, commit_text(commit)
     if key in ("benchmark", "backend", "hardware", "commit"):
         return key, (device_name(text) if key == "hardware" else text) or None
     ((name, spelled),) = given_params({key.removeprefix("params."): text or "-"}).items()

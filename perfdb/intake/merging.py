@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 
 from perfdb.errors import DatabaseError
 from perfdb.ingest.identity import derived_id
-from perfdb.intake.editing import EXPORTED, by_run, edited, renamed
-from perfdb.intake.kinship import find_kin
+from perfdb.intake.editing import EXPORTED, by_run, settled, unrenamed
+from perfdb.intake.kinship import Kin, find_kin, given_to, is_another_file
 from perfdb.intake.pipeline import Progress
 from perfdb.intake.reconciling import reconciled
-from perfdb.intake.succession import Predecessors, same_content, same_values, start_of
+from perfdb.intake.renaming import misnamed, names_in
+from perfdb.intake.succession import Predecessors, agree, same_content, start_of
 from perfdb.project import Project
 from perfdb.records import Chunk, Edit, Notice, Run
 from perfdb.store.reader import Reader
@@ -62,7 +63,7 @@ class _Merge:
     def __init__(self, project: Project, ours: Writer, theirs: Reader, summary: MergeSummary) -> None:
         self._project, self._ours, self._theirs, self._summary = project, ours, theirs, summary
         known = ours.aliases()
-        ours.add_aliases(theirs.aliases())
+        ours.add_aliases(theirs.alias_records())
         self._aliases = ours.aliases()
         self._has_new_aliases = self._aliases != known
         self._refused = False
@@ -83,8 +84,7 @@ class _Merge:
         removals = [edits for edits in self._their_edits.values() if any(edit.field == "removed" for edit in edits)]
         for old in self._ours.runs(run_number(edits[0].run) for edits in removals if _was_of_a_file(edits)):
             source = self._ours.sources([old.source_id])[old.source_id]
-            chunks = _Chunks(self._ours, source.source.digest) if source.kept else None
-            if not old.portable and not find_kin(self._theirs, replace(source.source, location=""), chunks):
+            if not old.portable and not _kin_in(self._theirs, source, self._ours):
                 self._move(old, derived_id(old.run.id, source.source.digest))
         self._ours.add_edits([edit for edits in removals for edit in edits])
         gone = self._ours.runs(run_number(edits[0].run) for edits in removals)
@@ -97,8 +97,7 @@ class _Merge:
         source = replace(stored.source, side_files=self._theirs.side_files(stored.id))
         chunks = _Chunks(self._theirs, source.digest) if stored.kept else None
         self._refused = False
-        # One path on two machines is no sign of one file.
-        kin = find_kin(self._ours, replace(source, location=""), chunks)
+        kin = _kin_in(self._ours, stored, self._theirs)
         theirs_leads = kin is None or _rank(stored) < _rank(kin.stored)
         if kin and not theirs_leads:
             source_id = kin.stored.id
@@ -148,7 +147,7 @@ class _Merge:
         for new, id in pairs:
             old, arriving = held.get(id), new._replace(run=self._as_ours(replace(new.run, id=id)), source_id=source_id)
             joined = self._joined(old, arriving, edits[id]) if old else arriving
-            if (run := edited(joined.run, edits[id], self._project.resolved)) is None:
+            if (run := settled(joined.run, edits[id], self._aliases, self._project.resolved)) is None:
                 self._refused = True
                 continue
             unchanged = old is not None and same_content(run, old.run)
@@ -179,7 +178,7 @@ class _Merge:
         if (
             held == arriving
             or (old.portable and new.portable)
-            or (old.portable != new.portable and same_values(old.run, new.run))
+            or (old.portable != new.portable and agree(old.run, new.run))
         ):
             return id
         if held < arriving:
@@ -195,29 +194,31 @@ class _Merge:
 
     def _rename(self) -> None:
         """The other side's renames apply to our runs too, as ours did to theirs."""
-        old_names = {alias.old for alias in self._aliases}
-        named = {id for id, work in self._ours.workloads().items() if old_names & {work.benchmark, work.hardware}}
-        numbers = [
-            header.run_number for page in self._ours.header_pages() for header in page if header.workload_id in named
-        ]
-        for page in _pages(self._ours, numbers):
-            edits = by_run(self._ours.edits(run_number(old.run.id) for old in page))
-            runs = [edited(self._as_ours(old.run), edits[old.run.id], self._project.resolved) for old in page]
-            changed = [
-                old._replace(run=run)
-                for old, run in zip(page, runs, strict=True)
-                if run and not same_content(run, old.run)
-            ]
-            self._ours.rewrite_runs(changed)
-            self._summary.updated += len(changed)
+        for page in misnamed(self._ours, self._aliases, names_in(self._ours.alias_records())):
+            self._ours.rewrite_runs(page)
+            self._summary.updated += len(page)
 
     def _as_ours(self, run: Run) -> Run:
         if run.commit and (commit := self._project.resolved(run.commit)) != run.commit:
             run = replace(run, commit=commit)
-        return renamed(run, self._aliases) if self._aliases else run
+        return unrenamed(run)
 
     def _by_id(self, ids: Iterable[str]) -> dict[str, StoredRun]:
         return {old.run.id: old for old in self._ours.runs(map(run_number, ids))}
+
+
+def _kin_in(reader: Reader, stored: StoredSource, home: Reader) -> Kin | None:
+    """For a source of the database `home`. Two files that it keeps apart stay apart."""
+
+    def is_apart(other: StoredSource) -> bool:
+        twins = home.sources_with(other.source.digest)
+        return any(twin.source.place == other.source.place for twin in twins) or is_another_file(
+            reader, other, stored.source.path, given_to(home, stored.id)
+        )
+
+    chunks = _Chunks(home, stored.source.digest) if stored.kept else None
+    # One path on two machines is no sign of one file.
+    return find_kin(reader, replace(stored.source, location=""), chunks, is_apart)
 
 
 def _was_of_a_file(edits: Sequence[Edit]) -> bool:

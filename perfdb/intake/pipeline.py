@@ -18,11 +18,13 @@ from perfdb.ingest.reading import Passed, Reading, Task
 from perfdb.ingest.registry import are_loaded, catalogue, format_named
 from perfdb.ingest.side_files import FORCED_FORMAT, GIVEN, SPEC, SPEC_ENTRY, forget_listings, have_appeared
 from perfdb.ingest.surroundings import Surveyor
-from perfdb.intake.admission import Admission
+from perfdb.intake import cautions
+from perfdb.intake.admission import Admission, were_removed
 from perfdb.intake.summary import IngestSummary
 from perfdb.memory import rare_collections
 from perfdb.project import Project
 from perfdb.records import Notice, Source
+from perfdb.store.reader import Reader
 from perfdb.stored import StoredSource
 
 Progress = Callable[[int, int, str], None]
@@ -126,10 +128,15 @@ class _Ingest:
         found = (name for name, data in source.side_files.items() if data is not None)
         self._side_paths.update(posixpath.normpath(posixpath.join(source.path, "..", name)) for name in found)
 
+    def _note_kept_copy(self, reader: Reader, digest: str, path: str) -> None:
+        if not self.options.keep_source and any(stored.kept for stored in reader.sources_with(digest)):
+            self.summary.warnings.append(cautions.of_kept_copy(path))
+
     def _admit(self, admission: Admission, task: Task, afresh: bool, outcome: Reading | Passed) -> None:
         if isinstance(outcome, Reading):
             admission.admit(outcome, task.surroundings, again=self.options.again, afresh=afresh)
             self._note_side_files(outcome.source)
+            self._note_kept_copy(admission.writer, outcome.source.digest, task.found.path)
         elif not outcome.expected:
             self._passed.append(outcome)
 
@@ -147,6 +154,8 @@ class _Ingest:
                 if stored and not (afresh or appeared or task.surroundings.place.keys() - stored.source.place.keys()):
                     known.append((stored, task.found))
                     self._note_side_files(stored.source)
+                    self._note_kept_copy(reader, stored.source.digest, task.found.path)
+                    self.summary.removed_files += were_removed(reader, stored)
                     continue
                 if earlier and any(earlier[0].source.side_files.get(name) is not None for name in GIVEN):
                     kept = {name: data for name, data in reader.side_files(earlier[0].id).items() if name in GIVEN}

@@ -1,12 +1,12 @@
 """One run from two databases' accounts of it, whichever of them comes first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from perfdb.git import same_commit, short_name
-from perfdb.hardware import is_class
+from perfdb.hardware import device_class, is_class
 from perfdb.ingest.context import Value, context_keys, origin_of, value_of, with_values
-from perfdb.intake.succession import fullness
+from perfdb.intake.succession import agree, fullness, with_results_of
 from perfdb.records import Commit, Origin, Run
 from perfdb.stored import StoredRun
 
@@ -19,6 +19,8 @@ def reconciled(
 ) -> tuple[StoredRun, dict[str, str]]:
     """The fuller account, with the more trusted context of the two; and by key, what flags disagreed on."""
     body = min(one, other, key=lambda stored: ([-part for part in fullness(stored.run)], path_of(stored)))
+    if one.run.exported_from and other.run.exported_from and agree(one.run, other.run):
+        body = body._replace(run=with_results_of(body.run, (other if body is one else one).run))
     values: dict[str, tuple[Value, Origin]] = {}
     conflicts = {}
     for key in {*context_keys(one.run), *context_keys(other.run)}:
@@ -38,6 +40,21 @@ def reconciled(
     marks = [run.dirty for run in at_commit if run.dirty]
     run = replace(with_values(body.run, values), excluded=min(reasons, default=None), dirty=min(marks, default=None))
     return body._replace(run=run), conflicts
+
+
+def filled_from(export: Run, run: Run, around: Mapping[str, tuple[str, Origin]]) -> Run:
+    """A stored run with its blanks filled from an export of it. `around` is what the export's own place says."""
+    values: dict[str, tuple[Value, Origin]] = {}
+    for key in context_keys(export):
+        own, offer, origin = value_of(run, key), value_of(export, key), origin_of(export, key)
+        is_vague = key == "hardware" and is_class(str(own)) and device_class(str(offer)) == own != offer
+        is_blank = (own is None or is_vague) and origin_of(run, key) != Origin.EDIT
+        # A param that the log itself once gave is one that a later parser has dropped.
+        is_given = origin != Origin.FILE or key in ("commit", "hardware")
+        if is_blank and is_given and offer is not None and not (key in around and around[key][1] == origin):
+            values[key] = offer, Origin.SIDE_FILE if origin == Origin.FILE else origin
+    dirty = run.dirty or (export.dirty if "commit" in values else None)
+    return with_values(run, values).but(excluded=run.excluded or export.excluded, dirty=dirty)
 
 
 def _standing(run: Run, key: str) -> tuple[object, ...]:

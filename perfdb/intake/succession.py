@@ -7,7 +7,7 @@ from dataclasses import replace
 from perfdb.hardware import is_class
 from perfdb.ingest.context import Value, context_keys, origin_of, value_of, with_values
 from perfdb.ingest.identity import derived_id
-from perfdb.records import Origin, Run
+from perfdb.records import Commit, Origin, Result, Run
 from perfdb.store.packing import pack
 
 Start = tuple[int | None, str]
@@ -70,13 +70,16 @@ def inherit(old: Run, new: Run, *, afresh: bool) -> Run:
             continue
         if now is None:
             keep = origin != Origin.FILE
+        elif isinstance(was, Commit) and isinstance(now, Commit) and was.tag and was.tag in (now.tag, now.name):
+            keep = True  # The tag may have moved since.
         elif origin in (Origin.FLAG, Origin.EDIT) or origin_of(new, key) == Origin.FLAG:
             keep = True
         else:
             keep = not afresh and origin_of(new, key) != Origin.FILE
         if keep:
             kept[key] = was, origin
-    return with_values(new.but(dirty=old.dirty) if "commit" in kept else new, kept)
+    dirty = old.dirty if "commit" in kept else new.dirty
+    return with_values(new.but(dirty=dirty, excluded=new.excluded or old.excluded), kept)
 
 
 def fullness(run: Run) -> tuple[int, ...]:
@@ -91,15 +94,41 @@ def told_apart(runs: Sequence[Run]) -> list[Run]:
     found = []
     for run in runs:
         earlier = first.setdefault(run.id, run) if run.key == run.id else run
-        differs = earlier is not run and not (same_values(earlier, run) and earlier.hardware == run.hardware)
+        differs = earlier is not run and not (agree(earlier, run) and earlier.hardware == run.hardware)
         found.append(run.but(id=(id := derived_id(run.id, run.line)), key=id) if differs else run)
     return found
 
 
-def same_values(one: Run, other: Run) -> bool:
-    return [(r.metric, repr(r.value + 0.0)) for r in one.results] == [
-        (r.metric, repr(r.value + 0.0)) for r in other.results
-    ]
+def agree(one: Run, other: Run) -> bool:
+    """Whether two accounts under one id are of one run. A filtered export has only some of its run's results."""
+    pairs = [(ours, theirs) for ours, theirs in _paired(one, other) if theirs]
+    if not one.results or not other.results:
+        return not one.results and not other.results
+    if not pairs:
+        return bool(one.exported_from or other.exported_from)
+    return all(repr(ours.value + 0.0) == repr(theirs.value + 0.0) for ours, theirs in pairs)
+
+
+def with_results_of(run: Run, other: Run) -> Run:
+    """The run, with the results that only the other account has."""
+    more = [result for result, own in _paired(other, run) if own is None]
+    return run.but(results=(*run.results, *more)) if more else run
+
+
+def in_order_of(old: Run, run: Run) -> Run:
+    """The run with its results in the order that they have in `old`, and with any that only `old` has."""
+    return with_results_of(run.but(results=tuple(new or was for was, new in _paired(old, run))), run)
+
+
+def _paired(one: Run, other: Run) -> list[tuple[Result, Result | None]]:
+    """Each result with its counterpart: its namesake, else the same printed figure, which an alias has renamed."""
+
+    def figure(result: Result) -> object:
+        return result.label, result.line, result.unit, repr(result.value + 0.0)
+
+    by_name = {(result.metric, result.unit): result for result in other.results}
+    by_figure = {figure(result): result for result in other.results}
+    return [(r, by_name.get((r.metric, r.unit)) or by_figure.get(figure(r))) for r in one.results]
 
 
 def same_content(one: Run, other: Run) -> bool:

@@ -14,6 +14,8 @@ class IngestSummary:
     files: int = 0
     known_files: int = 0
     """Files whose bytes were stored before."""
+    removed_files: int = 0
+    """Those of them whose runs were all deleted."""
     formats: Counter[str] = field(default_factory=Counter)
     """The files that were stored, by format."""
     added: int = 0

@@ -1,12 +1,14 @@
 """Reads of the small tables, which name what the large ones number."""
 
+from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 
 import orjson
 
-from perfdb.records import Alias, Edit, Origin, Plan, Series
+from perfdb.records import Alias, Edit, Plan, Series
 from perfdb.store.connection import Connection, among
-from perfdb.store.packing import direction_in
+from perfdb.store.packing import direction_in, unpack_origins
 from perfdb.stored import Context, StoredCommits, StoredPlan, Workload, run_id
 
 
@@ -39,15 +41,21 @@ class CatalogueReads:
         return dict(self.connection.rows("SELECT id, stamp FROM series"))
 
     def commits(self, ids: Iterable[int] | None = None) -> StoredCommits:
+        """Among all commits, a tag that has moved from one to another names neither."""
         columns = "id, name, time, subject, parents, tag, first_run_time"
-        return StoredCommits(self.connection.rows(f"SELECT {columns} FROM commits {where_id('id', ids)}"))
+        rows = self.connection.rows(f"SELECT {columns} FROM commits {where_id('id', ids)}")
+        tags = Counter([row[5] for row in rows if row[5]] if ids is None else ())
+        if tags.total() > len(tags):
+            rows = [(*row[:5], "", row[6]) if tags[row[5]] > 1 else row for row in rows]
+        return StoredCommits(rows)
 
     def contexts(self, ids: Iterable[int] | None = None) -> dict[int, Context]:
         rows = self.connection.rows(f"SELECT id, env, origins, exported_from FROM contexts {where_id('id', ids)}")
-        return {
-            id: Context(orjson.loads(env), {key: Origin(name) for key, name in orjson.loads(origins).items()}, source)
-            for id, env, origins, source in rows
-        }
+        found = {}
+        for id, env, packed, source in rows:
+            origins, renamed_from = unpack_origins(packed)
+            found[id] = Context(orjson.loads(env), origins, source, renamed_from)
+        return found
 
     def plans(self, source_id: int | None = None) -> list[StoredPlan]:
         where = where_id("source_id", None if source_id is None else [source_id])
@@ -67,7 +75,12 @@ class CatalogueReads:
         return [Edit(run_id(number), time, field, orjson.loads(value)) for time, field, value, number in rows]
 
     def aliases(self) -> list[Alias]:
-        """Oldest first."""
+        """The renames in force, oldest first."""
+        records = self.alias_records()
+        return [alias for alias in records if replace(alias, new=alias.old) not in records]
+
+    def alias_records(self) -> list[Alias]:
+        """With those that were taken back, and the records of that."""
         rows = sorted(self.connection.rows("SELECT time, field, old, new FROM aliases"))
         return [Alias(field, old, new, time) for time, field, old, new in rows]
 

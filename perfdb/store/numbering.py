@@ -6,7 +6,7 @@ from itertools import starmap
 
 from perfdb.records import Commit, Plan, Run
 from perfdb.store.connection import Connection
-from perfdb.store.packing import short_digest, to_json
+from perfdb.store.packing import pack_origins, short_digest, to_json
 
 
 class Numbering:
@@ -23,7 +23,11 @@ class Numbering:
 
     def contexts(self, runs: Iterable[Run]) -> list[int]:
         keys = [
-            (to_json(run.env) if run.env else "{}", to_json(run.origins) if run.origins else "{}", run.exported_from)
+            (
+                to_json(run.env) if run.env else "{}",
+                pack_origins(run.origins, run.renamed_from) if run.origins else "{}",
+                run.exported_from,
+            )
             for run in runs
         ]
         return list(starmap(self._context, keys))

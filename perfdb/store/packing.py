@@ -4,15 +4,17 @@ import hashlib
 import math
 import sys
 from array import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 import orjson
 
-from perfdb.records import Better, Result
+from perfdb.records import Better, FormerNames, Origin, Result
 
 HIGHER, LOWER, EXACT, INDEPENDENT, DERIVED, PAGED = 1, 2, 4, 8, 16, 32
 PACKED_COLUMNS = {"samples": "d", "steps": "d", "sample_lines": "I"}
+_RENAMED_FROM = ""
+"""A key among a run's origins that no param can have."""
 _LN_2 = math.log(2)
 _DIRECTION_BITS = {"higher": HIGHER, "lower": LOWER, None: 0}
 _DIRECTIONS: dict[int, Better] = {HIGHER: "higher", LOWER: "lower"}
@@ -69,6 +71,16 @@ def spread_of(result: Result) -> float | None:
 
 def to_json(value: object) -> str:
     return orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()
+
+
+def pack_origins(origins: Mapping[str, Origin], renamed_from: FormerNames) -> str:
+    return to_json({**origins, _RENAMED_FROM: renamed_from} if renamed_from else origins)
+
+
+def unpack_origins(text: str) -> tuple[dict[str, Origin], FormerNames]:
+    origins = orjson.loads(text)
+    renamed_from = tuple((key, name, Origin(origin)) for key, name, origin in origins.pop(_RENAMED_FROM, ()))
+    return {key: Origin(name) for key, name in origins.items()}, renamed_from
 
 
 def short_digest(*parts: object) -> int:

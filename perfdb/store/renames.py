@@ -7,8 +7,6 @@ import orjson
 from perfdb.records import WAS, Param
 from perfdb.store.reader import Reader
 
-"""Starts the field of a record that keeps what an edit replaced."""
-
 Trail = tuple[tuple[float, str, Param | None], ...]
 """(time, field, the value that was replaced) for each edit of a run, newest first."""
 

@@ -66,6 +66,9 @@ class RunReads(SourceReads):
     def has_runs(self, source_id: int) -> bool:
         return bool(self.connection.value("SELECT 1 FROM runs WHERE source_id = ? LIMIT 1", [source_id]))
 
+    def has_removals(self) -> bool:
+        return bool(self.connection.value("SELECT 1 FROM edits WHERE field = 'removed' LIMIT 1"))
+
     def header_pages(self) -> Iterator[list[RunHeader]]:
         """Every run, in the order stored, a page at a time."""
         last = self.connection.next_id("runs")
@@ -109,6 +112,7 @@ class RunReads(SourceReads):
                 origins=context.origins,
                 id=run_id(header.run_number),
                 exported_from=context.exported_from,
+                renamed_from=context.renamed_from,
             )
             found.append(StoredRun(run, header.source_id, bool(portable)))
         return found

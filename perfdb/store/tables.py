@@ -103,6 +103,7 @@ class Contexts(Table, table=True):
     digest: int = Field(sa_type=BigInteger, unique=True, index=True)
     env: str = _text()
     origins: str = _text()
+    """JSON, which also holds the names that renames replaced."""
     exported_from: str | None = _text()
 
 

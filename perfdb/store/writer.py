@@ -200,7 +200,7 @@ class Writer(Reader):
         self.insert("acceptances", f"id, {columns}", rows)
 
     def add_aliases(self, aliases: Iterable[Alias]) -> None:
-        new = set(aliases) - set(self.aliases())
+        new = set(aliases) - set(self.alias_records())
         rows = [
             (id, alias.field, alias.old, alias.new, alias.time)
             for id, alias in enumerate(new, self.connection.next_id("aliases"))

@@ -203,3 +203,60 @@ def test_a_dry_run_tells_what_it_would_do_and_writes_nothing(db, write):
     write("b.log", steps(10))
     assert db.ingest("a.log", "b.log", dry_run=True).added == 1
     assert len(runs(db, "run")) == 2
+
+
+def test_a_flag_that_a_continued_run_does_not_take_gets_a_warning(db, write):
+    db.ingest(write("a.log", steps(10)), commit="v1")
+    assert not db.ingest(write("a.log", steps(10, 20)), commit="v1").warnings
+    (warning,) = db.ingest(write("a.log", steps(10, 20, 30)), commit="v2").warnings
+    assert "keeps commit v1 and not commit v2" in warning.message
+    assert runs(db, "commit", "samples") == [("v1", [10, 20, 30])]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("key", "names"), [("commit", ("v1", "v2")), ("hardware", ("A10", "A100"))])
+def test_a_file_of_another_name_and_commit_or_device_is_no_copy_of_one_that_it_starts_like(
+    db, write, key, names, order
+):
+    files = [write("bert.log", steps(100)), write("gpt.log", steps(100, 50, 50))]
+    for file, name in list(zip(files, names, strict=True))[::order]:
+        db.ingest(file, **{key: name})
+        with perfdb.open(f"{name}.db") as shard:
+            shard.ingest(file, **{key: name})
+    with perfdb.open("copy.db") as copy, perfdb.open("joined.db") as joined:
+        copy.merge(os.environ["PERFDB_DB"])
+        joined.merge(f"{name}.db" for name in names[::order])
+        for database in (db, copy, joined):
+            database.ingest(files), database.reingest()
+            assert runs(database, "benchmark", key, "value") == [("bert", names[0], 100), ("gpt", names[1], 50)]
+
+
+@pytest.mark.parametrize(
+    ("path", "lost"),
+    [
+        ("fp32/bert.log", "precision fp32"),
+        ("bs8/bert.log", "batch_size 8"),
+        ("fp16/gpt.log", "benchmark gpt"),
+        ("old/fp16/bert.log", None),
+    ],
+)
+def test_known_bytes_under_a_path_that_describes_other_work_point_to_again(db, write, path, lost):
+    write("fp16/bert.log", steps(10)), write(path, steps(10))
+    summary = db.ingest("fp16/bert.log", path)
+    assert summary.added == 1
+    assert [f"for {lost}. If" in warning.message for warning in summary.warnings] == [True] * bool(lost)
+    if lost:
+        assert db.ingest(path, again=True).added == 1
+        assert not db.ingest("fp16/bert.log", path).warnings
+
+
+def test_again_sets_a_longer_copy_apart_in_every_merge(db, write):
+    rows = [row(1), row(2), row(3)]
+    with perfdb.open("a.db") as a, perfdb.open("b.db") as b, perfdb.open("other.db") as other:
+        a.ingest(write("rows.jsonl", rows[:2]))
+        b.ingest(write("rows.jsonl", rows[:1]))
+        b.ingest(write("rows.jsonl", rows), again=True)
+        db.merge("a.db", "b.db"), other.merge("b.db", "a.db")
+        db.reingest()
+        assert runs(db, "run") == runs(other, "run")
+    assert runs(db, "value") == [(1,), (1,), (2,), (2,), (3,)]

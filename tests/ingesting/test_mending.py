@@ -52,10 +52,10 @@ def test_a_rename_merges_series_applies_to_later_ingests_and_can_be_undone(db, w
     write("more/old.log", steps(30))
     db.ingest("more")
     assert column(db, "benchmark") == ["other"] * 3
-    assert db.edit("other", undo=True).changed == 1
+    assert db.edit("other", undo=True).changed == 2
     write("last/old.log", steps(40))
     db.ingest("last")
-    assert column(db, "value", "benchmark=old") == [10, 40]
+    assert column(db, "value", "benchmark=old") == [10, 30, 40]
 
 
 @pytest.mark.parametrize(("where", "once"), [("benchmark=old", True), ("benchmark=old commit=v1", False)])
@@ -196,3 +196,54 @@ def test_a_file_whose_runs_were_all_removed_is_kept_again_for_its_new_ones(db, w
     write("rows.jsonl", [row(1), row(2)])
     db.ingest("rows.jsonl")
     assert db.show(*column(db, "run", "net")).source.kept
+
+
+def test_undoing_a_rename_restores_the_runs_that_followed_it(db, write):
+    db.edit("benchmark=old", {"benchmark": "new"})
+    db.ingest(write("more/old.log", steps(30)))
+    db.edit("benchmark=new", {"benchmark": "newer"})
+    db.ingest(write("last/old.log", steps(40)))
+    assert db.edit("benchmark=newer", undo=True, dry_run=True).changed == 3
+    for name, before in (("newer", "new"), ("new", "old")):
+        assert db.edit(f"benchmark={name}", undo=True).changed == 3
+        assert db.reingest().updated == 0
+        assert column(db, "value", f"benchmark={before}") == [10, 30, 40]
+
+
+@pytest.mark.parametrize("way", ["edit", "undo", "path", "file"])
+def test_a_run_stays_at_its_commit_when_the_tag_moves(db, write, git, way):
+    first = git.commit()
+    git("tag", "nightly")
+    second = git.commit()
+    write("nightly/a.log" if way == "path" else "a.log", [row(commit="nightly")] if way == "file" else steps(30))
+    with perfdb.open() as then:
+        then.ingest(
+            "nightly" if way == "path" else "a.log", benchmark="mine", commit="nightly" if way == "undo" else None
+        )
+        if way in ("edit", "undo"):
+            then.edit("mine", {"commit": "nightly" if way == "edit" else "v9"})
+        assert column(then, "commit_tag", "mine") == [None if way == "undo" else "nightly"]
+    git("tag", "--force", "nightly")
+    with perfdb.open() as today:
+        if way == "undo":
+            today.edit("mine", undo=True)
+        today.reingest()
+        assert column(today, "commit", "mine") == [first]
+        today.ingest(write("b.log", steps(40)), benchmark="mine", commit="nightly")
+        found = today.compare(f"{first}..{second}")
+    assert (found.base, found.head) == (first[:7], second[:7])
+
+
+def test_ingesting_a_file_whose_runs_were_deleted_says_so(cli, db):
+    db.rm("old")
+    assert "deleted with `perfdb rm`" in cli("ingest", "logs/old.log", "--commit", "v2").out
+    assert "deleted" not in cli("ingest", "logs/other.log", "--commit", "v2").out
+    assert db.ingest("logs/old.log", again=True).added == 1
+
+
+def test_no_source_says_how_to_drop_a_copy_that_is_already_kept(db):
+    (warning,) = db.ingest("logs/old.log", keep_source=False).warnings
+    assert "`perfdb rm` its runs" in warning.message
+    db.rm("source=logs/old.log")
+    assert not db.ingest("logs/old.log", again=True, keep_source=False).warnings
+    assert not db.show(*column(db, "run", "old")).source.kept

@@ -153,3 +153,40 @@ def test_a_column_that_names_device_models_keeps_them_apart(db, write):
     ]
     db.ingest(write("b.csv", "benchmark,metric,value,device\nother,latency,4,cuda:0\n"))
     assert next(db.export("other"))["hardware"] is None
+
+
+def test_an_export_of_one_metric_adds_nothing_to_its_own_database(db, write):
+    db.ingest(write("a.log", proof_point()))
+    before = list(db.export())
+    summary = db.ingest(write("v1.2/fp16/part.jsonl", list(db.export("metric=throughput"))))
+    assert (summary.added, summary.updated, list(db.export())) == (0, 0, before)
+
+
+def test_an_export_fills_the_blanks_of_a_known_run_and_brings_its_exclusion(db, write):
+    db.ingest(write("a.log", steps(10)))
+    with perfdb.open("other.db") as other:
+        other.ingest("a.log", commit="v1")
+        other.exclude("*", "throttled")
+        write("all.jsonl", list(other.export()))
+    assert db.ingest("all.jsonl").updated == 1
+    db.reingest()
+    assert [(one["commit"], one["excluded"]) for one in db.export()] == [("v1", "throttled")]
+    db.exclude("*", undo=True)
+    db.ingest(write("again.jsonl", [one | {"excluded": "hot"} for one in db.export()]))
+    assert next(db.export())["excluded"] is None
+
+
+def test_an_export_does_not_go_through_a_chain_of_aliases_again(db, write):
+    write("perfdb.yaml", "aliases: {benchmark: {aa: bb, bb: cc}, metric: {lat: latency, latency: wall}}")
+    db.ingest(write("rows.jsonl", [row(1, benchmark="aa", metric="lat"), row(2, benchmark="bb")]))
+    with perfdb.open("new.db") as new:
+        new.ingest(write("all.jsonl", list(db.export())))
+        assert [(one["benchmark"], one["metric"]) for one in new.export()] == [("bb", "latency"), ("cc", "wall")]
+
+
+def test_an_export_is_known_under_a_metric_alias_that_came_later(db, write):
+    db.ingest(write("rows.jsonl", [row(metric="lat")]))
+    write("all.jsonl", list(db.export())), write("perfdb.yaml", "aliases: {metric: {lat: latency}}")
+    with perfdb.open() as today:
+        today.ingest("all.jsonl")
+        assert len(list(today.export())) == 1

@@ -1,4 +1,4 @@
-"""Seeded property tests over the samples of every format."""
+"""Seeded property tests: over the samples of every format, and over sequences of exports, renames and merges."""
 
 import json
 import random
@@ -7,6 +7,7 @@ import shutil
 from contextlib import suppress
 
 import pytest
+from logs import row, steps
 from parsing import EVERY_SAMPLE, SAMPLES, parse_text
 
 import perfdb
@@ -69,3 +70,62 @@ def test_export_then_ingest_loses_nothing_of_any_sample(db, write, folder):
         assert not copy.ingest("all.jsonl").warnings
         assert exported(copy) == exported(db)
     assert db.ingest("all.jsonl").added == 0
+
+
+def export_to(write, path, database, where=""):
+    return write(path, [json.loads(json_line(one)) for one in database.export(where)])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_filtered_exports_and_their_log_give_each_result_once_however_they_meet(db, write, seed):
+    rng, metrics = random.Random(seed), ["latency", "loss", "power"]
+    rows = [row(rng.random(), benchmark=name, metric=metric) for name in "abc" for metric in metrics]
+    log = write("rows.jsonl", rows)
+    db.ingest(log, commit="v1")
+    db.exclude("benchmark=b", "hot")
+    whole = exported(db)
+    filters = [f"metric={metric}" for metric in metrics] + ["-metric=loss", "value>0.5", "benchmark=a metric=loss"]
+    files = [export_to(write, f"part{number}.jsonl", db, where) for number, where in enumerate(filters)]
+    summary = db.ingest(files)
+    assert (summary.added, summary.updated, exported(db)) == (0, 0, whole)
+
+    files += [log] * rng.randrange(2)
+    with perfdb.open("a.db") as a, perfdb.open("b.db") as b:
+        for file in rng.sample(files, len(files)):
+            rng.choice([a, b]).ingest(file)
+        a.add("other", "latency", 1), b.add("other", "latency", 1)
+        a.merge("b.db"), b.merge("a.db")
+        for database in (a, b):
+            database.rm("other")
+            assert exported(database) == whole
+            database.reingest()
+            assert exported(database) == whole
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_copy_equals_its_source_and_merges_agree_whatever_was_renamed(write, seed):
+    rng, names = random.Random(seed), {"benchmark": ["bert", "gpt", "vit"], "hardware": ["A10", "L4", "T4"]}
+    with perfdb.open("a.db") as a, perfdb.open("b.db") as b:
+        for step in range(20):
+            database, key = (a, b)[step] if step < 2 else rng.choice([a, a, b]), rng.choice(list(names))
+            old, new = rng.sample(names[key], 2)
+            action = "ingest" if step < 2 else rng.choice(["ingest"] * 3 + ["rename"] * 3 + ["once", "undo", "merge"])
+            if action == "ingest":
+                log = write(f"{step}/{rng.choice(names['benchmark'])}.log", steps(step + 1))
+                for target in {database, rng.choice([database, a, b])}:
+                    target.ingest(log, hardware=names["hardware"][step % 3])
+            elif action == "merge":
+                database.merge(b.name if database is a else a.name)
+            elif action == "undo":
+                database.edit(f"{key}={old}", undo=True)
+            else:
+                database.edit(f"{key}={old}", {key: new}, once=action == "once")
+        with perfdb.open("ab.db") as ab, perfdb.open("ba.db") as ba:
+            ab.merge("a.db"), ba.merge("b.db")
+            assert (exported(ab), exported(ba)) == (exported(a), exported(b))
+            ab.merge("b.db"), ba.merge("a.db")
+            joined = exported(ab)
+            assert exported(ba) == joined
+            assert ab.merge("a.db", "b.db", "ba.db").updated == ab.reingest().updated == 0
+            ab.ingest(export_to(write, "all.jsonl", a))
+            assert exported(ab) == joined

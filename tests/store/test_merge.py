@@ -101,3 +101,15 @@ def test_a_removal_spares_the_run_of_a_file_that_only_starts_alike(cli, db, writ
     for _ in range(2):
         db.merge(*order)
         assert [found["commit"] for found in db.export("steady")] == ["v2"]
+
+
+def test_a_merge_does_not_rename_a_run_twice(db, write):
+    db.ingest(write("bert.log", steps(100)), write("bert_new.log", steps(900)))
+    db.edit("benchmark=bert", {"benchmark": "bert_old"}), db.edit("benchmark=bert_new", {"benchmark": "bert"})
+    db.ingest(write("later/bert_new.log", steps(901)))
+    with perfdb.open("copy.db") as copy, perfdb.open("shard.db") as shard:
+        copy.merge(db.name)
+        assert exported(copy) == exported(db)
+        shard.add("one", "latency", 1), shard.edit("benchmark=one", {"benchmark": "two"})
+    assert db.merge("shard.db").updated == 0
+    assert sorted(one["value"] for one in db.export("benchmark=bert")) == [900, 901]

@@ -12,6 +12,7 @@ import perfdb
 from perfdb.cli import options
 from perfdb.cli.output import print_sheet, progress_bar, warn
 from perfdb.errors import UsageError
+from perfdb.text import count
 
 if TYPE_CHECKING:
     from perfdb.intake.summary import IngestSummary
@@ -62,8 +63,12 @@ def ingest(
             summary = database.ingest(*paths, **given, again=again, dry_run=dry_run, progress=progress)
     print_summary(summary, verbose=verbose, paths=paths)
     named = commit or hardware or benchmark or backend or param or env
-    if named and summary.known_files and not (summary.added or summary.updated or summary.warnings):
-        print_sheet(["A flag only fills what a known file lacks. To change stored runs: perfdb edit"])
+    if not (summary.added or summary.updated):
+        if summary.removed_files:
+            files = count(summary.removed_files, "file")
+            print_sheet([f"The runs of {files} were deleted with `perfdb rm`. To store them anew, add --again."])
+        if named and summary.known_files > summary.removed_files and not summary.warnings:
+            print_sheet(["A flag only fills a known file's blanks. Use `perfdb edit`, or --again for another run."])
     if summary.unreadable or (strict and (summary.no_result or not summary.files)):
         raise typer.Exit(1)
 
