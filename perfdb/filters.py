@@ -59,6 +59,8 @@ class Term:
 
 def parse_filter(text: str) -> list[Term]:
     """The terms, all of which must hold."""
+    if not isinstance(text, str):
+        raise FilterError(f'A filter is one string, such as "bert hw:a100", or "" for none; got {text!r:.60}.')
     if _WORD.sub("", text).strip():
         raise FilterError(f"A quote is not closed in the filter: {text}")
     return [_term(word) for word in _WORD.findall(text)]

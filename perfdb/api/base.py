@@ -1,7 +1,7 @@
 """Opening and closing."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Self, TypeVar, cast
 
@@ -25,6 +25,15 @@ def flattened(given: Iterable[Item | Iterable[Item]]) -> list[Item]:
     """Arguments that are each one path or launch, or a list of them, as `glob` and `model_launches` give."""
     several = (item if isinstance(item, Iterable) and not isinstance(item, str) else [item] for item in given)
     return [cast(Item, one) for some in several for one in some]
+
+
+def mapping(name: str, given: Mapping[str, Item] | None) -> Mapping[str, Item]:
+    """An argument that maps names to values. Whatever has `items`, such as a pandas Series, will do."""
+    if given is None:
+        return {}
+    if not hasattr(given, "items") or not all(isinstance(key, str) for key, _ in given.items()):
+        raise UsageError(f'{name} is {given!r:.60}; give a mapping, as in {name}={{"NAME": VALUE}}.')
+    return dict(given.items())
 
 
 class Opened:

@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 from perfdb.api.base import Opened
+from perfdb.errors import UsageError
+from perfdb.records import Series
 
 if TYPE_CHECKING:
     from perfdb.queries.answer import Record
@@ -14,7 +16,6 @@ if TYPE_CHECKING:
     from perfdb.queries.run_detail import RunDetail
     from perfdb.queries.sources import Sources
     from perfdb.queries.values import Values
-    from perfdb.records import Series
 
 
 class Browsing(Opened):
@@ -28,6 +29,10 @@ class Browsing(Opened):
         """The series that a filter picks, or those given, commit by commit."""
         from perfdb.queries.history import history
 
+        if not isinstance(where, str) and not (
+            isinstance(where, Collection) and all(type(one) is Series for one in where)
+        ):
+            raise UsageError(f'Give a filter, such as "bert hw:a100", or a list of series; got {where!r:.60}.')
         return history(self._project, where, ref)
 
     def show(self, run: str) -> RunDetail:

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, SupportsFloat
 
-from perfdb.api.base import AnyPath, Opened, flattened
+from perfdb.api.base import AnyPath, Opened, flattened, mapping
 
 if TYPE_CHECKING:
     from perfdb.ingest.context import Flags
@@ -89,7 +89,7 @@ class Ingesting(Opened):
         backend: str | None = None,
         params: Mapping[str, Param] | None = None,
         env: Mapping[str, object] | None = None,
-        failure: str | None = None,
+        failure: str | BaseException | None = None,
     ) -> IngestSummary:
         """Store one run that has just been measured. Each metric has a number, or samples that begin with the warm-up.
 
@@ -98,9 +98,13 @@ class Ingesting(Opened):
         from perfdb.intake.typed import add_rows, recorded_rows
 
         flags = self._flags(commit, hardware, None, backend, params)
-        facts = {"env": {key: str(value) for key, value in (env or {}).items()}, "failure": failure}
+        if isinstance(failure, BaseException):
+            failure = f"{type(failure).__name__}: {failure}".removesuffix(": ")
+        texts = {key: str(value) for key, value in mapping("env", env).items()}
+        facts: dict[str, object] = {"env": texts, "failure": str(failure) if failure else None}
         facts["dirty"] = self._changes_since(flags.commit) if flags.commit else None
-        rows = recorded_rows(benchmark, results, units or {}, better or {}, warmup, facts)
+        results, units, better = mapping("results", results), mapping("units", units), mapping("better", better)
+        rows = recorded_rows(benchmark, results, units, better, warmup, facts)
         return add_rows(self._project, rows, flags, dry_run=False)
 
     def _changes_since(self, commit: Commit) -> str | None:
@@ -155,7 +159,7 @@ class Ingesting(Opened):
         commit, is_dirty = without_dirty(commit)
         known = check_is_one_commit(self._project.typed_commit(commit)) if commit else None
         dirty = self._changes_since(known) or UNKNOWN_CHANGES if known and is_dirty else None
-        given = {**(params or {}), **{ENV + key: value for key, value in (env or {}).items()}}
+        given = {**mapping("params", params), **{ENV + key: value for key, value in mapping("env", env).items()}}
         texts = {plain(key[len(ENV) :]): plain(str(given.pop(key))) for key in list(given) if key.startswith(ENV)}
         named = known, device_name(hardware) or None, benchmark or None, backend or None
         return Flags(*named, given_params(given), force, {key: text for key, text in texts.items() if text}, dirty)

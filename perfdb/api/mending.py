@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from perfdb.api.base import Opened
+from perfdb.api.base import Opened, mapping
 from perfdb.errors import UsageError
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Mending(Opened):
             raise UsageError("Give either --set or --undo.")
         if undo:
             return undo_edit(self._project, where, dry_run=dry_run)
-        return edit(self._project, where, values or {}, once=once, dry_run=dry_run)
+        return edit(self._project, where, mapping("values", values), once=once, dry_run=dry_run)
 
     def exclude(
         self, where: str, reason: str | None = None, *, undo: bool = False, dry_run: bool = False

@@ -98,6 +98,9 @@ def test_a_record_of_uncommitted_changes_does_not_pass_for_the_commit(db, git, w
         ({"latency": [1, 2]}, {"warmup": 2}, "none is left"),
         ({"latency": [1, 2]}, {"warmup": -1}, "count of samples"),
         ({"latency": 1}, {"units": {"latancy": "ms"}}, "Did you mean latency"),
+        ({"latency": 1}, {"units": "ms"}, "units is 'ms'; give a mapping"),
+        ({"latency": 1}, {"params": ["batch_size"]}, "give a mapping"),
+        (4.1, {}, "results is 4.1"),
         ({"latency": 1}, {"better": {"latency": "less"}}, "higher or lower"),
     ],
 )
@@ -126,3 +129,16 @@ def test_a_list_serves_wherever_several_paths_or_launches_do(db, write, folder):
     assert len(db.run([db.command_launch(["true"], benchmark="idle")], runs=1).outcomes) == 1
     with perfdb.open("other.db") as other:
         assert other.merge([db.name]).added == 3
+
+
+def test_an_exception_serves_as_a_failure(db):
+    db.record("net", {}, failure=RuntimeError("oom"))
+    assert next(db.export())["failure"] == "RuntimeError: oom"
+
+
+@pytest.mark.parametrize("where", [None, ["net", "latency"], 7])
+@pytest.mark.parametrize("method", ["list", "history", "changes", "matrix", "sources", "coverage", "rm"])
+def test_a_filter_that_is_no_string_is_a_usage_error(db, method, where):
+    db.add("net", "latency", 1)
+    with pytest.raises(perfdb.UsageError, match="filter"):
+        getattr(db, method)(where)
