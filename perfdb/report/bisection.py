@@ -4,7 +4,7 @@ from perfdb.queries.comparison import ComparisonRow
 from perfdb.report.sheet import Column, Sheet, Table, Toned, Verbatim
 from perfdb.report.words import series_title, show_spread, verdict_word
 from perfdb.runners.bisect.answer import Bisection, Probe
-from perfdb.text import shorten
+from perfdb.text import count, shorten
 from perfdb.units import Scale, scale_for, show_change
 
 
@@ -19,6 +19,9 @@ def bisection_sheet(bisection: Bisection) -> Sheet:
     if bisection.ends:
         sheet.append(_verdict(f"{bisection.base.name}..{bisection.head.name}", bisection.ends))
     sheet += bisection.notes
+    if reused := sum(probe.reused for probe in bisection.probes):
+        advice = "If a variable, a library or the data has changed since, add --fresh."
+        sheet.append(Toned(f"It reused {count(reused, 'earlier run')}. {advice}", "doubt"))
     values = [probe.value for probe in bisection.probes if probe.value is not None]
     scale = scale_for(series.unit if series else "", *values)
     columns = (

@@ -89,5 +89,10 @@ def untracked_files(root: Path) -> list[str]:
     return listed(root, "ls-files", "--others", "--exclude-standard", "--", *_but_outputs(()))
 
 
+def tracked_links(root: Path) -> list[Path]:
+    entries = (entry.partition("\t") for entry in listed(root, "ls-files", "--stage"))
+    return [root / path for mode, _, path in entries if mode.startswith("120000") and (root / path).is_symlink()]
+
+
 def _but_outputs(outputs: Sequence[str]) -> list[str]:
     return [*(f":(exclude,glob)**/{own}" for own in _OWN_FILES), *(f":(exclude){pattern}" for pattern in outputs)]

@@ -36,6 +36,8 @@ class Job:
     """It builds a tree, and gives no result unless it fails."""
     invocation: str = ""
     """Shared by the jobs of one call."""
+    uncommitted: str = ""
+    """Names the scripts and carried files that it uses and that are not its commit's."""
 
     def save(self, file: Path) -> list[str]:
         """Write it down, for its owner's eyes only, and return the command that runs it."""

@@ -56,6 +56,12 @@ class Launch:
         return f"{self.benchmark} {show_params(self.params)}".strip()
 
     @property
+    def spec(self) -> Path | None:
+        """The harness file that it is from."""
+        is_named = list(self.words[:3]) == ["run", "spec", "--spec"]
+        return Path(self.folder, self.words[3]).resolve() if is_named else None
+
+    @property
     def arguments(self) -> list[str]:
         """The arguments of `perfdb` that repeat it, from `folder`."""
         shared = ["--timeout", f"{self.timeout:g}"] if self.timeout else []

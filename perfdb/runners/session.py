@@ -143,7 +143,7 @@ class Session:
         subfolder = os.path.relpath(Path(launch.folder).resolve(), self.root)
         placed = self._places.relocated(launch, revision) if revision else launch
         facts = (self.digest(launch), launch.arguments, subfolder, str(log), revision, self.outputs, rerun)
-        return Job(id, placed, *facts, invocation=self._invocation)
+        return Job(id, placed, *facts, invocation=self._invocation, uncommitted=self._places.uncommitted(launch))
 
     def digest(self, launch: Launch) -> str:
         """Equal where a commit's runs may stand for each other: the launch, the machine, and what no commit holds."""

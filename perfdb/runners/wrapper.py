@@ -119,6 +119,7 @@ def _asked(job: Job, environment: Mapping[str, str], revision: Revision | None) 
         "env.folder": job.subfolder,
         "env.launch": job.digest,
         "env.invocation": None if revision else job.invocation,  # With no commit, only this tells repeats from history.
+        "env.uncommitted": job.uncommitted,
         "env.rerun": "true" * job.rerun,
     }
 

@@ -34,7 +34,8 @@ def test_a_planted_slowdown_is_confirmed_and_bisect_names_its_commit(cli, git):
     found = cli(*bisect, "--format", "json", *COMMAND)
     assert (found.code, found.json["commit"], found.rows[0]["reused"]) == (0, hashes[7], 5)
     made = len(costs_run())
-    assert cli(*bisect, *COMMAND).out.startswith(f"Found {hashes[7][:7]}: Step 7\n")
+    again = cli(*bisect, *COMMAND).out
+    assert again.startswith(f"Found {hashes[7][:7]}: Step 7\n") and "add --fresh" in again
     assert len(costs_run()) == made
     assert (git("status", "--porcelain"), len(git("worktree", "list").splitlines())) == ("", 1)
 
@@ -191,3 +192,71 @@ def test_paths_in_a_command_are_moved_only_where_they_must_be(folder, write, wor
     names = {"top": folder, "root": root, "tree": tree}
     launch = Launch(["true", word.format(**names)], str(root), "b", ())
     assert Relocation(root, tree).applied_to(launch).argv[1] == moved.format(**names)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [("env", "PYTHONPATH=tools", ".venv/bin/python", "tools/bench.py"), ("sh", "-c", "PYTHONPATH='tools' $RUN")],
+)
+def test_a_command_that_sets_pythonpath_still_imports_from_the_tree(db, git, write, folder, monkeypatch, words):
+    write("tools/bench.py", BENCH)
+    commit_costs(git, [1, 2])
+    (site_packages_of_new_environment(folder / ".venv") / "project.pth").write_text(str(folder))
+    monkeypatch.setenv("RUN", f"{folder}/.venv/bin/python tools/bench.py")
+    once_at_both_ends(db, *words)
+    assert costs_run() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("line", "warning"),
+    [
+        ("export PYTHONPATH=.", "run.sh replaces PYTHONPATH"),
+        ("cd {folder}", "run.sh names the checkout by its full path"),
+        ("export PYTHONPATH=.:$PYTHONPATH; ls {folder}-data", None),
+    ],
+)
+def test_a_script_that_may_reach_the_checkout_gets_a_warning(db, git, write, folder, line, warning):
+    write("run.sh", f"{line.format(folder=folder)}\n{PYTHON} bench.py\n")
+    commit_costs(git, [1, 2])
+    found = [one for one in once_at_both_ends(db, "sh", "run.sh").warnings if "today's code" in one]
+    assert [warning in one for one in found] == [True] * bool(warning)
+
+
+@pytest.mark.parametrize("tracked", [True, False])
+def test_a_link_into_the_checkout_leads_into_the_tree(db, git, folder, tracked):
+    link = folder / "current"
+    if tracked:
+        link.symlink_to(folder)
+    commit_costs(git, [1, 2])
+    if not tracked:
+        link.symlink_to(folder)
+    script = 'cut -d" " -f3 "$(echo current)"/kernel.py >> $RUN_COUNT'
+    once_at_both_ends(db, "sh", "-c", script, carry=[] if tracked else ["current"])
+    assert (costs_run(), link.readlink()) == ([1, 2], folder)
+
+
+def test_a_comparison_says_that_one_side_had_a_carried_benchmark(db, git, write):
+    first, last = commit_costs(git, [1, 1])
+    launch = db.command_launch([PYTHON, "bench.py"], benchmark="train")
+    db.run(launch, runs=1)
+    write("bench.py", BENCH.replace("1000", "500"))
+    db.run(launch, runs=1, commit=first, carry=["bench.py"])
+    (difference,) = db.compare(f"{first}..{last}").differences
+    assert (difference.key, difference.base[:10], difference.head) == ("uncommitted", "bench.py (", "none")
+
+
+def test_a_spec_that_differs_between_the_commits_gets_a_warning(db, git, write):
+    for size in (1, 2):
+        write("benchmarks.yml", f"train: {{cmd: '{PYTHON} bench.py {size}'}}")
+        commit_costs(git, [1])
+    report = db.run(db.spec_suite("benchmarks.yml").launches, runs=1, commit="HEAD~..HEAD")
+    assert any(warning.startswith("benchmarks.yml has changed") for warning in report.warnings)
+
+
+def test_carrying_a_file_inside_a_bulky_carried_folder_leaves_the_checkout_whole(db, git, write, folder):
+    commit_costs(git, [1, 2])
+    write("data/labels.txt", "cat\n")
+    with (folder / "data/images.bin").open("wb") as images:
+        images.truncate(2**27)
+    once_at_both_ends(db, PYTHON, "bench.py", carry=["data", "data/labels.txt"])
+    assert (costs_run(), (folder / "data/labels.txt").read_text()) == ([1, 2], "cat\n")

@@ -26,6 +26,7 @@ _OF_ONE_RUN = re.compile(
     r"(?:log|out|output|work|results?|save|tmp)_?(?:dir|file|path)|(?:start|end)_time)",
     re.IGNORECASE,
 )
+_WHERE_UNSTATED = {"uncommitted": "none"}
 _OF_ONE_BACKEND = re.compile(r"inter_op_threads|(?:framework|backend|engine|runtime)(?:_?(?:name|version))?", re.I)
 """Every backend has these, but each means something else by them."""
 
@@ -120,7 +121,7 @@ def env_differences(
     }
     found: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
     for old_ids, new_ids, one_backend in settings:
-        before, after = ([contexts[id].env for id in side] for side in (old_ids, new_ids))
+        before, after = ([{**_WHERE_UNSTATED, **contexts[id].env} for id in side] for side in (old_ids, new_ids))
         for key in set().union(*before) & set().union(*after):
             old, new = ({env[key] for env in side if key in env} for side in (before, after))
             if old != new and not _OF_ONE_RUN.fullmatch(key) and (one_backend or not _OF_ONE_BACKEND.fullmatch(key)):

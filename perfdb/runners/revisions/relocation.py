@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -15,6 +16,8 @@ _IMPORTS = Path(__file__).with_name("imports")
 _BEFORE_A_PATH = r"""(?:(?<![^\s'"=:,;(<>|&@\[])|(?<=-[IL])|(?<=file://))"""
 _REST_OF_A_PATH = r"""[^\s'":,;()<>|&\]]*"""
 _SEARCH_PATH = re.compile(r"(?:(?:(?:DY)?LD_)?LIBRARY_|PYTHON|NODE_|CLASS|C|CMAKE_PREFIX_|PKG_CONFIG_)?PATH|LD_PRELOAD")
+_SETS_PYTHON_PATH = re.compile(r"(?<![\w$])PYTHONPATH=")
+_REPLACES_PYTHON_PATH = re.compile(r"(?m)^[^#\n]*(?<![\w$])(?:PYTHONPATH=(?!.*\$\{?PYTHONPATH)|unset PYTHONPATH)")
 _NOT_THE_PROJECTS = re.compile(r"HOME|OLDPWD|PWD|_|TMPDIR|XDG_\w+|PERFDB_\w+")
 
 
@@ -66,7 +69,9 @@ class Relocation:
     def _text(self, text: str, folder: Path) -> str:
         starts = rf"{re.escape(str(self.root))}|/|\.\.(?=/)|[\w.][\w.-]*/"
         path = re.compile(rf"{_BEFORE_A_PATH}(?:{starts}){_REST_OF_A_PATH}")
-        return path.sub(lambda found: self._in_tree(found[0], folder), text)
+        moved = path.sub(lambda found: self._in_tree(found[0], folder), text)
+        hook = shlex.quote(str(_IMPORTS)) if " " in text else str(_IMPORTS)
+        return _SETS_PYTHON_PATH.sub(lambda found: f"{found[0]}{hook}{os.pathsep}", moved)
 
     def _in_tree(self, written: str, folder: Path) -> str:
         """How the tree must spell a path that is written for `folder` in the checkout."""
@@ -98,6 +103,21 @@ class Relocation:
             for home in (inner, *inner.parents)
             for mark in ("pyvenv.cfg", "conda-meta")
         )
+
+    def redirect(self, link: Path) -> None:
+        """A link in the tree that leads into the checkout is turned to the same place in the tree."""
+        target = Path(os.path.normpath(link.parent / link.readlink()))
+        inner = self.inner_path(target)
+        if inner and self.tree / inner != link and os.path.lexists(self.tree / inner):
+            link.unlink()
+            link.symlink_to(self.tree / inner)
+
+    def escape_in(self, script: str) -> str | None:
+        """How a shell script, which is run as it is written, may reach the checkout's code."""
+        if _REPLACES_PYTHON_PATH.search(script):
+            return "replaces PYTHONPATH, which turns off the import hook. Keep it, as in PYTHONPATH=$PYTHONPATH:src"
+        names_it = re.search(rf"{re.escape(str(self.root))}(?![\w.-])", script)
+        return "names the checkout by its full path. Use a relative one" if names_it else None
 
     def left_behind(self, launch: Launch) -> list[Path]:
         """What the command names that the checkout has and the tree lacks, relative to the root."""

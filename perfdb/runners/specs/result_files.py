@@ -90,7 +90,7 @@ def _record(outcome: Outcome, name: str, footer: dict[str, Any], home: Path) -> 
     return {
         "benchmark_name": outcome.launch.benchmark,
         "variant_name": name,
-        "benchmark_path": _spec_path(outcome),
+        "benchmark_path": outcome.launch.spec and str(outcome.launch.spec),
         "params": outcome.launch.variant.get("params", {}),
         "command": shown_command(outcome.launch),
         "results": results,
@@ -126,11 +126,6 @@ def _figures(outcome: Outcome, *, exited_well: bool) -> dict[str, dict[str, floa
             reduction: None if math.isnan(value) else value if scale == 1 else float(f"{value / scale:.15g}")
         }
     return figures
-
-
-def _spec_path(outcome: Outcome) -> str | None:
-    words = list(outcome.launch.words)
-    return str(Path(outcome.launch.folder, words[words.index("--spec") + 1]).resolve()) if "--spec" in words else None
 
 
 def _local_time(seconds: float) -> str:
