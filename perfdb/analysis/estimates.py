@@ -15,7 +15,7 @@ WORTH_RERUNNING = 2.5
 ENOUGH_REPEATS = 3
 _BEYOND_CALM, _WELL_BEYOND_CALM, _FAR_BEYOND_CALM = 6.0, 10.0, 25.0
 """The last is for a short history, whose calm stretches can understate its noise severalfold."""
-_LONG_HISTORY = 15
+_LONG_HISTORY = 10
 _GROSS = 0.3
 """A difference that noise seldom makes, about a third, and for which the lowest of those bars is enough."""
 

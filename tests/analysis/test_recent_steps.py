@@ -80,3 +80,8 @@ def test_a_regression_that_was_reverted_at_once_does_not_hide_the_next(runs, cou
 def test_after_two_such_regressions_the_next_is_still_a_suspect(runs):
     (found,) = judge_suite([series([1] * 10 + [2] + [1] * 10 + [2, 1, 1, 1, 1.2], runs)])
     assert (found.verdict, found.confirmed) == ("worse", False)
+
+
+@pytest.mark.parametrize("runs", [1, 3])
+def test_a_gain_that_is_lost_at_the_next_commit_is_a_suspect(runs):
+    assert judge_suite([series([1] * 10 + [0.85, 1], runs)])[0].verdict == "worse"
