@@ -9,7 +9,7 @@ from typing import TypeVar, cast
 from perfdb.git import Repository
 from perfdb.records import Commit, Series
 from perfdb.settings.commits import listed_commits
-from perfdb.settings.file import Setting, nearest_settings
+from perfdb.settings.file import Setting, nearest_settings, settings_stamp
 from perfdb.settings.vocabulary import vocabulary
 from perfdb.store.reader import Reader
 from perfdb.store.store import Store
@@ -24,6 +24,7 @@ class Project:
         self.repository = Repository(folder)
         self._resolved: dict[Commit, Commit] = {}
         self._remembered: dict[Hashable, tuple[int, object]] = {}
+        self._settings_stamp = settings_stamp(folder)
 
     @cached_property
     def settings(self) -> Setting:
@@ -33,6 +34,15 @@ class Project:
     def listed_commits(self) -> dict[str, Commit]:
         """Those in perfdb.yaml, oldest first."""
         return {commit.name: commit for commit in listed_commits(self.settings)}
+
+    def notice_new_settings(self) -> bool:
+        """Whether perfdb.yaml has changed since the last look. If so, all that rests on it is forgotten."""
+        before, self._settings_stamp = self._settings_stamp, settings_stamp(self.folder)
+        if changed := before != self._settings_stamp:
+            for name in ("settings", "listed_commits"):
+                vars(self).pop(name, None)
+            self._resolved, self._remembered = {}, {}
+        return changed
 
     def series(self, reader: Reader) -> dict[int, Series]:
         """Every series, with the directions that perfdb.yaml gives today."""

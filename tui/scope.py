@@ -43,6 +43,8 @@ class Scope:
     marks: list[Series] = field(default_factory=list)
     revision: int | None = None
     """As last polled; None while the database cannot be read."""
+    settings_changes: int = 0
+    """How often perfdb.yaml has changed."""
     job: "Job | None" = None
     """The latest launch."""
     _lanes: dict[Lane, ThreadPoolExecutor] = field(

@@ -32,6 +32,10 @@ class Workbench(Database):
         with self._project.store.reading() as reader:
             return reader.revision()
 
+    def notice_new_settings(self) -> bool:
+        """Takes in a change to perfdb.yaml, and says whether there was one. It is cheap enough to poll."""
+        return self._project.notice_new_settings()
+
     def overview(self, *, ref: str | None = None) -> Overview:
         """The count of results, and the measured commits in order."""
         from perfdb.queries.overview import overview

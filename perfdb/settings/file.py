@@ -1,6 +1,7 @@
 """Finding and loading perfdb.yaml, with errors that name the key."""
 
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -69,6 +70,14 @@ def nearest_settings(folder: Path) -> Setting:
     return next(
         (load_settings(home / FILE_NAME) for home in (folder, *folder.parents) if has_settings(home)), Setting()
     )
+
+
+def settings_stamp(folder: Path) -> object:
+    """Differs whenever `nearest_settings` may."""
+    for file in (home / FILE_NAME for home in (folder, *folder.parents)):
+        with suppress(OSError):
+            return file, file.stat().st_mtime_ns, file.stat().st_size
+    return None
 
 
 def has_settings(folder: Path) -> bool:

@@ -38,6 +38,7 @@ async def test_a_regression_accepted_in_changes_is_counted_apart_until_that_is_w
         await user.choose("wider layers")
         assert "1 accepted" in user.lines[1]
         assert "accepted: wider layers" in user.text
+        assert "✓ accepted" in user.text
         await user.press("A")
         assert "accepted" not in user.lines[1]
 

@@ -168,3 +168,27 @@ def test_without_a_terminal_the_command_says_what_to_use(cli):
     refused = cli("tui")
     assert refused.code == 2
     assert "needs a terminal" in refused.err
+
+
+@driven
+async def test_a_change_to_the_settings_applies_at_once_and_a_mistake_in_them_is_told(nightly, write):
+    async with dashboard(where="birch") as user:
+        assert "better" in user.cursor_row
+        write("perfdb.yaml", "directions: {latency: higher}")
+        await user.poll()
+        assert "worse" in user.cursor_row
+        write("perfdb.yaml", "direction: {latency: higher}")
+        await user.poll()
+        assert "Did you mean directions?" in user.text
+        write("perfdb.yaml", "")
+        await user.poll()
+        assert "better" in user.cursor_row
+
+
+@driven
+async def test_params_that_most_rows_share_make_room_for_those_that_tell_them_apart(db):
+    for size in (1, 4, 16):
+        db.add("net", "latency", [size], unit="ms", params={"batch_size": size, "mode": "infer", "seq_len": 64})
+    db.add("net", "latency", [3], unit="ms")
+    async with dashboard() as user:
+        assert "net b16 16.00 ms" in user.text

@@ -174,7 +174,7 @@ class View(Vertical, Generic[T], can_focus=True):
         self.take_focus()
 
     def _circumstances(self) -> object:
-        return self.scope.revision, self.scope.where * self.filtered
+        return self.scope.revision, self.scope.settings_changes, self.scope.where * self.filtered
 
     def _succeed(self, answer: T) -> None:
         self.answer = answer

@@ -13,7 +13,7 @@ from perfdb.git import short_name
 from perfdb.queries.change_list import Change, Changes, Finding
 from perfdb.records import Series
 from perfdb.report.changes import change_levels, change_range, change_state, change_word, changes_sheet
-from perfdb.report.sheet import Column, Sheet
+from perfdb.report.sheet import Column, Sheet, Toned
 from perfdb.report.words import device_word, show_spread
 from perfdb.text import count
 from perfdb.times import show_age
@@ -164,6 +164,7 @@ def _finding_key(finding: Finding) -> Hashable:
 def _row(rank: int, entry: Entry, name: str) -> Row[Entry]:
     finding, change = entry
     word, leads = change_word(change), change is finding.lead
+    word = word if change.accepted is None else Toned("✓ accepted", "dim")
     many = f" ×{len(finding.changes):,}" * (len(finding.changes) > 1)
     branch = "└" if change is finding.changes[-1] else "├"
     since = change.previous if change.kind == "drift" else change.commit

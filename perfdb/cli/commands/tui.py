@@ -31,9 +31,9 @@ def tui(
       perfdb tui
       perfdb tui --where 'bert hw:h100' --commit main..HEAD
     """
-    if not (sys.stdin.isatty() and sys.stdout.isatty()) or os.environ.get("TERM") == "dumb":
+    if not (sys.stdin.isatty() and sys.stdout.isatty() and sys.stderr.isatty()) or os.environ.get("TERM") == "dumb":
         raise UsageError(
-            "The dashboard needs a terminal (over ssh, use ssh -t). "
+            "The dashboard needs a terminal, for stderr too (over ssh, use ssh -t). "
             "In a script or a pipe, use perfdb list, perfdb history or perfdb compare."
         )
     from perfdb.tui.app import Dashboard
