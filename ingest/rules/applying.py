@@ -6,15 +6,18 @@ from itertools import pairwise
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.failures import CrashWatch
-from perfdb.ingest.numbers import number_or_none, resolution_of
+from perfdb.ingest.numbers import resolution_of
 from perfdb.ingest.patterns import Budget, Match
 from perfdb.ingest.results import Samples, result
-from perfdb.ingest.rules.line_pattern import value_group
+from perfdb.ingest.rules.line_pattern import Figure, LinePattern, value_group
+from perfdb.ingest.rules.numerals import value_of
 from perfdb.ingest.rules.rule import MetricRule, Patterns, Rule
 from perfdb.ingest.torn_lines import lines_and_whether_torn
 from perfdb.records import Commit, Origin, Result, Run
 from perfdb.times import time_or_none
 from perfdb.units import base_unit, scaled
+
+_SPELL_OUT = "If it is several numbers, put {number} in the pattern for each other one."
 
 
 @dataclass(slots=True)
@@ -104,13 +107,14 @@ class _Reader:
         if rule.captures:
             self._take_context(number, line, torn)
         for metric in rule.metrics:
-            for match in self._matches(metric.patterns, number, line):
-                self._take_reading(metric, match, number, torn, headline=False)
-            for match in self._matches(metric.headline, number, line):
-                self._take_reading(metric, match, number, torn, headline=True)
+            for pattern, match in self._matches(metric.patterns, number, line):
+                self._take_reading(metric, pattern, match, number, torn, headline=False)
+            for pattern, match in self._matches(metric.headline, number, line):
+                self._take_reading(metric, pattern, match, number, torn, headline=True)
         if rule.fail and not self._run.failure and (found := self._matches(rule.fail, number, line)):
-            group = value_group(found[0])
-            self._run.failure = ((group and found[0][group]) or line).strip()[:200] or "failed", number
+            match = found[0][1]
+            group = value_group(match)
+            self._run.failure = ((group and match[group]) or line).strip()[:200] or "failed", number
         if rule.end and self._matches(rule.end, number, line):
             self.close(ended=True)
 
@@ -124,6 +128,8 @@ class _Reader:
         context = {**self._rule.fixed, **run.context}
         crash = run.watch.failure(finished=ended or not self._rule.end), run.watch.line
         failure, failure_line = run.failure or crash
+        if not failure:
+            failure, failure_line = self._only_warmup(run) or crash
         results = [
             run.readings[metric.name].result(metric) for metric in self._rule.metrics if metric.name in run.readings
         ]
@@ -144,6 +150,17 @@ class _Reader:
             )
         )
 
+    def _only_warmup(self, run: _OpenRun) -> tuple[str, int] | None:
+        """The failure of a run in which a warm-up sample would have to serve as a value."""
+        for metric in self._rule.metrics:
+            readings = run.readings.get(metric.name)
+            if readings and not readings.headline and 0 < len(readings.samples) <= metric.warmup:
+                reason, line = f"{metric.name} has no sample after warm-up", readings.samples.lines[-1]
+                advice = f"Run it for longer, or lower metrics.{metric.name}.warmup of {self._rule.name}."
+                self._document.warn(f"{reason}, so the run is stored as failed. {advice}", line)
+                return reason, line
+        return None
+
     def warn_of_near_misses(self) -> None:
         """A log in which no metric matched has probably changed its wording."""
         if self._matched:
@@ -153,19 +170,19 @@ class _Reader:
                 self._document.warn(f"{pattern.key} of {self._rule.name} matches no line. {near}", near.number)
                 return
 
-    def _matches(self, patterns: Patterns, number: int, line: str) -> list[Match]:
+    def _matches(self, patterns: Patterns, number: int, line: str) -> list[tuple[LinePattern, Match]]:
         """Those of the first pattern that has any, so that two spellings never count one figure twice."""
         for pattern in patterns:
             if found := pattern.matches(line, number, self._budget):
-                return found
+                return [(pattern, match) for match in found]
         return []
 
     def _take_context(self, number: int, line: str, torn: bool) -> None:
         stated: dict[str, str] = {}
         for key, patterns in self._rule.captures.items():
-            for match in self._matches(patterns, number, line)[:1]:
-                group = value_group(match)
-                if (text := (match[group] or "").strip()) and not (torn and match.end(group) == len(line)):
+            for pattern, match in self._matches(patterns, number, line)[:1]:
+                text, end = self._stated(key, pattern, match, number)
+                if text and not (torn and end == len(line)):
                     stated[key] = text
         before = self._run
         if before.readings and any(before.context[key] != stated[key] for key in before.stated & stated.keys()):
@@ -178,14 +195,28 @@ class _Reader:
         self._run.context.update(stated)
         self._run.stated.update(key for key in stated if key != "time" and not key.startswith("env."))
 
-    def _take_reading(self, metric: MetricRule, match: Match, number: int, torn: bool, *, headline: bool) -> None:
+    def _stated(self, key: str, pattern: LinePattern, match: Match, number: int) -> tuple[str, int]:
+        """A capture and its end. An odd numeral is kept as text: left out, the value before it would still hold."""
+        group = value_group(match)
+        if "{value}" not in pattern.written or not match[group]:
+            return (match[group] or "").strip(), match.end(group)
+        text, end, in_doubt = pattern.figure(match, group)
+        if in_doubt or value_of(text) is None:
+            self._document.warn(f"{key} is `{text[:40]}` here; kept it as printed. {_SPELL_OUT}", number)
+        return text, end
+
+    def _take_reading(
+        self, metric: MetricRule, pattern: LinePattern, match: Match, number: int, torn: bool, *, headline: bool
+    ) -> None:
         self._matched.add(metric.name)
-        group, named = value_group(match), match.groupdict()
-        text = (match[group] or "").strip()
-        if (value := number_or_none(text)) is None:
-            self._document.warn(f"{metric.name} is `{text[:40]}` here, which is no number; left it out.", number)
+        figure, named = pattern.figure(match, value_group(match)), match.groupdict()
+        text = figure.text
+        if (value := None if figure.in_doubt else value_of(text)) is None:
+            has_digits = any(map(str.isdigit, text))
+            fault = f"not one plain number; left it out. {_SPELL_OUT}" if has_digits else "no number; left it out."
+            self._document.warn(f"{metric.name} is `{text[:40]}` here, which is {fault}", number)
             return
-        if torn and self._may_be_cut(metric, text, match):
+        if torn and self._may_be_cut(metric, figure, match.string):
             self._document.warn(
                 f"the last line has no end, so {metric.name} may have lost digits; left it out.", number
             )
@@ -199,15 +230,20 @@ class _Reader:
             readings.headline = result(metric.name, text, unit, label=metric.label, line=number, better=metric.better)
         else:
             factor = base_unit(unit)[1] / base_unit(readings.unit)[1]
-            step = number_or_none(named.get("step"))
+            step = _step(pattern, match) if named.get("step") else None
             readings.samples.add(text if factor == 1 else scaled(value, factor), number, step)
         run.line = run.line or number
         run.watch.clear()
 
-    def _may_be_cut(self, metric: MetricRule, text: str, match: Match) -> bool:
+    def _may_be_cut(self, metric: MetricRule, figure: Figure, line: str) -> bool:
         """A number that ends the file is whole if it has as many decimals as the reading before it."""
-        ends_line = match.string[match.end(value_group(match)) :] in ("", ".", ",", "e", "E")
-        return ends_line and not self._digits.get(metric.name, 0) == resolution_of(text) < 1
+        ends_line = line[figure.end :] in ("", ".", ",", "e", "E")
+        return ends_line and not self._digits.get(metric.name, 0) == resolution_of(figure.text) < 1
+
+
+def _step(pattern: LinePattern, match: Match) -> float | None:
+    figure = pattern.figure(match, "step")
+    return None if figure.in_doubt else value_of(figure.text)
 
 
 def _section(context: Mapping[str, str], prefix: str) -> dict[str, str]:

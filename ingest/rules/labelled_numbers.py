@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from perfdb.ingest.numbers import NUMBER
+from perfdb.ingest.rules.numerals import numeral_around, value_of
 from perfdb.units import base_unit
 
 _WORD = r"[A-Za-z][\w@/%-]*(?:\.[A-Za-z]\w*)*"
@@ -41,7 +42,7 @@ def labelled_numbers(line: str) -> Iterator[Labelled]:
         unit = unit if unit and _is_unit(unit["unit"]) else None
         label = _LABEL.search(line[max(taken, figure.start() - _LOOK_BACK) : figure.start()])
         taken = unit.end() if unit else figure.end()
-        if (figure["tail"] and not unit) or not (label or unit):
+        if (figure["tail"] and not unit) or not (label or unit) or not _is_whole(figure):
             continue
         bracketed = label["unit"] if label and label["unit"] and _is_unit(label["unit"]) else ""
         yield Labelled(
@@ -52,6 +53,12 @@ def labelled_numbers(line: str) -> Iterator[Labelled]:
             after=unit[0] if unit else "",
             assigned=bool(label and re.search("[:=]", label["joint"])),
         )
+
+
+def _is_whole(figure: re.Match[str]) -> bool:
+    """Not so the 23.5 of `1m 23.5s`. The B of `512B` is a unit."""
+    first, last = numeral_around(figure.string, *figure.span("value"))
+    return figure.string[first:last].removesuffix("B") == figure["value"] and value_of(figure["value"]) is not None
 
 
 def _named(label: re.Match[str], unit: str) -> str:

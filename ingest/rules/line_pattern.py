@@ -4,19 +4,21 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from perfdb.errors import ReadError
 from perfdb.ingest.numbers import NUMBER
+from perfdb.ingest.rules.numerals import NUMERAL, is_duration, numeral_around
 
 if TYPE_CHECKING:
     from perfdb.ingest.patterns import Budget, Match, NearMiss, Pattern
 
 # The guards keep `.*{value}` from taking only the last digits of a number.
-_WHOLE_NUMBER = rf"(?<!\d)(?<!\d\.)(?:{NUMBER})(?!\d)"
+_WHOLE_NUMBER = rf"(?<!\d)(?<!\d\.)(?<![A-Za-z](?=\d+,\d))(?:{NUMBER})(?!\d)"
 SHORTHANDS = {
-    "{value}": f"(?P<value>{_WHOLE_NUMBER})",
-    "{step}": r"(?<!\d)(?P<step>\d+)",
+    # A numeral that cannot be read matches too, so that its line is warned of and not passed over.
+    "{value}": rf"(?P<value>{_WHOLE_NUMBER}|(?<![\w.])(?>{NUMERAL}))",
+    "{step}": r"(?<!\d)(?P<step>\d+|\d{1,3}(?:,\d{3})+)",
     "{number}": f"(?:{_WHOLE_NUMBER})",
     "{unit}": r"(?P<unit>[^\W\d]\w*(?:/\w+)?|%)",
     "{word}": r"(?P<value>[^\s,;|'\"()\[\]]*[^\s,;|'\"()\[\].:])",
@@ -31,6 +33,19 @@ _ROUGH = {
 }
 _SHORTHAND = re.compile("|".join(map(re.escape, SHORTHANDS)))
 _LEADING_TEXT = re.compile(r"(?:\^|\\b|\\s[*+])*((?:(?:[\w :=,/%@'\"-]|\\[^\w\s])(?![*?{]))*)")
+_WILDCARD = r"(?:(?<!\\)\.|\\S)[*+]\??"
+_GAP = r"(?:\\[sb][*+?]?| [*+?]?)*"
+_WILD_BEFORE = re.compile(rf"{_WILDCARD}{_GAP}(?:\{{value\}}|\((?!\?[^P]))")
+_WILD_AFTER = re.compile(rf"(?:\{{value\}}|\{{step\}}|(?<!\\)\)){_GAP}{_WILDCARD}")
+
+
+class Figure(NamedTuple):
+    """A capture, with the rest of any numeral that it is a piece of."""
+
+    text: str
+    end: int
+    in_doubt: bool = False
+    """The pattern takes it for two numbers but spells out only one, as `loss={value},` does with `loss=1,024`."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +76,22 @@ class LinePattern:
 
     def matches(self, line: str, number: int | None, budget: "Budget") -> "list[Match]":
         return self.compiled.matches(line, number, budget) if self.required_text in line else []
+
+    def figure(self, match: "Match", group: str | int) -> Figure:
+        """A pattern that spells out a neighbour, as `{step},{value}` does, is trusted on where the two part."""
+        line, (start, end) = match.string, match.span(group)
+        if start == end:
+            return Figure("", end)
+        first, last = numeral_around(line, start, end)
+        in_doubt = False
+        if (first, last) != (start, end) and not is_duration(line[first:last]):
+            # How many characters on each side the pattern names. Two are a separator and a digit.
+            before = 0 if _WILD_BEFORE.search(self.written) else start - match.start()
+            after = 0 if _WILD_AFTER.search(self.written) else match.end() - end
+            first = start if before >= min(2, start - first) else first
+            last = end if after >= min(2, last - end) else last
+            in_doubt = bool((first < start and before) or (last > end and after))
+        return Figure(line[first:last].strip().replace("−", "-"), last, in_doubt)
 
     def near_miss(self, lines: Iterable[tuple[int, str]]) -> "NearMiss | None":
         from perfdb.ingest.patterns import Pattern

@@ -66,6 +66,11 @@ def test_a_draft_keeps_a_sweep_apart_and_a_counter_together(db, write):
     assert list(counted.results[0].samples) == [0.1, 0.2, 0.3]
 
 
+def test_a_draft_takes_no_piece_of_a_number(db, write):
+    (run,) = read_with_draft(db, write, "Took 1m 23.5s\nloss: 0,123\npeak 1 234.5 GB\nstep 10 812.5 img/s\n")
+    assert values(run) == {"throughput": 812.5}
+
+
 @pytest.mark.parametrize("sample", sorted(SAMPLES.glob("[!_]*/*.log"))[::4], ids=lambda file: file.name)
 def test_a_draft_of_any_log_passes_its_own_samples(db, write, sample):
     try:

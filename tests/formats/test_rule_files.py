@@ -80,6 +80,89 @@ def test_a_greedy_pattern_still_takes_the_whole_number(read):
     assert values(read(rule, "speed is 812.25\n")[0]) == {"throughput": 812.25}
 
 
+def reading(pattern, sample):
+    proof = {"line": sample, "expect": {"loss": 5}}
+    return yaml.safe_dump({"metrics": {"loss": pattern}, "samples": [proof]})
+
+
+@pytest.mark.parametrize(
+    ("pattern", "sample", "line", "numeral"),
+    [
+        *(
+            ("loss {value}", "loss 5", f"loss {numeral}", numeral)
+            for numeral in (
+                "0,123",
+                "4,5",
+                "1.234,5",
+                "1_000",
+                "1'000",
+                "1 234",
+                "1.2.3",
+                "4-8",
+                "1:23.5",
+                "1.5k",
+                "0x1F",
+            )
+        ),
+        *(
+            (pattern, "at 5 GB", f"at {numeral} GB", numeral)
+            for pattern in ("{value} GB", "at {value} GB", ".*{value} GB", r"(\d+) GB")
+            for numeral in ("3,5", "1 234.5", "12,34,567", "4-8", "2 × 10^3")
+        ),
+        ("lat {value} ?{unit}", "lat 5 x", "lat 1m30s", "1m30"),
+        ("{value}s", "5s", "Took 1m 23.5s", "1m 23.5"),
+        ("Took {value} sec", "Took 5 sec", "Took 2 hours, 3 minutes and 4 seconds", "2 hours, 3 minutes and 4"),
+        ("loss {value},", "loss 5,", "loss 1,024 now", "1,024"),
+        (r"^a,(\d+),", "a,5,", "a,10,812,x", "10,812"),
+    ],
+)
+def test_a_piece_of_a_number_is_never_taken(read, pattern, sample, line, numeral):
+    rule = reading(pattern, sample).replace("loss: 5\n", "loss: 5 x\n" if "{unit}" in pattern else "loss: 5\n")
+    assert read(rule, f"{line}\n") == []
+    assert read.warnings[0].startswith(f"-:1: loss is `{numeral}` here, which is not one plain number; left it out.")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "sample", "line", "value"),
+    [
+        *(
+            (pattern, "at 5 dB", f"at {printed} dB", value)
+            for pattern in ("at {value} dB", "at.*{value} dB", r"(\d+) dB")
+            for printed, value in (("-0.5", -0.5), ("−0.5", -0.5), (".5", 0.5), ("3e-4", 3e-4), ("1,024.5", 1024.5))
+        ),
+        *(
+            ("{value} dB", "5 dB", f"{lead}812.5 dB", 812.5)
+            for lead in ("step 10 ", "3/10 ", "bs=4 ", "12:00:11 ", "2026-03-11 ", "fp16,", "gpu0:", "net50-", "so...")
+        ),
+        ("^{step},{value},{number}", "1,5,2", "10,7,3", 7),
+        ("{number} {value} dB", "1 5 dB", "1 234.5 dB", 234.5),
+        ("{value}k tokens", "5k tokens", "1.5k tokens", 1.5),
+        ("loss={value}", "loss=5", "loss=0.25,acc=0.5", 0.25),
+    ],
+)
+def test_a_number_is_taken_whole_and_apart_from_its_neighbours(read, pattern, sample, line, value):
+    (run,) = read(reading(pattern, sample), f"{line}\n")
+    assert (values(run), read.warnings) == ({"loss": value}, [])
+
+
+def test_steps_and_params_are_taken_whole(read):
+    rule = f"metrics: {{throughput: '(?:it {{step}} )?speed {{value}}'}}\n{SAMPLE}"
+    rule += "context: {params: {bs: {pattern: 'batch {value}'}}}"
+    (run,) = read(rule, "batch 1_000\nit 900 speed 5\nit 1,000 speed 6\n")
+    assert (run.params, list(run.results[0].steps)) == ({"batch_size": "1_000"}, [900, 1000])
+    assert "`1_000` here; kept it as printed" in read.warnings[0]
+
+
+def test_a_run_with_only_warm_up_samples_fails_unless_it_prints_its_own_figure(read):
+    rule = speed_rule("warmup: 2, headline: 'mean {value}'")
+    (run,) = read(rule, "speed 10\nspeed 20\n")
+    assert (run.failure, list(run.results[0].samples)) == ("throughput has no sample after warm-up", [10, 20])
+    assert "lower metrics.throughput.warmup of mine" in read.warnings[0]
+    for ending in ("speed 30\n", "mean 30\n"):
+        (run,) = read(rule, f"speed 10\nspeed 20\n{ending}")
+        assert (run.status, values(run), read.warnings) == ("ok", {"throughput": 30}, [])
+
+
 def test_a_nan_is_kept_and_other_text_is_warned_of(read):
     (run,) = read(f"metrics: {{throughput: 'speed (\\S+)'}}\n{SAMPLE}", "speed n/a\nspeed nan\n")
     assert math.isnan(run.results[0].value)

@@ -1,0 +1,57 @@
+"""Where a printed number starts and ends, even one that cannot be read, so that no piece of it passes for a value."""
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING
+
+from perfdb.ingest.numbers import number_or_none
+
+if TYPE_CHECKING:
+    from regex import Pattern
+
+_COUNTER = r"(?i:step|iter(?:ation)?|it|epoch|batch|bs|size|rank|threads?|gpu)s?:? +"
+_LONG_TIME = r" ?(?:d|days?|h|hrs?|hours?|m|mins?|minutes?)"
+_ANY_TIME = rf"(?:{_LONG_TIME}| ?(?:ms|s|secs?|seconds?))(?![a-z])"
+_DURATION = rf"(?:\d+{_LONG_TIME},? ?(?:and )?){{1,4}}\d+(?:\.\d+)?(?={_ANY_TIME})"
+# In `step 10 812.5` and `bs=4 250`, the space parts two numbers.
+_SPACED = rf"(?<!=|\d[:./-]|{_COUNTER})[1-9]\d{{0,2}}(?:[ \u00a0\u2009\u202f]\d{{3}}(?!\d))+"
+_JOINED = r"(?:[.,_'’-]\d+|:\d\d(?!\d))*"
+_POWER = r"(?:[eE][-+]?\d+| ?[×x*] ?10\^[-+−]?\d+)?"
+_SIGN = r"(?:(?<![\w+-])[-+−])?"
+
+NUMERAL = (
+    rf"{_SIGN}(?<![^\W_])(?:{_DURATION}|0x[0-9a-fA-F]+|(?:{_SPACED}|\d+|(?<!\.)\.\d+){_JOINED}{_POWER}(?:[kKMGBT]\b)?)"
+    # Digits that end a name, as in `fp16,812.5`, do not join what follows the comma.
+    r"|\d+(?:\.\d+)*"
+)
+"""For the `regex` package. It takes `-1,024.5`, but also `3,5`, `1 234`, `1.2.3`, `4-8`, `1:23`, `1m 23` and `1.5k`."""
+
+_IS_DURATION = re.compile(rf"[-+−]?\d+{_LONG_TIME}")
+_DECIMAL_COMMA = re.compile(r"[-+]?0\d*,")
+_REACH = 48
+
+
+def numeral_around(line: str, start: int, end: int) -> tuple[int, int]:
+    """The span, grown to hold every numeral that it has a part of."""
+    for found in _numerals().finditer(line, max(0, start - _REACH), end + _REACH):
+        if found.start() >= end:
+            break
+        if found.end() > start:
+            start, end = min(start, found.start()), max(end, found.end())
+    return start, end
+
+
+def is_duration(numeral: str) -> bool:
+    return _IS_DURATION.match(numeral) is not None
+
+
+def value_of(numeral: str) -> float | None:
+    """None for one that is no plain number. Thousands never start with a zero, so `0,123` is none."""
+    return None if _DECIMAL_COMMA.match(numeral) else number_or_none(numeral)
+
+
+@cache
+def _numerals() -> "Pattern[str]":
+    import regex
+
+    return regex.compile(NUMERAL)
