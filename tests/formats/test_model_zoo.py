@@ -169,6 +169,33 @@ def test_a_log_with_no_row_takes_its_name_precision_and_work_from_the_config(db,
     assert [row["value"] for row in db.export("metric=achieved_ops")] == pytest.approx([8e9 / 0.001996])
 
 
+@pytest.mark.parametrize("lost", [(), ("NetName", "stage 0"), ("NetName", "stage 0", "Input")])
+def test_a_log_without_its_row_stays_in_the_rows_series(db, write, lost):
+    deploy = "model_deploy.py --quantize BF16 --chip bm1684x --model $(workdir)/net/compilation.bmodel"
+    write("config.yaml", ROOT)
+    write("net/mlir.config.yaml", yaml.safe_dump({"name": "reader-small", "shapes": [[1, 128]], "deploy": [deploy]}))
+    db.ingest(write("output/stats.csv", STATS), commit="v1")
+    lines = [line for line in log("net", 4000).splitlines(True) if not any(text in line for text in lost)]
+    db.ingest(write("output/reader-small-1x128/run.BF16.log", "".join(lines)), commit="v2")
+    before, after = sorted(db.export("precision=bf16 metric=throughput"), key=lambda row: row["commit"])
+    assert before["params"] == after["params"] == {"precision": "bf16", "batch_size": 1, "input_shape": 128}
+    assert (before["value"], after["value"]) == (500, 250)
+
+
+@pytest.mark.parametrize(
+    "loop", [{"fp_outdir_template": "{}b.bf16.compilation"}, {"build_env": ["BMCOMPILER_LAYER_DTYPE_MODE=bf16"]}]
+)
+def test_a_bf16_loop_with_no_prec_is_planned_as_the_harness_reports_it_with_a_warning(loop):
+    def parsed(loop):
+        config = {"name": "net", "BM1684X": {"fp_compile_options": "bmnetp", "fp_loops": [loop]}}
+        return parse_text(yaml.safe_dump(config), "net.config.yaml")
+
+    (warning,) = parsed(loop).warnings
+    assert triples(parsed(loop).plans) == [("BM1684X", "fp32", 1)]
+    assert "Add `prec: BF16`" in warning
+    assert not parsed(loop | {"prec": "BF16"}).warnings
+
+
 def test_the_run_that_checks_outputs_is_no_repeat_of_the_timed_one(db, zoo, write):
     write("zoo/output/reader-small/compare-run.1b.fp16.compilation.log", log("1b.fp16.compilation", 2400))
     db.ingest("zoo")

@@ -1,7 +1,7 @@
 """Logs of bmrt_test, which times a compiled model. Each stage of each network is a run, and its loops are samples."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from perfdb.ingest.document import Document
@@ -74,7 +74,15 @@ class _Process:
             self.described = (self.described[0], int(stage[1]))
             self.shapes[self.described] = []
         elif shape := _INPUT.match(text):
+            if text.startswith("Input 0)") and self.shapes.get(self.described):
+                self.described = (self.described[0], self.described[1] + 1)
             self.shapes.setdefault(self.described, []).append("x".join(shape[1].split()))
+
+    def shapes_of(self, stage: _Stage) -> Sequence[str]:
+        """An excerpt may lack the line that names a network. With only one, the shapes can be no other's."""
+        names = {name for name, _ in (stage, *self.stages, *self.shapes)} - {""}
+        alike = (shapes for (_, number), shapes in self.shapes.items() if number == stage[1] and len(names) < 2)
+        return self.shapes.get(stage) or next(alike, ())
 
     def continues(self, stage: _Stage) -> bool:
         """Whether a launch of this stage belongs here. Only a rising loop number shows that a repeat does."""
@@ -125,7 +133,7 @@ class _Process:
         if chip and not self.chip:
             origins["hardware"] = Origin.INFERRED
         is_named = model_file.endswith(".bmodel") and not model_file.endswith("compilation.bmodel")
-        env = {"model_file": model_file, "shape": ":".join(self.shapes.get(stage, ())), **self.env}
+        env = {"model_file": model_file, "shape": ":".join(self.shapes_of(stage)), **self.env}
         return Run(
             results=results,
             benchmark=stage[0] or (model_name(model_file) if is_named else ""),
@@ -141,7 +149,7 @@ class _Process:
 
     def _params(self, stage: _Stage, model_file: str, log_name: str) -> tuple[dict[str, Param], dict[str, Origin]]:
         hinted, named = model_file_params(model_file), log_name_params(log_name)
-        stated = shape_params(self.shapes.get(stage, ()))
+        stated = shape_params(self.shapes_of(stage))
         if stage[1] and not stated:
             stated = {"stage": stage[1]}
             hinted.pop("batch_size", None)
@@ -186,7 +194,7 @@ class _Reader:
         elif time := _TIME.match(text):
             yield from self._add_time(number, f"{time[1]} time", time[2])
         else:
-            starts = text.startswith(("Loop num:", "Loading bmodel from", "pre net num: 0", "NetName:"))
+            starts = text.startswith(("Loop num:", "Loading bmodel from", "pre net num: 0", "NetName:", "Input 0)"))
             if starts and self._process.has_run:
                 yield from self._next_process()
             self._process.describe(text)

@@ -21,6 +21,7 @@ _LATER_TARGETS = ("BM1686", "BM1688", "CV186X")
 _RENAMED_CHIPS = {"BM1686": "BM1688"}
 # Lists need no indentation, so a sound config may have none.
 _EMPTY_BLOCK = re.compile(r"(?m)^(?:BM\w+|CV\w+|\w+_options|mlir_transform|harness): *\n[^\s#-]|^--\w")
+_DTYPE_MODE = re.compile(r"BMCOMPILER_LAYER_DTYPE_MODE=(\w+)")
 _INPUT_SHAPES = re.compile(r"--(?:input_)?shapes[ =]+['\"]?\[+ *(\d{1,9})")
 
 
@@ -41,6 +42,8 @@ class Build:
     """In one batch."""
     first_dimension: int | None = None
     """Of its first input, where that is not its batch size. The harness's outputs show nothing else."""
+    unstated_precision: str | None = None
+    """What its folder or compiler settings name, where no `prec` does and the harness reports another."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,8 +158,17 @@ def _nntc_builds(bare: Build, config: Config, root: Config) -> Iterator[tuple[Bu
                     model_file=f"{config['workdir']}/{folder}/compilation.bmodel",
                     operations=_operations(config, int(batch)),
                     first_dimension=int(stated[1]) if stated and int(batch) == 1 != int(stated[1]) else None,
+                    unstated_precision=_unstated_precision(variables, folder, flavour),
                 )
                 yield build, timed
+
+
+def _unstated_precision(variables: Variables, folder: str, flavour: _Flavour) -> str | None:
+    if variables.get("prec") is not None:
+        return None
+    modes = _DTYPE_MODE.findall(str(variables.get("build_env")))
+    named = build_params(" ".join([folder, *modes])).get("precision")
+    return str(named) if named not in (None, flavour.default_precision.lower()) else None
 
 
 def _settings(loop: object, variables: Variables) -> dict[str, Param]:

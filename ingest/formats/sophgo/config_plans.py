@@ -30,6 +30,12 @@ def parse(document: Document) -> Iterator[Plan]:
         document.warn(
             "tpu-perf no longer reads this key, so its build is not planned. Rename it fp_compile_options.", line
         )
+    for build in {one.unstated_precision: one for one in reversed(builds) if one.unstated_precision}.values():
+        meant, reported = str(build.unstated_precision).upper(), str(build.params["precision"]).upper()
+        document.warn(
+            f"{build.title} seems to be built as {meant}, but has no prec, so tpu-perf and perfdb call it {reported}. "
+            f"Add `prec: {meant}` to its loop."
+        )
     return map(_plan, builds)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.formats.sophgo.builds import rate
+from perfdb.ingest.formats.sophgo.builds import rate, shape_params, throughput
 from perfdb.ingest.formats.sophgo.config import Build, file_stem
 from perfdb.ingest.formats.sophgo.zoo import builds_for
 from perfdb.ingest.identity import digest_of
@@ -60,14 +60,15 @@ def _as_built(run: Run, builds: Sequence[Build]) -> Run:
     """What all the builds that could have written the log agree on, unless the log states otherwise."""
     first = builds[0]
     agreed = {key: value for key, value in first.params.items() if all(b.params.get(key) == value for b in builds)}
+    if shape_key := first.workdir.removeprefix(first.model).removeprefix("-"):
+        agreed = shape_params(shape_key.split("-")) | agreed
     taken = {key: value for key, value in agreed.items() if key in run.origins or key not in run.params}
     origins = {**run.origins, **dict.fromkeys(("benchmark", *taken), Origin.SIDE_FILE)}
     chip = run.hardware
     if not chip and all(build.chip == first.chip for build in builds):
         chip, origins["hardware"] = first.chip, Origin.INFERRED
     work = (first.operations or 0) * (2 if run.params.get("parallel") else 1)
-    achieved = [rate("achieved_ops", "ops/s", work, one) for one in run.results if one.metric == "latency"]
-    results = [*run.results, *(achieved[0] if achieved else ())]
-    return replace(
-        run, results=results, benchmark=first.model, params={**run.params, **taken}, hardware=chip, origins=origins
-    )
+    params, results = {**run.params, **taken}, [one for one in run.results if one.metric != "throughput"]
+    if results and (latency := results[0]).metric == "latency":
+        results = [latency, *throughput(latency, params), *results[1:], *rate("achieved_ops", "ops/s", work, latency)]
+    return replace(run, results=results, benchmark=first.model, params=params, hardware=chip, origins=origins)
