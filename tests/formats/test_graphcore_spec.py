@@ -172,6 +172,17 @@ def test_a_log_may_carry_a_date_but_not_a_longer_benchmarks_name(applied):
     assert applied(rates(1), "net_pod4_packed.log", data={"throughput": RATE}).format is None
 
 
+@pytest.mark.parametrize(
+    "name", ["net_pod4_mode_fast_size_8.log", "net_pod4_mode_odd.log", "net_pod4_seq_9.log", "net_pod4_size_8/stdout"]
+)
+def test_a_log_named_for_a_variant_that_the_spec_lacks_is_warned_of(cli, write, name):
+    entry = {"cmd": "x", "parameters": {"mode": "fast", "size": "1,2"}, "data": {"throughput": RATE}}
+    write("benchmarks.yml", yaml.safe_dump({"net_pod4": entry}))
+    done = cli("ingest", write(name, "throughput: 5 samples/sec\n"))
+    assert "net_pod4 has no variant of this name" in done.err
+    assert [row["value"] for row in cli("export", "--format", "json").rows] == [5]
+
+
 def test_a_given_spec_reads_a_log_of_any_name_if_the_figures_are_not_in_doubt(db, write):
     write("elsewhere/suite.yml", SPEC)
     write("job-7.out", (SAMPLES / "_trees/graphcore-log-with-spec/tagger_infer_gen_pod4_batchsize_2.log").read_text())

@@ -19,13 +19,14 @@ from perfdb.records import Origin, Run
 
 _NO_LOGS = (".yml", ".yaml", ".json", ".jsonl", ".csv", ".xml", ".md", ".py", ".sh", ".ipynb")
 _MOST_TRIED = 40
+_PARAM = r"_[A-Za-z]+(?:_[A-Za-z]+){0,5}_\d"
 _ONLY_STAMPS = r"(?:$|[-. ]|_(?:\d|[0-9a-f]{7}|run|rep|job|log|std))"
 
 
 def _recognise(document: Document) -> bool:
     if document.path.suffix in _NO_LOGS or document.opening.startswith('{"'):
         return False
-    return document.side_files.read(SPEC) is not None or _named(document) is not None
+    return document.side_files.read(SPEC) is not None or bool(_named(document) or _entry_lacking(document))
 
 
 def _named(document: Document) -> tuple[Spec, list[Variant]] | None:
@@ -47,9 +48,26 @@ def _called(name: str, variants: Sequence[Variant]) -> list[Variant]:
     return [one for one in variants if one.name == longest] or [one for one in variants if one.benchmark == longest]
 
 
+def _entry_lacking(document: Document) -> Variant | None:
+    """A variant of the entry that the log is named for, where the name goes on with params that it does not list."""
+    name = document.path.parent.name if document.path.name in STREAMS else stem(document.path.name)
+    near = [one for spec in specs_near(document) for one in spec.variants if one.data and one.benchmark in name]
+    for variant in sorted(near, key=lambda one: -len(one.benchmark)):
+        own = "".join(f"|_{re.escape(key)}_" for key in variant.params)
+        if re.search(rf"(?<![A-Za-z0-9]){re.escape(variant.benchmark)}(?:{_PARAM}{own})", name):
+            return variant
+    return None
+
+
 def _parse(document: Document) -> Iterator[Run]:
     named = _named(document)
     spec = named[0] if named else given_spec(document)
+    if spec is None and (other := _entry_lacking(document)):
+        document.warn(
+            f"did not apply the spec: {other.benchmark} has no variant of this name, only such as {other.name}. "
+            "Add it to the spec's parameters, and ingest this log again with --spec FILE."
+        )
+        return
     if spec is None:
         document.warn("no benchmark spec near it has an entry of its name. Give one with --spec FILE.")
         return
