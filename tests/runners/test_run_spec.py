@@ -113,6 +113,32 @@ def test_missing_runs_only_what_coverage_lacks(cli, db):
     assert (done.code, done.err) == (0, "Nothing is missing.\n")
 
 
+def test_a_dry_run_filters_plans_that_were_never_ingested(cli, db, write, folder):
+    assert names(cli, "--where", "tagger batch=2") == ["tagger_pod4_batchsize_2"]
+    assert "No plan matches batch=9" in cli("run", "spec", "--dry-run", "--where", "batch=9").err
+    write("zoo/net/mlir.config.yaml", CONFIG.replace("[[1, 3, 8, 8]]", "[[1, 3, 8, 8], [4, 3, 8, 8]]"))
+    write("perfdb.yaml", "run: {plans: {timing: 'echo {model_file}'}}")
+    assert names(cli, "--spec", "zoo", "--where", "hw:bm1684x batch=4") == ["small-net-4x3x8x8 FP16"]
+    assert not (folder / ".perfdb").exists()
+    cli("run", "spec", "--benchmark", "tagger_pod4_batchsize_1")
+    assert names(cli, "--spec", "zoo", "--where", "batch=4 host:any") == ["small-net-4x3x8x8 FP16"]
+    assert "taken as never run" in cli("run", "spec", "--spec", "zoo", "--missing", "--dry-run").err
+    assert db.coverage("small-net").rows == []
+
+
+@pytest.mark.parametrize("first", [1, 12])
+def test_a_launched_plan_shares_its_series_with_the_harnesss_rows(cli, db, write, first):
+    write("zoo/net.config.yaml", f"name: net\nBM1684X:\n  fp_compile_options: bmnetp --shapes '[{first},9]'\n")
+    lines = [f"Input 0) 'x' shape=[ {first} 9 ]", "net[a] stage[0], launch total time is 4000 us"]
+    write("out", "".join(f"[BMRT][bmrt_test:7] INFO:{line}\n" for line in [*lines, "calculate  time(s): 0.004000"]))
+    write("perfdb.yaml", "run: {plans: {timing: cat out}}")
+    db.ingest(write("stats.csv", f"name,prec,shape,gops,time(ms),mac_utilization\nnet,FP32,{first}x9,2,2.000,50.00%\n"))
+    cli("run", "spec", "--spec", "zoo")
+    rows = list(db.export("metric=latency"))
+    assert [row["params"] for row in rows] == [{"precision": "fp32", "batch_size": first, "input_shape": 9}] * 2
+    assert len(db.coverage().rows[0].run_ids) == 2
+
+
 def test_an_unset_variable_is_named_before_anything_runs(cli, folder):
     done = cli("run", "spec")
     assert (done.code, done.err) == (2, "DATASETS_DIR is not set. It is needed by reader.\nNothing was run.\n")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from perfdb.errors import UsageError, suggestion
 from perfdb.filters import exact_term
-from perfdb.params import param_text
+from perfdb.params import param_text, param_value
 from perfdb.records import Plan
 from perfdb.runners.launch import Launch
 from perfdb.runners.specs.commands import VARIABLE
@@ -49,6 +49,9 @@ def plan_launch(plan: Plan, settings: Setting, harness_file: Path | None) -> Lau
     repeat = ["run", "spec", *(("--spec", os.path.relpath(harness_file, folder)) if harness_file else ())]
     repeat += ["--benchmark", plan.name, *(("--where", exact_term("hardware", plan.hardware)) if plan.hardware else ())]
     reading = {"name": plan.name, "params": {key: param_text(value) for key, value in plan.params.items()}}
+    params = dict(plan.params)
+    if printed := plan.details.get("called_batch_size"):
+        params["batch_size"] = param_value(printed)  # What the harness's own files say, so that all are one series.
     return Launch(
-        argv, str(folder), plan.benchmark, tuple(repeat), plan.backend, plan.params, plan.hardware, variant=reading
+        argv, str(folder), plan.benchmark, tuple(repeat), plan.backend, params, plan.hardware, variant=reading
     )

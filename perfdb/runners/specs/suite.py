@@ -5,11 +5,13 @@ import shlex
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from perfdb.errors import NoDatabaseError, UsageError, suggestion
+from perfdb.filters import FilterError, parse_filter
 from perfdb.ingest.context import Flags
 from perfdb.ingest.finding import Found, find_files
 from perfdb.ingest.formats.graphcore.spec import Variant
@@ -28,6 +30,7 @@ from perfdb.runners.specs.plan_launches import plan_launch
 from perfdb.runners.specs.variant_launches import SpecOptions, lacking_variables, variant_launch, variants_in
 from perfdb.runners.variables import environment_with, without_secrets
 from perfdb.settings.run import plan_command
+from perfdb.store.store import Store
 from perfdb.text import count
 
 DEFAULT_SPEC = "benchmarks.yml"
@@ -85,7 +88,8 @@ def suite(project: Project, specs: Sequence[str], choice: Choice, options: SpecO
     """`store` ingests the harness files, so that coverage knows their plans."""
     declared = _declared(project, specs)
     chosen = _named(declared, choice)
-    _store_plans(project, declared, store)
+    if store:
+        _store_plans(project, declared)
     notes = [f"{one.plan.name} is left out: {why}" for one in chosen if (why := _unlaunchable(one))]
     chosen = [one for one in chosen if not _unlaunchable(one)]
     if chosen and (choice.where or choice.missing):
@@ -189,8 +193,8 @@ def _names(one: _Declared) -> tuple[str, str]:
     return (one.variant.benchmark, one.variant.name) if one.variant else (one.plan.benchmark, one.plan.name)
 
 
-def _store_plans(project: Project, declared: Sequence[_Declared], store: bool) -> None:
-    for format in (FORMAT.name, None) if store else ():
+def _store_plans(project: Project, declared: Sequence[_Declared]) -> None:
+    for format in (FORMAT.name, None):
         files = [one.file for one in declared if one.file and bool(one.variant) == bool(format)]
         if paths := list(dict.fromkeys(os.path.relpath(file, project.folder) for file in files)):
             ingest(project, paths, IngestOptions(format=format), None)
@@ -206,14 +210,42 @@ def _by_coverage(project: Project, chosen: Sequence[_Declared], choice: Choice, 
     commits: Sequence[str | None] = choice.commits or (None,)
     rows = [row for commit in commits for row in _rows(project, choice.where, commit)]
     unknown = [one for one in chosen if _key(one.plan) not in known]
-    if unknown:
-        notes.append(f"Coverage does not know {count(len(unknown), 'plan')} yet, so a real run may leave some out.")
-    elif not {_key(row.plan) for row in rows} & {_key(one.plan) for one in chosen}:
+    new = _matching_unstored(project, unknown, choice.where) - known
+    asks_state = choice.missing or any(term.key in ("is", "state") for term in parse_filter(choice.where))
+    in_doubt = bool(unknown and asks_state and project.store.exists())
+    if in_doubt:
+        notes.append(f"{count(len(unknown), 'plan is', 'plans are')} not ingested yet, and so taken as never run.")
+    elif not (new | {_key(row.plan) for row in rows}) & {_key(one.plan) for one in chosen}:
         raise UsageError(f"No plan matches {choice.where}.")
-    wanted = {_key(row.plan) for row in rows if not choice.missing or row.state != "measured"}
-    kept = [one for one in chosen if _key(one.plan) in wanted or _key(one.plan) not in known]
-    notes += ["Nothing is missing."] * (not kept)
+    wanted = new | {_key(row.plan) for row in rows if not choice.missing or row.state != "measured"}
+    kept = [one for one in chosen if _key(one.plan) in wanted]
+    notes += ["Nothing is missing."] * (not kept and not in_doubt)
     return kept
+
+
+def _matching_unstored(project: Project, declared: Sequence[_Declared], where: str) -> set[object]:
+    """A dry run stores no plans, so the filter is put to them in a database that is thrown away."""
+    every = {_key(one.plan) for one in declared}
+    if not declared or not where:
+        return every
+    with (
+        tempfile.TemporaryDirectory(prefix="perfdb-") as scratch,
+        closing(Project(Store(f"{scratch}/plans.db"), project.folder)) as trial,
+    ):
+        _store_plans(trial, declared)
+        return every & {_key(row.plan) for row in _rows(trial, _on_plans(project, trial, where), None)}
+
+
+def _on_plans(project: Project, trial: Project, where: str) -> str:
+    """The filter, less the terms whose key only stored runs have, such as a host's name."""
+    if not project.store.exists():
+        return where
+    kept = []
+    for term in parse_filter(where):
+        with suppress(FilterError):
+            _rows(trial, term.text, None)
+            kept.append(term.text)
+    return " ".join(kept)
 
 
 def _rows(project: Project, where: str, commit: str | None) -> Sequence[PlanRow]:
