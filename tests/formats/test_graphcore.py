@@ -16,7 +16,7 @@ def entries(*texts):
 
 
 def test_anyones_throughput_lines_are_an_ok_run_on_unknown_hardware():
-    run = parse_file("graphcore-log/own-program.log").run
+    run = parse_file("throughput-log/own-program.log").run
     (found,) = run.results
     assert (run.status, run.hardware, run.backend) == ("ok", None, "")
     assert (found.value, found.unit, found.better, found.warmup) == (318.5, "samples/s", "higher", 0)
@@ -65,7 +65,7 @@ def test_a_rate_of_bytes_or_of_one_device_is_not_the_runs_throughput(rate):
 
 
 def test_a_poprun_log_drops_its_first_reading_and_ignores_progress_bars():
-    run = parse_file("graphcore-log/poprun.log").run
+    run = parse_file("throughput-log/poprun.log").run
     assert (run.status, run.hardware, run.backend) == ("ok", "IPU", "poplar")
     assert values(run) == {"throughput": 5230.6, "loss": 4.4871, "accuracy": 9.64}
     assert list(by_metric(run)["loss"].samples) == [5.1022, 4.4871]
@@ -121,7 +121,7 @@ def test_each_batch_size_of_a_sweep_is_a_run():
 
 def test_appended_launches_are_separate_runs():
     assert [values(run)["throughput"] for run in parse_text(rates(1, 2, 3) + rates(7, 8, 9)).runs] == [2, 8]
-    twice = (SAMPLES / "graphcore-log/poprun.log").read_text() * 2
+    twice = (SAMPLES / "throughput-log/poprun.log").read_text() * 2
     assert [values(run)["throughput"] for run in parse_text(twice).runs] == [5230.6, 5230.6]
 
 
@@ -159,7 +159,7 @@ def test_an_ipu_program_that_never_ran_is_a_failed_run():
     "text", [IPU, "regexp: 'throughput: *(.*?) samples/sec'\n", "throughput: 5 MB/s\n", "45.20it/s loss: 3.2\n"]
 )
 def test_text_without_such_a_figure_is_not_claimed(text):
-    assert parse_text(text).format != "graphcore-log"
+    assert parse_text(text).format != "throughput-log"
 
 
 def test_the_console_gives_a_run_for_each_variant():

@@ -234,7 +234,7 @@ def parse(document: Document) -> Iterator[Run]:
 
 
 FORMAT = Format(
-    name="graphcore-log",
+    name="throughput-log",
     summary="`throughput: N samples/sec` lines, from Graphcore's examples or any other program",
     recognise=recognise,
     parse=parse,
