@@ -72,10 +72,10 @@ class Admission:
             if kin.relation == "same" and source.location != kin.stored.source.location:
                 self._caution_of_repeat(reading, kin.stored)
 
-    def _is_apart(self, source: Source, stored: StoredSource) -> bool:
+    def _is_apart(self, source: Source, kin: Kin) -> bool:
         flagged = {"commit": self.flags.commit and self.flags.commit.name, "hardware": self.flags.hardware}
         given = {key: [name] for key, name in flagged.items() if name}
-        return is_another_file(self.writer, stored, source.path, given)
+        return kin.relation != "same" and is_another_file(self.writer, kin.stored, source.path, given)
 
     def _caution_of_repeat(self, reading: Reading, stored: StoredSource) -> None:
         first = next((run for batch in reading.batches for run in batch), None)

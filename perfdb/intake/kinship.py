@@ -25,11 +25,11 @@ class Kin:
 
 
 def find_kin(
-    reader: Reader, source: Source, chunks: Iterable[Chunk] | None, is_apart: Callable[[StoredSource], bool]
+    reader: Reader, source: Source, chunks: Iterable[Chunk] | None, is_apart: Callable[[Kin], bool]
 ) -> Kin | None:
     """A source from the same path is preferred. Bytes that their own path puts elsewhere are no kin.
 
-    Nor is a longer or shorter source of which `is_apart` holds.
+    Nor is one of which `is_apart` holds.
     """
     at_location = reader.sources_at(source.location) if source.location else []
     same = reader.sources_with(source.digest)
@@ -49,8 +49,8 @@ def find_kin(
             if stored.id not in seen and _may_share_place(reader, stored, source):
                 seen.add(stored.id)
                 relation = _relation(reader, stored, source, chunks)
-                if relation and (relation == "same" or not is_apart(stored)):
-                    return Kin(stored, relation)
+                if relation and not is_apart(kin := Kin(stored, relation)):
+                    return kin
     return None
 
 

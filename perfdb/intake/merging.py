@@ -122,6 +122,10 @@ class _Merge:
         removed = {run_number(edit.run) for edit in self._ours.edits(set(numbers) - ours) if edit.field == "removed"}
         only_ours = [old for page in _pages(self._ours, sorted(ours - set(numbers))) for old in page]
         only_theirs = [new for page in _pages(self._theirs, sorted(set(numbers) - ours - removed)) for new in page]
+        # An exported run has one id, and may only be held under another export.
+        only_ours, only_theirs = (
+            [one for one in side if not (one.portable and one.run.exported_from)] for side in (only_ours, only_theirs)
+        )
         lesser, leading = (only_ours, only_theirs) if theirs_leads else (only_theirs, only_ours)
         leading.sort(key=lambda new: new.run.line or 0)
         candidates = sorted((old.run for old in lesser), key=lambda run: run.line or 0)
@@ -210,7 +214,12 @@ class _Merge:
 def _kin_in(reader: Reader, stored: StoredSource, home: Reader) -> Kin | None:
     """For a source of the database `home`. Two files that it keeps apart stay apart."""
 
-    def is_apart(other: StoredSource) -> bool:
+    def is_apart(kin: Kin) -> bool:
+        other = kin.stored
+        if other.source.place.get("copy") != stored.source.place.get("copy"):
+            return True
+        if kin.relation == "same":
+            return False
         twins = home.sources_with(other.source.digest)
         return any(twin.source.place == other.source.place for twin in twins) or is_another_file(
             reader, other, stored.source.path, given_to(home, stored.id)

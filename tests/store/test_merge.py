@@ -113,3 +113,13 @@ def test_a_merge_does_not_rename_a_run_twice(db, write):
         shard.add("one", "latency", 1), shard.edit("benchmark=one", {"benchmark": "two"})
     assert db.merge("shard.db").updated == 0
     assert sorted(one["value"] for one in db.export("benchmark=bert")) == [900, 901]
+
+
+@pytest.mark.parametrize("order", [("a.db", "b.db"), ("b.db", "a.db")])
+def test_a_file_is_joined_to_its_longer_copy_and_not_to_a_run_made_with_again(db, write, order):
+    with perfdb.open("a.db") as a, perfdb.open("b.db") as b:
+        b.ingest(write("rows.jsonl", [row(1), row(2)]))
+        b.ingest(write("rows.jsonl", [row(1)]), again=True, commit="v2")
+        a.ingest("rows.jsonl", commit="v1")
+    assert not db.merge(*order).warnings
+    assert sorted((one["value"], one["commit"]) for one in db.export()) == [(1, "v1"), (1, "v2"), (2, None)]
