@@ -29,7 +29,7 @@ def devices(db):
         ("logs/bert-base.o448812", {"benchmark": "bert-base"}),
         ("logs/llama-3.1_9f31c0e.log", {"benchmark": "llama-3.1"}),
         ("logs/resnet50/9f31c0e/A100/slurm-88.out", {"benchmark": "resnet50"}),
-        ("logs/slurm-88.out", {"benchmark": "graphcore-log"}),
+        ("logs/slurm-88.out", {"benchmark": "throughput-log"}),
     ],
 )
 def test_a_path_gives_only_what_it_plainly_says(db, write, path, expected):

@@ -23,4 +23,4 @@ samples:
       Throughput (including tokenization) = 512.25 tokens/second
       Max memory allocated                = 2.5 GB
     expect:
-      - {throughput: 512.25, batch_size: 4, output_len: 32, status: ok}
+      - {throughput: 512.25, memory_peak: 2.5, batch_size: 4, output_len: 32, status: ok}
