@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from operator import is_not
 
 from perfdb.hardware import is_class
 from perfdb.ingest.context import Value, context_keys, origin_of, value_of, with_values
@@ -110,9 +111,10 @@ def agree(one: Run, other: Run) -> bool:
 
 
 def with_results_of(run: Run, other: Run) -> Run:
-    """The run, with the results that only the other account has."""
+    """The run, with the results that only the other account has, or has the samples of."""
     more = [result for result, own in _paired(other, run) if own is None]
-    return run.but(results=(*run.results, *more)) if more else run
+    own = [ours if ours.samples or not (theirs and theirs.samples) else theirs for ours, theirs in _paired(run, other)]
+    return run.but(results=(*own, *more)) if more or any(map(is_not, own, run.results)) else run
 
 
 def in_order_of(old: Run, run: Run) -> Run:
