@@ -195,7 +195,9 @@ def _metric_lines(metric: str, seen: _Sighting, pattern: str) -> Iterator[str]:
         if all(LinePattern(stepped, "").matches(line, None, Budget()) for line in seen.lines):
             pattern = stepped
     stored = base_unit(seen.first.unit)[0]
-    better = metrics.direction(metric) or ("higher" if stored.endswith("/s") else "lower" if stored == "s" else None)
+    better = metrics.direction(metric, stored) or (
+        "higher" if stored.endswith("/s") else "lower" if stored == "s" else None
+    )
     yield f"  {_key(metric)}:"
     yield f"    pattern: {_quoted(pattern)}"
     if seen.first.unit:

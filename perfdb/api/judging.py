@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from perfdb.api.base import AnyPath, Names, Opened, names
@@ -50,12 +49,9 @@ class Judging(Opened):
     ) -> Gate:
         """`compare`, held against perfdb.yaml and the golden values. `allow` may name failed, missing and suspects."""
         from perfdb.queries.comparing.gate import gate
-        from perfdb.queries.comparing.rules import check_budget_units
 
         with self._compared(commit, hardware, by, paths, best, where, tolerance, gating=True) as (project, comparison):
-            check_budget_units(project)
-            found = gate(project, comparison, names(allow), tolerance)
-        return replace(found, outcome="fail") if paths and _lacks_files(comparison) else found
+            return gate(project, comparison, names(allow), tolerance)
 
     def accept(
         self, commit: str, *, reason: str = "", best: Names = (), where: str = "", undo: bool = False
@@ -96,9 +92,3 @@ class Judging(Opened):
         from perfdb.intake.side_by_side import side_by_side
 
         return side_by_side(self._project.folder, *paths, question)
-
-
-def _lacks_files(comparison: Comparison) -> bool:
-    from perfdb.intake.side_by_side import unreadable_in
-
-    return bool(unreadable_in(comparison))

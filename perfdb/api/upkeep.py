@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from perfdb.api.base import AnyPath, Opened, flattened
-from perfdb.errors import PerfdbError, UsageError
+from perfdb.errors import UsageError
 from perfdb.store.location import locate
 from perfdb.store.store import Store
 
@@ -37,23 +36,8 @@ class Upkeep(Opened):
     def doctor(self) -> Diagnosis:
         """Check the whole database, perfdb.yaml and the files that go with it, and list what is installed."""
         from perfdb.queries.diagnosis import diagnose
-        from perfdb.settings.golden import golden_file, read_golden
-        from perfdb.settings.run import benchmark_outputs
 
-        project = self._project
-        found = diagnose(project)
-        faults = list(found.faults)
-        checks: tuple[Callable[[], object], ...] = (
-            lambda: read_golden(golden_file(project.settings, project.folder)),
-            lambda: benchmark_outputs(project.settings),
-            self.formats,
-        )
-        for check in checks:
-            try:
-                check()
-            except PerfdbError as error:
-                faults.append(str(error))
-        return replace(found, faults=list(dict.fromkeys(faults)))
+        return diagnose(self._project)
 
     def formats(self) -> FormatList:
         """Every format that ingest reads here: built in, from packages, and from the rule files of perfdb.yaml."""

@@ -2,37 +2,23 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from pathlib import Path
 
 from perfdb.errors import UsageError
 from perfdb.ingest.context import Flags
 from perfdb.intake.pipeline import IngestOptions, ingest
 from perfdb.project import Project
-from perfdb.queries.answer import Record
 from perfdb.queries.comparing.compare import Question, compare
 from perfdb.queries.comparison import Comparison
-from perfdb.records import Commit, Notice
+from perfdb.records import Commit
 from perfdb.store.store import Store
 from perfdb.text import plain
 
 _SIDES = ("(base)", "(head)")
 _MOST_NOTICES = 5
-
-
-@dataclass(frozen=True, slots=True)
-class PathComparison(Comparison):
-    unreadable: Sequence[Notice] = ()
-    """The files of either side that could not be read. Whatever they measured was not compared."""
-
-    def facts(self) -> Record:
-        return Comparison.facts(self) | {"unreadable": [str(notice) for notice in self.unreadable]}
-
-
-def unreadable_in(comparison: Comparison) -> Sequence[Notice]:
-    return comparison.unreadable if isinstance(comparison, PathComparison) else ()
 
 
 @contextmanager
@@ -41,7 +27,7 @@ def side_by_side(
 ) -> Iterator[tuple[Project, Comparison]]:
     """The scratch project lasts while the block does."""
     paths, notes = (os.fspath(base), os.fspath(head)), []
-    unreadable: list[Notice] = []
+    unreadable: list[str] = []
     with tempfile.TemporaryDirectory() as scratch, closing(Project(Store(f"{scratch}/perf.db"), folder)) as project:
         for side, path in zip(_SIDES, paths, strict=True):
             options = IngestOptions(Flags(commit=Commit(side), force=True), keep_source=False, side=side)
@@ -49,7 +35,7 @@ def side_by_side(
             if not summary.added:
                 reasons = "".join(f"\n{notice}" for notice in [*summary.unreadable, *summary.no_result][:_MOST_NOTICES])
                 raise UsageError(f"{plain(path)} holds no result to compare.{reasons}")
-            unreadable += summary.unreadable
+            unreadable += map(str, summary.unreadable)
             notices = [str(notice) for notice in (*summary.unreadable, *summary.warnings)]
             notes += notices[:_MOST_NOTICES]
             if len(notices) > _MOST_NOTICES:
@@ -58,8 +44,7 @@ def side_by_side(
         for path, side in zip(paths, ("base", "head"), strict=True):
             if path != "-" and any(len(runs.run_ids) > 1 for row in found.rows if (runs := getattr(row, side))):
                 notes += _mixture_notes(folder, path, Store(f"{scratch}/{side}.db"))
-        facts = {one.name: getattr(found, one.name) for one in fields(found)}
-        yield project, replace(PathComparison(**facts), notes=[*notes, *found.notes], unreadable=unreadable)
+        yield project, replace(found, notes=[*notes, *found.notes], unreadable=unreadable)
 
 
 def _mixture_notes(folder: Path, path: str, store: Store) -> list[str]:

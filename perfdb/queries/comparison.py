@@ -121,6 +121,8 @@ class Comparison(Answer):
     where: str = ""
     """With `best`, what was asked besides the sides."""
     best: Sequence[str] = ()
+    unreadable: Sequence[str] = ()
+    """Of two paths, the files that could not be read, each with its reason."""
 
     def records(self) -> list[Record]:
         return [row_record(row) for row in self.rows]
@@ -132,6 +134,7 @@ class Comparison(Answer):
             "base_commit": self.base_commit and self.base_commit.name,
             "head_commit": self.head_commit and self.head_commit.name,
             "notes": list(self.notes),
+            "unreadable": list(self.unreadable),
             "differences": [{"key": one.key, "base": one.base, "head": one.head} for one in self.differences],
             "geometric_means": [
                 {"metric": mean.metric, "change": mean.change, "matched": mean.matched, "total": mean.total}

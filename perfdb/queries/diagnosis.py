@@ -2,16 +2,19 @@
 
 import platform
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import metadata
 
 from perfdb.errors import NoDatabaseError, PerfdbError
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record
+from perfdb.queries.formats import format_list
 from perfdb.settings.breaks import listed_breaks
 from perfdb.settings.context import context_rules
 from perfdb.settings.gate import gate_settings
+from perfdb.settings.golden import golden_file, read_golden
+from perfdb.settings.run import benchmark_outputs
 from perfdb.settings.vocabulary import vocabulary
 from perfdb.store import integrity, schema
 
@@ -58,8 +61,23 @@ def diagnose(project: Project) -> Diagnosis:
         database["settings"] = str(project.settings.file or "no perfdb.yaml")
     except PerfdbError as error:
         faults.append(str(error))
+    faults += [fault for fault in dict.fromkeys(_faults_beside(project)) if fault not in faults]
     installed = {"perfdb": metadata.version("perfdb"), "python": platform.python_version(), "git": _git(project)}
     return Diagnosis(database, installed | {package: _version(package) for package in _EXTRAS}, faults)
+
+
+def _faults_beside(project: Project) -> Iterator[str]:
+    """In what only some commands read: the golden values, the `run` section and the rule files."""
+    checks: tuple[Callable[[], object], ...] = (
+        lambda: read_golden(golden_file(project.settings, project.folder)),
+        lambda: benchmark_outputs(project.settings),
+        lambda: format_list(project),
+    )
+    for check in checks:
+        try:
+            check()
+        except PerfdbError as error:
+            yield str(error)
 
 
 def _git(project: Project) -> str:

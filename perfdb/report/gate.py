@@ -82,7 +82,7 @@ def _reasons(gate: Gate) -> str:
         return "; ".join(parts) or "nothing was compared"
     kinds = Counter("beyond a limit" if one.broken else one.row.verdict for one in rows)
     parts = [f"{number:,} {'confirmed worse' if kind == 'worse' else kind}" for kind, number in kinds.items()]
-    unreadable = len(gate.facts().get("unreadable", ()))
+    unreadable = len(gate.comparison.unreadable)
     return ", ".join([*parts, *[f"{count(unreadable, 'file')} could not be read"] * bool(unreadable)])
 
 

@@ -26,7 +26,7 @@ def render_junit(gate: Gate) -> str:
     if gate.outcome == "doubt" and not any(one.outcome == "doubt" for one in gate.rows):
         case = ElementTree.SubElement(suite, "testcase", classname="perfdb", name="comparison")
         ElementTree.SubElement(case, "error", message="Nothing was compared.")
-    for notice in gate.facts().get("unreadable", ()):
+    for notice in gate.comparison.unreadable:
         case = ElementTree.SubElement(suite, "testcase", classname="perfdb", name=_text(notice))
         ElementTree.SubElement(case, "error", message="The file could not be read.")
     kinds = Counter(case[0].tag for case in suite)

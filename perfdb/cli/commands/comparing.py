@@ -86,7 +86,7 @@ def compare(
         if confirm and _measured_again(database, found):
             found = database.compare(**question)
     _print(found, partial(comparison_sheet, found), everything, format)
-    if found.facts().get("unreadable"):
+    if found.unreadable:
         raise typer.Exit(1)
 
 

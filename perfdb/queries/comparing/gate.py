@@ -65,6 +65,7 @@ def gate(project: Project, comparison: Comparison, allow: Collection[str], toler
         if word not in ALLOWANCES:
             raise UsageError(f"--allow takes {', '.join(ALLOWANCES)}; got {word}.{suggestion(word, ALLOWANCES)}")
     settings = gate_settings(project.settings)
+    rules.check_budget_units(project)
     with project.store.reading() as reader:
         tolerances = rules.tolerances(project, reader, tolerance)
         limits, notes = _limits(project, reader, settings.budgets, [row.series for row in comparison.rows if row.head])
@@ -74,7 +75,7 @@ def gate(project: Project, comparison: Comparison, allow: Collection[str], toler
     rows = [_judged(row, allowed, tolerances.get(row.series, 0), limits[row.series]) for row in comparison.rows]
     rows.sort(key=lambda one: list(EXIT_CODES).index(one.outcome))
     checked = sum(map(len, limits.values()))
-    outcome = rows[0].outcome if rows else "pass"
+    outcome = "fail" if comparison.unreadable else rows[0].outcome if rows else "pass"
     if not _compared_anything(comparison) and (comparison.base or not checked):
         notes.append("Nothing was compared.")
         outcome = "fail" if outcome == "fail" else "doubt"
