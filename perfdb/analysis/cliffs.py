@@ -15,6 +15,7 @@ from perfdb.analysis.spikes import CLIFF, SHORTEST, stretches
 
 Mask = NDArray[np.bool_]
 _REACH = 2 * SHORTEST
+_LONGEST_PASSAGE = 12
 _SPIKES_FORGIVEN = 2
 
 
@@ -24,8 +25,8 @@ def as_measured(fitted: Iterable[Lead], window: Window, points: NDArray[np.void]
     if len(spans) == 1:
         return list(fitted)
     kept: list[Lead] = []
-    for step in [*sorted(fitted, key=lambda step: -abs(step.t)), *_between_plateaus(window, points, spans, trials)]:
-        for move in _set_right(step.move, window, points, spans):
+    for step in sorted([*fitted, *_between_plateaus(window, points, spans, trials)], key=lambda step: -abs(step.t)):
+        for move in _set_right(step.move, window, points):
             if not any(one.move.start <= move.end and move.start <= one.move.end for one in kept):
                 kept.append(step._replace(move=move))
     return sorted(kept, key=lambda step: step.move.start)
@@ -36,20 +37,26 @@ def _between_plateaus(
 ) -> Iterator[Lead]:
     levels, noise = window.points, window.cliff / CLIFF
     last = len(levels) if window.resume is None else window.resume
-    plateaus = [(start, end) for start, end in spans if end - start >= SHORTEST - (end == last == len(levels))]
-    for (_, left), (right, _) in pairwise(plateaus):
-        old, new = middle(levels[left - SHORTEST : left]), middle(levels[right : right + SHORTEST])
-        if right <= last and right - left < _REACH and abs(new - old) > window.cliff:
+    plateaus = [(start, end) for start, end in spans if end - start >= SHORTEST]
+    if plateaus and window.resume is None and _has_left(levels, plateaus[-1][1], window.cliff):
+        plateaus.append(spans[-1])
+    for (_, left), (right, end) in pairwise(plateaus):
+        old, new = middle(levels[left - SHORTEST : left]), middle(levels[right : min(end, right + SHORTEST)])
+        if right <= last and right - left <= _LONGEST_PASSAGE and abs(new - old) > window.cliff:
             before, digit = window.value(old), float(points["digit"][left - 1 : right + 1].max())
-            move = Move(
-                "step", right, right, before, window.value(new), share_of(window, noise, before), 0, digit=digit
-            )
+            move = Move("step", left, right, before, window.value(new), share_of(window, noise, before), 0, digit=digit)
             yield Lead(move._replace(glaring=glares(move)), (new - old) / noise, (len(levels) - len(spans)) / 2, trials)
 
 
-def _set_right(move: Move, window: Window, points: NDArray[np.void], spans: list[tuple[int, int]]) -> Iterator[Move]:
+def _has_left(levels: Floats, plateau_end: int, cliff: float) -> bool:
+    """Whether the newest three points all lie far to one side of the last plateau."""
+    gaps = levels[plateau_end:][1 - SHORTEST :] - levels[plateau_end - 1]
+    return len(gaps) == SHORTEST - 1 and bool(gaps.min() > cliff or gaps.max() < -cliff)
+
+
+def _set_right(move: Move, window: Window, points: NDArray[np.void]) -> Iterator[Move]:
     first = max(move.start - _REACH, 0)
-    near, cut = window.points[first : move.start + _REACH], move.start - first
+    near, cut = window.points[first : move.end + _REACH], move.start - first
     if len(stretches(near, window.cliff)) == 1:
         yield move
         return
@@ -58,7 +65,7 @@ def _set_right(move: Move, window: Window, points: NDArray[np.void], spans: list
     if abs(new - old) > window.cliff:
         is_old, is_new = (np.abs(window.points - level) < window.cliff / 2 for level in (old, new))
         start, end = (first + at for at in _passage(is_old[first:][: len(near)], is_new[first:][: len(near)], cut))
-        chance = _by_spikes(is_old.astype(int) - is_new, start, end, spans)
+        chance = _by_spikes(window, is_old.astype(int) - is_new, start, end)
         move = move._replace(start=start, end=end, before=before, after=after, chance=max(move.chance, chance))
         yield from _stairs(move._replace(glaring=move.glaring and not chance), window, points)
     elif (before, after) == (move.before, move.after):
@@ -81,12 +88,14 @@ def _passage(is_old: Mask, is_new: Mask, cut: int) -> tuple[int, int]:
     return int(np.flatnonzero(is_old[:best])[-1]) + 1, best + int(is_new[best:].argmax())
 
 
-def _by_spikes(sides: NDArray[np.int_], start: int, end: int, spans: list[tuple[int, int]]) -> float:
+def _by_spikes(window: Window, sides: NDArray[np.int_], start: int, end: int) -> float:
     """The chance that spikes, as frequent as elsewhere, fell together to make the shorter level.
 
     `sides` is 1 at the old level and -1 at the new.
     """
-    spikes = sum(last - first == 1 for first, last in spans[1:-1]) - _SPIKES_FORGIVEN
+    jumps = np.diff(window.points)
+    cliffs = np.sign(jumps) * (np.abs(jumps) > window.cliff)
+    spikes = int((cliffs[1:] * cliffs[:-1] < 0).sum()) - _SPIKES_FORGIVEN
     held = min(np.cumsum(sides[:start][::-1]).max(), np.cumsum(-sides[end:]).max())
     return min(len(sides) * math.pow(spikes / len(sides), max(held, 0)), 1) if spikes > 0 else 0
 

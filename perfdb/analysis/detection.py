@@ -78,7 +78,7 @@ def _leads(window: Window, history: Points, *, opens: bool) -> Iterator[Lead]:
     else:
         steps = as_measured(_steps(window, points, last, opens=opens), window, points, _trials(window))
     for slope in _slopes(window, points):
-        inside = [step.move for step in steps if slope.move.start < step.move.start <= slope.move.end]
+        inside = [step.move for step in steps if slope.move.start < step.move.end and step.move.start <= slope.move.end]
         if not inside or not (is_exact or _add_up_to(inside, slope.move)):
             yield slope
     yield from steps
@@ -87,7 +87,8 @@ def _leads(window: Window, history: Points, *, opens: bool) -> Iterator[Lead]:
 def _add_up_to(steps: Sequence[Move], slope: Move) -> bool:
     """Whether the slope is only a line through these steps. A lone step at its end may well come after a drift."""
     rise = sum(step.after - step.before for step in steps)
-    return len(steps) > 1 and slope.kind == "drift" and abs(rise) > abs(slope.after - slope.before) / 2
+    spans_commits = steps[0].start < steps[-1].end
+    return spans_commits and slope.kind == "drift" and abs(rise) > abs(slope.after - slope.before) / 2
 
 
 def _steps(window: Window, points: Points, last: int, *, opens: bool) -> Iterator[Lead]:

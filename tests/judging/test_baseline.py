@@ -130,3 +130,10 @@ def test_a_series_that_the_base_skipped_or_crashed_in_is_taken_where_it_last_ran
     gate = db.check("v2..v3")
     assert (verdicts(gate.comparison), gate.exit_code) == ({"decoder": "worse", "encoder": "same", "new": "added"}, 1)
     assert "v2 has no results for 1 series of decoder on L4, so the base there is v1." in gate.comparison.notes
+
+
+def test_a_series_that_vanished_is_missed_on_a_device_whose_base_is_an_earlier_commit(db, write):
+    lagging = (steady(commit, 20, hardware="T4") for commit in ("v1", "v3"))
+    store(db, write, *lagging, steady("v1", 5, hardware="T4", benchmark="gone"), steady("v2", 10), steady("v3", 10))
+    gate = db.check("v2..v3")
+    assert (verdicts(gate.comparison)["gone"], gate.exit_code) == ("missing", 1)

@@ -292,3 +292,9 @@ def test_long_histories_are_read_in_pages_to_the_same_answer(each_engine, store,
     monkeypatch.setattr(history_reads, "PAGE", 7)
     store(rows("net", [1] * 20 + [1.3] * 10), rows("other", [2] * 10 + [1] * 20), rows("steady", [1] * 30))
     assert brief(db.changes()) == [("net", "worse", "n20"), ("other", "better", "n10")]
+
+
+@pytest.mark.parametrize(("last", "undone"), [(1.2, False), (1.02, True), (0.8, True)])
+def test_a_regression_is_undone_only_once_little_of_it_is_left(store, db, last, undone):
+    store(rows("net", [1] * 10 + [2] * 10 + [last] * 10))
+    assert [row.undone for row in db.changes("is:worse").rows] == [undone]

@@ -14,8 +14,8 @@ from perfdb.queries.timeline import Timeline
 from perfdb.records import Commit, Series
 from perfdb.store.reader import Reader
 
-_LEFT_WHEN_UNDONE = 1 / 3
-"""A change is undone once no more than this share of it remains."""
+_LEFT_WHEN_UNDONE, _MOST_LEFT = 1 / 3, 0.05
+"""A change is undone once what remains is under the first share of it, and under the second of the old level."""
 
 
 class Landmarks:
@@ -96,7 +96,7 @@ def _change(
         noise=move.noise,
         held=end - move.start,
         commits=landmarks.distance(previous, commit),
-        undone=left < _LEFT_WHEN_UNDONE,
+        undone=left <= 0 or (left < _LEFT_WHEN_UNDONE and abs(left * move.change) < _MOST_LEFT),
         trend=values[:: -len(parts)][:TREND_POINTS][::-1],
         run=arrival.run,
         previous_run=origin.run,

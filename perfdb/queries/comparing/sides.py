@@ -121,6 +121,11 @@ class Sides:
                 wanted -= own.keys()
             if not wanted:
                 break
+        ran = {one.hardware for one in base.results} | {workload.hardware for workload, _ in base.crashes}
+        nearest = {one.hardware: commit for one, commit in reversed(stand_ins.items()) if one.hardware not in ran}
+        for device, commit in nearest.items():  # All that it ran there, so that a series which has gone is missed.
+            others = {one: runs for one, runs in self.at(commit).results.items() if one.hardware == device}
+            results, stand_ins = results | others, stand_ins | dict.fromkeys(others, commit)
         return replace(base, results=results, stand_ins=stand_ins)
 
     def history(self, base: SideRuns, head: SideRuns) -> History:
