@@ -47,10 +47,11 @@ def check_nesting(value: Any, line: int | None = None) -> None:
     raise ReadError(_TOO_DEEP, line)
 
 
-def load_yaml(text: str, *, as_text: bool = False) -> Any:
+def load_yaml(text: str, *, as_text: bool = False, unique_keys: bool = False) -> Any:
     """Plain data only: a tag that would build a Python object gives its plain content, and runs nothing.
 
-    With `as_text`, numbers, dates and booleans stay as they were written.
+    With `as_text`, numbers, dates and booleans stay as they were written. Without `unique_keys`, the last of a
+    repeated key wins, as it does in the tools whose files are read.
     """
     import yaml
 
@@ -70,6 +71,8 @@ def load_yaml(text: str, *, as_text: bool = False) -> Any:
         Loader.add_constructor(f"tag:yaml.org,2002:{kind}", lambda _, node: node.value)
     try:
         _check_yaml_size(yaml.parse(text, Loader))
+        if unique_keys:
+            _check_unique_keys(yaml.parse(text, Loader))
         return next((document for document in yaml.load_all(text, Loader) if document is not None), None)
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
@@ -113,3 +116,26 @@ def _check_yaml_size(events: Any) -> None:
         if total > limits.YAML_NODES:
             message = f"its aliases expand past the limit of {limits.YAML_NODES:,} values."
             raise ReadError(message, line)
+
+
+def _check_unique_keys(events: Any) -> None:
+    import yaml
+
+    # For each open block, the nodes in it so far. A mapping's keys are every other one.
+    opened: list[list[Any]] = [[]]
+    for event in events:
+        if isinstance(event, yaml.NodeEvent):
+            opened[-1].append(event)
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append([])
+        elif isinstance(event, yaml.SequenceEndEvent):
+            opened.pop()
+        elif isinstance(event, yaml.MappingEndEvent):
+            lines: dict[str, int] = {}
+            for key in opened.pop()[::2]:
+                if isinstance(key, yaml.ScalarEvent) and key.value != "<<":
+                    line = key.start_mark.line + 1  # type: ignore[union-attr]
+                    if key.value in lines:
+                        where = f"the key {key.value} is already on line {lines[key.value]}"
+                        raise ReadError(f"{where}. Write it once, with all that it should hold.", line)
+                    lines[key.value] = line

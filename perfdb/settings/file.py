@@ -96,7 +96,7 @@ def load_file(file: Path) -> Setting:
     from perfdb.ingest.structured import load_yaml
 
     try:
-        return Setting(load_yaml(decode(file.read_bytes()), as_text=True) or {}, file)
+        return Setting(load_yaml(decode(file.read_bytes()), as_text=True, unique_keys=True) or {}, file)
     except OSError as error:
         raise UsageError(f"{file} cannot be read ({error.strerror}).") from None
     except ReadError as error:
