@@ -65,8 +65,12 @@ _PLAIN = {
     **dict.fromkeys(("w", "watt", "watts"), ("W", 1.0)),
     **dict.fromkeys(("j", "joule", "joules"), ("J", 1.0)),
     **dict.fromkeys(("cycle", "cycles"), ("cycles", 1.0)),
-    "millijoules": ("J", 1e-3),
+    **dict.fromkeys(("milliwatt", "milliwatts"), ("W", 1e-3)),
+    **dict.fromkeys(("kilowatt", "kilowatts"), ("W", 1e3)),
+    **dict.fromkeys(("millijoule", "millijoules"), ("J", 1e-3)),
 }
+# Letter case tells milli from mega.
+_SI_PREFIXES = {"u": 1e-6, "µ": 1e-6, "μ": 1e-6, "m": 1e-3, "k": 1e3, "K": 1e3, "M": 1e6}
 _MULTIPLES = {"k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "p": 1e15}
 _ONE_CALL = {"op", "it", "iter", "iteration", "call", "batch", "step", "run"}
 _BITS = re.compile(r"[kKMGT]b(?:ps|it/s|its/s|its/sec)|[KMGT]b/s")
@@ -78,6 +82,8 @@ def base_unit(printed: str) -> tuple[str, float]:
     printed = " ".join(printed.split())
     if _BITS.fullmatch(printed):
         return "B/s", _BYTES[printed[:2].lower()] / 8
+    if printed[1:] in ("W", "J") and printed[0] in _SI_PREFIXES:
+        return printed[1], _SI_PREFIXES[printed[0]]
     word = re.sub(r"\s*/\s*|[ _]per[ _]", "/", printed.lower())
     word = _ABBREVIATIONS.get(word, word)
     if word in _PLAIN:
