@@ -10,6 +10,7 @@ from perfdb.filters import Term, parse_filter
 from perfdb.git import UNKNOWN_CHANGES, check_is_one_commit, without_dirty
 from perfdb.hardware import device_name, is_class
 from perfdb.ingest.context import origin_of, value_of
+from perfdb.intake import plan_files
 from perfdb.intake.editing import (
     EXPORTED,
     UNDONE,
@@ -30,7 +31,7 @@ from perfdb.records import WAS, Alias, Commit, Edit, Origin, Param, Run
 from perfdb.settings.context import ENV
 from perfdb.store.writer import Writer
 from perfdb.stored import StoredRun, run_number
-from perfdb.text import plain
+from perfdb.text import count, plain
 
 Changes = Mapping[str, Param | None]
 """New values, by the field of an Edit."""
@@ -54,6 +55,8 @@ class MendSummary:
     """Renames that later ingests will follow; one whose `new` is its `old` ends an earlier one."""
     notes: list[str] = field(default_factory=list)
     dry_run: bool = False
+    plans: int = 0
+    """Those that a removal took."""
 
 
 def edit(project: Project, where: str, values: Mapping[str, Param | None], *, once: bool, dry_run: bool) -> MendSummary:
@@ -108,7 +111,18 @@ def exclude(project: Project, where: str, reason: str | None, *, dry_run: bool) 
 
 
 def remove(project: Project, where: str, *, dry_run: bool) -> MendSummary:
-    return _mend(project, where, lambda run, _: {"removed": EXPORTED if run.exported_from else True}, dry_run)
+    """A filter of nothing but `source` terms also takes the plans of the harness files that it names."""
+    summary = _mend(project, where, lambda run, _: {"removed": EXPORTED if run.exported_from else True}, dry_run)
+    with project.store.reading() if dry_run else project.store.writing() as reader:
+        files = plan_files.named_by(reader, parse_filter(where))
+        summary.plans = sum(len(reader.plans(stored.id)) for stored in files)
+        if not dry_run and isinstance(reader, Writer):
+            for stored in files:
+                reader.remove_source(stored.id)
+    if files:
+        plans = f"{count(summary.plans, 'plan')} of {count(len(files), 'harness file')}"
+        summary.notes = [f"{'Would remove' if dry_run else 'Removed'} {plans}."]
+    return summary
 
 
 def require_filter(where: str) -> None:

@@ -18,7 +18,7 @@ from perfdb.ingest.reading import Passed, Reading, Task
 from perfdb.ingest.registry import are_loaded, catalogue, format_named
 from perfdb.ingest.side_files import FORCED_FORMAT, GIVEN, SPEC, SPEC_ENTRY, forget_listings, have_appeared
 from perfdb.ingest.surroundings import Surveyor
-from perfdb.intake import cautions
+from perfdb.intake import cautions, plan_files
 from perfdb.intake.admission import Admission, were_removed
 from perfdb.intake.summary import IngestSummary
 from perfdb.memory import rare_collections
@@ -26,6 +26,7 @@ from perfdb.project import Project
 from perfdb.records import Notice, Source
 from perfdb.store.reader import Reader
 from perfdb.stored import StoredSource
+from perfdb.text import count
 
 Progress = Callable[[int, int, str], None]
 """Called with the work done, the work in all, and what is being worked on."""
@@ -81,6 +82,7 @@ class _Ingest:
     progress: Progress | None
     _side_paths: set[str] = field(default_factory=set)
     _passed: list[Passed] = field(default_factory=list)
+    _vanished: plan_files.Vanished | None = None
 
     def run(self, tasks: Sequence[Task]) -> None:
         known, fresh = self._sorted_out(tasks)
@@ -101,6 +103,7 @@ class _Ingest:
                 for task, afresh, outcome in group:
                     self._admit(admission, task, afresh, outcome)
         self._report_passed()
+        self._drop_withdrawn_plans()
         if are_loaded():
             self.summary.warnings += dict.fromkeys(
                 notice for rules in rule_sets for notice in catalogue(rules).warnings
@@ -115,6 +118,19 @@ class _Ingest:
             with self.project.store.writing() as writer:
                 for one in files:
                     writer.put_skip(one.location, one.notice, unreadable=one.unreadable)
+
+    def _drop_withdrawn_plans(self) -> None:
+        """A harness file that now declares nothing no longer plans what it did. One that cannot be read still does."""
+        store = self.project.store
+        paths = {one.location: one.notice.path for one in self._passed if one.location and not one.unreadable}
+        if paths and store.exists():
+            with store.trial() if self.options.dry_run else store.writing() as writer:
+                dropped = plan_files.drop_at(writer, paths)
+            verb = "Would drop" if self.options.dry_run else "Dropped"
+            self.summary.warnings += [
+                Notice(paths[location], f"it declares no run any more. {verb} its {count(plans, 'plan')}.")
+                for location, plans in dropped.items()
+            ]
 
     def _check_formats(self, rule_sets: set[tuple[Path, ...]]) -> None:
         """Before anything is stored, since a mistake in a rule file or in --as is a mistake in the call."""
@@ -134,6 +150,10 @@ class _Ingest:
 
     def _admit(self, admission: Admission, task: Task, afresh: bool, outcome: Reading | Passed) -> None:
         if isinstance(outcome, Reading):
+            if outcome.plans and outcome.source.location:
+                if self._vanished is None:
+                    self._vanished = plan_files.vanished(admission.writer)
+                plan_files.drop_if_moved(admission.writer, outcome, self._vanished)
             admission.admit(outcome, task.surroundings, again=self.options.again, afresh=afresh)
             self._note_side_files(outcome.source)
             self._note_kept_copy(admission.writer, outcome.source.digest, task.found.path)

@@ -77,6 +77,14 @@ class Writer(Reader):
         self._drop_unless_kept(self.connection.value("SELECT digest FROM sources WHERE id = ?", [source_id]))
         self._changed = True
 
+    def remove_source(self, source_id: int) -> None:
+        """Forget a source that has no run, with its plans and its copy. Ingesting it again brings it back."""
+        digest = self.connection.value("SELECT digest FROM sources WHERE id = ?", [source_id])
+        self.put_plans(source_id, [])
+        self.connection.rows("DELETE FROM sources WHERE id = ?", [source_id])
+        self._drop_unless_kept(digest)
+        self._changed = True
+
     def put_skip(self, location: str, notice: Notice, *, unreadable: bool) -> None:
         reason = f"line {notice.line}: {notice.message}" if notice.line else notice.message
         if reason != self.connection.value("SELECT reason FROM skips WHERE location = ?", [location]):
@@ -136,7 +144,8 @@ class Writer(Reader):
                         id,
                         run_id,
                         series_id,
-                        result.value if result.value == result.value else None,
+                        # SQLite drops the sign of -0.0; the sum does so for every engine.
+                        result.value + 0.0 if result.value == result.value else None,
                         result.resolution,
                         spread,
                         flags,
