@@ -27,13 +27,13 @@ class CatalogueReads:
     def workloads(self, ids: Iterable[int] | None = None) -> dict[int, Workload]:
         rows = self.connection.rows(
             "SELECT w.id, w.benchmark, w.backend, w.params, h.name FROM workloads w "
-            f"LEFT JOIN hardware h ON h.id = w.hardware_id {where_id('w.id', ids)}"
+            f"LEFT JOIN hardware h ON h.id = w.hardware_id {where_id('w.id', ids)} ORDER BY w.id"
         )
         return {row[0]: Workload(row[1], row[2], orjson.loads(row[3]), row[4]) for row in rows}
 
     def series(self) -> dict[int, Series]:
         workloads = self.workloads()
-        rows = self.connection.rows("SELECT id, workload_id, metric, unit, directions FROM series")
+        rows = self.connection.rows("SELECT id, workload_id, metric, unit, directions FROM series ORDER BY id")
         return {row[0]: Series(*workloads[row[1]], row[2], row[3], direction_in(row[4])) for row in rows}
 
     def series_stamps(self) -> dict[int, int]:
@@ -43,7 +43,7 @@ class CatalogueReads:
     def commits(self, ids: Iterable[int] | None = None) -> StoredCommits:
         """Among all commits, a tag that has moved from one to another names neither."""
         columns = "id, name, time, subject, parents, tag, first_run_time"
-        rows = self.connection.rows(f"SELECT {columns} FROM commits {where_id('id', ids)}")
+        rows = self.connection.rows(f"SELECT {columns} FROM commits {where_id('id', ids)} ORDER BY id")
         tags = Counter([row[5] for row in rows if row[5]] if ids is None else ())
         if tags.total() > len(tags):
             rows = [(*row[:5], "", row[6]) if tags[row[5]] > 1 else row for row in rows]

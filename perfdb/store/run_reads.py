@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any, cast
 
 from perfdb.long_arrays import LongArray
@@ -73,7 +74,7 @@ class RunReads(SourceReads):
         """Every run, in the order stored, a page at a time."""
         last = self.connection.next_id("runs")
         for start in range(0, last, _PAGE):
-            if page := self._headers(f"r.id >= {start} AND r.id < {start + _PAGE} ORDER BY r.id"):
+            if page := self._headers(f"r.id >= {start} AND r.id < {start + _PAGE}"):
                 yield page
 
     def run_numbers_starting(self, prefix: str, most: int) -> list[int]:
@@ -123,12 +124,15 @@ class RunReads(SourceReads):
             f"x.flags & {packing.INDEPENDENT}, x.id, {_RUN_FACTS} FROM runs r JOIN results x ON x.run_id = r.id "
             f"WHERE {condition}"
         )
+        # Each engine has an order of its own, which would break ties. ORDER BY could cost the query its index.
+        rows.sort(key=itemgetter(6))
         make = tuple.__new__
         return [make(Observation, row if row[1] is not None else (row[0], math.nan, *row[2:])) for row in rows]
 
     def _headers(self, condition: str) -> list[RunHeader]:
-        rows = self.connection.rows(f"SELECT r.workload_id, {_RUN_FACTS} FROM runs r WHERE {condition}")
-        return list(map(RunHeader._make, rows))
+        """In the order stored."""
+        rows = self.connection.rows(f"SELECT r.id, r.workload_id, {_RUN_FACTS} FROM runs r WHERE {condition}")
+        return [RunHeader._make(row[1:]) for row in sorted(rows, key=itemgetter(0))]
 
     def _results(self, run_ids: Iterable[int]) -> dict[int, list[Result]]:
         found = defaultdict(list)
