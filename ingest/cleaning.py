@@ -4,6 +4,7 @@ These work on blocks of whole lines, since a pattern run once a block is far che
 """
 
 import re
+from collections.abc import Sequence
 
 from perfdb.text import ESCAPES
 
@@ -15,18 +16,17 @@ _PREFIXES = (
     r"[^\t\n]{1,80}\t[^\t\n]{1,120}\t\d{4}-\d\d-\d\dT[\d:.]+Z ",  # gh run view --log
     r" {0,4}\d{1,5}: ",  # srun --label
     r"(?:\w{3} \w{3} [ \d]\d [\d:]{8} \d{4})?\[\d+,\d+\]<std(?:out|err)>: ?",  # mpirun --tag-output
+    r"\[[\w.-]{1,120}@\d+,\d+\]<std(?:out|err)>: ?",  # The same from Open MPI 5
     r"\[(?:rank|default)\d+\]: ?",  # torchrun
     rf"{_LEVEL}:[\w.]+:",  # logging's default
     rf"{_STAMP} - (?:[\w.]+ - )?{_LEVEL} - (?:[\w.]+ - )?",
     rf"\[?{_STAMP}\]? (?:[\w.]+ )?(?:{_LEVEL}:?|\[{_LEVEL}\]) (?:[\w]+(?:\.\w+)+: |(?:root|__main__): )?",
     r"[IWE]\d{4} \d\d:\d\d:\d\d\.\d+ +\d+ [\w.]+:\d+\] ",  # absl and glog
 )
-_SERVICE = r"[\w.-]{1,80} +\|(?: |(?=\n))"
 # gh's prefix may start with any character, which would cost every line of every log a scan.
 _USUAL = "|".join(prefix for prefix in _PREFIXES if "\\t" not in prefix)
 _USUAL_PREFIX = re.compile(rf"\n(?=[\d\[ IWECMTFS]|DE)(?:{_USUAL})+")
 _ANY_PREFIX = re.compile(rf"\n(?:{'|'.join(_PREFIXES)})+")
-_SERVICE_PREFIX = re.compile(rf"\n({_SERVICE})")
 _RUBBED_OUT = re.compile(r"[^\x08\n]\x08")
 
 
@@ -45,20 +45,12 @@ def without_noise(block: str) -> str:
     return block
 
 
-def has_service_prefixes(sample: str) -> bool:
-    """Whether lines start with Docker Compose's `trainer-1  | `. A table's rows have many names, not a few."""
-    lines = sum(1 for line in sample.split("\n") if line)
-    names = _SERVICE_PREFIX.findall(f"\n{sample}\n")
-    few = len(set(names)) <= max(1, len(names) // 4)
-    return bool(names) and few and len(names) >= 0.7 * lines
-
-
-def without_prefixes(block: str, *, services: bool = False) -> str:
-    """Drop what CI, Compose, Slurm, MPI, torchrun and Python's logging put before each line."""
+def without_prefixes(block: str, labels: Sequence[re.Pattern[str]] = ()) -> str:
+    """Drop what CI, Slurm, MPI, torchrun and Python's logging put before each line, and the file's `line_labels`."""
     prefix = _ANY_PREFIX if "\t" in block else _USUAL_PREFIX
     block = prefix.sub("\n", f"\n{block}")
-    if services:
-        block = prefix.sub("\n", _SERVICE_PREFIX.sub("\n", f"{block}\n")[:-1])
+    for label in labels:
+        block = prefix.sub("\n", label.sub("\n", f"{block}\n")[:-1])
     return block[1:]
 
 

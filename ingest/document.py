@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import IO, TYPE_CHECKING, Any
 
 from perfdb.errors import ReadError
-from perfdb.ingest import cleaning, decoding, limits, structured
+from perfdb.ingest import cleaning, decoding, limits, line_labels, structured
 from perfdb.ingest.side_files import SideFiles
 from perfdb.records import Notice
 
@@ -53,7 +53,7 @@ class Document:
     @cached_property
     def sample(self) -> str:
         """What recognition may see: the cleaned text of a small file, or windows from start to end of a large one."""
-        text = cleaning.without_prefixes(self._raw_sample, services=self._has_services)
+        text = cleaning.without_prefixes(self._raw_sample, self.labels)
         return cleaning.without_prefixes(text.replace("\r", "\n")) if "\r" in text else text
 
     @cached_property
@@ -80,12 +80,21 @@ class Document:
     def has_prefix(self, line: int) -> bool:
         """Whether a launcher or a logger put something before one of the opening lines."""
         raw = "".join(self._raw_sample[:32768].split("\n")[line - 1 : line])
-        return cleaning.without_prefixes(raw, services=self._has_services) != raw
+        return cleaning.without_prefixes(raw, self.labels) != raw
 
     def blocks(self) -> Iterator[tuple[int, str]]:
         """(first line's number, many cleaned lines), for a format that is fast enough to feel a loop over lines."""
         for first, block in self._whole_lines():
-            yield first, cleaning.without_prefixes(block, services=self._has_services)
+            yield first, cleaning.without_prefixes(block, self.labels)
+
+    @cached_property
+    def labels(self) -> tuple[line_labels.Label, ...]:
+        return line_labels.labels_in(self._raw_sample)
+
+    def labelled_blocks(self, label: line_labels.Label) -> Iterator[str]:
+        """Many lines at a time, cleaned only as far as one of `labels`."""
+        outer = self.labels[: self.labels.index(label)]
+        return (cleaning.without_prefixes(block, outer) for _, block in self._whole_lines())
 
     @cached_property
     def text(self) -> str:
@@ -100,7 +109,7 @@ class Document:
         try:
             value = structured.load_json(self.text)
         except ReadError:
-            value = structured.load_json(cleaning.without_prefixes(self.text, services=self._has_services))
+            value = structured.load_json(cleaning.without_prefixes(self.text, self.labels))
         structured.check_nesting(value)
         return value
 
@@ -139,12 +148,6 @@ class Document:
             windows = [self._read(int((self.size - size) * place) // 4 * 4, size + 4) for place, size in _WINDOWS]
         text = "\n".join(decoding.decode(window, self._encoding) for window in windows)
         return cleaning.without_noise(text if "\n" in text else text.replace("\r", "\n"))
-
-    @cached_property
-    def _has_services(self) -> bool:
-        return " |" in self._raw_sample and cleaning.has_service_prefixes(
-            cleaning.without_prefixes(self._raw_sample[:16384])
-        )
 
     def _whole_lines(self) -> Iterator[tuple[int, str]]:
         ends_with_cr = b"\n" not in self.head and b"\r" in self.head and self.size <= _BLOCK_BYTES

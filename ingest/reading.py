@@ -18,6 +18,7 @@ from perfdb.ingest.normalising import normal_plan, normal_run
 from perfdb.ingest.registry import formats_with
 from perfdb.ingest.rules.formats import is_rule_file
 from perfdb.ingest.run_columns import packed, unpacked
+from perfdb.ingest.services import records_in
 from perfdb.ingest.side_files import FORCED_FORMAT, SideFiles
 from perfdb.ingest.spool import Spool
 from perfdb.ingest.surroundings import Surroundings, without_compression
@@ -25,6 +26,7 @@ from perfdb.records import Chunk, Notice, Plan, Run, Source
 from perfdb.text import plain
 
 UNRECOGNISED = "no known format"
+_CUT_PACKING = "its compressed data is cut off, so it was read only that far. Ingest it again when it is whole."
 _BATCH_RUNS = 2000
 _SEARCHED_FOR_RIVALS = 2**23
 
@@ -61,13 +63,18 @@ class Passed:
 
 
 def read_file(task: Task) -> Reading | Passed:
-    found = task.found
+    found, cuts = task.found, list[Notice]()
     try:
-        with archives.opened(found.file) as (stream, size):
+        with archives.opened(found.file, lambda: cuts.append(Notice(found.path, _CUT_PACKING))) as (stream, size):
             side_files = SideFiles(found.file.parent, task.side_files)
-            return read_document(Document(stream, size, without_compression(found.path), side_files), task)
+            outcome = read_document(Document(stream, size, without_compression(found.path), side_files), task)
     except (OSError, ReadError) as error:
-        return Passed(unreadable(found.path, error), found.location, unreadable=True)
+        outcome = Passed(unreadable(found.path, error), found.location, unreadable=True)
+    if not cuts:
+        return outcome
+    if isinstance(outcome, Passed):
+        return Passed(cuts[0], found.location, unreadable=True)
+    return replace(outcome, source=replace(outcome.source, warnings=[*cuts, *outcome.source.warnings]))
 
 
 def read_document(document: Document, task: Task) -> Reading | Passed:
@@ -169,7 +176,7 @@ def source_of(format: Format, document: Document, task: Task, warnings: Sequence
 
 def _parsed(format: Format, document: Document) -> Iterator[Run | Plan]:
     with _net(f"it looks like {format.name}, but could not be read as that"):
-        for record in format.parse(document):
+        for record in records_in(document, format):
             yield normal_plan(record) if isinstance(record, Plan) else normal_run(record)
 
 
@@ -200,7 +207,8 @@ def _batched(records: Iterable[Run | Plan], plans: list[Plan]) -> Iterator[list[
 
 def _why_nothing(document: Document, path: str, owners: Sequence[Format]) -> Notice:
     if document.warnings:
-        return Notice(path, plain(document.warnings[0].message), document.warnings[0].line)
+        first = document.warnings[0]
+        return Notice(path, plain(first.message.removesuffix(" Kept the other rows.")), first.line)
     watch = CrashWatch()
     for line in document.sample[-16384:].split("\n"):
         watch.see(0, line)

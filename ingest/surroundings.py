@@ -1,5 +1,6 @@
 """What is known of a file from where it lies: the nearest perfdb.yaml, then its path."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -16,6 +17,8 @@ from perfdb.settings.context import ContextRule, context_rules
 from perfdb.settings.file import FILE_NAME, Setting, has_settings, load_settings
 from perfdb.settings.formats import rule_files
 from perfdb.settings.vocabulary import Vocabulary, vocabulary
+
+_ARCHIVE = re.compile(r"(?<![^/])([^/]+?)\.(?i:tar(?:\.(?:gz|zstd?|xz|bz2))?|tgz|tzst|txz|tbz2?|zip)/(?:\1/)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,9 +68,10 @@ class Surveyor:
 
         values: dict[str, tuple[str, Origin]] = {}
         for rule in rules:
-            given = rule.applied_to(without_compression(relative))
+            # A pattern may also spell out the archive's ending.
+            given = rule.applied_to(_as_unpacked(relative)) or rule.applied_to(without_compression(relative))
             values = {key: (value, Origin.SETTINGS) for key, value in given.items()} | values
-        path = without_compression(found.inner if self._side else found.path)
+        path = _as_unpacked(found.inner if self._side else found.path)
         parts = [part for part in path.split("/") if part]
         from_path = naming.values_in(parts, lambda part: part in listed or bool(self.resolve_label(part)))
         values = {key: (value, Origin.PATH) for key, value in from_path.items()} | values
@@ -102,6 +106,11 @@ class Surveyor:
 def without_compression(path: str) -> str:
     bare, dot, suffix = path.rpartition(".")
     return bare if dot + suffix in archives.SUFFIXES else path
+
+
+def _as_unpacked(path: str) -> str:
+    """The path with each archive as a folder: `v1.2.tgz/a.log` and `v1.2.tgz/v1.2/a.log` are both `v1.2/a.log`."""
+    return _ARCHIVE.sub(r"\1/", without_compression(path))
 
 
 def _homes(location: str, unpacked: str) -> Iterator[tuple[Path, str]]:

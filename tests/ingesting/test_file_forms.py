@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import sys
+import tarfile
 
 import pytest
 import zstandard
@@ -29,6 +30,12 @@ PREFIXES = {
     "Compose": "trainer-1  | ",
     "Slurm": " 0: ",
     "MPI": "[1,0]<stdout>:",
+    "Open MPI 5": "[prterun-node01-123@1,0]<stdout>: ",
+    "MPICH": "[0] ",
+    "pdsh": "node01: ",
+    "kubectl": "[pod/bench-7d9f/main] ",
+    "Jenkins' clock": "10:00:01  ",
+    "Jenkins around pdsh around MPICH": "10:00:01  gpu-01: [0] ",
     "torchrun": "[rank0]:",
     "logging": "INFO:root:",
     "logging with a time": "2026-03-01 10:00:00,123 - bench - INFO - ",
@@ -70,6 +77,8 @@ def test_encoding_and_colour_change_nothing(sample):
 def test_prefixes_stray_bytes_and_progress_bars_change_nothing(sample):
     text = clean(sample)
     forms = {name: "".join(prefix + line for line in re.findall(".*\n|.+", text)) for name, prefix in PREFIXES.items()}
+    if text.count("\n") < 2:  # One line cannot show that `[0] ` is not its own.
+        forms = {name: form for name, form in forms.items() if not PREFIXES[name].endswith(("[0] ", "node01: "))}
     forms |= {name: disturb(text.encode()) for name, disturb in DISTURBANCES.items()}
     expected = outcome(text, sample)
     assert [name for name, form in forms.items() if outcome(form, sample) != expected] == []
@@ -108,6 +117,49 @@ def test_a_damaged_archive_is_named_and_its_whole_files_are_stored(db, write):
     write("night.tar", tarred({"a.log": steps(10).encode(), "b.log": steps(*range(900)).encode()})[:9000])
     summary = db.ingest("night.tar")
     assert (summary.added, [notice.path for notice in summary.unreadable]) == (1, ["night.tar"])
+
+
+def test_a_link_in_a_tar_is_read_as_in_a_folder(db, write, folder):
+    log = write("logs/A10/net.log", steps(10))
+    for device in ("T4", "L4", "H100"):
+        (folder / "logs" / device).mkdir()
+    (folder / "logs/T4/net.log").hardlink_to(log), (folder / "logs/L4/net.log").symlink_to("../T4/net.log")
+    (folder / "logs/H100/net.log").symlink_to(write("outside.log", steps(20)))
+    with tarfile.open("night.tar", "w") as archive:
+        archive.add("logs")
+    db.ingest("night.tar")
+    assert sorted((found["hardware"], found["value"]) for found in db.export()) == [("A10", 10), ("L4", 10), ("T4", 10)]
+
+
+@pytest.mark.parametrize("pattern", ["", "logs/{commit}/{hardware}/{benchmark}.log", "{commit}.tar.gz/**/*.log"])
+@pytest.mark.parametrize("member", ["A10/net.log", "v1.2/A10/net.log"])
+def test_an_archives_ending_is_no_part_of_a_commit(db, write, pattern, member):
+    write("perfdb.yaml", f"context: ['{pattern}']" if pattern else "")
+    write("logs/v1.2.tar.gz", tarred({member: steps(10).encode()}, "w:gz"))
+    db.ingest("logs")
+    assert [(found["commit"], found["hardware"]) for found in db.export()] == [("v1.2", "A10")]
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, lzma.compress, zstandard.compress])
+def test_a_cut_compressed_log_keeps_what_it_measured_and_is_completed_later(db, write, compress):
+    packed = compress(steps(*range(1, 20_001)).encode())
+    write("net.log.z", packed[: len(packed) // 2])
+    summary = db.ingest("net.log.z")
+    assert (summary.added, summary.unreadable, "cut off" in summary.warnings[0].message) == (1, [], True)
+    write("net.log.z", packed)
+    db.ingest("net.log.z")
+    assert [(found["status"], found["value"]) for found in db.export()] == [("ok", 10_000.5)]
+
+
+def test_a_gzip_that_lacks_only_its_trailer_loses_nothing(db, write):
+    write("net.log.gz", gzip.compress(proof_point().encode())[:-8])
+    assert db.ingest("net.log.gz").results == 8
+
+
+def test_a_gzip_that_is_damaged_or_cut_before_any_result_is_unreadable(db, write):
+    packed = gzip.compress(steps(10).encode())
+    write("in/a.log.gz", packed[:14]), write("in/b.log.gz", packed[:-8] + bytes(8))
+    assert len(db.ingest("in").unreadable) == 2
 
 
 def test_standard_input_is_read(db):

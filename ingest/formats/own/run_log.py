@@ -18,6 +18,7 @@ from perfdb.ingest.formats.graphcore import platform
 from perfdb.ingest.formats.graphcore.extraction import extract
 from perfdb.ingest.formats.graphcore.spec import variant_read_as
 from perfdb.ingest.results import result
+from perfdb.ingest.services import records_in
 from perfdb.ingest.structured import load_json
 from perfdb.params import normal_params
 from perfdb.records import Commit, Origin, Result, Run
@@ -175,7 +176,7 @@ def _printed_runs(process: _Process, document: Document) -> list[Run]:
     for format in output.formats:
         if format.name == named if named else output.size and format.recognise(output):
             try:
-                runs = [_shifted(record, shift) for record in format.parse(output) if isinstance(record, Run)]
+                runs = [_shifted(record, shift) for record in records_in(output, format) if isinstance(record, Run)]
             except ReadError as error:
                 output.warn(f"the output looks like {format.name}, but: {error.message}", error.line)
             if runs:
