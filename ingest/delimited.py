@@ -54,10 +54,16 @@ def rows(document: Document, header: Header, texts: Collection[str] = ()) -> Ite
         if len(cells) != len(header.names) and (len(cells) > len(header.names) or any(header.names[len(cells) :])):
             cause = "may have been cut off" if len(cells) < len(header.names) else "may hold an unquoted separator"
             counts = f"the row has {len(cells)} cells but the header has {len(header.names)}"
-            document.warn(f"{counts}; it {cause}. Kept the other rows.", line)
+            document.warn(f"{counts}; it {cause}. This line is left out.", line)
             continue
         columns = zip(header.names, cells, decimals, strict=False)
         yield line, {name: cell if name in texts else _plain_number(cell, mark, line) for name, cell, mark in columns}
+
+
+def column(document: Document, header: Header, name: str) -> Iterator[str]:
+    """One column's cells as they are written, with no warning of any row."""
+    place = header.names.index(name)
+    return (cells[place] for _, cells in _records(document, header) if place < len(cells))
 
 
 def _records(document: Document, header: Header) -> Iterator[tuple[int, list[str]]]:

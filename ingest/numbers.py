@@ -3,7 +3,10 @@
 import re
 import unicodedata
 
-NUMBER = r"[-+]?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?|[-+]?(?i:nan|inf(?:inity)?)\b"
+NUMBER = (
+    r"[-+]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?"
+    r"|[-+]?(?i:nan|inf(?:inity)?)\b"
+)
 """A pattern to put in a group: `rf"loss ({NUMBER})"`. It takes thousands commas, and leaves a full stop after it."""
 
 _WHOLE = re.compile(rf"(?:{NUMBER})\.?")

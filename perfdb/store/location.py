@@ -10,8 +10,14 @@ from perfdb.text import spelled_path
 
 FOLDER = ".perfdb"
 _POSTGRES = re.compile(r"postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
+_MEANT_FOR_A_SERVER = re.compile(
+    r"://|^\s*(?:[a-z][\w+]+:/|postgres(?:ql)?(?:\+\w+)?(?::|;?//)"  # A mistyped or foreign scheme
+    r"|[^./~][^/]*:[^/]*@"  # user:password@host
+    r"|(?:\w+ *=\s*\S*\s+)*(?:host|hostaddr|port|dbname|user|password|service) *=)",  # libpq's pairs
+    re.IGNORECASE,
+)
 # Up to the last @, since people leave an @ or a / in a password unescaped.
-_SECRETS = (re.compile(r"(?<=password=)[^&]+", re.IGNORECASE), re.compile(r"^[^:]*://[^:/]*:(.+)(?=@)", re.DOTALL))
+_SECRETS = (re.compile(r"(?<=password=)[^&]+", re.IGNORECASE), re.compile(r"^[^:]*://+[^:/]*:(.+)(?=@)", re.DOTALL))
 
 
 def locate(given: str | os.PathLike[str] | None, start: Path) -> str:
@@ -19,8 +25,12 @@ def locate(given: str | os.PathLike[str] | None, start: Path) -> str:
     if named := os.fspath(given or "") or os.environ.get("PERFDB_DB"):
         if scheme := _POSTGRES.match(named):
             return f"postgresql://{named[scheme.end() :]}"
-        if "://" in named.removeprefix("sqlite:///"):
-            raise UsageError(f"{shown(named)} is neither a path nor a postgresql:// URL.")
+        if _MEANT_FOR_A_SERVER.search(named.removeprefix("sqlite:///")):
+            # It is not quoted, since nothing shows where a password stands in it.
+            raise UsageError(
+                f"{'The database given' if given else '$PERFDB_DB'} is neither a path nor a postgresql:// URL. "
+                "Write a server as postgresql://USER@HOST/DATABASE, and start a path that only looks like one with ./"
+            )
         return os.path.normpath(start / os.path.expanduser(named.removeprefix("sqlite:///")))  # noqa: PTH111 (never raises)
     folders = [start, *start.parents]
     home = next((folder for folder in folders if os.path.isfile(folder / FOLDER / "perf.db")), None)  # noqa: PTH113 (likewise)

@@ -9,6 +9,7 @@ import zstandard
 from logs import proof_point, row, steps, tarred
 from parsing import SAMPLES
 
+from perfdb.ingest.numbers import number_or_none
 from perfdb.times import iso_time, parse_time
 from perfdb.units import base_unit
 
@@ -58,7 +59,7 @@ def test_a_cut_zstd_file_is_not_taken_for_a_whole_log(db, write):
     packed = zstandard.ZstdCompressor(write_checksum=True).compress(steps(*range(20_000)).encode() + b" " * 300_000)
     write("cut.log.zst", packed[: len(packed) // 2]), write("whole.log.zst", packed + zstandard.compress(b"\n"))
     summary = db.ingest("cut.log.zst", "whole.log.zst")
-    assert ([notice.path for notice in summary.unreadable], summary.added) == (["cut.log.zst"], 1)
+    assert [notice.path for notice in summary.warnings] == ["cut.log.zst"]
 
 
 @pytest.mark.parametrize(
@@ -96,6 +97,79 @@ def test_names_in_a_csv_are_neither_numbers_nor_prefixes(db, write):
     assert [(found["benchmark"], found["value"], found["commit"]) for found in db.export()] == [
         ("1: warm", 1.5, "1.100")
     ]
+
+
+def csv_of(*lines, header="benchmark,metric,value"):
+    return "\n".join([header, *lines])
+
+
+def test_a_csv_cut_inside_its_last_number_leaves_that_row_for_later(db, write):
+    write("rows.csv", csv_of("net,latency,1234.56", "net,latency,12"))
+    assert [notice.line for notice in db.ingest("rows.csv").warnings] == [3]
+    assert [found["value"] for found in db.export()] == [1234.56]
+    write("rows.csv", csv_of("net,latency,1234.56", "net,latency,1240.11"))
+    assert db.ingest("rows.csv").warnings == []
+    assert [found["value"] for found in db.export()] == [1234.56, 1240.11]
+
+
+@pytest.mark.parametrize(
+    ("values", "warnings"),
+    [(["12"], 0), (["1.5", "2"], 1), (["100", "99"], 1), (["90", "11"], 0), (["900.5", '"1"'], 0)],
+)
+def test_a_csv_that_only_lacks_its_last_line_end_loses_no_row(db, write, values, warnings):
+    summary = db.ingest(write("rows.csv", csv_of(*(f"net,latency,{value}" for value in values))))
+    assert (summary.added, len(summary.warnings)) == (len(values), warnings)
+
+
+def test_a_csv_cut_inside_its_last_name_gets_a_warning(db, write):
+    write("rows.csv", csv_of("net,latency,1,A100", "net,latency,1,A10", header="benchmark,metric,value,hardware"))
+    assert "(A10) looks cut off" in db.ingest("rows.csv").warnings[0].message
+
+
+@pytest.mark.parametrize(("proof", "day"), [("31/01/2026", "2026-02-01"), ("1/31/2026 2:05 PM", "2026-01-02")])
+def test_one_date_settles_the_order_of_day_and_month_for_its_column(db, write, proof, day):
+    write(
+        "rows.csv", csv_of("01/02/2026,net,latency,1", f"{proof},net,latency,2", header="time,benchmark,metric,value")
+    )
+    db.ingest("rows.csv")
+    assert [found["time"][:10] for found in db.export()] == [day, "2026-01-31"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("benchmark,metric,value,Value\nnet,latency,1,2\n", "2 columns are called value. Keep one"),
+        ("benchmark,metric,value\nnet,latency,1,2\n", "unquoted separator. Mend it and ingest again."),
+    ],
+)
+def test_a_csv_of_which_no_row_can_be_trusted_is_refused(db, write, text, message):
+    assert message in db.ingest(write("rows.csv", text)).unreadable[0].message
+
+
+def test_a_leading_zero_starts_no_group_of_thousands():
+    assert [number_or_none(text) for text in ("0,123", "01,234", "1,023", "10,000.5")] == [None, None, 1023, 10_000.5]
+
+
+@pytest.mark.parametrize(
+    "location",
+    [
+        "postgresql:/user:s3cret@/b?host=x",
+        "postgresql//user:s3cret@db/b",
+        "postgres:user:s3cret@db/b",
+        "postgresql:://user:s3cret@db/b",
+        "user:s3cret@db/b",
+        "host=db dbname=b password=s3cret",
+        "sslmode=require password=s3cret",
+    ],
+)
+def test_a_mistyped_url_makes_no_file_and_is_not_echoed(cli, folder, location):
+    outcome = cli("add", "net", "latency", "1", "--db", location)
+    assert (outcome.code, "s3cret" in outcome.out + outcome.err, list(folder.iterdir())) == (2, False, [])
+
+
+@pytest.mark.parametrize("path", ["runs/host=a/perf.db", "./host=a.db", "at-10:00.db", "me@lab/perf.db", "postgres.db"])
+def test_a_path_with_a_colon_or_an_equals_sign_is_still_a_database(cli, folder, path):
+    assert (cli("add", "net", "latency", "1", "--db", path).code, (folder / path).is_file()) == (0, True)
 
 
 def test_a_zone_that_date_prints_by_name_is_read():

@@ -1,7 +1,9 @@
 """The same fields as columns. Lists and mappings are JSON inside their cell."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 
 from perfdb.errors import ReadError
@@ -11,11 +13,15 @@ from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.own.fields import AN_ANSWER, RUN_ID, Row, is_answer
 from perfdb.ingest.formats.own.rows import runs_from
 from perfdb.ingest.structured import load_json
+from perfdb.ingest.torn_rows import without_torn_row
 from perfdb.records import Run
+from perfdb.times import iso_time, time_or_none
 
 _LISTS = ("samples", "steps", "sample_lines", "commit_parents")
 _MAPPINGS = ("params", "env", "origins")
 _NAMES = ("run", "benchmark", "backend", "hardware", "commit", "commit_tag", "commit_subject", "metric", "label")
+_DATES = ("time", "commit_time")
+_DAY_AND_MONTH = re.compile(r"(\d{1,2})[/.-](\d{1,2})[/.-]\d\d")
 _GUARDED = re.compile(r"^'(?='*[-=+@])")
 
 
@@ -28,7 +34,12 @@ def _recognise(document: Document) -> bool:
 
 
 def _rows(document: Document, header: delimited.Header) -> Iterator[tuple[int, Row]]:
-    for line, cells in delimited.rows(document, header, _NAMES):
+    day_first = cache(lambda name: _is_day_first(delimited.column(document, header, name)))
+    dates = [name for name in header.names if name.replace(" ", "_") in _DATES]
+    for line, cells in without_torn_row(delimited.rows(document, header, _NAMES), document):
+        for name in dates:
+            if _DAY_AND_MONTH.match(cells[name]):
+                cells[name] = iso_time(time_or_none(cells[name], day_first=day_first(name))) or cells[name]
         try:
             row = {name.replace(" ", "_"): _field(name, cell) for name, cell in cells.items() if name and cell}
         except ReadError as error:
@@ -38,6 +49,13 @@ def _rows(document: Document, header: delimited.Header) -> Iterator[tuple[int, R
             row |= {"value": row["value"].rstrip("% "), "unit": "%"}
         # An export's empty cell says that no direction is known; a person's says nothing.
         yield line, {"better": None, **row} if RUN_ID.fullmatch(row.get("run", "")) else row
+
+
+def _is_day_first(dates: Iterable[str]) -> bool | None:
+    """What a column's own dates prove, such as 31/01/2026; None if that is neither order, or both."""
+    pairs = ((int(found[1]), int(found[2])) for found in map(_DAY_AND_MONTH.match, dates) if found)
+    proved = {first > 12 for first, second in pairs if (first > 12) != (second > 12)}
+    return proved.pop() if len(proved) == 1 else None
 
 
 def _field(name: str, cell: str) -> Any:
@@ -56,6 +74,9 @@ def _parse(document: Document) -> Iterator[Run]:
     if is_answer(header.names):
         document.warn(AN_ANSWER)
         return iter(())
+    for name, times in Counter(name.replace(" ", "_") for name in header.names if name).items():
+        if times > 1:
+            raise ReadError(f"{times} columns are called {name}. Keep one, or rename the others.", header.line)
     return runs_from(_rows(document, header), document)
 
 
