@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from perfdb.git import short_name
@@ -16,7 +16,7 @@ from perfdb.ingest.reading import Reading
 from perfdb.ingest.surroundings import Surroundings
 from perfdb.intake import cautions, succession
 from perfdb.intake.editing import EXPORTED, Resolver, by_run, renamed, settled, standing, unrenamed
-from perfdb.intake.kinship import Kin, find_kin, is_another_file, next_copy
+from perfdb.intake.kinship import Kin, find_kin, is_another_file, next_copy, was_given_otherwise
 from perfdb.intake.reconciling import filled_from
 from perfdb.intake.summary import IngestSummary
 from perfdb.records import Alias, Edit, Notice, Run, Source
@@ -57,7 +57,7 @@ class Admission:
             return
         if again:
             source = replace(source, place={**source.place, **next_copy(self.writer, source, reading.chunks)})
-        kin = None if again else find_kin(self.writer, source, reading.chunks, partial(self._is_apart, source))
+        kin = None if again else find_kin(self.writer, source, reading.chunks, partial(self._is_apart, reading))
         if kin is None or _is_part_of_joined_output(kin, reading):
             self.store(replace(reading, source=source), surroundings=surroundings)
             return
@@ -72,10 +72,20 @@ class Admission:
             if kin.relation == "same" and source.location != kin.stored.source.location:
                 self._caution_of_repeat(reading, kin.stored)
 
-    def _is_apart(self, source: Source, kin: Kin) -> bool:
+    def _is_apart(self, reading: Reading, kin: Kin) -> bool:
+        source, other = reading.source, kin.stored
         flagged = {"commit": self.flags.commit and self.flags.commit.name, "hardware": self.flags.hardware}
         given = {key: [name] for key, name in flagged.items() if name}
-        return kin.relation != "same" and is_another_file(self.writer, kin.stored, source.path, given)
+        if kin.relation == "same" or source.location == other.source.location != "":
+            return False
+        if is_another_file(self.writer, other, source.path, given):
+            return True
+        if not (Path(other.source.location).is_file() and was_given_otherwise(self.writer, other, given)):
+            return False
+        # Both files are there, for different commits or devices. A job that died early printed what any job does.
+        if kin.relation == "grown":
+            return any(run.failure for run in self.writer.headers_from([other.id]))
+        return any(run.failure for batch in reading.batches for run in batch)
 
     def _caution_of_repeat(self, reading: Reading, stored: StoredSource) -> None:
         first = next((run for batch in reading.batches for run in batch), None)

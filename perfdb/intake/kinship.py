@@ -8,6 +8,7 @@ from typing import Literal
 from perfdb.git import same_commit
 from perfdb.hardware import device_class
 from perfdb.ingest.identity import decompressed, digest_of
+from perfdb.ingest.naming import values_in
 from perfdb.ingest.surroundings import without_compression
 from perfdb.records import Chunk, Source
 from perfdb.store.reader import Reader
@@ -55,10 +56,19 @@ def find_kin(
 
 
 def is_another_file(reader: Reader, stored: StoredSource, path: str, given: Given) -> bool:
-    """Whether a file only starts like a stored one: it has another name, and was given another commit or device."""
-    if len({PurePosixPath(without_compression(one)).name for one in (path, stored.source.path)}) == 1 or not given:
-        return False
-    theirs = given_to(reader, stored.id)
+    """Whether a file only starts like a stored one.
+
+    So it is if its path names other work, or if it has another name and was given another commit or device.
+    """
+    paths = [PurePosixPath(without_compression(one)) for one in (path, stored.source.path)]
+    ours, theirs = (values_in(one.parts, lambda _: False) for one in paths)
+    if any(ours[key] != theirs[key] for key in (ours.keys() & theirs.keys()) - {"commit", "hardware"}):
+        return True
+    return paths[0].name != paths[1].name and was_given_otherwise(reader, stored, given)
+
+
+def was_given_otherwise(reader: Reader, stored: StoredSource, given: Given) -> bool:
+    theirs = given_to(reader, stored.id) if given else {}
     return any(
         not any(is_same(key, one, other) for one in given[key] for other in theirs[key])
         for key in given.keys() & theirs.keys()

@@ -260,3 +260,23 @@ def test_again_sets_a_longer_copy_apart_in_every_merge(db, write):
         db.reingest()
         assert runs(db, "run") == runs(other, "run")
     assert runs(db, "value") == [(1,), (1,), (2,), (2,), (3,)]
+
+
+@pytest.mark.parametrize(("cut", "whole"), [(1, 8), (8, 1)])
+def test_a_job_that_died_early_does_not_take_the_results_of_another_batch_size(db, write, cut, whole):
+    write(f"logs/bs{cut}/net.log", CUT_OFF_PROOF_POINT), write(f"logs/bs{whole}/net.log", proof_point())
+    db.ingest("logs")
+    on_the_chip = [run for run in runs(db, "hardware", "params", "status") if run[0] != "CPU"]
+    assert [(params["batch_size"], status) for _, params, status in on_the_chip if status == "ok"] == [(whole, "ok")]
+    assert {params["batch_size"] for _, params, status in on_the_chip if status == "failed"} == {cut}
+
+
+@pytest.mark.parametrize("order", [("v1", "v2"), ("v2", "v1")])
+def test_a_job_that_died_early_does_not_take_the_results_of_another_commit(db, write, order):
+    write("in_v1/net.log", CUT_OFF_PROOF_POINT), write("in_v2/net.log", proof_point())
+    for commit in order:
+        db.ingest(f"in_{commit}", commit=commit)
+    assert [run[1:] for run in runs(db, "hardware", "commit", "status") if run[0] != "CPU"] == [
+        ("v1", "failed"),
+        ("v2", "ok"),
+    ]
