@@ -37,6 +37,12 @@ def test_a_missing_extra_is_named(monkeypatch):
         check(ModelRequest("torch", "hf:acme/parser"))
 
 
+def test_a_mistyped_factory_is_refused_before_anything_runs(folder, write):
+    write("net.py", "def build(): ...")
+    with pytest.raises(UsageError, match=r"no function biuld\. Did you mean build\?"):
+        check(ModelRequest("torch", "net.py:biuld"), folder)
+
+
 def test_a_file_is_looked_for_only_in_a_given_folder(folder):
     request = ModelRequest("torch", "later.py:build")
     check(request)
@@ -88,5 +94,5 @@ def test_the_process_fails_with_one_line(write):
     write("torn.onnx", b"\x08\x07 not a model")
     done = subprocess.run(command(ModelRequest("onnx", "torn.onnx")), capture_output=True, text=True)
     assert done.returncode == 1
-    assert done.stderr.startswith("onnxruntime cannot load torn.onnx")
+    assert done.stderr.startswith("perfdb-failure: onnxruntime cannot load torn.onnx")
     assert done.stderr.count("\n") == 1

@@ -112,7 +112,7 @@ def test_a_factory_may_take_many_forms(measured, write, code, inputs):
 @pytest.mark.parametrize(
     ("code", "options", "words"),
     [
-        ("def built(): pass", {}, "Did you mean built?"),
+        ("def built(): pass  # No longer build.", {}, "Did you mean built?"),
         ("def build(): pass", {}, "returns NoneType"),
         ("def build(depth): pass", {}, "needs depth"),
         ("def build(): return L, torch.ones(1, 4)", {"seq_len": 9}, "no parameter called seq_len"),

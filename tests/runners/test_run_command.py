@@ -212,3 +212,9 @@ def test_a_databases_password_reaches_no_log_and_no_output(cli, folder, postgres
     texts = [done.out, done.err, cli("export").out, *(file.read_text() for file in files if file.is_file())]
     assert (done.code, any("perfdb:***@" in text for text in texts)) == (0, True)
     assert not any("tulip" in text for text in texts)
+
+
+def test_a_model_that_cannot_be_measured_is_stored_with_its_reason(db, write):
+    write("net.py", "def build():\n    raise ValueError('no weights here')\n")
+    (outcome,) = db.run(db.model_launches("torch", "net.py:build"), runs=1).outcomes
+    assert "no weights here" in outcome.runs[0].failure

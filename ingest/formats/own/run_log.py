@@ -22,12 +22,14 @@ from perfdb.ingest.services import records_in
 from perfdb.ingest.structured import load_json
 from perfdb.params import normal_params
 from perfdb.records import Commit, Origin, Result, Run
+from perfdb.text import shorten
 from perfdb.times import time_or_none
 
 NAME = "perfdb-run"
 _START = re.compile(rf"{run_marks.START}([0-9a-f]{{16}}) *")
 _FIELD = re.compile(r"# ([\w.]+): (.+)")
 _WHOLE_PROCESS = {"wall_time": "s", "memory_rss": "B"}
+_LONGEST_REASON = 200
 _IN_MEMORY_BYTES = 2**23
 
 
@@ -70,6 +72,8 @@ class _Process:
         if line.startswith((run_marks.STDOUT + self.id, run_marks.STDERR + self.id)):
             self.in_errors, line = line.startswith(run_marks.STDERR), ""
         self.crash.see(number, line)
+        if line.startswith(run_marks.FAILURE) and self.crash.reason != OUT_OF_MEMORY:
+            self.crash.reason, self.crash.line = shorten(line.removeprefix(run_marks.FAILURE), _LONGEST_REASON), number
         text = b"" if line.startswith(run_marks.PROGRESS) else line.encode(errors="replace")
         if self.is_read_by_spec:
             self.errors.write(text * self.in_errors + end)

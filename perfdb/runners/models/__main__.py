@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from perfdb.errors import PerfdbError
+from perfdb.ingest.run_marks import FAILURE
 from perfdb.runners.models.failures import explained
 from perfdb.runners.models.isolation import in_own_process
 from perfdb.runners.models.measure import measure
@@ -21,8 +22,8 @@ def main(arguments: Sequence[str]) -> int:
         with explained(f"{request.model} cannot be measured"):
             rows = measure(request, in_own_process)
     except PerfdbError as error:
-        sys.stdout.flush()
-        print(error, file=sys.stderr)
+        print(flush=True)
+        print(f"{FAILURE}{error}", file=sys.stderr)
         return 1
     # The model's own code may have left a line unfinished.
     print("", *map(json.dumps, rows), sep="\n", flush=True)

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -133,7 +134,18 @@ def check(request: ModelRequest, folder: Path | None = None) -> None:
         for path in (name.location if name.is_export or name.kind == "factory" else None, request.labels):
             if path and not (folder / path).is_file():
                 raise UsageError(f"{path}: no such file.")
+        if name.kind == "factory":
+            _check_factory(folder / name.location, name)
     _check_extras(request, name)
+
+
+def _check_factory(file: Path, name: ModelName) -> None:
+    """By the file's text, since running it is the child's job. A slip would otherwise be stored as a crash."""
+    with suppress(OSError):
+        text = file.read_text(errors="replace")
+        if not re.search(rf"\b{name.factory}\b|import \*|__getattr__|globals\(\)", text):
+            hint = suggestion(name.factory, re.findall(r"(?m)^(?:def|class) (\w+)", text))
+            raise UsageError(f"{name.location} has no function {name.factory}.{hint}")
 
 
 def _choose(what: str, value: str | None, known: tuple[str, ...]) -> None:

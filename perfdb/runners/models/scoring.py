@@ -70,8 +70,8 @@ def class_scores(output: Array) -> "Array | None":
 
 
 def top_classes(scores: Array) -> Array:
-    """-1 where a score is NaN, which argmax would take for the winner."""
-    return np.where(np.isnan(scores).any(-1), -1, scores.argmax(-1))
+    """-1 where a score is NaN or has overflowed, which argmax would take for the winner."""
+    return np.where(np.isfinite(scores.max(-1)), scores.argmax(-1), -1)
 
 
 def _rows(arrays: Sequence[Array]) -> int:
