@@ -26,7 +26,7 @@ _SIZE_WORD = re.compile(
     r"(?<![a-z])(?:seq|(?:seq)?len|length|ctx|context|tokens|[io]sl|size|dim|vocab)[-_=]$", re.IGNORECASE
 )
 _ENDINGS = re.compile(
-    r"(?:\.(?:log|txt|out|err|json|jsonl|csv|tsv|md|rst|ya?ml|xml|js|sh|py|ipynb|bench|tar|tgz|zip|gz|\d{1,2}(?=$)))+$",
+    r"(?:\.(?:log|txt|out|err|json|jsonl|csv|tsv|md|rst|ya?ml|xml|js|sh|py|ipynb|bench|tmp|part|tar|tgz|zip|gz|\d{1,2}(?=$)))+$",
     re.IGNORECASE,
 )
 _DULL_WORDS = (

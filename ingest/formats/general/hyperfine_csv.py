@@ -8,6 +8,7 @@ from perfdb.ingest.format import Format
 from perfdb.ingest.formats.general.hyperfine import joined_to_json
 from perfdb.ingest.formats.general.hyperfine_runs import FIRST_FIELDS, QUANTITIES, command_run, figures, numbered
 from perfdb.ingest.numbers import number_or_none
+from perfdb.ingest.torn_rows import without_torn_row
 from perfdb.records import Result, Run
 
 
@@ -26,7 +27,7 @@ def _runs(document: Document, header: delimited.Header) -> Iterator[Run]:
         for name, label in zip(header.names, header.labels, strict=True)
         if name.partition("_")[0] == "parameter"
     }
-    for line, cells in delimited.rows(document, header, ("command", *columns)):
+    for line, cells in without_torn_row(delimited.rows(document, header, ("command", *columns)), document):
         scanned = {key: cells[name] for name, key in columns.items() if cells.get(name)}
         if cells.get("command") and (results := list(_results(cells, line))):
             yield command_run(cells["command"], scanned, results, line)

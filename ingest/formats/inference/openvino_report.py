@@ -38,7 +38,7 @@ def _metric(label: str, report: Report) -> str | None:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    report = report_in(document.text)
+    report = report_in(document.text + "\n" * (not document.ends_mid_line))
     test = Execution(1, report.command, "", "")
     test.used_devices = "" if (device := report.first("target device", "target_device")).startswith("AUTO") else device
     test.facts["batch"] = report.first("batch size", "batch_size")
