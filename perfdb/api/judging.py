@@ -25,14 +25,14 @@ class Judging(Opened):
         paths: tuple[AnyPath, AnyPath] | None = None,
         best: Names = (),
         where: str = "",
-        tolerance: float | None = None,
+        tolerance: float | str | None = None,
     ) -> Comparison:
         """Two commits (`A..B`, `A...B`), two devices (`X..Y`), or two values of any key (`KEY=X..Y`).
 
         `paths` are two logs or folders instead: nothing is stored, and the database need not exist.
         `best` names tuned params, such as `batch_size`, over which each side's best is taken.
         """
-        with self._compared(commit, hardware, by, paths, best, where, tolerance) as (_, comparison):
+        with self._compared(commit, hardware, by, paths, best, where, _share(tolerance)) as (_, comparison):
             return comparison
 
     def check(
@@ -44,14 +44,15 @@ class Judging(Opened):
         paths: tuple[AnyPath, AnyPath] | None = None,
         best: Names = (),
         where: str = "",
-        tolerance: float | None = None,
+        tolerance: float | str | None = None,
         allow: Names = (),
     ) -> Gate:
         """`compare`, held against perfdb.yaml and the golden values. `allow` may name failed, missing and suspects."""
         from perfdb.queries.comparing.gate import gate
 
-        with self._compared(commit, hardware, by, paths, best, where, tolerance, gating=True) as (project, comparison):
-            return gate(project, comparison, names(allow), tolerance)
+        share = _share(tolerance)
+        with self._compared(commit, hardware, by, paths, best, where, share, gating=True) as (project, comparison):
+            return gate(project, comparison, names(allow), share)
 
     def accept(
         self, commit: str, *, reason: str = "", best: Names = (), where: str = "", undo: bool = False
@@ -84,6 +85,8 @@ class Judging(Opened):
         """With the project that holds the runs, which for two paths is a temporary one."""
         from perfdb.queries.comparing.compare import Question, compare
 
+        if not all(isinstance(side, str) for side in (commit, hardware, by)):
+            raise UsageError('Give the two sides as one text, such as "v1.0..v1.1".')
         question = Question(commit, hardware, by, names(best), where, tolerance, needs_base=not gating)
         if paths is None:
             return nullcontext((self._project, compare(self._project, question)))
@@ -92,3 +95,15 @@ class Judging(Opened):
         from perfdb.intake.side_by_side import side_by_side
 
         return side_by_side(self._project.folder, *paths, question)
+
+
+def _share(tolerance: float | str | None) -> float | None:
+    """A number from 1 up is far more often a slip for a percentage than meant."""
+    from perfdb.settings.gate import percentage
+
+    if tolerance is None:
+        return None
+    share = percentage(tolerance) if isinstance(tolerance, str) else tolerance if 0 <= tolerance < 1 else None
+    if share is None:
+        raise UsageError(f"The tolerance is a percentage such as 5%, or in Python a share under 1; got {tolerance}.")
+    return share

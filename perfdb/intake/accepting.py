@@ -32,7 +32,7 @@ def accept(project: Project, question: Question, reason: str, *, undo: bool) -> 
             rows = [replace(row, accepted=None) for row in found.rows if row.series in accepted]
             records = [one._replace(reason=None, time=time.time()) for one in standing if one.series in shown]
         else:
-            rows = [replace(row, accepted=reason) for row in found.rows if is_regression(row)]
+            rows = [replace(row, accepted=reason) for row in found.rows if is_regression(row) and not row.still_failing]
             levels = [row.head.value if row.head and math.isfinite(row.head.value) else None for row in rows]
             records = [
                 Acceptance(row.series, found.head_commit.name, level, reason, time.time())

@@ -39,6 +39,7 @@ def command_launch(
     example = "perfdb run command --benchmark train -- python train.py"
     if isinstance(argv, str) or not argv or not argv[0]:
         raise UsageError(f"Give the command, word by word, after --, as in: {example}")
+    argv = list(map(str, argv))
     if not (benchmark := plain(benchmark).strip()):
         raise UsageError(f"Name the benchmark, as in: {example}")
     params = normal_params(params)

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from comparing import runs, steady, store
 
+from perfdb.errors import UsageError
 from perfdb.report.comparison import comparison_sheet
 from perfdb.report.comparison_table import Room
 from perfdb.report.text import render_text
@@ -201,3 +202,22 @@ def test_the_advised_command_accepts_what_was_checked_and_no_more(db, write, cli
     advised = shlex.split(cli(*check).out.partition("If this is meant: perfdb ")[2])
     assert (cli(*advised).code, cli(*check).code) == (0, 0)
     assert db.check("v1..v2", where="encoder").exit_code == 1
+
+
+def test_a_tolerance_is_a_share_or_a_percentage_and_never_a_bare_percent(db, write):
+    store(db, write, steady("v1", 10), steady("v2", 20))
+    assert [db.check("v1..v2", tolerance=given).exit_code for given in (0.05, "5%", "150%")] == [1, 1, 0]
+    with pytest.raises(UsageError, match="a percentage such as 5%"):
+        db.check("v1..v2", tolerance=5)
+
+
+def test_a_series_that_was_failing_already_is_not_counted_as_accepted(db, write):
+    crashes = (runs(commit, 1, benchmark="other", status="failed", failure="killed") for commit in ("v1", "v2"))
+    store(db, write, steady("v1", 10), steady("v2", 20), *crashes)
+    assert [row.series.benchmark for row in db.accept("v1..v2", reason="wider").rows] == ["encoder"]
+
+
+def test_a_suspect_whose_base_is_an_earlier_commit_says_how_to_confirm_it(db, write):
+    store(db, write, runs("v1", 10), runs("v2", 1, benchmark="other"), runs("v3", 20))
+    row = next(row for row in db.compare("v2..v3").rows if row.suspect)
+    assert "To have --confirm run it again, make v1 the base." in row.notes

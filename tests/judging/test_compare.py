@@ -206,7 +206,7 @@ def test_any_key_is_an_axis(db, write, by, old, new):
         (["--by", "hardwre=a..b"], "Did you mean hardware?"),
         (["--hardware", "l4..h100"], "There are: L4"),
         (["--commit", "v1..v2", "--best", "size"], "No series has the param size"),
-        (["--commit", "v1..v2", "--tolerance", "3"], "takes a percentage"),
+        (["--commit", "v1..v2", "--tolerance", "3"], "a percentage such as 5%"),
         (["--commit", "v1..v2..v3"], "takes two commits"),
         (["a.log", "b.log", "--confirm"], "needs --commit"),
     ],

@@ -9,7 +9,7 @@ from logs import row
 def test_a_file_that_cannot_be_read_fails_a_comparison_of_paths(cli, write):
     write("old/rows.jsonl", [row(1)]), write("new/rows.jsonl", [row(1)])
     assert cli("compare", "old", "new").code == cli("check", "old", "new").code == 0
-    write("new/more.log.gz", gzip.compress(b"throughput: 1 samples/sec\n" * 99)[:-12])
+    write("new/more.log.gz", gzip.compress(b"throughput: 1 samples/sec\n")[:10] + b"\xff" * 20)
     compared, checked = cli("compare", "old", "new", "--format", "json"), cli("check", "old", "new")
     assert (compared.code, len(compared.rows), len(compared.json["unreadable"])) == (1, 1, 1)
     assert (checked.code, "Failed: 1 file could not be read." in checked.out) == (1, True)

@@ -146,7 +146,7 @@ def _question(
 ) -> dict[str, Any]:
     if confirm and (not commit or by or ".." in hardware):
         raise UsageError("--confirm measures two commits again, so it needs --commit A..B and no other axis.")
-    shared = {"best": options.listed(best), "tolerance": _share(tolerance)}
+    shared = {"best": options.listed(best), "tolerance": tolerance or None}
     if commit or hardware or by or not words:
         if words and len(words) == 2 and all(map(os.path.exists, words)):
             raise UsageError(
@@ -160,15 +160,6 @@ def _question(
     if not any(word == "-" or "/" in word or os.path.lexists(word) for word in words):
         raise UsageError(f"Neither {' nor '.join(words)} is a file or folder. For commits: --commit {'..'.join(words)}")
     return shared | {"paths": tuple(words), "where": options.joined(where)}
-
-
-def _share(tolerance: str) -> float | None:
-    from perfdb.settings.gate import percentage
-
-    share = percentage(tolerance)
-    if tolerance and share is None:
-        raise UsageError(f"--tolerance takes a percentage, as in --tolerance 3%; got {tolerance}.")
-    return share
 
 
 def _measured_again(database: Database, comparison: Comparison) -> bool:

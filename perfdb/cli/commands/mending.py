@@ -69,7 +69,7 @@ def rm(
 ) -> None:
     """Delete runs for good.
 
-    `exclude` is the way that can be undone.
+    `exclude` is the way that can be undone. With `source:`, a harness file's plans go too.
 
     \b
     Example:
@@ -80,7 +80,7 @@ def rm(
     with perfdb.open(db) as database:
         summary = database.rm(options.joined(where), dry_run=dry_run or not yes)
     print_sheet(mend_sheet(summary, "remove", "Removed"))
-    if summary.changed and not (yes or dry_run):
+    if (summary.changed or summary.plans) and not (yes or dry_run):
         raise UsageError("Nothing was removed. Add --yes to remove them.")
 
 

@@ -52,8 +52,6 @@ class _Chosen:
 
 
 def compare(project: Project, question: Question) -> Comparison:
-    if question.tolerance is not None and not question.tolerance >= 0:
-        raise UsageError(f"The tolerance is {question.tolerance}; it is a share such as 0.05, and never negative.")
     with project.store.reading() as reader:
         question = _with_hardware(project, reader, question)
         sides = Sides(reader, Selection(project, reader, question.where), Ancestry(project, reader))

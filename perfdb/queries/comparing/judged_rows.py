@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from perfdb.analysis.evidence import Evidence, take_turns
 from perfdb.analysis.suite import judge_suite
 from perfdb.analysis.verdicts import SUSPECT_BEYOND, typical
+from perfdb.git import short_name
 from perfdb.queries.comparing.pairing import Pair, without
 from perfdb.queries.comparing.sides import History, SideRuns
 from perfdb.queries.comparison import ComparisonRow, Side
@@ -52,7 +53,7 @@ def judged_rows(pairs: Sequence[Pair], grounds: Grounds) -> list[ComparisonRow]:
             found.change,
             found.low,
             found.high,
-            [found.note] if found.note else [],
+            [*filter(None, (found.note, _how_to_rerun(old, grounds) if any(found.reruns) else None))],
             base_series=None if old == new else old,
             reruns=found.reruns if old == new and grounds.base.has_own(old) else (0, 0),
             earlier_runs=found.earlier_runs,
@@ -65,6 +66,11 @@ def judged_rows(pairs: Sequence[Pair], grounds: Grounds) -> list[ComparisonRow]:
         elif new and not old:
             rows.append(ComparisonRow(new, None, _side(grounds.head.results[new], grounds), "added"))
     return _with_crashes(rows, grounds) if grounds.base.crashes or grounds.head.crashes else rows
+
+
+def _how_to_rerun(series: Series, grounds: Grounds) -> str | None:
+    commit = grounds.base.stand_ins.get(series)
+    return f"To have --confirm run it again, make {short_name(commit)} the base." if commit else None
 
 
 def _evidence(old: Series, new: Series, grounds: Grounds) -> Evidence:
