@@ -55,8 +55,10 @@ def readings_of(reader: Reader, counts: Mapping[int, int]) -> Iterator[list[Row]
         yield reader.connection.rows(f"{_READINGS}x.id IN ({sql})")
         return
     ids = array("q", sorted(id for (id,) in reader.connection.rows(sql)))
+    # A range, since the driver would keep each page's list of ids among its prepared statements.
     for start in range(0, len(ids), PAGE):
-        yield reader.connection.rows(_READINGS + among("x.id", ids[start : start + PAGE]))
+        ends = ids[start], ids[min(start + PAGE, len(ids)) - 1]
+        yield reader.connection.rows(f"{_READINGS}x.id IN ({sql} AND id BETWEEN ? AND ?)", ends)
 
 
 def readings_at(reader: Reader, commit_ids: Collection[int | None], series_ids: Collection[int]) -> list[Row]:
