@@ -4,6 +4,8 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_WORTH_COLLECTING = 20_000
+
 
 @contextmanager
 def rare_collections() -> Iterator[None]:
@@ -13,3 +15,9 @@ def rare_collections() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*usual)
+
+
+def collect_early() -> None:
+    """For an idle moment in an interactive program, where the rare search would be a pause that is felt."""
+    if gc.get_count()[0] > _WORTH_COLLECTING:
+        gc.collect(0)

@@ -5,6 +5,7 @@ from pathlib import PurePath
 from textual.timer import Timer
 
 from perfdb.errors import NoDatabaseError
+from perfdb.memory import collect_early
 from perfdb.queries.overview import Overview
 from perfdb.text import count
 from perfdb.tui.frame import VIEWS, Frame
@@ -105,8 +106,10 @@ class LiveFrame(Frame):
         """In a large database, the dear views are filled one by one while nothing else is going on."""
         waiting = [index for index in map(VIEWS.index, _DEAR_VIEWS) if index not in self.numbered]
         is_large = self._overview and self._overview.results >= LARGE
-        if waiting and is_large and not self.scope.job and all(worker.is_finished for worker in self.workers):
-            (await self.mounted_view(waiting[0])).freshen()
+        if all(worker.is_finished for worker in self.workers):
+            collect_early()
+            if waiting and is_large and not self.scope.job:
+                (await self.mounted_view(waiting[0])).freshen()
 
     async def _open_first(self) -> None:
         """With fewer than two commits nothing can have changed, so there Browse comes first."""
