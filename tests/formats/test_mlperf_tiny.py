@@ -43,3 +43,7 @@ def test_a_streaming_test_gives_its_misses_and_its_duty_cycle():
         "duty_cycle": 0.25,
         "throughput[estimated]": 120.5,
     }
+
+
+def test_a_tiny_result_that_ends_with_its_unit_and_no_line_end_is_whole():
+    assert parse_text((SAMPLES / "mlperf-tiny/results.txt").read_text().rstrip()).run.failure is None

@@ -51,3 +51,10 @@ def test_a_test_is_stored_once_beside_its_console_which_learns_the_model(db, wri
         db.ingest(file)
     ((_, benchmark, precision),) = {(row["run"], row["benchmark"], row["params"]["precision"]) for row in db.export()}
     assert (benchmark, precision) == ("heron", "fp16")
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_a_report_that_a_spreadsheet_saved_reads_the_same(separator):
+    lines = (separator.join(f'"{cell}"' for cell in line.split(";")) for line in REPORT.splitlines())
+    saved, run = parse_text(f"sep={separator}\n" + "\n".join(lines) + "\n").run, parse_text(REPORT).run
+    assert (saved.params, values(saved), saved.failure) == (run.params, values(run), None)

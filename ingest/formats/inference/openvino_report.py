@@ -46,7 +46,7 @@ def _parse(document: Document) -> Iterator[Run]:
     if report.first("API", "api") == "async":
         test.facts["requests"] = report.first("number of parallel infer requests", "nireq")
     for label, value in report.fields.items():
-        line = document.line_of(f'"{label}"') or document.line_of(f"{label};") or 1
+        line = document.line_of(f'"{label}"') or document.line_of(f"{label};") or document.line_of(label) or 1
         if label == "error":
             test.error = value, line
         elif (metric := _metric(label, report)) and number_or_none(value) is not None:
@@ -58,7 +58,7 @@ def _parse(document: Document) -> Iterator[Run]:
 def _recognise(document: Document) -> bool:
     if document.opening.startswith("{"):
         return has_keys(document, "cmd_options", "execution_results")
-    return document.opening.startswith("Command line parameters") and document.mentions("\nExecution results")
+    return "Command line parameters" in document.opening[:64] and document.mentions("Execution results")
 
 
 FORMAT = Format("openvino-report", "OpenVINO benchmark_app: benchmark_report.csv or .json", _recognise, _parse)

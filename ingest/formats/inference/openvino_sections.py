@@ -1,5 +1,6 @@
 """The sections of benchmark_app's report, as CSV or JSON. Its Python and C++ builds each have their own labels."""
 
+import csv
 import re
 from dataclasses import dataclass, field
 
@@ -12,6 +13,8 @@ _HEADINGS = {
     "Configuration setup": "configuration_setup",
     "Execution results": "execution_results",
 }
+_SEPARATOR = re.compile(r'^"?(?:API|target device)"?([;,\t])', re.MULTILINE)
+"""A spreadsheet saves it with another."""
 
 
 @dataclass(slots=True)
@@ -55,8 +58,9 @@ def _csv_sections(text: str) -> dict[str, dict[str, str]]:
     """The C++ build ends every cell with the separator. A last line with no end may have lost digits."""
     sections: dict[str, dict[str, str]] = {}
     section: dict[str, str] = {}
-    for line in re.findall(r"^(.*)\n", text, re.MULTILINE):
-        label, _, value = line.rstrip("; ").partition(";")
+    separator = found[1] if (found := _SEPARATOR.search(text)) else ";"
+    for cells in csv.reader(re.findall(r"^(.*)\n", text, re.MULTILINE), delimiter=separator):
+        label, value, *_ = (*map(str.strip, cells), "", "")
         if label in _HEADINGS:
             section = sections.setdefault(_HEADINGS[label], {})
         elif label:

@@ -45,7 +45,7 @@ def _parse(document: Document) -> Iterator[Run]:
                 unfinished.add(figure)
                 unmet += figure == _RATE
         for figure, pattern in _HEADLINES.items():
-            if (found := pattern.search(line)) and not (torn and not line[found.end() :].strip(".")):
+            if (found := pattern.search(line)) and not (torn and not line[found.end("value") :].strip(".")):
                 figures.headline(figure, found["label"], _in_unit(figure, found), number)
                 unfinished.discard(figure)
     # An energy test may run at another clock rate or voltage than the performance test.
