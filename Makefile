@@ -10,8 +10,10 @@ demo: .venv-demo/installed
 	$(DEMO) compare --commit 4c09e7f..9d64e2b
 	@if [ -t 0 ] && [ -t 1 ]; then $(DEMO) tui; fi
 
+# The tests start many processes, and under PYTHONDONTWRITEBYTECODE each would compile the source again.
 test: .venv/installed
-	$(BIN)/pytest -n auto
+	$(BIN)/python -m compileall -q --invalidation-mode checked-hash perfdb ingest tui
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .
