@@ -24,6 +24,8 @@ class Origin(StrEnum):
     SIDE_FILE = "side file"
     PATH = "path"
     INFERRED = "inferred"
+    SIBLINGS = "other runs"
+    """Worked out from the runs stored beside it, such as the param that tells two setups apart."""
     FILE_NAME = "file name"
 
 
