@@ -30,6 +30,14 @@ class Flags:
     env: Mapping[str, str] = field(default_factory=dict)
     dirty: str | None = None
     """The hash of the uncommitted changes, where the commit was named with `-dirty`."""
+    dirty_since: float | None = None
+    """If set, `dirty` applies only to files modified at or after this Unix time."""
+
+    def for_file(self, modified: float | None) -> "Flags":
+        """The flags that apply to one file. A log written before the uncommitted changes were made is clean."""
+        if self.dirty_since is not None and modified is not None and modified < self.dirty_since:
+            return replace(self, dirty=None, dirty_since=None)
+        return self
 
     def values(self) -> dict[str, Value]:
         named = {key: getattr(self, key) for key in _NAMED if getattr(self, key)}

@@ -112,7 +112,7 @@ class Admission:
         self.summary.known_files += 1
         if not self.flags.values() and not surroundings:
             return
-        filler = ContextFiller(self.flags, surroundings)
+        filler = ContextFiller(self.flags.for_file(modified), surroundings)
         elsewhere = set()
         for page in self._pages([header.run_number for header in self.writer.headers_from([stored.id])]):
             filled = filler.fill([old.run for old in page], blanks_only=True)

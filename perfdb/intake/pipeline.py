@@ -67,7 +67,7 @@ def ingest_found(
         if isinstance(found, Notice):
             summary.unreadable.append(found)
         elif found.location not in own_files:
-            tasks.append(Task(found, surveyor.survey(found), options.flags, scratch, given))
+            tasks.append(Task(found, surveyor.survey(found), options.flags.for_file(found.modified), scratch, given))
     summary.files = len(tasks) + len(summary.unreadable)
     with rare_collections():
         _Ingest(project, options, summary, progress).run(tasks)
