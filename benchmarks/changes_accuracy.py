@@ -9,8 +9,8 @@ import argparse
 
 import numpy as np
 
-from perfdb.analysis.detection import POINT, detect
-from perfdb.analysis.moves import Move, standing_out
+from perfdb.stats.changepoints.detection import POINT, detect
+from perfdb.stats.changepoints.steps import Move, standing_out
 
 SERIES, NOISE = 200, 0.02
 SIZES = (2, 3, 5, 10)

@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perfdb.analysis.distributions import Floats
-from perfdb.analysis.evidence import Evidence
-from perfdb.analysis.suite import judge_suite
-from perfdb.analysis.verdicts import Judgement
+from perfdb.stats.distributions import Floats
+from perfdb.stats.verdicts.evidence import Evidence
+from perfdb.stats.verdicts.suite import judge_suite
+from perfdb.stats.verdicts.verdict import Judgement
 
 SERIES, SLOWER, SAMPLES, MOST_RERUNS = 200, 5, 50, 5
 MOST_ALARMS, LEAST_RECALL = 0.05, 0.90

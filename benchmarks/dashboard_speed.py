@@ -27,7 +27,7 @@ from pathlib import Path
 
 import psutil
 
-from perfdb.text import ESCAPES
+from perfdb.safety.text import ESCAPES
 
 FIRST_PAINT, KEY, VIEW, MEGABYTES = 1.5, 0.05, 0.3, 300
 _PATIENCE, _QUIET = 600, 0.7

@@ -1,1 +1,1 @@
-"""Files to records: find, decode and clean them, pick a format, add context. Nothing here knows SQL."""
+"""Turns files into runs: finds them, picks a format, parses, and adds context. Nothing here knows a database."""

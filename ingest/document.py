@@ -8,8 +8,10 @@ from pathlib import PurePosixPath
 from typing import IO, TYPE_CHECKING, Any
 
 from perfdb.errors import ReadError
-from perfdb.ingest import cleaning, decoding, limits, line_labels, structured
-from perfdb.ingest.side_files import SideFiles
+from perfdb.ingest.files import decoding, limits
+from perfdb.ingest.files.side_files import SideFiles
+from perfdb.ingest.structured.load import check_nesting, load_json, load_yaml
+from perfdb.ingest.text import cleaning, line_prefixes
 from perfdb.records import Notice
 
 if TYPE_CHECKING:
@@ -88,10 +90,10 @@ class Document:
             yield first, cleaning.without_prefixes(block, self.labels)
 
     @cached_property
-    def labels(self) -> tuple[line_labels.Label, ...]:
-        return line_labels.labels_in(self._raw_sample)
+    def labels(self) -> tuple[line_prefixes.Label, ...]:
+        return line_prefixes.labels_in(self._raw_sample)
 
-    def labelled_blocks(self, label: line_labels.Label) -> Iterator[str]:
+    def labelled_blocks(self, label: line_prefixes.Label) -> Iterator[str]:
         """Many lines at a time, cleaned only as far as one of `labels`."""
         outer = self.labels[: self.labels.index(label)]
         return (cleaning.without_prefixes(block, outer) for _, block in self._whole_lines())
@@ -107,15 +109,15 @@ class Document:
     def json(self) -> Any:
         """The file as one JSON document, even when it was captured from a job's prefixed output."""
         try:
-            value = structured.load_json(self.text)
+            value = load_json(self.text)
         except ReadError:
-            value = structured.load_json(cleaning.without_prefixes(self.text, self.labels))
-        structured.check_nesting(value)
+            value = load_json(cleaning.without_prefixes(self.text, self.labels))
+        check_nesting(value)
         return value
 
     @cached_property
     def yaml(self) -> Any:
-        return structured.load_yaml(self.text)
+        return load_yaml(self.text)
 
     @property
     def ends_mid_line(self) -> bool:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from perfdb import metrics
-from perfdb.ingest.numbers import resolution_of, to_number
-from perfdb.long_arrays import LONG, LongArray, lengthened, pages_of, statistic
+from perfdb.ingest.text.numbers import resolution_of, to_number
+from perfdb.memory.long_arrays import LONG, LongArray, lengthened, pages_of, statistic
 from perfdb.records import Better, Result
-from perfdb.units import base_unit, scaled
+from perfdb.terms import metrics
+from perfdb.terms.units import base_unit, scaled
 
 _WORTH_NUMPY = 50_000
 

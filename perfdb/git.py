@@ -11,7 +11,7 @@ from pathlib import Path
 
 from perfdb.errors import UsageError
 from perfdb.records import Commit
-from perfdb.text import plain
+from perfdb.safety.text import plain
 
 HASH = re.compile(r"[0-9a-f]{7,64}")
 DIRTY = "-dirty"

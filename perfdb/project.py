@@ -11,7 +11,7 @@ from perfdb.records import Commit, Series
 from perfdb.settings.commits import listed_commits
 from perfdb.settings.file import Setting, nearest_settings, settings_stamp
 from perfdb.settings.vocabulary import vocabulary
-from perfdb.store.reader import Reader
+from perfdb.store.reads.reader import Reader
 from perfdb.store.store import Store
 
 Value = TypeVar("Value")

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.registry import claimants, known_formats
-from perfdb.ingest.side_files import SideFiles
+from perfdb.ingest.files.side_files import SideFiles
+from perfdb.ingest.pipeline.registry import claimants, known_formats
 from perfdb.records import Plan, Run
 
 SAMPLES = Path(__file__).parent / "samples"

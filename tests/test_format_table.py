@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from perfdb.ingest.registry import BUILT_IN, installed
+from perfdb.ingest.pipeline.registry import BUILT_IN, installed
 from perfdb.queries.formats import FormatList, in_listed_order
-from perfdb.report.formats import formats_sheet
-from perfdb.report.markdown import render_markdown
+from perfdb.report.layouts.formats import formats_sheet
+from perfdb.report.renderers.markdown import render_markdown
 
 PAGE = Path(__file__).parents[1] / "docs/formats.md"
 

@@ -8,7 +8,7 @@ from textual.app import App
 from textual.binding import Binding, BindingType
 
 from perfdb.api.database import Database
-from perfdb.api.workbench import Workbench
+from perfdb.api.internal import Workbench
 from perfdb.tui.main_screen import MainScreen
 from perfdb.tui.palette import DARK, LIGHT
 from perfdb.tui.preferences import Preferences

@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from perfdb.api.workbench import Workbench
+from perfdb.api.internal import Workbench
 from perfdb.errors import UsageError
-from perfdb.filters import exact_term, filter_key
 from perfdb.git import short_name
-from perfdb.queries.selection import KEYS, ROW_STATES, RUN_STATES
+from perfdb.queries.series.selection import KEYS, ROW_STATES, RUN_STATES
+from perfdb.terms.filters import exact_term, filter_key
 
 _LAST_TERM = re.compile(r"""(?:^|(?<=\s))-?(?:([A-Za-z_][\w.-]*)(?:[:=]|!=)(?:[^\s"',]*,)*)?([^\s"',:=<>]*)$""")
 _AGES = ("24h", "7d", "30d")

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from threading import Event
 
-from perfdb.api.workbench import Workbench
+from perfdb.api.internal import Workbench
 from perfdb.errors import UsageError
-from perfdb.filters import exact_term
-from perfdb.queries.comparison import Comparison, ComparisonRow
-from perfdb.runners.launch import Launch
-from perfdb.runners.outcomes import RunReport
-from perfdb.runners.progress import OnProgress, RunProgress
+from perfdb.queries.compare.answer import Comparison, ComparisonRow
+from perfdb.runners.launch.launch import Launch
+from perfdb.runners.launch.outcomes import RunReport
+from perfdb.runners.launch.progress import OnProgress, RunProgress
+from perfdb.terms.filters import exact_term
 
 
 @dataclass(slots=True)

@@ -5,9 +5,9 @@ from pathlib import PurePath
 from textual.timer import Timer
 
 from perfdb.errors import NoDatabaseError
-from perfdb.memory import collect_early
+from perfdb.memory.collector import collect_early
 from perfdb.queries.overview import Overview
-from perfdb.text import count
+from perfdb.safety.text import count
 from perfdb.tui.frame import VIEWS, Frame
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, tell

@@ -6,11 +6,11 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
 
-from perfdb.filters import exact_term
 from perfdb.git import short_name
 from perfdb.queries.values import ValueCount, Values
-from perfdb.report.inventory import value_cells, value_columns
+from perfdb.report.layouts.sources import value_cells, value_columns
 from perfdb.report.sheet import Column
+from perfdb.terms.filters import exact_term
 from perfdb.tui.dialogs.help import Help
 from perfdb.tui.dialogs.picker import pick
 from perfdb.tui.dialogs.prompts import Confirm, Prompt

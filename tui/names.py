@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from perfdb.params import show_params
-from perfdb.queries.distinctions import Distinctions, distinctions
+from perfdb.queries.series.distinctions import Distinctions, distinctions
 from perfdb.records import Series
 from perfdb.report.words import metric_title, needs_backend, work_name
+from perfdb.terms.params import show_params
 
 _ALWAYS_NAMED = ("precision", "batch_size")
 

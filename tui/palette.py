@@ -6,7 +6,7 @@ from rich.style import Style
 from rich.text import Text
 from textual.theme import Theme
 
-from perfdb.text import plain
+from perfdb.safety.text import plain
 
 DARK = Theme(
     name="perfdb-dark",

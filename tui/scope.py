@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 from textual.dom import DOMNode
 from textual.worker import Worker, get_current_worker
 
-from perfdb.api.workbench import Workbench
+from perfdb.api.internal import Workbench
 from perfdb.errors import PerfdbError
 from perfdb.records import Series
-from perfdb.text import plain
+from perfdb.safety.text import plain
 
 if TYPE_CHECKING:
     from perfdb.tui.job import Job

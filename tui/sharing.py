@@ -7,8 +7,8 @@ from pathlib import Path
 
 from perfdb.errors import UsageError
 from perfdb.queries.answer import Answer
-from perfdb.report.json_csv import render_json, write_csv
-from perfdb.report.markdown import render_markdown
+from perfdb.report.renderers.json_csv import render_json, write_csv
+from perfdb.report.renderers.markdown import render_markdown
 from perfdb.report.sheet import Sheet
 
 

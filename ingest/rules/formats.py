@@ -36,12 +36,12 @@ def _as_format(rule: Rule, priority: Priority, fixed_origin: Origin) -> Format:
     def recognise(document: Document) -> bool:
         if rule.recognise:
             return any(document.mentions(*texts) for texts in rule.recognise)
-        from perfdb.ingest.rules.applying import recognises
+        from perfdb.ingest.rules.apply import recognises
 
         return recognises(rule, document)
 
     def parse(document: Document) -> Iterable[Run]:
-        from perfdb.ingest.rules.applying import runs_in
+        from perfdb.ingest.rules.apply import runs_in
 
         return runs_in(rule, document, fixed_origin)
 

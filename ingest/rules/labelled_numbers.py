@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from perfdb.ingest.numbers import NUMBER
 from perfdb.ingest.rules.numerals import numeral_around, value_of
-from perfdb.units import base_unit
+from perfdb.ingest.text.numbers import NUMBER
+from perfdb.terms.units import base_unit
 
 _WORD = r"[A-Za-z][\w@/%-]*(?:\.[A-Za-z]\w*)*"
 # Not a part of a date, a clock time, a version, a shape, an address or a hash.

@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from perfdb.errors import ReadError
-from perfdb.ingest.numbers import NUMBER
 from perfdb.ingest.rules.numerals import NUMERAL, is_duration, numeral_around
+from perfdb.ingest.text.numbers import NUMBER
 
 if TYPE_CHECKING:
-    from perfdb.ingest.patterns import Budget, Match, NearMiss, Pattern
+    from perfdb.ingest.text.patterns import Budget, Match, NearMiss, Pattern
 
 # The guards keep `.*{value}` from taking only the last digits of a number.
 _WHOLE_NUMBER = rf"(?<!\d)(?<!\d\.)(?<![A-Za-z](?=\d+,\d))(?:{NUMBER})(?!\d)"
@@ -58,7 +58,7 @@ class LinePattern:
 
     @cached_property
     def compiled(self) -> "Pattern":
-        from perfdb.ingest.patterns import Pattern
+        from perfdb.ingest.text.patterns import Pattern
 
         try:
             return Pattern(_expanded(self.written, SHORTHANDS))
@@ -94,7 +94,7 @@ class LinePattern:
         return Figure(line[first:last].strip().replace("−", "-"), last, in_doubt)
 
     def near_miss(self, lines: Iterable[tuple[int, str]]) -> "NearMiss | None":
-        from perfdb.ingest.patterns import Pattern
+        from perfdb.ingest.text.patterns import Pattern
 
         near = Pattern(_expanded(self.written, _ROUGH)).near_miss(lines)
         if near is None:

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING
 
-from perfdb.ingest.numbers import number_or_none
+from perfdb.ingest.text.numbers import number_or_none
 
 if TYPE_CHECKING:
     from regex import Pattern

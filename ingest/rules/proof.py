@@ -5,18 +5,18 @@ import re
 from collections.abc import Iterable, Sequence
 
 from perfdb.errors import ReadError, UsageError, suggestion
-from perfdb.hardware import device_name
 from perfdb.ingest.document import Document
-from perfdb.ingest.numbers import NUMBER, resolution_of, to_number
-from perfdb.ingest.patterns import Budget
-from perfdb.ingest.rules.applying import runs_in
+from perfdb.ingest.rules.apply import runs_in
 from perfdb.ingest.rules.line_pattern import LinePattern
 from perfdb.ingest.rules.rule import MetricRule, Rule
-from perfdb.params import normal_params, param_key
+from perfdb.ingest.text.numbers import NUMBER, resolution_of, to_number
+from perfdb.ingest.text.patterns import Budget
 from perfdb.records import Notice, Run
 from perfdb.settings.file import Setting
-from perfdb.times import iso_time, time_or_none
-from perfdb.units import base_unit
+from perfdb.terms.hardware import device_name
+from perfdb.terms.params import normal_params, param_key
+from perfdb.terms.times import iso_time, time_or_none
+from perfdb.terms.units import base_unit
 
 _EXAMPLE = "`- {line: 'speed: 812.5', expect: {throughput: 812.5}}`"
 _FIGURE = re.compile(rf"({NUMBER})\s*(.*)")

@@ -9,8 +9,8 @@ from typing import TypeVar, cast, get_args
 from perfdb.errors import suggestion
 from perfdb.ingest.results import Direction, Reduction
 from perfdb.ingest.rules.line_pattern import LinePattern
-from perfdb.params import param_key
 from perfdb.settings.file import Setting, load_file
+from perfdb.terms.params import param_key
 
 NAMED_CONTEXT = ("benchmark", "backend", "hardware", "commit", "time")
 _KEYS = ("name", "summary", "recognise", "metrics", "context", "run", "samples")

@@ -7,7 +7,7 @@ from typing import Self, TypeVar, cast
 
 from perfdb.errors import UsageError
 from perfdb.project import Project
-from perfdb.store.location import locate
+from perfdb.store.engines.location import locate
 from perfdb.store.store import Store
 
 Item = TypeVar("Item")

@@ -1,13 +1,13 @@
 """The one object that `perfdb.open` gives."""
 
-from perfdb.api.browsing import Browsing
-from perfdb.api.ingesting import Ingesting
-from perfdb.api.judging import Judging
-from perfdb.api.mending import Mending
-from perfdb.api.planning import Planning
-from perfdb.api.running import Running
-from perfdb.api.surveying import Surveying
-from perfdb.api.upkeep import Upkeep
+from perfdb.api.browse import Browsing
+from perfdb.api.changes import Surveying
+from perfdb.api.compare import Judging
+from perfdb.api.coverage import Planning
+from perfdb.api.edit import Mending
+from perfdb.api.ingest import Ingesting
+from perfdb.api.merge import Upkeep
+from perfdb.api.run import Running
 
 
 class Database(Ingesting, Browsing, Judging, Surveying, Planning, Running, Mending, Upkeep):

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING
 import typer
 
 from perfdb.cli.output import print_answer, terminal_width, warn
-from perfdb.text import plain
+from perfdb.safety.text import plain
 
 if TYPE_CHECKING:
     from perfdb.api.database import Database
-    from perfdb.queries.comparison import Comparison
-    from perfdb.runners.outcomes import RunReport
-    from perfdb.runners.progress import RunProgress
+    from perfdb.queries.compare.answer import Comparison
+    from perfdb.runners.launch.outcomes import RunReport
+    from perfdb.runners.launch.progress import RunProgress
 
 _STOPPING = ("SIGINT", "SIGTERM", "SIGHUP")
 
@@ -34,7 +34,7 @@ class Watch:
         self._drawn = False
 
     def progress(self, progress: RunProgress) -> None:
-        from perfdb.report.launches import progress_line
+        from perfdb.report.layouts.run import progress_line
 
         self.warn(progress.warnings)
         # A terminal that has closed must not keep the finished runs from being stored.
@@ -67,7 +67,7 @@ class Watch:
             warn([Toned(text, "dim")])
 
     def tell_of(self, report: RunReport) -> None:
-        from perfdb.report.launches import failure_sheet
+        from perfdb.report.layouts.run import failure_sheet
 
         with suppress(OSError):
             warn(failure_sheet(report.failures))
@@ -110,7 +110,7 @@ def watching() -> Iterator[Watch]:
 
 def show_runs(watch: Watch, report: RunReport, format: str) -> None:
     """Ends the command with 1 if a run failed."""
-    from perfdb.report.launches import run_sheet
+    from perfdb.report.layouts.run import run_sheet
 
     try:
         watch.tell_of(report)

@@ -15,8 +15,8 @@ from perfdb.cli import commands
 from perfdb.cli.help import Command, Commands
 from perfdb.cli.output import stderr
 from perfdb.errors import PerfdbError
-from perfdb.memory import rare_collections
-from perfdb.text import plain
+from perfdb.memory.collector import rare_collections
+from perfdb.safety.text import plain
 
 
 def _print_version(asked: bool) -> None:

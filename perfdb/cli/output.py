@@ -19,8 +19,8 @@ def print_answer(answer: AnAnswer, lay_out: Callable[[AnAnswer], Sheet], format:
     if format == "table":
         print_sheet(lay_out(answer))
         return
-    from perfdb.report.json_csv import render_json, write_csv
-    from perfdb.report.markdown import render_markdown
+    from perfdb.report.renderers.json_csv import render_json, write_csv
+    from perfdb.report.renderers.markdown import render_markdown
 
     with stdout() as stream:
         if format == "csv":
@@ -73,7 +73,7 @@ def progress_bar(action: str) -> Iterator[Callable[[int, int, str], None] | None
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-    from perfdb.text import plain, shorten
+    from perfdb.safety.text import plain, shorten
 
     columns = TextColumn(action), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
     subject = TextColumn("{task.description}", style="dim", markup=False)
@@ -92,7 +92,7 @@ def progress_bar(action: str) -> Iterator[Callable[[int, int, str], None] | None
 
 
 def _as_text(sheet: Sheet, stream: IO[str]) -> str:
-    from perfdb.report.text import render_text
+    from perfdb.report.renderers.text import render_text
 
     colour = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     return render_text(sheet, width=terminal_width(stream), colour=colour)

@@ -6,19 +6,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from perfdb.analysis.coverage import STATES, Matches, State, kind_of, match, state_of
 from perfdb.errors import suggestion
-from perfdb.filters import FilterError, exact_term, parse_filter
-from perfdb.params import show_params
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, workload_record
-from perfdb.queries.selection import Selection
-from perfdb.queries.timeline import Timeline, find_commit, timeline, unknown_commit
+from perfdb.queries.series.selection import Selection
+from perfdb.queries.series.timeline import Timeline, find_commit, timeline, unknown_commit
 from perfdb.records import Alias, Commit, Plan, Series, Source
-from perfdb.store.plan_reads import current_plans, headers_of
-from perfdb.store.reader import Reader
+from perfdb.safety.text import count
+from perfdb.stats.coverage import STATES, Matches, State, kind_of, match, state_of
+from perfdb.store.reads.plans import current_plans, headers_of
+from perfdb.store.reads.reader import Reader
 from perfdb.stored import RunHeader, Workload, run_id
-from perfdb.text import count
+from perfdb.terms.filters import FilterError, exact_term, parse_filter
+from perfdb.terms.params import show_params
 
 _STATE_WORDS = (*STATES, "missing")
 

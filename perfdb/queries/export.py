@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from perfdb.long_arrays import LongArray
+from perfdb.memory.long_arrays import LongArray
 from perfdb.project import Project
 from perfdb.queries.answer import Record
-from perfdb.queries.selection import Selection, run_states
+from perfdb.queries.series.selection import Selection, run_states
 from perfdb.records import Result, Run, Series
-from perfdb.store.reader import Reader
+from perfdb.store.reads.reader import Reader
 from perfdb.stored import RunHeader, StoredRun
-from perfdb.times import iso_time
+from perfdb.terms.times import iso_time
 
 _RUNS_AT_ONCE = 200
 

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from perfdb.errors import ReadError, UsageError
-from perfdb.ingest import archives
-from perfdb.ingest.decoding import is_binary
+from perfdb.ingest.context.from_folder import without_compression
 from perfdb.ingest.document import Document
-from perfdb.ingest.finding import unreadable
-from perfdb.ingest.registry import Known, catalogue, claimants, known_formats
-from perfdb.ingest.rules.drafting import draft_rule
-from perfdb.ingest.surroundings import without_compression
+from perfdb.ingest.files import archives
+from perfdb.ingest.files.decoding import is_binary
+from perfdb.ingest.files.find import unreadable
+from perfdb.ingest.pipeline.registry import Known, catalogue, claimants, known_formats
+from perfdb.ingest.rules.suggest import draft_rule
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record
 from perfdb.records import Notice

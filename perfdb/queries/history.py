@@ -5,20 +5,20 @@ from dataclasses import dataclass
 
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, series_order, series_record
-from perfdb.queries.breaks import Breaks
-from perfdb.queries.change_list import Change, change_record
 from perfdb.queries.changes.acceptances import Acceptances
-from perfdb.queries.changes.keeping import surveys
+from perfdb.queries.changes.answer import Change, change_record
+from perfdb.queries.changes.cache import surveys
 from perfdb.queries.changes.movements import Landmarks, movements
 from perfdb.queries.changes.ranking import split_filter
-from perfdb.queries.naming import named_exactly
-from perfdb.queries.points import Failures, Occasions, Point, by_series, points_of
-from perfdb.queries.selection import Selection
-from perfdb.queries.timeline import Timeline, timeline
+from perfdb.queries.series.breaks import Breaks
+from perfdb.queries.series.points import Failures, Occasions, Point, by_series, points_of
+from perfdb.queries.series.selection import Selection
+from perfdb.queries.series.timeline import Timeline, timeline
+from perfdb.queries.series.whole_names import named_exactly
 from perfdb.records import Series
+from perfdb.safety.text import count
 from perfdb.stored import Observation
-from perfdb.text import count
-from perfdb.times import iso_time
+from perfdb.terms.times import iso_time
 
 
 @dataclass(frozen=True, slots=True)

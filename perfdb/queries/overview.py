@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from perfdb.project import Project
-from perfdb.queries.timeline import timeline
+from perfdb.queries.series.timeline import timeline
 from perfdb.records import Commit
 
 

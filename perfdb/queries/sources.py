@@ -9,15 +9,15 @@ from typing import Literal
 
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, workload_record
-from perfdb.queries.run_detail import source_lines
-from perfdb.queries.selection import Selection, run_states
+from perfdb.queries.series.selection import Selection, run_states
+from perfdb.queries.show import source_lines
 from perfdb.queries.values import run_terms
 from perfdb.records import Commit
-from perfdb.store import tallies
-from perfdb.store.reader import Reader
+from perfdb.safety.text import count
+from perfdb.store.reads import tallies
+from perfdb.store.reads.reader import Reader
 from perfdb.stored import RunHeader, Skip, StoredSource, Workload, run_id
-from perfdb.text import count
-from perfdb.times import iso_time
+from perfdb.terms.times import iso_time
 
 Status = Literal["ok", "failed", "warning", "no runs", "skipped", "unreadable"]
 

@@ -5,17 +5,17 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from perfdb.errors import UsageError, suggestion
-from perfdb.filters import SERIES_KEYS, Term, exact_term, filter_for, filter_key, parse_filter, series_fact
-from perfdb.params import param_text
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record
-from perfdb.queries.selection import RUN_STATES, Selection
-from perfdb.queries.timeline import timeline
+from perfdb.queries.series.selection import RUN_STATES, Selection
+from perfdb.queries.series.timeline import timeline
 from perfdb.records import Commit, Series
-from perfdb.store import tallies
-from perfdb.store.reader import Reader
+from perfdb.store.reads import tallies
+from perfdb.store.reads.reader import Reader
 from perfdb.stored import Context, Observation
-from perfdb.times import iso_time
+from perfdb.terms.filters import SERIES_KEYS, Term, exact_term, filter_for, filter_key, parse_filter, series_fact
+from perfdb.terms.params import param_text
+from perfdb.terms.times import iso_time
 
 _SERIES_A_BATCH = 200
 

@@ -4,10 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from perfdb.params import show_params
 from perfdb.records import Series
 from perfdb.report.sheet import Tone, Toned
 from perfdb.stored import Workload
+from perfdb.terms.params import show_params
 
 _VERDICTS: dict[str, tuple[str, Tone]] = {
     "worse": ("✗", "bad"),

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from perfdb.filters import FilterError, parse_filter
+from perfdb.safety.text import plain
 from perfdb.settings.file import Setting
-from perfdb.text import plain
+from perfdb.terms.filters import FilterError, parse_filter
 
 _KEYS = ("commit", "where", "reason")
 

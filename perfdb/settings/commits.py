@@ -1,9 +1,9 @@
 """The `commits` section: their order and facts, for a project that has no git repository."""
 
 from perfdb.records import Commit
+from perfdb.safety.text import plain
 from perfdb.settings.file import Setting
-from perfdb.text import plain
-from perfdb.times import parse_time
+from perfdb.terms.times import parse_time
 
 
 def listed_commits(settings: Setting) -> list[Commit]:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from perfdb.params import param_key
+from perfdb.safety.text import plain
 from perfdb.settings.file import Setting
-from perfdb.text import plain
+from perfdb.terms.params import param_key
 
 ENV = "env."
 """Before a key of the context that is kept in env, and so is no part of the series."""

@@ -92,8 +92,8 @@ def load_settings(file: Path) -> Setting:
 
 
 def load_file(file: Path) -> Setting:
-    from perfdb.ingest.decoding import decode
-    from perfdb.ingest.structured import load_yaml
+    from perfdb.ingest.files.decoding import decode
+    from perfdb.ingest.structured.load import load_yaml
 
     try:
         return Setting(load_yaml(decode(file.read_bytes()), as_text=True, unique_keys=True) or {}, file)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from perfdb.errors import suggestion
-from perfdb.filters import FilterError, parse_filter
 from perfdb.settings.file import Setting
-from perfdb.units import base_unit, scaled
+from perfdb.terms.filters import FilterError, parse_filter
+from perfdb.terms.units import base_unit, scaled
 
 ALLOWANCES = ("failed", "missing", "suspects")
 Bound = Literal["min", "max", "target"]

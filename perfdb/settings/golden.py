@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from perfdb.hardware import device_name
-from perfdb.params import normal_params
 from perfdb.records import Series
 from perfdb.settings.file import Setting, load_file
+from perfdb.terms.hardware import device_name
+from perfdb.terms.params import normal_params
 
 FILE_NAME = "perfdb-golden.yaml"
 _HEADING = "# Written by `perfdb golden`, and read by `perfdb check`. Values are in each entry's unit.\n"

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from perfdb.filters import glob_matches
-from perfdb.hardware import device_name
-from perfdb.metrics import direction
 from perfdb.records import Better, Plan, Result, Run, Series
+from perfdb.safety.text import plain
 from perfdb.settings.file import Setting
-from perfdb.text import plain
+from perfdb.terms.filters import glob_matches
+from perfdb.terms.hardware import device_name
+from perfdb.terms.metrics import direction
 
 _DIRECTIONS: dict[str, Better | None] = {"higher": "higher", "lower": "lower", "none": None}
 Named = TypeVar("Named", Run, Plan)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import orjson
 
 from perfdb.records import Series
-from perfdb.store.packing import to_json
-from perfdb.store.reader import Reader
+from perfdb.store.reads.reader import Reader
+from perfdb.store.schema.packing import to_json
 from perfdb.store.writer import Writer
 
 

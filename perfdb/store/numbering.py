@@ -5,8 +5,8 @@ from functools import cache
 from itertools import starmap
 
 from perfdb.records import Commit, Plan, Run
-from perfdb.store.connection import Connection
-from perfdb.store.packing import pack_origins, short_digest, to_json
+from perfdb.store.engines.connection import Connection
+from perfdb.store.schema.packing import pack_origins, short_digest, to_json
 
 
 class Numbering:

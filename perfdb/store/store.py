@@ -8,11 +8,11 @@ from pathlib import Path
 import orjson
 
 from perfdb.errors import DatabaseError, NoDatabaseError
-from perfdb.store import schema
-from perfdb.store.connection import Connection
-from perfdb.store.location import is_url, shown
-from perfdb.store.reader import Reader
-from perfdb.store.sqlite import SqliteConnection
+from perfdb.store.engines.connection import Connection
+from perfdb.store.engines.location import is_url, shown
+from perfdb.store.engines.sqlite import SqliteConnection
+from perfdb.store.reads.reader import Reader
+from perfdb.store.schema import upgrade
 from perfdb.store.writer import Writer
 
 
@@ -49,7 +49,7 @@ class Store:
     def writing(self) -> Iterator[Writer]:
         connection = self._connection(create=True)
         with connection.writing(), self._garbled_text():
-            schema.format_of(connection)  # A newer perfdb may have migrated it since it was opened.
+            upgrade.format_of(connection)  # A newer perfdb may have migrated it since it was opened.
             writer = Writer(connection)
             yield writer
             writer.finish()
@@ -84,12 +84,12 @@ class Store:
         connection = connect(self._location, create=create)
         try:
             with connection.reading():
-                found = schema.format_of(connection)
+                found = upgrade.format_of(connection)
             if found is None and not create:
                 raise NoDatabaseError(self.name)
             connection.prepare()
-            if found != schema.FORMAT:
-                schema.bring_up_to_date(connection)
+            if found != upgrade.FORMAT:
+                upgrade.bring_up_to_date(connection)
         except BaseException:
             connection.close()
             raise
@@ -106,6 +106,6 @@ class Store:
 def connect(location: str, *, create: bool) -> Connection:
     if not is_url(location):
         return SqliteConnection(Path(location), create=create)
-    from perfdb.store.postgres import PostgresConnection
+    from perfdb.store.engines.postgres import PostgresConnection
 
     return PostgresConnection(location)

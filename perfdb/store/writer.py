@@ -10,13 +10,13 @@ from dataclasses import replace
 from itertools import count, groupby
 from operator import attrgetter
 
-from perfdb.long_arrays import LONG, pages_of
+from perfdb.memory.long_arrays import LONG, pages_of
 from perfdb.records import Alias, Chunk, Commit, Edit, Notice, Plan, Result, Run, Source
-from perfdb.store import packing
-from perfdb.store.connection import Connection, among
+from perfdb.store.engines.connection import Connection, among
 from perfdb.store.numbering import Numbering
-from perfdb.store.packing import to_json
-from perfdb.store.reader import Reader
+from perfdb.store.reads.reader import Reader
+from perfdb.store.schema import packing
+from perfdb.store.schema.packing import to_json
 from perfdb.stored import StoredRun, run_number, run_numbers
 
 _SOURCE_COLUMNS = (

@@ -1,6 +1,6 @@
 import pytest
 
-from perfdb.api.workbench import Workbench
+from perfdb.api.internal import Workbench
 
 
 def result(benchmark, hardware, commit, **more):

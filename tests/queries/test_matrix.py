@@ -3,8 +3,8 @@
 import pytest
 
 from perfdb.errors import UsageError
-from perfdb.report.matrix import matrix_sheet
-from perfdb.report.text import render_text
+from perfdb.report.layouts.matrix import matrix_sheet
+from perfdb.report.renderers.text import render_text
 
 
 def run(hardware, batch, speed, p99=None, benchmark="net", commit="v2", unit="samples/s", **more):

@@ -8,8 +8,8 @@ import pytest
 from workloads import BENCH, COMMAND, PYTHON, commit_costs, costs_run, row_of
 
 from perfdb.records import Commit
-from perfdb.runners.checkout import Revision
-from perfdb.runners.launch import Launch
+from perfdb.runners.launch.checkout import Revision
+from perfdb.runners.launch.launch import Launch
 from perfdb.runners.revisions.relocation import Relocation
 from perfdb.runners.revisions.trees import Trees
 

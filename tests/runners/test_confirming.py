@@ -3,7 +3,7 @@ import shutil
 
 from workloads import COMMAND, commit_costs, costs_run, row_of
 
-from perfdb.analysis.bisection import Levels, made_in_turns, next_to_try
+from perfdb.stats.bisection import Levels, made_in_turns, next_to_try
 
 COMPARE = "compare", "--commit", "HEAD~..HEAD", "--format", "json", "--where", "metric=throughput"
 

@@ -10,10 +10,10 @@ import pytest
 from workloads import COMMAND, PYTHON, commit_costs, costs_run, is_alive, row_of, wait_for
 
 import perfdb
-from perfdb.api.workbench import Workbench
-from perfdb.runners.job import Job
-from perfdb.runners.machine import visible_gpus
-from perfdb.runners.variables import without_secrets
+from perfdb.api.internal import Workbench
+from perfdb.runners.process.job import Job
+from perfdb.runners.process.machine import visible_gpus
+from perfdb.runners.process.variables import without_secrets
 
 
 def shell(db, script, **options):

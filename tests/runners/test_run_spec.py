@@ -5,7 +5,7 @@ import pytest
 from workloads import PYTHON, commit_costs, row_of
 
 import perfdb
-from perfdb.api.workbench import Workbench
+from perfdb.api.internal import Workbench
 
 PROGRAM = """\
 import os, sys

@@ -8,8 +8,8 @@ import pytest
 import slurm_server
 from workloads import COMMAND, PYTHON, commit_costs, costs_run, row_of, wait_for
 
-from perfdb.api.workbench import Workbench
-from perfdb.runners.ledger import state_folder
+from perfdb.api.internal import Workbench
+from perfdb.runners.launch.past_launches import state_folder
 
 SLURM = ("--scheduler", "slurm")
 RATE = "echo throughput: 40 samples/sec"

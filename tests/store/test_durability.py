@@ -15,8 +15,8 @@ import pytest
 from logs import row
 
 import perfdb
-from perfdb.api.workbench import Workbench
-from perfdb.store.file_systems import kind_in
+from perfdb.api.internal import Workbench
+from perfdb.store.engines.file_systems import kind_in
 from perfdb.store.store import Store
 
 PERFDB = [sys.executable, "-m", "perfdb"]

@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 from logs import steps
 
-from perfdb.store import schema
+from perfdb.store.schema import upgrade
 
 FORMATS = Path(__file__).with_name("formats")
 
 
 def test_the_present_format_is_among_them():
-    assert (FORMATS / f"{schema.FORMAT}.db").is_file()
+    assert (FORMATS / f"{upgrade.FORMAT}.db").is_file()
 
 
 @pytest.fixture(params=sorted(file.stem for file in FORMATS.glob("*.db")))

@@ -8,10 +8,10 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from perfdb.store import schema
-from perfdb.store.sqlite import GENERATED_TABLES
+from perfdb.store.engines.sqlite import GENERATED_TABLES
+from perfdb.store.schema import upgrade
+from perfdb.store.schema.tables import METADATA, as_sqlite
 from perfdb.store.store import connect
-from perfdb.store.tables import METADATA, as_sqlite
 
 
 @pytest.fixture
@@ -22,17 +22,17 @@ def connection(each_engine):
 
 def test_the_migrations_build_the_declared_tables_and_end_at_the_present_format(connection, cli):
     with connection.writing():
-        schema.migrate(connection)
+        upgrade.migrate(connection)
         with connection.alchemy() as alchemy:
             assert compare_metadata(MigrationContext.configure(alchemy), METADATA) == []
-    assert schema.format_of(connection) == schema.FORMAT
+    assert upgrade.format_of(connection) == upgrade.FORMAT
     assert cli("add", "net", "latency", "1").code == 0
     assert len(cli("list", "--format", "json").rows) == 1
 
 
 def test_the_generated_sql_is_that_of_the_declared_tables():
     assert GENERATED_TABLES.read_text() == as_sqlite(), (
-        "Run: python -m perfdb.store.tables > perfdb/store/sqlite_tables.sql"
+        "Run: python -m perfdb.store.schema.tables > perfdb/store/engines/sqlite_tables.sql"
     )
 
 
@@ -42,19 +42,19 @@ def next_release(folder, monkeypatch, cli):
 
     def next_release(sql):
         cli("add", "net", "latency", "1")
-        migrations = shutil.copytree(schema.MIGRATIONS, folder / "migrations")
+        migrations = shutil.copytree(upgrade.MIGRATIONS, folder / "migrations")
         (migrations / "versions/next.py").write_text(
-            f"from alembic import op\nrevision, down_revision = '9999', '{schema.FORMAT}'\n"
+            f"from alembic import op\nrevision, down_revision = '9999', '{upgrade.FORMAT}'\n"
             f"def upgrade():\n    op.execute('CREATE TABLE novelties (id INTEGER)')\n    op.execute('{sql}')\n"
         )
-        monkeypatch.setattr(schema, "MIGRATIONS", migrations)
-        monkeypatch.setattr(schema, "FORMAT", "9999")
+        monkeypatch.setattr(upgrade, "MIGRATIONS", migrations)
+        monkeypatch.setattr(upgrade, "FORMAT", "9999")
 
     return next_release
 
 
 def test_a_migration_backs_up_first(each_engine, connection, next_release, cli, folder):
-    before = schema.FORMAT
+    before = upgrade.FORMAT
     next_release("UPDATE results SET value = 2")
     assert cli("list", "--format", "json").rows[0]["value"] == 2
     if "://" in each_engine:
@@ -68,11 +68,11 @@ def test_a_migration_backs_up_first(each_engine, connection, next_release, cli, 
 
 
 def test_a_migration_that_fails_changes_nothing(connection, next_release, cli):
-    before = schema.FORMAT
+    before = upgrade.FORMAT
     next_release("UPDATE nowhere SET value = 2")
     outcome = cli("list")
     assert (outcome.code, "It is unchanged" in outcome.err) == (2, True)
-    assert (schema.format_of(connection), "novelties" in connection.table_names()) == (before, False)
+    assert (upgrade.format_of(connection), "novelties" in connection.table_names()) == (before, False)
 
 
 def test_a_database_from_a_newer_perfdb_is_refused(connection, cli):

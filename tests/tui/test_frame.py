@@ -101,7 +101,7 @@ async def test_empty_views_say_why_and_a_database_may_come_and_go(db, write):
 
 @driven
 async def test_a_locked_database_gives_a_message_until_it_is_free(nightly, monkeypatch):
-    monkeypatch.setattr("perfdb.store.sqlite._READER_PATIENCE", 0.01)
+    monkeypatch.setattr("perfdb.store.engines.sqlite._READER_PATIENCE", 0.01)
     nightly.close()
     holder = sqlite3.connect(nightly.name, isolation_level=None)
     holder.execute("PRAGMA journal_mode = DELETE")

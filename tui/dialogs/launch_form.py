@@ -10,13 +10,13 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Label
 
-from perfdb.api.running import RUNS
-from perfdb.api.workbench import Workbench
+from perfdb.api.internal import Workbench
+from perfdb.api.run import RUNS
 from perfdb.errors import UsageError, suggestion
-from perfdb.params import param_key, param_text
 from perfdb.records import Series
-from perfdb.runners.launch import Launch
-from perfdb.runners.measuring import check_runs
+from perfdb.runners.launch.launch import Launch
+from perfdb.runners.launch.run import check_runs
+from perfdb.terms.params import param_key, param_text
 from perfdb.tui.dialogs.base import Dialog, field
 from perfdb.tui.job import Job, measuring
 from perfdb.tui.palette import BREAK, Part

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from textual.dom import DOMNode
 
 from perfdb.queries.values import ValueCount, Values
-from perfdb.report.inventory import value_cells
+from perfdb.report.layouts.sources import value_cells
 from perfdb.report.sheet import Column, toned
-from perfdb.text import count
+from perfdb.safety.text import count
 from perfdb.tui.dialogs.picker import pick
 from perfdb.tui.scope import Scope, tell
 from perfdb.tui.widgets.rows import Cell

@@ -5,7 +5,7 @@ from itertools import count as numbers
 from typing import Any
 
 from perfdb.records import Series
-from perfdb.text import count
+from perfdb.safety.text import count
 from perfdb.tui.dialogs.prompts import Prompt
 from perfdb.tui.scope import tell
 from perfdb.tui.views.base import View, Wrote

@@ -11,16 +11,16 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.worker import Worker
 
-from perfdb.filters import FilterError
 from perfdb.queries.answer import Answer
 from perfdb.records import Series
 from perfdb.report.sheet import Sheet
+from perfdb.terms.filters import FilterError
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, flag
 from perfdb.tui.widgets.line import Line, dotted
 
 if TYPE_CHECKING:
-    from perfdb.runners.launch import Launch
+    from perfdb.runners.launch.launch import Launch
     from perfdb.tui.job import Job
 
 T = TypeVar("T")

@@ -4,18 +4,18 @@ import time
 from functools import cache
 
 from perfdb.git import short_name
-from perfdb.queries.listing import Listing, ListRow
+from perfdb.queries.list import Listing, ListRow
 from perfdb.records import Series
-from perfdb.report.listing import listing_sheet
+from perfdb.report.layouts.list import listing_sheet
 from perfdb.report.sheet import Column, Sheet
 from perfdb.report.words import device_word, show_spread
-from perfdb.text import count
-from perfdb.times import show_age, show_time
+from perfdb.safety.text import count
+from perfdb.terms.times import show_age, show_time
+from perfdb.terms.units import scale_for, show_value
 from perfdb.tui.names import caption, row_names
 from perfdb.tui.scope import Scope
 from perfdb.tui.views.listed import SeriesView
 from perfdb.tui.widgets.rows import Cell, Row, Rows, Trend
-from perfdb.units import scale_for, show_value
 
 _COLUMNS = (
     Column("benchmark", shrinks=True),

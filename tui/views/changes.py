@@ -10,20 +10,20 @@ from textual.binding import BindingType
 from textual.message import Message
 
 from perfdb.git import short_name
-from perfdb.queries.change_list import Change, Changes, Finding
+from perfdb.queries.changes.answer import Change, Changes, Finding
 from perfdb.records import Series
-from perfdb.report.changes import change_levels, change_range, change_state, change_word, changes_sheet
+from perfdb.report.layouts.changes import change_levels, change_range, change_state, change_word, changes_sheet
 from perfdb.report.sheet import Column, Sheet, Toned
 from perfdb.report.words import device_word, show_spread
-from perfdb.text import count
-from perfdb.times import show_age
+from perfdb.safety.text import count
+from perfdb.terms.times import show_age
+from perfdb.terms.units import show_change
 from perfdb.tui.keys import key
 from perfdb.tui.names import caption, row_names
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, checkpoint, tell
 from perfdb.tui.views.listed import SeriesView
 from perfdb.tui.widgets.rows import Cell, Row, Rows, Trend
-from perfdb.units import show_change
 
 _COLUMNS = (
     Column("verdict"),

@@ -10,13 +10,21 @@ from perfdb.git import short_name
 from perfdb.queries.coverage import Coverage, PlanRow
 from perfdb.queries.values import Values
 from perfdb.records import Series
-from perfdb.report.bars import Bar, draw_bars
-from perfdb.report.coverage import MARKS, Across, GridRow, cell_mark, coverage_grid, coverage_sheet, coverage_title
-from perfdb.report.inventory import value_cells, value_columns
+from perfdb.report.charts.bars import Bar, draw_bars
+from perfdb.report.layouts.coverage import (
+    MARKS,
+    Across,
+    GridRow,
+    cell_mark,
+    coverage_grid,
+    coverage_sheet,
+    coverage_title,
+)
+from perfdb.report.layouts.sources import value_cells, value_columns
 from perfdb.report.sheet import Column, Sheet
 from perfdb.report.words import work_name
-from perfdb.runners.launch import Launch
-from perfdb.text import count
+from perfdb.runners.launch.launch import Launch
+from perfdb.safety.text import count
 from perfdb.tui.dialogs.picker import pick
 from perfdb.tui.keys import key
 from perfdb.tui.palette import Part

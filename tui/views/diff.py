@@ -9,14 +9,15 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from perfdb.errors import UsageError
-from perfdb.queries.comparison import Comparison, ComparisonRow, Side
+from perfdb.queries.compare.answer import Comparison, ComparisonRow, Side
 from perfdb.records import Series
-from perfdb.report.bars import Heap, draw_heaps
-from perfdb.report.comparison import comparison_sheet, preamble
-from perfdb.report.comparison_table import Room, row_name
+from perfdb.report.charts.bars import Heap, draw_heaps
+from perfdb.report.layouts.compare import comparison_sheet, preamble
+from perfdb.report.layouts.compare_table import Room, row_name
 from perfdb.report.sheet import Column, Sheet
 from perfdb.report.words import device_word, show_spread, verdict_word
-from perfdb.text import count, shorten
+from perfdb.safety.text import count, shorten
+from perfdb.terms.units import Scale, scale_for, show_change
 from perfdb.tui.dialogs.prompts import Confirm
 from perfdb.tui.dialogs.sides import Sides, choose_sides
 from perfdb.tui.keys import key
@@ -29,7 +30,6 @@ from perfdb.tui.views.listed import SeriesView
 from perfdb.tui.widgets.line import Line, dotted
 from perfdb.tui.widgets.preview import Charted
 from perfdb.tui.widgets.rows import Cell, Row, Rows
-from perfdb.units import Scale, scale_for, show_change
 
 _VERDICT, _DEVICE, _METRIC, _BASE, _HEAD, _CHANGE = 0, 2, 3, 4, 5, 7
 _ENOUGH_RUNS = 5

@@ -7,15 +7,15 @@ from typing import ClassVar
 from textual.binding import BindingType
 
 from perfdb.errors import UsageError
-from perfdb.filters import FilterError
 from perfdb.git import short_name
-from perfdb.queries.matrix import Cell, Matrix, MatrixRow
+from perfdb.queries.matrix.pivot import Cell, Matrix, MatrixRow
 from perfdb.records import Series
-from perfdb.report.bars import Bar, draw_bars
-from perfdb.report.matrix import cell_text, matrix_sheet, matrix_title, row_scale, show_ratio
-from perfdb.report.overlay import MARKERS, overlay
+from perfdb.report.charts.bars import Bar, draw_bars
+from perfdb.report.charts.overlay import MARKERS, overlay
+from perfdb.report.layouts.matrix import cell_text, matrix_sheet, matrix_title, row_scale, show_ratio
 from perfdb.report.sheet import Column, Sheet
 from perfdb.report.words import show_spread, work_name
+from perfdb.terms.filters import FilterError
 from perfdb.tui.dialogs.picker import pick
 from perfdb.tui.keys import key
 from perfdb.tui.names import brief_unit, row_names

@@ -7,17 +7,18 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from perfdb.filters import parse_filter
 from perfdb.queries.history import History, SeriesHistory
-from perfdb.queries.points import Point
+from perfdb.queries.series.points import Point
 from perfdb.records import Series
-from perfdb.report.changes import change_word
-from perfdb.report.history import history_sheet, point_key, point_name
-from perfdb.report.overlay import MARKERS, Overlay, overlay
+from perfdb.report.charts.overlay import MARKERS, Overlay, overlay
+from perfdb.report.layouts.changes import change_word
+from perfdb.report.layouts.history import history_sheet, point_key, point_name
 from perfdb.report.sheet import Column, Sheet
 from perfdb.report.words import device_word, metric_title, show_spread
-from perfdb.text import count
-from perfdb.times import show_time
+from perfdb.safety.text import count
+from perfdb.terms.filters import parse_filter
+from perfdb.terms.times import show_time
+from perfdb.terms.units import scale_for, show_change, show_value
 from perfdb.tui.keys import key
 from perfdb.tui.names import row_names, work_title
 from perfdb.tui.palette import BREAK, INKS, Part
@@ -26,7 +27,6 @@ from perfdb.tui.views.charted import ChartedView
 from perfdb.tui.widgets.line import Line, Paragraph, dotted
 from perfdb.tui.widgets.rows import Cell, Row, Rows
 from perfdb.tui.widgets.table import Table
-from perfdb.units import scale_for, show_change, show_value
 
 _COLUMNS = (
     Column("commit", shrinks=True),

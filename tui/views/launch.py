@@ -7,12 +7,12 @@ from textual.binding import BindingType
 from textual.containers import VerticalScroll
 
 from perfdb.errors import UsageError
-from perfdb.report.comparison import comparison_sheet
-from perfdb.report.comparison_table import Room
-from perfdb.report.launches import failure_sheet, progress_line, run_sheet
+from perfdb.report.layouts.compare import comparison_sheet
+from perfdb.report.layouts.compare_table import Room
+from perfdb.report.layouts.run import failure_sheet, progress_line, run_sheet
+from perfdb.report.renderers.text import render_text
 from perfdb.report.sheet import Sheet, Table, Verbatim, toned
-from perfdb.report.text import render_text
-from perfdb.runners.outcomes import RunReport
+from perfdb.runners.launch.outcomes import RunReport
 from perfdb.tui.job import Job
 from perfdb.tui.keys import key
 from perfdb.tui.palette import BREAK, Part

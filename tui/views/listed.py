@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from perfdb.records import Series
-from perfdb.report.history import history_chart, place_of
+from perfdb.report.layouts.history import history_chart, place_of
 from perfdb.tui.keys import key
 from perfdb.tui.scope import Scope, tell
 from perfdb.tui.views.base import TALL, T, View

@@ -5,12 +5,12 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
-from perfdb.filters import exact_term
 from perfdb.queries.sources import RunList
-from perfdb.report.inventory import runs_sheet
+from perfdb.report.layouts.sources import runs_sheet
 from perfdb.report.sheet import Sheet
+from perfdb.safety.text import shorten
 from perfdb.stored import StoredSource
-from perfdb.text import shorten
+from perfdb.terms.filters import exact_term
 from perfdb.tui.dialogs.prompts import Prompt
 from perfdb.tui.keys import key
 from perfdb.tui.palette import Part

@@ -8,13 +8,14 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 
 from perfdb.git import short_name
-from perfdb.queries.run_detail import RunDetail
+from perfdb.queries.show import RunDetail
 from perfdb.records import Origin, Result, Run, Series
-from perfdb.report.charts import Chart
-from perfdb.report.run_detail import run_detail_sheet, run_facts
-from perfdb.report.sample_curve import sample_curve
+from perfdb.report.charts.plot import Chart
+from perfdb.report.charts.sample_curve import sample_curve
+from perfdb.report.layouts.show import run_detail_sheet, run_facts
 from perfdb.report.sheet import Column, Sheet
-from perfdb.times import show_time
+from perfdb.terms.times import show_time
+from perfdb.terms.units import show_value
 from perfdb.tui.dialogs.picker import pick
 from perfdb.tui.keys import key
 from perfdb.tui.names import work_title
@@ -28,7 +29,6 @@ from perfdb.tui.widgets.pager import Pager
 from perfdb.tui.widgets.preview import Caption
 from perfdb.tui.widgets.rows import Cell, Row, Rows
 from perfdb.tui.widgets.table import Table
-from perfdb.units import show_value
 
 _COLUMNS = (Column("metric", shrinks=True), Column("value", numeric=True), Column("samples", numeric=True, drop=2))
 _FACT_COLUMNS = (Column("fact", shrinks=True), Column("value", shrinks=True), Column("learnt from"))

@@ -4,15 +4,24 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
-from perfdb.filters import exact_term
 from perfdb.queries.sources import RunList, RunRow, SourceRow, Sources
 from perfdb.records import Series
-from perfdb.report import inventory
+from perfdb.report.layouts.sources import (
+    RUN_COLUMNS,
+    SOURCE_COLUMNS,
+    STATUS_WORDS,
+    run_cells,
+    runs_sheet,
+    source_cells,
+    sources_headline,
+    sources_sheet,
+)
 from perfdb.report.sheet import Sheet
 from perfdb.report.words import work_name
+from perfdb.safety.text import count
 from perfdb.stored import StoredSource
-from perfdb.text import count
-from perfdb.times import show_time
+from perfdb.terms.filters import exact_term
+from perfdb.terms.times import show_time
 from perfdb.tui.keys import key
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, flag, tell
@@ -45,20 +54,20 @@ class RunsView(ListedView[Files, SourceRow]):
     def fetch(self) -> Files:
         sources = self.scope.database.sources(self.scope.where)
         rows = (
-            Row((row.stored and row.stored.id, row.path), row, inventory.source_cells(row), {_RUNS: row.runs})
+            Row((row.stored and row.stored.id, row.path), row, source_cells(row), {_RUNS: row.runs})
             for row in sources.rows
         )
-        return sources, Rows(inventory.SOURCE_COLUMNS, rows, lead=2.6)
+        return sources, Rows(SOURCE_COLUMNS, rows, lead=2.6)
 
     def present(self, answer: Files) -> None:
         sources, rows = answer
-        self.headline(*inventory.sources_headline(sources), *((note, "dim") for note in sources.notes if rows.rows))
+        self.headline(*sources_headline(sources), *((note, "dim") for note in sources.notes if rows.rows))
         self.show_rows(rows)
         if not rows.rows:
             self.say_empty(*sources.notes)
 
     def preview_row(self, item: SourceRow) -> None:
-        word = inventory.STATUS_WORDS[item.status]
+        word = STATUS_WORDS[item.status]
         facts: list[Part] = [word, *item.notes]
         if item.stored:
             runs = count(item.runs, "run") + f", {item.failed:,} failed" * bool(item.failed)
@@ -71,7 +80,7 @@ class RunsView(ListedView[Files, SourceRow]):
         return ["sources", *flag("--where", self.scope.where)]
 
     def laid_out(self, answer: Files) -> tuple[Sources, Sheet]:
-        return answer[0], inventory.sources_sheet(answer[0])
+        return answer[0], sources_sheet(answer[0])
 
     def action_enter(self) -> None:
         source, scope = self.item.stored if self.item else None, self.scope
@@ -112,7 +121,7 @@ class FileView(ListedView[Contents, RunRow]):
 
     def fetch(self) -> Contents:
         runs = self.scope.database.runs(self.scope.where, source=self._source)
-        return runs, Rows(inventory.RUN_COLUMNS, (Row(row.id, row, inventory.run_cells(row)) for row in runs.rows))
+        return runs, Rows(RUN_COLUMNS, (Row(row.id, row, run_cells(row)) for row in runs.rows))
 
     def present(self, answer: Contents) -> None:
         runs, rows = answer
@@ -135,7 +144,7 @@ class FileView(ListedView[Contents, RunRow]):
         return ["sources", "--runs", "--where", where.strip()]
 
     def laid_out(self, answer: Contents) -> tuple[RunList, Sheet]:
-        return answer[0], inventory.runs_sheet(answer[0])
+        return answer[0], runs_sheet(answer[0])
 
     def subject(self) -> Series | None:
         return Series(*self.item.workload, "", "") if self.item else None

@@ -7,11 +7,12 @@ from typing import ClassVar, NamedTuple
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
-from perfdb.filters import exact_term, parse_filter
-from perfdb.queries.scaling import Curve, Rung, Scaling
+from perfdb.queries.matrix.scaling import Curve, Rung, Scaling
 from perfdb.records import Series
-from perfdb.report.scaling import MARKERS, curve_groups, curve_names, rung_note, scaling_chart, scaling_sheet
+from perfdb.report.layouts.scaling import MARKERS, curve_groups, curve_names, rung_note, scaling_chart, scaling_sheet
 from perfdb.report.sheet import Column, Sheet
+from perfdb.terms.filters import exact_term, parse_filter
+from perfdb.terms.units import show_change, show_value
 from perfdb.tui.keys import key
 from perfdb.tui.palette import INKS
 from perfdb.tui.scope import Scope, flag
@@ -19,7 +20,6 @@ from perfdb.tui.views.listed import SeriesView
 from perfdb.tui.widgets.line import Line
 from perfdb.tui.widgets.plot import Plot
 from perfdb.tui.widgets.rows import Cell, Row, Rows
-from perfdb.units import show_change, show_value
 
 _COLUMNS = (
     Column("curve", shrinks=True),

@@ -7,7 +7,7 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from perfdb.report.charts import Chart, Drawing, draw
+from perfdb.report.charts.plot import Chart, Drawing, draw
 from perfdb.tui.widgets.strips import strip_of
 
 NO_BRAILLE = "-no-braille"

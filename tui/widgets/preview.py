@@ -6,7 +6,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
-from perfdb.report.charts import load_plotter
+from perfdb.report.charts.plot import load_plotter
 from perfdb.tui.palette import Part, painted
 from perfdb.tui.scope import Scope
 from perfdb.tui.widgets.line import Line, dotted

@@ -10,7 +10,7 @@ from rich.cells import cell_len, set_cell_size
 
 from perfdb.report.sheet import Column
 from perfdb.report.words import sparkline
-from perfdb.text import plain
+from perfdb.safety.text import plain
 from perfdb.tui.palette import Part, split
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from textual import events
 from textual.strip import Strip
 from textual.widget import Widget
 
-from perfdb.text import plain
+from perfdb.safety.text import plain
 from perfdb.tui.palette import Part, split
 from perfdb.tui.widgets.line import dotted
 from perfdb.tui.widgets.strips import strip_of

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from perfdb.ingest.arguments import keywords_of
+from perfdb.ingest.text.arguments import keywords_of
 
 BACKEND = "fairscale"
 

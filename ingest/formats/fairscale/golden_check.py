@@ -3,7 +3,7 @@
 import re
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CrashWatch
+from perfdb.ingest.text.failures import CrashWatch
 
 _SHORTFALLS = {
     "throughput": r"Throughput\(wps\):\S+ is below the golden|AssertionError: Speed regression detected",

@@ -9,11 +9,11 @@ from perfdb.ingest.format import Format
 from perfdb.ingest.formats.fairscale.arguments import BACKEND, count, read_arguments
 from perfdb.ingest.formats.fairscale.golden_check import Outcome
 from perfdb.ingest.formats.fairscale.memory import PEAK, Peaks
-from perfdb.ingest.numbers import NUMBER
 from perfdb.ingest.results import Samples, result
-from perfdb.ingest.torn_lines import lines_and_whether_torn
-from perfdb.metrics import qualified
+from perfdb.ingest.text.numbers import NUMBER
+from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Origin, Param, Result, Run
+from perfdb.terms.metrics import qualified
 
 _HEADER = re.compile(r"Running (single process |multiprocess |FSDP |)benchmark with args: Namespace\(")
 _START = re.compile(r"\| start of epoch +(\d{1,9})")

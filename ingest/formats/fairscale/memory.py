@@ -3,8 +3,8 @@
 import re
 
 from perfdb.ingest.results import result
-from perfdb.metrics import qualified
 from perfdb.records import Result
+from perfdb.terms.metrics import qualified
 
 PEAK = re.compile(r"Peak allocated bytes on cuda:(\d{1,4}): *(\d+(?:\.\d+)?)(GB)?")
 _OVER_GOLDEN = re.compile(r"Peak memory usage for cuda device (\d{1,4}) is (\d+) which")

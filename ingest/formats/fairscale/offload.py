@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.fairscale.arguments import BACKEND, read_arguments
 from perfdb.ingest.formats.fairscale.memory import peak
-from perfdb.ingest.numbers import NUMBER
 from perfdb.ingest.results import Samples
+from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.numbers import NUMBER
 from perfdb.records import Origin, Param, Result, Run
 
 _BATCH = re.compile(rf"Loss +({NUMBER}) - throughput +({NUMBER})fps")

@@ -17,14 +17,14 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.general.privacy import notes_in
 from perfdb.ingest.identity import derived_id
-from perfdb.ingest.json_fields import list_in, object_in, text_in
-from perfdb.ingest.json_places import JsonPlaces
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
-from perfdb.ingest.structured import load_json
-from perfdb.metrics import metric_name
+from perfdb.ingest.structured.json_fields import list_in, object_in, text_in
+from perfdb.ingest.structured.json_line_numbers import JsonPlaces
+from perfdb.ingest.structured.load import load_json
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Commit, Origin, Result, Run
-from perfdb.times import time_or_none
+from perfdb.terms.metrics import metric_name
+from perfdb.terms.times import time_or_none
 
 _KINDS = {
     "time": ("latency", "s"),

@@ -9,12 +9,12 @@ from dataclasses import replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
-from perfdb.ingest.json_fields import object_in, objects_in, text_in
-from perfdb.ingest.json_places import JsonPlaces
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
-from perfdb.metrics import metric_name
+from perfdb.ingest.structured.json_fields import object_in, objects_in, text_in
+from perfdb.ingest.structured.json_line_numbers import JsonPlaces
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Result, Run
+from perfdb.terms.metrics import metric_name
 
 _KEY = r'\{\s*"(?:[^"\\]|\\.)*"\s*:\s*'
 _ENTRY = r'\[\s*\{\s*(?:"parameters"\s*:\s*\{[^{}]*\}\s*,\s*)?"measures"\s*:\s*'

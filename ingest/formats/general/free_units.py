@@ -2,9 +2,9 @@
 
 import re
 
-from perfdb.metrics import metric_name
 from perfdb.records import Better
-from perfdb.units import base_unit
+from perfdb.terms.metrics import metric_name
+from perfdb.terms.units import base_unit
 
 
 def direction_of(printed_unit: str) -> Better | None:

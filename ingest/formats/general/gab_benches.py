@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from perfdb.ingest.formats.general.free_units import direction_of, go_metric
-from perfdb.ingest.json_fields import text_in
-from perfdb.ingest.json_places import JsonPlaces
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
+from perfdb.ingest.structured.json_fields import text_in
+from perfdb.ingest.structured.json_line_numbers import JsonPlaces
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Better, Result, Run
-from perfdb.units import base_unit
+from perfdb.terms.units import base_unit
 
 _BIGGER_IS_BETTER = ("pytest", "benchmarkjs", "customBiggerIsBetter")
 _SMALLER_IS_BETTER = (

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.general.gab_benches import runs_of
-from perfdb.ingest.json_fields import objects_in
-from perfdb.ingest.json_places import JsonPlaces
+from perfdb.ingest.structured.json_fields import objects_in
+from perfdb.ingest.structured.json_line_numbers import JsonPlaces
 from perfdb.records import Run
 
 _OPENING = re.compile(r"\[\s*\{")

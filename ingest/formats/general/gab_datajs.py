@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from perfdb.hardware import find_device
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.general.gab_benches import runs_of
 from perfdb.ingest.formats.general.privacy import subject_of
-from perfdb.ingest.json_fields import object_in, objects_in, text_in
-from perfdb.ingest.json_places import JsonPlaces
-from perfdb.ingest.structured import check_nesting, load_json
+from perfdb.ingest.structured.json_fields import object_in, objects_in, text_in
+from perfdb.ingest.structured.json_line_numbers import JsonPlaces
+from perfdb.ingest.structured.load import check_nesting, load_json
 from perfdb.records import Commit, Origin, Run
-from perfdb.times import time_or_none
+from perfdb.terms.hardware import find_device
+from perfdb.terms.times import time_or_none
 
 _ASSIGNMENT = re.compile(r"\s*window\.BENCHMARK_DATA *= *")
 _DEFAULT_SUITE = "Benchmark"

@@ -10,9 +10,9 @@ from perfdb.ingest.formats.general.gbench_context import Context, opens_report
 from perfdb.ingest.formats.general.gbench_rows import Row, counter, runs_of, with_aggregates_marked
 from perfdb.ingest.formats.general.margins import without_margin
 from perfdb.ingest.results import result
-from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Result, Run
-from perfdb.units import scaled
+from perfdb.terms.units import scaled
 
 _NUMBER = r"\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _HEADER = re.compile(r"Benchmark\s+Time(?:\((\w+)\))?\s+CPU(?:\(\w+\))?\s+Iterations(.*)")

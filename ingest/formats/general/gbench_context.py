@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from perfdb.times import time_or_none
+from perfdb.terms.times import time_or_none
 
 _CACHE = re.compile(r"L\d (?:Data|Unified) (\d+) ?(KiB|K)")
 _DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d[T -]\d\d:\d\d:\d\d\S*|\d\d/\d\d/\d\d \d\d:\d\d:\d\d")

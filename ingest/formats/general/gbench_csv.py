@@ -4,13 +4,13 @@ import csv
 import re
 from collections.abc import Iterator, Mapping
 
-from perfdb.ingest import delimited
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.general.gbench_context import Context, opens_report
 from perfdb.ingest.formats.general.gbench_rows import Row, as_shown, figure_of, runs_of, with_aggregates_marked
-from perfdb.ingest.numbers import number_or_none
-from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.ingest.tables import delimited
+from perfdb.ingest.text.numbers import number_or_none
+from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Run
 
 _HEADER = re.compile(r"(?m)^name,iterations,real_time,cpu_time,")

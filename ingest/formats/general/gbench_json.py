@@ -6,18 +6,18 @@ from typing import Any
 
 from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CUT_OFF
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.general.gbench_context import Context
 from perfdb.ingest.formats.general.gbench_rows import AGGREGATE, Row, as_shown, figure_of, runs_of
 from perfdb.ingest.formats.general.privacy import notes_in
-from perfdb.ingest.json_fields import object_in, objects_in, text_in
-from perfdb.ingest.json_objects import objects_by_line
-from perfdb.ingest.json_places import JsonPlaces
-from perfdb.ingest.numbers import number_or_none
-from perfdb.ingest.structured import load_json
+from perfdb.ingest.structured.json_fields import object_in, objects_in, text_in
+from perfdb.ingest.structured.json_line_numbers import JsonPlaces
+from perfdb.ingest.structured.json_objects import objects_by_line
+from perfdb.ingest.structured.load import load_json
+from perfdb.ingest.text.failures import CUT_OFF
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Run
-from perfdb.times import time_or_none
+from perfdb.terms.times import time_or_none
 
 _AMID_OUTPUT = re.compile(r'(?m)^\{\n  "context": \{$')
 _CONTEXT = re.compile(r'(?ms)^  "context": (\{$.{0,20000}?^  \})')

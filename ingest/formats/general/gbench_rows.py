@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 
 from perfdb.ingest.formats.general.gbench_context import Context
 from perfdb.ingest.results import reduce, result
-from perfdb.metrics import measure_of, metric_name, qualified
 from perfdb.records import Better, Origin, Param, Result, Run
+from perfdb.terms.metrics import measure_of, metric_name, qualified
 
 AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv|BigO|RMS)")
 _NAMED_ARGUMENT = re.compile(r"([A-Za-z_]\w*):([^:<>()]+)")

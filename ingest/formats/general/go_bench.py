@@ -10,9 +10,9 @@ from perfdb.ingest.format import Format
 from perfdb.ingest.formats.general.free_units import go_metric
 from perfdb.ingest.formats.general.go_events import holds_events, printed_lines
 from perfdb.ingest.formats.general.go_names import described, name_and_threads, thread_counts
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import Samples
-from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.ingest.text.numbers import number_or_none
+from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Better, Result, Run
 
 _NAME = r"Benchmark(?![a-z])\S*"

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
-from perfdb.ingest.json_fields import object_in, text_in
-from perfdb.ingest.structured import load_json
+from perfdb.ingest.structured.json_fields import object_in, text_in
+from perfdb.ingest.structured.load import load_json
 
 
 def holds_events(document: Document) -> bool:

@@ -20,12 +20,12 @@ from perfdb.ingest.formats.general.hyperfine_runs import (
 )
 from perfdb.ingest.formats.general.privacy import notes_in
 from perfdb.ingest.identity import derived_id
-from perfdb.ingest.json_fields import list_in, numbers_in, object_in, objects_in, text_in
-from perfdb.ingest.json_places import JsonPlaces
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import reduce, result
+from perfdb.ingest.structured.json_fields import list_in, numbers_in, object_in, objects_in, text_in
+from perfdb.ingest.structured.json_line_numbers import JsonPlaces
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Result, Run
-from perfdb.times import time_or_none
+from perfdb.terms.times import time_or_none
 
 _OPENING = re.compile(r'"results"\s*:\s*\[\s*\{')
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CUT_OFF
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.general.hyperfine import joined_to_json
 from perfdb.ingest.formats.general.hyperfine_runs import (
@@ -18,7 +17,8 @@ from perfdb.ingest.formats.general.hyperfine_runs import (
     numbered,
 )
 from perfdb.ingest.formats.general.margins import without_margin
-from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.ingest.text.failures import CUT_OFF
+from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Result, Run
 
 _HEADING = re.compile(r"(?:<\w+>)*Benchmark #?(\d{1,9}): (.+?)( \(\d+ runs?\))?")

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
-from perfdb.ingest import delimited
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.general.hyperfine import joined_to_json
 from perfdb.ingest.formats.general.hyperfine_runs import FIRST_FIELDS, QUANTITIES, command_run, figures, numbered
-from perfdb.ingest.numbers import number_or_none
-from perfdb.ingest.torn_rows import without_torn_row
+from perfdb.ingest.tables import delimited
+from perfdb.ingest.text.numbers import number_or_none
+from perfdb.ingest.text.torn_rows import without_torn_row
 from perfdb.records import Result, Run
 
 

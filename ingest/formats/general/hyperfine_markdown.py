@@ -9,8 +9,8 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.general.hyperfine import joined_to_json
 from perfdb.ingest.formats.general.hyperfine_runs import QUANTITIES, WALL, displayed_run, figures, numbered
-from perfdb.ingest.numbers import NUMBER
-from perfdb.ingest.tables import Table, tables_and_lines
+from perfdb.ingest.tables.boxes import Table, tables_and_lines
+from perfdb.ingest.text.numbers import NUMBER
 from perfdb.records import Result, Run
 
 _LABELS = "|".join(QUANTITIES)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from perfdb.ingest.results import result
 from perfdb.records import Result, Run
-from perfdb.units import scaled
+from perfdb.terms.units import scaled
 
 WALL = "time_wall_clock"
 MEMORY = "memory_peak_resident"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from perfdb.ingest.json_fields import text_in
+from perfdb.ingest.structured.json_fields import text_in
 
 _ADDRESS = re.compile(r" ?<?(?<![\w.+-])[\w.+\[\]-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})*\.[A-Za-z]{2,}\b>?")
 _PRIVATE = re.compile(r"token(?!s|i)|secret|passw|credential|[_-]key$|apikey|auth|user|mail|owner", re.IGNORECASE)

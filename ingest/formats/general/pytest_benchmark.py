@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from perfdb.hardware import device_class, is_class
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.general.privacy import notes_in
 from perfdb.ingest.identity import derived_id
-from perfdb.ingest.json_fields import list_in, numbers_in, object_in, objects_in, text_in
-from perfdb.ingest.json_places import JsonPlaces
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
+from perfdb.ingest.structured.json_fields import list_in, numbers_in, object_in, objects_in, text_in
+from perfdb.ingest.structured.json_line_numbers import JsonPlaces
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Commit, Origin, Param, Result, Run
-from perfdb.times import time_or_none
+from perfdb.terms.hardware import device_class, is_class
+from perfdb.terms.times import time_or_none
 
 STATISTICS = {"median": "latency", "mean": "latency_mean", "min": "latency_min"}
 _DEVICE_KEYS = ("gpu", "gpu_name", "device", "device_name", "accelerator")

@@ -10,8 +10,8 @@ from perfdb.ingest.format import Format
 from perfdb.ingest.formats.general.margins import without_margin
 from perfdb.ingest.formats.general.pytest_benchmark import STATISTICS, python_param
 from perfdb.ingest.results import result
-from perfdb.ingest.tables import cells_of
-from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.ingest.tables.boxes import cells_of
+from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Run
 
 _HEADER = re.compile(r"Name \(time in ([num]?s)\) +(\S.*)")

@@ -5,17 +5,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import OUT_OF_MEMORY, CrashWatch
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.graphcore.nearby_specs import variants_near
 from perfdb.ingest.formats.graphcore.spec import Variant
 from perfdb.ingest.formats.graphcore.spec_metrics import spec_result
 from perfdb.ingest.formats.graphcore.variant_names import named_run
 from perfdb.ingest.formats.graphcore.variant_records import SUMMARY, echo, execution_key, records_beside, run_of
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
+from perfdb.ingest.text.failures import OUT_OF_MEMORY, CrashWatch
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Result, Run
-from perfdb.times import time_or_none
+from perfdb.terms.times import time_or_none
 
 _PREFIX = r"\[(?:DEBUG|INFO|WARNING|ERROR|CRITICAL)\] (\d{4}-[-\d:, ]{6,24}):\s+"
 _ENTRY = re.compile(rf"\s*{_PREFIX}(.*)")

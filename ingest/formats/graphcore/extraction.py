@@ -8,17 +8,17 @@ from dataclasses import dataclass, field
 from itertools import chain, takewhile
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CUT_OFF, CrashWatch
 from perfdb.ingest.formats.graphcore import arithmetic
 from perfdb.ingest.formats.graphcore.compile_time import CompileTimer
 from perfdb.ingest.formats.graphcore.spec import DataMetric, Variant
 from perfdb.ingest.formats.graphcore.spec_metrics import spec_result
-from perfdb.ingest.numbers import number_or_none, to_number
-from perfdb.ingest.patterns import Budget, Match, Pattern
 from perfdb.ingest.results import Samples
-from perfdb.ingest.torn_lines import raw_lines_and_whether_torn
+from perfdb.ingest.text.failures import CUT_OFF, CrashWatch
+from perfdb.ingest.text.numbers import number_or_none, to_number
+from perfdb.ingest.text.patterns import Budget, Match, Pattern
+from perfdb.ingest.text.torn_lines import raw_lines_and_whether_torn
 from perfdb.records import Result
-from perfdb.text import count, shorten
+from perfdb.safety.text import count, shorten
 
 _REDUCTIONS = ("mean", "final", "value", "min", "max")
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from perfdb.ingest.numbers import NUMBER
-from perfdb.metrics import metric_name, percentile, qualified
-from perfdb.units import base_unit
+from perfdb.ingest.text.numbers import NUMBER
+from perfdb.terms.metrics import metric_name, percentile, qualified
+from perfdb.terms.units import base_unit
 
 _PER_SECOND = r" ?(?:/|per) ?s(?:ec(?:ond)?s?)?\b"
 # A rate of bytes is a disk's or a link's, and one that goes on, as `tokens/sec/GPU` does, is not the whole run's.

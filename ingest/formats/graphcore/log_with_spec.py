@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from perfdb.ingest.context.from_path import stem
 from perfdb.ingest.document import Document
+from perfdb.ingest.files.side_files import SPEC, SPEC_ENTRY
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.graphcore import platform
 from perfdb.ingest.formats.graphcore.extraction import Extraction, extract
@@ -12,9 +14,7 @@ from perfdb.ingest.formats.graphcore.nearby_specs import Spec, given_spec, specs
 from perfdb.ingest.formats.graphcore.spec import Variant
 from perfdb.ingest.formats.graphcore.streams import STREAMS, with_other_stream
 from perfdb.ingest.identity import digest_of
-from perfdb.ingest.naming import stem
-from perfdb.ingest.patterns import Budget
-from perfdb.ingest.side_files import SPEC, SPEC_ENTRY
+from perfdb.ingest.text.patterns import Budget
 from perfdb.records import Origin, Run
 
 _NO_LOGS = (".yml", ".yaml", ".json", ".jsonl", ".csv", ".xml", ".md", ".py", ".sh", ".ipynb")

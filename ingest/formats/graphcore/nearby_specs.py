@@ -7,8 +7,8 @@ from functools import lru_cache
 
 from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
+from perfdb.ingest.files.side_files import SPEC
 from perfdb.ingest.formats.graphcore.spec import Variant, read_spec
-from perfdb.ingest.side_files import SPEC
 
 # Whatever is read is kept in the database, so no other YAML file is opened on a guess.
 _SPEC_NAMES = "*bench*.y*ml"

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.graphcore import figures, platform
 from perfdb.ingest.formats.graphcore.figures import Figure
 from perfdb.ingest.results import Samples, result
-from perfdb.ingest.torn_lines import lines_and_whether_torn
-from perfdb.metrics import qualified
+from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Result, Run
+from perfdb.terms.metrics import qualified
 
 _STEP = re.compile(r"\b(?:step|iter(?:ation)?)[ :=]{1,8}(\d{1,12})(?![\d.])(?: ?/ ?(\d{1,12}))?")
 _EPOCH = re.compile(r"\bepochs?[ :=]{1,8}(\d{1,9})\b")

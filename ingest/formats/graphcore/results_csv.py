@@ -5,16 +5,16 @@ from dataclasses import replace
 
 from perfdb.errors import ReadError
 from perfdb.git import HASH
-from perfdb.ingest import delimited
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CUT_OFF
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.graphcore.nearby_specs import variants_near
 from perfdb.ingest.formats.graphcore.output_folder import recorded_runs
 from perfdb.ingest.formats.graphcore.spec import Variant
 from perfdb.ingest.formats.graphcore.variant_names import named_run
 from perfdb.ingest.formats.graphcore.variant_records import NO_RESULTS, echo, harness_result
-from perfdb.ingest.numbers import number_or_none
+from perfdb.ingest.tables import delimited
+from perfdb.ingest.text.failures import CUT_OFF
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Commit, Run
 
 _NAMES = ("benchmark_name", "variant_name")

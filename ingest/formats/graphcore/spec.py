@@ -9,7 +9,8 @@ from itertools import product
 from typing import Any
 
 from perfdb.errors import ReadError
-from perfdb.ingest import limits, structured
+from perfdb.ingest.files import limits
+from perfdb.ingest.structured.load import LOST_INDENTATION, has_lost_indentation, load_yaml
 
 WORK_KEYS = ("cmd", "notebook", "torch", "onnx")
 """An entry with one of these is a benchmark. The last two are perfdb's own, and name a model for its runners."""
@@ -71,9 +72,9 @@ class Variant:
 @lru_cache(maxsize=16)
 def read_spec(text: str) -> tuple[Variant, ...]:
     """Every variant, in the order that the harness runs them. Raises ReadError for a spec that cannot be expanded."""
-    if structured.has_lost_indentation(text):
-        raise ReadError(f"this benchmark spec is not valid YAML. {structured.LOST_INDENTATION}")
-    spec = structured.load_yaml(text)
+    if has_lost_indentation(text):
+        raise ReadError(f"this benchmark spec is not valid YAML. {LOST_INDENTATION}")
+    spec = load_yaml(text)
     variants: list[Variant] = []
     size = 0
     for key, entry in spec.items() if isinstance(spec, dict) else ():

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from perfdb.ingest import structured
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.graphcore.spec import Variant, read_spec
+from perfdb.ingest.structured.load import has_lost_indentation
 from perfdb.records import Plan
 
 _WORK = re.compile(r"(?:cmd|notebook|torch|onnx) ?:")
@@ -41,7 +41,7 @@ def _recognise(document: Document) -> bool:
     if not any(key in sample for key in ("cmd", "notebook", "torch:", "onnx:")) or not _WORK.search(sample):
         return False
     if "\ncmd:" in sample and ("\nregexp:" in sample or "\nparameters:" in sample or "\n<<:" in sample):
-        return structured.has_lost_indentation(sample)
+        return has_lost_indentation(sample)
     if document.path.suffix not in (".yml", ".yaml") and not _opens_as_yaml(document.opening):
         return False
     named_as_spec = re.search("bench|spec", document.path.name) is not None or "parameters:" in sample

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from perfdb.ingest.formats.graphcore.spec import Variant
 from perfdb.ingest.results import Samples, result
-from perfdb.metrics import direction, metric_name
 from perfdb.records import Result
-from perfdb.units import base_unit
+from perfdb.terms.metrics import direction, metric_name
+from perfdb.terms.units import base_unit
 
 _SPACE = re.compile(r"\\s[*+?]?|\\? [*+?]?")
 _UNIT = re.compile(r"%|[A-Za-zµ]+(?: ?/ ?[A-Za-z]+| per [A-Za-z]+)?")

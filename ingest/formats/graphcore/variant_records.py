@@ -7,16 +7,16 @@ from typing import Any
 
 from perfdb.errors import ReadError
 from perfdb.git import HASH
-from perfdb.ingest import structured
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.formats.graphcore import platform
 from perfdb.ingest.formats.graphcore.spec import Variant
 from perfdb.ingest.formats.graphcore.spec_metrics import spec_result
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
+from perfdb.ingest.structured.load import load_json
+from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Commit, Result, Run
-from perfdb.times import time_or_none
+from perfdb.terms.times import time_or_none
 
 SUMMARY, SINGLE = "benchmark_results.json", "variant_result.json"
 COMPILE_TIME = "total_compiling_time"
@@ -40,7 +40,7 @@ def records_in(content: object) -> Iterator[Record]:
 def records_beside(document: Document, path: str) -> list[Record]:
     """Nothing from a file that is absent or half written: that is reported when it is ingested itself."""
     try:
-        return list(records_in(structured.load_json(document.side_files.read(path) or "null")))
+        return list(records_in(load_json(document.side_files.read(path) or "null")))
     except ReadError:
         return []
 

@@ -7,9 +7,9 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.groq.shapes import batch_params, stored_shapes
 from perfdb.ingest.formats.groq.torn_files import whole_mapping
-from perfdb.ingest.json_fields import object_in, text_in
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
+from perfdb.ingest.structured.json_fields import object_in, text_in
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Run
 
 _FIGURES = {

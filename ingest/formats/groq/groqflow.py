@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CUT_OFF, CrashWatch
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.groq.shapes import batch_params, printed_shapes
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
-from perfdb.ingest.tables import cells_of, is_rule
-from perfdb.metrics import metric_name
+from perfdb.ingest.tables.boxes import cells_of, is_rule
+from perfdb.ingest.text.failures import CUT_OFF, CrashWatch
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Param, Result, Run
+from perfdb.terms.metrics import metric_name
 
 _TIMINGS = {
     "end-to-end latency (ms)": ("latency", "ms"),

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from perfdb.ingest.json_fields import text_in
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
+from perfdb.ingest.structured.json_fields import text_in
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Params, Result, Run
 
 _BACKENDS = {

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from perfdb.ingest.delimited import find_header
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.groq.measurements import backend_of, device_of
 from perfdb.ingest.formats.groq.torn_files import whole_rows
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
+from perfdb.ingest.tables.delimited import find_header
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Run
 
 # By column: the metric, and the one runtime that MLAgility used on such a device.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from perfdb.ingest.json_fields import list_in, object_in
+from perfdb.ingest.structured.json_fields import list_in, object_in
 from perfdb.records import Param
 
 Shapes = Mapping[str, Sequence[int]]

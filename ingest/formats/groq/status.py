@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CUT_OFF
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.groq.measurements import backend_of, runtime_params, throughputs
 from perfdb.ingest.formats.groq.shapes import printed_shapes, shape_params
-from perfdb.ingest.numbers import NUMBER
 from perfdb.ingest.results import result
+from perfdb.ingest.text.failures import CUT_OFF
+from perfdb.ingest.text.numbers import NUMBER
 from perfdb.records import Param, Run
 
 _LONGEST_LINE = 2000

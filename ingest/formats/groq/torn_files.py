@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from perfdb.ingest.delimited import HeaderTest, find_header, rows
 from perfdb.ingest.document import Document
-from perfdb.ingest.json_fields import object_in
-from perfdb.ingest.structured import load_yaml
+from perfdb.ingest.structured.json_fields import object_in
+from perfdb.ingest.structured.load import load_yaml
+from perfdb.ingest.tables.delimited import HeaderTest, find_header, rows
 
 
 def whole_mapping(document: Document) -> dict[str, Any]:

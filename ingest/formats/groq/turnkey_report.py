@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from perfdb.ingest.delimited import find_header
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.groq.measurements import evaluation_run
 from perfdb.ingest.formats.groq.shapes import printed_shapes, shape_params
 from perfdb.ingest.formats.groq.torn_files import whole_rows
+from perfdb.ingest.tables.delimited import find_header
 from perfdb.records import Run
 
 

@@ -9,7 +9,7 @@ from perfdb.ingest.format import Format
 from perfdb.ingest.formats.groq.measurements import evaluation_run
 from perfdb.ingest.formats.groq.shapes import shape_params, stored_shapes
 from perfdb.ingest.formats.groq.torn_files import whole_mapping
-from perfdb.ingest.json_fields import object_in, text_in
+from perfdb.ingest.structured.json_fields import object_in, text_in
 from perfdb.records import Run
 
 _EVALUATIONS = re.compile(r"^(?:(?:builds|evaluations):$|benchmark_status: |mean_latency: )", re.MULTILINE)

@@ -4,10 +4,10 @@ import csv
 import re
 from collections.abc import Iterator
 
-from perfdb.ingest.delimited import Header, find_header, rows
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.llama_bench_fields import fields_from, run_of
+from perfdb.ingest.tables.delimited import Header, find_header, rows
 from perfdb.records import Run
 
 _OWN_HEADER = "build_commit,build_number,"

@@ -4,13 +4,13 @@ import re
 from collections.abc import Mapping, Sequence
 
 from perfdb.git import HASH
-from perfdb.hardware import device_name
-from perfdb.ingest.arguments import model_name
-from perfdb.ingest.json_fields import numbers_in, text_in
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
+from perfdb.ingest.structured.json_fields import numbers_in, text_in
+from perfdb.ingest.text.arguments import model_name
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Commit, Param, Run
-from perfdb.times import time_or_none
+from perfdb.terms.hardware import device_name
+from perfdb.terms.times import time_or_none
 
 BACKEND = "llama.cpp"
 # The table's headings, which are also the names of the params.

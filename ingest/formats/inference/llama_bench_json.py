@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.llama_bench_fields import run_of
-from perfdb.ingest.json_objects import has_keys, objects_by_line
+from perfdb.ingest.structured.json_objects import has_keys, objects_by_line
 from perfdb.records import Run
 
 

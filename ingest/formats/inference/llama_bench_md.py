@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from perfdb.ingest.arguments import CommandWatch, model_name, options_of
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.llama_bench_fields import BACKEND, commit_of, gpus_used, is_on_host, settings_of
-from perfdb.ingest.numbers import NUMBER
-from perfdb.ingest.quoted_lines import console_lines
 from perfdb.ingest.results import result
-from perfdb.ingest.tables import cells_of
+from perfdb.ingest.tables.boxes import cells_of
+from perfdb.ingest.text.arguments import CommandWatch, model_name, options_of
+from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.numbers import NUMBER
+from perfdb.ingest.text.quoted_lines import console_lines
 from perfdb.records import Param, Run
 
 _PROGRAM = re.compile(r"llama-bench(?:\.exe)?\"? ")

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from perfdb.errors import ReadError
-from perfdb.ingest.arguments import CommandWatch, model_name, options_of
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.openvino_sections import key_of, report_in
 from perfdb.ingest.formats.inference.statistics import statistic_name
-from perfdb.ingest.numbers import NUMBER
-from perfdb.ingest.quoted_lines import console_lines
 from perfdb.ingest.results import result
-from perfdb.params import precision_name
+from perfdb.ingest.text.arguments import CommandWatch, model_name, options_of
+from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.numbers import NUMBER
+from perfdb.ingest.text.quoted_lines import console_lines
 from perfdb.records import Param, Result, Run
+from perfdb.terms.params import precision_name
 
 _PROGRAM = re.compile(r"benchmark_app(?:\.py|\.exe)?\"? ")
 _STEP = re.compile(r"(?<!`)\[Step (\d{1,2})/11\] [A-Z]")

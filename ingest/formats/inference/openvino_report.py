@@ -8,9 +8,9 @@ from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.openvino import Execution
 from perfdb.ingest.formats.inference.openvino_sections import Report, report_in
 from perfdb.ingest.formats.inference.statistics import statistic_name
-from perfdb.ingest.json_objects import has_keys
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
+from perfdb.ingest.structured.json_objects import has_keys
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Run
 
 # By the words of a label, less `model`, `network`, `time` and the unit, which come and go between builds and versions.

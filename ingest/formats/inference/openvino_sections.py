@@ -4,9 +4,9 @@ import csv
 import re
 from dataclasses import dataclass, field
 
-from perfdb.ingest.json_fields import object_in, text_in
-from perfdb.ingest.numbers import number_or_none
-from perfdb.ingest.structured import load_json
+from perfdb.ingest.structured.json_fields import object_in, text_in
+from perfdb.ingest.structured.load import load_json
+from perfdb.ingest.text.numbers import number_or_none
 
 _HEADINGS = {
     "Command line parameters": "cmd_options",

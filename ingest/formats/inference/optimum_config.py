@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from perfdb.ingest.arguments import model_name
-from perfdb.ingest.json_fields import object_in, text_in
-from perfdb.metrics import qualified
-from perfdb.params import precision_name
+from perfdb.ingest.structured.json_fields import object_in, text_in
+from perfdb.ingest.text.arguments import model_name
 from perfdb.records import Origin, Param, Run
+from perfdb.terms.metrics import qualified
+from perfdb.terms.params import precision_name
 
 MEMORY_METRICS = {
     "max_ram": "memory_rss",

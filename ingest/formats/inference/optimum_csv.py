@@ -6,14 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from perfdb.errors import ReadError
-from perfdb.ingest.delimited import Header, find_header, rows
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.optimum_config import MEMORY_METRICS, metric_in, with_config
-from perfdb.ingest.json_fields import object_in
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
-from perfdb.ingest.structured import load_yaml
+from perfdb.ingest.structured.json_fields import object_in
+from perfdb.ingest.structured.load import load_yaml
+from perfdb.ingest.tables.delimited import Header, find_header, rows
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Origin, Result, Run
 
 _COLUMN = re.compile(r"(\w+)\.(\w+) ?\(([\w/ .]+)\)")

@@ -9,11 +9,11 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.optimum_config import MEMORY_METRICS, metric_in, with_config
 from perfdb.ingest.formats.inference.statistics import statistic_name
-from perfdb.ingest.json_fields import numbers_in, object_in, text_in
-from perfdb.ingest.json_objects import has_keys
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
-from perfdb.ingest.structured import load_json
+from perfdb.ingest.structured.json_fields import numbers_in, object_in, text_in
+from perfdb.ingest.structured.json_objects import has_keys
+from perfdb.ingest.structured.load import load_json
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Better, Origin, Result, Run
 
 _MEASURES = {

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from perfdb.ingest.arguments import CommandWatch, model_name, options_of
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.figures import Figure, Figures
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.statistics import statistic_name
-from perfdb.ingest.numbers import NUMBER
-from perfdb.ingest.quoted_lines import console_lines
+from perfdb.ingest.text.arguments import CommandWatch, model_name, options_of
+from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.numbers import NUMBER
+from perfdb.ingest.text.quoted_lines import console_lines
 from perfdb.records import Run
 
 _PROGRAM = re.compile(r"onnxruntime_perf_test(?:\.exe)?\"? ")

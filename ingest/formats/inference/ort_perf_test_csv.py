@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from perfdb.ingest.arguments import model_name
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.results import Samples, result
+from perfdb.ingest.text.arguments import model_name
 from perfdb.records import Run
 
 _ROW = re.compile(r"([^,\n]{1,300}),(\d+\.\d+(?:e-\d\d)?|\de-\d\d),(\d{6,15}),\d{1,3},(\d{1,9})")

@@ -2,7 +2,7 @@
 
 import re
 
-from perfdb.metrics import percentile, qualified
+from perfdb.terms.metrics import percentile, qualified
 
 _RANK = re.compile(r"\d{1,3}(?:\.\d{1,6})?")
 

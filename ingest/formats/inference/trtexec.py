@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from perfdb.ingest.arguments import CommandWatch
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.statistics import statistic_name
 from perfdb.ingest.formats.inference.trtexec_settings import EARLY_OPTION, Settings
-from perfdb.ingest.numbers import NUMBER, to_number
-from perfdb.ingest.quoted_lines import console_lines
 from perfdb.ingest.results import Samples, result
+from perfdb.ingest.text.arguments import CommandWatch
+from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.numbers import NUMBER, to_number
+from perfdb.ingest.text.quoted_lines import console_lines
 from perfdb.records import Result, Run
-from perfdb.times import time_or_none
+from perfdb.terms.times import time_or_none
 
 _PROGRAM = re.compile(r"trtexec(?:\.exe)?\"? (?=[-\\ ])")
 _BANNER = re.compile(r"&&&& (RUNNING|PASSED|FAILED) TensorRT\.trtexec")

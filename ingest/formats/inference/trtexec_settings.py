@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from perfdb.ingest.arguments import model_name, options_of
+from perfdb.ingest.text.arguments import model_name, options_of
 from perfdb.records import Param
 
 _LOWEST_FIRST = ("int4", "int8", "fp8", "fp16", "bf16", "fp32")

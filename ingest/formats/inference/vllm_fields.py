@@ -3,14 +3,14 @@
 import re
 from collections.abc import Mapping
 
-from perfdb.ingest.arguments import model_name
 from perfdb.ingest.document import Document
 from perfdb.ingest.figures import Figure
 from perfdb.ingest.formats.inference.statistics import statistic_name
-from perfdb.ingest.numbers import number_or_none
-from perfdb.metrics import measure_of
-from perfdb.params import precision_name
+from perfdb.ingest.text.arguments import model_name
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Origin, Param, Result, Run
+from perfdb.terms.metrics import measure_of
+from perfdb.terms.params import precision_name
 
 # Only generated tokens make the plain throughput: a rate that counts the prompt too is several times as high.
 _FIGURES = {

@@ -11,12 +11,12 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.statistics import statistic_name
 from perfdb.ingest.formats.inference.vllm_fields import figure_of, run_of, with_warning
-from perfdb.ingest.json_fields import numbers_in, object_in, text_in
-from perfdb.ingest.json_objects import has_keys, objects_by_line
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import converted, result
+from perfdb.ingest.structured.json_fields import numbers_in, object_in, text_in
+from perfdb.ingest.structured.json_objects import has_keys, objects_by_line
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Commit, Result, Run
-from perfdb.times import time_or_none
+from perfdb.terms.times import time_or_none
 
 _SCENARIOS = {
     "serve": ("completed", "request_throughput"),

@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from perfdb.ingest.arguments import CommandWatch, keywords_of, options_of
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.figures import Figure, Figures
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.statistics import statistic_name
 from perfdb.ingest.formats.inference.vllm_fields import figure_of, run_of, with_warning
-from perfdb.ingest.numbers import NUMBER, number_or_none
-from perfdb.ingest.quoted_lines import console_lines
+from perfdb.ingest.text.arguments import CommandWatch, keywords_of, options_of
+from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.numbers import NUMBER, number_or_none
+from perfdb.ingest.text.quoted_lines import console_lines
 from perfdb.records import Run
 
 _PROGRAM = re.compile(

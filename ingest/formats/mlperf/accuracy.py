@@ -8,7 +8,7 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.mlperf.scores import SCORE, scores_in
 from perfdb.ingest.formats.mlperf.submission import filed_as, inference_context, with_params
-from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Origin, Result, Run
 
 _NAME = re.compile(r"(?:(baseline|compliance)_)?accuracy\.txt")

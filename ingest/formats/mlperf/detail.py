@@ -9,11 +9,11 @@ from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.mlperf.events import Event, events
 from perfdb.ingest.formats.mlperf.loadgen import ESTIMATE, PER_SAMPLE, STREAMS, Test, start_time
 from perfdb.ingest.formats.mlperf.submission import filed_as, inference_context
-from perfdb.ingest.json_fields import text_in
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
-from perfdb.metrics import percentile
+from perfdb.ingest.structured.json_fields import text_in
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Run
+from perfdb.terms.metrics import percentile
 
 # `result_token_throughput` is left out: LoadGen divides it by nanoseconds.
 _RATES = {

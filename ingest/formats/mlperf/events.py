@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.json_fields import object_in
-from perfdb.ingest.numbers import number_or_none
+from perfdb.ingest.structured.json_fields import object_in
+from perfdb.ingest.text.numbers import number_or_none
 
 _MARKER = ":::ML"
 _KEY = re.compile(r'LOG \{.{0,300}?"key": ?"([^"]*)"')

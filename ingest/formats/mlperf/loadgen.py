@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from perfdb.ingest.failures import CUT_OFF
 from perfdb.ingest.formats.mlperf.models import LEGACY_MULTI_STREAM, scenario_name
 from perfdb.ingest.formats.mlperf.submission import with_params
 from perfdb.ingest.results import result
-from perfdb.metrics import percentile, qualified
+from perfdb.ingest.text.failures import CUT_OFF
 from perfdb.records import Origin, Param, Result, Run
-from perfdb.times import time_or_none
+from perfdb.terms.metrics import percentile, qualified
+from perfdb.terms.times import time_or_none
 
 ESTIMATE = re.compile(r"Early stopping (\d{1,2}(?:\.\d{1,3})?)th percentile estimate: (\d+)")
 PER_SAMPLE = "per_sample"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from perfdb.ingest.formats.mlperf.events import Event
-from perfdb.ingest.json_fields import text_in
-from perfdb.ingest.numbers import number_or_none
+from perfdb.ingest.structured.json_fields import text_in
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Better
 
 _BY_BENCHMARK: tuple[tuple[str, str, Better], ...] = (

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 
-from perfdb.ingest import delimited
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.mlperf.models import LEGACY_MULTI_STREAM, model_name, scenario_name
 from perfdb.ingest.formats.mlperf.scores import scores_in
 from perfdb.ingest.formats.mlperf.submission import hardware_named, system_name
 from perfdb.ingest.formats.mlperf.system import described, precision_of
-from perfdb.ingest.json_fields import objects_in, text_in
-from perfdb.ingest.json_places import JsonPlaces
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
-from perfdb.ingest.torn_rows import without_torn_row
+from perfdb.ingest.structured.json_fields import objects_in, text_in
+from perfdb.ingest.structured.json_line_numbers import JsonPlaces
+from perfdb.ingest.tables import delimited
+from perfdb.ingest.text.numbers import number_or_none
+from perfdb.ingest.text.torn_rows import without_torn_row
 from perfdb.records import Commit, Origin, Result, Run
 
 # The JSON's names for the CSV's columns. `Model` is the benchmark in one and the model used in the other.

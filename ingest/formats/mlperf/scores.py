@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from perfdb.ingest.numbers import NUMBER
 from perfdb.ingest.results import result
+from perfdb.ingest.text.numbers import NUMBER
 from perfdb.records import Better, Result
 
 # Lengths such as `gen_len` and `tokens_per_sample` are printed among these, and are no scores.

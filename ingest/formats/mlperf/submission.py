@@ -12,14 +12,14 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from perfdb.errors import ReadError
-from perfdb.hardware import find_device
-from perfdb.ingest import naming
+from perfdb.ingest.context import from_path
 from perfdb.ingest.document import Document
 from perfdb.ingest.formats.mlperf.models import known_model, model_name, scenario_name
 from perfdb.ingest.formats.mlperf.system import described, precision_of
-from perfdb.ingest.json_fields import object_in, text_in
-from perfdb.ingest.structured import load_json
+from perfdb.ingest.structured.json_fields import object_in, text_in
+from perfdb.ingest.structured.load import load_json
 from perfdb.records import Origin, Param, Run
+from perfdb.terms.hardware import find_device
 
 _AREAS = ("results", "compliance", "audit", "measurements", "documentation")
 _DIVISIONS = ("closed", "open", "network")
@@ -144,7 +144,7 @@ def _outside_a_submission(folders: Sequence[str], scenario_at: int | None) -> Ru
     telling = [
         name for name in folders if not (scenario_name(name) or _STAGE.fullmatch(name) or _RERUN.fullmatch(name))
     ]
-    name = naming.benchmark_from(telling, ()) or "mlperf-inference"
+    name = from_path.benchmark_from(telling, ()) or "mlperf-inference"
     return Run(benchmark=name, origins={"benchmark": Origin.FILE_NAME})
 
 

@@ -8,9 +8,9 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.mlperf.loadgen import ESTIMATE, PER_SAMPLE, Test, start_time
 from perfdb.ingest.formats.mlperf.submission import filed_as, inference_context
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
-from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.ingest.text.numbers import number_or_none
+from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Run
 
 _TITLE = "MLPerf Results Summary"

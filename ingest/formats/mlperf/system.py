@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from perfdb.hardware import find_device
 from perfdb.ingest.format import Format, Priority
-from perfdb.ingest.json_fields import text_in
-from perfdb.params import precision_name
+from perfdb.ingest.structured.json_fields import text_in
 from perfdb.records import Param
+from perfdb.terms.hardware import find_device
+from perfdb.terms.params import precision_name
 
 _BLANK = {"", "n/a", "na", "none", "-", "0", "todo", "unset", "unknown", "undefined", "nan"}
 # A serving stack is named before the framework that it runs on.

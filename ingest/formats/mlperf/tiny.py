@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CUT_OFF
 from perfdb.ingest.figures import Figure, Figures
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.mlperf.submission import tiny_context, tiny_filed_as
-from perfdb.ingest.torn_lines import lines_and_whether_torn
-from perfdb.metrics import qualified
+from perfdb.ingest.text.failures import CUT_OFF
+from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Run
+from perfdb.terms.metrics import qualified
 
 _RATE, _ENERGY = Figure("throughput", "samples/s"), Figure("energy", "J")
 _VALUE = r"(?P<value>\d+(?:\.\d+)?)"

@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from perfdb.errors import ReadError
-from perfdb.hardware import find_device
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.mlperf.detail import is_detail_log
 from perfdb.ingest.formats.mlperf.events import Event, events
@@ -16,13 +14,15 @@ from perfdb.ingest.formats.mlperf.models import model_name
 from perfdb.ingest.formats.mlperf.qualities import FIRST_ROUND_TARGETS, evaluated, quality_of
 from perfdb.ingest.formats.mlperf.submission import system_name, training_context, with_params
 from perfdb.ingest.formats.mlperf.system import described
-from perfdb.ingest.json_fields import object_in, text_in
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import Samples, result
-from perfdb.ingest.structured import load_json
-from perfdb.metrics import qualified
+from perfdb.ingest.structured.json_fields import object_in, text_in
+from perfdb.ingest.structured.load import load_json
+from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Origin, Result, Run
-from perfdb.times import time_or_none
+from perfdb.terms.hardware import find_device
+from perfdb.terms.metrics import qualified
+from perfdb.terms.times import time_or_none
 
 # Naming the keys that are read also keeps a submitter's contact details out.
 _FACTS = {

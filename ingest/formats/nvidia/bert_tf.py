@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from perfdb import metrics
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.nvidia.console import without_last_number
 from perfdb.ingest.formats.nvidia.dllogger_line import Record, records_in
 from perfdb.ingest.formats.nvidia.recording import Recording
-from perfdb.ingest.numbers import NUMBER
 from perfdb.ingest.results import result
-from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.ingest.text.numbers import NUMBER
+from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Param, Result, Run
-from perfdb.times import time_or_none
+from perfdb.terms import metrics
+from perfdb.terms.times import time_or_none
 
 _OPENING = re.compile(r"\*\*\*\*\* Running (training|evaluation|prediction)")
 _TOTAL_TIME = re.compile(rf"(Total (Training|Inference) Time( W/O Overhead)?) = ({NUMBER}) ")

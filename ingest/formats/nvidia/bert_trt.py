@@ -7,9 +7,9 @@ from dataclasses import replace
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.nvidia.console import Console
-from perfdb.ingest.numbers import NUMBER
 from perfdb.ingest.results import result
-from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.ingest.text.numbers import NUMBER
+from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Result, Run
 
 _OPENING = re.compile(r"Running (\d{1,12}) iterations with Batch Size: (\d{1,12})")

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from perfdb.hardware import device_name
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.formats.nvidia.result_tree import with_tree_context
 from perfdb.ingest.formats.nvidia.settings import WORK_KEYS, Settings
+from perfdb.ingest.text.failures import CrashWatch
 from perfdb.records import Origin, Result, Run
-from perfdb.times import time_or_none
+from perfdb.terms.hardware import device_name
+from perfdb.terms.times import time_or_none
 
 _TORCH_GPU = re.compile(r"(?:GPU models and configuration: *)?GPU \d+: ([A-Za-z][\w .-]{1,60}?)(?: \(UUID.*)? *$")
 _TENSORFLOW_GPU = re.compile(r"name: ([\w .-]{1,60}?)(?: major:| computeCapability:|, pci bus id)")

@@ -14,9 +14,9 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.nvidia.readings import Level
 from perfdb.ingest.formats.nvidia.recording import Recording
-from perfdb.ingest.structured import load_json
+from perfdb.ingest.structured.load import load_json
 from perfdb.records import Run
-from perfdb.times import time_or_none
+from perfdb.terms.times import time_or_none
 
 _MARK = "DLLL "
 _START = re.compile(r'DLLL (?=\{ ?"(?:timestamp|datetime|elapsedtime|type)")')

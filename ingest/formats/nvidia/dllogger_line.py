@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from perfdb.ingest.numbers import NUMBER
+from perfdb.ingest.text.numbers import NUMBER
 
 PREFIX = re.compile(r"DLLL? (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?(?:[+-]\d\d:\d\d)?) [-–](?: |$)")
 

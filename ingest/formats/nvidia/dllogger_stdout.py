@@ -8,9 +8,9 @@ from perfdb.ingest.formats.nvidia.dllogger_line import PREFIX, Record, records_i
 from perfdb.ingest.formats.nvidia.readings import Level
 from perfdb.ingest.formats.nvidia.recording import Recording
 from perfdb.ingest.formats.nvidia.ssd import summed_rate
-from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Run
-from perfdb.times import time_or_none
+from perfdb.terms.times import time_or_none
 
 _SECONDS_BETWEEN_RANKS = 60
 

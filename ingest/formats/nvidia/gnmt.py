@@ -8,10 +8,10 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.figures import Figure
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.nvidia.console import Console, LoggerStamps, without_last_number
-from perfdb.ingest.numbers import NUMBER, number_or_none
 from perfdb.ingest.results import Samples, result
-from perfdb.ingest.tables import cells_of
-from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.ingest.tables.boxes import cells_of
+from perfdb.ingest.text.numbers import NUMBER, number_or_none
+from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Result, Run
 
 _BATCH = re.compile(r"TRAIN \[(\d{1,9})\]\[(\d{1,9})/(\d{1,9})\]\s+Time ")

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from perfdb import metrics
 from perfdb.records import Better
-from perfdb.units import base_unit
+from perfdb.terms import metrics
+from perfdb.terms.units import base_unit
 
 _PHASES = {
     **dict.fromkeys(("train", "training"), "train"),

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from perfdb.ingest.delimited import find_header, rows
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.nvidia.result_tree import benchmark_named, system_device, system_params
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
+from perfdb.ingest.tables.delimited import find_header, rows
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Origin, Run
 
 # The tables of batch sizes have the same header, so only the name says that these are rates.

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from perfdb.ingest.arguments import options_of
 from perfdb.ingest.document import Document
 from perfdb.ingest.figures import Figure, Figures
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.nvidia.console import Console, without_last_number
 from perfdb.ingest.formats.nvidia.result_tree import is_in_tree
 from perfdb.ingest.formats.nvidia.settings import WORK_KEYS
-from perfdb.ingest.numbers import NUMBER
-from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.ingest.text.arguments import options_of
+from perfdb.ingest.text.numbers import NUMBER
+from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Run
 
 # BERT's and Mask R-CNN's, in sequences and images a second.

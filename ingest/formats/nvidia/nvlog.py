@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from perfdb.errors import ReadError
-from perfdb.hardware import device_name
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.nvidia.console import Console
 from perfdb.ingest.formats.nvidia.labels import meaning_of
 from perfdb.ingest.formats.nvidia.nvlog_lines import MARK, whole_lines
 from perfdb.ingest.formats.nvidia.recording import Recording
-from perfdb.ingest.structured import load_json
+from perfdb.ingest.structured.load import load_json
 from perfdb.records import Run
-from perfdb.times import time_or_none
+from perfdb.terms.hardware import device_name
+from perfdb.terms.times import time_or_none
 
 _RECORD = re.compile(
     r":::NVLOGv[\d.]{1,12} (\S{1,80}) (\d{1,12}(?:\.\d+)?) \([^()\n]{0,400}\) ([^\s:]+(?: [^\s:]+){0,20})(?:: ?(\S.*))?"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.nvidia.nvlog import Job
-from perfdb.ingest.json_fields import list_in, object_in
+from perfdb.ingest.structured.json_fields import list_in, object_in
 from perfdb.records import Run
 
 _OPENING = re.compile(r'\{\s*"run": \{')

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 
 MARK = ":::NVLOGv"
 

@@ -10,8 +10,8 @@ from itertools import islice
 from operator import itemgetter
 from typing import Any
 
-from perfdb.ingest.numbers import number_or_none
-from perfdb.long_arrays import PAGE, lengthened, pages_of
+from perfdb.ingest.text.numbers import number_or_none
+from perfdb.memory.long_arrays import PAGE, lengthened, pages_of
 
 
 class Level(IntEnum):

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from perfdb import metrics
 from perfdb.ingest.formats.nvidia.readme_words import PRECISION, precision_in, telling_words
-from perfdb.ingest.numbers import NUMBER
-from perfdb.ingest.tables import Table
-from perfdb.units import base_unit
+from perfdb.ingest.tables.boxes import Table
+from perfdb.ingest.text.numbers import NUMBER
+from perfdb.terms import metrics
+from perfdb.terms.units import base_unit
 
 Rows = Sequence[tuple[int, Sequence[str]]]
 

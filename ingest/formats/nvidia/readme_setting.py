@@ -7,8 +7,8 @@ from itertools import takewhile
 
 from perfdb.ingest.formats.nvidia.readme_columns import Rate, measure_in, rates_in
 from perfdb.ingest.formats.nvidia.readme_words import device_in, precision_in, system_in, telling_words
-from perfdb.ingest.outline import PlacedTable, Section
-from perfdb.units import base_unit
+from perfdb.ingest.tables.markdown_pages import PlacedTable, Section
+from perfdb.terms.units import base_unit
 
 SIZES = ("base", "large", "xlarge", "small", "medium", "tiny")
 _BACKENDS = {"tensorrt|trt": "tensorrt", "pytorch": "torch", r"tensorflow ?2?": "tensorflow", "mxnet": "mxnet"}

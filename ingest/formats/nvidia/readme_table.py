@@ -22,11 +22,11 @@ from perfdb.ingest.formats.nvidia.readme_columns import (
 )
 from perfdb.ingest.formats.nvidia.readme_setting import SIZES, Setting, backend_in, setting_of, with_model
 from perfdb.ingest.formats.nvidia.readme_words import device_in, precision_in, system_in, telling_words
-from perfdb.ingest.numbers import number_or_none
-from perfdb.ingest.outline import PlacedTable, header_lines, placed_tables
 from perfdb.ingest.results import result
+from perfdb.ingest.tables.markdown_pages import PlacedTable, header_lines, placed_tables
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Result, Run
-from perfdb.units import base_unit
+from perfdb.terms.units import base_unit
 
 _PARAMS = ("batch_size", "devices", "nodes", "seq_len", "seconds", "beam_size", "epochs", "dataset", "dimension", "xla")
 _HIGHER = ("rtf", "dice", "precision", "iou", "tpr", "tnr")

@@ -2,8 +2,8 @@
 
 import re
 
-from perfdb.hardware import device_name, find_device
-from perfdb.params import precision_name
+from perfdb.terms.hardware import device_name, find_device
+from perfdb.terms.params import precision_name
 
 PRECISION = re.compile(
     r"(?<![a-z0-9])(?:(?:automatic )?mixed(?:[ -]precision)?|amp|[ft][pf] ?32|[bf][pf] ?16|fp8|int8|32[ -]bit)"

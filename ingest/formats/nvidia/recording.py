@@ -11,10 +11,10 @@ from perfdb.ingest.formats.nvidia.console import Console
 from perfdb.ingest.formats.nvidia.labels import Meaning, meaning_of
 from perfdb.ingest.formats.nvidia.readings import Column, Level, Table, merged, rising_steps
 from perfdb.ingest.formats.nvidia.settings import WORK_KEYS
-from perfdb.ingest.numbers import resolution_of
 from perfdb.ingest.results import default_reduction, reduce, result
+from perfdb.ingest.text.numbers import resolution_of
 from perfdb.records import Better, Result, Run
-from perfdb.units import base_unit, scaled
+from perfdb.terms.units import base_unit, scaled
 
 Figures = dict[Meaning, dict[Level, Column]]
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from perfdb.hardware import device_name, find_device, names_part_of
 from perfdb.ingest.document import Document
 from perfdb.records import Origin, Param, Run
-from perfdb.times import time_or_none
+from perfdb.terms.hardware import device_name, find_device, names_part_of
+from perfdb.terms.times import time_or_none
 
 _TASK = re.compile(r"PyTorch_(\w+)_(FP32|TF32|FP16|BF16|AMP)")
 _STAMP = re.compile(r"(\d\d-\d\d-\d{4})_(\d\d)-(\d\d)-(\d\d)")

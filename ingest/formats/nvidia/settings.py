@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from perfdb.ingest.arguments import keywords_of
-from perfdb.params import param_value, precision_name
+from perfdb.ingest.text.arguments import keywords_of
 from perfdb.records import Param
+from perfdb.terms.params import param_value, precision_name
 
 _BATCH_SIZES = {
     "train": ("train_batch_size", "batch_size", "local_batch_size", "global_batch_size"),

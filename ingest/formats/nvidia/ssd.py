@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from perfdb import metrics
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.nvidia.console import Console, without_last_number
 from perfdb.ingest.formats.nvidia.dllogger_line import PREFIX
-from perfdb.ingest.numbers import NUMBER, to_number
 from perfdb.ingest.results import Samples, result
-from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.ingest.text.numbers import NUMBER, to_number
+from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Result, Run
+from perfdb.terms import metrics
 
 _DONE = re.compile(r"Done benchmarking\. Total images: \d")
 _RATE = re.compile(rf"((?:Average|Median) images/sec): ({NUMBER})")

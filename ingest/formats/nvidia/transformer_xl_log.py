@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from perfdb import metrics
 from perfdb.ingest.document import Document
 from perfdb.ingest.formats.nvidia.console import Console, LoggerStamps, without_last_number
 from perfdb.ingest.formats.nvidia.transformer_xl_rules import twin_key, with_warmup
-from perfdb.ingest.numbers import NUMBER
 from perfdb.ingest.results import Samples, result
-from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.ingest.text.numbers import NUMBER
+from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Result, Run
+from perfdb.terms import metrics
 
 _STEP = re.compile(r"(\| *epoch +\d+ +|\| *)?step +(\d{1,15}) \|")
 _VALIDATION = re.compile(r"\| Eval +\d+ at step +(\d{1,15}) \|")

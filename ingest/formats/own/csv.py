@@ -7,15 +7,15 @@ from functools import cache
 from typing import Any
 
 from perfdb.errors import ReadError
-from perfdb.ingest import delimited
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.own.fields import AN_ANSWER, RUN_ID, Row, is_answer
 from perfdb.ingest.formats.own.rows import runs_from
-from perfdb.ingest.structured import load_json
-from perfdb.ingest.torn_rows import without_torn_row
+from perfdb.ingest.structured.load import load_json
+from perfdb.ingest.tables import delimited
+from perfdb.ingest.text.torn_rows import without_torn_row
 from perfdb.records import Run
-from perfdb.times import iso_time, time_or_none
+from perfdb.terms.times import iso_time, time_or_none
 
 _LISTS = ("samples", "steps", "sample_lines", "commit_parents")
 _MAPPINGS = ("params", "env", "origins")

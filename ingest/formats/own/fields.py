@@ -9,16 +9,16 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, cast
 
-from perfdb import metrics
 from perfdb.git import UNKNOWN_CHANGES
-from perfdb.hardware import find_device
-from perfdb.ingest.numbers import number_or_none, resolution_of
 from perfdb.ingest.results import Reduction, converted, default_reduction, reduce
-from perfdb.params import SHARED_PARAMS, param_key
+from perfdb.ingest.text.numbers import number_or_none, resolution_of
 from perfdb.records import Better, Commit, Origin, Result, Run
-from perfdb.text import plain, shorten
-from perfdb.times import parse_time
-from perfdb.units import base_unit, scaled
+from perfdb.safety.text import plain, shorten
+from perfdb.terms import metrics
+from perfdb.terms.hardware import find_device
+from perfdb.terms.params import SHARED_PARAMS, param_key
+from perfdb.terms.times import parse_time
+from perfdb.terms.units import base_unit, scaled
 
 Row = Mapping[str, Any]
 

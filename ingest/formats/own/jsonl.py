@@ -8,7 +8,7 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.own.fields import Row
 from perfdb.ingest.formats.own.rows import runs_from
-from perfdb.ingest.structured import load_json
+from perfdb.ingest.structured.load import load_json
 from perfdb.records import Run
 
 _ROW = re.compile(r'(?m)^\s?\{(?!\s*"rows")(?=[^\n]*"benchmark" ?:)(?=[^\n]*"metric" ?:)')

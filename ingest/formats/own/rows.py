@@ -7,8 +7,8 @@ from typing import NamedTuple
 from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
 from perfdb.ingest.formats.own.fields import HARDWARE_SPELLINGS, RESULT_FIELDS, RUN_FIELDS, Row, result_in, run_in
-from perfdb.params import SHARED_PARAMS, param_key
 from perfdb.records import Result, Run
+from perfdb.terms.params import SHARED_PARAMS, param_key
 
 _OPEN_RUNS = 20_000
 """How far apart the lines of one run may lie. Without a bound, a large file could not be streamed."""

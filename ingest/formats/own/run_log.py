@@ -9,21 +9,21 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 from perfdb.errors import ReadError
-from perfdb.hardware import device_class, device_name, is_class
-from perfdb.ingest import run_marks
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CUT_OFF, OUT_OF_MEMORY, CrashWatch
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.graphcore import platform
 from perfdb.ingest.formats.graphcore.extraction import extract
 from perfdb.ingest.formats.graphcore.spec import variant_read_as
+from perfdb.ingest.formats.own import run_marks
 from perfdb.ingest.results import result
-from perfdb.ingest.services import records_in
-from perfdb.ingest.structured import load_json
-from perfdb.params import normal_params
+from perfdb.ingest.structured.load import load_json
+from perfdb.ingest.text.failures import CUT_OFF, OUT_OF_MEMORY, CrashWatch
+from perfdb.ingest.text.services import records_in
 from perfdb.records import Commit, Origin, Result, Run
-from perfdb.text import shorten
-from perfdb.times import time_or_none
+from perfdb.safety.text import shorten
+from perfdb.terms.hardware import device_class, device_name, is_class
+from perfdb.terms.params import normal_params
+from perfdb.terms.times import time_or_none
 
 NAME = "perfdb-run"
 _START = re.compile(rf"{run_marks.START}([0-9a-f]{{16}}) *")

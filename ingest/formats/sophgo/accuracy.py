@@ -5,17 +5,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from perfdb.ingest.delimited import find_header
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CUT_OFF
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.sophgo.builds import BACKEND, PRECISION, build_params, shape_params
 from perfdb.ingest.formats.sophgo.config import Build
 from perfdb.ingest.formats.sophgo.sheets import Row, read_rows
 from perfdb.ingest.formats.sophgo.stats import chip_beside
 from perfdb.ingest.formats.sophgo.zoo import builds_for
-from perfdb.metrics import metric_name
+from perfdb.ingest.tables.delimited import find_header
+from perfdb.ingest.text.failures import CUT_OFF
 from perfdb.records import Origin, Param, Result, Run
+from perfdb.terms.metrics import metric_name
 
 _PLUGINS = ({"top1", "top5"}, {"exact_match", "f1"})
 _LABELLED = re.compile(rf"(?P<model>.+)[-_](?P<label>{PRECISION})(?P<rest>[-_].*)?", re.IGNORECASE)

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CUT_OFF, OUT_OF_MEMORY, CrashWatch
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.sophgo.builds import BACKEND, chip_named, shape_params, throughput
 from perfdb.ingest.formats.sophgo.launches import Launches
 from perfdb.ingest.formats.sophgo.model_files import log_name_params, model_file_params, model_name
 from perfdb.ingest.formats.sophgo.work_logs import in_its_folder, is_work_log
-from perfdb.ingest.torn_lines import lines_and_whether_torn
+from perfdb.ingest.text.failures import CUT_OFF, OUT_OF_MEMORY, CrashWatch
+from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Origin, Param, Run
 
 _MESSAGE = re.compile(r"\[BMRT\]\[[^\]\n]{1,100}\] ?([A-Z]+): *(.*)")

@@ -8,8 +8,8 @@ import re
 from collections.abc import Sequence
 
 from perfdb.ingest.results import result
-from perfdb.params import precision_name
 from perfdb.records import Param, Params, Result
+from perfdb.terms.params import precision_name
 
 BACKEND = "bmruntime"
 PRECISION = r"(?:fp?(?:32|16)|bf16|int[48]|w[48][a-z]{1,2}\d{1,2})"

@@ -8,9 +8,10 @@ from itertools import islice, pairwise
 from typing import Any, Literal
 
 from perfdb.errors import ReadError
-from perfdb.ingest import limits, structured
+from perfdb.ingest.files import limits
 from perfdb.ingest.formats.sophgo.builds import SETTING, build_params, shape_params
 from perfdb.ingest.formats.sophgo.variables import Config, Variables, for_target, overlaid
+from perfdb.ingest.structured.load import LOST_INDENTATION, has_lost_indentation, load_yaml
 from perfdb.records import Param, Params
 
 NNTC_KEYS = ("fp_compile_options", "bmnetu_options", "cali", "time_only_cali")
@@ -65,8 +66,8 @@ _NNTC = (
 @lru_cache(maxsize=512)
 def read_config(text: str, parent_text: str = "", root_text: str = "") -> tuple[Build, ...]:
     """`parent_text` is the nearest config.yaml between the model's folder and the root, and `root_text` the root's."""
-    if structured.has_lost_indentation(text) and _EMPTY_BLOCK.search(text):
-        raise ReadError(f"this model-zoo config is not valid YAML. {structured.LOST_INDENTATION}")
+    if has_lost_indentation(text) and _EMPTY_BLOCK.search(text):
+        raise ReadError(f"this model-zoo config is not valid YAML. {LOST_INDENTATION}")
     config, parent, root = (_loaded(one) for one in (text, parent_text, root_text))
     if config.get("ignore"):
         return ()
@@ -91,7 +92,7 @@ def _identity(build: Build) -> tuple[object, ...]:
 
 @lru_cache(maxsize=16)
 def _loaded(text: str) -> Config:
-    content = structured.load_yaml(text) if text else None
+    content = load_yaml(text) if text else None
     return content if isinstance(content, dict) else {}
 
 

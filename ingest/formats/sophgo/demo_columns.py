@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from perfdb import metrics
 from perfdb.ingest.formats.sophgo.builds import rate
-from perfdb.ingest.numbers import NUMBER
 from perfdb.ingest.results import result
+from perfdb.ingest.text.numbers import NUMBER
 from perfdb.records import Better, Result
-from perfdb.units import base_unit
+from perfdb.terms import metrics
+from perfdb.terms.units import base_unit
 
 CALCULATE = re.compile(r"calculate[ _]+time", re.IGNORECASE)
 

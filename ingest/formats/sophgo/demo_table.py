@@ -10,7 +10,7 @@ from perfdb.ingest.formats.sophgo import bmrt_test
 from perfdb.ingest.formats.sophgo.builds import BACKEND, PRECISION, build_params, chip_named
 from perfdb.ingest.formats.sophgo.demo_columns import CALCULATE, Column, column_of
 from perfdb.ingest.formats.sophgo.model_files import model_file_params, model_name
-from perfdb.ingest.outline import PlacedTable, header_lines, placed_tables
+from perfdb.ingest.tables.markdown_pages import PlacedTable, header_lines, placed_tables
 from perfdb.records import Origin, Param, Run
 
 _MODEL_FILE = re.compile(r"(?<![\w./+-])[\w./+-]+\.bmodel")

@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from perfdb.ingest.delimited import find_header
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CUT_OFF
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.sophgo.row_logs import RowLogs, same_run
 from perfdb.ingest.formats.sophgo.sheets import Row, read_rows, timed_build
 from perfdb.ingest.formats.sophgo.stats import chip_beside
+from perfdb.ingest.tables.delimited import find_header
+from perfdb.ingest.text.failures import CUT_OFF
 from perfdb.records import Origin, Result, Run
 
 _MICROSECOND = 1e-6

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from perfdb.errors import ReadError
-from perfdb.ingest import delimited
 from perfdb.ingest.document import Document
 from perfdb.ingest.formats.sophgo.builds import BACKEND, PRECISION, SETTING, build_params, chip_named, shape_params
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
+from perfdb.ingest.tables import delimited
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Result, Run
 
 _CORES_SUFFIX = re.compile(r"(?:_core\d)?(?:-parallel)?$")

@@ -8,15 +8,15 @@ from dataclasses import replace
 from functools import lru_cache
 
 from perfdb.errors import ReadError
-from perfdb.ingest.delimited import find_header
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CUT_OFF
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.sophgo.builds import rate, throughput
 from perfdb.ingest.formats.sophgo.chips import Target, infer_target
 from perfdb.ingest.formats.sophgo.row_logs import RowLogs, with_log
 from perfdb.ingest.formats.sophgo.sheets import Row, read_rows, timed_build
-from perfdb.ingest.numbers import number_or_none
+from perfdb.ingest.tables.delimited import find_header
+from perfdb.ingest.text.failures import CUT_OFF
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Origin, Result, Run
 
 _TIME_COLUMN = re.compile(r"time(?:\W{1,2}ms\W)?")

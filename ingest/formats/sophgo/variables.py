@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from perfdb.errors import ReadError
-from perfdb.ingest import limits
+from perfdb.ingest.files import limits
 
 Config = Mapping[str, Any]
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from functools import lru_cache
 
 from perfdb.errors import ReadError
-from perfdb.ingest import structured
+from perfdb.ingest.files.side_files import SPEC, SideFiles
 from perfdb.ingest.formats.sophgo.config import Build, read_config
-from perfdb.ingest.side_files import SPEC, SideFiles
+from perfdb.ingest.structured.load import load_yaml
 
 _CONFIGS = "*config.yaml"
 _NAME = re.compile(r"(?m)^name: *['\"]?([^\s'\"#]+)")
@@ -69,6 +69,6 @@ def _names_in(text: str) -> tuple[str, ...]:
 @lru_cache(maxsize=64)
 def _is_readable(text: str) -> bool:
     try:
-        return isinstance(structured.load_yaml(text), dict)
+        return isinstance(load_yaml(text), dict)
     except ReadError:
         return False

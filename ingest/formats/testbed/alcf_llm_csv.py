@@ -7,15 +7,15 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from operator import itemgetter
 
-from perfdb.ingest.arguments import model_name
-from perfdb.ingest.delimited import Header, find_header, rows
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CUT_OFF
 from perfdb.ingest.format import Format
-from perfdb.ingest.numbers import number_or_none
 from perfdb.ingest.results import result
-from perfdb.metrics import metric_name
+from perfdb.ingest.tables.delimited import Header, find_header, rows
+from perfdb.ingest.text.arguments import model_name
+from perfdb.ingest.text.failures import CUT_OFF
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Run
+from perfdb.terms.metrics import metric_name
 
 # The throughput counts the prompt's tokens as well as the generated ones.
 _FIGURES = {

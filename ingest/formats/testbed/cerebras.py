@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from perfdb.ingest.cleaning import without_prefixes
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.figures import Figure, Figures
 from perfdb.ingest.format import Format
-from perfdb.ingest.numbers import NUMBER
-from perfdb.metrics import metric_name
+from perfdb.ingest.text.cleaning import without_prefixes
+from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.numbers import NUMBER
 from perfdb.records import Run
-from perfdb.times import time_or_none
+from perfdb.terms.metrics import metric_name
+from perfdb.terms.times import time_or_none
 
 # A pasted line may have lost its start, and only training counts in `Step`.
 _STEP = re.compile(

@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from perfdb.ingest.arguments import numbers_of_dict
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.figures import Figure, Figures
 from perfdb.ingest.format import Format
-from perfdb.ingest.numbers import NUMBER
-from perfdb.ingest.quoted_lines import console_lines
+from perfdb.ingest.text.arguments import numbers_of_dict
+from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.numbers import NUMBER
+from perfdb.ingest.text.quoted_lines import console_lines
 from perfdb.records import Origin, Run
-from perfdb.times import time_or_none
+from perfdb.terms.times import time_or_none
 
 _STEP = re.compile(r"\|local_step:\d+\|global_step:(\d{1,12})\|")
 _PAIR = re.compile(rf"(\w{{1,40}}):({NUMBER})\|")

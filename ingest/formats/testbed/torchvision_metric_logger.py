@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from perfdb.ingest.arguments import keywords_of
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.figures import Figure, Figures
 from perfdb.ingest.format import Format
-from perfdb.ingest.numbers import NUMBER
-from perfdb.ingest.quoted_lines import console_lines
+from perfdb.ingest.text.arguments import keywords_of
+from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.numbers import NUMBER
+from perfdb.ingest.text.quoted_lines import console_lines
 from perfdb.records import Run
 
 _STEP = re.compile(r"[Ee]poch: \[(\d{1,6})\] +\[ *(\d{1,9})/(\d{1,9})\] +eta: ")

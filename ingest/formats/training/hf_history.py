@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from perfdb.ingest.figures import Figure, Figures
-from perfdb.ingest.numbers import number_or_none
-from perfdb.metrics import direction, metric_name
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Better, Run
+from perfdb.terms.metrics import direction, metric_name
 
 Entry = Mapping[str, str | float]
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.training.hf_history import SPLITS, History
-from perfdb.ingest.json_fields import object_in
-from perfdb.ingest.numbers import number_or_none
+from perfdb.ingest.structured.json_fields import object_in
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Run
 
 _RUNTIME = re.compile(rf'"(?:{"|".join(SPLITS)})_(?:\w{{1,60}}_)?runtime": ?\d')

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from perfdb.errors import ReadError
-from perfdb.ingest.arguments import model_name, numbers_of_dict
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CrashWatch
+from perfdb.ingest.files.side_files import SideFiles
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.training.hf_history import Entry, History, key_of, pass_of, split_of
-from perfdb.ingest.json_fields import object_in
-from perfdb.ingest.numbers import NUMBER, number_or_none, resolution_of, to_number
-from perfdb.ingest.quoted_lines import console_lines
-from perfdb.ingest.side_files import SideFiles
-from perfdb.ingest.structured import load_json
+from perfdb.ingest.structured.json_fields import object_in
+from perfdb.ingest.structured.load import load_json
+from perfdb.ingest.text.arguments import model_name, numbers_of_dict
+from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.numbers import NUMBER, number_or_none, resolution_of, to_number
+from perfdb.ingest.text.quoted_lines import console_lines
 from perfdb.records import Run
-from perfdb.times import time_or_none
+from perfdb.terms.times import time_or_none
 
 _DICT = re.compile(r"\{'[^{}]{1,8000}\}")
 _BLOCK = re.compile(r"\*{5} (?:train|eval|test|predict)\w* metrics \*{5}", re.IGNORECASE)

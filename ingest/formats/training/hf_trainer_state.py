@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CUT_OFF
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.training.hf_history import History, split_of
-from perfdb.ingest.json_fields import object_in, text_in
-from perfdb.ingest.json_objects import has_keys
-from perfdb.ingest.numbers import number_or_none
+from perfdb.ingest.structured.json_fields import object_in, text_in
+from perfdb.ingest.structured.json_objects import has_keys
+from perfdb.ingest.text.failures import CUT_OFF
+from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Run
 
 

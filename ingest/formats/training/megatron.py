@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.failures import CrashWatch
 from perfdb.ingest.figures import Figure, Figures
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.training.megatron_fields import BATCH, MILLISECONDS, OPERATIONS, RATE, SECONDS, fields_of
-from perfdb.ingest.numbers import NUMBER, to_number
-from perfdb.ingest.quoted_lines import console_lines
 from perfdb.ingest.results import Samples
+from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.numbers import NUMBER, to_number
+from perfdb.ingest.text.quoted_lines import console_lines
 from perfdb.records import Param, Result, Run
-from perfdb.times import time_or_none
+from perfdb.terms.times import time_or_none
 
 _ITERATION = re.compile(r"iteration[ =] *(\d{1,12}) ?/ *(\d{1,12}) \|")
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from perfdb.ingest.figures import Figure
-from perfdb.ingest.numbers import NUMBER
+from perfdb.ingest.text.numbers import NUMBER
 
 # The first line includes start-up.
 MILLISECONDS, SECONDS = Figure("latency", "ms", warmup=1), Figure("latency", "s", warmup=1)

@@ -29,7 +29,7 @@ def coverage(
       perfdb coverage
       perfdb coverage --commit HEAD bert is:missing
     """
-    from perfdb.report.coverage import coverage_sheet
+    from perfdb.report.layouts.coverage import coverage_sheet
 
     with perfdb.open(db) as database:
         found = database.coverage(options.joined(words, where), commit=commit)

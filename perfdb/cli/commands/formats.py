@@ -25,7 +25,7 @@ def formats(context: typer.Context, format: options.Format = OutputFormat.TABLE,
     """
     if context.invoked_subcommand:
         return
-    from perfdb.report.formats import formats_sheet
+    from perfdb.report.layouts.formats import formats_sheet
 
     with perfdb.open(db) as database:
         found = database.formats()
@@ -44,7 +44,7 @@ def suggest(file: Annotated[str, typer.Argument(metavar="FILE", help="A log.")],
       echo 'formats: [train-log.yaml]' >> perfdb.yaml
       perfdb ingest train.log
     """
-    from perfdb.api.workbench import Workbench
+    from perfdb.api.internal import Workbench
 
     with perfdb.open(db) as database:
         draft = Workbench(database).suggest_format(file)

@@ -21,7 +21,7 @@ def history(
     Example:
       perfdb history bert hw:h100 metric=latency
     """
-    from perfdb.report.history import history_sheet
+    from perfdb.report.layouts.history import history_sheet
 
     with perfdb.open(db) as database:
         found = database.history(options.joined(words, where), ref=ref)

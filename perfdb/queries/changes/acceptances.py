@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from perfdb.analysis.verdicts import FLOOR, worsening
 from perfdb.project import Project
-from perfdb.queries.change_list import Change
-from perfdb.queries.timeline import Timeline
+from perfdb.queries.changes.answer import Change
+from perfdb.queries.series.timeline import Timeline
 from perfdb.records import Commit, Series
+from perfdb.stats.verdicts.verdict import FLOOR, worsening
 from perfdb.store.acceptances import Acceptance, acceptance_records
-from perfdb.store.reader import Reader
+from perfdb.store.reads.reader import Reader
 
 _DEVIATIONS = 3
 """The accepted level may be that of one run, so a step can lie this far beyond it by chance."""
@@ -24,8 +24,8 @@ class Acceptances:
         self._by_series: dict[Series, list[Acceptance]] = defaultdict(list)
         if not acceptance_records(reader):
             return
-        from perfdb.queries.comparing.ancestry import Ancestry
-        from perfdb.queries.comparing.rules import standing_acceptances
+        from perfdb.queries.check.rules import standing_acceptances
+        from perfdb.queries.compare.ancestry import Ancestry
 
         self._ancestry = Ancestry(project, reader)
         for one in standing_acceptances(project, reader):

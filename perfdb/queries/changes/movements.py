@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from functools import cache, cached_property
 
-from perfdb.analysis.moves import Move, standing_out
-from perfdb.analysis.order import when
-from perfdb.analysis.verdicts import Verdict
 from perfdb.project import Project
-from perfdb.queries.change_list import Change
+from perfdb.queries.changes.answer import Change
 from perfdb.queries.changes.survey import TREND_POINTS, Spot, Survey
-from perfdb.queries.points import is_timed
-from perfdb.queries.timeline import Timeline
+from perfdb.queries.series.points import is_timed
+from perfdb.queries.series.timeline import Timeline
 from perfdb.records import Commit, Series
-from perfdb.store.reader import Reader
+from perfdb.stats.changepoints.steps import Move, standing_out
+from perfdb.stats.order import when
+from perfdb.stats.verdicts.verdict import Verdict
+from perfdb.store.reads.reader import Reader
 
 _LEFT_WHEN_UNDONE, _MOST_LEFT = 1 / 3, 0.05
 """A change is undone once what remains is under the first share of it, and under the second of the old level."""

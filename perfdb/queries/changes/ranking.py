@@ -3,22 +3,22 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from perfdb.analysis.order import when
-from perfdb.filters import Term, parse_filter
 from perfdb.project import Project
 from perfdb.queries.answer import series_order
-from perfdb.queries.breaks import Breaks
-from perfdb.queries.change_list import Change, Changes, Finding
 from perfdb.queries.changes.acceptances import Acceptances
-from perfdb.queries.changes.keeping import Progress, surveys
-from perfdb.queries.changes.losses import Losses
+from perfdb.queries.changes.answer import Change, Changes, Finding
+from perfdb.queries.changes.cache import Progress, surveys
+from perfdb.queries.changes.missing import Losses
 from perfdb.queries.changes.movements import Landmarks, movements
 from perfdb.queries.changes.survey import Survey
-from perfdb.queries.distinctions import distinctions
-from perfdb.queries.selection import Selection
-from perfdb.queries.timeline import timeline
-from perfdb.store.reader import Reader
+from perfdb.queries.series.breaks import Breaks
+from perfdb.queries.series.distinctions import distinctions
+from perfdb.queries.series.selection import Selection
+from perfdb.queries.series.timeline import timeline
+from perfdb.stats.order import when
+from perfdb.store.reads.reader import Reader
 from perfdb.stored import RunHeader
+from perfdb.terms.filters import Term, parse_filter
 
 ENOUGH_POINTS = 6
 """With fewer, little but an exact metric's change or a glaring one can be seen, so silence does not mean steady."""

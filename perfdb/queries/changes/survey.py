@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from perfdb.analysis.moves import Move
+from perfdb.stats.changepoints.steps import Move
 
 TREND_POINTS = 12
 

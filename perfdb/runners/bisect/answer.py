@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from perfdb.queries.answer import Answer, Record, series_record
-from perfdb.queries.comparison import ComparisonRow, row_record
-from perfdb.queries.points import relative_spread
+from perfdb.queries.compare.answer import ComparisonRow, row_record
+from perfdb.queries.series.points import relative_spread
 from perfdb.records import Commit, Series
-from perfdb.runners.checkout import Revision
-from perfdb.runners.outcomes import RunReport
+from perfdb.runners.launch.checkout import Revision
+from perfdb.runners.launch.outcomes import RunReport
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,24 +8,24 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from perfdb.analysis.bisection import Levels, next_to_try, steps_left
-from perfdb.analysis.verdicts import CHANGES
 from perfdb.errors import UsageError, suggestion
-from perfdb.filters import parse_filter
-from perfdb.metrics import metric_name
-from perfdb.params import show_params
-from perfdb.queries.comparison import ComparisonRow
+from perfdb.queries.compare.answer import ComparisonRow
 from perfdb.records import Run, Series
 from perfdb.runners.bisect.answer import Bisection, Probe
-from perfdb.runners.bisect.stock import Stock, values_of
-from perfdb.runners.checkout import Revision
-from perfdb.runners.launch import Launch
-from perfdb.runners.measuring import Compare, check_runs, only_runs
-from perfdb.runners.outcomes import series_of
+from perfdb.runners.bisect.known_runs import Stock, values_of
+from perfdb.runners.launch.checkout import Revision
+from perfdb.runners.launch.launch import Launch
+from perfdb.runners.launch.outcomes import series_of
+from perfdb.runners.launch.run import Compare, check_runs, only_runs
+from perfdb.runners.launch.session import Session
+from perfdb.runners.launch.sweeps import check_program
 from perfdb.runners.revisions.spans import ends_of, line_between, span_of
-from perfdb.runners.session import Session
-from perfdb.runners.sweeps import check_program
-from perfdb.units import show_change
+from perfdb.stats.bisection import Levels, next_to_try, steps_left
+from perfdb.stats.verdicts.verdict import CHANGES
+from perfdb.terms.filters import parse_filter
+from perfdb.terms.metrics import metric_name
+from perfdb.terms.params import show_params
+from perfdb.terms.units import show_change
 
 _LEAST_SHARE = 0.4
 """Of the whole change, for a commit to be named. One of two equal steps passes; one of a slope's many does not."""

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
-from perfdb.runners.checkout import Revision
 from perfdb.runners.cluster.queueing import check_scheduler
 from perfdb.runners.cluster.submissions import Submission, Submissions
-from perfdb.runners.measuring import Compare, compared
-from perfdb.runners.outcomes import RunReport
-from perfdb.runners.session import Session
+from perfdb.runners.launch.checkout import Revision
+from perfdb.runners.launch.outcomes import RunReport
+from perfdb.runners.launch.run import Compare, compared
+from perfdb.runners.launch.session import Session
 
 
 def collect(session: Session, compare: Compare, *, wait: bool, cancel_jobs: bool) -> RunReport:

@@ -15,14 +15,14 @@ from perfdb.runners.cluster import node
 from perfdb.runners.cluster.queueing import errors_of
 from perfdb.runners.cluster.schedulers import Scheduler, SchedulerError, Status
 from perfdb.runners.cluster.submissions import Batch, Step, Submission, Submissions
-from perfdb.runners.outcomes import QueuedJob
-from perfdb.runners.progress import LogFollower, RunProgress
+from perfdb.runners.launch.outcomes import QueuedJob
+from perfdb.runners.launch.progress import LogFollower, RunProgress
+from perfdb.runners.process.wrapper import end_log
 from perfdb.runners.revisions.trees import remove_lent
-from perfdb.runners.wrapper import end_log
-from perfdb.text import count, plain
+from perfdb.safety.text import count, plain
 
 if TYPE_CHECKING:
-    from perfdb.runners.session import Session
+    from perfdb.runners.launch.session import Session
 
 _SECONDS_BETWEEN_LOOKS = 0.5
 _SECONDS_BETWEEN_QUESTIONS = (1.0, 30.0)

@@ -10,8 +10,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from perfdb.runners.job import Job, load_job, wrapper_command
-from perfdb.runners.wrapper import BROKEN, STOPPED
+from perfdb.runners.process.job import Job, load_job, wrapper_command
+from perfdb.runners.process.wrapper import BROKEN, STOPPED
 
 MARK = ".ended"
 SUCCEEDED, FAILED, SKIPPED = "succeeded", "failed", "skipped"

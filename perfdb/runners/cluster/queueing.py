@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 
 from perfdb.errors import MissingExtraError, UsageError
 from perfdb.runners.cluster.submissions import Batch, Step, Submission, Submissions
-from perfdb.runners.job import new_log
-from perfdb.runners.local import Cancelled
+from perfdb.runners.process.job import new_log
+from perfdb.runners.process.local import Cancelled
 
 if TYPE_CHECKING:
     from perfdb.runners.cluster.following import Follower
-    from perfdb.runners.session import Session, Turn
+    from perfdb.runners.launch.session import Session, Turn
 
 _SUBMITTERS = {"slurm": "sbatch", "pbs": "qsub", "lsf": "bsub"}
 

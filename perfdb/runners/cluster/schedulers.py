@@ -23,7 +23,7 @@ from psij.executors.batch.slurm import SlurmExecutorConfig, SlurmJobExecutor
 
 from perfdb.errors import UsageError
 from perfdb.runners.cluster.request import ClusterRequest
-from perfdb.text import plain
+from perfdb.safety.text import plain
 
 _ANSWER_SECONDS = 60
 _NEVER_POLL = 10**9

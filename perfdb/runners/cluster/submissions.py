@@ -11,10 +11,10 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from perfdb.runners.job import Job, job_from
-from perfdb.runners.launch import Launch, launch_from
-from perfdb.runners.ledger import state_folder
-from perfdb.runners.variables import shaping_variables
+from perfdb.runners.launch.launch import Launch, launch_from
+from perfdb.runners.launch.past_launches import state_folder
+from perfdb.runners.process.job import Job, job_from
+from perfdb.runners.process.variables import shaping_variables
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from perfdb.errors import PerfdbError
-from perfdb.ingest.run_marks import FAILURE
+from perfdb.ingest.formats.own.run_marks import FAILURE
 from perfdb.runners.models.failures import explained
 from perfdb.runners.models.isolation import in_own_process
 from perfdb.runners.models.measure import measure

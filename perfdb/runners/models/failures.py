@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from perfdb.errors import PerfdbError
-from perfdb.text import plain, shorten
+from perfdb.safety.text import plain, shorten
 
 _OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "failed to allocate", "bad_alloc")
 _PERFDB = Path(__file__).parents[2]

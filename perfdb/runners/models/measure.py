@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from perfdb import metrics
 from perfdb.runners.models.failures import explained
 from perfdb.runners.models.isolation import forget_peak_memory
 from perfdb.runners.models.request import Identity, ModelRequest, check, identity, settled
 from perfdb.runners.models.timing import Timings, progress, time_calls
 from perfdb.runners.models.workload import Workload
-from perfdb.times import iso_time
+from perfdb.terms import metrics
+from perfdb.terms.times import iso_time
 
 Row = dict[str, Any]
 Apart = Callable[[Callable[[], Any]], Any]
@@ -54,13 +54,13 @@ def load(request: ModelRequest, apart: Apart = lambda work: work()) -> tuple[Mod
         request = settled(request)
         return request, torch_workload(request)
     prepared = apart(lambda: _prepare(request))
-    from perfdb.runners.models.onnx_backend import onnx_workload
+    from perfdb.runners.models.onnx.backend import onnx_workload
 
     return prepared.request, onnx_workload(prepared)
 
 
 def _prepare(request: ModelRequest) -> object:
-    from perfdb.runners.models.onnx_cache import prepare
+    from perfdb.runners.models.onnx.cache import prepare
 
     return prepare(settled(request))
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from perfdb.errors import MissingExtraError, UsageError, suggestion
-from perfdb.params import precision_name
 from perfdb.records import Param
-from perfdb.runners.models.names import BUILT_IN_SEQ_LENS, ModelName, parse_model
-from perfdb.runners.models.stored_form import StoredForm, stored_form
+from perfdb.runners.models.loading.names import BUILT_IN_SEQ_LENS, ModelName, parse_model
+from perfdb.runners.models.loading.stored_form import StoredForm, stored_form
+from perfdb.terms.params import precision_name
 
 BACKENDS = {"torch": "torch", "onnx": "onnxruntime"}
 PRECISIONS = {"torch": ("fp32", "bf16", "fp16", "int8"), "onnx": ("fp32", "fp16", "int8")}

@@ -11,14 +11,21 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from perfdb import metrics
-from perfdb.runners.machine import cpu_model
 from perfdb.runners.models.failures import ModelError, explained
-from perfdb.runners.models.loading import load_model
+from perfdb.runners.models.loading.load import load_model
+from perfdb.runners.models.loading.torch_model import (
+    Flattened,
+    TorchModel,
+    as_array,
+    main_output,
+    output_tensors,
+    seeded,
+)
 from perfdb.runners.models.request import ModelRequest
 from perfdb.runners.models.timing import progress
-from perfdb.runners.models.torch_model import Flattened, TorchModel, as_array, main_output, output_tensors, seeded
 from perfdb.runners.models.workload import Array, Workload, default_threads
+from perfdb.runners.process.machine import cpu_model
+from perfdb.terms import metrics
 
 _DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp64": torch.float64}
 _CASTS = {torch.bfloat16: "bfloat16", torch.float16: "half", torch.float64: "double"}

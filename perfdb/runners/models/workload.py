@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from perfdb.runners.machine import cores
+from perfdb.runners.process.machine import cores
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from perfdb.runners.checkout import REPOSITORY_VARIABLES
-from perfdb.runners.launch import Launch
-from perfdb.runners.variables import environment_with
+from perfdb.runners.launch.checkout import REPOSITORY_VARIABLES
+from perfdb.runners.launch.launch import Launch
+from perfdb.runners.process.variables import environment_with
 
 _IMPORTS = Path(__file__).with_name("imports")
 _BEFORE_A_PATH = r"""(?:(?<![^\s'"=:,;(<>|&@\[])|(?<=-[IL])|(?<=file://))"""

@@ -6,7 +6,7 @@ from pathlib import Path
 from perfdb.errors import UsageError
 from perfdb.git import DIRTY, Repository, short_name
 from perfdb.records import Commit
-from perfdb.runners.checkout import Revision, revision_of
+from perfdb.runners.launch.checkout import Revision, revision_of
 
 
 def ends_of(repository: Repository, root: Path, span: str, outputs: Sequence[str]) -> tuple[Revision, Revision]:

@@ -15,7 +15,7 @@ from itertools import islice
 from pathlib import Path
 
 from perfdb.errors import UsageError
-from perfdb.runners.checkout import GitError, Revision, changed_files, git, listed, revision_of, untracked_files
+from perfdb.runners.launch.checkout import GitError, Revision, changed_files, git, listed, revision_of, untracked_files
 
 _REGISTER = "worktrees.jsonl"
 """Lists a launch's worktrees, and is locked while that launch lives."""

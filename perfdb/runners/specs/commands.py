@@ -7,7 +7,7 @@ from pathlib import Path
 
 from perfdb.errors import UsageError
 from perfdb.ingest.formats.graphcore.spec import Variant
-from perfdb.runners.launch import joined_steps
+from perfdb.runners.launch.launch import joined_steps
 
 HARNESS_VARIABLES = {"POPLAR_LOG_LEVEL": "INFO", "POPART_LOG_LEVEL": "INFO", "TF_CPP_VMODULE": "poplar_compiler=1"}
 """They make Poplar print the lines that give the compile time. No other software minds them."""

@@ -6,13 +6,13 @@ import shlex
 from pathlib import Path
 
 from perfdb.errors import UsageError, suggestion
-from perfdb.filters import exact_term
-from perfdb.params import param_text, param_value
 from perfdb.records import Plan
-from perfdb.runners.launch import Launch
+from perfdb.runners.launch.launch import Launch
 from perfdb.runners.specs.commands import VARIABLE
 from perfdb.settings.file import Setting
 from perfdb.settings.run import plan_command
+from perfdb.terms.filters import exact_term
+from perfdb.terms.params import param_text, param_value
 
 _FIELD = re.compile(r"(?<!\$)\{(\w+)\}")
 _PLAIN = re.compile(r"(?!-)[\w@%+=:,./ -]*")

@@ -14,14 +14,14 @@ from typing import Any
 from xml.etree import ElementTree
 
 from perfdb.errors import UsageError
-from perfdb.ingest import run_marks
 from perfdb.ingest.formats.graphcore.spec import variant_read_as
 from perfdb.ingest.formats.graphcore.spec_metrics import spec_result
 from perfdb.ingest.formats.graphcore.variant_records import COMPILE_TIME, SINGLE, SUMMARY
+from perfdb.ingest.formats.own import run_marks
 from perfdb.ingest.formats.own.spec_results import OWN_RUNS, without_samples
 from perfdb.queries.answer import Record
 from perfdb.queries.export import result_record, run_record
-from perfdb.runners.outcomes import Outcome
+from perfdb.runners.launch.outcomes import Outcome
 from perfdb.runners.specs.suite import shown_command
 
 _COLUMNS = ("throughput", "latency", COMPILE_TIME)

@@ -11,27 +11,27 @@ from pathlib import Path
 from typing import NamedTuple
 
 from perfdb.errors import NoDatabaseError, UsageError, suggestion
-from perfdb.filters import FilterError, parse_filter
-from perfdb.ingest.context import Flags
-from perfdb.ingest.finding import Found, find_files
+from perfdb.ingest.context.from_folder import Surveyor
+from perfdb.ingest.context.precedence import Flags
+from perfdb.ingest.files.find import Found, find_files
 from perfdb.ingest.formats.graphcore.spec import Variant
 from perfdb.ingest.formats.graphcore.spec_file import FORMAT, plan_of
-from perfdb.ingest.normalising import normal_plan
-from perfdb.ingest.reading import Reading, Task, read_file
-from perfdb.ingest.surroundings import Surveyor
-from perfdb.intake.pipeline import IngestOptions, ingest
+from perfdb.ingest.pipeline.normalise import normal_plan
+from perfdb.ingest.pipeline.read_file import Reading, Task, read_file
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record
 from perfdb.queries.coverage import PlanRow, coverage
 from perfdb.records import Plan
-from perfdb.runners.launch import Launch
-from perfdb.runners.logbook import project_root
+from perfdb.runners.launch.launch import Launch
+from perfdb.runners.launch.log_paths import project_root
+from perfdb.runners.process.variables import environment_with, without_secrets
 from perfdb.runners.specs.plan_launches import plan_launch
 from perfdb.runners.specs.variant_launches import SpecOptions, lacking_variables, variant_launch, variants_in
-from perfdb.runners.variables import environment_with, without_secrets
+from perfdb.safety.text import count
 from perfdb.settings.run import plan_command
 from perfdb.store.store import Store
-from perfdb.text import count
+from perfdb.terms.filters import FilterError, parse_filter
+from perfdb.writes.ingest.pipeline import IngestOptions, ingest
 
 DEFAULT_SPEC = "benchmarks.yml"
 

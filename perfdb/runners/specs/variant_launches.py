@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from perfdb.errors import ReadError, UsageError, suggestion
-from perfdb.ingest.decoding import decode
+from perfdb.ingest.files.decoding import decode
 from perfdb.ingest.formats.graphcore.spec import Variant, read_spec, reading_of
-from perfdb.ingest.patterns import Pattern
-from perfdb.params import normal_params
-from perfdb.runners.launch import Launch
+from perfdb.ingest.text.patterns import Pattern
+from perfdb.runners.launch.launch import Launch
+from perfdb.runners.launch.sweeps import model_launches
 from perfdb.runners.models.request import ModelRequest
+from perfdb.runners.process.variables import environment_with
 from perfdb.runners.specs.commands import HARNESS_VARIABLES, argv_of, preparation, unset_variables
-from perfdb.runners.sweeps import model_launches
-from perfdb.runners.variables import environment_with
+from perfdb.terms.params import normal_params
 
 _AXES = ("batch_size", "precision", "seq_len", "threads", "device", "provider", "mode", "compile")
 _TIMES = {"warmup_time": "warmup_seconds", "measure_time": "measure_seconds"}

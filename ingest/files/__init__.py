@@ -1,0 +1,1 @@
+"""Finds files, unpacks archives and decodes bytes, all within limits."""

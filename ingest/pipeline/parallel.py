@@ -1,0 +1,68 @@
+"""Reads files on all cores."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+from perfdb.errors import PerfdbError
+from perfdb.ingest.pipeline.read_file import Passed, Reading, Task, read_file
+from perfdb.ingest.pipeline.registry import known_formats
+
+_WORTH_PROCESSES = 2**22
+_TOO_MUCH_TO_SEND = 2**29
+"""A worker hands a run's samples over whole, which for such a file would take too much memory."""
+_FILES_AHEAD = 64
+_BYTES_AHEAD = 2**25
+_MOST_PROCESSES = 8
+"""A login node has many cores, and many users."""
+
+
+def read_all(tasks: Sequence[Task]) -> Iterator[Reading | Passed]:
+    """In order. Forking is safe only in a process that has one thread."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
+    processes = min(cores, len(tasks), _MOST_PROCESSES)
+    sizes = [task.found.size for task in tasks]
+    if len(tasks) == 1 and cores > 1 and threading.active_count() == 1 and sizes[0] >= _WORTH_PROCESSES:
+        from perfdb.ingest.pipeline.streaming import read_piped
+
+        yield read_piped(tasks[0]) or read_file(tasks[0])
+        return
+    if processes < 2 or threading.active_count() > 1 or sum(sizes) < _WORTH_PROCESSES or max(sizes) > _TOO_MUCH_TO_SEND:
+        yield from map(read_file, tasks)
+        return
+    import multiprocessing
+    from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+
+    known_formats()
+    context = multiprocessing.get_context("fork")
+    pool = ProcessPoolExecutor(processes, context, _end_with_parent)
+    ahead: deque[tuple[Future[Reading | Passed], int]] = deque()
+    try:
+        for task in tasks:
+            ahead.append((pool.submit(read_file, task), task.found.size))
+            while len(ahead) > processes and (
+                len(ahead) > _FILES_AHEAD or sum(size for _, size in ahead) > _BYTES_AHEAD
+            ):
+                yield ahead.popleft()[0].result()
+        while ahead:
+            yield ahead.popleft()[0].result()
+    except BrokenExecutor:
+        message = "A process that was reading files was killed, perhaps for lack of memory."
+        raise PerfdbError(f"{message} What was stored is whole: run the command again.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _end_with_parent() -> None:
+    """A worker would otherwise wait for work for ever after a `kill -9`, and print a traceback on Ctrl-C."""
+    import multiprocessing
+    import signal
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=wait, daemon=True).start()

@@ -1,0 +1,217 @@
+"""One file, from bytes to records that are ready to store."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from perfdb.errors import PerfdbError, ReadError
+from perfdb.ingest import identity
+from perfdb.ingest.context.from_folder import Surroundings, without_compression
+from perfdb.ingest.context.precedence import ContextFiller, Flags
+from perfdb.ingest.document import Document
+from perfdb.ingest.files import archives
+from perfdb.ingest.files.decoding import is_binary
+from perfdb.ingest.files.find import Found, unreadable
+from perfdb.ingest.files.side_files import FORCED_FORMAT, SideFiles
+from perfdb.ingest.format import Format, Priority
+from perfdb.ingest.formats.own import jsonl
+from perfdb.ingest.pipeline.normalise import normal_plan, normal_run
+from perfdb.ingest.pipeline.registry import formats_with
+from perfdb.ingest.pipeline.run_columns import packed, unpacked
+from perfdb.ingest.pipeline.spool import Spool
+from perfdb.ingest.rules.formats import is_rule_file
+from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.services import records_in
+from perfdb.records import Chunk, Notice, Plan, Run, Source
+from perfdb.safety.text import plain
+
+UNRECOGNISED = "no known format"
+_CUT_PACKING = "its compressed data is cut off, so it was read only that far. Ingest it again when it is whole."
+_BATCH_RUNS = 2000
+_SEARCHED_FOR_RIVALS = 2**23
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """All that reading one file needs. It can be sent to another process."""
+
+    found: Found
+    surroundings: Surroundings
+    flags: Flags
+    scratch: Path
+    side_files: Mapping[str, bytes | None] = field(default_factory=dict)
+    """Side files that are given, or were kept; they are taken before any on disk."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    source: Source
+    chunks: Iterable[Chunk] | None
+    batches: Iterable[Sequence[Run]]
+    plans: Sequence[Plan] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Passed:
+    """A file that gave nothing."""
+
+    notice: Notice
+    location: str
+    unreadable: bool = False
+    expected: bool = False
+    """It is one of perfdb's own, and not worth a word."""
+
+
+def read_file(task: Task) -> Reading | Passed:
+    found, cuts = task.found, list[Notice]()
+    try:
+        with archives.opened(found.file, lambda: cuts.append(Notice(found.path, _CUT_PACKING))) as (stream, size):
+            side_files = SideFiles(found.file.parent, task.side_files)
+            outcome = read_document(Document(stream, size, without_compression(found.path), side_files), task)
+    except (OSError, ReadError) as error:
+        outcome = Passed(unreadable(found.path, error), found.location, unreadable=True)
+    if not cuts:
+        return outcome
+    if isinstance(outcome, Passed):
+        return Passed(cuts[0], found.location, unreadable=True)
+    return replace(outcome, source=replace(outcome.source, warnings=[*cuts, *outcome.source.warnings]))
+
+
+def read_document(document: Document, task: Task) -> Reading | Passed:
+    found = task.found
+    if not document.size or is_binary(document.head):
+        return Passed(Notice(found.path, "binary" if document.size else "empty"), found.location)
+    if is_rule_file(document):
+        return Passed(Notice(found.path, "a rule file"), found.location, expected=True)
+    forced = document.side_files.read(FORCED_FORMAT) if task.side_files.get(FORCED_FORMAT) else None
+    rule_files = task.surroundings.rule_files
+    # Loading every format takes a third of a second, which a script that stores its own rows need not pay.
+    is_own = forced in (None, jsonl.FORMAT.name) and not rule_files and jsonl.starts_with_a_row(document)
+    formats = document.formats = (jsonl.FORMAT,) if is_own else formats_with(rule_files)
+    owners: list[Format] = []
+    only_failures = None
+    for format in [format for format in formats if format.name == forced] or formats:
+        if only_failures and format.priority < owners[-1].priority:
+            break
+        with _net("it could not be recognised"):
+            owns = format.name == forced or format.recognise(document)
+        if owns:
+            owners.append(format)
+            reading = _read_as(format, document, task)
+            if reading and (reading.plans or any(run.results for batch in reading.batches for run in batch)):
+                return reading if forced else _with_rivals_noted(reading, format, document)
+            # A tool that started and gave nothing must not hide the results of an equal that follows it in the file.
+            only_failures = only_failures or reading
+    return only_failures or Passed(_why_nothing(document, found.path, owners), found.location)
+
+
+def _with_rivals_noted(reading: Reading, owner: Format, document: Document) -> Reading:
+    """A job's log may hold the output of two tools. One format reads a file, so the user is told what is left."""
+    if owner.priority != Priority.NORMAL or document.size > _SEARCHED_FOR_RIVALS:
+        return reading
+    source, taken = reading.source, _result_lines(run for batch in reading.batches for run in batch)
+    notices = list(source.warnings)
+    for rival in document.formats[document.formats.index(owner) + 1 :]:
+        with suppress(ReadError), _net(""):
+            if rival.priority == owner.priority and rival.recognise(document):
+                lines = _result_lines(run for run in rival.parse(document) if isinstance(run, Run))
+                if lines and lines.isdisjoint(taken):
+                    advice = f"which was not read. Give it a file of its own, or ingest with --as {rival.name} --again."
+                    notices.append(Notice(source.path, f"it also holds {rival.name} output, {advice}", min(lines)))
+    return replace(reading, source=replace(source, warnings=notices))
+
+
+def _result_lines(runs: Iterable[Run]) -> set[int]:
+    return {result.line for run in runs for result in run.results if result.line}
+
+
+def _read_as(format: Format, document: Document, task: Task) -> Reading | None:
+    batches: Spool[Sequence[Run]] = Spool(task.scratch, packed, unpacked)
+    plans: list[Plan] = []
+    warnings: list[Notice] = []
+    for batch in batches_of(format, document, task, plans, warnings):
+        weight = 400 * len(batch) + sum([300 + 24 * len(result.samples) for run in batch for result in run.results])
+        batches.append(batch, weight)
+    if not batches and not plans:
+        return None
+    renamed = list(map(task.surroundings.vocabulary.renamed, plans))
+    return Reading(source_of(format, document, task, warnings), chunks_of(document, task), batches, renamed)
+
+
+def batches_of(
+    format: Format, document: Document, task: Task, plans: list[Plan], warnings: list[Notice]
+) -> Iterator[Sequence[Run]]:
+    """The runs, with their ids and context. By its end, `plans` and `warnings` have gained the file's."""
+    filler = ContextFiller(task.flags, task.surroundings, fallback_name=format.name)
+    ids, path = identity.RunIds(document.raw_blocks), task.found.path
+    for batch in _batched(_parsed(format, document), plans):
+        ids.assign(batch)
+        yield task.surroundings.vocabulary.applied_to(filler.fill(batch))
+    warnings += [replace(notice, path=path, message=plain(notice.message)) for notice in document.warnings]
+    warnings += [Notice(path, message) for message in filler.conflicts.values()]
+
+
+def chunks_of(document: Document, task: Task) -> Spool[Chunk]:
+    chunks: Spool[Chunk] = Spool(task.scratch)
+    for chunk in identity.compressed(document.raw_blocks(), document.size):
+        chunks.append(chunk, 4 * len(chunk.data))
+    return chunks
+
+
+def source_of(format: Format, document: Document, task: Task, warnings: Sequence[Notice]) -> Source:
+    found, filed_as = task.found, format.filed_as(document.path) if format.filed_as else ""
+    return Source(
+        path=found.path,
+        location=found.location,
+        digest=identity.digest_of(document.raw_blocks()),
+        size=document.size,
+        fingerprint=identity.fingerprint_of(next(document.raw_blocks())),
+        format=format.name,
+        modified=found.modified,
+        place=task.surroundings.place | ({"filed as": filed_as} if filed_as else {}),
+        side_files=dict(document.side_files.asked),
+        warnings=warnings,
+    )
+
+
+def _parsed(format: Format, document: Document) -> Iterator[Run | Plan]:
+    with _net(f"it looks like {format.name}, but could not be read as that"):
+        for record in records_in(document, format):
+            yield normal_plan(record) if isinstance(record, Plan) else normal_run(record)
+
+
+@contextmanager
+def _net(what: str) -> Iterator[None]:
+    """Under every format, plug-ins too: a file of a shape that its parser did not foresee costs no other file."""
+    try:
+        yield
+    except (PerfdbError, OSError):
+        raise
+    except Exception as error:
+        raise ReadError(f"{what} ({type(error).__name__}: {str(error)[:200]}). Name its format with --as.") from error
+
+
+def _batched(records: Iterable[Run | Plan], plans: list[Plan]) -> Iterator[list[Run]]:
+    batch: list[Run] = []
+    for record in records:
+        if isinstance(record, Plan):
+            plans.append(record)
+            continue
+        batch.append(record)
+        if len(batch) == _BATCH_RUNS:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
+def _why_nothing(document: Document, path: str, owners: Sequence[Format]) -> Notice:
+    if document.warnings:
+        first = document.warnings[0]
+        return Notice(path, plain(first.message.removesuffix(" Kept the other rows.")), first.line)
+    watch = CrashWatch()
+    for line in document.sample[-16384:].split("\n"):
+        watch.see(0, line)
+    reason = f"{owners[0].name} with no result of its own" if owners else UNRECOGNISED
+    return Notice(path, f"{reason}; {plain(watch.reason)}" if watch.reason else reason)

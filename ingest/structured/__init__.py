@@ -1,0 +1,1 @@
+"""Reads JSON and YAML, and finds the line of each item."""

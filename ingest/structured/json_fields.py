@@ -1,0 +1,29 @@
+"""Fields of JSON that another tool wrote, any of which may be missing or of another type."""
+
+from typing import Any
+
+from perfdb.ingest.text.numbers import number_or_none
+
+
+def object_in(value: object, *keys: str) -> dict[str, Any]:
+    """The mapping under these keys; empty where there is anything else."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def list_in(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def objects_in(value: object) -> list[dict[str, Any]]:
+    return [item for item in list_in(value) if isinstance(item, dict)]
+
+
+def numbers_in(value: object) -> list[float]:
+    return [number for number in map(number_or_none, list_in(value)) if number is not None]
+
+
+def text_in(value: object) -> str:
+    """A string, number or boolean as text; empty for anything else."""
+    return str(value).strip() if isinstance(value, str | int | float) else ""

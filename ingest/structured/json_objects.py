@@ -1,0 +1,48 @@
+"""JSON objects as tools leave them: alone, in an array, one a line or end to end, and amid console output."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from perfdb.errors import ReadError
+from perfdb.ingest.document import Document
+from perfdb.ingest.files import limits
+
+_AT_LINE_START = re.compile(r'^[ \t]*(?:[\[,][ \t]*)?(?=\{\s*")', re.MULTILINE)
+_NEXT = re.compile(r'\s*(?:,\s*)?(?=\{\s*")')
+_MOST_FAULTS = 50
+_BROKEN = "not valid JSON. Mend it, or if the file was cut off, ingest it again when it is whole."
+
+
+def objects_by_line(document: Document) -> Iterator[tuple[int, dict[str, Any]]]:
+    """(first line, object). One that is broken costs no other."""
+    text, decoder = _without_prefixes(document), json.JSONDecoder(strict=False)
+    line, counted, found, faults = 1, 0, False, list[int]()
+    start = _AT_LINE_START.search(text)
+    while start and len(faults) < _MOST_FAULTS:
+        line, counted = line + text.count("\n", counted, start.end()), start.end()
+        try:
+            value, end = decoder.raw_decode(text, start.end())
+        except (ValueError, RecursionError):
+            faults.append(line)
+            start = _AT_LINE_START.search(text, start.end() + 1)
+            continue
+        found = True
+        yield line, value
+        start = _NEXT.match(text, end) or _AT_LINE_START.search(text, end)
+    if faults and not found:
+        raise ReadError(_BROKEN, faults[0])
+    for line in faults:
+        document.warn(f"this object is {_BROKEN}", line)
+
+
+def _without_prefixes(document: Document) -> str:
+    if document.size > limits.DOCUMENT_BYTES:
+        raise ReadError(f"it is larger than the limit of {limits.DOCUMENT_BYTES >> 20} MiB for one document.")
+    return "\n".join(block for _, block in document.blocks())
+
+
+def has_keys(document: Document, *keys: str) -> bool:
+    """Whether the sample holds all of these as keys of JSON, and not merely as words."""
+    return document.mentions(*keys) and all(re.search(rf'"{key}" ?:', document.sample) for key in keys)

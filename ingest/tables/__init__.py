@@ -1,0 +1,1 @@
+"""Reads tables: CSV, boxes drawn in text, and Markdown."""

@@ -1,0 +1,110 @@
+"""CSV as tools write it and as spreadsheets save it again: any separator, decimal commas, titles and empty rows."""
+
+import csv
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from perfdb.errors import ReadError
+from perfdb.ingest.document import Document
+from perfdb.ingest.files import limits
+
+_SEPARATORS = ",;\t|"
+_TITLE_LINES = 12
+_DECIMAL_COMMA = re.compile(r"[-+]?(?:\d{1,3}(?:[. ']\d{3})+|\d+),\d+(?:[eE][-+]?\d+)? ?%?")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:[, ']\d{3})+(?:\.\d+)? ?%?")
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([,.])\d{3} ?%?")
+_DECIMAL_POINT = re.compile(r"[-+]?[\d,]*\.\d+(?:[eE][-+]?\d+)? ?%?")
+_DECIMALS = {".": _DECIMAL_POINT, ",": _DECIMAL_COMMA}
+
+HeaderTest = Callable[[set[str]], bool]
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    line: int
+    separator: str
+    names: list[str]
+    """In lower case, with white space trimmed."""
+    labels: list[str]
+
+
+def find_header(document: Document, is_header: HeaderTest) -> Header | None:
+    """The first of the opening lines whose lower-case cells pass the test."""
+    for number, line in enumerate(document.sample[:32768].split("\n", _TITLE_LINES)[:_TITLE_LINES], 1):
+        for separator in _SEPARATORS:
+            if separator in line:
+                labels = [" ".join(cell.split()) for cell in next(csv.reader([line], delimiter=separator))]
+                names = [label.lower() for label in labels]
+                if is_header(set(names)):
+                    return Header(number, separator, names, labels)
+    return None
+
+
+def rows(document: Document, header: Header, texts: Collection[str] = ()) -> Iterator[tuple[int, dict[str, str]]]:
+    """(line, cells by lower-case name), with numbers rewritten to have a decimal point and no grouping.
+
+    The columns in `texts` hold names, which stay as they are even when they look like numbers.
+    """
+    decimals = _decimal_marks(document, header, texts)
+    for line, cells in _records(document, header):
+        while len(cells) > len(header.names) and not cells[-1]:
+            cells.pop()
+        if len(cells) != len(header.names) and (len(cells) > len(header.names) or any(header.names[len(cells) :])):
+            cause = "may have been cut off" if len(cells) < len(header.names) else "may hold an unquoted separator"
+            counts = f"the row has {len(cells)} cells but the header has {len(header.names)}"
+            document.warn(f"{counts}; it {cause}. This line is left out.", line)
+            continue
+        columns = zip(header.names, cells, decimals, strict=False)
+        yield line, {name: cell if name in texts else _plain_number(cell, mark, line) for name, cell, mark in columns}
+
+
+def column(document: Document, header: Header, name: str) -> Iterator[str]:
+    """One column's cells as they are written, with no warning of any row."""
+    place = header.names.index(name)
+    return (cells[place] for _, cells in _records(document, header) if place < len(cells))
+
+
+def _records(document: Document, header: Header) -> Iterator[tuple[int, list[str]]]:
+    csv.field_size_limit(limits.LINE_CHARACTERS)
+    # Under a header with no prefix, a first cell such as `1: warm` only looks like one.
+    blocks = document.blocks() if document.has_prefix(header.line) else document.raw_lines()
+    lines = (f"{line}\n" for _, block in blocks for line in block.replace("\r", " ").split("\n"))
+    reader = csv.reader(islice(lines, header.line, None), delimiter=header.separator, skipinitialspace=True)
+    start = header.line + 1
+    try:
+        for record in reader:
+            cells = [cell.strip() for cell in record]
+            if any(cells) and [cell.lower() for cell in cells] != header.names:
+                yield start, cells
+            start = header.line + reader.line_num + 1
+    except csv.Error as error:
+        raise ReadError(f"not valid CSV ({error}). Mend it and ingest again.", start) from None
+
+
+def _decimal_marks(document: Document, header: Header, texts: Collection[str]) -> list[str | None]:
+    """For each column, the mark that its own numbers prove; else that of the whole file, if it has only one."""
+    proved: list[set[str]] = [set() for _ in header.names]
+    for _, cells in islice(_records(document, header), 2000):
+        for name, marks, cell in zip(header.names, proved, cells, strict=False):
+            if name not in texts and not _EITHER.fullmatch(cell):
+                marks.update(mark for mark, number in _DECIMALS.items() if number.fullmatch(cell))
+    whole = set().union(*proved) or ({"."} if header.separator == "," else set())
+    # Semicolons go with decimal commas, so there one column's point does not make another's comma a thousands mark.
+    if whole == {"."} and header.separator == ";":
+        whole = set()
+    return [next(iter(marks)) if len(marks := own or whole) == 1 else None for own in proved]
+
+
+def _plain_number(cell: str, decimal: str | None, line: int) -> str:
+    if not cell[-1:].isdigit() and not cell.endswith("%"):
+        return cell
+    either = _EITHER.fullmatch(cell)
+    if either and decimal is None and either[1] == ",":
+        raise ReadError(f"{cell} could have a decimal comma or a thousands comma. Save it with decimal points.", line)
+    if (decimal == "," and either) or (
+        _DECIMAL_COMMA.fullmatch(cell) and (decimal == "," or not _GROUPED.fullmatch(cell))
+    ):
+        return re.sub(r"[. ']", "", cell).replace(",", ".")
+    return re.sub(r"[, ']", "", cell) if _GROUPED.fullmatch(cell) else cell

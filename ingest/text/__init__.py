@@ -1,0 +1,1 @@
+"""Works on the lines of a log: cleans them, and reads numbers, arguments and signs of a crash."""

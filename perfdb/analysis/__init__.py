@@ -1,1 +1,0 @@
-"""Judging numbers. Pure: no SQL, no git, no terminal."""

@@ -1,0 +1,215 @@
+"""Fresh measurements. Describe the work as launches, then hand those to `run` or `bisect`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, cast
+
+from perfdb.api.base import AnyPath, Opened, flattened
+from perfdb.errors import UsageError
+
+if TYPE_CHECKING:
+    from threading import Event
+
+    from perfdb.api.compare import Judging
+    from perfdb.queries.compare.answer import Comparison
+    from perfdb.records import Param
+    from perfdb.runners.bisect.answer import Bisection
+    from perfdb.runners.cluster.request import ClusterRequest
+    from perfdb.runners.launch.launch import Launch
+    from perfdb.runners.launch.outcomes import RunReport
+    from perfdb.runners.launch.progress import OnProgress
+    from perfdb.runners.launch.sweeps import Axis
+    from perfdb.runners.specs.suite import Suite
+
+RUNS = 5
+"""The fewest with which a comparison can calibrate itself, and so confirm a change."""
+
+
+class Running(Opened):
+    def command_launch(
+        self,
+        argv: Sequence[str],
+        *,
+        benchmark: str,
+        backend: str | None = None,
+        params: Mapping[str, Param] | None = None,
+        hardware: str | None = None,
+        format: str | None = None,
+    ) -> Launch:
+        """Any program, whose output the known formats or the project's rules read. Nothing runs yet."""
+        from perfdb.runners.launch.sweeps import command_launch
+
+        return command_launch(self._project.folder, argv, benchmark, backend, params or {}, hardware, format)
+
+    def model_launches(
+        self,
+        backend: str,
+        model: str,
+        *,
+        batch_size: Axis = None,
+        precision: Axis = None,
+        seq_len: Axis = None,
+        threads: Axis = None,
+        device: Axis = None,
+        provider: Axis = None,
+        mode: Axis = None,
+        compile: Axis = None,
+        labels: str | None = None,
+        warmup_seconds: float | None = None,
+        measure_seconds: float | None = None,
+        check_files: bool = True,
+    ) -> list[Launch]:
+        """A model under `torch` or `onnx`: one launch for each combination. An axis is a value, a list, or `1,2,4`.
+
+        Turn `check_files` off where only another commit, or a build, has the model's files.
+        """
+        from perfdb.runners.launch.sweeps import model_launches
+        from perfdb.runners.models.request import ModelRequest
+
+        times = {"warmup_seconds": warmup_seconds, "measure_seconds": measure_seconds}
+        base = ModelRequest(backend, model, labels=labels, **{k: v for k, v in times.items() if v is not None})  # type: ignore[arg-type]
+        axes = {"device": device, "provider": provider, "mode": mode, "compile": compile, "precision": precision}
+        axes |= {"seq_len": seq_len, "threads": threads, "batch_size": batch_size}
+        return model_launches(self._project.folder, base, axes, in_checkout=check_files)
+
+    def spec_suite(
+        self,
+        *specs: AnyPath,
+        benchmarks: Sequence[str] = (),
+        include_convergence: bool = False,
+        where: str = "",
+        missing: bool = False,
+        commit: str | None = None,
+        hardware: str | None = None,
+        pre_run: bool = False,
+        install_requirements: bool = False,
+        allow_wandb: bool = False,
+        check_files: bool = True,
+        dry_run: bool = False,
+    ) -> Suite:
+        """The `launches` that harness files declare, by default `benchmarks.yml`. Nothing runs yet.
+
+        The files are ingested, so that coverage knows their plans. `missing` keeps what coverage lacks: anywhere, or
+        at an end of `commit`. An unset variable is an error. With `dry_run` nothing is stored, and it is only listed.
+        """
+        from perfdb.runners.launch.log_paths import project_root
+        from perfdb.runners.revisions.spans import ends_of
+        from perfdb.runners.specs.suite import Choice, suite
+        from perfdb.runners.specs.variant_launches import SpecOptions
+
+        project = self._project
+        ends = ends_of(project.repository, project_root(project), commit, ()) if commit and missing else ()
+        choice = Choice(benchmarks, include_convergence, where, missing, [end.commit.name for end in ends])
+        options = SpecOptions(hardware, pre_run, install_requirements, allow_wandb, check_files and not commit)
+        found = suite(project, [os.fspath(spec) for spec in specs], choice, options, store=not dry_run)
+        if found.obstacles and not dry_run:
+            raise UsageError("\n".join([*found.obstacles, "Nothing was run."]))
+        return found
+
+    def run(
+        self,
+        *launches: Launch | Iterable[Launch],
+        runs: int = RUNS,
+        commit: str | None = None,
+        each: bool = False,
+        setup: str | None = None,
+        carry: Sequence[str] = (),
+        timeout: float | None = None,
+        log_dir: AnyPath | None = None,
+        cluster: ClusterRequest | None = None,
+        detach: bool | Event = False,
+        progress: OnProgress | None = None,
+        cancel: Event | None = None,
+    ) -> RunReport:
+        """Run each launch in `runs` processes, storing each as it ends. A failed run is in the report, not raised.
+
+        With `commit` (`A..B`, `A...B`, or `A` against the working tree) they take turns in temporary worktrees.
+        It may be called from any thread. `progress` is called on that thread, about twice a second and whenever a
+        run starts or ends. Setting `cancel` stops the current process and all that it started.
+
+        `log_dir` gets the Graphcore harness's result files. With `cluster` the work goes to a scheduler; `detach`,
+        or that event once it is set, leaves the jobs there for `collect`.
+        """
+        from perfdb.runners.launch.run import measure
+        from perfdb.runners.launch.session import Session
+        from perfdb.runners.launch.sweeps import with_shared_options
+
+        session = Session(self._project, progress, cancel, detach)
+        ready = with_shared_options(flattened(launches), session.root, timeout, setup, carry, cluster)
+        folder = self._project.folder.resolve() / log_dir if log_dir else None
+        return measure(session, ready, runs, commit, each, self._compare_runs, folder)
+
+    def cluster(
+        self,
+        scheduler: str,
+        *,
+        queue: str | None = None,
+        account: str | None = None,
+        wall_time: str | None = None,
+        gpus: int | None = None,
+        cpus: int | None = None,
+        exclusive: bool = False,
+        options: Mapping[str, str] | None = None,
+    ) -> ClusterRequest:
+        """What each job of `run` asks of `slurm`, `pbs` or `lsf`. A wall time is `1:30:00` or `90m`."""
+        from perfdb.runners.cluster.request import ClusterRequest, checked, wall_seconds
+
+        seconds = None if wall_time is None else wall_seconds(wall_time)
+        return checked(ClusterRequest(scheduler, queue, account, seconds, gpus, cpus, exclusive, dict(options or {})))
+
+    def collect(
+        self,
+        *,
+        wait: bool = False,
+        cancel_jobs: bool = False,
+        progress: OnProgress | None = None,
+        cancel: Event | None = None,
+    ) -> RunReport:
+        """Store what detached jobs have measured. Those that have not ended are the report's `queued`.
+
+        `cancel` only ends the waiting; `cancel_jobs` takes the jobs back from the scheduler.
+        """
+        from perfdb.runners.cluster.collecting import collect
+        from perfdb.runners.launch.session import Session
+
+        return collect(Session(self._project, progress, cancel), self._compare_runs, wait=wait, cancel_jobs=cancel_jobs)
+
+    def bisect(
+        self,
+        *launches: Launch | Iterable[Launch],
+        commit: str,
+        metric: str,
+        where: str = "",
+        runs: int = RUNS,
+        reuse: bool = True,
+        setup: str | None = None,
+        carry: Sequence[str] = (),
+        timeout: float | None = None,
+        progress: OnProgress | None = None,
+        cancel: Event | None = None,
+    ) -> Bisection:
+        """Find the commit of `A..B` that changed a metric. The answer's `commit` is None if that cannot be told."""
+        from perfdb.runners.bisect.search import bisect
+        from perfdb.runners.launch.session import Session
+        from perfdb.runners.launch.sweeps import with_shared_options
+
+        session = Session(self._project, progress, cancel)
+        ready = with_shared_options(flattened(launches), session.root, timeout, setup, carry)
+        return bisect(session, ready, commit, metric, where, runs, reuse, self._compare_runs)
+
+    def confirm(
+        self, comparison: Comparison, *, progress: OnProgress | None = None, cancel: Event | None = None
+    ) -> RunReport:
+        """Run a comparison's suspects again, at both commits in turns. Compare again for the settled verdicts.
+
+        Only what this user has launched in this project is run; the report's warnings name the rest.
+        """
+        from perfdb.runners.launch.confirm import confirm
+        from perfdb.runners.launch.session import Session
+
+        return confirm(Session(self._project, progress, cancel), comparison)
+
+    def _compare_runs(self, span: str, where: str) -> Comparison:
+        return cast("Judging", self).compare(span, where=where)

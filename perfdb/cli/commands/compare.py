@@ -1,0 +1,184 @@
+"""`compare` and `check`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable
+from enum import StrEnum
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import perfdb
+from perfdb.cli import options, output
+from perfdb.cli.options import OutputFormat
+from perfdb.errors import UsageError
+
+if TYPE_CHECKING:
+    from perfdb.api.database import Database
+    from perfdb.queries.answer import Answer
+    from perfdb.queries.compare.answer import Comparison
+    from perfdb.report.layouts.compare_table import Room
+    from perfdb.report.sheet import Sheet
+
+
+class GateFormat(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+    MARKDOWN = "markdown"
+    JUNIT = "junit"
+
+
+Words = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[OLD NEW | FILTER...]", help="Two logs or folders; or, after --commit, --hardware or --by, a filter."
+    ),
+]
+Commits = Annotated[
+    str,
+    typer.Option(
+        "--commit",
+        metavar="A..B",
+        help="Two commits. A...B starts at their merge base; B alone is set against the measured commit before it.",
+    ),
+]
+Devices = Annotated[str, typer.Option("--hardware", metavar="X..Y", help="Two devices, by any unique part of a name.")]
+By = Annotated[
+    str, typer.Option("--by", metavar="KEY=X..Y", help="Two values of a param, backend, library version or date.")
+]
+Tolerance = Annotated[
+    str, typer.Option("--tolerance", metavar="PERCENT", help="The change that does not matter, such as 3%.")
+]
+Confirm = Annotated[bool, typer.Option("--confirm", help="Re-run the suspects that perfdb launched, and settle them.")]
+
+
+def compare(
+    words: Words = None,
+    commit: Commits = "",
+    hardware: Devices = "",
+    by: By = "",
+    best: options.Best = None,
+    tolerance: Tolerance = "",
+    confirm: Confirm = False,
+    everything: options.Everything = False,
+    where: options.Where = None,
+    format: options.Format = OutputFormat.TABLE,
+    db: options.Db = None,
+) -> None:
+    """Compare two commits, devices, settings or logs.
+
+    \b
+    Example:
+      perfdb compare --commit main...HEAD
+      perfdb compare bert --hardware A100..H100 --best batch_size
+      perfdb compare --by precision=fp32..int8
+      perfdb compare before.log after.log
+    """
+    from perfdb.report.layouts.compare import comparison_sheet
+
+    question = _question(words, commit, hardware, by, best, tolerance, where, confirm=confirm)
+    with perfdb.open(db) as database:
+        found = database.compare(**question)
+        if confirm and _measured_again(database, found):
+            found = database.compare(**question)
+    _print(found, partial(comparison_sheet, found), everything, format)
+    if found.unreadable:
+        raise typer.Exit(1)
+
+
+def check(
+    words: Words = None,
+    commit: Commits = "",
+    hardware: Devices = "",
+    by: By = "",
+    best: options.Best = None,
+    tolerance: Tolerance = "",
+    allow: Annotated[
+        list[str] | None, typer.Option(metavar="KIND,...", help="Let these pass: failed, missing, suspects.")
+    ] = None,
+    confirm: Confirm = False,
+    everything: options.Everything = False,
+    where: options.Where = None,
+    format: Annotated[GateFormat, typer.Option("--format", "-f", help="How to print the answer.")] = GateFormat.TABLE,
+    db: options.Db = None,
+) -> None:
+    """Gate a change: compare, and say by the exit code if it passes.
+
+    Exits 1 on a confirmed regression, a failed or vanished series, a broken budget, or a file that cannot be read.
+    Exits 3 if it cannot tell: nothing was compared, or there are only suspects.
+
+    \b
+    Example:
+      perfdb check --commit main...HEAD --format markdown
+      perfdb check old-logs/ new-logs/ --tolerance 3% --allow missing
+    """
+    from perfdb.report.layouts.check import gate_sheet
+
+    question = _question(words, commit, hardware, by, best, tolerance, where, confirm=confirm)
+    with perfdb.open(db) as database:
+        gate = database.check(**question, allow=options.listed(allow))
+        if confirm and _measured_again(database, gate.comparison):
+            gate = database.check(**question, allow=options.listed(allow))
+    if format == "junit":
+        from perfdb.report.renderers.junit import render_junit
+
+        with output.stdout() as stream:
+            stream.write(render_junit(gate))
+    else:
+        _print(gate, partial(gate_sheet, gate), everything, format)
+    raise typer.Exit(gate.exit_code)
+
+
+def _question(
+    words: list[str] | None,
+    commit: str,
+    hardware: str,
+    by: str,
+    best: list[str] | None,
+    tolerance: str,
+    where: list[str] | None,
+    *,
+    confirm: bool,
+) -> dict[str, Any]:
+    if confirm and (not commit or by or ".." in hardware):
+        raise UsageError("--confirm measures two commits again, so it needs --commit A..B and no other axis.")
+    shared = {"best": options.listed(best), "tolerance": tolerance or None}
+    if commit or hardware or by or not words:
+        if words and len(words) == 2 and all(map(os.path.exists, words)):
+            raise UsageError(
+                "Give two paths, or else --commit, --hardware or --by. If these are a filter, use --where."
+            )
+        return shared | {"commit": commit, "hardware": hardware, "by": by, "where": options.joined(words, where)}
+    if len(words) == 1 and ".." in words[0]:
+        raise UsageError(f"To compare commits, write: --commit {words[0]}")
+    if len(words) != 2:
+        raise UsageError("Give two paths, or else --commit, --hardware or --by. With paths, a filter follows --where.")
+    if not any(word == "-" or "/" in word or os.path.lexists(word) for word in words):
+        raise UsageError(f"Neither {' nor '.join(words)} is a file or folder. For commits: --commit {'..'.join(words)}")
+    return shared | {"paths": tuple(words), "where": options.joined(where)}
+
+
+def _measured_again(database: Database, comparison: Comparison) -> bool:
+    from perfdb.cli.launching import confirm_suspects
+
+    return confirm_suspects(database, comparison)
+
+
+def _print(answer: Answer, lay_out: Callable[[Room], Sheet], everything: bool, format: str) -> None:
+    from perfdb.report.layouts.compare_table import Room
+    from perfdb.report.layouts.pull_request import pull_request_comment
+
+    if format == "markdown":
+        with output.stdout() as stream:
+            stream.write(pull_request_comment(lay_out, everything=everything))
+    else:
+        output.print_answer(
+            answer, lambda _: lay_out(Room(everything, width=output.terminal_width(sys.stdout))), format
+        )
+
+
+COMMANDS = {"compare": compare, "check": check}

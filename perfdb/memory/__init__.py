@@ -1,0 +1,1 @@
+"""Keeps memory use and garbage collection in check on large inputs."""

@@ -1,0 +1,122 @@
+"""The answer of `changes`: what moved, failed or vanished, and since which commit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from perfdb.queries.answer import Answer, Record, series_record
+from perfdb.queries.series.distinctions import Distinctions
+from perfdb.queries.series.selection import row_states
+from perfdb.records import Commit, Series
+from perfdb.stats.verdicts.verdict import CHANGES, Verdict
+from perfdb.terms.times import iso_time
+
+Kind = Literal["step", "drift", "failed", "missing"]
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    series: Series
+    kind: Kind
+    verdict: Verdict
+    confirmed: bool
+    commit: Commit | None
+    """The first of the new level, the last of a drift, or the first that failed or lacks the series."""
+    previous: Commit | None
+    """The last of the old level, or the first of a drift."""
+    time: float | None
+    """The commit's; or the run's, where there is no commit."""
+    before: float | None = None
+    after: float | None = None
+    change: float | None = None
+    noise: float | None = None
+    """The usual deviation of one point, as a share of the level."""
+    held: int = 0
+    """The points from `commit` on, up to the next step. For a drift, the points that it spans."""
+    commits: int | None = None
+    """How many lie in `previous..commit`, measured or not, where git knows."""
+    undone: bool = False
+    """A later change brought the old level back."""
+    trend: Sequence[float | None] = ()
+    """A dozen values from around the change, oldest first; None is a failure."""
+    run: str | None = None
+    """The id of the failed run, or of the run at a point that has no commit."""
+    previous_run: str | None = None
+    reason: str | None = None
+    """Why it failed, or the break that explains a step."""
+    accepted: str | None = None
+    """The reason given to `perfdb accept`."""
+
+    @property
+    def suspect(self) -> bool:
+        return self.verdict in CHANGES and not self.confirmed
+
+    @property
+    def states(self) -> list[str]:
+        """What `is:` can ask of it."""
+        return row_states(self.verdict, self.confirmed, self.suspect, self.accepted)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """The changes of one kind and verdict at one commit, largest first. One cause is likely behind them all."""
+
+    changes: Sequence[Change]
+    note: str = ""
+
+    @property
+    def lead(self) -> Change:
+        return self.changes[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Changes(Answer):
+    findings: Sequence[Finding]
+    """Worst first; those accepted, and then those since undone, come last."""
+    newest: Commit | None
+    """The newest measured commit on the line."""
+    newest_time: float | None
+    ref: str | None
+    commits: int
+    """The count of measured commits on the line."""
+    steady: int
+    """Series that were judged, and have no change at the commits and times asked about."""
+    too_new: int
+    unordered: int
+    """Series that were not judged because the order of their points is unknown."""
+    notes: Sequence[str]
+    distinctions: Distinctions
+    """Among all stored series, so that a name in brief is still that of one workload."""
+
+    @property
+    def rows(self) -> list[Change]:
+        return [change for finding in self.findings for change in finding.changes]
+
+    def records(self) -> list[Record]:
+        return [series_record(row.series) | change_record(row) for row in self.rows]
+
+    def facts(self) -> Record:
+        counts = {"steady": self.steady, "too_new": self.too_new, "unordered": self.unordered}
+        return {"newest": self.newest and self.newest.name, "ref": self.ref, **counts, "notes": list(self.notes)}
+
+
+def change_record(change: Change) -> Record:
+    return {
+        "kind": change.kind,
+        "verdict": change.verdict,
+        "confirmed": change.confirmed,
+        "commit": change.commit and change.commit.name,
+        "previous": change.previous and change.previous.name,
+        "commits": change.commits,
+        "subject": change.commit.subject or None if change.commit else None,
+        "time": iso_time(change.time),
+        "change": change.change,
+        "before": change.before,
+        "after": change.after,
+        "noise": change.noise,
+        "held": change.held,
+        "undone": change.undone,
+        "run": change.run,
+        "reason": change.reason,
+        "accepted": change.accepted,
+    }

@@ -1,0 +1,178 @@
+"""Surveys from the cache where they still hold, extended where commits were only added, and else worked out anew."""
+
+from __future__ import annotations
+
+import hashlib
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
+from functools import cache, cached_property
+from itertools import accumulate
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import orjson
+
+from perfdb import stats
+from perfdb.project import Project
+from perfdb.queries.changes.survey import Survey, flattened, survey_from
+from perfdb.queries.series.selection import RUN_STATES, Selection
+from perfdb.queries.series.timeline import Timeline
+from perfdb.store.cache import Cache
+from perfdb.store.reads import histories
+from perfdb.store.reads.histories import Bookmark
+from perfdb.store.reads.reader import Reader
+from perfdb.terms.filters import SERIES_KEYS
+
+if TYPE_CHECKING:
+    from perfdb.queries.changes.search import Surveyor, Worked
+    from perfdb.stats.changepoints.detection import Points
+
+Progress = Callable[[int, int, str], None]
+"""Called with (series done, series in all, the benchmark being worked on)."""
+
+_SERIES_A_SHELF = 256
+_MOST_NEW_RUNS = 100_000
+"""More than this are read a batch of series at a time, with the rest of their histories, to bound the memory."""
+_METHOD = (Path(stats.__file__).parent, Path(__file__).parent)
+
+
+class _Basis(NamedTuple):
+    """The state of the database and of the line when a survey was made."""
+
+    stamp: int
+    line_length: int
+    line_digest: str
+    bookmark: Bookmark
+
+
+class _Entry(NamedTuple):
+    series_stamp: int
+    basis: _Basis
+    survey: Survey
+    tail: bytes = b""
+
+
+def surveys(
+    project: Project, reader: Reader, line: Timeline, chosen: Collection[int], selection: Selection,
+    progress: Progress | None = None,
+) -> dict[int, Survey]:  # fmt: skip
+    """Of the chosen series. Histories that the selection thins out are never kept."""
+    shelves = defaultdict(list)
+    for id in sorted(chosen):
+        shelves[id // _SERIES_A_SHELF].append(id)
+    keeper, found = _Keeper(project, reader, line, chosen, selection), dict[int, Survey]()
+    for shelf, ids in shelves.items():
+        found |= keeper.thinned(ids) if keeper.thins else keeper.shelved(shelf, ids)
+        if progress:
+            progress(len(found), len(chosen), selection.all_series[ids[-1]].benchmark)
+    keeper.cache.trim()
+    return found
+
+
+def tests_runs(selection: Selection) -> bool:
+    """Whether it may keep some runs of a series and not others."""
+    keys = {term.key for term in selection.terms if term.key != "is" or set(term.values) & set(RUN_STATES)}
+    others = keys - {None, "value", *SERIES_KEYS}
+    return any(all(key not in series.params for series in selection.all_series.values()) for key in others)
+
+
+@cache
+def _method_digest() -> str:
+    """Another release may judge otherwise, or keep things in another shape."""
+    files = sorted(file for package in _METHOD for file in package.rglob("*.py"))
+    return hashlib.blake2b(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+class _Keeper:
+    def __init__(
+        self, project: Project, reader: Reader, line: Timeline, chosen: Collection[int], selection: Selection
+    ) -> None:
+        self.cache = Cache(project.store.name, line.ref or "", _method_digest())
+        self._reader, self._line, self._chosen, self._selection = reader, line, chosen, selection
+        self.thins, self._is_ordered = tests_runs(selection), line.is_ordered(line.line)
+        self._stamps = project.remembered(reader, "series stamps", reader.series_stamps)
+        self._digest, self._additions = cache(self._line_digest), cache(self._read_additions)
+        length = len(line.line)
+        self._basis = _Basis(reader.stamp(), length, self._digest(length), histories.bookmark(reader))
+
+    def thinned(self, ids: Collection[int]) -> dict[int, Survey]:
+        return {id: worked.survey for id, worked in self._surveyor.afresh(ids).items()}
+
+    def shelved(self, shelf: int, ids: Collection[int]) -> dict[int, Survey]:
+        entries = self._loaded(shelf, tails=False)
+        if not all(self._holds(id, entries.get(id)) for id in ids):
+            entries = self._loaded(shelf, tails=True)
+            entries |= self._brought_up_to_date([id for id in ids if not self._holds(id, entries.get(id))], entries)
+            self._save(shelf, {id: entry for id, entry in entries.items() if id in self._stamps})
+        return {id: entries[id].survey for id in ids}
+
+    @cached_property
+    def _surveyor(self) -> Surveyor:
+        from perfdb.queries.changes.search import Surveyor  # It loads numpy, which a warm call can do without.
+
+        thinning = self._selection if self.thins else None
+        return Surveyor(self._reader, self._line, self._is_ordered, thinning)
+
+    def _line_digest(self, length: int) -> str:
+        order = b"" if self._is_ordered else repr(sorted(self._line.placed)).encode()
+        return hashlib.blake2b(array("q", self._line.line[:length]).tobytes() + order, digest_size=12).hexdigest()
+
+    def _holds(self, id: int, entry: _Entry | None) -> bool:
+        return (
+            entry is not None
+            and entry.series_stamp == self._stamps[id]
+            and entry.basis.line_digest == self._basis.line_digest
+            and (entry.survey.by_commit or entry.basis.stamp == self._basis.stamp)
+        )
+
+    def _brought_up_to_date(self, ids: Collection[int], entries: Mapping[int, _Entry]) -> dict[int, _Entry]:
+        from perfdb.queries.changes.search import Worked
+
+        done: dict[int, Worked] = {}
+        growing, additions = {}, {}
+        for id in ids:
+            entry = entries.get(id)
+            if entry and entry.survey.by_commit:
+                added = self._additions(entry.basis, entry.series_stamp != self._stamps[id])
+                if added is None or id in added[1]:
+                    continue
+                if id in added[0]:
+                    growing[id], additions[id] = Worked(entry.survey, entry.tail), added[0][id]
+                else:
+                    done[id] = Worked(entry.survey, entry.tail)
+        done |= self._surveyor.extended(growing, additions)
+        if rest := [id for id in ids if id not in done]:
+            done |= self._surveyor.afresh(rest)
+        return {id: _Entry(self._stamps[id], self._basis, *worked) for id, worked in done.items()}
+
+    def _read_additions(self, basis: _Basis, has_changed: bool) -> tuple[dict[int, Points], set[int]] | None:
+        """The points added or added to since, and the series that gained a run with no commit; None if unknown."""
+        if basis.line_length > self._basis.line_length or self._digest(basis.line_length) != basis.line_digest:
+            return None
+        added_to = histories.commits_added_to(self._reader, basis.bookmark) if has_changed else set()
+        if added_to is None:
+            return None
+        # A commit can join the line long after its results were stored, as when a branch is merged.
+        commits = {*self._line.line[basis.line_length :], *(added_to & {None, *self._line.position})}
+        if histories.run_count_at(self._reader, commits) > _MOST_NEW_RUNS:
+            return None
+        points, loose = self._surveyor.gathered([histories.readings_at(self._reader, commits, self._chosen)])
+        return points, set(loose)
+
+    def _loaded(self, shelf: int, *, tails: bool) -> dict[int, _Entry]:
+        parts = self.cache.get(shelf, 1 + tails)
+        if parts is None:
+            return {}
+        plain_bases, rows = orjson.loads(parts[0])
+        bases = [_Basis(stamp, length, digest, Bookmark(*mark)) for stamp, length, digest, mark in plain_bases]
+        return {
+            id: _Entry(stamp, bases[basis], survey_from(survey), parts[1][end - size : end] if tails else b"")
+            for (id, stamp, basis, survey, size), end in zip(rows, accumulate(row[-1] for row in rows), strict=True)
+        }
+
+    def _save(self, shelf: int, entries: Mapping[int, _Entry]) -> None:
+        bases = {basis: place for place, basis in enumerate({entry.basis for entry in entries.values()})}
+        rows = [(id, one.series_stamp, bases[one.basis], one.survey, len(one.tail)) for id, one in entries.items()]
+        summary = orjson.dumps([list(bases), rows], default=flattened)
+        self.cache.put(shelf, [summary, b"".join(entry.tail for entry in entries.values())])

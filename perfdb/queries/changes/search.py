@@ -1,0 +1,194 @@
+"""Working surveys out: results gathered into arrays of points, and judged in batches of bounded size."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from perfdb.queries.changes.survey import TREND_POINTS, Sighting, Spot, Survey
+from perfdb.queries.series.points import Occasions, by_series, points_of
+from perfdb.queries.series.selection import Selection
+from perfdb.queries.series.timeline import Timeline
+from perfdb.stats.changepoints.detection import POINT, Detected, Points, detect
+from perfdb.stats.changepoints.steps import Move
+from perfdb.store.engines.connection import Row
+from perfdb.store.reads import histories
+from perfdb.store.reads.reader import Reader
+from perfdb.stored import Observation, run_id
+
+_PLACED = np.dtype([*POINT.descr, ("place", "<i4")])
+_FEWEST_A_BATCH, _MOST_RESULTS = 32, 240_000
+"""Fitting a few long histories at a time would cost several times as much."""
+
+
+class Worked(NamedTuple):
+    survey: Survey
+    tail: bytes
+    """The points that a later commit can cause to be judged anew."""
+
+
+class _Task(NamedTuple):
+    points: Points
+    """From `_tail_start(earlier)` on, whether finite or not."""
+    earlier: Survey = Survey()
+    spots: Sequence[Spot] | None = None
+    """By place, where some point has no commit. Otherwise a place is one on the line."""
+
+
+class Surveyor:
+    """Valid within one snapshot. With a selection, only the runs that it keeps are read."""
+
+    def __init__(self, reader: Reader, line: Timeline, is_ordered: bool, selection: Selection | None) -> None:
+        self._reader, self._line, self._is_ordered, self._selection = reader, line, is_ordered, selection
+        self._places = np.full(max(line.commits, default=0) + 1, -1)
+        self._places[list(line.line)] = np.arange(len(line.line))
+        self._occasions = Occasions(reader)
+
+    def afresh(self, series_ids: Collection[int]) -> dict[int, Worked]:
+        found = dict.fromkeys(series_ids, Worked(Survey(), b""))
+        for batch in _batches(histories.result_counts(self._reader, series_ids)):
+            tasks, one_by_one = {}, list(batch)
+            if self._selection is None:
+                gathered, one_by_one = self.gathered(histories.readings_of(self._reader, batch))
+                tasks = {id: _Task(points) for id, points in gathered.items()}
+            for id in one_by_one:
+                tasks[id] = self._run_by_run(id)
+            found |= self._judged(tasks)
+        return found
+
+    def extended(self, earlier: Mapping[int, Worked], additions: Mapping[int, Points]) -> dict[int, Worked]:
+        """Additions are whole points, new or replacing. A history whose settled part they touch is left out."""
+        tasks = {}
+        for id, (survey, tail) in earlier.items():
+            old, new = np.frombuffer(tail, _PLACED), additions[id]
+            untouched = np.isfinite(old["value"][old["place"] < new["place"][0]]).sum()
+            if not survey.relied_on or _tail_start(survey) + untouched >= survey.relied_on:
+                if len(old) and old["place"][-1] >= new["place"][0]:
+                    both = np.concatenate([new, old])
+                    tasks[id] = _Task(both[np.unique(both["place"], return_index=True)[1]], survey)
+                else:
+                    tasks[id] = _Task(np.frombuffer(tail + new.tobytes(), _PLACED), survey)
+        return self._judged(tasks)
+
+    def gathered(self, pages: Iterable[Sequence[Row]]) -> tuple[dict[int, Points], list[int]]:
+        """Each series' points on the line; and apart from those, the series that have a run with no commit."""
+        table = np.concatenate([np.array(page, np.float64).reshape(-1, 5) for page in pages])
+        loose = {int(id) for id in table[table[:, 1] == 0, 0]}
+        table[:, 1] = self._places[table[:, 1].astype(np.intp)]
+        points = _points(table[table[:, 1] >= 0])
+        return {id: some for id, some in points.items() if id not in loose}, sorted(loose)
+
+    def _run_by_run(self, id: int) -> _Task:
+        found: list[Observation] = by_series(self._reader.observations_of([id]))[id]
+        found = [one for one in (self._selection.kept(found) if self._selection else found) if one.counts]
+        runs = {run_id(one.run_number): one for one in found}
+        points = points_of(found, self._line, self._occasions)
+        spots, rows = [], []
+        for place, point in enumerate(points):
+            commit_id = runs[point.run_ids[0]].commit_id
+            spots.append(Spot(commit_id) if commit_id else Spot(None, point.run_ids[0], point.time))
+            rows += [(id, place, runs[run].value, runs[run].resolution, runs[run].exact) for run in point.run_ids]
+        gathered = _points(np.array(rows, np.float64).reshape(-1, 5))
+        return _Task(gathered.get(id, np.empty(0, _PLACED)), spots=spots)
+
+    def _judged(self, tasks: Mapping[int, _Task]) -> dict[int, Worked]:
+        finite = [_finite(task.points) for task in tasks.values()]
+        earlier = [task.earlier for task in tasks.values()]
+        detected = detect(
+            [points[one.resume - _tail_start(one) :] for points, one in zip(finite, earlier, strict=True)],
+            [one.resume for one in earlier],
+        )
+        return dict(zip(tasks, map(self._worked, tasks.values(), finite, detected), strict=True))
+
+    def _worked(self, task: _Task, finite: Points, detected: Detected) -> Worked:
+        earlier, start, values, places = task.earlier, _tail_start(task.earlier), finite["value"], finite["place"]
+
+        def spot(place: int) -> Spot:
+            return Spot(self._line.line[place]) if task.spots is None else task.spots[place]
+
+        def sighting(move: Move) -> Sighting:
+            first, last = move.start - start - (move.kind == "step"), move.end - start
+            return Sighting(move, spot(places[first]), spot(places[last]), _trend(values, move, start))
+
+        settled = (*earlier.sightings[: earlier.settled], *map(sighting, detected.settled))
+        is_ordered = self._is_ordered or self._has_order([spot(place) for place in places.tolist()])
+        is_ordered &= task.spots is None or _has_times(task.spots)
+        beyond = task.points["place"][task.points["place"] > places[-1]] if 0 < len(finite) < len(task.points) else []
+        survey = Survey(
+            start + len(finite),
+            tuple(map(spot, places[-2:].tolist())),
+            tuple(values[-TREND_POINTS:].tolist()),
+            spot(beyond[0]) if len(beyond) else None,
+            (*settled, *map(sighting, detected.open)) if is_ordered else (),
+            len(settled),
+            detected.resume,
+            max(earlier.relied_on, detected.relied_on),
+            is_ordered,
+            self._is_ordered and task.spots is None,
+        )
+        dropped = _tail_start(survey) - start
+        tail = task.points[task.points["place"] >= places[dropped]] if dropped else task.points
+        return Worked(survey, tail.tobytes() if survey.by_commit else b"")
+
+    def _has_order(self, spots: Sequence[Spot]) -> bool:
+        return self._line.is_ordered(spot.commit_id for spot in spots if spot.commit_id)
+
+
+def _has_times(spots: Sequence[Spot]) -> bool:
+    """Runs with no commit are in order only if they have times, and not mostly the same one, as one file's runs do."""
+    times = [spot.time for spot in spots if not spot.commit_id]
+    return len(spots) < 2 or not times or (None not in times and 2 * len(set(times)) > len(times))
+
+
+def _tail_start(survey: Survey) -> int:
+    return max(survey.resume - TREND_POINTS, 0)
+
+
+def _finite(points: Points) -> Points:
+    is_finite = np.isfinite(points["value"])
+    return points if is_finite.all() else points[is_finite]
+
+
+def _trend(values: NDArray[np.float64], move: Move, start: int) -> list[float]:
+    """The points around a step, or some from all along a slope."""
+    if move.kind == "step":
+        end = min(move.start - start + TREND_POINTS // 2, len(values))
+        shown = values[max(end - TREND_POINTS, 0) : end]
+    else:
+        shown = values[np.linspace(move.start, move.end, TREND_POINTS).astype(int) - start]
+    return [float(value) for value in shown]
+
+
+def _batches(counts: Mapping[int, int]) -> Iterator[dict[int, int]]:
+    batch: dict[int, int] = {}
+    size = 0
+    for id, count in counts.items():
+        if batch and size + count > (_MOST_RESULTS if len(batch) < _FEWEST_A_BATCH else histories.PAGE):
+            yield batch
+            batch, size = {}, 0
+        batch[id] = count
+        size += count
+    yield batch
+
+
+def _points(table: NDArray[np.float64]) -> dict[int, Points]:
+    """Rows of (series, place, value, resolution, exact), as each series' points in order."""
+    if not len(table):
+        return {}
+    series, place, value, digit, exact = table[np.lexsort((table[:, 2], table[:, 1], table[:, 0]))].T
+    starts = np.flatnonzero(np.diff(series, prepend=-1).astype(bool) | np.diff(place, prepend=-1).astype(bool))
+    runs = np.diff(starts, append=len(table))
+    points = np.zeros(len(starts), _PLACED)
+    with np.errstate(all="ignore"):
+        median = value[starts + (runs - 1) // 2] / 2 + value[starts + runs // 2] / 2
+        points["value"] = np.where(np.isnan(value[starts + runs - 1]), np.nan, median)  # NaN sorts last.
+        shares = value / np.repeat(median, runs)
+        gaps = shares - np.repeat(np.add.reduceat(shares, starts) / runs, runs)
+        spread = np.sqrt(np.add.reduceat(gaps**2, starts) / (runs - 1))
+        points["spread"] = np.minimum(np.nan_to_num(spread), 1e3)
+        points["digit"] = np.nan_to_num(np.maximum.reduceat(digit, starts))
+    points["exact"], points["place"] = np.minimum.reduceat(exact, starts), place[starts]
+    points["runs"] = np.minimum(runs, 2**16 - 1)
+    firsts = np.flatnonzero(np.diff(series[starts], prepend=-1))
+    return dict(zip(series[starts[firsts]].astype(int).tolist(), np.split(points, firsts[1:]), strict=True))

@@ -1,0 +1,1 @@
+"""`check`: holds a comparison against the user's tolerances, budgets, acceptances and golden values."""

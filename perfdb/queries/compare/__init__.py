@@ -1,0 +1,1 @@
+"""`compare`: chooses two sides, pairs their series, and gives each pair a verdict."""

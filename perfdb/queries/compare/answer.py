@@ -1,0 +1,157 @@
+"""The answer of `compare`: two sides, series by series."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from perfdb.queries.answer import Answer, Record, series_record
+from perfdb.queries.series.points import relative_spread
+from perfdb.queries.series.selection import row_states
+from perfdb.records import Commit, Series
+from perfdb.stats.verdicts.verdict import CHANGES, Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    value: float
+    values: Sequence[float]
+    """One for each run."""
+    run_ids: Sequence[str]
+
+    @property
+    def runs(self) -> int:
+        return len(self.values)
+
+    @property
+    def spread(self) -> float | None:
+        return relative_spread(self.values)
+
+
+@dataclass(frozen=True, slots=True)
+class ComparisonRow:
+    series: Series
+    """The head's, or the base's where the head has none."""
+    base: Side | None
+    head: Side | None
+    verdict: Verdict
+    confirmed: bool = False
+    change: float | None = None
+    """head / base − 1; over a negative base, the difference as a share of its size, so that a rise is positive."""
+    low: float | None = None
+    """With `high`, the 95% interval of the change; None where the noise is not known."""
+    high: float | None = None
+    notes: Sequence[str] = ()
+    failed_run: str | None = None
+    """The id of the run behind a `failed` verdict."""
+    base_series: Series | None = None
+    """Where it is not `series`: across hardware or a param, under `best`, or where a param changed."""
+    reruns: tuple[int, int] = (0, 0)
+    """The further runs at (base, head) that would settle a suspect. Fixed beforehand, and offered only once."""
+    earlier_runs: int = 0
+    """How many runs of earlier commits the noise was learnt from."""
+    follows: str | None = None
+    """The metric of the same runs whose finding this row repeats, as throughput repeats latency."""
+    accepted: str | None = None
+    """The user's reason for accepting this regression."""
+    crashes: tuple[int, int] = (0, 0)
+    """How many runs failed at (base, head)."""
+    across_break: bool = False
+    """Its sides measured different work, as perfdb.yaml says."""
+
+    @property
+    def suspect(self) -> bool:
+        return self.verdict in CHANGES and not self.confirmed
+
+    @property
+    def still_failing(self) -> bool:
+        """It failed at the base too, so it is no news."""
+        return self.verdict == "failed" and self.base is None and self.crashes[0] > 0
+
+    @property
+    def states(self) -> list[str]:
+        """What `is:` can ask of the row."""
+        return row_states(self.verdict, self.confirmed, self.suspect, self.accepted)
+
+    @property
+    def gain(self) -> float | None:
+        """How many times better the head is; None where that means nothing."""
+        if not (self.base and self.head and self.series.better):
+            return None
+        if not (0 < self.base.value < math.inf and 0 < self.head.value < math.inf):
+            return None
+        ratio = self.head.value / self.base.value
+        return (ratio if self.series.better == "higher" else 1 / ratio) if 1e-300 < ratio < 1e300 else None
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """Something in env that is not the same on the two sides."""
+
+    key: str
+    base: str
+    head: str
+
+
+@dataclass(frozen=True, slots=True)
+class GeometricMean:
+    """The typical change of one metric, over the series that both sides have."""
+
+    metric: str
+    change: float
+    matched: int
+    total: int
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison(Answer):
+    base: str
+    """The side's name, as shown."""
+    head: str
+    rows: Sequence[ComparisonRow]
+    """Worst first."""
+    notes: Sequence[str]
+    base_commit: Commit | None = None
+    """The commit that the side's runs are from; None across any other axis, and for two paths."""
+    head_commit: Commit | None = None
+    head_dirty: str | None = None
+    """The hash of the uncommitted changes that the head's runs were made with."""
+    differences: Sequence[Difference] = ()
+    means: Sequence[GeometricMean] = ()
+    """The commonest metric first."""
+    where: str = ""
+    """With `best`, what was asked besides the sides."""
+    best: Sequence[str] = ()
+    unreadable: Sequence[str] = ()
+    """Of two paths, the files that could not be read, each with its reason."""
+
+    def records(self) -> list[Record]:
+        return [row_record(row) for row in self.rows]
+
+    def facts(self) -> Record:
+        return {
+            "base": self.base,
+            "head": self.head,
+            "base_commit": self.base_commit and self.base_commit.name,
+            "head_commit": self.head_commit and self.head_commit.name,
+            "notes": list(self.notes),
+            "unreadable": list(self.unreadable),
+            "differences": [{"key": one.key, "base": one.base, "head": one.head} for one in self.differences],
+            "geometric_means": [
+                {"metric": mean.metric, "change": mean.change, "matched": mean.matched, "total": mean.total}
+                for mean in self.means
+            ],
+        }
+
+
+def row_record(row: ComparisonRow) -> Record:
+    return (
+        series_record(row.series)
+        | {"base": _side_record(row.base), "head": _side_record(row.head), "change": row.change}
+        | {"low": row.low, "high": row.high, "verdict": row.verdict, "confirmed": row.confirmed}
+        | {"notes": list(row.notes), "accepted": row.accepted}
+        | {"base_series": row.base_series and series_record(row.base_series)}
+    )
+
+
+def _side_record(side: Side | None) -> Record | None:
+    return {"value": side.value, "runs": side.runs} if side else None

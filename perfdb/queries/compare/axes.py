@@ -1,0 +1,90 @@
+"""The axis of a comparison other than commits: `hardware=A100..H100`, `precision=fp32..int8`, `torch=2.5..2.6`."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from perfdb.errors import UsageError, suggestion
+from perfdb.queries.series.selection import Selection
+from perfdb.store.reads.reader import Reader
+from perfdb.terms.filters import exact_term, filter_key, series_fact
+from perfdb.terms.hardware import device_name, names_part_of
+from perfdb.terms.params import param_text, param_value, precision_name
+
+_NAMES = ("benchmark", "backend", "hardware")
+_OF_RUNS = ("date", "source", "format", "run")
+_DEFAULTS = {"mode": ("infer",), "compile": ("false",), "provider": ("cpu", "cuda")}
+"""What a runner means by leaving a param out."""
+
+
+@dataclass(frozen=True, slots=True)
+class Axis:
+    key: str
+    values: tuple[str, str]
+    of_series: bool
+    """Whether the key is part of a series, and so must be set aside for the two sides to pair up."""
+    default: str | None = None
+    """The one of the values that a series which lacks the key is taken to have."""
+    stating: Collection[str] = ()
+    """The benchmarks that have the key at all; the default says nothing of the others."""
+
+    def term(self, side: int) -> str:
+        """The filter that picks one side."""
+        value = self.values[side]
+        term = exact_term(self.key, value)
+        if value == self.default:
+            benchmarks = (exact_term("benchmark", name).partition("=")[2] for name in self.stating)
+            return f"{term},none benchmark={','.join(benchmarks)}"
+        return term.replace("=", ":", 1) if self.key == "source" else term
+
+    def name(self, side: int) -> str:
+        return self.values[side] if self.values[side][0].isalpha() else f"{self.key}={self.values[side]}"
+
+
+def axis_of(by: str, reader: Reader, selection: Selection) -> Axis:
+    spelled, equals, span = by.partition("=")
+    base, dots, head = (part.strip() for part in span.partition(".."))
+    if not (equals and spelled.strip() and base and dots and head):
+        raise UsageError(f"--by takes a key and two values, as in --by precision=fp32..int8; got {by}.")
+    key = filter_key(spelled.strip())
+    if key in _OF_RUNS:
+        return Axis(key, (base, head), of_series=False)
+    if key in ("commit", "metric", "unit"):
+        raise UsageError("Name commits with --commit A..B." if key == "commit" else "Only like metrics are compared.")
+    params = {name for series in selection.all_series.values() for name in series.params}
+    if of_series := key in _NAMES or key in params:
+        facts = (series_fact(series, key) for series in (selection.series or selection.all_series).values())
+        known = {"none" if fact is None else param_text(fact) for fact in facts}
+    else:
+        envs = [context.env for context in reader.contexts().values()]
+        known = {env[name] for env in envs if (name := key.removeprefix("env.")) in env}
+        if not known:
+            keys = {*_NAMES, *_OF_RUNS, *params, *(name for env in envs for name in env)}
+            raise UsageError(f"Nothing stored has the key {key}.{suggestion(key, keys)}")
+    unstated = [typed.lower() for typed in (base, head) if typed.lower() in _DEFAULTS.get(key, ()) and "none" in known]
+    default = min(unstated, key=known.__contains__) if unstated and "none" not in (base, head) else None
+    known |= {default} if default else set()
+    values = one_value(key, base, known), one_value(key, head, known)
+    if values[0] == values[1]:
+        raise UsageError(f"{base} and {head} both name the {key} {values[0]}. Give two different ones.")
+    stating = {series.benchmark for series in selection.all_series.values() if key in series.params}
+    return Axis(key, values, of_series, default, sorted(stating))
+
+
+def one_value(key: str, typed: str, known: Collection[str]) -> str:
+    """The one known value that is this, or that this is a part of. `2.5` names 2.5.1+cu124, and never 2.51."""
+    spelled = device_name(typed) if key == "hardware" else key == "precision" and precision_name(typed)
+    wanted = {typed.lower(), (spelled or param_text(param_value(typed))).lower()}
+    found = [value for value in known if value.lower() in wanted]
+    if not found and key in _NAMES:
+        found = [value for value in known if names_part_of(typed, value) or names_part_of(spelled or typed, value)]
+        words = re.findall(r"[^\W_]+", typed) or [typed]
+        found = found or [value for value in known if all(names_part_of(word, value) for word in words)]
+    elif not found:
+        found = [value for value in known if re.match(rf"{re.escape(typed)}(?!\d)", value, re.IGNORECASE)]
+    if len(found) == 1:
+        return found[0]
+    listed = ", ".join(sorted(found or known)[:12]) + ", …" * (len(found or known) > 12)
+    if found:
+        raise UsageError(f"{typed} could be the {key} {listed}. Give more of the name.")
+    raise UsageError(f"No result has the {key} {typed}.{suggestion(typed, known)} There are: {listed or 'none'}.")

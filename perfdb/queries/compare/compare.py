@@ -1,0 +1,238 @@
+"""Sets two sides next to each other: two commits, or two values of any other key."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+
+from perfdb.errors import UsageError, suggestion
+from perfdb.git import DIRTY, short_name
+from perfdb.project import Project
+from perfdb.queries.check import rules
+from perfdb.queries.compare import findings, pairing
+from perfdb.queries.compare.ancestry import Ancestry
+from perfdb.queries.compare.answer import Comparison, ComparisonRow
+from perfdb.queries.compare.axes import axis_of, one_value
+from perfdb.queries.compare.judged_rows import Grounds, judged_rows, replicates_of
+from perfdb.queries.compare.sides import History, SideRuns, Sides
+from perfdb.queries.compare.untried import without_untried
+from perfdb.queries.series.breaks import Breaks
+from perfdb.queries.series.selection import Selection, split_constraints
+from perfdb.safety.text import count
+from perfdb.settings.gate import gate_settings
+from perfdb.store.acceptances import Acceptance
+from perfdb.store.reads.reader import Reader
+from perfdb.terms.filters import exact_term, filter_key
+
+_SPAN = re.compile(r"(.*?)(\.\.\.?)(.*)", re.DOTALL)
+_SIZE_OF_WORK = {"batch_size", "precision", "seq_len", "mode", "devices", "nodes"}
+_NEEDS_SIDES = "Say what to compare: --commit A..B, --hardware X..Y, --by KEY=X..Y, or two paths."
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    commit: str = ""
+    hardware: str = ""
+    by: str = ""
+    best: Sequence[str] = ()
+    where: str = ""
+    tolerance: float | None = None
+    names: tuple[str, str] | None = None
+    """For two paths, which stand as commits: what to call them."""
+    needs_base: bool = True
+    """A gate does not: it holds the head to its budgets, and else answers that it cannot tell."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Chosen:
+    base: SideRuns
+    head: SideRuns
+    notes: Sequence[str] = ()
+    history: History = field(default_factory=dict)
+    axis: str | None = None
+    aside: Collection[str] = ()
+
+
+def compare(project: Project, question: Question) -> Comparison:
+    with project.store.reading() as reader:
+        question = _with_hardware(project, reader, question)
+        sides = Sides(reader, Selection(project, reader, question.where), Ancestry(project, reader))
+        chosen = _across(project, sides, question) if question.by else _commits(sides, question)
+        return _compared(project, sides, chosen, question)
+
+
+def _with_hardware(project: Project, reader: Reader, question: Question) -> Question:
+    """Two devices are an axis, and one is a filter."""
+    if ".." in question.hardware and question.by:
+        raise UsageError("A comparison has one axis: give --hardware X..Y or --by, not both.")
+    if ".." in question.hardware:
+        return replace(question, by=f"hardware={question.hardware}")
+    if question.hardware and not (question.commit or question.by):
+        raise UsageError(f"--hardware takes two devices, as in --hardware A100..H100; got {question.hardware}.")
+    if question.hardware:
+        devices = {series.hardware or "none" for series in project.series(reader).values()}
+        term = exact_term("hardware", one_value("hardware", question.hardware, devices))
+        return replace(question, where=f"{question.where} {term}")
+    return question
+
+
+def _commits(sides: Sides, question: Question) -> _Chosen:
+    if not question.commit.strip(". "):
+        raise UsageError(_NEEDS_SIDES)
+    if question.names:
+        base, head = (sides.head(name) for name in question.commit.split(".."))
+        base_name, head_name = question.names
+        return _Chosen(replace(base, name=base_name, commit=None), replace(head, name=head_name, commit=None))
+    base, head, notes = _two_commits(sides, sides, question.commit, needs_base=question.needs_base)
+    base = sides.with_stand_ins(base, head)
+    return _Chosen(base, head, [*notes, *findings.stand_in_notes(base)], sides.history(base, head))
+
+
+def _two_commits(old: Sides, new: Sides, span: str, *, needs_base: bool = True) -> tuple[SideRuns, SideRuns, list[str]]:
+    """One commit alone is set against the measured commit before it."""
+    found = _SPAN.fullmatch(span)
+    start, dots, end = (found[1] or "HEAD", found[2], found[3] or "HEAD") if found else ("", "", span)
+    if ".." in end:
+        raise UsageError(f"--commit takes two commits, as in main..HEAD; got {span}.")
+    if start.endswith(DIRTY) and not old.ancestry.is_stored(start):
+        raise UsageError(f"Runs with uncommitted changes are never the base. Try --commit {end}..{start}")
+    head, notes = new.head(end), []
+    assert head.commit
+    if not start:
+        previous = head.commit if head.dirty else next(old.ancestry.before(head.commit), None)
+        base = previous and old.base(previous, head)
+        return base or SideRuns(""), head, [] if base else [f"No commit before {head.name} has results."]
+    wanted = old.ancestry.find(start)
+    if dots == "...":
+        wanted = old.ancestry.merge_base(wanted, head.commit)
+        notes.append(f"The merge base of {start} and {end} is {short_name(wanted)}.")
+    base = old.base(wanted, head)
+    if base is None:
+        lack = (
+            f"No results for commit {short_name(wanted)}, nor for any commit before it. "
+            "Measure it first; in a shallow clone, git fetch --unshallow may find an earlier one."
+        )
+        if needs_base:
+            raise UsageError(lack)
+        return SideRuns(short_name(wanted)), head, [*notes, lack]
+    if base.commit != wanted:
+        notes.append(
+            f"{short_name(wanted)} has no results, so its nearest measured ancestor, {base.name}, is the base."
+        )
+    return base, head, notes
+
+
+def _across(project: Project, sides: Sides, question: Question) -> _Chosen:
+    axis = axis_of(question.by, sides.reader, sides.selection)
+    where, constraints = split_constraints(question.where, sides.selection.all_series.values())
+    old, new = (
+        replace(sides, selection=Selection(project, sides.reader, f"{where} {axis.term(side)}")) for side in (0, 1)
+    )
+    if ".." in question.commit:
+        base, head, notes = _two_commits(old, new, question.commit)
+        notes.append(f"{axis.name(0)} is at {base.name}, and {axis.name(1)} at {head.name}.")
+    elif question.commit:
+        base, head = old.head(question.commit), new.head(question.commit)
+        notes = [f"Both are at {head.name}."]
+    else:
+        base, head = old.latest(), new.latest()
+        notes = [_latest_note(sides.ancestry, base, head)]
+    if constraints:
+        limits = Selection(project, sides.reader, " ".join(term.text for term in constraints))
+        base, head = base.within(limits), head.within(limits)
+    base, head = (replace(side, name=axis.name(n), commit=None, dirty=None) for n, side in enumerate((base, head)))
+    notes += [f"A series that states no {axis.key} is taken as {axis.default}."] * bool(axis.default)
+    notes += [f"{side.name} has no results here." for side in (base, head) if not side.results]
+    return _Chosen(base, head, [*filter(None, notes)], axis=axis.key, aside=[axis.key] * axis.of_series)
+
+
+def _latest_note(ancestry: Ancestry, base: SideRuns, head: SideRuns) -> str:
+    ids = [{runs[0].commit_id for runs in side.results.values()} for side in (base, head)]
+    old, new = (sorted(short_name(ancestry.stored[id].commit) if id else "no commit" for id in side) for side in ids)
+    if not old or not new or old == new == ["no commit"]:
+        return ""
+    if old == new and len(old) == 1:
+        return f"Both are at {old[0]}."
+    shown = [", ".join(names[:3]) + ", …" * (len(names) > 3) for names in (old, new)]
+    return f"Each side is at its latest results ({shown[0]} → {shown[1]}), so the code may differ too."
+
+
+def _compared(project: Project, sides: Sides, chosen: _Chosen, question: Question) -> Comparison:
+    reader, selection = sides.reader, sides.selection
+    best = _best_keys(question.best, selection)
+    base, head = (pairing.best_of(side, best) if best else side for side in (chosen.base, chosen.head))
+    aside = {*chosen.aside, *best}
+    looser = _looser(base, head, paths=question.names is not None, across=chosen.axis is not None)
+    pairs = pairing.pair_up(base.results, head.results, [aside, *({*aside, *keys} for keys in looser)])
+    counted = (run.context_id for side in (base, head) for runs in side.results.values() for run in runs)
+    contexts = reader.contexts([*counted, *(run.context_id for _, run in head.crashes)])
+    pairs, left_out = without_untried(pairs, base, head, contexts)
+    limits = rules.tolerances(project, reader, question.tolerance), gate_settings(project.settings).suspect_beyond
+    breaks = Breaks(project, reader)
+    history = breaks.on_history(chosen.history, base.commit)
+    rows = judged_rows(pairs, Grounds(base, head, aside, history, contexts, replicates_of(reader, base, head), *limits))
+    rows = rules.with_acceptances(rows, _acceptances(project, sides, base, head))
+    rows = [breaks.on_row(row, base.stand_ins.get(row.series, base.commit), head.commit) for row in rows]
+    rows = [
+        row for row in rows if selection.keeps_row(row.states, row.head.value if row.head else None, row.series.unit)
+    ]
+    rows = findings.worst_first(findings.with_followers(rows), across=chosen.axis is not None)
+    notes = [*chosen.notes, *pairing.looseness_notes(pairs, aside), *pairing.apart_notes(pairs, base, head, aside)]
+    notes += left_out
+    notes += [
+        f"Left out: {count(side.excluded, 'excluded run')} of {side.name}." for side in (base, head) if side.excluded
+    ]
+    notes += breaks.notes if head.commit else []
+    if best:
+        notes.append(f"Each metric is at each side's best {' and '.join(best)}.")
+    if base.commit and (base.commit, None) == (head.commit, head.dirty):
+        notes.append(f"Both sides are {head.name}, so its runs are only set against themselves.")
+    notes += [] if chosen.axis else findings.crowd_notes(rows)
+    notes += findings.crash_notes(rows)
+    notes += _hardware_notes(rows) if rows else [selection.why_empty()] * (not base.excluded and not head.excluded)
+    differences = [one for one in findings.env_differences(pairs, base, head, contexts) if one.key != chosen.axis]
+    means = findings.geometric_means(rows)
+    found = Comparison(base.name, head.name, rows, notes, base.commit, head.commit, head.dirty, differences, means)
+    return replace(found, where=question.where.strip(), best=best)
+
+
+def _acceptances(project: Project, sides: Sides, base: SideRuns, head: SideRuns) -> list[Acceptance]:
+    if head.commit is None:
+        return []
+    standing = rules.standing_acceptances(project, sides.reader)
+    found = rules.acceptances_between(standing, sides.ancestry, base.commit, head.commit)
+    for commit in dict.fromkeys(base.stand_ins.values()):
+        own = [one for one in standing if base.stand_ins.get(one.series) == commit]
+        found += rules.acceptances_between(own, sides.ancestry, commit, head.commit)
+    return found
+
+
+def _best_keys(best: Sequence[str], selection: Selection) -> list[str]:
+    keys = [filter_key(key) for key in best]
+    known = {"backend", "hardware", *(key for series in selection.all_series.values() for key in series.params)}
+    for key in keys:
+        if key not in known:
+            raise UsageError(
+                f"No series has the param {key}.{suggestion(key, known)} Known: {', '.join(sorted(known))}."
+            )
+    return keys
+
+
+def _looser(base: SideRuns, head: SideRuns, *, paths: bool, across: bool) -> list[set[str]]:
+    """Further keys that may be set aside, since the user has said that these two sides belong together."""
+    if paths:
+        lone = all(len({series.benchmark for series in side.results}) == 1 for side in (base, head))
+        return [{"benchmark"}, {"benchmark", "hardware"}] if lone else [{"hardware"}]
+    if not across:
+        return []
+    # One backend has a `provider`, and another `compile`.
+    old, new = ({key for series in side.results for key in series.params} for side in (base, head))
+    return [(old ^ new) - _SIZE_OF_WORK]
+
+
+def _hardware_notes(rows: Sequence[ComparisonRow]) -> list[str]:
+    devices = {one.hardware for row in rows if row.base and row.head for one in (row.series, row.base_series) if one}
+    if None in devices:
+        return [f"{'Some of these' if len(devices) > 1 else 'These'} ran on unknown hardware, which may have differed."]
+    if vague := sorted(name for name in devices if name in ("CPU", "GPU")):
+        return [f"The model of the {' and '.join(vague)} is unknown, and may have differed."]
+    return []

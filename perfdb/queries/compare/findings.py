@@ -1,0 +1,150 @@
+"""What the rows of a comparison say when taken together."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from perfdb.git import short_name
+from perfdb.queries.answer import series_order
+from perfdb.queries.compare.answer import ComparisonRow, Difference, GeometricMean
+from perfdb.queries.compare.pairing import Pair
+from perfdb.queries.compare.sides import SideRuns
+from perfdb.queries.series.points import is_timed
+from perfdb.stats.verdicts.verdict import CHANGES
+from perfdb.stored import Context, Observation
+
+_WORST_FIRST = ("worse", "failed", "missing", "worse?", "changed", "changed?", "better", "better?", "unsure", "added")
+_ALIKE = 1.3
+"""Two metrics of one run are one finding if their log changes are within this factor of each other."""
+_MOST_STAND_IN_NOTES = 5
+_LEAST_CROWD = 8
+_OF_ONE_RUN = re.compile(
+    r"device_as_printed|rerun|launch|invocation|golden_check|load_average|(?:.*[_.])?(?:command|cmd|argv|seed|pid|"
+    r"port|uuid|date|timestamp|(?:job|run|task)_?(?:id|name)|log|"
+    r"(?:log|out|output|work|results?|save|tmp)_?(?:dir|file|path)|(?:start|end)_time)",
+    re.IGNORECASE,
+)
+_WHERE_UNSTATED = {"uncommitted": "none"}
+_OF_ONE_BACKEND = re.compile(r"inter_op_threads|(?:framework|backend|engine|runtime)(?:_?(?:name|version))?", re.I)
+"""Every backend has these, but each means something else by them."""
+
+
+def worst_first(rows: Iterable[ComparisonRow], *, across: bool) -> list[ComparisonRow]:
+    """Across devices or settings, a series that one side lacks is only a gap, and comes late."""
+    rank = {word: place for place, word in enumerate((*_WORST_FIRST, "still failing", *["missing"] * across, "same"))}
+
+    def place(row: ComparisonRow) -> int:
+        return rank["still failing" if row.still_failing else row.verdict + "?" * row.suspect]
+
+    return sorted(rows, key=lambda row: (place(row), -_size(row), series_order(row.series)))
+
+
+def with_followers(rows: Iterable[ComparisonRow]) -> list[ComparisonRow]:
+    """Marks the rows that only repeat another metric of the same runs, which has the plainer name."""
+    leaders: dict[object, list[ComparisonRow]] = defaultdict(list)
+    found = []
+    for row in sorted(
+        rows, key=lambda row: (row.series.metric != "throughput", len(row.series.metric), row.series.metric)
+    ):
+        if row.verdict != "same":
+            series = row.series
+            workload = series.benchmark, series.backend, tuple(series.params.items()), series.hardware
+            kind = (is_timed(series) or series.unit) if row.change is not None else row.failed_run
+            group = leaders[workload, kind, row.verdict, row.confirmed, row.accepted, tuple(row.notes)]
+            if leader := next((other for other in group if _alike(row, other)), None):
+                row = replace(row, follows=leader.series.metric)
+            else:
+                group.append(row)
+        found.append(row)
+    return found
+
+
+def stand_in_notes(base: SideRuns) -> list[str]:
+    measured = {series.hardware for series in base.results if base.has_own(series)}
+    groups = defaultdict(list)
+    for series, commit in base.stand_ins.items():
+        groups[series.hardware in measured, series.hardware or "unknown hardware", commit].append(series)
+    notes = []
+    for (has_others, device, commit), lacking in groups.items():
+        names = sorted({series.benchmark for series in lacking})
+        which = f" for {len(lacking):,} series of {names[0]}{' and others' * (len(names) > 1)}" * has_others
+        notes.append(f"{base.name} has no results{which} on {device}, so the base there is {short_name(commit)}.")
+    more = f"Further series of the base are from other commits before {base.name}."
+    return notes if len(notes) <= _MOST_STAND_IN_NOTES else [*notes[: _MOST_STAND_IN_NOTES - 1], more]
+
+
+def crowd_notes(rows: Sequence[ComparisonRow]) -> list[str]:
+    timed = [row for row in rows if row.gain and is_timed(row.series) and not row.follows]
+    for verdict, word in (("worse", "slower"), ("better", "faster")):
+        moved = sorted(_size(row) for row in timed if row.verdict == verdict)
+        if len(moved) >= max(_LEAST_CROWD, 0.6 * len(timed)):
+            share = f"{len(moved):,} of {len(timed):,} timings are {word} together"
+            return [
+                f"{share}, typically by {math.expm1(moved[len(moved) // 2]):.0%}. "
+                "Look for one cause: the machine, a library, or code that all of them use."
+            ]
+    return []
+
+
+def crash_notes(rows: Sequence[ComparisonRow]) -> list[str]:
+    """A series whose other runs finished may well be `same`, and so be folded away with its note."""
+    names = {row.series.benchmark for row in rows if row.head and row.crashes[1]}
+    return [f"Some runs of {_listed(names)} failed at the head; the others are compared."] if names else []
+
+
+def geometric_means(rows: Sequence[ComparisonRow]) -> list[GeometricMean]:
+    """Only over series that both sides have, so that a model which drops out moves no mean."""
+    totals = Counter(row.series.metric for row in rows)
+    logs = defaultdict(list)
+    for row in rows:
+        if row.across_break or not (row.base and row.head):
+            continue
+        if 0 < row.base.value < math.inf and 0 < row.head.value < math.inf:
+            logs[row.series.metric].append(math.log(row.head.value) - math.log(row.base.value))
+    means = [
+        GeometricMean(metric, math.expm1(min(math.fsum(found) / len(found), 700)), len(found), totals[metric])
+        for metric, found in logs.items()
+    ]
+    return sorted(means, key=lambda mean: (-mean.matched, mean.metric != "throughput", mean.metric))
+
+
+def env_differences(
+    pairs: Iterable[Pair], base: SideRuns, head: SideRuns, contexts: Mapping[int, Context]
+) -> list[Difference]:
+    """Series by series, so that two benchmarks with settings of their own are no difference."""
+    settings = {
+        (_context_ids(base.results[old]), _context_ids(head.results[new]), old.backend == new.backend)
+        for old, new in pairs
+        if old and new
+    }
+    found: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
+    for old_ids, new_ids, one_backend in settings:
+        before, after = ([{**_WHERE_UNSTATED, **contexts[id].env} for id in side] for side in (old_ids, new_ids))
+        for key in set().union(*before) & set().union(*after):
+            old, new = ({env[key] for env in side if key in env} for side in (before, after))
+            if old != new and not _OF_ONE_RUN.fullmatch(key) and (one_backend or not _OF_ONE_BACKEND.fullmatch(key)):
+                found[key][0].update(old)
+                found[key][1].update(new)
+    return [Difference(key, _listed(old), _listed(new)) for key, (old, new) in sorted(found.items())]
+
+
+def _context_ids(runs: Iterable[Observation]) -> frozenset[int]:
+    return frozenset(run.context_id for run in runs)
+
+
+def _listed(values: set[str]) -> str:
+    return ", ".join(sorted(values)[:3]) + ", …" * (len(values) > 3)
+
+
+def _size(row: ComparisonRow) -> float:
+    """On a scale where a halving and a doubling are equal."""
+    change = row.change or 0
+    return abs(math.log1p(change)) if change > -1 else math.inf
+
+
+def _alike(row: ComparisonRow, other: ComparisonRow) -> bool:
+    if row.verdict not in (*CHANGES, "unsure") or row.change is None:
+        return True
+    return _size(other) / _ALIKE <= _size(row) <= _size(other) * _ALIKE

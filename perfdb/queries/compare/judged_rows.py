@@ -1,0 +1,161 @@
+"""From pairs of series to rows with verdicts."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from perfdb.git import short_name
+from perfdb.queries.compare.answer import ComparisonRow, Side
+from perfdb.queries.compare.pairing import Pair, without
+from perfdb.queries.compare.sides import History, SideRuns
+from perfdb.queries.series.points import Failures, is_timed
+from perfdb.records import Series
+from perfdb.safety.text import count
+from perfdb.stats.verdicts.evidence import Evidence, take_turns
+from perfdb.stats.verdicts.suite import judge_suite
+from perfdb.stats.verdicts.verdict import SUSPECT_BEYOND, typical
+from perfdb.store.reads.reader import Reader
+from perfdb.stored import Context, Observation, RunHeader, Workload, run_id
+
+
+@dataclass(frozen=True, slots=True)
+class Grounds:
+    """All that the verdicts of one comparison rest on."""
+
+    base: SideRuns
+    head: SideRuns
+    aside: Collection[str]
+    """The keys in which a pair may differ."""
+    history: History
+    contexts: Mapping[int, Context]
+    replicates: Mapping[int, Sequence[float]]
+    tolerances: Mapping[Series, float]
+    suspect_beyond: float | None
+
+
+def replicates_of(reader: Reader, *sides: SideRuns) -> dict[int, Sequence[float]]:
+    """The samples of the results whose samples are runs."""
+    ids = [run.result_id for side in sides for runs in side.results.values() for run in runs if run.independent]
+    return reader.replicates(ids) if ids else {}
+
+
+def judged_rows(pairs: Sequence[Pair], grounds: Grounds) -> list[ComparisonRow]:
+    matched = [(old, new) for old, new in pairs if old and new]
+    beyond = SUSPECT_BEYOND if grounds.suspect_beyond is None else grounds.suspect_beyond
+    judgements = judge_suite([_evidence(old, new, grounds) for old, new in matched], beyond)
+    rows = [
+        ComparisonRow(
+            new,
+            _finite(_side(grounds.base.results[old], grounds)),
+            _side(grounds.head.results[new], grounds),
+            found.verdict,
+            found.confirmed,
+            found.change,
+            found.low,
+            found.high,
+            [*filter(None, (found.note, _how_to_rerun(old, grounds) if any(found.reruns) else None))],
+            base_series=None if old == new else old,
+            reruns=found.reruns if old == new and grounds.base.has_own(old) else (0, 0),
+            earlier_runs=found.earlier_runs,
+        )
+        for (old, new), found in zip(matched, judgements, strict=True)
+    ]
+    for old, new in pairs:
+        if old and not new:
+            rows.append(ComparisonRow(old, _side(grounds.base.results[old], grounds), None, "missing"))
+        elif new and not old:
+            rows.append(ComparisonRow(new, None, _side(grounds.head.results[new], grounds), "added"))
+    return _with_crashes(rows, grounds) if grounds.base.crashes or grounds.head.crashes else rows
+
+
+def _how_to_rerun(series: Series, grounds: Grounds) -> str | None:
+    commit = grounds.base.stand_ins.get(series)
+    return f"To have --confirm run it again, make {short_name(commit)} the base." if commit else None
+
+
+def _evidence(old: Series, new: Series, grounds: Grounds) -> Evidence:
+    (base, base_again), (head, head_again) = (
+        _stages(side.results[series], grounds.contexts) for side, series in ((grounds.base, old), (grounds.head, new))
+    )
+    runs = [*base, *head, *base_again, *head_again]
+    spreads = sorted(run.spread for run in (*base, *head) if run.spread is not None and not run.independent)
+    return Evidence(
+        _values(base, grounds),
+        _values(head, grounds),
+        new.better or old.better,
+        grounds.history.get(old, ()) if old == new else (),
+        _values(base_again, grounds),
+        _values(head_again, grounds),
+        spread=(spreads[len(spreads) // 2] + spreads[(len(spreads) - 1) // 2]) / 2 if spreads else None,
+        resolution=max(_resolution(base), _resolution(head)),
+        exact=all(run.exact for run in runs),
+        timed=is_timed(new),
+        interleaved=take_turns([run.time for run in base], [run.time for run in head]),
+        tolerance=grounds.tolerances.get(new),
+    )
+
+
+def _resolution(runs: Sequence[Observation]) -> float:
+    """The usual one, since a tool that drops trailing zeros prints 2 among 2.01 and 2.02."""
+    return sorted(run.resolution for run in runs)[(len(runs) - 1) // 2]
+
+
+def _stages(runs: Sequence[Observation], contexts: Mapping[int, Context]) -> tuple[list[Observation], ...]:
+    """The first runs, then the re-runs with any made since. The order is the same in every copy of the database."""
+    ordered = sorted(runs, key=lambda run: (run.time or 0, run.run_number))
+    marked = {run for run in ordered if contexts[run.context_id].env.get("rerun")}
+    start = min((run.time for run in marked if run.time is not None), default=math.inf)
+    first = [run for run in ordered if run not in marked and (run.time or 0) <= start] if marked else ordered
+    return (first, [run for run in ordered if run not in first]) if marked and first else (ordered, [])
+
+
+def _values(runs: Sequence[Observation], grounds: Grounds) -> list[float]:
+    return [value for run in runs for value in grounds.replicates.get(run.result_id) or (run.value,)]
+
+
+def _side(runs: Sequence[Observation], grounds: Grounds) -> Side:
+    values = _values(runs, grounds)
+    return Side(typical(values), values, [run_id(run.run_number) for run in runs])
+
+
+def _finite(base: Side) -> Side:
+    """With the value that was judged."""
+    if all(map(math.isfinite, base.values)) or not (finite := list(filter(math.isfinite, base.values))):
+        return base
+    return replace(base, value=typical(finite))
+
+
+def _with_crashes(rows: Sequence[ComparisonRow], grounds: Grounds) -> list[ComparisonRow]:
+    before, after = (_failures(side, grounds.aside) for side in (grounds.base, grounds.head))
+    found, claimed = [], set()
+    for row in rows:
+        series = without(row.series, grounds.aside)
+        crashed = after.of(series)
+        claimed |= {run.run_number for run in crashed}
+        found.append(_crashed(row, before.of(series), crashed))
+    unclaimed: dict[Series, list[RunHeader]] = {}
+    for workload, run in grounds.head.crashes:
+        if run.run_number not in claimed:
+            unclaimed.setdefault(Series(*workload, "", ""), []).append(run)
+    for series, runs in unclaimed.items():
+        row = ComparisonRow(series, None, None, "failed")
+        found.append(_crashed(row, before.of(without(series, grounds.aside)), runs))
+    return found
+
+
+def _crashed(row: ComparisonRow, before: Sequence[RunHeader], after: Sequence[RunHeader]) -> ComparisonRow:
+    notes = list(row.notes)
+    if after and row.head:
+        notes.append(f"{count(len(after), 'other run')} at the head failed: {after[0].failure}")
+    elif after:
+        notes.append(after[0].failure or "The run failed.")
+        row = replace(row, verdict="failed", failed_run=run_id(after[0].run_number))
+    if before and not row.base:
+        notes.append(f"It failed at the base{'' if row.head else ' too'}: {before[0].failure}")
+    return replace(row, notes=notes, crashes=(len(before), len(after)))
+
+
+def _failures(side: SideRuns, aside: Collection[str]) -> Failures:
+    blanked = {run.workload_id: without(Series(*workload, "", ""), aside) for workload, run in side.crashes}
+    workloads = {id: Workload(one.benchmark, one.backend, one.params, one.hardware) for id, one in blanked.items()}
+    return Failures([run for _, run in side.crashes], workloads)

@@ -1,0 +1,188 @@
+"""The runs that make up one side of a comparison."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from perfdb.errors import UsageError
+from perfdb.git import DIRTY, short_name
+from perfdb.queries.compare.ancestry import Ancestry
+from perfdb.queries.compare.latest import is_later, latest_runs
+from perfdb.queries.series.points import Failures, by_series, could_be
+from perfdb.queries.series.selection import Selection
+from perfdb.records import Commit, Series
+from perfdb.stats.verdicts.evidence import WINDOW
+from perfdb.store.reads.histories import result_counts
+from perfdb.store.reads.reader import Reader
+from perfdb.stored import Observation, RunHeader, Workload
+
+_COMMITS_A_READ = 10
+_MOST_COMMITS = 200
+_MOST_EARLIER_RESULTS = 20_000
+"""With _MOST_COMMITS, this keeps the cost of a comparison from growing with the database."""
+
+History = Mapping[Series, Sequence[Sequence[float]]]
+
+
+@dataclass(frozen=True, slots=True)
+class SideRuns:
+    name: str
+    results: Mapping[Series, Sequence[Observation]] = field(default_factory=dict)
+    """Those that count."""
+    crashes: Sequence[tuple[Workload, RunHeader]] = ()
+    commit: Commit | None = None
+    dirty: str | None = None
+    stand_ins: Mapping[Series, Commit] = field(default_factory=dict)
+    """For the series that the commit lacks, the earlier one that their results are from."""
+    excluded: int = 0
+    """How many runs at the commit would count, had the user not excluded them."""
+
+    def has_own(self, series: Series) -> bool:
+        """Whether the series' results are from the side's commit."""
+        return self.commit is not None and series not in self.stand_ins
+
+    def within(self, limits: Selection) -> "SideRuns":
+        """The series of which more than half of the runs keep to the limits."""
+        kept = {series: runs for series, runs in self.results.items() if 2 * len(limits.kept(runs)) > len(runs)}
+        return replace(self, results=kept)
+
+
+@dataclass(frozen=True, slots=True)
+class Sides:
+    """Finds sides among the runs that a filter keeps. Valid within one snapshot."""
+
+    reader: Reader
+    selection: Selection
+    ancestry: Ancestry
+
+    def head(self, name: str) -> SideRuns:
+        dirty = name.endswith(DIRTY) and not self.ancestry.is_stored(name)
+        plain = name.removesuffix(DIRTY) if dirty else name
+        commit = self.ancestry.find(plain)
+        runs = self.reader.headers_at(self.ancestry.ids(commit.name))
+        edited = [run for run in runs if run.dirty is not None and run.excluded is None]
+        if dirty and not edited:
+            raise UsageError(f"No run of {short_name(commit)} was made with uncommitted changes. Leave out {DIRTY}.")
+        if dirty:
+            return self.at(commit, max(edited, key=lambda run: (run.time or 0, run.source_id)).dirty)
+        if not runs:
+            raise self.ancestry.unmeasured(name, commit)
+        if all(run.dirty is not None for run in runs):
+            raise UsageError(f"Every run of {name} was made with uncommitted changes. Name those {name}{DIRTY}.")
+        return self.at(commit)
+
+    def base(self, commit: Commit, head: SideRuns) -> SideRuns | None:
+        """At the commit, else at its nearest ancestor that has results."""
+        own = self.at(commit)
+        if own.results:
+            return own
+        if not self.selection.series:
+            return own if self.ancestry.ids(commit.name) else SideRuns(own.name, commit=commit)
+        for ancestor in islice(self.ancestry.before(commit), _MOST_COMMITS):
+            if (ancestor != head.commit or head.dirty) and (found := self.at(ancestor)).results:
+                return found
+        return own if self.ancestry.ids(commit.name) else None
+
+    def at(self, commit: Commit, dirty: str | None = None) -> SideRuns:
+        ids = self.ancestry.ids(commit.name)
+        found = self.selection.kept(self.reader.observations_at(ids, self.selection.series_ids))
+        crashed = [run for run in self.reader.failed_runs() if run.commit_id in ids and run.dirty == dirty]
+        results = by_series(one for one in found if one.counts and one.dirty == dirty)
+        name = short_name(commit) + DIRTY * bool(dirty)
+        excluded = {one.run_number for one in found if one.excluded is not None and one.dirty == dirty}
+        return SideRuns(name, self._named(results), self._crashes(crashed), commit, dirty, excluded=len(excluded))
+
+    def latest(self) -> SideRuns:
+        """Each series at the newest commit that tried it. Runs with no commit are taken together, as repeats."""
+        crashes = self._crashes(run for run in self.reader.failed_runs() if run.dirty is None)
+        failures = Failures([run for _, run in crashes], {run.workload_id: workload for workload, run in crashes})
+        results, superseded = {}, set()
+        for series, runs in self._named(latest_runs(self.reader, self.selection, self.ancestry)).items():
+            tries = failures.of(series)
+            later = [run for run in tries if is_later(self.ancestry, run, runs)]
+            superseded |= set(tries) - set(later)
+            if not later:
+                results[series] = runs
+        return SideRuns("", results, [crash for crash in crashes if crash[1] not in superseded])
+
+    def with_stand_ins(self, base: SideRuns, head: SideRuns) -> SideRuns:
+        """A series that the base lacks is taken where it last ran, or one crash or long queue would hide a change."""
+        lacking = {runs[0].series_id: len(runs) for one, runs in head.results.items() if one not in base.results}
+        stored = result_counts(self.reader, lacking) if lacking else {}
+        wanted = {id for id, at_head in lacking.items() if stored[id] > at_head}
+        results, stand_ins = dict(base.results), dict[Series, Commit]()
+        for commits in self._batches_before(base, head) if wanted else ():
+            for commit, found in zip(commits, self._clean_at(commits, wanted), strict=True):
+                own = {id: runs for id, runs in by_series(found).items() if id in wanted}
+                results |= self._named(own)
+                stand_ins |= dict.fromkeys(self._named(own), commit)
+                wanted -= own.keys()
+            if not wanted:
+                break
+        ran = {one.hardware for one in base.results} | {workload.hardware for workload, _ in base.crashes}
+        nearest = {one.hardware: commit for one, commit in reversed(stand_ins.items()) if one.hardware not in ran}
+        for device, commit in nearest.items():  # All that it ran there, so that a series which has gone is missed.
+            others = {one: runs for one, runs in self.at(commit).results.items() if one.hardware == device}
+            results, stand_ins = results | others, stand_ins | dict.fromkeys(others, commit)
+        return replace(base, results=results, stand_ins=stand_ins)
+
+    def history(self, base: SideRuns, head: SideRuns) -> History:
+        """The values of the base's series at the commits before it, oldest first."""
+        wanted = {runs[0].series_id: series for series, runs in base.results.items()}
+        found: dict[int, list[list[float]]] = {id: [] for id in wanted}
+        short, budget = list(found), _MOST_EARLIER_RESULTS
+        for commits in self._batches_before(base, head) if short else ():
+            for commit, values in zip(commits, self._values_at(commits, short), strict=True):
+                for id, runs in values.items():
+                    if not base.stand_ins or base.stand_ins.get(wanted[id]) != commit:
+                        found[id].append(runs)
+                budget -= sum(map(len, values.values()))
+            if budget <= 0 or not (short := [id for id in short if len(found[id]) < WINDOW]):
+                break
+        return {wanted[id]: points[:WINDOW][::-1] for id, points in found.items()}
+
+    def _batches_before(self, base: SideRuns, head: SideRuns) -> Iterator[list[Commit]]:
+        """Nearest first."""
+        before = self.ancestry.before(base.commit) if base.commit else ()
+        earlier = islice((commit for commit in before if commit != head.commit), _MOST_COMMITS)
+        while commits := list(islice(earlier, _COMMITS_A_READ)):
+            yield commits
+
+    def _values_at(self, commits: Sequence[Commit], series_ids: Collection[int]) -> list[dict[int, list[float]]]:
+        """For each commit, the values that count, by series."""
+        place = {id: n for n, commit in enumerate(commits) for id in self.ancestry.ids(commit.name)}
+        if self.selection.keeps_every_run:
+            rows = self.reader.values_at(place, series_ids)
+        else:
+            rows = [
+                (one.series_id, one.commit_id, one.value)
+                for some in self._clean_at(commits, series_ids)
+                for one in some
+            ]
+        found: list[dict[int, list[float]]] = [defaultdict(list) for _ in commits]
+        for series_id, commit_id, value in rows:
+            found[place[commit_id]][series_id].append(math.nan if value is None else value)
+        return found
+
+    def _clean_at(self, commits: Sequence[Commit], series_ids: Collection[int]) -> list[list[Observation]]:
+        """For each commit, the results that count."""
+        place = {id: n for n, commit in enumerate(commits) for id in self.ancestry.ids(commit.name)}
+        found: list[list[Observation]] = [[] for _ in commits]
+        for one in self.selection.kept(self.reader.observations_at(place, series_ids)):
+            if one.failure is None and one.excluded is None and one.dirty is None:
+                found[place[one.commit_id or 0]].append(one)
+        return found
+
+    def _named(self, results: Mapping[int, Sequence[Observation]]) -> dict[Series, Sequence[Observation]]:
+        return {self.selection.series[id]: runs for id, runs in results.items()}
+
+    def _crashes(self, runs: Iterable[RunHeader]) -> list[tuple[Workload, RunHeader]]:
+        kept = [run for run in self.selection.kept(runs) if run.excluded is None]
+        workloads = self.reader.workloads(run.workload_id for run in kept) if kept else {}
+        wanted = {id: workload for id, workload in workloads.items() if self._could_be_kept(workload)}
+        return [(wanted[run.workload_id], run) for run in kept if run.workload_id in wanted]
+
+    def _could_be_kept(self, crashed: Workload) -> bool:
+        return self.selection.keeps_series(crashed) or any(could_be(crashed, s) for s in self.selection.series.values())

@@ -1,0 +1,47 @@
+"""Series of the base that the head had no occasion to measure, and so has not lost."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from perfdb.queries.compare.pairing import Pair
+from perfdb.queries.compare.sides import SideRuns
+from perfdb.queries.series.points import work_of
+from perfdb.records import Series
+from perfdb.safety.text import count
+from perfdb.stored import Context, Observation, RunHeader
+
+_BY_CIRCUMSTANCE = re.compile(r"latency_p\d+|compile_time(?:\[cached\])?")
+"""A model's run has a percentile only if enough calls fit in its time, and names its compile time by torch's cache."""
+
+
+def without_untried(
+    pairs: Sequence[Pair], base: SideRuns, head: SideRuns, contexts: Mapping[int, Context]
+) -> tuple[list[Pair], list[str]]:
+    """The other pairs, and notes on what was left out."""
+
+    def launches(runs: Iterable[Observation | RunHeader]) -> set[str]:
+        return {launch for run in runs if (launch := contexts[run.context_id].env.get("launch"))}
+
+    def is_of_a_model(series: Series) -> bool:
+        return all({"launch", "inputs"} <= contexts[run.context_id].env.keys() for run in base.results[series])
+
+    if not (lone := [old for old, new in pairs if old and not new]):
+        return list(pairs), []
+    measured = {work_of(series) for series in head.results}
+    by_chance = {
+        old
+        for old in lone
+        if _BY_CIRCUMSTANCE.fullmatch(old.metric) and work_of(old) in measured and is_of_a_model(old)
+    }
+    not_run = set()
+    # An edit is tried on a benchmark or two, where a commit is expected to have them all.
+    if head.dirty:
+        tried = measured | {Series(*workload, "", "") for workload, _ in head.crashes}
+        launched = launches(run for runs in head.results.values() for run in runs)
+        launched |= launches(run for _, run in head.crashes)
+        not_run = {old for old in lone if work_of(old) not in tried and not launches(base.results[old]) & launched}
+    notes = [f"Left out: {count(len(not_run), 'series', 'series')} not run with these changes."] * bool(not_run)
+    if by_chance:
+        names = ", ".join(sorted({series.metric for series in by_chance}))
+        notes.append(f"Left out: {names}, where the head's runs had too few calls or another state of the cache.")
+    return [pair for pair in pairs if pair.base not in by_chance and pair.base not in not_run], notes

@@ -1,0 +1,94 @@
+"""`doctor`: whether the database is whole, and what is installed."""
+
+import platform
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import metadata
+
+from perfdb.errors import NoDatabaseError, PerfdbError
+from perfdb.project import Project
+from perfdb.queries.answer import Answer, Record
+from perfdb.queries.formats import format_list
+from perfdb.settings.breaks import listed_breaks
+from perfdb.settings.context import context_rules
+from perfdb.settings.gate import gate_settings
+from perfdb.settings.golden import golden_file, read_golden
+from perfdb.settings.run import benchmark_outputs
+from perfdb.settings.vocabulary import vocabulary
+from perfdb.store.reads import integrity
+from perfdb.store.schema import upgrade
+
+_EXTRAS = {
+    "torch": "torch",
+    "onnxruntime": "onnx",
+    "transformers": "hf",
+    "psycopg": "postgres",
+    "psij-python": "cluster",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis(Answer):
+    database: Mapping[str, str]
+    installed: Mapping[str, str]
+    faults: Sequence[str]
+    """Empty when all is well."""
+
+    def records(self) -> list[Record]:
+        groups = {"database": self.database.items(), "installed": self.installed.items()}
+        found = [{"group": group, "name": name, "value": value} for group in groups for name, value in groups[group]]
+        return found + [{"group": "fault", "name": None, "value": fault} for fault in self.faults]
+
+    def facts(self) -> Record:
+        return {"ok": not self.faults}
+
+
+def diagnose(project: Project) -> Diagnosis:
+    database, faults = {"database": project.store.name}, list[str]()
+    try:
+        with project.store.reading() as reader:
+            database |= {**reader.connection.describe(), "format": upgrade.FORMAT}
+            faults += integrity.faults(reader)
+            database |= {table: f"{rows:,}" for table, rows in integrity.row_counts(reader).items()}
+            database["integrity"] = "damaged" if faults else "ok"
+    except NoDatabaseError:
+        database["database"] += " (not made yet)"
+    except PerfdbError as error:
+        faults.append(str(error))
+    try:
+        context_rules(project.settings), vocabulary(project.settings), project.listed_commits
+        gate_settings(project.settings), listed_breaks(project.settings)
+        database["settings"] = str(project.settings.file or "no perfdb.yaml")
+    except PerfdbError as error:
+        faults.append(str(error))
+    faults += [fault for fault in dict.fromkeys(_faults_beside(project)) if fault not in faults]
+    installed = {"perfdb": metadata.version("perfdb"), "python": platform.python_version(), "git": _git(project)}
+    return Diagnosis(database, installed | {package: _version(package) for package in _EXTRAS}, faults)
+
+
+def _faults_beside(project: Project) -> Iterator[str]:
+    """In what only some commands read: the golden values, the `run` section and the rule files."""
+    checks: tuple[Callable[[], object], ...] = (
+        lambda: read_golden(golden_file(project.settings, project.folder)),
+        lambda: benchmark_outputs(project.settings),
+        lambda: format_list(project),
+    )
+    for check in checks:
+        try:
+            check()
+        except PerfdbError as error:
+            yield str(error)
+
+
+def _git(project: Project) -> str:
+    if not shutil.which("git"):
+        return "not installed"
+    return (project.repository.output("version") or "installed; this is no repository").removeprefix("git version ")
+
+
+def _version(package: str) -> str:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return f"not installed (the {_EXTRAS[package]} extra)"

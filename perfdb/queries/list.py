@@ -1,0 +1,129 @@
+"""Every series, with its latest value."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from perfdb.project import Project
+from perfdb.queries.answer import Answer, Record, series_order, series_record
+from perfdb.queries.series.points import Failures, Occasions, OfRun, Point, by_series, median, point_of, points_of
+from perfdb.queries.series.selection import Selection
+from perfdb.queries.series.timeline import Timeline, timeline
+from perfdb.records import Series
+from perfdb.stats.order import when
+from perfdb.store.reads.reader import Reader
+from perfdb.stored import Observation
+from perfdb.terms.times import iso_time
+
+TREND_POINTS = 12
+
+
+@dataclass(frozen=True, slots=True)
+class ListRow:
+    series: Series
+    latest: Point
+    trend: Sequence[float | None]
+    """The last few points' values, oldest first; None where every run failed."""
+    aside: str = ""
+    """Why `latest` is not in the series' history: `dirty`, `excluded` or `other branch`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Listing(Answer):
+    rows: Sequence[ListRow]
+    total: int
+    """The count of series before the filter."""
+    notes: Sequence[str]
+
+    def records(self) -> list[Record]:
+        return [series_record(row.series) | _latest_record(row) for row in self.rows]
+
+    def facts(self) -> Record:
+        return {"total": self.total, "notes": list(self.notes)}
+
+
+def listing(project: Project, where: str = "", ref: str | None = None) -> Listing:
+    with project.store.reading() as reader:
+        selection = Selection(project, reader, where)
+        line, occasions = timeline(project, reader, ref), Occasions(reader)
+        workloads = project.remembered(reader, "workloads", reader.workloads)
+        failures = Failures(selection.kept(reader.failed_runs()), workloads)
+        plain = _plain_rows(reader, selection, line, failures) if selection.keeps_every_run else {}
+        rows = list(plain.values()) + [
+            _row(selection.series[id], [*found, *failures.of(selection.series[id])], line, occasions)
+            for id, found in _recent(reader, selection, selection.series.keys() - plain.keys(), line).items()
+        ]
+        if not selection.names_a_metric():
+            rows += _never_measured(selection, failures, line, occasions)
+        rows = [row for row in rows if selection.keeps_row(_states(row), row.latest.value, row.series.unit)]
+        rows.sort(key=lambda row: series_order(row.series))
+        return Listing(rows, max(len(rows), len(selection.all_series)), [] if rows else [selection.why_empty()])
+
+
+def _plain_rows(reader: Reader, selection: Selection, line: Timeline, failures: Failures) -> dict[int, ListRow]:
+    """The usual series: measured at the newest commit and at most of the last few, with no failure and no loose run."""
+    if not (newest := line.line[-TREND_POINTS:]):
+        return {}
+    earlier: dict[int, dict[int, list[float]]] = {id: {} for id in selection.series}
+    for id, commit_id, value in reader.values_at(newest[:-1], selection.series_ids):
+        earlier[id].setdefault(commit_id, []).append(math.nan if value is None else value)
+    rows, commit, occasions = {}, line.commits[newest[-1]].commit, Occasions(reader)
+    for id, found in by_series(reader.observations_at([newest[-1], None], selection.series_ids)).items():
+        series, values = selection.series[id], earlier[id]
+        is_plain = all(one.commit_id and one.counts and one.dirty is None for one in found)
+        if is_plain and len(values) + 1 >= len(newest) // 2 and not failures.of(series):
+            latest = point_of(found, commit, occasions)
+            rows[id] = ListRow(series, latest, [*(median(values[at]) for at in newest if at in values), latest.value])
+    return rows
+
+
+def _recent(reader: Reader, selection: Selection, ids: Collection[int], line: Timeline) -> dict[int, list[Observation]]:
+    """The newest commits answer for most series, so that the cost does not grow with the length of history."""
+    if not ids:
+        return {}
+    newest = line.line[-TREND_POINTS:]
+    found = by_series(selection.kept(reader.observations_at([*newest, None], ids)))
+    if len(newest) < len(line.commits):
+        enough = max(1, len(newest) // 2)
+        sparse = [id for id in ids if sum(o.counts and not o.dirty for o in found.get(id, ())) < enough]
+        found |= by_series(selection.kept(reader.observations_of(sparse)))
+    return found
+
+
+def _row(series: Series, runs: Sequence[OfRun], line: Timeline, occasions: Occasions) -> ListRow:
+    if points := points_of(runs, line, occasions):
+        return ListRow(series, points[-1], [point.value for point in points[-TREND_POINTS:]])
+    run = max(runs, key=lambda run: (when(line.commits[run.commit_id]) if run.commit_id else 0) or run.time or 0)
+    alike = [other for other in runs if (other.commit_id, other.dirty) == (run.commit_id, run.dirty)]
+    point = point_of(alike, line.commits[run.commit_id].commit if run.commit_id else None, occasions)
+    return ListRow(series, point, [], "excluded" if run.excluded else "dirty" if run.dirty else "other branch")
+
+
+def _never_measured(selection: Selection, failures: Failures, line: Timeline, occasions: Occasions) -> list[ListRow]:
+    """Workloads whose every run failed before it gave a result."""
+    failed: dict[Series, list[OfRun]] = {}
+    if pairs := failures.all():
+        claimed = {header.run_number for series in selection.all_series.values() for header in failures.of(series)}
+        for workload, header in pairs:
+            if header.run_number not in claimed and selection.keeps_series(workload):
+                failed.setdefault(Series(*workload, "", ""), []).append(header)
+    return [_row(series, runs, line, occasions) for series, runs in failed.items()]
+
+
+def _states(row: ListRow) -> list[str]:
+    return ["ok" if row.latest.values else "failed"]
+
+
+def _latest_record(row: ListRow) -> Record:
+    latest = row.latest
+    return {
+        "value": latest.value,
+        "spread": latest.spread,
+        "runs": len(latest.values),
+        "status": _states(row)[0],
+        "failure": latest.failure,
+        "commit": latest.commit and latest.commit.name,
+        "time": iso_time(latest.time),
+        "run": latest.run_ids[0],
+        "aside": row.aside or None,
+    }

@@ -1,0 +1,1 @@
+"""`matrix`: where each series stands, across devices or across the values of a param."""

@@ -1,0 +1,168 @@
+"""Throughput and latency against batch size, or against another numeric param."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from perfdb.project import Project
+from perfdb.queries.answer import Answer, Record, series_order, workload_record
+from perfdb.queries.matrix.pivot import metric_named, param_named
+from perfdb.queries.matrix.standings import Standing, Standings
+from perfdb.records import Commit, Series
+from perfdb.terms.metrics import measure_of
+
+_OUT_OF_MEMORY = re.compile(r"out of memory|\boom\b|OutOfMemory|ResourceExhausted", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Rung:
+    """One size on one curve."""
+
+    size: float
+    throughput: float | None
+    latency: float | None
+    gain: float | None
+    """The relative change in throughput for each doubling since the size before."""
+    failure: str | None
+    allowed: bool
+    """It keeps to the filter's constraints."""
+    older: bool
+    """Measured before the answer's commit."""
+    standing: Standing
+
+
+@dataclass(frozen=True, slots=True)
+class Curve:
+    work: Series
+    """Less the param that varies, with the metric and unit that stand for throughput; both are empty if none does."""
+    latency_metric: str
+    """It is in seconds."""
+    rungs: Sequence[Rung]
+    """Smallest first."""
+    best: float | None
+    """The size with the best throughput, of those allowed."""
+    out_of_memory: float | None
+    """The first size that ran out of memory."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scaling(Answer):
+    across: str
+    sizes: Sequence[float]
+    """Of all the curves, ascending."""
+    curves: Sequence[Curve]
+    commit: Commit | None
+    constraints: Sequence[str]
+    notes: Sequence[str]
+
+    def records(self) -> list[Record]:
+        return [_record(self.across, curve, rung) for curve in self.curves for rung in curve.rungs]
+
+    def facts(self) -> Record:
+        return {"across": self.across, "commit": self.commit and self.commit.name, "notes": list(self.notes)}
+
+
+def scaling(
+    project: Project,
+    where: str = "",
+    *,
+    across: str = "batch_size",
+    metric: str | None = None,
+    commit: str | None = None,
+    ref: str | None = None,
+) -> Scaling:
+    with project.store.reading() as reader:
+        standings = Standings(project, reader, where, commit, ref)
+        key = across if across == "batch_size" else param_named(across, standings.selection.all_series.values())
+        sized = {id: series for id, series in standings.series.items() if _size(series, key)}
+        if metric and sized:
+            metric = metric_named(metric, sorted({series.metric for series in sized.values()}))
+        found = standings.of({id for id, one in sized.items() if _is_speed(one, metric) or _is_latency(one)})
+        found += [one for one in standings.failed_without_results() if _size(one.series, key)]
+        newest = standings.newest(found)
+        why_empty = f"No throughput or latency here has a numeric {key}." if standings.series else standings.why_empty()
+    groups = defaultdict(list)
+    for one in found:
+        params = {name: value for name, value in one.series.params.items() if name != key}
+        groups[replace(one.series, params=params, metric="", unit="", better=None)].append(one)
+    curves = [_curve(work, groups[work], key, metric, newest) for work in sorted(groups, key=series_order)]
+    swept = [curve for curve in curves if len(curve.rungs) > 1] or curves
+    notes = [f"Left out: {len(curves) - len(swept):,} measured at only one {key}."] * (len(swept) < len(curves))
+    sizes = sorted({rung.size for curve in swept for rung in curve.rungs})
+    return Scaling(key, sizes, swept, newest, standings.constraints, notes if curves else [why_empty])
+
+
+def _size(series: Series, key: str) -> float:
+    """0 where it has none that can be doubled."""
+    size = series.params.get(key)
+    return size if isinstance(size, int | float) and not isinstance(size, bool) and size > 0 else 0
+
+
+def _is_speed(series: Series, metric: str | None) -> bool:
+    return series.metric == metric if metric else measure_of(series.metric).endswith("throughput")
+
+
+def _is_latency(series: Series) -> bool:
+    return series.unit == "s" and measure_of(series.metric).endswith("latency")
+
+
+def _one_metric(among: Collection[Standing], key: str) -> dict[float, Standing]:
+    """By size, for the metric and unit measured at the most sizes. The main figure has the plainest name."""
+    counts = Counter((one.series.metric, one.series.unit) for one in among)
+    chosen = min(counts, key=lambda pair: (-counts[pair], len(pair[0]), pair), default=None)
+    return {_size(one.series, key): one for one in among if (one.series.metric, one.series.unit) == chosen}
+
+
+def _curve(work: Series, found: Sequence[Standing], key: str, metric: str | None, newest: Commit | None) -> Curve:
+    speeds = _one_metric([one for one in found if _is_speed(one.series, metric)], key)
+    latencies = _one_metric([one for one in found if _is_latency(one.series)], key)
+    failed = {_size(one.series, key): one for one in found if not one.series.metric}
+    rungs: list[Rung] = []
+    for size, one in sorted((failed | latencies | speeds).items()):
+        speed, latency = _value(speeds, size), _value(latencies, size)
+        older = one.point.commit not in (None, newest)
+        rungs.append(Rung(size, speed, latency, _gain(rungs, size, speed), one.failure, one.allowed, older, one))
+    if speeds:
+        main = next(iter(speeds.values())).series
+        work = replace(work, metric=main.metric, unit=main.unit, better=main.better)
+    usable = {rung.size: rung.throughput for rung in rungs if rung.throughput is not None and rung.allowed}
+    return Curve(
+        work,
+        next((one.series.metric for one in latencies.values()), ""),
+        rungs,
+        (min if work.better == "lower" else max)(usable, key=usable.__getitem__) if usable and work.better else None,
+        next((rung.size for rung in rungs if _OUT_OF_MEMORY.search(rung.failure or "")), None),
+    )
+
+
+def _value(by_size: Mapping[float, Standing], size: float) -> float | None:
+    return by_size[size].value if size in by_size else None
+
+
+def _gain(smaller: Sequence[Rung], size: float, speed: float | None) -> float | None:
+    below = next((rung for rung in reversed(smaller) if rung.throughput is not None), None)
+    if below is None or not below.throughput or not speed or min(below.throughput, speed) < 0:
+        return None
+    doublings = math.log2(size / below.size)
+    return math.expm1(min((math.log(speed) - math.log(below.throughput)) / doublings, 700))
+
+
+def _record(across: str, curve: Curve, rung: Rung) -> Record:
+    point = rung.standing.point
+    return workload_record(rung.standing.series) | {
+        "metric": curve.work.metric or None,
+        "unit": curve.work.unit,
+        "size": rung.standing.series.params[across],
+        "value": rung.throughput,
+        "gain": rung.gain,
+        "latency_metric": curve.latency_metric or None,
+        "latency": rung.latency,
+        "best": rung.size == curve.best,
+        "allowed": rung.allowed,
+        "failure": rung.failure,
+        "out_of_memory": rung.size == curve.out_of_memory,
+        "commit": point.commit and point.commit.name,
+        "run": point.run_ids[0],
+    }

@@ -1,0 +1,126 @@
+"""Where each series stands now, or at one commit, and whether it keeps to constraints such as `latency_p99<10ms`."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from perfdb.git import short_name
+from perfdb.project import Project
+from perfdb.queries.answer import series_order
+from perfdb.queries.series.points import Failures, Occasions, OfRun, Point, by_series, point_of, points_of, work_of
+from perfdb.queries.series.selection import Selection, split_constraints
+from perfdb.queries.series.timeline import find_commit, timeline, unknown_commit
+from perfdb.queries.series.whole_names import named_exactly
+from perfdb.records import Commit, Series
+from perfdb.store.reads.reader import Reader
+from perfdb.stored import Observation, run_id
+
+_FIRST_LOOK = 3
+"""The newest commits answer for most series, so that the cost does not grow with the length of history."""
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    series: Series
+    """Its metric is empty for a workload that failed before it gave any result."""
+    point: Point
+    allowed: bool = True
+    """More than half of the point's runs keep to the constraints."""
+    checked: bool = True
+    """False if its workload has never measured the metric of some constraint."""
+
+    @property
+    def value(self) -> float | None:
+        """None unless it can be ranked."""
+        value = self.point.value
+        return value if value is not None and math.isfinite(value) else None
+
+    @property
+    def failure(self) -> str | None:
+        return None if self.value is not None else self.point.failure or "the value is not finite"
+
+
+class Standings:
+    """Valid within one snapshot."""
+
+    def __init__(self, project: Project, reader: Reader, where: str, commit: str | None, ref: str | None) -> None:
+        self._reader, self._line, self._occasions = reader, timeline(project, reader, ref), Occasions(reader)
+        stored = project.series(reader).values()
+        where, constraints = split_constraints(where, stored)
+        self.constraints, self._limited = [term.text for term in constraints], {term.key for term in constraints}
+        self._measured = {(work_of(one), one.metric) for one in stored if one.metric in self._limited}
+        self.selection = Selection(project, reader, where)
+        self._limits = Selection(project, reader, " ".join(self.constraints))
+        self._at = find_commit(project, self._line.commits, commit) if commit else None
+        if commit and self._at is None:
+            raise unknown_commit(self._line, commit)
+        workloads = project.remembered(reader, "workloads", reader.workloads)
+        self._failures = Failures(self.selection.kept(reader.failed_runs()), workloads)
+        self.series = named_exactly(self.selection)
+        if self._at:
+            present = {one.series_id for one in reader.observations_at([self._at.id], self.selection.series_ids)}
+            self.series = {
+                id: series
+                for id, series in self.series.items()
+                if id in present or any(run.commit_id == self._at.id for run in self._failures.of(series))
+            }
+
+    def of(self, series_ids: Collection[int]) -> list[Standing]:
+        observed, found = self._observations(series_ids), []
+        for id in sorted(series_ids, key=lambda id: series_order(self.series[id])):
+            series, own = self.series[id], observed.get(id, [])
+            if point := self._latest([*own, *self._failures.of(series)]):
+                passing = {run_id(one.run_number) for one in self._limits.kept(own) if one.counts} & set(point.run_ids)
+                checked = all((work_of(series), metric) in self._measured for metric in self._limited)
+                one = Standing(series, point, 2 * len(passing) > len(point.values), checked)
+                if self.selection.keeps_row(["ok" if point.values else "failed"], one.value, series.unit):
+                    found.append(one)
+        return found
+
+    def failed_without_results(self) -> list[Standing]:
+        """Workloads that have no series, since every run failed early: a batch too large, say."""
+        pairs, unclaimed = self._failures.all(), defaultdict(list)
+        every = self.selection.all_series.values() if pairs else ()
+        claimed = {run.run_number for series in every for run in self._failures.of(series)}
+        for workload, run in pairs:
+            if run.run_number not in claimed and self.selection.keeps_series(workload):
+                unclaimed[Series(*workload, "", "")].append(run)
+        latest = {series: self._latest(runs) for series, runs in unclaimed.items()}
+        return [Standing(series, point) for series, point in latest.items() if point]
+
+    def newest(self, among: Iterable[Standing]) -> Commit | None:
+        if self._at:
+            return self._at.commit
+        shown = {one.point.commit for one in among}
+        return next(
+            (commit for id in reversed(self._line.line) if (commit := self._line.commits[id].commit) in shown), None
+        )
+
+    def why_empty(self) -> str:
+        if not self.selection.series:
+            return self.selection.why_empty()
+        if self._at:
+            return f"Nothing that matches was measured at {short_name(self._at.commit)}."
+        return f"No clean result matches{f' on {self._line.ref}' if self._line.ref else ''}."
+
+    def _observations(self, series_ids: Collection[int]) -> dict[int, list[Observation]]:
+        commits = [self._at.id] if self._at else [*self._line.line[-_FIRST_LOOK:], None]
+        found = by_series(self.selection.kept(self._reader.observations_at(commits, series_ids)))
+        if not self._at and len(self._line.line) > _FIRST_LOOK:
+            for id in series_ids:
+                if not any(one.commit_id and one.counts and not one.dirty for one in found.get(id, ())):
+                    older = self.selection.kept(self._reader.observations_of([id]))
+                    last = set(point.run_ids) if (point := self._latest(older)) else set()
+                    found[id] = [one for one in older if run_id(one.run_number) in last]
+        return found
+
+    def _latest(self, runs: Sequence[OfRun]) -> Point | None:
+        clean = [run for run in runs if run.dirty is None and run.excluded is None]
+        if self._at:
+            there = [run for run in clean if run.commit_id == self._at.id]
+            return point_of(there, self._at.commit, self._occasions) if there else None
+        places = [self._line.position.get(run.commit_id or 0, -1) for run in clean]
+        newest = max(places, default=-1)
+        last = [run for run, place in zip(clean, places, strict=True) if place == newest or run.commit_id is None]
+        return next(reversed(points_of(last, self._line, self._occasions)), None)

@@ -1,0 +1,1 @@
+"""Draws charts as rows of text."""

@@ -1,0 +1,59 @@
+"""Several histories on one axis of commits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from perfdb.queries.changes.answer import Change
+from perfdb.queries.history import SeriesHistory
+from perfdb.queries.series.points import Point
+from perfdb.records import Commit
+from perfdb.report.charts.plot import Chart, Trace
+from perfdb.report.layouts.history import history_chart, point_key, point_name
+
+MARKERS = "•×+◇"
+
+
+@dataclass(frozen=True, slots=True)
+class Overlay:
+    histories: Sequence[SeriesHistory]
+    slots: Sequence[Point]
+    """For each place on the axis, a point of any history that stands there."""
+    points: Sequence[Sequence[Point | None]]
+    """For each history, its point at each place."""
+    turns: Sequence[Mapping[int, Sequence[Change]]]
+    """For each history, its changes by place."""
+    notes: Sequence[str]
+
+    def chart(self, followed: int, inks: Sequence[str]) -> Chart:
+        """The marks are those of the followed history, which is drawn on top."""
+        places = [place for place, point in enumerate(self.points[followed]) if point]
+        own = history_chart(self.histories[followed], in_full=True)
+        traces = [
+            Trace(tuple(point.value if point else None for point in points), marker, ink)
+            for points, marker, ink in zip(self.points, MARKERS, inks, strict=False)
+        ]
+        traces.append(traces.pop(followed))
+        marks = tuple(replace(mark, index=places[mark.index]) for mark in own.marks)
+        return replace(own, labels=tuple(map(point_name, self.slots)), traces=tuple(traces), marks=marks)
+
+
+def overlay(histories: Sequence[SeriesHistory], commits: Sequence[Commit], notes: Sequence[str] = ()) -> Overlay:
+    """`commits` are in order, oldest first. A point with no commit follows the one before it in its own history."""
+    position = {commit.name: place for place, commit in enumerate(commits)}
+    ranks: dict[str, tuple[tuple[int, float], Point]] = {}
+    for history in histories:
+        last = -1
+        for point in history.points:
+            last = position.get(point.commit.name, last) if point.commit else last
+            ranks.setdefault(point_key(point), ((last, 0 if point.commit else point.time or 0), point))
+    ranked = list(ranks.values()) if len(histories) == 1 else sorted(ranks.values(), key=lambda pair: pair[0])
+    places = {point_key(point): place for place, (_, point) in enumerate(ranked)}
+    points, turns = [], []
+    for history in histories:
+        own = {point_key(point): point for point in history.points}
+        changes: dict[int, list[Change]] = {}
+        for turn in history.turns:
+            changes.setdefault(places[point_key(history.points[turn.index])], []).append(turn.change)
+        points.append([own.get(key) for key in places])
+        turns.append(changes)
+    return Overlay(histories, [point for _, point in ranked], points, turns, notes)

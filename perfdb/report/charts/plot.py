@@ -1,0 +1,274 @@
+"""Charts as rows of text. This is the one module that draws with plotext, and it lets no raw value reach it.
+
+plotext aborts the process on a NaN and exhausts memory on a point far outside its limits, so every value is turned
+into a place on the canvas first. Its figure is global: draw from one thread.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from importlib import import_module
+from itertools import groupby, pairwise
+
+from perfdb.report.sheet import Tone
+from perfdb.safety.text import ESCAPES, plain, shorten
+from perfdb.terms.units import scale_for, show_value
+
+_LEAST_RANGE = 0.04
+"""The axis spans at least this share of its level, so that ordinary noise does not look like a cliff."""
+_LARGEST, _SMALLEST = 1e300, 1e-300
+_WIDEST_LABEL = 12
+
+Span = tuple[str, str]
+"""Text, and a tone or a trace's ink."""
+Place = tuple[float, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    values: tuple[float | None, ...]
+    """One for each label. The line is left open at None, and at a value that is not finite."""
+    marker: str = "•"
+    ink: str = "accent"
+    joined: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """A symbol at the foot of the chart, such as `!` for a failure."""
+
+    index: int
+    symbol: str
+    tone: Tone
+    caption: str = ""
+    """With one, a line rises from the symbol, and has the caption at its top."""
+
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    labels: tuple[str, ...]
+    """Evenly spaced along the x axis."""
+    traces: tuple[Trace, ...]
+    unit: str = ""
+    marks: tuple[Mark, ...] = ()
+    from_zero: bool = False
+    log: bool = False
+    """A logarithmic axis, which leaves out what is not above zero."""
+    level: float | None = None
+    """Drawn as a dashed line."""
+
+    def between(self, start: int, stop: int) -> "Chart":
+        traces = tuple(replace(trace, values=trace.values[start:stop]) for trace in self.traces)
+        marks = tuple(replace(mark, index=mark.index - start) for mark in self.marks if start <= mark.index < stop)
+        return replace(self, labels=self.labels[start:stop], traces=traces, marks=marks)
+
+    def height_of(self, value: float | None) -> float | None:
+        """What stands for a value on the axis; None if it cannot be drawn."""
+        if value is None or not math.isfinite(value) or (self.log and value <= 0):
+            return None
+        return math.log10(min(max(value, _SMALLEST), _LARGEST)) if self.log else min(max(value, -_LARGEST), _LARGEST)
+
+
+@dataclass(frozen=True, slots=True)
+class Drawing:
+    rows: Sequence[Sequence[Span]]
+    columns: Sequence[int]
+    """Where each label's points stand, from the left edge."""
+
+    def lines(self) -> list[str]:
+        return ["".join(text for text, _ in row).rstrip() for row in self.rows]
+
+
+@dataclass(frozen=True, slots=True)
+class _Axis:
+    low: float
+    high: float
+    height: int
+
+    def level(self, value: float) -> float:
+        """In rows from the foot."""
+        return (min(max(value, self.low), self.high) - self.low) / (self.high - self.low) * (self.height - 1)
+
+    def row(self, value: float) -> int:
+        return self.height - 1 - round(self.level(value))
+
+
+def load_plotter() -> None:
+    """For a thread that can spare the time of the import, ahead of one that cannot."""
+    import_module("plotext")
+
+
+def draw(chart: Chart, width: int, height: int, cursor: int | None = None, *, braille: bool = True) -> Drawing:
+    """No rows at all where there is no room. With a cursor, the last trace is the one that it follows."""
+    if height < 5 or not chart.labels:
+        return Drawing([], [])
+    axis, ticks = _y_axis(chart, height - 2)
+    margin = max(map(len, ticks.values()), default=0) + 1
+    room = width - margin - 1
+    if room < 10:
+        return Drawing([], [])
+    columns = _columns(len(chart.labels), room)
+    canvas = [list(row) for row in _canvas(chart, axis, room, braille)]
+    _add_guides(canvas, chart, axis, columns)
+    if cursor is not None:
+        _add_cursor(canvas, chart, axis, cursor, columns[cursor])
+    foot = [("─", "dim")] * room
+    names = _x_labels(chart.labels, columns, room, cursor, foot)
+    for mark in chart.marks:
+        canvas[-1][columns[mark.index]] = (mark.symbol, mark.tone)
+    rows = [
+        [(f"{ticks.get(y, ''):>{margin - 1}} {'┤' if y in ticks else '│'}", "dim"), *row]
+        for y, row in enumerate(canvas)
+    ]
+    rows += [[(" " * margin + "└", "dim"), *foot], [(" " * (margin + 1), ""), *names]]
+    return Drawing([_joined(row) for row in rows], [margin + 1 + column for column in columns])
+
+
+def _columns(count: int, room: int) -> list[int]:
+    return [room // 2] if count == 1 else [1 + round(i * (room - 3) / (count - 1)) for i in range(count)]
+
+
+@lru_cache(maxsize=8)
+def _y_axis(chart: Chart, height: int) -> tuple[_Axis, dict[int, str]]:
+    """The axis, and its labels by row. Each label is the exact level of its row, and a round number."""
+    values = [value for trace in chart.traces for value in map(chart.height_of, trace.values) if value is not None]
+    if not values:
+        return _Axis(0, 1, height), {}
+    gap = 2 if height < 10 else 3 if height < 20 else 4
+    values += [level] if (level := chart.height_of(chart.level)) is not None else []
+    if chart.log:
+        return _log_axis(min(values), max(values), chart.unit, height, gap)
+    scale = scale_for(chart.unit, max(map(abs, values)))
+    values += [0.0] * chart.from_zero
+    low, high = min(values) / scale.factor, max(values) / scale.factor
+    spare = max(0, _LEAST_RANGE * abs(low + high) / 2 - (high - low)) / 2
+    low, high = (low - spare, high + spare) if high - low + spare > _SMALLEST else (0, 1)
+    step, first = _ruling(low, high, gap, height - 1)
+    levels = {height - 1 - row: (first + row) * step / gap for row in range(height) if (first + row) % gap == 0}
+    digits = next(n for n in range(330) if math.isclose(round(step, n), step))
+    usual = digits <= 6 and max(abs(low), abs(high)) < 1e12
+    unit = shorten(plain(scale.label), _WIDEST_LABEL)
+    suffix = unit if unit in ("", "%") else f" {unit}"
+    ticks = {row: (f"{level:,.{digits}f}" if usual else f"{level:.4g}") + suffix for row, level in levels.items()}
+    per_row = step / gap * scale.factor
+    return _Axis(first * per_row, (first + height - 1) * per_row, height), ticks
+
+
+def _log_axis(low: float, high: float, unit: str, height: int, gap: int) -> tuple[_Axis, dict[int, str]]:
+    spare = max(0, math.log10(1 + _LEAST_RANGE) - (high - low)) / 2
+    axis = _Axis(low - spare, high + spare, height)
+    levels = {height - 1 - row: axis.low + (axis.high - axis.low) * row / (height - 1) for row in range(0, height, gap)}
+    return axis, {row: shorten(plain(show_value(10**level, unit)), 2 * _WIDEST_LABEL) for row, level in levels.items()}
+
+
+def _ruling(low: float, high: float, gap: int, rows: int) -> tuple[float, int]:
+    """The least round step between labels `gap` rows apart that holds the range, and the foot's level in rows."""
+    power = 10.0 ** math.floor(math.log10((high - low) * gap / rows))
+    for multiple in (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 15, 20, 25, 30, 40, 50):
+        step = multiple * power
+        first, last = math.floor(low * gap / step), math.ceil(high * gap / step)
+        if last - first <= rows:
+            break
+    centred = first - (rows - (last - first)) // 2
+    return step, max(centred, 0) if low >= 0 else centred
+
+
+@lru_cache(maxsize=8)
+def _canvas(chart: Chart, axis: _Axis, room: int, braille: bool) -> list[list[Span]]:
+    canvas = [[(" ", "")] * room for _ in range(axis.height)]
+    columns = _columns(len(chart.labels), room)
+    for trace in chart.traces:
+        values = list(map(chart.height_of, trace.values))
+        places = [None if value is None else (x, axis.level(value)) for x, value in zip(columns, values, strict=True)]
+        pieces = list(_pieces(places))
+        for y, line in enumerate((_braille if braille else _dotted)(pieces, room, axis.height) if trace.joined else ()):
+            for x, letter in enumerate(line[:room]):
+                if letter not in " \u2800":
+                    canvas[y][x] = (letter, trace.ink)
+        for piece in pieces:
+            if len(piece) == 1 or len(columns) * 2 <= room or not trace.joined:
+                for column, level in piece:
+                    canvas[axis.height - 1 - round(level)][int(column)] = (trace.marker, trace.ink)
+    return canvas
+
+
+def _pieces(places: Sequence[Place | None]) -> Iterator[list[Place]]:
+    """The unbroken stretches, each column thinned to its first, extreme and last points so that no spike is lost."""
+    for present, stretch in groupby(places, key=lambda place: place is not None):
+        if present:
+            piece: list[Place] = []
+            for _, group in groupby(filter(None, stretch), key=lambda place: place[0]):
+                alike = list(group)
+                piece += alike if len(alike) <= 4 else [alike[0], min(alike), max(alike), alike[-1]]
+            yield piece
+
+
+def _braille(pieces: Sequence[Sequence[Place]], width: int, height: int) -> list[str]:
+    if not (lines := [piece for piece in pieces if len(piece) > 1]):
+        return []
+    import plotext
+
+    figure = plotext.figure
+    figure.clear()
+    plotext.terminal.limit(False, False)
+    figure.plot_size(width, height)
+    figure.axes(False)
+    for name, cells in (("x", width), ("y", height)):
+        figure.ruler(name).lim(0, cells - 1)
+        figure.ruler(name).frequency(0)
+    for piece in lines:
+        figure.draw(figure.signal([x for x, _ in piece], [y for _, y in piece], marker="braille").lines())
+    return ESCAPES.sub("", figure.build().string()).split("\n")[:height]
+
+
+def _dotted(pieces: Sequence[Sequence[Place]], width: int, height: int) -> list[str]:
+    rows = [[" "] * width for _ in range(height)]
+    for (x, y), (next_x, next_y) in (pair for piece in pieces for pair in pairwise(piece)):
+        steps = max(1, math.ceil(max(next_x - x, abs(next_y - y))))
+        for share in (step / steps for step in range(steps + 1)):
+            rows[height - 1 - round(y + (next_y - y) * share)][round(x + (next_x - x) * share)] = "·"
+    return ["".join(row) for row in rows]
+
+
+def _add_guides(canvas: list[list[Span]], chart: Chart, axis: _Axis, columns: Sequence[int]) -> None:
+    """Behind the data: only blank cells are drawn on. A caption goes as high as there is room, on either side."""
+    if (level := chart.height_of(chart.level)) is not None:
+        canvas[axis.row(level)] = [("╌", "violet") if cell[0] == " " else cell for cell in canvas[axis.row(level)]]
+    for mark in (mark for mark in chart.marks if mark.caption):
+        column, length = columns[mark.index], len(mark.caption) + 2
+        for row in canvas:
+            row[column] = ("│", mark.tone) if row[column][0] == " " else row[column]
+        for row, start in ((row, start) for row in canvas[:-1] for start in (column + 1, column - length)):
+            if start >= 0 and [letter for letter, _ in row[start : start + length]] == [" "] * length:
+                row[start : start + length] = [(letter, mark.tone) for letter in f" {mark.caption} "]
+                break
+
+
+def _add_cursor(canvas: list[list[Span]], chart: Chart, axis: _Axis, index: int, column: int) -> None:
+    for row in canvas:
+        if row[column][0] == " ":
+            row[column] = ("┊", "dim")
+    for trace in chart.traces:
+        if (value := chart.height_of(trace.values[index])) is not None:
+            canvas[axis.row(value)][column] = ("◆", "strong" if trace is chart.traces[-1] else trace.ink)
+
+
+def _x_labels(
+    labels: Sequence[str], columns: Sequence[int], room: int, cursor: int | None, foot: list[Span]
+) -> list[Span]:
+    """As many as fit apart, the cursor's and the two ends first. Each gets a tick in `foot`."""
+    count = len(labels)
+    every = max(1, math.ceil(count * (_WIDEST_LABEL + 2) / room))
+    cells: list[Span] = [(" ", "")] * room
+    for index in (*([] if cursor is None else [cursor]), count - 1, *range(0, count, every)):
+        label = shorten(plain(labels[index]), min(room, _WIDEST_LABEL))
+        start = min(max(0, columns[index] - len(label) // 2), room - len(label))
+        if not any(tone for _, tone in cells[max(0, start - 2) : start + len(label) + 2]):
+            cells[start : start + len(label)] = [(letter, "strong" if index == cursor else "dim") for letter in label]
+            foot[columns[index]] = ("┬", "dim")
+    return cells
+
+
+def _joined(cells: Sequence[Span]) -> list[Span]:
+    return [("".join(text for text, _ in run), tone) for tone, run in groupby(cells, key=lambda cell: cell[1])]

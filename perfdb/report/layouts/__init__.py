@@ -1,0 +1,1 @@
+"""Turns each answer into a sheet. A module is named after its command."""

@@ -1,0 +1,180 @@
+"""`run`, laid out: its progress, its failures and what it measured."""
+
+import os
+from collections.abc import Sequence
+
+from perfdb.report.layouts.compare import comparison_sheet
+from perfdb.report.layouts.compare_table import Room
+from perfdb.report.sheet import Column, Sheet, Table, Toned, Verbatim
+from perfdb.report.words import device_word, needs_backend, show_spread, work_name
+from perfdb.runners.launch.outcomes import Measurement, Outcome, RunReport, metric_rank
+from perfdb.runners.launch.progress import RunProgress
+from perfdb.runners.specs.suite import Suite
+from perfdb.safety.text import count, shorten
+from perfdb.terms.params import show_params
+from perfdb.terms.units import Scale, scale_for, show_value
+
+_TAIL_LINES = 4
+_LEAST_NAME = 16
+_SWEEP_METRICS = ("latency", "latency_p99", "throughput", "memory_rss", "memory_peak", "agreement", "accuracy")
+
+
+def run_sheet(report: RunReport, width: int | None = None) -> Sheet:
+    if not report.queued:
+        return _measured_sheet(report, width) if report.outcomes or report.cancelled else ["No run to store."]
+    columns = (
+        Column("job"),
+        Column("benchmark", shrinks=True),
+        Column("state", shrinks=True),
+        Column("runs", numeric=True),
+    )
+    rows = [
+        [job.id, job.name, job.state + f" ({job.reason})" * bool(job.reason), f"{job.done}/{job.runs}"]
+        for job in report.queued
+    ]
+    schedulers = " and ".join(sorted({job.scheduler for job in report.queued}))
+    return [
+        *([*_measured_sheet(report, width), ""] if report.outcomes else []),
+        Toned(
+            f"{count(len(rows), 'job is', 'jobs are')} with {schedulers}. To store the runs: perfdb collect", "strong"
+        ),
+        Table(columns, rows),
+    ]
+
+
+def suite_sheet(suite: Suite) -> Sheet:
+    """`--dry-run`: as a shell script would have it."""
+    lines: list[str] = []
+    for record in suite.records():
+        folder = os.path.relpath(record["folder"])
+        place = f", in {record['folder'] if folder.startswith('..') else folder}" * (folder != ".")
+        device = f", on {record['hardware']}" * bool(record["hardware"])
+        lines += [""] * bool(lines) + [f"# {record['name']}{device}{place}"]
+        lines += filter(None, (record["setup"], record["command"]))
+    return [Verbatim(lines)]
+
+
+def _measured_sheet(report: RunReport, width: int | None) -> Sheet:
+    """Across two commits the comparison says it all; with more, each is listed first."""
+    measurements, room = report.measurements, Room(everything=True, width=width)
+    if report.comparison and len({one.revision for one in measurements}) <= 2:
+        return comparison_sheet(report.comparison, room)
+    sheet: list[str | Toned | Table | Verbatim] = [Toned(_run_headline(report), "strong")]
+    rows = {(work_name(one.series, backend=True), one.series.hardware, one.revision) for one in measurements}
+    sheet += _side_by_side(measurements) if len(rows) > 1 else [_one_by_one(measurements)] * bool(rows)
+    return [*sheet, "", *comparison_sheet(report.comparison, room)] if report.comparison else sheet
+
+
+def failure_sheet(failures: Sequence[Outcome]) -> Sheet:
+    """Runs that failed alike are told of once, with the end of the first one's output."""
+    alike: dict[tuple[str, str], list[Outcome]] = {}
+    for one in failures:
+        what = f"{one.launch.name} at {one.revision.name}" if one.revision else one.launch.name
+        alike.setdefault((what, one.failure or ""), []).append(one)
+    sheet: list[Toned | Verbatim] = []
+    for (what, reason), (first, *others) in alike.items():
+        sheet.append(Toned(f"! {what}: {reason}" + f" ({len(others) + 1} runs)" * bool(others), "bad"))
+        sheet.append(Verbatim([f"  | {shorten(line, 110)}" for line in first.tail[-_TAIL_LINES:]]))
+        sheet += [Toned(f"  Log: {first.log}", "dim")] * bool(first.log)
+    return sheet
+
+
+def progress_line(progress: RunProgress, width: int | None = None) -> str:
+    """`3/10 bert-tiny b8 · measure 40/200 · median 1.2 ms · 25 s left`."""
+    steps = f" {progress.step:,}/{progress.steps:,}" * (progress.steps > 1)
+    parts = [progress.outcome] if progress.phase == "done" else [progress.phase + steps, progress.outcome]
+    parts += [f"median {show_value(progress.median, 's')}"] if progress.median else []
+    parts += [f"{_duration(progress.seconds_left)} left"] if progress.seconds_left else []
+    number = progress.done + (progress.phase not in ("done", "failed", "checkout", "setup", "queued"))
+    start, end = f"{number}/{progress.total} ", "".join(f" · {part}" for part in parts if part)
+    if width is None:
+        return start + progress.what + end
+    return (start + shorten(progress.what, max(_LEAST_NAME, width - len(start + end))) + end)[:width]
+
+
+def _run_headline(report: RunReport) -> str:
+    failed, revisions = len(report.failures), {one.revision for one in report.outcomes if one.revision}
+    where = f" at {next(iter(revisions)).name}" if len(revisions) == 1 else f" at {len(revisions)} commits"
+    devices = {device_word(one.series) for one in report.measurements}
+    on = f" on {next(iter(devices))}" if len(devices) == 1 else ""
+    made = f"{count(len(report.outcomes) - failed, 'run')}{where * bool(revisions)}{on}" + f", {failed} failed" * bool(
+        failed
+    )
+    return f"Cancelled after {made}." if report.cancelled else f"Measured {made}."
+
+
+def _one_by_one(measurements: Sequence[Measurement]) -> Table:
+    columns = (
+        Column("benchmark", shrinks=True),
+        Column("metric", shrinks=True),
+        Column("median", numeric=True),
+        Column("spread", numeric=True),
+        Column("runs", numeric=True),
+    )
+    rows = [
+        [
+            work_name(one.series),
+            one.series.metric,
+            show_value(one.value, one.series.unit),
+            show_spread(one.spread),
+            str(len(one.values)),
+        ]
+        for one in sorted(measurements, key=lambda one: metric_rank(one.series.metric))
+    ]
+    return Table(columns, rows)
+
+
+def _side_by_side(measurements: Sequence[Measurement]) -> list[Table | Toned]:
+    """A row for each point of a sweep, and a column for each of the main metrics."""
+    names = sorted(dict.fromkeys((one.series.metric, one.series.unit) for one in measurements), key=_column_rank)
+    shown = [name for name in names if name[0] in _SWEEP_METRICS] if len(names) > 5 else []
+    shown = shown if len(shown) > 1 else names[:5]
+    scales = [scale_for(name[1], *(one.value for one in measurements if _name(one) == name)) for name in shown]
+    every = [one.series for one in measurements]
+    backend, devices = needs_backend(every), len({series.hardware for series in every}) > 1
+    alone = len({series.benchmark for series in every}) == 1 and all(series.params for series in every) and not backend
+    commits = len({one.revision for one in measurements}) > 1
+    points: dict[tuple[str, str, str], dict[tuple[str, str], Measurement]] = {}
+    for one in measurements:
+        work = show_params(one.series.params) if alone else work_name(one.series, backend=backend)
+        key = work, device_word(one.series) * devices, one.revision.name if one.revision and commits else ""
+        points.setdefault(key, {})[_name(one)] = one
+    columns = [Column(every[0].benchmark if alone else "benchmark", shrinks=True), Column("hardware", shrinks=True)]
+    columns += [Column("commit"), *(Column(name[0], numeric=True, drop=i) for i, name in enumerate(shown))]
+    rows = [
+        [
+            *key,
+            *(
+                _figure(found.get(name), scale, spread=name == shown[0])
+                for name, scale in zip(shown, scales, strict=True)
+            ),
+        ]
+        for key, found in points.items()
+    ]
+    more = f"{count(len(names) - len(shown), 'more metric is', 'more metrics are')} stored: see perfdb list."
+    return [Table(columns, rows), *[Toned(more, "dim")] * (len(names) > len(shown))]
+
+
+def _name(one: Measurement) -> tuple[str, str]:
+    return one.series.metric, one.series.unit
+
+
+def _column_rank(name: tuple[str, str]) -> tuple[bool, int]:
+    """A narrow terminal drops the last columns, and accuracy belongs beside speed."""
+    return name[0] not in ("latency", "throughput", "agreement", "accuracy"), metric_rank(name[0])
+
+
+def _figure(one: Measurement | None, scale: Scale, *, spread: bool) -> str:
+    if one is None:
+        return ""
+    return (
+        f"{scale.show(one.value)} {show_spread(one.spread):>6}"
+        if spread and len(one.values) > 1
+        else scale.show(one.value)
+    )
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{max(1, round(seconds))} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,1 @@
+"""Writes sheets and rows out as text, Markdown, JSON, CSV or JUnit."""

@@ -1,0 +1,53 @@
+"""A gate as JUnit XML: a test for each series, which CI systems list and track."""
+
+from collections import Counter
+from xml.etree import ElementTree
+
+from perfdb.queries.check.gate import Gate, GateRow
+from perfdb.report.layouts.compare import preamble, span
+from perfdb.report.layouts.compare_table import row_name
+from perfdb.report.words import device_word
+from perfdb.safety.text import plain
+from perfdb.terms.units import show_change, show_value
+
+
+def render_junit(gate: Gate) -> str:
+    """A failure is a regression, an error a crash, and a skipped test a suspect."""
+    suite = ElementTree.Element("testsuite", name=_text(f"perfdb {span(gate.comparison)}"))
+    for one in gate.rows:
+        series = one.row.series
+        name = f"{row_name(one.row, backend=True)}: {series.metric or 'run'}"
+        case = ElementTree.SubElement(suite, "testcase", classname=_text(device_word(series)), name=_text(name))
+        if one.outcome != "pass":
+            kind = "skipped" if one.outcome == "doubt" else "error" if one.row.verdict == "failed" else "failure"
+            ElementTree.SubElement(case, kind, message=_text(" ".join(one.reasons))).text = _details(one)
+        else:
+            ElementTree.SubElement(case, "system-out").text = _details(one)
+    if gate.outcome == "doubt" and not any(one.outcome == "doubt" for one in gate.rows):
+        case = ElementTree.SubElement(suite, "testcase", classname="perfdb", name="comparison")
+        ElementTree.SubElement(case, "error", message="Nothing was compared.")
+    for notice in gate.comparison.unreadable:
+        case = ElementTree.SubElement(suite, "testcase", classname="perfdb", name=_text(notice))
+        ElementTree.SubElement(case, "error", message="The file could not be read.")
+    kinds = Counter(case[0].tag for case in suite)
+    counts = {"tests": len(suite), "failures": kinds["failure"], "errors": kinds["error"], "skipped": kinds["skipped"]}
+    suite.attrib |= {name: str(number) for name, number in counts.items()}
+    ElementTree.SubElement(suite, "system-out").text = "\n".join(map(_text, [*preamble(gate.comparison), *gate.notes]))
+    root = ElementTree.Element("testsuites")
+    root.append(suite)
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "us-ascii").decode()}\n'
+
+
+def _details(one: GateRow) -> str:
+    row = one.row
+    sides = [f"{show_value(s.value, row.series.unit)} (runs: {s.runs})" if s else "none" for s in (row.base, row.head)]
+    lines = [f"{row.verdict}{'?' * row.suspect}: {sides[0]} -> {sides[1]} {show_change(row.change)}".rstrip()]
+    if row.low is not None:
+        lines.append(f"95% interval: {show_change(row.low)} to {show_change(row.high)}")
+    return "\n".join(map(_text, [*lines, *one.reasons, *row.notes]))
+
+
+def _text(text: str) -> str:
+    """XML cannot hold control codes or these two non-characters, even escaped."""
+    return plain(text).replace("\ufffe", "").replace("\uffff", "")

@@ -1,0 +1,106 @@
+"""What to run, apart from where and when: one process's command, and what its results are to be called."""
+
+import hashlib
+import json
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from perfdb.records import Params
+from perfdb.runners.cluster.request import ClusterRequest
+from perfdb.runners.process.variables import shaping_variables
+from perfdb.terms.params import show_params
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    argv: Sequence[str]
+    folder: str
+    """The absolute working folder, in the user's checkout."""
+    benchmark: str
+    words: Sequence[str]
+    """The arguments of `perfdb` that launch it, less the options below that every kind of launch shares."""
+    backend: str = ""
+    params: Params = field(default_factory=dict)
+    hardware: str | None = None
+    """A model or a class. By default what the output states, else the machine's GPU, else its CPU."""
+    format: str | None = None
+    """The format of the output, where it is not to be recognised."""
+    variables: Mapping[str, str | None] = field(default_factory=dict)
+    """Set for the child, or unset where None."""
+    wall_time: bool = True
+    """False for a child that runs for a set time, whose wall time says nothing."""
+    timeout: float | None = None
+    setup: str | None = None
+    """A shell command that builds a tree, run once in `folder` there."""
+    carry: Sequence[str] = ()
+    """Absolute paths in the checkout that every tree gets as they are now."""
+    preparation: str | None = None
+    """A spec entry's own part of the build, which follows `setup`."""
+    variant: Mapping[str, Any] = field(default_factory=dict)
+    """For a run that a harness file declares: its name there, and how its output is read."""
+    cluster: ClusterRequest | None = None
+    """Where it runs, if not on this machine."""
+
+    @property
+    def build_command(self) -> str | None:
+        return joined_steps(self.setup, self.preparation)
+
+    @property
+    def name(self) -> str:
+        """`bert-tiny fp16 b8`."""
+        return f"{self.benchmark} {show_params(self.params)}".strip()
+
+    @property
+    def spec(self) -> Path | None:
+        """The harness file that it is from."""
+        is_named = list(self.words[:3]) == ["run", "spec", "--spec"]
+        return Path(self.folder, self.words[3]).resolve() if is_named else None
+
+    @property
+    def arguments(self) -> list[str]:
+        """The arguments of `perfdb` that repeat it, from `folder`."""
+        shared = ["--timeout", f"{self.timeout:g}"] if self.timeout else []
+        shared += ["--setup", self.setup] if self.setup else []
+        shared += [word for path in self.carry for word in ("--carry", os.path.relpath(path, self.folder))]
+        shared += self.cluster.arguments if self.cluster else []
+        end = self.words.index("--") if "--" in self.words else len(self.words)
+        return [*self.words[:end], *shared, *self.words[end:]]
+
+    def named_paths(self) -> list[Path]:
+        """The files and folders that its command names, and that exist. A word may be a whole shell command."""
+        words = [part for word in self.argv for part in (word, *_shell_words(word))]
+        names = (name for word in words for name in (word, *re.split("[=:,]", word)) if name)
+        paths = dict.fromkeys(os.path.normpath(Path(self.folder, name)) for name in names)
+        return [Path(path) for path in paths if os.path.lexists(path)]
+
+    def digest(self) -> str:
+        """Equal for two launches that ask for the same work, with today's environment filled in."""
+        variables = {**shaping_variables(), **self.variables}
+        variables.pop("PATH", None)
+        facts = asdict(self) | {"variables": variables, "timeout": None, "words": None}
+        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def launch_from(fields: Mapping[str, Any]) -> Launch:
+    """The inverse of `asdict`, after JSON."""
+    cluster = fields.get("cluster") and ClusterRequest(**fields["cluster"])
+    return Launch(**{**fields, **{key: tuple(fields[key]) for key in ("argv", "words", "carry")}, "cluster": cluster})
+
+
+def joined_steps(*steps: str | None) -> str | None:
+    """One shell command that stops at the first step to fail. `eval` keeps a step's `;` and `#` to itself."""
+    given = [step for step in steps if step]
+    guarded = [f"eval {shlex.quote(step)}" if given[1:] and re.search("[;#&|\n]", step) else step for step in given]
+    return " && ".join(guarded) or None
+
+
+def _shell_words(text: str) -> list[str]:
+    try:
+        return shlex.split(text.replace(";", " "))
+    except ValueError:
+        return text.split()

@@ -1,0 +1,74 @@
+"""The launches that this user has made in one project: the only commands that perfdb ever repeats.
+
+It lies outside the project, so that no log, database or clone can add to it.
+"""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from perfdb.records import Run, Series
+from perfdb.runners.launch.launch import Launch, launch_from
+from perfdb.runners.process.machine import cpu_model
+from perfdb.runners.process.variables import shaping_variables
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    launch: Launch
+    cpu: str
+    """A home folder may be shared with machines on which a repeat would measure something else."""
+    workloads: dict[str, float]
+    """What it gave, each with the time when it last did."""
+
+
+def state_folder(kind: str, root: Path) -> Path:
+    """This user's own, for one project."""
+    state = Path(os.environ.get("XDG_STATE_HOME", ""))
+    state = state if state.is_absolute() else Path.home() / ".local" / "state"
+    return state / "perfdb" / kind / hashlib.sha256(os.fsencode(root.resolve())).hexdigest()[:16]
+
+
+class Ledger:
+    def __init__(self, root: Path) -> None:
+        self._folder = state_folder("launches", root)
+
+    def remember(self, launch: Launch, runs: Iterable[Run]) -> None:
+        """A file a launch, replaced whole, so that two terminals need no lock."""
+        cpu = cpu_model()
+        file = self._folder / f"{launch.digest()}-{hashlib.sha256(cpu.encode()).hexdigest()[:6]}.json"
+        known = _load(file)
+        workloads = (known.workloads if known else {}) | dict.fromkeys(map(_workload_key, runs), time.time())
+        entry = _Entry(replace(launch, variables={**shaping_variables(), **launch.variables}), cpu, workloads)
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        draft = file.with_suffix(f".{os.urandom(4).hex()}")
+        draft.write_text(json.dumps(asdict(entry)))
+        draft.replace(file)
+
+    def launch_for(self, series: Series) -> Launch | None:
+        """The latest that gave this series on a machine like this one."""
+        key = _workload_key(series)
+        giving = [entry for entry in self._entries if key in entry.workloads]
+        return max(giving, key=lambda entry: entry.workloads[key]).launch if giving else None
+
+    @cached_property
+    def _entries(self) -> list[_Entry]:
+        cpu = cpu_model()
+        return [entry for entry in map(_load, self._folder.glob("*.json")) if entry and entry.cpu == cpu]
+
+
+def _workload_key(of: Run | Series) -> str:
+    return json.dumps([of.benchmark, of.backend, dict(of.params), of.hardware], sort_keys=True)
+
+
+def _load(file: Path) -> _Entry | None:
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        fields = json.loads(file.read_text())
+        return _Entry(launch_from(fields["launch"]), fields["cpu"], fields["workloads"])
+    return None

@@ -1,0 +1,268 @@
+"""One sitting of measurements: runs processes one at a time, stores each as it ends, and leaves nothing behind."""
+
+import hashlib
+import os
+import re
+import statistics
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+from perfdb.errors import UsageError
+from perfdb.project import Project
+from perfdb.queries.compare.answer import Comparison
+from perfdb.runners.cluster.queueing import check_scheduler, take_on_cluster
+from perfdb.runners.launch.checkout import GitError, Revision, changed_files
+from perfdb.runners.launch.launch import Launch
+from perfdb.runners.launch.log_paths import Logbook, project_root
+from perfdb.runners.launch.outcomes import Outcome, QueuedJob, RunReport
+from perfdb.runners.launch.past_launches import Ledger
+from perfdb.runners.launch.progress import LogFollower, OnProgress, RunProgress
+from perfdb.runners.process.job import Job, new_log
+from perfdb.runners.process.local import Cancelled, run_here
+from perfdb.runners.process.machine import busy_warning, cpu_model
+from perfdb.runners.revisions.places import Places
+from perfdb.runners.specs.result_files import ResultFiles
+from perfdb.settings.run import benchmark_outputs
+
+_SHARED_INSTALL = re.compile(r"^(?!.*(?:venv|--target|--prefix)).*\bpip3? install\b.* \.(?:\[|\s|$)")
+
+Turn = tuple[Launch, Revision | None]
+"""One process to run: in the revision's tree, or with None in the checkout itself."""
+
+
+class Session:
+    """A context manager. Cancelling ends its block early, and is no error."""
+
+    def __init__(
+        self,
+        project: Project,
+        progress: OnProgress | None,
+        cancel: threading.Event | None,
+        detach: bool | threading.Event = False,
+    ) -> None:
+        self.project, self.root = project, project_root(project)
+        self.outputs = benchmark_outputs(project.settings)
+        self.outcomes: list[Outcome] = []
+        self.queued: list[QueuedJob] = []
+        self.log_dir: Path | None = None
+        self.cancelled, self._detach = False, detach
+        self._files: ResultFiles | None = None
+        self._progress, self.cancel = progress, cancel or threading.Event()
+        self._logbook, self._ledger = Logbook(project, self.root), Ledger(self.root)
+        self._places = Places(self.root, self.outputs, self.warn)
+        self._warnings: dict[str, str] = {}
+        self._built: dict[tuple[Revision | None, str, str], bool] = {}
+        self._seconds: dict[tuple[str, ...], list[float]] = defaultdict(list)
+        self._digests: dict[str, str] = {}
+        self._waiting: list[Turn] = []
+        self._done, self._later = 0, 0
+        self._invocation = os.urandom(6).hex()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
+        self._places.close()
+        self.cancelled = kind is Cancelled
+        return self.cancelled
+
+    def prepare(self, launches: Sequence[Launch]) -> None:
+        for scheduler in {launch.cluster.scheduler for launch in launches if launch.cluster}:
+            check_scheduler(scheduler)
+        self._logbook.prepare({launch.format for launch in launches if launch.format})
+        if not all(launch.cluster for launch in launches) and (warning := busy_warning()):
+            self.warn(warning)
+
+    @property
+    def logs(self) -> Path:
+        return self._logbook.folder
+
+    @property
+    def detached(self) -> bool:
+        return self._detach if isinstance(self._detach, bool) else self._detach.is_set()
+
+    def should_stop(self) -> bool:
+        return self.cancel.is_set() or self.detached
+
+    def write_results_to(self, log_dir: Path | None) -> None:
+        self.log_dir, self._files = log_dir, ResultFiles(log_dir) if log_dir else None
+
+    def lend_trees(self) -> str | None:
+        self._built = {key: built for key, built in self._built.items() if key[0] is None or not built}
+        return self._places.lend()
+
+    def warn(self, message: str, key: str = "") -> None:
+        """Once for each key."""
+        self._warnings.setdefault(key or message, message)
+
+    def report(self, comparison: Comparison | None = None) -> RunReport:
+        return RunReport(self.outcomes, list(self._warnings.values()), self.cancelled, comparison, self.queued)
+
+    def take(self, turns: Sequence[Turn], *, later: int = 0, rerun: bool = False) -> list[Outcome]:
+        """Every tree is built before any is timed. `later` is how many more runs may follow these."""
+        first, self._waiting, self._later = len(self.outcomes), list(turns), later
+        # Entries of a spec may need different packages, so in the checkout each is prepared when its turn comes.
+        ready = [turn for turn in turns if (turn[0].preparation and not turn[1]) or self.build(*turn)]
+        self._waiting = [turn for turn in ready if not turn[0].cluster]
+        while self._waiting:
+            if self.build(*self._waiting[0]):
+                job = self.job(*self._waiting[0], rerun=rerun)
+                self._finish(self._run(job, *self._waiting[0]), Path(job.log))
+            else:
+                self._waiting.pop(0)
+        for name in sorted({launch.cluster.scheduler for launch, _ in ready if launch.cluster}):
+            theirs = [turn for turn in ready if turn[0].cluster and turn[0].cluster.scheduler == name]
+            take_on_cluster(self, theirs, name, rerun=rerun)
+        return self.outcomes[first:]
+
+    def build(self, launch: Launch, revision: Revision | None) -> bool:
+        """Whether the launch can run there. A failure is an outcome, once."""
+        key = revision, launch.folder, launch.build_command or ""
+        if key not in self._built:
+            failed = self._checkout_failure(launch, revision)
+            if launch.build_command and not launch.cluster and not failed:
+                failed = self._run(self.setup_job(launch, revision), launch, revision)
+            self._built[key] = not (failed and failed.failure)
+            if failed and failed.failure:
+                self.keep(failed, self.project.folder / failed.log)
+                self._tell(launch, revision, "failed", outcome=failed.failure)
+        return self._built[key]
+
+    def release(self, revision: Revision) -> None:
+        """Free the disk of a tree that is not likely to be needed again."""
+        self._places.release(revision)
+        self._built = {key: built for key, built in self._built.items() if key[0] != revision or not built}
+
+    def job(self, launch: Launch, revision: Revision | None, *, rerun: bool = False) -> Job:
+        id, log = new_log(self._logbook.folder)
+        subfolder = os.path.relpath(Path(launch.folder).resolve(), self.root)
+        placed = self._places.relocated(launch, revision) if revision else launch
+        facts = (self.digest(launch), launch.arguments, subfolder, str(log), revision, self.outputs, rerun)
+        return Job(id, placed, *facts, invocation=self._invocation, uncommitted=self._places.uncommitted(launch))
+
+    def digest(self, launch: Launch) -> str:
+        """Equal where a commit's runs may stand for each other: the launch, the machine, and what no commit holds."""
+        if launch.digest() not in self._digests:
+            facts = launch.digest(), cpu_model(), self._places.unversioned(launch)
+            self._digests[launch.digest()] = hashlib.sha256(ascii(facts).encode()).hexdigest()[:12]
+        return self._digests[launch.digest()]
+
+    def collect(self, job: Job, launch: Launch, tail: Sequence[str] = ()) -> Outcome:
+        """Store the log of a job that has ended, wherever it ran."""
+        runs, notices = self._logbook.store(Path(job.log))
+        log = self._logbook.shown(Path(job.log))
+        for notice in notices:
+            self.warn(str(replace(notice, path=log)), notice.message)
+        failure = next((run.failure for run in runs if run.failure), None) if runs else "its log could not be read"
+        revision = job.revision or (Revision(runs[0].commit, runs[0].dirty) if runs and runs[0].commit else None)
+        if failure and job.revision and (advice := self._places.advice(launch, job.revision)):
+            self.warn(advice, advice.partition(" is not in ")[0])
+        return Outcome(launch, revision, runs, failure, log, tail)
+
+    def _checkout_failure(self, launch: Launch, revision: Revision | None) -> Outcome | None:
+        if self.cancel.is_set():
+            raise Cancelled
+        if revision is None or self._places.has(revision):
+            return None
+        self._tell(launch, revision, "checkout")
+        try:
+            self._places.relocated(launch, revision)
+        except GitError as error:
+            return Outcome(launch, revision, (), f"could not be checked out: {error}")
+        return None
+
+    def setup_job(self, launch: Launch, revision: Revision | None) -> Job:
+        if revision and _SHARED_INSTALL.search(launch.setup or ""):
+            self.warn("--setup installs a temporary tree into your Python environment. Install yours again afterwards.")
+        job = self.job(launch, revision)
+        shell = replace(job.launch, argv=["/bin/sh", "-c", job.launch.build_command or ""], timeout=None)
+        return replace(job, launch=shell, setup=True)
+
+    def _run(self, job: Job, launch: Launch, revision: Revision | None) -> Outcome:
+        if self.cancel.is_set():
+            raise Cancelled
+        follower, started = LogFollower(Path(job.log), "setup" if job.setup else "run"), time.monotonic()
+
+        def look() -> None:
+            follower.catch_up()
+            self._tell(launch, revision, follower.phase, follower, 0 if job.setup else time.monotonic() - started)
+
+        look()
+        succeeded = run_here(job, self.cancel, look)
+        follower.catch_up()
+        if job.setup and succeeded:
+            Path(job.log).unlink()
+            return Outcome(launch, revision, ())
+        outcome = self.collect(job, launch, follower.tail)
+        if not job.setup:
+            self._seconds[tuple(launch.argv)].append(time.monotonic() - started)
+        return outcome
+
+    def keep(self, outcome: Outcome, log: Path) -> None:
+        self.outcomes.append(outcome)
+        try:
+            if self._files and outcome.log:
+                self._files.add(outcome, log)
+        except OSError as error:
+            self.warn(f"The result files in {self.log_dir} are not whole ({error.strerror}). The runs are stored.")
+        try:
+            # A mistyped command must not take the place of the one that worked.
+            if good := [run for run in outcome.runs if run.failure is None]:
+                self._ledger.remember(outcome.launch, good)
+        except OSError as error:
+            self.warn(f"This launch cannot be noted down ({error.strerror}), so --confirm will not repeat it.")
+
+    def tell(self, progress: RunProgress) -> None:
+        if self._progress:
+            self._progress(replace(progress, warnings=[*self._warnings.values()]))
+
+    def _finish(self, outcome: Outcome, log: Path) -> None:
+        launch, revision = self._waiting.pop(0)
+        before = self.outcomes[-1].revision if self.outcomes else outcome.revision
+        if revision is None and before != outcome.revision:
+            self._warn_of_change()
+        self.keep(outcome, log)
+        self._done += 1
+        phase = "failed" if outcome.failure else "done"
+        self._tell(launch, revision, phase, outcome=outcome.failure or outcome.main_figure)
+
+    def _warn_of_change(self) -> None:
+        try:
+            names = ", ".join(changed_files(self.root, self.outputs)[:3])
+        except UsageError:
+            names = ""
+        self.warn(
+            f"The checkout changed between runs{f' ({names})' * bool(names)}, so they are not all of one revision. "
+            "If the benchmark writes a tracked file, list it under run.outputs in perfdb.yaml.",
+            "changed",
+        )
+
+    def _tell(
+        self,
+        launch: Launch,
+        revision: Revision | None,
+        phase: str,
+        follower: LogFollower | None = None,
+        elapsed: float = 0,
+        outcome: str = "",
+    ) -> None:
+        what = f"{launch.name} at {revision.name}" if revision else launch.name
+        total, left = self._done + len(self._waiting) + self._later, self._seconds_left(elapsed)
+        told = RunProgress(self._done, total, what, phase, left, outcome=outcome)
+        if follower:
+            told = replace(told, step=follower.step, steps=follower.steps, median=follower.median, tail=follower.tail)
+        self.tell(told)
+
+    def _seconds_left(self, elapsed: float) -> float | None:
+        """A launch that has not run yet is taken to last as long as the others."""
+        means = {argv: statistics.fmean(seconds) for argv, seconds in self._seconds.items()}
+        if not means:
+            return None
+        usual = statistics.fmean(means.values())
+        ahead = [means.get(tuple(launch.argv), usual) for launch, _ in self._waiting]
+        return sum(ahead) - min(elapsed, sum(ahead[:1])) + self._later * usual

@@ -1,0 +1,119 @@
+"""The ONNX file for a request, exported and converted once. An entry's name is a digest of all that made it."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+from perfdb.runners.models.failures import ModelError, explained
+from perfdb.runners.models.loading.names import parse_model
+from perfdb.runners.models.loading.stored_form import stored_form
+from perfdb.runners.models.request import ModelRequest
+from perfdb.runners.models.timing import progress
+
+MODEL, REFERENCE = "model.onnx", "reference.npz"
+_ABANDONED_SECONDS = 24 * 3600
+_LIBRARIES = ("torch", "onnx", "onnxscript", "onnxruntime", "onnxruntime-gpu", "transformers", "numpy")
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    request: ModelRequest
+    model: Path
+    reference: Path | None = None
+    """What torch made of some inputs, where the file was exported from torch."""
+    env: dict[str, object] = field(default_factory=dict)
+
+
+def prepare(request: ModelRequest) -> Prepared:
+    """Takes a settled request."""
+    env: dict[str, object] = {}
+    if parse_model(request.model).kind == "onnx":
+        source, reference, stored = Path(request.model), None, stored_form(Path(request.model)).precision or "fp32"
+    else:
+        folder, env = _exported(request)
+        source, reference, stored = folder / MODEL, folder / REFERENCE, "fp32"
+    if request.precision == stored:
+        return Prepared(request, source, reference, env)
+    if stored != "fp32":
+        raise ModelError(f"{request.model} is stored in {stored}, not {request.precision}. Leave out --precision.")
+    from perfdb.runners.models.onnx.precision import convert, weight_files
+
+    with explained(f"{request.model} cannot be converted to {request.precision}"):
+        key = source.parent.name if reference else digest([], [source, *weight_files(source)])
+        folder = _entry(f"{key}-{request.precision}", "convert", partial(convert, source, request))
+    return Prepared(request, folder / MODEL, reference, env)
+
+
+def digest(facts: Iterable[object], files: Iterable[Path] = ()) -> str:
+    """Covers this package's code and the libraries' versions too, but no path: worktrees share their exports."""
+    total = hashlib.sha256(repr([*facts, *map(_version, _LIBRARIES)]).encode())
+    for path in (*sorted(Path(__file__).parents[1].rglob("*.py")), *files):
+        with path.open("rb") as file:
+            total.update(hashlib.file_digest(file, "sha256").digest())
+    return total.hexdigest()[:32]
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "perfdb" / "onnx"
+
+
+def _exported(request: ModelRequest) -> tuple[Path, dict[str, object]]:
+    env: dict[str, object] = {"torch": _version("torch")}
+    # A built-in is defined by this package alone, so its export is found without importing torch.
+    key = digest([request.model, request.seq_len]) if parse_model(request.model).kind == "built-in" else None
+    if key and (cache_folder() / key / MODEL).is_file():
+        return cache_folder() / key, env
+    from perfdb.runners.models.onnx.export import export, exportable, fingerprint
+
+    model = exportable(request)
+    with explained(f"{request.model} cannot be exported to ONNX"):
+        return _entry(key or digest(*fingerprint(model)), "export", partial(export, model)), {**env, **model.env}
+
+
+def _entry(key: str, phase: str, write: Callable[[Path], None]) -> Path:
+    """An entry appears whole or not at all, so runs side by side and runs cut short do no harm."""
+    entry = cache_folder() / key
+    if (entry / MODEL).is_file():
+        return entry
+    progress(phase)
+    _remove_abandoned_drafts()
+    try:
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        draft = Path(tempfile.mkdtemp(prefix="draft-", dir=entry.parent))
+    except OSError as error:
+        raise ModelError(f"{entry.parent}: {error.strerror}. Set XDG_CACHE_HOME to a folder you can write.") from error
+    try:
+        write(draft)
+        if not (entry / MODEL).is_file():
+            shutil.rmtree(entry, ignore_errors=True)
+        try:
+            draft.rename(entry)
+        except OSError:
+            if not (entry / MODEL).is_file():
+                raise
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return entry
+
+
+def _remove_abandoned_drafts() -> None:
+    """A run that is killed leaves its draft behind."""
+    for draft in cache_folder().glob("draft-*"):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(draft)
+
+
+def _version(library: str) -> str | None:
+    try:
+        return version(library)
+    except PackageNotFoundError:
+        return None

@@ -1,0 +1,1 @@
+"""Makes text from a log safe to keep and to show."""

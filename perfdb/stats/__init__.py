@@ -1,0 +1,1 @@
+"""Judges numbers. It is pure: no SQL, no git and no terminal."""

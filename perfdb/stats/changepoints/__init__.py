@@ -1,0 +1,1 @@
+"""Finds the steps and drift in histories. docs/changes.md explains the method."""

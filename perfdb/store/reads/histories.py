@@ -1,0 +1,82 @@
+"""Reads for surveying every history: bare numbers, and what has been added since an earlier look."""
+
+from array import array
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+from perfdb.store.engines.connection import Row, among
+from perfdb.store.reads.reader import Reader
+from perfdb.store.schema import packing
+
+PAGE = 60_000
+_READINGS = (
+    f"SELECT x.series_id, COALESCE(r.commit_id, 0), x.value, x.resolution, x.flags & {packing.EXACT} "
+    "FROM runs r JOIN results x ON x.run_id = r.id "
+    "WHERE r.failure IS NULL AND r.dirty IS NULL AND r.excluded IS NULL AND "
+)
+
+
+class Bookmark(NamedTuple):
+    """How far the results went."""
+
+    lineage: int
+    """The half of the stamp that only a removal changes."""
+    result_id: int
+    run_number: int
+    """Of that result, which tells apart two copies of a database that have each grown."""
+
+
+def bookmark(reader: Reader) -> Bookmark:
+    last = reader.connection.next_id("results") - 1
+    return Bookmark(reader.stamp() >> 32, last, _run_number_of(reader, last))
+
+
+def commits_added_to(reader: Reader, since: Bookmark) -> set[int | None] | None:
+    """The commits that have gained results; None if anything else may have happened to the results."""
+    if reader.stamp() >> 32 != since.lineage or _run_number_of(reader, since.result_id) != since.run_number:
+        return None
+    sql = "SELECT DISTINCT commit_id FROM runs WHERE id IN (SELECT run_id FROM results WHERE id > ?)"
+    return {id for (id,) in reader.connection.rows(sql, [since.result_id])}
+
+
+def result_counts(reader: Reader, series_ids: Collection[int]) -> dict[int, int]:
+    sql = f"SELECT series_id, COUNT(*) FROM results WHERE {among('series_id', series_ids)} GROUP BY series_id"
+    return dict(reader.connection.rows(sql))
+
+
+def readings_of(reader: Reader, counts: Mapping[int, int]) -> Iterator[list[Row]]:
+    """(series, commit or 0, value or None, resolution, exact) for each result that belongs in a history, in pages.
+
+    `counts` is from `result_counts`.
+    """
+    # By id, each page of the file is visited once. Series by series, it would be read again for each that it holds.
+    sql = f"SELECT id FROM results WHERE {among('series_id', counts)}"
+    if sum(counts.values()) <= PAGE:
+        yield reader.connection.rows(f"{_READINGS}x.id IN ({sql})")
+        return
+    ids = array("q", sorted(id for (id,) in reader.connection.rows(sql)))
+    # A range, since the driver would keep each page's list of ids among its prepared statements.
+    for start in range(0, len(ids), PAGE):
+        ends = ids[start], ids[min(start + PAGE, len(ids)) - 1]
+        yield reader.connection.rows(f"{_READINGS}x.id IN ({sql} AND id BETWEEN ? AND ?)", ends)
+
+
+def readings_at(reader: Reader, commit_ids: Collection[int | None], series_ids: Collection[int]) -> list[Row]:
+    # The sum keeps the planner off the series index, through which the cost would grow with history.
+    which = f"{among('r.commit_id', commit_ids)} AND {among('x.series_id + 0', series_ids)}"
+    return reader.connection.rows(_READINGS + which)
+
+
+def run_count_at(reader: Reader, commit_ids: Collection[int | None]) -> int:
+    return int(reader.connection.value(f"SELECT COUNT(*) FROM runs WHERE {among('commit_id', commit_ids)}"))
+
+
+def workloads_at(reader: Reader, commit_id: int) -> list[int]:
+    """Those with a clean run at the commit, failed or not."""
+    sql = "SELECT DISTINCT workload_id FROM runs WHERE commit_id = ? AND dirty IS NULL AND excluded IS NULL"
+    return [id for (id,) in reader.connection.rows(sql, [commit_id])]
+
+
+def _run_number_of(reader: Reader, result_id: int) -> int:
+    sql = "SELECT r.number FROM results x JOIN runs r ON r.id = x.run_id WHERE x.id = ?"
+    return int(reader.connection.value(sql, [result_id]) or 0)

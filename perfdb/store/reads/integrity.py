@@ -1,0 +1,48 @@
+"""Checks that no engine makes by itself: that rows refer to rows that exist, and that kept bytes are whole."""
+
+import hashlib
+from collections.abc import Iterator
+
+from perfdb.safety.text import count
+from perfdb.store.reads.reader import Reader
+
+_REFERENCES = {
+    "results": {"run_id": "runs", "series_id": "series"},
+    "runs": {"source_id": "sources", "workload_id": "workloads", "commit_id": "commits", "context_id": "contexts"},
+    "series": {"workload_id": "workloads"},
+    "workloads": {"hardware_id": "hardware"},
+    "plans": {"source_id": "sources", "workload_id": "workloads"},
+}
+
+
+def row_counts(reader: Reader) -> dict[str, int]:
+    tables = ("results", "runs", "series", "commits", "sources", "plans")
+    return {table: reader.connection.value(f"SELECT COUNT(*) FROM {table}") for table in tables}
+
+
+def faults(reader: Reader) -> Iterator[str]:
+    if damage := reader.connection.damage():
+        yield from damage
+        return
+    for table, references in _REFERENCES.items():
+        for column, target in references.items():
+            absent = f"t.{column} IS NOT NULL AND NOT EXISTS (SELECT 1 FROM {target} o WHERE o.id = t.{column})"
+            if lost := reader.connection.value(f"SELECT COUNT(*) FROM {table} t WHERE {absent}"):
+                yield f"{count(lost, 'row')} of {table} refer to {target} that are not there."
+    if reader.result_count() != reader.connection.value("SELECT COUNT(*) FROM results"):
+        yield "Some results were added or deleted behind perfdb's back."
+    for digest, path in reader.connection.rows("SELECT digest, MIN(path) FROM sources WHERE kept = 1 GROUP BY digest"):
+        if not _is_whole(reader, digest):
+            yield f"The kept copy of {path} is damaged."
+
+
+def _is_whole(reader: Reader, digest: str) -> bool:
+    import zstandard
+
+    hasher = hashlib.sha256()
+    try:
+        for chunk in reader.chunks(digest):
+            hasher.update(zstandard.decompress(chunk.data))
+    except (zstandard.ZstdError, MemoryError):
+        return False
+    return hasher.hexdigest().startswith(digest)

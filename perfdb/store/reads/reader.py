@@ -1,0 +1,7 @@
+"""Reads, within one snapshot."""
+
+from perfdb.store.reads.runs import RunReads
+
+
+class Reader(RunReads):
+    """Every read that the store offers."""

@@ -1,0 +1,172 @@
+"""Reads of runs and results. Each is bounded by commits, series or ids, so its cost does not grow with the rest."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from operator import itemgetter
+from typing import Any, cast
+
+from perfdb.memory.long_arrays import LongArray
+from perfdb.records import Result, Run
+from perfdb.store.engines.connection import Row, among
+from perfdb.store.reads.sources import SourceReads
+from perfdb.store.schema import packing
+from perfdb.stored import Observation, RunHeader, StoredRun, run_id, run_number
+
+_RUN_FACTS = "r.number, r.commit_id, r.time, r.failure, r.dirty, r.excluded, r.context_id, r.source_id"
+_PAGE = 1000
+
+
+class RunReads(SourceReads):
+    def result_count(self) -> int:
+        return int(self.connection.value("SELECT results FROM perfdb_state"))
+
+    def observations_at(
+        self, commit_ids: Collection[int | None], series_ids: Collection[int] | None = None
+    ) -> list[Observation]:
+        """The results at these commits; None stands for runs that have no commit."""
+        # The sum keeps the planner off the series index, through which the cost would grow with history.
+        series = "" if series_ids is None else f" AND {among('x.series_id + 0', series_ids)}"
+        return self._observations(among("r.commit_id", commit_ids) + series)
+
+    def observations_of(self, series_ids: Collection[int]) -> list[Observation]:
+        """Every result of these series."""
+        return self._observations(among("x.series_id", series_ids))
+
+    def values_at(self, commit_ids: Collection[int], series_ids: Collection[int] | None = None) -> list[Row]:
+        """(series id, commit id, value or None for NaN) of the clean runs that count: a quarter of the cost of all."""
+        series = "" if series_ids is None else f" AND {among('x.series_id + 0', series_ids)}"
+        return self.connection.rows(
+            "SELECT x.series_id, r.commit_id, x.value FROM runs r JOIN results x ON x.run_id = r.id "
+            f"WHERE {among('r.commit_id', commit_ids)}{series} AND COALESCE(r.failure, r.dirty, r.excluded) IS NULL"
+        )
+
+    def replicates(self, result_ids: Iterable[int]) -> dict[int, Sequence[float]]:
+        """The samples after warm-up."""
+        rows = self.connection.rows(f"SELECT id, samples, warmup FROM results WHERE {among('id', result_ids)}")
+        return {id: (packing.unpack(samples) or self._pages(id, "samples"))[warmup:] for id, samples, warmup in rows}
+
+    def failed_runs(self) -> list[RunHeader]:
+        return self._headers("r.failure IS NOT NULL")
+
+    def headers_at(self, commit_ids: Collection[int | None]) -> list[RunHeader]:
+        return self._headers(among("r.commit_id", commit_ids))
+
+    def headers_from(self, source_ids: Collection[int]) -> list[RunHeader]:
+        return self._headers(among("r.source_id", source_ids))
+
+    def knows_any(self, numbers: Collection[int]) -> bool:
+        """Whether any of these ids has a run or an edit."""
+        edited = self.connection.value("SELECT 1 FROM edits LIMIT 1")
+        places = [("runs", "number"), *[("edits", "run_number")] * bool(edited)]
+        return any(
+            self.connection.value(f"SELECT 1 FROM {table} WHERE {among(key, numbers)} LIMIT 1") for table, key in places
+        )
+
+    def has_runs(self, source_id: int) -> bool:
+        return bool(self.connection.value("SELECT 1 FROM runs WHERE source_id = ? LIMIT 1", [source_id]))
+
+    def has_removals(self) -> bool:
+        return bool(self.connection.value("SELECT 1 FROM edits WHERE field = 'removed' LIMIT 1"))
+
+    def header_pages(self) -> Iterator[list[RunHeader]]:
+        """Every run, in the order stored, a page at a time."""
+        last = self.connection.next_id("runs")
+        for start in range(0, last, _PAGE):
+            if page := self._headers(f"r.id >= {start} AND r.id < {start + _PAGE}"):
+                yield page
+
+    def run_numbers_starting(self, prefix: str, most: int) -> list[int]:
+        """`prefix` is one to sixteen hex digits."""
+        bounds = run_number(prefix.ljust(16, "0")), run_number(prefix.ljust(16, "f"))
+        sql = "SELECT number FROM runs WHERE number BETWEEN ? AND ? ORDER BY number LIMIT ?"
+        return [number for (number,) in self.connection.rows(sql, (*bounds, most))]
+
+    def runs(self, numbers: Iterable[int]) -> list[StoredRun]:
+        """Whole runs, in the order stored. A number that no run has is left out."""
+        rows = self.connection.rows(
+            f"SELECT r.id, r.workload_id, r.line, r.failure_line, r.portable, {_RUN_FACTS} FROM runs r "
+            f"WHERE {among('r.number', numbers)} ORDER BY r.id"
+        )
+        if not rows:
+            return []
+        results = self._results(row[0] for row in rows)
+        workloads = self.workloads(row[1] for row in rows)
+        commits = self.commits(row[6] for row in rows if row[6] is not None)
+        contexts = self.contexts(row[11] for row in rows)
+        found = []
+        for id, workload_id, line, failure_line, portable, *facts in rows:
+            header = RunHeader(workload_id, *facts)
+            context = contexts[header.context_id]
+            run = Run(
+                tuple(results[id]),
+                *workloads[workload_id],
+                commit=None if header.commit_id is None else commits[header.commit_id].commit,
+                time=header.time,
+                env=context.env,
+                failure=header.failure,
+                line=line,
+                failure_line=failure_line,
+                dirty=header.dirty,
+                excluded=header.excluded,
+                origins=context.origins,
+                id=run_id(header.run_number),
+                exported_from=context.exported_from,
+                renamed_from=context.renamed_from,
+            )
+            found.append(StoredRun(run, header.source_id, bool(portable)))
+        return found
+
+    def _observations(self, condition: str) -> list[Observation]:
+        rows = self.connection.rows(
+            f"SELECT x.series_id, x.value, x.resolution, x.spread, x.flags & {packing.EXACT}, "
+            f"x.flags & {packing.INDEPENDENT}, x.id, {_RUN_FACTS} FROM runs r JOIN results x ON x.run_id = r.id "
+            f"WHERE {condition}"
+        )
+        # Each engine has an order of its own, which would break ties. ORDER BY could cost the query its index.
+        rows.sort(key=itemgetter(6))
+        make = tuple.__new__
+        return [make(Observation, row if row[1] is not None else (row[0], math.nan, *row[2:])) for row in rows]
+
+    def _headers(self, condition: str) -> list[RunHeader]:
+        """In the order stored."""
+        rows = self.connection.rows(f"SELECT r.id, r.workload_id, {_RUN_FACTS} FROM runs r WHERE {condition}")
+        return [RunHeader._make(row[1:]) for row in sorted(rows, key=itemgetter(0))]
+
+    def _results(self, run_ids: Iterable[int]) -> dict[int, list[Result]]:
+        found = defaultdict(list)
+        for row in self.connection.rows(
+            "SELECT x.id, x.run_id, s.metric, s.unit, x.value, x.resolution, x.flags, x.warmup, x.line, x.label, "
+            "x.samples, x.steps, x.sample_lines FROM results x JOIN series s ON s.id = x.series_id "
+            f"WHERE {among('x.run_id', run_ids)} ORDER BY x.id"
+        ):
+            result = _result(row[2:])
+            if row[6] & packing.PAGED:
+                result = replace(result, **{column: self._pages(row[0], column) for column in packing.PACKED_COLUMNS})
+            found[row[1]].append(result)
+        return found
+
+    def _pages(self, result_id: int, column: str) -> Any:
+        typecode, chunks = packing.PACKED_COLUMNS[column], self.chunks(packing.pages_digest(result_id, column))
+        return LongArray(typecode, (packing.unpack(chunk.data, typecode) for chunk in chunks)) or ()
+
+
+def _result(row: Row) -> Result:
+    metric, unit, value, resolution, flags, warmup, line, label, samples, steps, sample_lines = row
+    return Result(
+        metric=metric,
+        value=math.nan if value is None else value,
+        unit=unit,
+        better=packing.direction_in(flags),
+        label=label or metric,
+        resolution=resolution,
+        samples=packing.unpack(samples),
+        steps=packing.unpack(steps),
+        sample_lines=cast(Sequence[int], packing.unpack(sample_lines, "I")),
+        warmup=warmup,
+        line=line,
+        independent=bool(flags & packing.INDEPENDENT),
+        derived=bool(flags & packing.DERIVED),
+        exact=bool(flags & packing.EXACT),
+    )

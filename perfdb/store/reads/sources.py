@@ -1,0 +1,94 @@
+"""Reads of sources and their kept bytes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
+
+import orjson
+
+from perfdb.records import Chunk, Notice, Source
+from perfdb.store.reads.catalogue import CatalogueReads, where_id
+from perfdb.stored import Skip, StoredSource
+
+_MOST_KIN = 64
+
+
+class SourceReads(CatalogueReads):
+    def sources(self, ids: Iterable[int] | None = None) -> dict[int, StoredSource]:
+        return {stored.id: stored for stored in self._sources(f"{where_id('id', ids)} ORDER BY id")}
+
+    def newest_sources(self, most: int) -> list[StoredSource]:
+        return self._sources("ORDER BY ingested DESC, id DESC LIMIT ?", [most])
+
+    def sources_at(self, location: str) -> list[StoredSource]:
+        """What has been ingested from one path, newest first."""
+        return self._sources("WHERE location = ? ORDER BY id DESC", [location])
+
+    def sources_with(self, digest: str) -> list[StoredSource]:
+        return self._sources("WHERE digest = ? ORDER BY id", [digest])
+
+    def sources_akin_to(self, fingerprint: bytes) -> list[StoredSource]:
+        """The possible longer and shorter copies: their fingerprints start with this one, or are a start of it."""
+        if not fingerprint:
+            return []
+        ceiling = fingerprint + b"\xff" * 2048
+        found = self._sources(
+            "WHERE fingerprint > ? AND fingerprint <= ? ORDER BY fingerprint LIMIT ?", [fingerprint, ceiling, _MOST_KIN]
+        )
+        # In sorted order, each start of the fingerprint is the nearest row at or below what it shares with a later one.
+        nearest = "SELECT fingerprint FROM sources WHERE fingerprint <= ? ORDER BY fingerprint DESC LIMIT 1"
+        while fingerprint and (below := bytes(self.connection.value(nearest, [fingerprint]) or b"")):
+            shared = bytes(
+                a for a, _ in takewhile(lambda pair: pair[0] == pair[1], zip(below, fingerprint, strict=False))
+            )
+            if shared == below:
+                found += self._sources("WHERE fingerprint = ? LIMIT ?", [below, _MOST_KIN])
+            fingerprint = shared[:-1] if shared == below else shared
+        return found
+
+    def chunks(self, digest: str, line: int = 1) -> Iterator[Chunk]:
+        """Kept bytes, from the chunk in which this line starts."""
+        position = self.connection.value(
+            "SELECT MAX(position) FROM chunks WHERE digest = ? AND first_line < ?", [digest, line]
+        )
+        position = position or 0
+        sql = "SELECT first_line, data FROM chunks WHERE digest = ? AND position = ?"
+        while rows := self.connection.rows(sql, [digest, position]):
+            yield Chunk(rows[0][0], bytes(rows[0][1]))
+            position += 1
+
+    def side_files(self, source_id: int) -> dict[str, bytes | None]:
+        import zstandard
+
+        digests = orjson.loads(self.connection.value("SELECT side_files FROM sources WHERE id = ?", [source_id]))
+        return {
+            name: None if digest is None else b"".join(zstandard.decompress(part.data) for part in self.chunks(digest))
+            for name, digest in digests.items()
+        }
+
+    def skips(self) -> list[Skip]:
+        rows = self.connection.rows("SELECT path, reason, unreadable, time FROM skips ORDER BY time DESC, path")
+        return [Skip(path, reason, bool(unreadable), time) for path, reason, unreadable, time in rows]
+
+    def _sources(self, clauses: str, parameters: Sequence[object] = ()) -> list[StoredSource]:
+        rows = self.connection.rows(
+            "SELECT id, ingested, kept, path, location, digest, size, fingerprint, format, modified, place, "
+            f"side_files, warnings FROM sources {clauses}",
+            parameters,
+        )
+        found = []
+        for id, ingested, kept, path, location, digest, size, fingerprint, format, modified, *as_json in rows:
+            place, side_files, warnings = map(orjson.loads, as_json)
+            source = Source(
+                path,
+                location,
+                digest,
+                size,
+                bytes(fingerprint),
+                format,
+                modified,
+                place,
+                {name: None if content is None else b"" for name, content in side_files.items()},
+                [Notice(path, message, line) for message, line in warnings],
+            )
+            found.append(StoredSource(id, source, ingested, bool(kept)))
+        return found

@@ -1,0 +1,1 @@
+"""Declares the tables, and migrates a database to the present format."""

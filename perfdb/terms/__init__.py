@@ -1,0 +1,1 @@
+"""The shared spellings of units, metrics, devices, params, times and filters."""

@@ -1,0 +1,85 @@
+"""Params under one spelling, so that equal work lands in one series."""
+
+import math
+import re
+from collections.abc import Mapping
+
+from perfdb.errors import UsageError
+from perfdb.records import Param, Params
+from perfdb.safety.text import plain
+
+SHARED_PARAMS = ("batch_size", "precision", "seq_len", "mode", "devices", "nodes", "threads", "compile", "provider")
+_KEYS = {
+    **dict.fromkeys(("batch", "batchsize", "bs", "bsz", "batch-size"), "batch_size"),
+    **dict.fromkeys(("prec", "dtype"), "precision"),
+    **dict.fromkeys(("seqlen", "seq-len", "sequence_length", "seq_length"), "seq_len"),
+}
+_PRECISION_SPELLINGS = {
+    "fp64": "fp64 f64 float64",
+    "fp32": "fp32 f32 float32",
+    "tf32": "tf32",
+    "fp16": "fp16 f16 float16 half",
+    "bf16": "bf16 bfloat16",
+    "amp": "amp mixed",
+    "fp8": "fp8 f8 float8",
+    "fp4": "fp4",
+    "int8": "int8 i8",
+    "int4": "int4 i4",
+}
+_PRECISIONS = {word: name for name, words in _PRECISION_SPELLINGS.items() for word in words.split()}
+_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
+_LEADING = ("precision", "batch_size", "seq_len")
+
+
+def param_key(key: str) -> str:
+    return _KEYS.get(key.lower(), key)
+
+
+def given_params(params: Mapping[str, object]) -> dict[str, Param]:
+    """Params that the user names, where a run's other facts would be a slip."""
+    for key in params:
+        if (name := plain(key).strip().lower()) in ("benchmark", "backend", "hardware", "commit"):
+            raise UsageError(f"{name} is not a param. Give it under its own name: --{name}, or --set {name}=VALUE.")
+        if not name:
+            raise UsageError("A param needs a name, as in batch_size=8.")
+    return normal_params(params)
+
+
+def precision_name(printed: str) -> str | None:
+    """The shared name of a precision, or None if the text names none."""
+    return _PRECISIONS.get(printed.strip().lower().removeprefix("torch."))
+
+
+def param_value(value: object) -> Param:
+    """8, 8.0 and "8" are one value, whichever file they came from; so are True and "true"."""
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, int | float) and math.isfinite(value) and abs(value) < 1e18:
+        return int(value) if value == int(value) else value
+    text = plain(str(value)).strip()
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    if re.fullmatch(r"-?\d+\.\d+", text) and repr(float(text)) == text:
+        return param_value(float(text))
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def normal_params(params: Mapping[str, object]) -> dict[str, Param]:
+    """Keys and values under their shared spelling, sorted by key, less the empty ones."""
+    found = {param_key(plain(str(key))): param_value(value) for key, value in params.items() if value not in (None, "")}
+    if "precision" in found:
+        found["precision"] = precision_name(str(found["precision"])) or found["precision"]
+    return dict(sorted(found.items()))
+
+
+def param_text(value: Param) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def show_params(params: Params) -> str:
+    """Params in brief, as they follow a benchmark's name: `fp16 b8 seq128 threads=4`."""
+    short = {"precision": "{}", "batch_size": "b{}", "seq_len": "seq{}", "mode": "{}"}
+    keys = [key for key in _LEADING if key in params] + [key for key in params if key not in _LEADING]
+    return " ".join(
+        short[key].format(params[key]) if key in short else f"{key}={param_text(params[key])}" for key in keys
+    )

@@ -1,0 +1,1 @@
+"""Everything that changes a database: ingest, add, edit, merge, reingest and accept."""

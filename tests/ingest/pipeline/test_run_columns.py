@@ -1,0 +1,12 @@
+from parsing import SAMPLES, parse_file
+
+from perfdb.ingest.pipeline.normalise import normal_run
+from perfdb.ingest.pipeline.run_columns import packed, unpacked
+
+
+def test_runs_reach_another_process_as_they_were():
+    files = [*sorted((SAMPLES / "dllogger-json").iterdir()), SAMPLES / "gbench-csv/merge.csv"]
+    runs = [normal_run(run) for file in files for run in parse_file(file).runs]
+    assert any(result.steps for run in runs for result in run.results)
+    assert any(not run.results for run in runs)
+    assert unpacked(packed(runs)) == runs
