@@ -22,14 +22,14 @@ from perfdb.runners.models.measure import load
 from perfdb.runners.models.onnx.cache import prepare
 from perfdb.runners.models.request import ModelRequest
 from perfdb.runners.models.timing import time_calls
-from perfdb.runners.models.workload import Workload
+from perfdb.runners.models.workload import ReadyModel
 from perfdb.runners.process.machine import cpu_model
 
 TARGET = 0.03
 Median = Callable[[], float]
 
 
-def runner(request: ModelRequest, workload: Workload) -> Median:
+def runner(request: ModelRequest, workload: ReadyModel) -> Median:
     def median() -> float:
         with workload.context():
             return time_calls(workload.step, request.warmup_seconds, request.measure_seconds).median
@@ -49,7 +49,7 @@ def torch_timer(request: ModelRequest) -> Median:
     return median
 
 
-def bare_onnxruntime(request: ModelRequest, workload: Workload) -> Median:
+def bare_onnxruntime(request: ModelRequest, workload: ReadyModel) -> Median:
     # Imported after the runner has switched its telemetry off.
     import onnxruntime
 

@@ -7,7 +7,7 @@ from perfdb.records import Result
 
 
 @dataclass(frozen=True, slots=True)
-class Figure:
+class LabelMeaning:
     """What a printed label means."""
 
     metric: str
@@ -20,29 +20,31 @@ class Figure:
 
 class Figures:
     def __init__(self) -> None:
-        self._labels: dict[Figure, str] = {}
-        self._readings: dict[Figure, Samples] = {}
-        self._headlines: dict[Figure, tuple[str | float, int | None]] = {}
+        self._labels: dict[LabelMeaning, str] = {}
+        self._readings: dict[LabelMeaning, Samples] = {}
+        self._headlines: dict[LabelMeaning, tuple[str | float, int | None]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._labels)
 
-    def __contains__(self, figure: Figure) -> bool:
+    def __contains__(self, figure: LabelMeaning) -> bool:
         return figure in self._labels
 
-    def reading(self, figure: Figure, label: str, value: str | float, line: int, step: float | None = None) -> None:
+    def reading(
+        self, figure: LabelMeaning, label: str, value: str | float, line: int, step: float | None = None
+    ) -> None:
         if figure not in self._readings:
             self._labels.setdefault(figure, label)
             self._readings[figure] = Samples()
         self._readings[figure].add(value, line, step)
 
-    def headline(self, figure: Figure, label: str, value: str | float, line: int | None) -> None:
+    def headline(self, figure: LabelMeaning, label: str, value: str | float, line: int | None) -> None:
         self._labels[figure], self._headlines[figure] = label, (value, line)
 
     def results(self) -> list[Result]:
         return [self._result(figure, label) for figure, label in self._labels.items()]
 
-    def _result(self, figure: Figure, label: str) -> Result:
+    def _result(self, figure: LabelMeaning, label: str) -> Result:
         metric, unit, warmup, better = figure.metric, figure.unit, figure.warmup, figure.better
         if figure in self._headlines:
             (value, line), samples = self._headlines[figure], self._readings.get(figure, ())

@@ -14,7 +14,7 @@ from perfdb.terms.filters import exact_term
 
 
 @dataclass(slots=True)
-class Job:
+class BackgroundLaunch:
     """Its thread writes the last four fields, and the interface reads them."""
 
     words: Sequence[Sequence[str]]
@@ -41,24 +41,26 @@ class Job:
             self.ended.append(progress)
 
 
-def measuring(database: Workbench, launches: Sequence[Launch], runs: int, span: str) -> Job:
+def measuring(database: Workbench, launches: Sequence[Launch], runs: int, span: str) -> BackgroundLaunch:
     options = ["--runs", str(runs), *["--commit", span] * bool(span)]
 
     def work(progress: OnProgress, cancel: Event) -> RunReport:
         return database.run(*launches, runs=runs, commit=span or None, progress=progress, cancel=cancel)
 
     words = [[*launch.arguments[:2], *options, *launch.arguments[2:]] for launch in launches]
-    return Job(words, work, lambda report: _against_the_commit_before(database, report))
+    return BackgroundLaunch(words, work, lambda report: _against_the_commit_before(database, report))
 
 
-def confirming(database: Workbench, comparison: Comparison, row: ComparisonRow, span: str, where: str) -> Job:
+def confirming(
+    database: Workbench, comparison: Comparison, row: ComparisonRow, span: str, where: str
+) -> BackgroundLaunch:
     """Settles one suspect. `where` picks its series."""
 
     def work(progress: OnProgress, cancel: Event) -> RunReport:
         return database.confirm(replace(comparison, rows=[row]), progress=progress, cancel=cancel)
 
     words = ["compare", "--commit", span, "--where", where, "--confirm"]
-    return Job([words], work, lambda _: database.compare(span, where=where))
+    return BackgroundLaunch([words], work, lambda _: database.compare(span, where=where))
 
 
 def _against_the_commit_before(database: Workbench, report: RunReport) -> Comparison | None:

@@ -51,9 +51,9 @@ class MainScreen(LiveFrame):
 
     def action_measure(self) -> None:
         from perfdb.tui.dialogs.launch_form import LaunchForm
-        from perfdb.tui.job import Job
+        from perfdb.tui.job import BackgroundLaunch
 
-        def start(job: Job | None) -> None:
+        def start(job: BackgroundLaunch | None) -> None:
             if job:
                 self.post_message(Start(job))
 

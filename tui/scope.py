@@ -17,7 +17,7 @@ from perfdb.records import Series
 from perfdb.safety.text import plain
 
 if TYPE_CHECKING:
-    from perfdb.tui.job import Job
+    from perfdb.tui.job import BackgroundLaunch
 
 T = TypeVar("T")
 Lane = Literal["view", "detail", "watch", "act", "write", "launch"]
@@ -45,7 +45,7 @@ class Scope:
     """As last polled; None while the database cannot be read."""
     settings_changes: int = 0
     """How often perfdb.yaml has changed."""
-    job: "Job | None" = None
+    job: "BackgroundLaunch | None" = None
     """The latest launch."""
     _lanes: dict[Lane, ThreadPoolExecutor] = field(
         default_factory=lambda: {lane: ThreadPoolExecutor(threads, lane) for lane, threads in _THREADS.items()}

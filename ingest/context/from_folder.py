@@ -50,7 +50,7 @@ class _Sections(NamedTuple):
     rule_files: tuple[Path, ...]
 
 
-class Surveyor:
+class FolderContexts:
     """Remembers what it learns of each folder, for one ingest."""
 
     def __init__(self, repository: Repository, project_settings: Setting, *, side: str | None = None) -> None:

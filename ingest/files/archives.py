@@ -48,7 +48,7 @@ def opened(file: Path, on_cut: Callable[[], None] = lambda: None) -> Iterator[tu
         with tempfile.SpooledTemporaryFile(2**24) as plain:
             with _damage():
                 source = _Decompressed(stream, compression)
-                size = _Budget(stream).copy(cast(IO[bytes], source), plain)
+                size = _UnpackLimit(stream).copy(cast(IO[bytes], source), plain)
                 if source.ended_early():
                     on_cut()
             yield cast(IO[bytes], plain), size
@@ -60,7 +60,7 @@ def unpack(file: Path, folder: Path) -> None:
     A link to another of its files becomes a copy, so that nothing in `folder` can lead out of it.
     """
     with file.open("rb") as stream, _damage():
-        budget, written, links = _Budget(stream), dict[str, Path](), dict[str, str]()
+        budget, written, links = _UnpackLimit(stream), dict[str, Path](), dict[str, str]()
         try:
             for number, (name, modified, member) in enumerate(_members(stream)):
                 if number >= limits.ARCHIVE_MEMBERS:
@@ -76,7 +76,7 @@ def unpack(file: Path, folder: Path) -> None:
                         _write(content, folder, name, original.stat().st_mtime, budget)
 
 
-def _write(content: IO[bytes], folder: Path, name: str, modified: float, budget: "_Budget") -> Path:
+def _write(content: IO[bytes], folder: Path, name: str, modified: float, budget: "_UnpackLimit") -> Path:
     parts = [part for part in PurePosixPath(name.replace("\\", "/")).parts if part.strip("/.")]
     target = folder.joinpath(*parts or ["unnamed"])
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -123,7 +123,7 @@ def _members(stream: IO[bytes]) -> Iterator[tuple[str, float, IO[bytes] | str]]:
         raise EOFError("its compressed data is cut off")
 
 
-class _Budget:
+class _UnpackLimit:
     """Weighs what has been unpacked against what has been read, so that a bomb is refused early."""
 
     def __init__(self, packed: IO[bytes]) -> None:

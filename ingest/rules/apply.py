@@ -6,12 +6,12 @@ from itertools import pairwise
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.results import Samples, result
-from perfdb.ingest.rules.line_pattern import Figure, LinePattern, value_group
+from perfdb.ingest.rules.line_pattern import CapturedNumber, LinePattern, value_group
 from perfdb.ingest.rules.numerals import value_of
 from perfdb.ingest.rules.rule import MetricRule, Patterns, Rule
 from perfdb.ingest.text.failures import CrashWatch
 from perfdb.ingest.text.numbers import resolution_of
-from perfdb.ingest.text.patterns import Budget, Match
+from perfdb.ingest.text.patterns import Match, TimeAllowance
 from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Commit, Origin, Result, Run
 from perfdb.terms.times import time_or_none
@@ -64,7 +64,7 @@ class _OpenRun:
 
 def recognises(rule: Rule, document: Document) -> bool:
     """For a rule that names no texts to know its files by."""
-    budget = Budget()
+    budget = TimeAllowance()
     return any(
         pattern.matches(line, None, budget)
         for pattern in rule.value_patterns()
@@ -75,7 +75,7 @@ def recognises(rule: Rule, document: Document) -> bool:
 
 def runs_in(rule: Rule, document: Document, fixed_origin: Origin = Origin.FILE) -> Iterator[Run]:
     """`fixed_origin` is how far the rule's fixed context is trusted."""
-    reader = _Reader(rule, document, fixed_origin)
+    reader = _RuleReader(rule, document, fixed_origin)
     for number, line, torn in lines_and_whether_torn(document):
         reader.read(number, line, torn)
         if reader.closed:
@@ -86,9 +86,9 @@ def runs_in(rule: Rule, document: Document, fixed_origin: Origin = Origin.FILE) 
     reader.warn_of_near_misses()
 
 
-class _Reader:
+class _RuleReader:
     def __init__(self, rule: Rule, document: Document, fixed_origin: Origin) -> None:
-        self._rule, self._document, self._budget = rule, document, Budget()
+        self._rule, self._document, self._budget = rule, document, TimeAllowance()
         identity = [key for key in rule.fixed if key != "time" and not key.startswith("env.")]
         self._origins = {key.removeprefix("params."): fixed_origin for key in identity if fixed_origin != Origin.FILE}
         self._run = _OpenRun({})
@@ -235,7 +235,7 @@ class _Reader:
         run.line = run.line or number
         run.watch.clear()
 
-    def _may_be_cut(self, metric: MetricRule, figure: Figure, line: str) -> bool:
+    def _may_be_cut(self, metric: MetricRule, figure: CapturedNumber, line: str) -> bool:
         """A number that ends the file is whole if it has as many decimals as the reading before it."""
         ends_line = line[figure.end :] in ("", ".", ",", "e", "E")
         return ends_line and not self._digits.get(metric.name, 0) == resolution_of(figure.text) < 1

@@ -22,7 +22,7 @@ _LINKING_WORDS = ("in", "is", "was", "of", "at", "to", "for", "on", "with", "and
 
 
 @dataclass(frozen=True, slots=True)
-class Labelled:
+class LabelledNumber:
     label: str
     """Empty for a number that only its unit explains, as in `812 img/s`."""
     before: str
@@ -35,7 +35,7 @@ class Labelled:
     """Whether a colon or an equals sign joins label and number."""
 
 
-def labelled_numbers(line: str) -> Iterator[Labelled]:
+def labelled_numbers(line: str) -> Iterator[LabelledNumber]:
     taken = 0
     for figure in _FIGURE.finditer(line):
         unit = _UNIT.match(line, figure.end("value"))
@@ -45,7 +45,7 @@ def labelled_numbers(line: str) -> Iterator[Labelled]:
         if (figure["tail"] and not unit) or not (label or unit) or not _is_whole(figure):
             continue
         bracketed = label["unit"] if label and label["unit"] and _is_unit(label["unit"]) else ""
-        yield Labelled(
+        yield LabelledNumber(
             label=_named(label, bracketed) if label else "",
             before=label[0] if label else "",
             value=figure["value"],

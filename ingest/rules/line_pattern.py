@@ -11,7 +11,7 @@ from perfdb.ingest.rules.numerals import NUMERAL, is_duration, numeral_around
 from perfdb.ingest.text.numbers import NUMBER
 
 if TYPE_CHECKING:
-    from perfdb.ingest.text.patterns import Budget, Match, NearMiss, Pattern
+    from perfdb.ingest.text.patterns import Match, NearMiss, Pattern, TimeAllowance
 
 # The guards keep `.*{value}` from taking only the last digits of a number.
 _WHOLE_NUMBER = rf"(?<!\d)(?<!\d\.)(?<![A-Za-z](?=\d+,\d))(?:{NUMBER})(?!\d)"
@@ -39,7 +39,7 @@ _WILD_BEFORE = re.compile(rf"{_WILDCARD}{_GAP}(?:\{{value\}}|\((?!\?[^P]))")
 _WILD_AFTER = re.compile(rf"(?:\{{value\}}|\{{step\}}|(?<!\\)\)){_GAP}{_WILDCARD}")
 
 
-class Figure(NamedTuple):
+class CapturedNumber(NamedTuple):
     """A capture, with the rest of any numeral that it is a piece of."""
 
     text: str
@@ -74,14 +74,14 @@ class LinePattern:
         leading = _LEADING_TEXT.match(_SHORTHAND.sub("()", self.written))
         return re.sub(r"\\(.)", r"\1", leading[1]) if leading else ""
 
-    def matches(self, line: str, number: int | None, budget: "Budget") -> "list[Match]":
+    def matches(self, line: str, number: int | None, budget: "TimeAllowance") -> "list[Match]":
         return self.compiled.matches(line, number, budget) if self.required_text in line else []
 
-    def figure(self, match: "Match", group: str | int) -> Figure:
+    def figure(self, match: "Match", group: str | int) -> CapturedNumber:
         """A pattern that spells out a neighbour, as `{step},{value}` does, is trusted on where the two part."""
         line, (start, end) = match.string, match.span(group)
         if start == end:
-            return Figure("", end)
+            return CapturedNumber("", end)
         first, last = numeral_around(line, start, end)
         in_doubt = False
         if (first, last) != (start, end) and not is_duration(line[first:last]):
@@ -91,7 +91,7 @@ class LinePattern:
             first = start if before >= min(2, start - first) else first
             last = end if after >= min(2, last - end) else last
             in_doubt = bool((first < start and before) or (last > end and after))
-        return Figure(line[first:last].strip().replace("−", "-"), last, in_doubt)
+        return CapturedNumber(line[first:last].strip().replace("−", "-"), last, in_doubt)
 
     def near_miss(self, lines: Iterable[tuple[int, str]]) -> "NearMiss | None":
         from perfdb.ingest.text.patterns import Pattern

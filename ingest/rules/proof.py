@@ -10,7 +10,7 @@ from perfdb.ingest.rules.apply import runs_in
 from perfdb.ingest.rules.line_pattern import LinePattern
 from perfdb.ingest.rules.rule import MetricRule, Rule
 from perfdb.ingest.text.numbers import NUMBER, resolution_of, to_number
-from perfdb.ingest.text.patterns import Budget
+from perfdb.ingest.text.patterns import TimeAllowance
 from perfdb.records import Notice, Run
 from perfdb.settings.file import Setting
 from perfdb.terms.hardware import device_name
@@ -133,7 +133,7 @@ def _check_context(rule: Rule, key: str, wanted: Setting, run: Run, document: Do
 
 def _why_nothing(patterns: Sequence[LinePattern], document: Document) -> str:
     lines = list(document.lines())
-    if not patterns or any(pattern.matches(line, None, Budget()) for pattern in patterns for _, line in lines):
+    if not patterns or any(pattern.matches(line, None, TimeAllowance()) for pattern in patterns for _, line in lines):
         cause = document.warnings[0].message if document.warnings else "what matches belongs to no run, or another."
         return f"the sample gives none: {cause}"
     return " ".join(_how_far(pattern, lines) for pattern in patterns)

@@ -10,11 +10,11 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.formats.own import run_marks
 from perfdb.ingest.results import default_reduction
 from perfdb.ingest.rules.apply import runs_in
-from perfdb.ingest.rules.labelled_numbers import Labelled, labelled_numbers
+from perfdb.ingest.rules.labelled_numbers import LabelledNumber, labelled_numbers
 from perfdb.ingest.rules.line_pattern import LinePattern
 from perfdb.ingest.rules.rule import read_rule
 from perfdb.ingest.structured.load import load_yaml
-from perfdb.ingest.text.patterns import Budget
+from perfdb.ingest.text.patterns import TimeAllowance
 from perfdb.settings.file import Setting
 from perfdb.terms import metrics
 from perfdb.terms.params import SHARED_PARAMS, param_key
@@ -56,13 +56,13 @@ _HEADER = """\
 
 
 @dataclass(slots=True)
-class _Sighting:
+class _FirstMention:
     """One label, with the first line that shows it."""
 
-    first: Labelled
+    first: LabelledNumber
     line: str
     number: int
-    step: Labelled | None
+    step: LabelledNumber | None
     lines: list[str] = field(default_factory=list)
 
     @property
@@ -109,14 +109,14 @@ def _as_printed(document: Document) -> tuple[str, str]:
     return rest.partition(run_marks.END)[0], named[1] if named else ""
 
 
-def _sightings(lines: Sequence[str]) -> list[_Sighting]:
-    seen: dict[tuple[str, str], _Sighting] = {}
+def _sightings(lines: Sequence[str]) -> list[_FirstMention]:
+    seen: dict[tuple[str, str], _FirstMention] = {}
     for number, line in enumerate(lines):
         step = None
         for found in labelled_numbers(line):
             key = " ".join(found.before.split()).rstrip(), base_unit(found.unit)[0]
             if key not in seen and len(seen) < _MOST_LABELS:
-                seen[key] = _Sighting(found, line, number, step)
+                seen[key] = _FirstMention(found, line, number, step)
             if key in seen:
                 seen[key].lines.append(line)
             if _snake(found.label) in _STEPS and found.value.isdigit():
@@ -124,7 +124,7 @@ def _sightings(lines: Sequence[str]) -> list[_Sighting]:
     return list(seen.values())
 
 
-def _param_of(seen: _Sighting) -> str | None:
+def _param_of(seen: _FirstMention) -> str | None:
     """A bare `batch 7` usually counts batches, so it is a size only where it is assigned."""
     words = _snake(seen.first.label).split("_")
     key = next((key for n in (2, 1) if (key := param_key("_".join(words[-n:]))) in SHARED_PARAMS), None)
@@ -132,7 +132,7 @@ def _param_of(seen: _Sighting) -> str | None:
     return key if seen.first.value.isdigit() and not seen.first.unit and not counts and key != "precision" else None
 
 
-def _counts_up(seen: _Sighting) -> bool:
+def _counts_up(seen: _FirstMention) -> bool:
     values = [
         found.value for line in seen.lines[:3] for found in labelled_numbers(line) if found.label == seen.first.label
     ]
@@ -140,7 +140,7 @@ def _counts_up(seen: _Sighting) -> bool:
     return len(steps) > 2 and steps[1] - steps[0] == steps[2] - steps[1] > 0
 
 
-def _is_result(seen: _Sighting) -> bool:
+def _is_result(seen: _FirstMention) -> bool:
     found = seen.first
     if found.unit:
         return not re.search(r"(?:^|_)(?:eta|timeout|remaining)$", _snake(found.label)) and bool(
@@ -153,10 +153,10 @@ def _is_result(seen: _Sighting) -> bool:
     )
 
 
-def _named_figures(sightings: Sequence[_Sighting]) -> dict[str, _Sighting]:
+def _named_figures(sightings: Sequence[_FirstMention]) -> dict[str, _FirstMention]:
     """The likeliest results, in the order of the log."""
     likeliest = sorted(sightings, key=lambda seen: not (seen.first.unit or metrics.direction(seen.first.label)))
-    named: dict[str, _Sighting] = {}
+    named: dict[str, _FirstMention] = {}
     for seen in sorted(likeliest[:_MOST_METRICS], key=sightings.index):
         name = _metric_name(seen.first)
         spellings = (name, _snake(seen.first.label or seen.first.unit), f"{name}[{len(named) + 1}]")
@@ -164,7 +164,7 @@ def _named_figures(sightings: Sequence[_Sighting]) -> dict[str, _Sighting]:
     return named
 
 
-def _metric_name(found: Labelled) -> str:
+def _metric_name(found: LabelledNumber) -> str:
     stored, label = base_unit(found.unit)[0], _snake(found.label)
     if found.unit and not found.after:
         label = label.removesuffix(_snake(found.unit)).strip("_")
@@ -175,7 +175,7 @@ def _metric_name(found: Labelled) -> str:
     return metrics.metric_name(label) or label
 
 
-def _own_pattern(seen: _Sighting, everything: Sequence[_Sighting]) -> str:
+def _own_pattern(seen: _FirstMention, everything: Sequence[_FirstMention]) -> str:
     """`loss: 1` also stands in `val loss: 1`, and `9 img/s` in `best: 9 img/s`; those are other figures."""
     own = seen.first.before.rstrip()
     longer = {other.first.before.rstrip() for other in everything if other.first.before.rstrip().endswith(own)} - {own}
@@ -189,10 +189,10 @@ def _own_pattern(seen: _Sighting, everything: Sequence[_Sighting]) -> str:
     return guards + (r"(?<![\w@/%.-])" if inside_word and own else r"\b" if own else "") + seen.pattern
 
 
-def _metric_lines(metric: str, seen: _Sighting, pattern: str) -> Iterator[str]:
+def _metric_lines(metric: str, seen: _FirstMention, pattern: str) -> Iterator[str]:
     if seen.step and len(seen.lines) > 1:
         stepped = rf"\b{_literal(seen.step.before)}{{step}}.*?{pattern}"
-        if all(LinePattern(stepped, "").matches(line, None, Budget()) for line in seen.lines):
+        if all(LinePattern(stepped, "").matches(line, None, TimeAllowance()) for line in seen.lines):
             pattern = stepped
     stored = base_unit(seen.first.unit)[0]
     better = metrics.direction(metric, stored) or (
@@ -226,7 +226,7 @@ def _context_lines(lines: Sequence[str], params: dict[str, str]) -> list[str]:
     return ["context:", *entries] if entries else []
 
 
-def _sample_lines(head: Sequence[str], figures: dict[str, _Sighting]) -> Iterator[str]:
+def _sample_lines(head: Sequence[str], figures: dict[str, _FirstMention]) -> Iterator[str]:
     """Each expects what the rule reads from its line, which the user then checks by eye."""
     rule = read_rule(Setting(load_yaml("\n".join(head), as_text=True)))
     for line in dict.fromkeys(seen.line for seen in figures.values()):
@@ -241,7 +241,7 @@ def _sample_lines(head: Sequence[str], figures: dict[str, _Sighting]) -> Iterato
             yield f"    expect: {{{', '.join(expected)}}}"
 
 
-def _telling_texts(figures: Sequence[_Sighting]) -> list[str]:
+def _telling_texts(figures: Sequence[_FirstMention]) -> list[str]:
     """From the first line with a result, which even a run that crashed early has printed."""
     first = [seen.first for seen in figures if seen.number == figures[0].number]
     texts = [found.before.strip() or found.after.strip() for found in first]

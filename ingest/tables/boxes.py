@@ -11,7 +11,7 @@ _EMPHASIS = re.compile(r"^(\*\*|__|`)(.*)\1$")
 
 
 @dataclass(slots=True)
-class Table:
+class TextTable:
     line: int
     header: list[str]
     rows: list[tuple[int, list[str]]] = field(default_factory=list)
@@ -30,12 +30,12 @@ def is_rule(line: str) -> bool:
     return len(line.strip()) >= 3 and bool(_RULE.fullmatch(line)) and bool(re.search("[-=─━═]", line))
 
 
-def tables_and_lines(lines: Iterable[tuple[int, str]], *, typed: bool = False) -> Iterator[Table | tuple[int, str]]:
+def tables_and_lines(lines: Iterable[tuple[int, str]], *, typed: bool = False) -> Iterator[TextTable | tuple[int, str]]:
     """The text in order, with each table (a header, a rule, then rows) in place of its lines.
 
     A printed row that lacks its closing bar was cut off; in a table that was `typed` by hand, it need not have been.
     """
-    table: Table | None = None
+    table: TextTable | None = None
     held: tuple[int, str] | None = None
     closed_rows = False
     for number, line in lines:
@@ -50,7 +50,7 @@ def tables_and_lines(lines: Iterable[tuple[int, str]], *, typed: bool = False) -
             yield table
             table = None
         if held and rule:
-            table, closed_rows = Table(held[0], cells_of(held[1]) or []), bool(_BAR.match(held[1].rstrip()[-1]))
+            table, closed_rows = TextTable(held[0], cells_of(held[1]) or []), bool(_BAR.match(held[1].rstrip()[-1]))
         elif held:
             yield held
         held = (number, line) if cells else None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.tables.boxes import Table, is_rule, tables_and_lines
+from perfdb.ingest.tables.boxes import TextTable, is_rule, tables_and_lines
 
 _HEADING = re.compile(r" {0,3}(#{1,9})\s*([^\s#].*)")
 _LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)")
@@ -35,7 +35,7 @@ class Section:
 
 @dataclass(frozen=True, slots=True)
 class PlacedTable:
-    table: Table
+    table: TextTable
     section: Section
     lead: str
     """The line of prose just above it, if there is one."""
@@ -65,9 +65,9 @@ def placed_tables(document: Document) -> list[PlacedTable]:
             yield last_line[0], _COMMENT.sub("", last_line[1]) if len(last_line[1]) < _LONGEST_LINE else ""
 
     for piece in tables_and_lines(lines(), typed=True):
-        if isinstance(piece, Table):
+        if isinstance(piece, TextTable):
             rows = [(number, list(map(plain_words, cells))) for number, cells in piece.rows]
-            placed.append(PlacedTable(Table(piece.line, list(map(plain_words, piece.header)), rows), section, lead))
+            placed.append(PlacedTable(TextTable(piece.line, list(map(plain_words, piece.header)), rows), section, lead))
             lead = ""
         elif piece[1].lstrip().startswith("```"):
             in_code, lead = in_code != (piece[1].count("```") == 1), ""
@@ -82,7 +82,7 @@ def placed_tables(document: Document) -> list[PlacedTable]:
     return placed
 
 
-def _drop_torn_cell(table: Table, number: int, line: str) -> None:
+def _drop_torn_cell(table: TextTable, number: int, line: str) -> None:
     """A cell that ends the file may have lost digits, or its unit."""
     if table.rows and table.rows[-1][0] == number and not line.rstrip().endswith(("|", "-->")):
         table.rows[-1][1].pop()

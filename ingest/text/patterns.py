@@ -30,7 +30,7 @@ _PIECE = regex.compile(
 )
 
 
-class Budget:
+class TimeAllowance:
     """The time that all patterns together may spend on one file. It grows with the text that they are run on."""
 
     def __init__(self, seconds: float = _FILE_SECONDS) -> None:
@@ -46,7 +46,7 @@ class Pattern:
         self.groups = self._compiled.groups
         self.group_names = tuple(self._compiled.groupindex)
 
-    def matches(self, line: str, number: int | None, budget: Budget) -> list[Match]:
+    def matches(self, line: str, number: int | None, budget: TimeAllowance) -> list[Match]:
         """Every match in one line, as `re.finditer` gives them."""
         started = time.thread_time()
         try:

@@ -11,7 +11,7 @@ _LEAST_RUNS = 2
 
 
 @dataclass(frozen=True, slots=True)
-class Levels:
+class EndRuns:
     """The runs at the two ends."""
 
     old: Sequence[float]

@@ -49,7 +49,7 @@ def merge(project: Project, others: Sequence[Store], *, dry_run: bool, progress:
 
 
 @dataclass(frozen=True, slots=True)
-class _Chunks:
+class _TheirChunks:
     """Read from the other database each time that they are gone through."""
 
     reader: Reader
@@ -95,7 +95,7 @@ class _Merge:
 
     def _take_source(self, stored: StoredSource) -> None:
         source = replace(stored.source, side_files=self._theirs.side_files(stored.id))
-        chunks = _Chunks(self._theirs, source.digest) if stored.kept else None
+        chunks = _TheirChunks(self._theirs, source.digest) if stored.kept else None
         self._refused = False
         kin = _kin_in(self._ours, stored, self._theirs)
         theirs_leads = kin is None or _rank(stored) < _rank(kin.stored)
@@ -225,7 +225,7 @@ def _kin_in(reader: Reader, stored: StoredSource, home: Reader) -> Kin | None:
             reader, other, stored.source.path, given_to(home, stored.id)
         )
 
-    chunks = _Chunks(home, stored.source.digest) if stored.kept else None
+    chunks = _TheirChunks(home, stored.source.digest) if stored.kept else None
     # One path on two machines is no sign of one file.
     return find_kin(reader, replace(stored.source, location=""), chunks, is_apart)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from perfdb.errors import ReadError
-from perfdb.ingest.context.from_folder import Surveyor, without_compression
+from perfdb.ingest.context.from_folder import FolderContexts, without_compression
 from perfdb.ingest.context.precedence import Flags
 from perfdb.ingest.document import Document
 from perfdb.ingest.files.find import Found, unreadable
@@ -27,7 +27,7 @@ from perfdb.writes.upsert import Admission
 def reingest(project: Project, where: str | None, *, dry_run: bool, progress: Progress | None) -> IngestSummary:
     """Every source, or those of the runs that a filter picks. A source that no longer parses keeps its runs."""
     forget_listings()
-    summary, surveyor = IngestSummary(dry_run=dry_run), Surveyor(project.repository, project.settings)
+    summary, surveyor = IngestSummary(dry_run=dry_run), FolderContexts(project.repository, project.settings)
     sources = list(_chosen(project, where))
     summary.files = len(sources)
     for done, stored in enumerate(sources):
@@ -57,7 +57,7 @@ def _chosen(project: Project, where: str | None) -> Iterator[StoredSource]:
         return iter(reader.sources(ids).values())
 
 
-def _read_again(project: Project, surveyor: Surveyor, stored: StoredSource, scratch: Path) -> Reading | Passed:
+def _read_again(project: Project, surveyor: FolderContexts, stored: StoredSource, scratch: Path) -> Reading | Passed:
     source = stored.source
     found = Found(Path(source.location), source.path, source.location, "", source.size, source.modified or 0)
     with (scratch / "source").open("w+b") as stream:

@@ -3,7 +3,7 @@ import shutil
 
 from workloads import COMMAND, commit_costs, costs_run, row_of
 
-from perfdb.stats.bisection import Levels, made_in_turns, next_to_try
+from perfdb.stats.bisection import EndRuns, made_in_turns, next_to_try
 
 COMPARE = "compare", "--commit", "HEAD~..HEAD", "--format", "json", "--where", "metric=throughput"
 
@@ -47,7 +47,7 @@ def test_the_next_commit_to_try_is_the_nearest_to_the_middle_that_works():
 
 
 def test_runs_on_both_sides_of_halfway_are_not_clear():
-    levels = Levels([100, 101, 99], [80, 81, 79])
+    levels = EndRuns([100, 101, 99], [80, 81, 79])
     assert [levels.is_clear(runs) for runs in ([80], [80, 81], [80, 100], [89, 89.2])] == [False, True, False, False]
 
 

@@ -18,7 +18,7 @@ from perfdb.runners.launch.launch import Launch
 from perfdb.runners.launch.run import check_runs
 from perfdb.terms.params import param_key, param_text
 from perfdb.tui.dialogs.base import Dialog, field
-from perfdb.tui.job import Job, measuring
+from perfdb.tui.job import BackgroundLaunch, measuring
 from perfdb.tui.palette import BREAK, Part
 from perfdb.tui.scope import Scope
 from perfdb.tui.widgets.line import Paragraph
@@ -38,7 +38,7 @@ _EXAMPLES = {
 }
 
 
-class LaunchForm(Dialog[Job]):
+class LaunchForm(Dialog[BackgroundLaunch]):
     DEFAULT_CSS = """
     LaunchForm Horizontal { height: 1; }
     LaunchForm Label { width: 11; padding-left: 1; color: $foreground 70%; }
@@ -74,7 +74,7 @@ class LaunchForm(Dialog[Job]):
     def on_input_submitted(self) -> None:
         self._scope.ask(self, self._job, self.action_answer, self._refuse, lane="detail", topic="start")
 
-    def _offer(self, job: Job) -> None:
+    def _offer(self, job: BackgroundLaunch) -> None:
         shown = job.words[:_MOST_SHOWN]
         parts: list[Part] = [part for words in shown for part in (("$ ", "key"), self._scope.command(words), BREAK)]
         rest = f"and {len(job.words) - len(shown)} more" * (len(shown) < len(job.words))
@@ -85,7 +85,7 @@ class LaunchForm(Dialog[Job]):
     def _refuse(self, error: Exception) -> None:
         self._command.show((str(error), "doubt"))
 
-    def _job(self) -> Job:
+    def _job(self) -> BackgroundLaunch:
         typed = {name: one.value.strip() for name, one in self._fields.items()}
         if not typed["runs"].isdecimal() or len(typed["runs"]) > 9:
             raise UsageError("Give the number of runs, such as 5.")

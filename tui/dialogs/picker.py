@@ -12,7 +12,7 @@ from perfdb.report.sheet import Column
 from perfdb.tui.dialogs.base import Dialog, T, field
 from perfdb.tui.widgets.line import Line
 from perfdb.tui.widgets.rows import Cell, Row, Rows
-from perfdb.tui.widgets.table import Table
+from perfdb.tui.widgets.table import TableWidget
 
 _FRAME_LINES = 8
 
@@ -28,7 +28,7 @@ class Picker(Dialog[T]):
     def __init__(self, title: str, choices: Rows[T]) -> None:
         super().__init__(title, enter="Choose", esc="Cancel")
         self._choices, self._input, self._count = choices, field(placeholder="Type to search"), Line()
-        self._table: Table[T] = Table(focusable=False)
+        self._table: TableWidget[T] = TableWidget(focusable=False)
         self._texts = [" ".join(row.cell(i)[0] for i in range(len(row.filled()))).lower() for row in choices.rows]
         self._searched: str | None = None
 

@@ -23,7 +23,7 @@ _COLUMNS = (
 )
 
 
-class Sides(NamedTuple):
+class ChosenSides(NamedTuple):
     key: str
     span: str
     """`A..B`."""
@@ -36,11 +36,11 @@ class Sides(NamedTuple):
     def by(self) -> str:
         return "" if self.key == "commit" else f"{self.key}={self.span}"
 
-    def swapped(self) -> "Sides":
-        return Sides(self.key, "..".join(self.span.split("..")[::-1]))
+    def swapped(self) -> "ChosenSides":
+        return ChosenSides(self.key, "..".join(self.span.split("..")[::-1]))
 
 
-def choose_sides(node: DOMNode, scope: Scope, then: Callable[[Sides], object]) -> None:
+def choose_sides(node: DOMNode, scope: Scope, then: Callable[[ChosenSides], object]) -> None:
     def gather() -> list[Values]:
         stored = {row.value for row in scope.database.values().rows if row.count > 1}
         found = [scope.database.values(key, scope.where, ref=scope.ref) for key in _AXES if key in stored]
@@ -56,7 +56,7 @@ def choose_sides(node: DOMNode, scope: Scope, then: Callable[[Sides], object]) -
     def choose_head(values: Values, base: ValueCount) -> None:
         others = [(chosen[1], cells) for chosen, cells in _choices(values) if chosen[1] != base]
         title = f"Compare {toned(value_cells(base)[0]).text} with"
-        pick(node, title, _COLUMNS, others, lambda head: then(Sides(values.key, f"{base.value}..{head.value}")))
+        pick(node, title, _COLUMNS, others, lambda head: then(ChosenSides(values.key, f"{base.value}..{head.value}")))
 
     scope.ask(node, gather, choose_base, lane="act")
 

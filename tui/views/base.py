@@ -21,7 +21,7 @@ from perfdb.tui.widgets.line import Line, dotted
 
 if TYPE_CHECKING:
     from perfdb.runners.launch.launch import Launch
-    from perfdb.tui.job import Job
+    from perfdb.tui.job import BackgroundLaunch
 
 T = TypeVar("T")
 NARROW, TALL = 100, 30
@@ -48,7 +48,7 @@ class Wrote(Message):
 
 @dataclass
 class Start(Message):
-    job: "Job"
+    job: "BackgroundLaunch"
 
 
 class View(Vertical, Generic[T], can_focus=True):

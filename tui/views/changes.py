@@ -40,7 +40,7 @@ _VERDICT, _CHANGE, _SINCE = 0, 4, 7
 _BAR_CELLS = 30
 
 
-class Entry(NamedTuple):
+class ChangeEntry(NamedTuple):
     finding: Finding
     change: Change
 
@@ -51,7 +51,7 @@ class Judged(Message):
     total: int
 
 
-class ChangesView(SeriesView[Changes, Entry]):
+class ChangesView(SeriesView[Changes, ChangeEntry]):
     label = "Changes"
     purpose = (
         "Steps, drift and failures in every history, worst first. Series that moved at one commit fold into one row, "
@@ -93,7 +93,7 @@ class ChangesView(SeriesView[Changes, Entry]):
         if not answer.findings:
             self.say_empty(*_why_none(answer), *answer.notes)
 
-    def preview_row(self, item: Entry) -> None:
+    def preview_row(self, item: ChangeEntry) -> None:
         change, place = item.change, self.place()
         self.preview.describe(caption(change.series), _story(item))
         self.preview.load(change.series, lambda: [self.history_figure(change.series, place)])
@@ -147,11 +147,11 @@ class ChangesView(SeriesView[Changes, Entry]):
         self.table.place_cursor(self.table.index_of((_finding_key(finding), finding.lead.series)) or 0)
         self.show_rows(self._rows(answer))
 
-    def _rows(self, answer: Changes) -> Rows[Entry]:
+    def _rows(self, answer: Changes) -> Rows[ChangeEntry]:
         entries = []
         for finding in answer.findings:
             unfolded = bool(self._unfolded) != (_finding_key(finding) in self._toggled)
-            entries += [Entry(finding, change) for change in finding.changes[: None if unfolded else 1]]
+            entries += [ChangeEntry(finding, change) for change in finding.changes[: None if unfolded else 1]]
         names = row_names([entry.change.series for entry in entries], answer.distinctions)
         return Rows(_COLUMNS, map(_row, range(len(entries)), entries, names))
 
@@ -161,7 +161,7 @@ def _finding_key(finding: Finding) -> Hashable:
     return lead.commit or lead.run, lead.kind, lead.verdict, lead.undone
 
 
-def _row(rank: int, entry: Entry, name: str) -> Row[Entry]:
+def _row(rank: int, entry: ChangeEntry, name: str) -> Row[ChangeEntry]:
     finding, change = entry
     word, leads = change_word(change), change is finding.lead
     word = word if change.accepted is None else Toned("✓ accepted", "dim")
@@ -196,7 +196,7 @@ def _headline(changes: Changes) -> list[Part]:
     return [*parts, (f"at {short_name(changes.newest)}{f' ({context})' * bool(context)}" * bool(changes.newest), "dim")]
 
 
-def _story(entry: Entry) -> list[Part]:
+def _story(entry: ChangeEntry) -> list[Part]:
     finding, change = entry
     word, points = change_word(change), count(change.held, "point")
     lasted = {"drift": f"drift over {points}", "step": f"held for {points}"}.get(change.kind, "")

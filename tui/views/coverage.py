@@ -30,7 +30,7 @@ from perfdb.tui.keys import key
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, flag, tell
 from perfdb.tui.views.listed import ListedView
-from perfdb.tui.widgets.grid import Grid
+from perfdb.tui.widgets.grid import GridWidget
 from perfdb.tui.widgets.rows import Row, Rows
 
 _MEANINGS = {"measured": "measured", "stale": "at another commit only", "failed": "failed", "never": "never run"}
@@ -53,7 +53,9 @@ class CoverageView(ListedView[Answer, GridRow]):
     ]
 
     def __init__(self, scope: Scope) -> None:
-        self._grid: Grid[GridRow] = Grid(lambda row, at: bool(self.answer and self.answer[2][at] in row.cells))
+        self._grid: GridWidget[GridRow] = GridWidget(
+            lambda row, at: bool(self.answer and self.answer[2][at] in row.cells)
+        )
         super().__init__(scope, self._grid)
         self._commit = ""
 

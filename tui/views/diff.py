@@ -19,7 +19,7 @@ from perfdb.report.words import device_word, show_spread, verdict_word
 from perfdb.safety.text import count, shorten
 from perfdb.terms.units import Scale, scale_for, show_change
 from perfdb.tui.dialogs.prompts import Confirm
-from perfdb.tui.dialogs.sides import Sides, choose_sides
+from perfdb.tui.dialogs.sides import ChosenSides, choose_sides
 from perfdb.tui.keys import key
 from perfdb.tui.names import brief_unit, caption, row_names
 from perfdb.tui.palette import Part
@@ -36,7 +36,7 @@ _ENOUGH_RUNS = 5
 """With fewer on a side, a histogram of runs says little, and that of their samples is drawn."""
 _MOST_SAMPLES = 5000
 
-Answer = tuple[Comparison, Rows[ComparisonRow], Sides]
+Answer = tuple[Comparison, Rows[ComparisonRow], ChosenSides]
 
 
 class DiffView(SeriesView[Answer, ComparisonRow]):
@@ -58,7 +58,7 @@ class DiffView(SeriesView[Answer, ComparisonRow]):
         """Of `A..B`, or else of the last two measured commits."""
         super().__init__(scope, plots=2)
         self.table.is_marked = lambda row: row.series in scope.marks
-        self._sides = Sides("commit", span) if span else None
+        self._sides = ChosenSides("commit", span) if span else None
         self._show_all = self._narrow = False
         self._notes, self._note_lines = Line(classes="notes"), 0
 
@@ -169,7 +169,7 @@ class DiffView(SeriesView[Answer, ComparisonRow]):
             found, _, sides = self.answer
             if sides.commit and found.base_commit and found.head_commit:
                 head = found.head_commit.name + "-dirty" * bool(found.head_dirty)
-                sides = Sides("commit", f"{found.base_commit.name}..{head}")
+                sides = ChosenSides("commit", f"{found.base_commit.name}..{head}")
             self._compare(sides.swapped())
 
     def action_show_all(self) -> None:
@@ -182,7 +182,7 @@ class DiffView(SeriesView[Answer, ComparisonRow]):
         else:
             tell(self, "Only a regression between two commits can be accepted.")
 
-    def _compare(self, sides: Sides) -> None:
+    def _compare(self, sides: ChosenSides) -> None:
         self._sides = sides
         self.reload()
 
@@ -190,16 +190,16 @@ class DiffView(SeriesView[Answer, ComparisonRow]):
         found, _, sides = answer
         return found, self._rows(found, sides), sides
 
-    def _last_two(self) -> Sides:
+    def _last_two(self) -> ChosenSides:
         commits = self.scope.database.overview(ref=self.scope.ref).commits
         if len(commits) < 2:
             raise UsageError(
                 f"A diff needs results at two commits, and there are results at {'one' if commits else 'none'}. "
                 "Add more with perfdb ingest PATH --commit NAME, or press c to compare two devices or precisions."
             )
-        return Sides("commit", f"{commits[-2].name}..{commits[-1].name}")
+        return ChosenSides("commit", f"{commits[-2].name}..{commits[-1].name}")
 
-    def _rows(self, found: Comparison, sides: Sides) -> Rows[ComparisonRow]:
+    def _rows(self, found: Comparison, sides: ChosenSides) -> Rows[ComparisonRow]:
         longest = 7 if self._narrow else 16
         titles = ("base", "head") if max(len(found.base), len(found.head)) > longest else (found.base, found.head)
         columns = (
@@ -217,7 +217,7 @@ class DiffView(SeriesView[Answer, ComparisonRow]):
         rows = (self._row(rank, row, name, sides) for rank, (row, name) in enumerate(kept))
         return Rows(columns, rows, hoisted=(_DEVICE, _METRIC))
 
-    def _row(self, rank: int, row: ComparisonRow, name: str, sides: Sides) -> Row[ComparisonRow]:
+    def _row(self, rank: int, row: ComparisonRow, name: str, sides: ChosenSides) -> Row[ComparisonRow]:
         verdict, scale = verdict_word(row.verdict, suspect=row.suspect), _scale(row)
         cells: list[Cell] = [
             ("✓ accepted", "dim") if row.accepted else verdict,

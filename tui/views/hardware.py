@@ -24,7 +24,7 @@ from perfdb.tui.scope import Scope, flag
 from perfdb.tui.views.base import NARROW
 from perfdb.tui.views.history import history_of
 from perfdb.tui.views.listed import SeriesView
-from perfdb.tui.widgets.grid import Grid
+from perfdb.tui.widgets.grid import GridWidget
 from perfdb.tui.widgets.preview import Charted
 from perfdb.tui.widgets.rows import Row, Rows
 
@@ -52,7 +52,7 @@ class HardwareView(SeriesView[Answer, MatrixRow]):
     ]
 
     def __init__(self, scope: Scope) -> None:
-        self._grid: Grid[MatrixRow] = Grid(lambda row, at: row.cells[at].state != "not run")
+        self._grid: GridWidget[MatrixRow] = GridWidget(lambda row, at: row.cells[at].state != "not run")
         super().__init__(scope, self._grid, plots=2)
         self._grid.is_marked = lambda row: any(c.standing and c.standing.series in scope.marks for c in row.cells)
         self._metric: str | None = None

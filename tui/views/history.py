@@ -26,7 +26,7 @@ from perfdb.tui.scope import Scope, flag, tell
 from perfdb.tui.views.charted import ChartedView
 from perfdb.tui.widgets.line import Line, Paragraph, dotted
 from perfdb.tui.widgets.rows import Cell, Row, Rows
-from perfdb.tui.widgets.table import Table
+from perfdb.tui.widgets.table import TableWidget
 
 _COLUMNS = (
     Column("commit", shrinks=True),
@@ -59,7 +59,7 @@ class HistoryView(ChartedView[Overlay]):
     )
     DEFAULT_CSS = """
     HistoryView Plot { margin-top: 1; }
-    HistoryView Table { height: 25%; min-height: 6; margin-top: 1; }
+    HistoryView TableWidget { height: 25%; min-height: 6; margin-top: 1; }
     HistoryView .legend { text-wrap: nowrap; text-overflow: ellipsis; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -83,7 +83,7 @@ class HistoryView(ChartedView[Overlay]):
         super().__init__(scope)
         self._series, self._followed, self._place, self._beside = series, series, place, beside
         self._legend, self._reading, self._details = Paragraph(classes="legend"), Line(), Line()
-        self._table: Table[int] = Table(focusable=False)
+        self._table: TableWidget[int] = TableWidget(focusable=False)
         self._table.add_class("when-tall", "beside-chart")
         self._marked: Point | None = None
         self._devices = False

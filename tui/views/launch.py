@@ -13,7 +13,7 @@ from perfdb.report.layouts.run import failure_sheet, progress_line, run_sheet
 from perfdb.report.renderers.text import render_text
 from perfdb.report.sheet import Sheet, Table, Verbatim, toned
 from perfdb.runners.launch.outcomes import RunReport
-from perfdb.tui.job import Job
+from perfdb.tui.job import BackgroundLaunch
 from perfdb.tui.keys import key
 from perfdb.tui.palette import BREAK, Part
 from perfdb.tui.scope import Scope
@@ -23,7 +23,7 @@ from perfdb.tui.widgets.line import Paragraph
 _RUNS_IN_SIGHT = 5
 
 
-class LaunchView(View[Job]):
+class LaunchView(View[BackgroundLaunch]):
     label = "Launch"
     purpose = "The runs go on while you browse, and r comes back here. Each is stored as it ends."
     filtered = False
@@ -33,7 +33,7 @@ class LaunchView(View[Job]):
         key("enter", "enter", "Runs", "Open the runs that it made"),
     ]
 
-    def __init__(self, scope: Scope, job: Job) -> None:
+    def __init__(self, scope: Scope, job: BackgroundLaunch) -> None:
         super().__init__(scope)
         self._job, self._text = job, Paragraph()
 
@@ -43,10 +43,10 @@ class LaunchView(View[Job]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return {"cancel": self._job.running, "enter": bool(self._job.report)}.get(action, True)
 
-    def fetch(self) -> Job:
+    def fetch(self) -> BackgroundLaunch:
         return self._job
 
-    def present(self, answer: Job) -> None:
+    def present(self, answer: BackgroundLaunch) -> None:
         job, width = answer, self.app.size.width - 4
         lines: list[list[Part]] = [[("$ ", "key"), (self.scope.command(words), "dim")] for words in job.words[:3]]
         lines += [[], *(_under_way(job, width, self.app.size.height) if job.running else _outcome(job, width))]
@@ -56,7 +56,7 @@ class LaunchView(View[Job]):
     def words(self) -> list[str]:
         return list(self._job.words[0])
 
-    def laid_out(self, answer: Job) -> tuple[RunReport, Sheet]:
+    def laid_out(self, answer: BackgroundLaunch) -> tuple[RunReport, Sheet]:
         if answer.report is None:
             raise UsageError("There is nothing to export until the runs have ended.")
         return answer.report, run_sheet(answer.report)
@@ -73,7 +73,7 @@ class LaunchView(View[Job]):
             self.open(RunView(self.scope, ids))
 
 
-def job_state(job: Job) -> tuple[str, str]:
+def job_state(job: BackgroundLaunch) -> tuple[str, str]:
     if job.running:
         counted = f" {job.progress.done}/{job.progress.total}" if job.progress else ""
         return ("stopping" if job.cancel.is_set() else f"measuring{counted}"), "doubt"
@@ -82,7 +82,7 @@ def job_state(job: Job) -> tuple[str, str]:
     return ("cancelled", "doubt") if job.report and job.report.cancelled else ("✓ done", "good")
 
 
-def _under_way(job: Job, width: int, height: int) -> list[list[Part]]:
+def _under_way(job: BackgroundLaunch, width: int, height: int) -> list[list[Part]]:
     if (progress := job.progress) is None:
         return [["Starting…"]]
     within = min(1, progress.step / progress.steps) if progress.steps and progress.phase == "measure" else 0
@@ -99,7 +99,7 @@ def _under_way(job: Job, width: int, height: int) -> list[list[Part]]:
     return lines
 
 
-def _outcome(job: Job, width: int) -> list[list[Part]]:
+def _outcome(job: BackgroundLaunch, width: int) -> list[list[Part]]:
     if job.report is None:
         return [[(job.error, "bad")]]
     sheet = [*run_sheet(job.report, width), *failure_sheet(job.report.failures)]

@@ -12,7 +12,7 @@ from perfdb.tui.scope import Scope, tell
 from perfdb.tui.views.base import TALL, T, View
 from perfdb.tui.widgets.preview import Charted, Preview
 from perfdb.tui.widgets.rows import Rows
-from perfdb.tui.widgets.table import Table
+from perfdb.tui.widgets.table import TableWidget
 
 Item = TypeVar("Item")
 _PREVIEW_TEXT = 3
@@ -26,9 +26,9 @@ class ListedView(View[T], Generic[T, Item]):
     chart_share: ClassVar[float] = 0.4
     """Of a tall screen, what the preview keeps however long the table is."""
 
-    def __init__(self, scope: Scope, table: Table[Item] | None = None, plots: int = 1) -> None:
+    def __init__(self, scope: Scope, table: TableWidget[Item] | None = None, plots: int = 1) -> None:
         super().__init__(scope)
-        self.table: Table[Item] = table or Table()
+        self.table: TableWidget[Item] = table or TableWidget()
         self.preview = Preview(scope, plots)
 
     def preview_row(self, item: Item) -> None:

@@ -28,7 +28,7 @@ from perfdb.tui.widgets.line import Line, Paragraph, dotted
 from perfdb.tui.widgets.pager import Pager
 from perfdb.tui.widgets.preview import Caption
 from perfdb.tui.widgets.rows import Cell, Row, Rows
-from perfdb.tui.widgets.table import Table
+from perfdb.tui.widgets.table import TableWidget
 
 _COLUMNS = (Column("metric", shrinks=True), Column("value", numeric=True), Column("samples", numeric=True, drop=2))
 _FACT_COLUMNS = (Column("fact", shrinks=True), Column("value", shrinks=True), Column("learnt from"))
@@ -46,7 +46,7 @@ class RunView(ChartedView[Answer]):
     filtered = False
     DEFAULT_CSS = """
     RunView .upper { height: 5fr; }
-    RunView Table { width: 46%; max-width: 56; }
+    RunView TableWidget { width: 46%; max-width: 56; }
     RunView .curve { width: 1fr; }
     RunView Paragraph { height: 2; }
     RunView Pager { height: 4fr; }
@@ -68,7 +68,7 @@ class RunView(ChartedView[Answer]):
         self._run_ids, self._which, self._metric = run_ids, 0, metric
         self._work, self._context_line, self._reading = Line(), Line(), Paragraph()
         self._caption, self._pager = Caption(classes="beside-chart"), Pager(scope)
-        self._table: Table[Result] = Table(focusable=False)
+        self._table: TableWidget[Result] = TableWidget(focusable=False)
         self._pager.can_focus = False
         self._pager.add_class("beside-chart")
         self._table.add_class("beside-chart")

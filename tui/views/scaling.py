@@ -31,14 +31,14 @@ _COLUMNS = (
 )
 
 
-class Step(NamedTuple):
+class CurveStop(NamedTuple):
     drawn: Sequence[Curve]
     """The curves that share its chart."""
     curve: Curve
     rung: Rung
 
 
-class ScalingView(SeriesView[Scaling, Step]):
+class ScalingView(SeriesView[Scaling, CurveStop]):
     label = "Scaling"
     purpose = (
         "One benchmark's throughput at each batch size, with the gain for each doubling. "
@@ -85,7 +85,7 @@ class ScalingView(SeriesView[Scaling, Step]):
         most = 2 if self.has_class("-full") else max(2, self.app.size.height // 3)
         self.table.styles.height = min(self.table.length + 1, most)
 
-    def preview_row(self, item: Step) -> None:
+    def preview_row(self, item: CurveStop) -> None:
         chart = scaling_chart(item.drawn)
         traces = [replace(trace, ink=ink) for trace, ink in zip(chart.traces, INKS, strict=False)]
         named = zip(curve_names(item.drawn), MARKERS, INKS, strict=False)
@@ -125,7 +125,7 @@ class ScalingView(SeriesView[Scaling, Step]):
         return " ".join([exact_term("benchmark", self._series.benchmark), *kept])
 
 
-def _rows(group: Sequence[Curve]) -> list[Row[Step]]:
+def _rows(group: Sequence[Curve]) -> list[Row[CurveStop]]:
     """A chart holds only so many curves, so the group is charted a few at a time."""
     rows, names, most = [], curve_names(group), len(MARKERS)
     for number, curve in enumerate(group):
@@ -141,5 +141,5 @@ def _rows(group: Sequence[Curve]) -> list[Row[Step]]:
                 rung_note(curve, rung),
             ]
             numbers = dict(enumerate((number, rung.size, rung.throughput, rung.gain, rung.latency)))
-            rows.append(Row((curve.work, rung.size), Step(drawn, curve, rung), cells, numbers))
+            rows.append(Row((curve.work, rung.size), CurveStop(drawn, curve, rung), cells, numbers))
     return rows

@@ -6,12 +6,12 @@ from textual.strip import Strip
 
 from perfdb.tui.widgets.rows import Rows
 from perfdb.tui.widgets.strips import strip_of
-from perfdb.tui.widgets.table import Moved, T, Table
+from perfdb.tui.widgets.table import Moved, T, TableWidget
 
 _WIDEST_CELL = 24
 
 
-class Grid(Table[T]):
+class GridWidget(TableWidget[T]):
     """The cursor keeps to cells that hold something, so that a sparse grid is never a screen of blanks."""
 
     def __init__(self, holds: Callable[[T, int], bool]) -> None:

@@ -93,7 +93,7 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         self.action_move(direction * self.length)
 
 
-class Table(Lines, Generic[T]):
+class TableWidget(Lines, Generic[T]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("left,h", "column(-1)"),
         Binding("right,l", "column(1)"),

@@ -13,7 +13,7 @@ _SHORTFALLS = {
 _SHORTFALL = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _SHORTFALLS.items()))
 
 
-class Outcome:
+class Ending:
     """How a run ended. A shortfall is no crash: the work was done, and its figures are the ones most worth seeing."""
 
     def __init__(self, document: Document) -> None:

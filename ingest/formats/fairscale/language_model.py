@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.fairscale.arguments import BACKEND, count, read_arguments
-from perfdb.ingest.formats.fairscale.golden_check import Outcome
+from perfdb.ingest.formats.fairscale.golden_check import Ending
 from perfdb.ingest.formats.fairscale.memory import PEAK, Peaks
 from perfdb.ingest.results import Samples, result
 from perfdb.ingest.text.numbers import NUMBER
@@ -34,7 +34,7 @@ _READINGS = {
 }
 
 
-class _Execution:
+class _LanguageModelRun:
     def __init__(self, document: Document, line: int) -> None:
         self.line = line
         self.script: str | None = None
@@ -43,7 +43,7 @@ class _Execution:
         self.headlines: dict[str, tuple[str, str, str, int]] = {}
         """Value, unit, label and line."""
         self.peaks = Peaks()
-        self.outcome = Outcome(document)
+        self.outcome = Ending(document)
         self.started = False
         self.torn = False
 
@@ -167,11 +167,11 @@ def recognise(document: Document) -> bool:
 
 
 def parse(document: Document) -> Iterator[Run]:
-    execution = _Execution(document, 1)
+    execution = _LanguageModelRun(document, 1)
     for number, line, torn in lines_and_whether_torn(document):
         if execution.is_followed_by_another(line):
             yield from execution.runs()
-            execution = _Execution(document, number)
+            execution = _LanguageModelRun(document, number)
         execution.read(number, line, torn=torn)
     yield from execution.runs()
 

@@ -16,7 +16,7 @@ _BATCH = re.compile(rf"Loss +({NUMBER}) - throughput +({NUMBER})fps")
 _MEMORY = re.compile(r"Memory stats are +(\d+(?:\.\d+)?)GB")
 
 
-class _Execution:
+class _OffloadRun:
     def __init__(self, line: int, arguments: dict[str, str]) -> None:
         self.line = line
         self.arguments = arguments
@@ -59,11 +59,11 @@ class _Execution:
 
 
 def parse(document: Document) -> Iterator[Run]:
-    execution = _Execution(1, {})
+    execution = _OffloadRun(1, {})
     for number, line in document.lines():
         if "Namespace(" in line:
             yield from execution.runs()
-            execution = _Execution(number, read_arguments(line))
+            execution = _OffloadRun(number, read_arguments(line))
         execution.read(number, line)
     yield from execution.runs()
 

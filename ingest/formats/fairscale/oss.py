@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.fairscale.arguments import BACKEND, count, read_arguments
-from perfdb.ingest.formats.fairscale.golden_check import Outcome
+from perfdb.ingest.formats.fairscale.golden_check import Ending
 from perfdb.ingest.formats.fairscale.memory import peak
 from perfdb.ingest.results import Samples, result
 from perfdb.ingest.text.numbers import NUMBER
@@ -23,7 +23,7 @@ _MEMORY = re.compile(r"\[(\d{1,6})\](?: :)? Peak memory:? +(\d+(?:\.\d+)?)MiB")
 _SPEED = re.compile(rf"{_RANK}((?:Median|Mean) speed): +({NUMBER}) \+/-")
 
 
-class _Section:
+class _OptimizerRun:
     def __init__(self, document: Document, line: int, arguments: dict[str, str], optimizer: str = "") -> None:
         self.line = line
         self.arguments = arguments
@@ -31,7 +31,7 @@ class _Section:
         self.epochs = Samples()
         self.losses = Samples()
         self.results: dict[str, Result] = {}
-        self.outcome = Outcome(document)
+        self.outcome = Ending(document)
         self.finished = False
 
     def read(self, number: int, line: str, *, torn: bool) -> None:
@@ -116,15 +116,15 @@ def recognise(document: Document) -> bool:
 
 
 def parse(document: Document) -> Iterator[Run]:
-    section = _Section(document, 1, {})
+    section = _OptimizerRun(document, 1, {})
     for number, line, torn in lines_and_whether_torn(document):
         following = None
         if _ARGUMENTS in line:
-            following = _Section(document, number, read_arguments(line))
+            following = _OptimizerRun(document, number, read_arguments(line))
         elif "Benchmark " in line and not torn and (title := _SECTION.match(line)):
-            following = _Section(document, number, section.arguments, _optimizer(title))
+            following = _OptimizerRun(document, number, section.arguments, _optimizer(title))
         elif section.finished and (epoch := _EPOCH.search(line)) and not int(epoch[1] or 0) and not int(epoch[2]):
-            following = _Section(document, number, section.arguments)
+            following = _OptimizerRun(document, number, section.arguments)
         if following:
             yield from section.runs()
             section = following

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.general.gbench_context import Context, opens_report
-from perfdb.ingest.formats.general.gbench_rows import Row, counter, runs_of, with_aggregates_marked
+from perfdb.ingest.formats.general.gbench_context import GbenchContext, opens_report
+from perfdb.ingest.formats.general.gbench_rows import GbenchRow, counter, runs_of, with_aggregates_marked
 from perfdb.ingest.formats.general.margins import without_margin
 from perfdb.ingest.results import result
 from perfdb.ingest.text.torn_lines import lines_and_whether_torn
@@ -28,9 +28,9 @@ _POWERS = {"": 0, "k": 1, "K": 1, "M": 2, "G": 3, "T": 4, "P": 5, "m": -1, "u": 
 
 
 @dataclass(slots=True)
-class _Table:
-    context: Context = field(default_factory=Context)
-    rows: list[Row] = field(default_factory=list)
+class _GbenchTable:
+    context: GbenchContext = field(default_factory=GbenchContext)
+    rows: list[GbenchRow] = field(default_factory=list)
     columns: list[str] | None = None
     """The counters that the header names; None before the header."""
     unit: str = ""
@@ -39,7 +39,7 @@ class _Table:
     def read_row(self, number: int, line: str) -> None:
         name, failed, message = line.partition(" ERROR OCCURRED: ")
         if failed:
-            self.rows.append(Row(name.strip(), number, failure="error: " + message.strip("'")))
+            self.rows.append(GbenchRow(name.strip(), number, failure="error: " + message.strip("'")))
         elif times := (_ROW_WITHOUT_UNITS if self.unit else _ROW).search(line):
             figures = [
                 result("latency", times[1], times[2] or self.unit, label="Time", line=number),
@@ -47,7 +47,9 @@ class _Table:
                 *_counters(line[times.end() :].strip(), self.columns or [], number),
             ]
             self.rows.append(
-                Row(line[: times.start()], number, figures=figures, shown_time=float(times[1]), iterations=times[5])
+                GbenchRow(
+                    line[: times.start()], number, figures=figures, shown_time=float(times[1]), iterations=times[5]
+                )
             )
 
     def runs(self) -> Iterator[Run]:
@@ -63,19 +65,19 @@ def _has_header(document: Document) -> bool:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    table, is_bare = _Table(), not _has_header(document)
+    table, is_bare = _GbenchTable(), not _has_header(document)
     for number, padded, torn in lines_and_whether_torn(document):
         line = without_margin(padded)
         if table.columns is not None and opens_report(line):
             yield from table.runs()
-            table = _Table()
+            table = _GbenchTable()
         if is_bare and table.columns is None and _BARE_ROW.match(line):
             table.columns = []
         if header := _HEADER.match(line):
             # Within a report the header comes again only when the counters change.
             if table.columns == _column_names(header[2]):
                 yield from table.runs()
-                table = _Table(replace(table.context, time=None))
+                table = _GbenchTable(replace(table.context, time=None))
             table.unit, table.columns = header[1] or "", _column_names(header[2])
         elif table.columns is None:
             table.context.read(line)

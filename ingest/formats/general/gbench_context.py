@@ -10,7 +10,7 @@ _DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d[T -]\d\d:\d\d:\d\d\S*|\d\d/\d\d/\d\d 
 
 
 @dataclass(slots=True)
-class Context:
+class GbenchContext:
     time: float | None = None
     threads: int = 0
     last_cache_bytes: float = 0

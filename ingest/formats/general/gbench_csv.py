@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.general.gbench_context import Context, opens_report
-from perfdb.ingest.formats.general.gbench_rows import Row, as_shown, figure_of, runs_of, with_aggregates_marked
+from perfdb.ingest.formats.general.gbench_context import GbenchContext, opens_report
+from perfdb.ingest.formats.general.gbench_rows import GbenchRow, as_shown, figure_of, runs_of, with_aggregates_marked
 from perfdb.ingest.tables import delimited
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.ingest.text.torn_lines import lines_and_whether_torn
@@ -35,7 +35,7 @@ def _parse(document: Document) -> Iterator[Run]:
 
 
 def _resaved(document: Document, header: delimited.Header) -> Iterator[Run]:
-    context = Context()
+    context = GbenchContext()
     for line in document.sample.split("\n", header.line)[: header.line - 1]:
         context.read(line.strip(f'{header.separator}" '))
     labels = dict(zip(header.names, header.labels, strict=True)) | {name: name for name in _OWN_COLUMNS}
@@ -48,12 +48,12 @@ def _resaved(document: Document, header: delimited.Header) -> Iterator[Run]:
 
 def _as_written(document: Document) -> Iterator[Run]:
     """Several reports may follow each other, with what the benchmarks print between their rows."""
-    context, columns, rows = Context(), list[str](), list[Row]()
+    context, columns, rows = GbenchContext(), list[str](), list[GbenchRow]()
     for number, line, torn in lines_and_whether_torn(document):
         is_header = bool(_HEADER.match(line))
         if columns and (is_header or opens_report(line)):
             yield from runs_of(with_aggregates_marked(rows), context)
-            context, columns, rows = Context(), [], []
+            context, columns, rows = GbenchContext(), [], []
         if is_header:
             columns = next(csv.reader([line]))
         elif not columns:
@@ -66,10 +66,10 @@ def _as_written(document: Document) -> Iterator[Run]:
     yield from runs_of(with_aggregates_marked(rows), context)
 
 
-def _row(named: Mapping[str, str], line: int) -> Row | None:
+def _row(named: Mapping[str, str], line: int) -> GbenchRow | None:
     """A fitted complexity has no unit of time, and is no row."""
     if named.get("error_occurred", "").lower() == "true":
-        return Row(named["name"], line, failure=f"error: {named.get('error_message', '')}")
+        return GbenchRow(named["name"], line, failure=f"error: {named.get('error_message', '')}")
     time = number_or_none(named.get("real_time"))
     if time is None or named.get("time_unit", "ns") not in ("ns", "us", "ms", "s"):
         return None
@@ -78,7 +78,7 @@ def _row(named: Mapping[str, str], line: int) -> Row | None:
         for name, cell in named.items()
         if name not in _NO_FIGURES and number_or_none(cell) is not None
     ]
-    return Row(named["name"], line, figures=figures, shown_time=as_shown(time), iterations=named["iterations"])
+    return GbenchRow(named["name"], line, figures=figures, shown_time=as_shown(time), iterations=named["iterations"])
 
 
 FORMAT = Format(

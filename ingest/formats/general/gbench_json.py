@@ -7,8 +7,8 @@ from typing import Any
 from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.general.gbench_context import Context
-from perfdb.ingest.formats.general.gbench_rows import AGGREGATE, Row, as_shown, figure_of, runs_of
+from perfdb.ingest.formats.general.gbench_context import GbenchContext
+from perfdb.ingest.formats.general.gbench_rows import AGGREGATE, GbenchRow, as_shown, figure_of, runs_of
 from perfdb.ingest.formats.general.privacy import notes_in
 from perfdb.ingest.structured.json_fields import object_in, objects_in, text_in
 from perfdb.ingest.structured.json_line_numbers import JsonPlaces
@@ -65,20 +65,24 @@ def _awaits_repetitions(item: dict[str, Any]) -> bool:
     return item.get("run_type") == "iteration" and done < (number_or_none(item.get("repetitions")) or 0)
 
 
-def _context(fields: dict[str, Any]) -> Context:
+def _context(fields: dict[str, Any]) -> GbenchContext:
     sizes = [number_or_none(cache.get("size")) or 0 for cache in objects_in(fields.get("caches"))]
     threads = fields.get("num_cpus")
     env = notes_in({"host" if key == "host_name" else key: fields[key] for key in fields if key not in _UNSTEADY})
-    return Context(time_or_none(fields.get("date")), threads if isinstance(threads, int) else 0, max([0, *sizes]), env)
+    return GbenchContext(
+        time_or_none(fields.get("date")), threads if isinstance(threads, int) else 0, max([0, *sizes]), env
+    )
 
 
-def _row(item: dict[str, Any], line: int) -> Row:
+def _row(item: dict[str, Any], line: int) -> GbenchRow:
     name, aggregate = text_in(item.get("name")), text_in(item.get("aggregate_name"))
     if item.get("run_type") != "iteration" and not aggregate and (suffixed := AGGREGATE.fullmatch(name)):
         name, aggregate = suffixed[1], suffixed[2]
     if item.get("run_type") == "aggregate" and not aggregate:
         aggregate = "custom"
-    row = Row(text_in(item.get("run_name")) or name.removesuffix(f"_{aggregate}" if aggregate else ""), line, aggregate)
+    row = GbenchRow(
+        text_in(item.get("run_name")) or name.removesuffix(f"_{aggregate}" if aggregate else ""), line, aggregate
+    )
     if item.get("error_occurred") is True:
         row.failure = f"error: {text_in(item.get('error_message'))}"
         return row

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from perfdb.ingest.formats.general.gbench_context import Context
+from perfdb.ingest.formats.general.gbench_context import GbenchContext
 from perfdb.ingest.results import reduce, result
 from perfdb.records import Better, Origin, Param, Result, Run
 from perfdb.terms.metrics import measure_of, metric_name, qualified
@@ -19,7 +19,7 @@ _OWN = ("latency", "cpu_time", "throughput", "bandwidth")
 
 
 @dataclass(slots=True)
-class Row:
+class GbenchRow:
     name: str
     """Less any aggregate's suffix."""
     line: int
@@ -58,7 +58,7 @@ def as_shown(time: float) -> float:
     return round(time, sum(time < limit for limit in (1, 10, 100)))
 
 
-def with_aggregates_marked(rows: Sequence[Row]) -> Iterator[Row]:
+def with_aggregates_marked(rows: Sequence[GbenchRow]) -> Iterator[GbenchRow]:
     """For rows that only their names tell apart.
 
     A benchmark may itself be called `BM_mean`: true aggregates come several to a name, and the user's own follow them.
@@ -82,8 +82,8 @@ def _has_company(benchmark: str, name: str, names: set[str]) -> bool:
     )
 
 
-def runs_of(rows: Iterable[Row], context: Context) -> Iterator[Run]:
-    groups: dict[str, list[Row]] = defaultdict(list)
+def runs_of(rows: Iterable[GbenchRow], context: GbenchContext) -> Iterator[Run]:
+    groups: dict[str, list[GbenchRow]] = defaultdict(list)
     for row in rows:
         if row.aggregate in ("", "mean", "median"):
             groups[row.name].append(row)
@@ -107,7 +107,7 @@ def runs_of(rows: Iterable[Row], context: Context) -> Iterator[Run]:
         )
 
 
-def _of_repetitions(rows: Sequence[Row]) -> list[Result]:
+def _of_repetitions(rows: Sequence[GbenchRow]) -> list[Result]:
     readings: dict[tuple[str, str], list[Result]] = defaultdict(list)
     for row in rows:
         for figure in row.figures:
@@ -121,7 +121,7 @@ def _median_of(figures: Sequence[Result]) -> Result:
     return replace(figures[-1], value=reduce(values, "median"), samples=values, sample_lines=lines)
 
 
-def _of_aggregates(rows: Sequence[Row]) -> list[Result]:
+def _of_aggregates(rows: Sequence[GbenchRow]) -> list[Result]:
     """The median is what the repetitions would have given, so it takes the plain name."""
     return [
         figure

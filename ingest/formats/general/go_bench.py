@@ -52,7 +52,7 @@ class _Benchmark:
 
 
 @dataclass(slots=True)
-class _Reader:
+class _GoReader:
     settings: dict[str, str] = field(default_factory=dict)
     directions: dict[str, Better] = field(default_factory=dict)
     benchmarks: dict[tuple[str, Settings], _Benchmark] = field(default_factory=dict)
@@ -145,7 +145,7 @@ def _recognise(document: Document) -> bool:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    reader = _Reader()
+    reader = _GoReader()
     for number, line, torn in printed_lines(document) if holds_events(document) else lines_and_whether_torn(document):
         line = _COMMENTED.sub("", line)
         if ending := _ENDS.match(line):

@@ -43,7 +43,7 @@ _COMMAND_LINE = re.compile(r"/| -|\.[A-Za-z]")
 
 
 @dataclass(slots=True)
-class _Command:
+class _TimedCommand:
     name: str
     line: int
     has_table: bool
@@ -83,20 +83,20 @@ def _in_table(line: str, number: int, torn: bool) -> Iterator[Result]:
             yield from figures(quantity, statistic, value, unit, f"{row[1]} {statistic}", number)
 
 
-def _commands(document: Document) -> Iterator[tuple[int, _Command]]:
+def _commands(document: Document) -> Iterator[tuple[int, _TimedCommand]]:
     """Each with the line on which its call of hyperfine starts. A command gains its figures after it is yielded."""
-    command: _Command | None = None
+    command: _TimedCommand | None = None
     call = count = 0
     for number, padded, torn in lines_and_whether_torn(document):
         line = without_margin(padded)
         if (heading := _HEADING.fullmatch(line)) and not torn:
             call = call if call and int(heading[1]) > count else number
-            command, count = _Command(heading[2], number, bool(heading[3])), int(heading[1])
+            command, count = _TimedCommand(heading[2], number, bool(heading[3])), int(heading[1])
             yield call, command
             continue
         # A filter such as `grep` may have dropped the heading, and then the file names the work.
         if _FIRST_LINES[0][0].match(line) and (not command or "wall_time" in command.results):
-            yield number, (command := _Command("", number, has_table=False))
+            yield number, (command := _TimedCommand("", number, has_table=False))
         if command:
             command.read(number, line, torn)
 

@@ -9,7 +9,7 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.general.hyperfine import joined_to_json
 from perfdb.ingest.formats.general.hyperfine_runs import QUANTITIES, WALL, displayed_run, figures, numbered
-from perfdb.ingest.tables.boxes import Table, tables_and_lines
+from perfdb.ingest.tables.boxes import TextTable, tables_and_lines
 from perfdb.ingest.text.numbers import NUMBER
 from perfdb.records import Result, Run
 
@@ -21,11 +21,11 @@ _CELL = re.compile(rf"\**({NUMBER})\**(?:…({NUMBER})| *±.*)?")
 
 def _runs(document: Document) -> Iterator[Run]:
     for table in tables_and_lines(document.lines(), typed=not document.ends_mid_line):
-        if isinstance(table, Table) and _SIGNATURE.search(" | ".join(table.header)):
+        if isinstance(table, TextTable) and _SIGNATURE.search(" | ".join(table.header)):
             yield from _rows(table, document)
 
 
-def _rows(table: Table, document: Document) -> Iterator[Run]:
+def _rows(table: TextTable, document: Document) -> Iterator[Run]:
     """People rename the command's column, or split it into several. The first is the name, and the others params."""
     naming = list(takewhile(lambda label: not _COLUMN.fullmatch(label), table.header))
     for line, cells in table.rows:

@@ -28,7 +28,7 @@ _FINISHED = re.compile(r"[= ]*\d+ (?:passed|failed).* in [\d.]+ ?s")
 
 
 @dataclass(slots=True)
-class _Session:
+class _PytestRun:
     context: Run = field(default_factory=lambda: Run(backend="python"))
     rows: list[Run] = field(default_factory=list)
     failures: dict[str, int] = field(default_factory=dict)
@@ -100,7 +100,7 @@ def _name_and_cells(line: str, count: int) -> tuple[str, list[str]] | None:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    session = _Session()
+    session = _PytestRun()
     for number, padded, torn in lines_and_whether_torn(document):
         line = without_margin(padded)
         if line.startswith("|"):
@@ -108,10 +108,10 @@ def _parse(document: Document) -> Iterator[Run]:
         if platform := _PLATFORM.match(line):
             yield from session.runs()
             params = python_param(platform[1], "PyPy" if platform[2] else "")
-            session = _Session(Run(backend="python", params=params, env={"python": platform[1]}))
+            session = _PytestRun(Run(backend="python", params=params, env={"python": platform[1]}))
         elif _FINISHED.match(line):
             yield from session.runs()
-            session = _Session(session.context)
+            session = _PytestRun(session.context)
         else:
             session.read(number, line, torn)
     yield from session.runs()

@@ -33,7 +33,7 @@ _TIMEOUT = re.compile(r"Timeout \(\d+(?:\.\d+)?\)")
 
 
 @dataclass
-class _Variant:
+class _VariantRun:
     line: int
     declared: Mapping[str, Variant]
     benchmark: str = ""
@@ -109,16 +109,16 @@ class _Variant:
         return self.crash.failure(finished=finished), None
 
 
-def _following(variant: _Variant, number: int, text: str) -> _Variant | None:
+def _following(variant: _VariantRun, number: int, text: str) -> _VariantRun | None:
     """The variant that this entry opens, if it opens one."""
     if found := _VARIANT.fullmatch(text):
-        return _Variant(number, variant.declared, variant.benchmark, found[1])
+        return _VariantRun(number, variant.declared, variant.benchmark, found[1])
     if found := _BENCHMARK.fullmatch(text):
-        return _Variant(number, variant.declared, found[1])
+        return _VariantRun(number, variant.declared, found[1])
     restarts = text.startswith("Start test: ") and (variant.start or variant.ended)
     repeats = text.startswith("Total runtime: ") and variant.ended
     opens = restarts or repeats or text.startswith("Running benchmark suite: ")
-    return _Variant(number, variant.declared) if opens else None
+    return _VariantRun(number, variant.declared) if opens else None
 
 
 def parse(document: Document) -> Iterator[Run]:
@@ -130,7 +130,7 @@ def parse(document: Document) -> Iterator[Run]:
 
 def runs_in(document: Document, declared: Mapping[str, Variant]) -> Iterator[Run]:
     """`declared` gives the params and units that the log leaves out."""
-    variant = _Variant(1, declared)
+    variant = _VariantRun(1, declared)
     for number, line in document.lines():
         if entry := _ENTRY.match(line):
             text = entry[2].strip()

@@ -15,7 +15,7 @@ from perfdb.ingest.formats.graphcore.spec_metrics import spec_result
 from perfdb.ingest.results import Samples
 from perfdb.ingest.text.failures import CUT_OFF, CrashWatch
 from perfdb.ingest.text.numbers import number_or_none, to_number
-from perfdb.ingest.text.patterns import Budget, Match, Pattern
+from perfdb.ingest.text.patterns import Match, Pattern, TimeAllowance
 from perfdb.ingest.text.torn_lines import raw_lines_and_whether_torn
 from perfdb.records import Result
 from perfdb.safety.text import count, shorten
@@ -44,7 +44,7 @@ class Extraction:
 class _Captures:
     """What one regexp has captured."""
 
-    def __init__(self, metric: DataMetric, budget: Budget) -> None:
+    def __init__(self, metric: DataMetric, budget: TimeAllowance) -> None:
         self.metric, self.pattern, self._budget = metric, Pattern(metric.regexp), budget
         self.samples = Samples()
         self.texts: list[str] = []
@@ -70,12 +70,12 @@ class _Captures:
         return bool(self.texts) and 0 < len(self.texts[-1].partition(".")[2]) <= len(text.partition(".")[2])
 
 
-def extract(variant: Variant, streams: Sequence[Document], budget: Budget | None = None) -> Extraction:
+def extract(variant: Variant, streams: Sequence[Document], budget: TimeAllowance | None = None) -> Extraction:
     """`streams` are stdout and then stderr, or the one log that holds both. A result's lines are its own stream's.
 
     Raises ReadError for a regexp that is not valid, or that runs past the time limit.
     """
-    budget, found, timer = budget or Budget(), Extraction(), CompileTimer()
+    budget, found, timer = budget or TimeAllowance(), Extraction(), CompileTimer()
     captured = [_Captures(metric, budget) for metric in variant.data]
     for stream in streams:
         for number, line, torn in raw_lines_and_whether_torn(stream):

@@ -41,7 +41,7 @@ _SUMMARY_WORDS = ("average", "avg", "mean", "overall", "final")
 _NO_SUBJECT = re.compile(r"nan|inf|info|debug|current|(?:step|epoch|iter|iteration|batch)[-_]?\d*|[mun]?s|secs?")
 
 
-class Figure(NamedTuple):
+class PrintedFigure(NamedTuple):
     metric: str
     subject: str
     """A word before the label that may tell two figures apart, as in `loader throughput`."""
@@ -57,7 +57,7 @@ def has_throughput(text: str) -> bool:
     return _THROUGHPUT.search(text) is not None
 
 
-def throughputs(line: str) -> list[Figure]:
+def throughputs(line: str) -> list[PrintedFigure]:
     return [_speed(found, "throughput", _rate_unit(found["things"])) for found in _THROUGHPUT.finditer(line)]
 
 
@@ -68,7 +68,7 @@ def _rate_unit(things: str | None) -> str:
     return unit if factor == 1 else printed
 
 
-def latencies(line: str) -> Iterator[Figure]:
+def latencies(line: str) -> Iterator[PrintedFigure]:
     for found in _LATENCY.finditer(line):
         statistic = (found["statistic"] or "").lower()
         if statistic.startswith("p"):
@@ -77,11 +77,11 @@ def latencies(line: str) -> Iterator[Figure]:
             yield _speed(found, f"latency{_STATISTICS.get(statistic, '')}", found["unit"])
 
 
-def scores(line: str) -> Iterator[Figure]:
+def scores(line: str) -> Iterator[PrintedFigure]:
     for found in _SCORE.finditer(line):
         measure, phase, value, unit = found.groups("")
         if names := _score_names(*_word_before(line, found.start()), measure, phase):
-            yield Figure(names[0], "", value, unit, names[1], False, found.end())
+            yield PrintedFigure(names[0], "", value, unit, names[1], False, found.end())
 
 
 @lru_cache(maxsize=1024)
@@ -98,7 +98,7 @@ def _score_names(word: str, joint: str, measure: str, phase: str) -> tuple[str, 
     return prefix + name, f"{word}{joint}{measure}" if prefix and word else measure
 
 
-def _speed(found: re.Match[str], metric: str, unit: str) -> Figure:
+def _speed(found: re.Match[str], metric: str, unit: str) -> PrintedFigure:
     line, (start, end) = found.string, found.span()
     word, joint = _word_before(line, start)
     summary = word in _SUMMARY_WORDS or line.startswith(" (mean)", end)
@@ -111,7 +111,7 @@ def _speed(found: re.Match[str], metric: str, unit: str) -> Figure:
         metric, label = qualified(metric, word), f"{word}_{label}"
     elif word and not _NO_SUBJECT.fullmatch(word):
         subject = word
-    return Figure(metric, subject, found["value"], unit, label, summary, end)
+    return PrintedFigure(metric, subject, found["value"], unit, label, summary, end)
 
 
 def _word_before(line: str, start: int) -> tuple[str, str]:

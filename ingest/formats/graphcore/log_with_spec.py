@@ -14,7 +14,7 @@ from perfdb.ingest.formats.graphcore.nearby_specs import Spec, given_spec, specs
 from perfdb.ingest.formats.graphcore.spec import Variant
 from perfdb.ingest.formats.graphcore.streams import STREAMS, with_other_stream
 from perfdb.ingest.identity import digest_of
-from perfdb.ingest.text.patterns import Budget
+from perfdb.ingest.text.patterns import TimeAllowance
 from perfdb.records import Origin, Run
 
 _NO_LOGS = (".yml", ".yaml", ".json", ".jsonl", ".csv", ".xml", ".md", ".py", ".sh", ".ipynb")
@@ -95,7 +95,7 @@ def _the_one_reading(
     for variant in variants:
         inputs = tuple(variant.params.items()) if variant.derived else ()
         alike.setdefault((variant.data, variant.derived, variant.processes, inputs), []).append(variant)
-    budget = Budget()
+    budget = TimeAllowance()
     tried = [(group, extract(group[0], streams, budget)) for group in alike.values() if len(alike) <= _MOST_TRIED]
     fitting = [one for one in tried if not one[1].missing or len(tried) == 1]
     if len({tuple((result.metric, repr(result.value)) for result in found.results) for _, found in fitting}) == 1:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.graphcore import figures, platform
-from perfdb.ingest.formats.graphcore.figures import Figure
+from perfdb.ingest.formats.graphcore.figures import PrintedFigure
 from perfdb.ingest.results import Samples, result
 from perfdb.ingest.text.failures import CrashWatch
 from perfdb.ingest.text.torn_lines import lines_and_whether_torn
@@ -33,32 +33,32 @@ _SETTLED = 3
 
 
 @dataclass
-class _Readings:
-    first: Figure
+class _FigureReadings:
+    first: PrintedFigure
     samples: Samples = field(default_factory=Samples)
     last_value: str = ""
-    summary: Figure | None = None
+    summary: PrintedFigure | None = None
     summaries: Samples = field(default_factory=Samples)
 
 
-class _Line(NamedTuple):
+class _LogLine(NamedTuple):
     """A line, and what more than one question needs of it."""
 
     text: str
     lower: str
-    speeds: list[Figure]
+    speeds: list[PrintedFigure]
     step: re.Match[str] | None
     epoch: int | None
 
 
-class _Execution:
+class _ProgramRun:
     """One launch of the program."""
 
     def __init__(self, line: int, *, on_ipu: bool = False) -> None:
         self.line = line
         self.on_ipu = on_ipu
         self.crash = CrashWatch()
-        self.readings: dict[tuple[str, str, str], _Readings] = {}
+        self.readings: dict[tuple[str, str, str], _FigureReadings] = {}
         self.outcomes: dict[str, Result] = {}
         self.batch_size: int | None = None
         self.env: dict[str, str] = {}
@@ -70,7 +70,7 @@ class _Execution:
         self.torn = False
         self.exited = False
 
-    def is_followed_by_another(self, line: _Line) -> bool:
+    def is_followed_by_another(self, line: _LogLine) -> bool:
         """Whether the line belongs to the next launch, or to the next batch size of a sweep."""
         if self.exited and (line.speeds or "POPRUN" in line.text):
             return True
@@ -84,7 +84,7 @@ class _Execution:
             return False
         return (self.epoch if line.epoch is None else line.epoch, int(line.step[1])) == min(self.first_positions)
 
-    def read(self, number: int, parts: _Line, *, torn: bool) -> None:
+    def read(self, number: int, parts: _LogLine, *, torn: bool) -> None:
         line, lower, speeds, step, epoch = parts
         if epoch is not None:
             self.epoch = epoch
@@ -136,10 +136,10 @@ class _Execution:
             if int(found[1]) and not self.crash.reason:
                 self.crash.reason, self.crash.line = f"crashed: exit code {found[1]}", number
 
-    def _add(self, figure: Figure, number: int, step: int | None, *, redrawn: bool) -> None:
+    def _add(self, figure: PrintedFigure, number: int, step: int | None, *, redrawn: bool) -> None:
         key = figure.metric, figure.subject, figure.unit
         if key not in self.readings and len(self.readings) < _MOST_METRICS:
-            self.readings[key] = _Readings(figure)
+            self.readings[key] = _FigureReadings(figure)
         readings = self.readings.get(key)
         if readings is None or (redrawn and figure.value == readings.last_value):
             return
@@ -189,12 +189,12 @@ class _Execution:
                 yield readings.samples.result(name, unit, label=readings.first.label, warmup=warmup)
 
 
-def _line_of(text: str) -> _Line:
+def _line_of(text: str) -> _LogLine:
     lower = text.lower()
     speeds = figures.throughputs(text) if "hroughput" in text or "HROUGHPUT" in text else []
     step = _STEP.search(lower) if "step" in lower or "iter" in lower else None
     epoch = _EPOCH.search(lower, lower.find("epoch")) if "epoch" in lower else None
-    return _Line(text, lower, speeds, step, int(epoch[1]) if epoch else None)
+    return _LogLine(text, lower, speeds, step, int(epoch[1]) if epoch else None)
 
 
 def _is_progress_bar(line: str) -> bool:
@@ -220,13 +220,13 @@ def recognise(document: Document) -> bool:
 
 
 def parse(document: Document) -> Iterator[Run]:
-    execution = _Execution(1)
+    execution = _ProgramRun(1)
     for number, whole_line, torn in lines_and_whether_torn(document):
         # Under poprun a line of stdout can land in the middle of stderr's progress bar.
         line = _line_of(whole_line.rpartition("<stdout>:")[2])
         if execution.is_followed_by_another(line):
             yield from execution.runs()
-            execution = _Execution(number, on_ipu=execution.on_ipu)
+            execution = _ProgramRun(number, on_ipu=execution.on_ipu)
         execution.on_ipu = execution.on_ipu or platform.shows_ipu(whole_line)
         execution.crash.see(number, whole_line.rpartition("<stderr>:")[2].strip())
         execution.read(number, line, torn=torn)

@@ -38,7 +38,7 @@ _FINISHED = re.compile(r"Proof point (\S+)\.py finished!")
 
 
 @dataclass(slots=True)
-class _Build:
+class _GroqBuild:
     name: str = ""
     shape: dict[str, Param] = field(default_factory=dict)
     precision: str | None = None
@@ -49,7 +49,7 @@ class _ProofPoint:
     """One execution of a script, from its build to its table."""
 
     line: int | None = None
-    build: _Build = field(default_factory=_Build)
+    build: _GroqBuild = field(default_factory=_GroqBuild)
     building: bool = False
     measuring: bool = False
     cpu_backend: str = ""
@@ -98,10 +98,10 @@ def _result(label: str, cell: str, line: int) -> Result | None:
     return result(score, value, "%" if cell.endswith("%") else "", label=label, line=line)
 
 
-class _Reader:
+class _GroqflowReader:
     def __init__(self) -> None:
         self._point = _ProofPoint()
-        self._builds: dict[str, _Build] = {}
+        self._builds: dict[str, _GroqBuild] = {}
         self._new_shapes: dict[str, dict[str, Param]] = {}
 
     def read(self, document: Document) -> Iterator[Run]:
@@ -142,15 +142,15 @@ class _Reader:
             # A build's display is redrawn after each stage, heading included.
             if not (self._point.building and self._point.build.name == fresh[1] and not self._point.crash.reason):
                 yield from self._end()
-                self._builds[fresh[1]] = _Build(fresh[1], self._new_shapes.pop(fresh[1], {}))
+                self._builds[fresh[1]] = _GroqBuild(fresh[1], self._new_shapes.pop(fresh[1], {}))
                 self._point = _ProofPoint(number, self._builds[fresh[1]], building=True)
         elif cached := _CACHED.match(line):
             yield from self._end()
-            self._point = _ProofPoint(number, self._builds.get(cached[1], _Build(cached[1])))
+            self._point = _ProofPoint(number, self._builds.get(cached[1], _GroqBuild(cached[1])))
         elif saved := _SAVED.match(line):
             if not self._point.building:
                 yield from self._end()
-                self._point = _ProofPoint(number, _Build(saved[1].rstrip("/").rpartition("/")[2]))
+                self._point = _ProofPoint(number, _GroqBuild(saved[1].rstrip("/").rpartition("/")[2]))
             self._point.building = False
             self._point.crash.clear()
         elif "Input shape of model" in line and (changed := _NEW_SHAPES.search(line)):
@@ -176,5 +176,5 @@ FORMAT = Format(
     name="groqflow",
     summary="GroqFlow proof points: score, latency and IPS on the CPU and on the GroqChip",
     recognise=_recognise,
-    parse=lambda document: _Reader().read(document),
+    parse=lambda document: _GroqflowReader().read(document),
 )

@@ -27,7 +27,7 @@ _ENV = {"Class": "class", "Parameters": "parameters", "Hash": "model_hash"}
 
 
 @dataclass(slots=True)
-class _Reader:
+class _StatusReader:
     script: str = ""
     variable: str = ""
     previous: str = ""
@@ -107,7 +107,7 @@ def _measured(run: Run, throughput: str, number: int) -> Run:
 
 def _parse(document: Document) -> Iterator[Run]:
     """Each update of the display repeats the blocks above it."""
-    reader, shown = _Reader(), set[tuple[object, ...]]()
+    reader, shown = _StatusReader(), set[tuple[object, ...]]()
     for number, text in document.lines():
         line = text.strip()
         if "command is complete" in line:

@@ -32,7 +32,7 @@ _DEVICE = re.compile(
 _GAVE_UP = re.compile(r"(?:main|llama_bench): error: (failed to .{1,180})")
 
 
-class _Table:
+class _LlamaBenchTable:
     """One call of the tool. The lines of its stderr may fall anywhere among the rows."""
 
     def __init__(self, *, is_pasted: bool) -> None:
@@ -106,7 +106,7 @@ class _Table:
 
 def _parse(document: Document) -> Iterator[Run]:
     is_page = document.path.suffix.lower() in _PAGES
-    calls, table = CommandWatch(_PROGRAM), _Table(is_pasted=is_page)
+    calls, table = CommandWatch(_PROGRAM), _LlamaBenchTable(is_pasted=is_page)
     for number, shown, torn in console_lines(document):
         # A page may show output as comments below the command, or as a quotation.
         line = shown.removeprefix("# ").removeprefix("> ").lstrip() if is_page else shown
@@ -120,14 +120,14 @@ def _parse(document: Document) -> Iterator[Run]:
             or (has_ended and _LISTING.match(line))
         ):
             yield from table.runs()
-            table = _Table(is_pasted=is_page)
+            table = _LlamaBenchTable(is_pasted=is_page)
         if is_call:
             table.command = calls.command
         elif is_header:
             table.header, table.line = cells_of(line) or [], table.line or number
         elif build := _BUILD.match(line):
             yield from table.runs(build)
-            table = _Table(is_pasted=is_page)
+            table = _LlamaBenchTable(is_pasted=is_page)
         else:
             table.take(number, line)
     yield from table.runs()

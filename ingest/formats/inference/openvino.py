@@ -48,7 +48,7 @@ _DEVICE = re.compile(r"\b(?:OCL_)?(CPU|GPU|NPU|GNA|MYRIAD|HDDL|FPGA|VPUX?)(?:\.(
 _WEIGHTS = re.compile(r"(?<![^/\\])(?:FP|INT)\d+(?:-INT\d+)?(?=[/\\])")
 
 
-class Execution:
+class OpenvinoRun:
     def __init__(self, line: int, command: str, heading: str, processor: str) -> None:
         self.line, self.command, self.heading, self.processor = line, command, heading, processor
         self.step = 0
@@ -132,7 +132,7 @@ class Execution:
         )
 
 
-def _finished(test: Execution, document: Document) -> Run:
+def _finished(test: OpenvinoRun, document: Document) -> Run:
     """A test that wrote a report is one run with it, and the report knows the command that the console may lack."""
     facts, rate = test.facts, test.results.get("throughput")
     if "report" not in facts or not rate:
@@ -152,13 +152,13 @@ def _parse(document: Document) -> Iterator[Run]:
             # An excerpt that lacks the steps.
             if current:
                 yield _finished(current, document)
-            current, heading = Execution(number, calls.take(), heading, processor), ""
+            current, heading = OpenvinoRun(number, calls.take(), heading, processor), ""
         if step := _STEP.search(line):
             if current and (int(step[1]) < current.step or "throughput" in current.results):
                 yield _finished(current, document)
                 current = None
             if current is None:
-                current, heading = Execution(number, calls.take(), heading, processor), ""
+                current, heading = OpenvinoRun(number, calls.take(), heading, processor), ""
             current.step = int(step[1])
             current.take(number, line[step.start() :])
         elif named := _HEADING.fullmatch(line):

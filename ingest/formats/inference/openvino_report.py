@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.inference.openvino import Execution
-from perfdb.ingest.formats.inference.openvino_sections import Report, report_in
+from perfdb.ingest.formats.inference.openvino import OpenvinoRun
+from perfdb.ingest.formats.inference.openvino_sections import OpenvinoReport, report_in
 from perfdb.ingest.formats.inference.statistics import statistic_name
 from perfdb.ingest.results import result
 from perfdb.ingest.structured.json_objects import has_keys
@@ -27,7 +27,7 @@ _METRICS = {
 _PERCENTILE = re.compile(r"latency \((\d{1,3}) percentile\)")
 
 
-def _metric(label: str, report: Report) -> str | None:
+def _metric(label: str, report: OpenvinoReport) -> str | None:
     if percentile := _PERCENTILE.match(label):
         return statistic_name("latency", percentile[1])
     # The C++ build's JSON calls any percentile the median.
@@ -39,7 +39,7 @@ def _metric(label: str, report: Report) -> str | None:
 
 def _parse(document: Document) -> Iterator[Run]:
     report = report_in(document.text + "\n" * (not document.ends_mid_line))
-    test = Execution(1, report.command, "", "")
+    test = OpenvinoRun(1, report.command, "", "")
     test.used_devices = "" if (device := report.first("target device", "target_device")).startswith("AUTO") else device
     test.facts["batch"] = report.first("batch size", "batch_size")
     # The console counts the requests only where they run side by side.

@@ -18,7 +18,7 @@ _SEPARATOR = re.compile(r'^"?(?:API|target device)"?([;,\t])', re.MULTILINE)
 
 
 @dataclass(slots=True)
-class Report:
+class OpenvinoReport:
     options: dict[str, str] = field(default_factory=dict)
     """By name, without the dashes."""
     fields: dict[str, str] = field(default_factory=dict)
@@ -44,11 +44,11 @@ def key_of(count: str, milliseconds: str, rate: str) -> str | None:
     return "openvino {:.0f} {:.2f} {:.2f}".format(*numbers) if len(numbers) == 3 else None
 
 
-def report_in(text: str) -> Report:
+def report_in(text: str) -> OpenvinoReport:
     """Raises ReadError for broken JSON."""
     sections = load_json(text) if text.lstrip().startswith("{") else _csv_sections(text)
     options, setup, results = (object_in(sections, name) for name in _HEADINGS.values())
-    return Report(
+    return OpenvinoReport(
         {name.lstrip("-"): text_in(value) for name, value in options.items()},
         {label: text_in(value) for label, value in (setup | results).items()},
     )

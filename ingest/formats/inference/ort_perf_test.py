@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import Figure, Figures
+from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.statistics import statistic_name
 from perfdb.ingest.text.arguments import CommandWatch, model_name, options_of
@@ -15,15 +15,15 @@ from perfdb.records import Run
 
 _PROGRAM = re.compile(r"onnxruntime_perf_test(?:\.exe)?\"? ")
 _MODEL = re.compile(r"(?<!\S)\S+\.(?:onnx|ort)\b")
-_LATENCY = Figure("latency", "ms")
+_LATENCY = LabelMeaning("latency", "ms")
 _FIGURES = {
-    "Session creation time cost": Figure("load_time", "s"),
-    "First inference time cost": Figure("latency[first]", "ms"),
+    "Session creation time cost": LabelMeaning("load_time", "s"),
+    "First inference time cost": LabelMeaning("latency[first]", "ms"),
     "Average inference time cost total": _LATENCY,
     "Average inference time cost": _LATENCY,
     "Average time cost": _LATENCY,
-    "Number of inferences per second": Figure("throughput", "batches/s"),
-    "Peak working set size": Figure("memory_rss", "B"),
+    "Number of inferences per second": LabelMeaning("throughput", "batches/s"),
+    "Peak working set size": LabelMeaning("memory_rss", "B"),
 }
 _LINE = re.compile(rf"({'|'.join(_FIGURES)}|(Min|Max|P\d\d|P999) Latency)(?::| is) ?({NUMBER}) ?([a-z]*)")
 _SIGN = re.compile(r"(?:Average (?:inference )?time cost(?: total)?: ?[\d.e+-]+ ms|Session creation time cost: ?\d)")
@@ -51,7 +51,7 @@ def _parse(document: Document) -> Iterator[Run]:
             crash.see(number, line)
             continue
         label, statistic, value, unit = found.groups()
-        figure = _FIGURES.get(label) or Figure(
+        figure = _FIGURES.get(label) or LabelMeaning(
             statistic_name("latency", statistic.replace("999", "99.9")), "ms" if unit == "ms" else "s"
         )
         # The second print of the working set has no unit.

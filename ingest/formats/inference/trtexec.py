@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.statistics import statistic_name
-from perfdb.ingest.formats.inference.trtexec_settings import EARLY_OPTION, Settings
+from perfdb.ingest.formats.inference.trtexec_settings import EARLY_OPTION, TrtexecSettings
 from perfdb.ingest.results import Samples, result
 from perfdb.ingest.text.arguments import CommandWatch
 from perfdb.ingest.text.failures import CrashWatch
@@ -48,10 +48,10 @@ _SIGN = re.compile(
 )
 
 
-class _Execution:
+class _TrtexecRun:
     def __init__(self, line: int) -> None:
         self.line = line
-        self.settings = Settings()
+        self.settings = TrtexecSettings()
         self.crash = CrashWatch()
         self.results: dict[str, Result] = {}
         self.averages = (Samples(), Samples())
@@ -182,7 +182,7 @@ def _parse(document: Document) -> Iterator[Run]:
                 yield current.run()
             current = None
         if current is None and (banner or text or "[E] " in line):
-            current = _Execution(number)
+            current = _TrtexecRun(number)
             current.settings.command = calls.take()
         if current is None:
             continue

@@ -19,7 +19,7 @@ EARLY_OPTION = re.compile(r"(deploy|onnx|uff|engine|loadEngine|batch|output): (\
 """Up to version 5, the options that were given are echoed under their own names."""
 
 
-class Settings:
+class TrtexecSettings:
     def __init__(self) -> None:
         self.command = ""
         self.version = ""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import Figure
+from perfdb.ingest.figures import LabelMeaning
 from perfdb.ingest.formats.inference.statistics import statistic_name
 from perfdb.ingest.text.arguments import model_name
 from perfdb.ingest.text.numbers import number_or_none
@@ -14,17 +14,20 @@ from perfdb.terms.params import precision_name
 
 # Only generated tokens make the plain throughput: a rate that counts the prompt too is several times as high.
 _FIGURES = {
-    "output_throughput": Figure("throughput", "tokens/s"),
-    "max_output_tokens_per_s": Figure("throughput_max", "tokens/s"),
-    "input_throughput": Figure("throughput[input]", "tokens/s"),
+    "output_throughput": LabelMeaning("throughput", "tokens/s"),
+    "max_output_tokens_per_s": LabelMeaning("throughput_max", "tokens/s"),
+    "input_throughput": LabelMeaning("throughput[input]", "tokens/s"),
     **dict.fromkeys(
-        ("total_token_throughput", "total_throughput", "tokens_per_second"), Figure("throughput[total]", "tokens/s")
+        ("total_token_throughput", "total_throughput", "tokens_per_second"),
+        LabelMeaning("throughput[total]", "tokens/s"),
     ),
-    **dict.fromkeys(("request_throughput", "requests_per_second"), Figure("throughput[requests]", "requests/s")),
-    **dict.fromkeys(("request_goodput", "request_goodput:"), Figure("goodput", "requests/s")),
-    "input_sequence_throughput": Figure("throughput[inputs]", "items/s"),
-    "spec_decode_acceptance_rate": Figure("acceptance_rate", "%", better="higher"),
-    **dict.fromkeys(("spec_decode_acceptance_length", "accept_length"), Figure("acceptance_length", better="higher")),
+    **dict.fromkeys(("request_throughput", "requests_per_second"), LabelMeaning("throughput[requests]", "requests/s")),
+    **dict.fromkeys(("request_goodput", "request_goodput:"), LabelMeaning("goodput", "requests/s")),
+    "input_sequence_throughput": LabelMeaning("throughput[inputs]", "items/s"),
+    "spec_decode_acceptance_rate": LabelMeaning("acceptance_rate", "%", better="higher"),
+    **dict.fromkeys(
+        ("spec_decode_acceptance_length", "accept_length"), LabelMeaning("acceptance_length", better="higher")
+    ),
 }
 _LATENCY = re.compile(r"(mean|median|max|p\d{1,3}(?:\.\d{1,6})?)_(ttft|tpot|itl|e2el|e2e_latency|latency)_ms")
 _BACKENDS = dict.fromkeys(("sgl", "sglang-oai", "sglang-oai-chat", "sglang-native", "engine", "runtime"), "sglang")
@@ -32,11 +35,11 @@ _CLIENTS = ("openai", "vllm", "hf", "infinity", "jinaai")
 _DEFAULTS = {"request_rate": float("inf"), "burstiness": 1, "devices": 1, "pp": 1}
 
 
-def figure_of(key: str) -> Figure | None:
+def figure_of(key: str) -> LabelMeaning | None:
     if latency := _LATENCY.fullmatch(key):
         # A serving report has no headline among its statistics, so the mean keeps its suffix, as MLPerf's does.
         measure = "latency" if latency[2].startswith("e2e") else latency[2]
-        return Figure(f"{measure}_mean" if latency[1] == "mean" else statistic_name(measure, latency[1]), "ms")
+        return LabelMeaning(f"{measure}_mean" if latency[1] == "mean" else statistic_name(measure, latency[1]), "ms")
     return _FIGURES.get(key)
 
 

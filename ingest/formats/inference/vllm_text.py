@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import Figure, Figures
+from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.statistics import statistic_name
 from perfdb.ingest.formats.inference.vllm_fields import figure_of, run_of, with_warning
@@ -29,9 +29,9 @@ _ROW = re.compile(r"([A-Z][\w .()/%-]{1,50}): *(\S+)(?: (requests/s|tokens/s|ms|
 # Until March 2024 there was no banner, and the unit followed the value.
 _UNITS = {"requests/s": "req/s", "tokens/s": "tok/s"}
 _FIGURES_OF_2023 = {
-    "average latency (s)": Figure("latency_mean", "s"),
-    "average latency per token (s)": Figure("latency_mean[per_token]", "s"),
-    "average latency per output token (s)": Figure("latency_mean[per_output_token]", "s"),
+    "average latency (s)": LabelMeaning("latency_mean", "s"),
+    "average latency per token (s)": LabelMeaning("latency_mean[per_token]", "s"),
+    "average latency per output token (s)": LabelMeaning("latency_mean[per_output_token]", "s"),
 }
 _START_OF_2023 = re.compile(r"Throughput: [\d.]+ requests/s")
 # Pasted reports often lack the rule below their last row, and the early ones never had it.
@@ -76,7 +76,7 @@ _SIGN = re.compile(
 _HINTS = ((" latency: ", " seconds"), ("Successful requests:",), ("Average latency per output token: ",))
 
 
-class _Report:
+class _VllmReport:
     def __init__(self) -> None:
         self.scenario = ""
         self.facts: dict[str, str] = {}
@@ -117,14 +117,14 @@ class _Report:
 class _Log:
     def __init__(self) -> None:
         self.calls = CommandWatch(_PROGRAM)
-        self.report = _Report()
+        self.report = _VllmReport()
         self.runs: list[Run] = []
 
     def close(self) -> None:
         """A report's arguments are dropped with it: they tell nothing of the next one."""
         if self.report.scenario:
             self.runs.append(self.report.run())
-            self.report = _Report()
+            self.report = _VllmReport()
 
     def take(self, number: int, line: str, torn: bool) -> None:
         if self.calls.see(line):
@@ -171,7 +171,7 @@ class _Log:
         return is_banner or bool(_START_OF_2023.fullmatch(line))
 
     def _take_latency(self, number: int, label: str, value: str) -> None:
-        figure = Figure(statistic_name("latency", "mean" if label == "Avg" else label), "s")
+        figure = LabelMeaning(statistic_name("latency", "mean" if label == "Avg" else label), "s")
         if self.report.scenario != "latency" or label == "Avg" or figure in self.report.figures:
             self.close()
         self.report.begin("latency", number)

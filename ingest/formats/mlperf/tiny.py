@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import Figure, Figures
+from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.mlperf.submission import tiny_context, tiny_filed_as
 from perfdb.ingest.text.failures import CUT_OFF
@@ -13,7 +13,7 @@ from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Run
 from perfdb.terms.metrics import qualified
 
-_RATE, _ENERGY = Figure("throughput", "samples/s"), Figure("energy", "J")
+_RATE, _ENERGY = LabelMeaning("throughput", "samples/s"), LabelMeaning("energy", "J")
 _VALUE = r"(?P<value>\d+(?:\.\d+)?)"
 _WINDOWS = {
     _RATE: re.compile(rf"(?P<label>Throughput) *: *{_VALUE} inf\./sec"),
@@ -22,12 +22,14 @@ _WINDOWS = {
 _HEADLINES = {
     _RATE: re.compile(rf"(?P<label>Median throughput) is +{_VALUE} inf\./sec"),
     _ENERGY: re.compile(rf"(?P<label>Median energy cost) is +{_VALUE} uJ/inf"),
-    Figure("throughput[estimated]", "samples/s"): re.compile(rf"(?P<label>Estimated throughput): {_VALUE} inf\./sec"),
-    Figure("duty_cycle", better="lower"): re.compile(rf"(?P<label>Average duty cycle): {_VALUE}"),
-    Figure("false_negatives", better="lower"): re.compile(rf"positives, {_VALUE} (?P<label>False negatives)"),
-    Figure("false_positives", better="lower"): re.compile(rf"negatives, {_VALUE} (?P<label>False positives)"),
-    Figure("top1", "%"): re.compile(rf"ulp-mlperf: (?P<label>Top[- ]1)(?::|% =) {_VALUE}"),
-    Figure("auc"): re.compile(rf"ulp-mlperf: (?P<label>AUC)(?::| =) {_VALUE}"),
+    LabelMeaning("throughput[estimated]", "samples/s"): re.compile(
+        rf"(?P<label>Estimated throughput): {_VALUE} inf\./sec"
+    ),
+    LabelMeaning("duty_cycle", better="lower"): re.compile(rf"(?P<label>Average duty cycle): {_VALUE}"),
+    LabelMeaning("false_negatives", better="lower"): re.compile(rf"positives, {_VALUE} (?P<label>False negatives)"),
+    LabelMeaning("false_positives", better="lower"): re.compile(rf"negatives, {_VALUE} (?P<label>False positives)"),
+    LabelMeaning("top1", "%"): re.compile(rf"ulp-mlperf: (?P<label>Top[- ]1)(?::|% =) {_VALUE}"),
+    LabelMeaning("auc"): re.compile(rf"ulp-mlperf: (?P<label>AUC)(?::| =) {_VALUE}"),
 }
 _SIGNATURE = re.compile(
     r"ulp-mlperf: (?:Top|AUC|Median|Performance)|Median energy cost is |Estimated throughput: \S+ inf\./"
@@ -36,7 +38,7 @@ _SIGNATURE = re.compile(
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    figures, unfinished, unmet = Figures(), set[Figure](), 0
+    figures, unfinished, unmet = Figures(), set[LabelMeaning](), 0
     for number, line, torn in lines_and_whether_torn(document):
         unmet -= "Runtime requirements have been met" in line
         for figure, pattern in _WINDOWS.items():
@@ -62,7 +64,7 @@ def _parse(document: Document) -> Iterator[Run]:
         yield replace(tiny_context(document), results=results, failure=failure, line=1)
 
 
-def _in_unit(figure: Figure, found: re.Match[str]) -> str:
+def _in_unit(figure: LabelMeaning, found: re.Match[str]) -> str:
     """Energy is printed in microjoules. An exponent converts it and keeps its precision."""
     return f"{found['value']}e-6" if figure == _ENERGY else found["value"]
 

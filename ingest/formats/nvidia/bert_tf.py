@@ -45,7 +45,7 @@ class _Phase:
         self.figures.setdefault(metric, result(metric, value, unit, label=label, line=line))
 
 
-class _Job:
+class _BertRun:
     def __init__(self, document: Document) -> None:
         self.recording = Recording(document)
         self.phases: list[_Phase] = []
@@ -136,18 +136,18 @@ def _with_samples(printed: Result, logged: Result) -> Result:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    job = _Job(document)
+    job = _BertRun(document)
     for number, line, cut in lines_and_whether_torn(document):
         if _starts_another_job(line, job):
             yield from job.runs()
-            job = _Job(document)
+            job = _BertRun(document)
         for record in records_in(line, cut=cut):
             job.take_record(number, record)
         job.take(number, without_last_number(line) if cut and not _WHOLE_FIGURE.search(line) else line)
     yield from job.runs()
 
 
-def _starts_another_job(line: str, job: _Job) -> bool:
+def _starts_another_job(line: str, job: _BertRun) -> bool:
     if "Total Training Time =" in line:
         return any(phase.mode == "train" and phase.finished for phase in job.phases)
     if line.startswith(("+ ", "Container nvidia build")) or "***** Configu" in line:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.nvidia.console import Console
+from perfdb.ingest.formats.nvidia.console import ConsoleContext
 from perfdb.ingest.results import result
 from perfdb.ingest.text.numbers import NUMBER
 from perfdb.ingest.text.torn_lines import lines_and_whether_torn
@@ -18,18 +18,20 @@ _TIME = re.compile(rf"((?:Total|Average|\d\dth Percentile) Time): ({NUMBER})( ?m
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    console, results = Console(document), list[Result]()
+    console, results = ConsoleContext(document), list[Result]()
     for number, line, cut in lines_and_whether_torn(document):
         if opening := _OPENING.search(line):
             if console.line:
                 yield _run(console, results)
-            console, results = Console(document), []
+            console, results = ConsoleContext(document), []
             console.line, console.env["iterations"] = number, opening[1]
             if not (cut and opening.end() == len(line)):
                 console.settings.update({"batch_size": opening[2]})
         elif single := _SINGLE.search(line):
             rate = result("throughput", single[1], "sentences/s", label="Sentences/Sec", line=number)
-            yield replace(Console(document).run([rate], finished=True, mode="infer", backend="tensorrt"), line=number)
+            yield replace(
+                ConsoleContext(document).run([rate], finished=True, mode="infer", backend="tensorrt"), line=number
+            )
         else:
             console.see(number, line)
         if console.line and " Time: " in line and not _is_finished(results):
@@ -54,7 +56,7 @@ def _is_finished(results: list[Result]) -> bool:
     return any(found.metric == "latency_p99" for found in results)
 
 
-def _run(console: Console, results: list[Result]) -> Run:
+def _run(console: ConsoleContext, results: list[Result]) -> Run:
     batch_size = console.settings.batch_size("infer")
     rates = [
         result("throughput", batch_size / one.value, "sentences/s", label="sentences/s", line=one.line, derived=True)

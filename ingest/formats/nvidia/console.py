@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.formats.nvidia.result_tree import with_tree_context
-from perfdb.ingest.formats.nvidia.settings import WORK_KEYS, Settings
+from perfdb.ingest.formats.nvidia.settings import WORK_KEYS, ScriptArguments
 from perfdb.ingest.text.failures import CrashWatch
 from perfdb.records import Origin, Result, Run
 from perfdb.terms.hardware import device_name
@@ -34,12 +34,12 @@ _LOGGER_STAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?= - )")
 _LAST_NUMBER = re.compile(r"(?<![\w.,+-])[-+.\d][\d.,eE+-]*$")
 
 
-class Console:
+class ConsoleContext:
     """Gathers one run's context from the lines that hold no result."""
 
     def __init__(self, document: Document) -> None:
         self.document = document
-        self.settings = Settings()
+        self.settings = ScriptArguments()
         self.crash = CrashWatch()
         self.env: dict[str, str] = {}
         self.gpus: set[str] = set()

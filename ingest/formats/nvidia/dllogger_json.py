@@ -24,7 +24,7 @@ _START = re.compile(r'DLLL (?=\{ ?"(?:timestamp|datetime|elapsedtime|type)")')
 _BATCH_CHARACTERS = 2**15
 
 
-class _Reader:
+class _DlloggerReader:
     def __init__(self, document: Document) -> None:
         self._document = document
         self.runs: list[Run] = []
@@ -149,7 +149,7 @@ class _Reader:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    reader = _Reader(document)
+    reader = _DlloggerReader(document)
     for first, block in document.blocks():
         reader.read(first, block)
         yield from reader.runs

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import Figure
+from perfdb.ingest.figures import LabelMeaning
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.nvidia.console import Console, LoggerStamps, without_last_number
+from perfdb.ingest.formats.nvidia.console import ConsoleContext, LoggerStamps, without_last_number
 from perfdb.ingest.results import Samples, result
 from perfdb.ingest.tables.boxes import cells_of
 from perfdb.ingest.text.numbers import NUMBER, number_or_none
@@ -20,24 +20,24 @@ _EPOCH = re.compile(r"(?:Summary|Performance): Epoch: (\d{1,9})\s+(?:Training|Va
 _EPOCH_FIELD = re.compile(rf"((?:Training|Validation)(?: Loss)?|Test BLEU): ({NUMBER})")
 _TOTAL_TIME = re.compile(rf"Total training time:? ({NUMBER}) s")
 _FIGURES = {
-    "Tok/s": Figure("throughput", "tok/s"),
-    "Training": Figure("throughput", "tok/s"),
-    "Time": Figure("latency", "s"),
-    "Loss/tok": Figure("loss"),
-    "Training Loss": Figure("loss"),
-    "Validation": Figure("val_throughput", "tok/s"),
-    "Validation Loss": Figure("val_loss"),
-    "Test BLEU": Figure("test_bleu"),
-    "Total training time": Figure("time", "s"),
-    "Throughput": Figure("throughput[all_epochs]", "tok/s"),
-    "Time to Train": Figure("time_to_train", "min", better="lower"),
+    "Tok/s": LabelMeaning("throughput", "tok/s"),
+    "Training": LabelMeaning("throughput", "tok/s"),
+    "Time": LabelMeaning("latency", "s"),
+    "Loss/tok": LabelMeaning("loss"),
+    "Training Loss": LabelMeaning("loss"),
+    "Validation": LabelMeaning("val_throughput", "tok/s"),
+    "Validation Loss": LabelMeaning("val_loss"),
+    "Test BLEU": LabelMeaning("test_bleu"),
+    "Total training time": LabelMeaning("time", "s"),
+    "Throughput": LabelMeaning("throughput[all_epochs]", "tok/s"),
+    "Time to Train": LabelMeaning("time_to_train", "min", better="lower"),
 }
 _SUMMARY_SETTINGS = {"GPUs": "world_size", "Batch Size / GPU": "train_batch_size"}
 
 
-class _Job:
+class _GnmtRun:
     def __init__(self, document: Document) -> None:
-        self.console = Console(document)
+        self.console = ConsoleContext(document)
         self.batches: dict[str, Samples] = {}
         self.headlines: dict[str, tuple[str, int]] = {}
         self.finished = False
@@ -100,13 +100,13 @@ class _Job:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    job, stamps = _Job(document), LoggerStamps(document)
+    job, stamps = _GnmtRun(document), LoggerStamps(document)
     for number, line, cut in lines_and_whether_torn(document):
         opens = "Collecting environment information" in line or "Run arguments: " in line
         has_begun = job.batches or job.headlines or (job.console.line and job.console.crash.reason)
         if (opens and has_begun) or (job.finished and _BATCH.search(line)):
             yield job.run(stamps)
-            job = _Job(document)
+            job = _GnmtRun(document)
         job.take(number, without_last_number(line) if cut else line)
     if job.console.line:
         yield job.run(stamps)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import Figure, Figures
+from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format, Priority
-from perfdb.ingest.formats.nvidia.console import Console, without_last_number
+from perfdb.ingest.formats.nvidia.console import ConsoleContext, without_last_number
 from perfdb.ingest.formats.nvidia.result_tree import is_in_tree
 from perfdb.ingest.formats.nvidia.settings import WORK_KEYS
 from perfdb.ingest.text.arguments import options_of
@@ -17,11 +17,15 @@ from perfdb.records import Run
 # BERT's and Mask R-CNN's, in sequences and images a second.
 _HEADLINE = re.compile(rf"(training throughput|Training perf is): +({NUMBER})")
 _ITERATION = re.compile(rf"iter: (\d{{1,9}})  loss: ({NUMBER}) \(.{{0,2000}}?  time: ({NUMBER}) \(")
-_THROUGHPUT, _LOSS, _LATENCY = Figure("throughput", "samples/s"), Figure("loss"), Figure("latency", "s")
+_THROUGHPUT, _LOSS, _LATENCY = (
+    LabelMeaning("throughput", "samples/s"),
+    LabelMeaning("loss"),
+    LabelMeaning("latency", "s"),
+)
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    console, figures = Console(document), Figures()
+    console, figures = ConsoleContext(document), Figures()
     console.line = 1
     for number, line, cut in lines_and_whether_torn(document):
         line = without_last_number(line) if cut else line

@@ -7,7 +7,7 @@ from typing import Any
 from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.nvidia.console import Console
+from perfdb.ingest.formats.nvidia.console import ConsoleContext
 from perfdb.ingest.formats.nvidia.labels import meaning_of
 from perfdb.ingest.formats.nvidia.nvlog_lines import MARK, whole_lines
 from perfdb.ingest.formats.nvidia.recording import Recording
@@ -32,7 +32,7 @@ _EVENT = re.compile(r"_hp_|^(?:opt|input|preproc|model)_|_(?:start|stop)$")
 _SUMMARY = re.compile(r"best_|mean_|Average |time_to_|run_time")
 
 
-class Job:
+class NvlogRun:
     """One run's records."""
 
     def __init__(self, document: Document) -> None:
@@ -61,7 +61,7 @@ class Job:
         return self.recording.run(finished=self.has_ended or "best_inference_latency" in self.recording.summarised)
 
 
-def _note_machine(console: Console, key: str, facts: dict[str, Any]) -> None:
+def _note_machine(console: ConsoleContext, key: str, facts: dict[str, Any]) -> None:
     name = facts.get("name")
     if key == "cpu_info" and isinstance(name, str):
         console.env["cpu"] = device_name(name)
@@ -74,7 +74,7 @@ def _note_machine(console: Console, key: str, facts: dict[str, Any]) -> None:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    job = Job(document)
+    job = NvlogRun(document)
     for number, line, cut in whole_lines(document):
         record = _RECORD.search(line) if MARK in line else None
         if not record:
@@ -84,7 +84,7 @@ def _parse(document: Document) -> Iterator[Run]:
         was_under_way = job.has_ended or job.recording.tables or job.recording.console.crash.reason
         if (key in _OPENINGS and was_under_way) or (key in _ANNOUNCEMENTS and job.has_ended):
             yield job.run()
-            job = Job(document)
+            job = NvlogRun(document)
         console = job.recording.console
         if not console.line:
             console.line, console.time = number, time_or_none(stamp)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.nvidia.nvlog import Job
+from perfdb.ingest.formats.nvidia.nvlog import NvlogRun
 from perfdb.ingest.structured.json_fields import list_in, object_in
 from perfdb.records import Run
 
@@ -13,7 +13,7 @@ _OPENING = re.compile(r'\{\s*"run": \{')
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    content, job = object_in(document.json), Job(document)
+    content, job = object_in(document.json), NvlogRun(document)
     job.recording.console.line = 1
 
     def line_of(key: str) -> int:

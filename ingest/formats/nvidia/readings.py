@@ -23,7 +23,7 @@ class Level(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Column:
+class LabelReadings:
     """The readings of one label at one level. A step is NaN where the record had none."""
 
     label: str
@@ -33,7 +33,7 @@ class Column:
     lines: Sequence[int]
 
 
-class Table:
+class ReadingsByLabel:
     """A reader extends the three `new_` lists, which is the cheapest thing to do for each record."""
 
     __slots__ = (
@@ -77,11 +77,11 @@ class Table:
         self._steps, self._lines, *self._columns = map(lengthened, (self._steps, self._lines, *self._columns))
         self.new_values, self.new_steps, self.new_lines = [], [], []
 
-    def columns(self) -> Iterator[Column]:
+    def columns(self) -> Iterator[LabelReadings]:
         self.pack()
         for index, (label, values) in enumerate(zip(self._labels, self._columns, strict=True)):
             if values:
-                yield Column(label, self._level, values, *self._irregular.get(index, (self._steps, self._lines)))
+                yield LabelReadings(label, self._level, values, *self._irregular.get(index, (self._steps, self._lines)))
 
     def _pack_irregular(self, index: int, cells: list[Any], steps: Sequence[float]) -> None:
         if index not in self._irregular:
@@ -102,7 +102,7 @@ def _all_numbers(cells: list[Any]) -> "array[float] | None":
         return None
 
 
-def merged(columns: Sequence[Column]) -> Column:
+def merged(columns: Sequence[LabelReadings]) -> LabelReadings:
     """The columns of one label from several tables, in the order of their lines."""
     if len(columns) == 1:
         return columns[0]
@@ -113,7 +113,7 @@ def merged(columns: Sequence[Column]) -> Column:
             numbers.extend(more)
         packed = list(map(lengthened, packed))
     lines, steps, values = packed
-    return Column(columns[0].label, columns[0].level, values, steps, lines)
+    return LabelReadings(columns[0].label, columns[0].level, values, steps, lines)
 
 
 def rising_steps(steps: Sequence[float]) -> Sequence[float]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from perfdb.ingest.formats.nvidia.readme_words import PRECISION, precision_in, telling_words
-from perfdb.ingest.tables.boxes import Table
+from perfdb.ingest.tables.boxes import TextTable
 from perfdb.ingest.text.numbers import NUMBER
 from perfdb.terms import metrics
 from perfdb.terms.units import base_unit
@@ -105,41 +105,43 @@ class Rate:
 
 
 @dataclass(frozen=True, slots=True)
-class Figure:
+class CellValue:
     value: str
     unit: str
     estimated: bool
 
 
-def figure_in(cell: str) -> Figure | None:
+def figure_in(cell: str) -> CellValue | None:
     """From `1,204.5`, `23 050`, `938 img/s`, `77.1 +/- 0.1`, `22.6M`, `~14 hours`, `03:19:59`, `2h 30min` or `7m44`."""
     if short := _MINUTES_AND_SECONDS.fullmatch(cell):
-        return Figure(str(60 * int(short[1]) + int(short[2])), "s", False)
+        return CellValue(str(60 * int(short[1]) + int(short[2])), "s", False)
     if clock := _CLOCK.fullmatch(cell):
         hours, minutes, *seconds = (int(part) for part in clock.groups() if part)
         minutes += 60 * hours
-        return Figure(str(60 * minutes + seconds[0]), "s", False) if seconds else Figure(str(minutes), "min", False)
+        return (
+            CellValue(str(60 * minutes + seconds[0]), "s", False) if seconds else CellValue(str(minutes), "min", False)
+        )
     found = _FIGURE.fullmatch(_SPACED_THOUSANDS.sub(lambda digits: "".join(digits[0].split()), cell))
     if not found or (found["multiple"] and not found["value"].replace(".", "").isdigit()):
         return None
     value = found["value"] + _MULTIPLES.get(found["multiple"], "")
-    return Figure(value, found["unit"] or found["later_unit"] or "", bool(found["about"]))
+    return CellValue(value, found["unit"] or found["later_unit"] or "", bool(found["about"]))
 
 
-def upright(table: Table) -> list[Table]:
+def upright(table: TextTable) -> list[TextTable]:
     """A table with batch sizes or counts of GPUs across its top, as one upright table for each of its rows."""
     corner, *counts = table.header or [""]
     swept = any(re.search(_SETTINGS[key], corner.lower()) for key in ("batch_size", "devices"))
     if not (swept and counts and all(map(str.isdigit, counts))):
         return [table]
     return [
-        Table(line, [corner, cells[0]], [(line, list(pair)) for pair in zip(counts, cells[1:], strict=False)])
+        TextTable(line, [corner, cells[0]], [(line, list(pair)) for pair in zip(counts, cells[1:], strict=False)])
         for line, cells in table.rows
         if cells
     ]
 
 
-def labels_and_rows(table: Table) -> tuple[list[str], Rows]:
+def labels_and_rows(table: TextTable) -> tuple[list[str], Rows]:
     """A second header row stands below the rule, and there an empty cell of the first continues its left neighbour."""
     rows = [(line, cells) for line, cells in table.rows if any(cells)]
     second = rows[0][1] if rows else []

@@ -22,7 +22,7 @@ _MOST_SIBLINGS = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Setting:
+class TableSubject:
     model: str
     hardware: str | None
     system: str
@@ -51,7 +51,7 @@ class Setting:
         return next((found[1] for found in stated if found), "")
 
 
-def setting_of(placed: PlacedTable) -> Setting:
+def setting_of(placed: PlacedTable) -> TableSubject:
     sections = list(placed.section.outward())
     title = next((section for section in sections if section.level == 1 and _TITLE_ENDING.search(section.title)), None)
     caption = _caption(placed.lead)
@@ -65,7 +65,7 @@ def setting_of(placed: PlacedTable) -> Setting:
     hardware = next(iter(devices if "GB" in "".join(devices[:1]) else fuller or devices), None)
     model, words = _model_and_words(_TITLE_ENDING.sub("", title.title) if title else "", names)
     subject = next(filter(None, map(_subject, names)), "")
-    return Setting(
+    return TableSubject(
         model=model,
         hardware=hardware,
         system=system,

@@ -8,7 +8,7 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.nvidia import gnmt
 from perfdb.ingest.formats.nvidia.readme_columns import (
-    Figure,
+    CellValue,
     FigureColumn,
     Rate,
     SettingColumn,
@@ -20,7 +20,7 @@ from perfdb.ingest.formats.nvidia.readme_columns import (
     upright,
     with_pairs_apart,
 )
-from perfdb.ingest.formats.nvidia.readme_setting import SIZES, Setting, backend_in, setting_of, with_model
+from perfdb.ingest.formats.nvidia.readme_setting import SIZES, TableSubject, backend_in, setting_of, with_model
 from perfdb.ingest.formats.nvidia.readme_words import device_in, precision_in, system_in, telling_words
 from perfdb.ingest.results import result
 from perfdb.ingest.tables.markdown_pages import PlacedTable, header_lines, placed_tables
@@ -41,7 +41,7 @@ Workload = tuple[object, ...]
 class _TableReader:
     def __init__(self, placed: PlacedTable, document: Document) -> None:
         self._document = document
-        self._setting: Setting = setting_of(placed)
+        self._setting: TableSubject = setting_of(placed)
         labels, rows = with_pairs_apart(*labels_and_rows(placed.table))
         self._settings, self._figures = columns_of(labels, rows, self._setting.subject)
         self._rows = list(self._filled(rows, len(labels))) if self._figures else []
@@ -131,13 +131,13 @@ class _TableReader:
                 env[column.key or _key(column.label)] = value
         return params, env
 
-    def _figure(self, column: FigureColumn, cells: Mapping[int, str], line: int) -> Figure | None:
+    def _figure(self, column: FigureColumn, cells: Mapping[int, str], line: int) -> CellValue | None:
         cell = cells.get(column.index, "")
         if (figure := figure_in(cell)) is None and cell[:1].isdigit():
             self._leave_out(column, f"`{cell[:40]}` is not one number", line)
         return self._as_rate(column, figure) if figure and column.measure == "throughput" else figure
 
-    def _as_rate(self, column: FigureColumn, figure: Figure) -> Figure:
+    def _as_rate(self, column: FigureColumn, figure: CellValue) -> CellValue:
         """The cell's own unit comes before its column's, and that before the prose's."""
         if "/" in base_unit(figure.unit)[0]:
             return figure
@@ -147,7 +147,7 @@ class _TableReader:
         return replace(figure, value=f"{figure.value}e{rate.power}" if scales else figure.value, unit=rate.unit)
 
     def _result(
-        self, column: FigureColumn, figure: Figure, run: Run, row: Sequence[tuple[FigureColumn, Figure]]
+        self, column: FigureColumn, figure: CellValue, run: Run, row: Sequence[tuple[FigureColumn, CellValue]]
     ) -> Result | None:
         unit = figure.unit or column.unit
         if column.measure in ("latency", "time_to_train"):
@@ -167,7 +167,7 @@ class _TableReader:
             self._document.warn(f"{column.label} is left out: {reason}.", line)
 
 
-def _hardware(machine: str, setting: Setting) -> str | None:
+def _hardware(machine: str, setting: TableSubject) -> str | None:
     """A row's own machine comes before the page's, which may still name its GPU more fully."""
     own, around = device_in(machine), setting.hardware
     if own:
@@ -183,7 +183,9 @@ def _key(label: str) -> str:
     return re.sub(r"[\W_]+", "_", label.partition(":")[0].lower()).strip("_") or "row"
 
 
-def _latency_unit(column: FigureColumn, figure: Figure, run: Run, row: Sequence[tuple[FigureColumn, Figure]]) -> str:
+def _latency_unit(
+    column: FigureColumn, figure: CellValue, run: Run, row: Sequence[tuple[FigureColumn, CellValue]]
+) -> str:
     """A batch takes its size over the throughput, which tells seconds from milliseconds."""
     rate = next((number_or_none(one.value) for other, one in row if other.measure == "throughput"), None)
     batch, latency = number_or_none(run.params.get("batch_size")), number_or_none(figure.value)

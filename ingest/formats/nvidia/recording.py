@@ -7,16 +7,16 @@ from dataclasses import replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.formats.nvidia import ssd, transformer_xl_rules
-from perfdb.ingest.formats.nvidia.console import Console
+from perfdb.ingest.formats.nvidia.console import ConsoleContext
 from perfdb.ingest.formats.nvidia.labels import Meaning, meaning_of
-from perfdb.ingest.formats.nvidia.readings import Column, Level, Table, merged, rising_steps
+from perfdb.ingest.formats.nvidia.readings import LabelReadings, Level, ReadingsByLabel, merged, rising_steps
 from perfdb.ingest.formats.nvidia.settings import WORK_KEYS
 from perfdb.ingest.results import default_reduction, reduce, result
 from perfdb.ingest.text.numbers import resolution_of
 from perfdb.records import Better, Result, Run
 from perfdb.terms.units import base_unit, scaled
 
-Figures = dict[Meaning, dict[Level, Column]]
+Figures = dict[Meaning, dict[Level, LabelReadings]]
 
 _STATISTIC_STEP = re.compile(r"avg|mean|median|min|max|\d+(?:\.\d+)?%")
 _TRANSFORMER_XL_LABELS = {"train_time/batch", "train_perplexity", "eval_perplexity", "eval_ppl"}
@@ -30,8 +30,8 @@ _DECLARED: dict[str, Better] = {"THROUGHPUT": "higher", "LOSS": "lower"}
 
 class Recording:
     def __init__(self, document: Document) -> None:
-        self.console = Console(document)
-        self.tables: dict[tuple[Level, tuple[str, ...]], Table] = {}
+        self.console = ConsoleContext(document)
+        self.tables: dict[tuple[Level, tuple[str, ...]], ReadingsByLabel] = {}
         self.units: dict[str, str] = {}
         """By label, where the log states one."""
         self.kinds: dict[str, str] = {}
@@ -67,9 +67,9 @@ class Recording:
             table.pack()
         self.console.measured(line)
 
-    def table(self, level: Level, labels: tuple[str, ...]) -> Table:
+    def table(self, level: Level, labels: tuple[str, ...]) -> ReadingsByLabel:
         if (level, labels) not in self.tables:
-            self.tables[level, labels] = Table(level, labels)
+            self.tables[level, labels] = ReadingsByLabel(level, labels)
         return self.tables[level, labels]
 
     def configure(self, settings: Mapping[str, object], line: int) -> None:
@@ -105,7 +105,7 @@ class Recording:
         return replace(run, key=transformer_xl_rules.twin_key(run, self.console.document)) if is_xl else run
 
     def _figures(self) -> Figures:
-        columns: dict[tuple[str, Level], list[Column]] = {}
+        columns: dict[tuple[str, Level], list[LabelReadings]] = {}
         for table in self.tables.values():
             for column in table.columns():
                 columns.setdefault((column.label, column.level), []).append(column)
@@ -155,7 +155,9 @@ class Recording:
                 results[metric] = self._result(metric, named, unit, samples, headline)
         return list(results.values())
 
-    def _result(self, metric: str, meaning: Meaning, unit: str, samples: Column, headline: Column | None) -> Result:
+    def _result(
+        self, metric: str, meaning: Meaning, unit: str, samples: LabelReadings, headline: LabelReadings | None
+    ) -> Result:
         source = headline or samples
         # A running mean ends at its outcome, and the last epoch is the one furthest from start-up.
         settles = headline or meaning.statistic or meaning.part.endswith("epoch")
@@ -179,7 +181,7 @@ class Recording:
             sample_lines=samples.lines if has_samples else (),
         )
 
-    def _unit(self, meaning: Meaning, columns: Sequence[Column], *, is_xl: bool, in_ms: bool) -> str:
+    def _unit(self, meaning: Meaning, columns: Sequence[LabelReadings], *, is_xl: bool, in_ms: bool) -> str:
         stated = next((self.units[column.label] for column in columns if column.label in self.units), "")
         stored = base_unit(stated)[0]
         if meaning.measure == "throughput":

@@ -31,7 +31,7 @@ WORK_KEYS = frozenset((*_BATCH_SIZES["train"], *_BATCH_SIZES["infer"], *_LENGTHS
 """The settings that become params."""
 
 
-class Settings:
+class ScriptArguments:
     """The arguments that a log has shown so far. A later value replaces an earlier one."""
 
     def __init__(self) -> None:

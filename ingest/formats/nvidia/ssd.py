@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.nvidia.console import Console, without_last_number
+from perfdb.ingest.formats.nvidia.console import ConsoleContext, without_last_number
 from perfdb.ingest.formats.nvidia.dllogger_line import PREFIX
 from perfdb.ingest.results import Samples, result
 from perfdb.ingest.text.numbers import NUMBER, to_number
@@ -40,7 +40,7 @@ def with_summed_rate(run: Run, total: Result) -> Run:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    console, rates = Console(document), dict[str, Samples]()
+    console, rates = ConsoleContext(document), dict[str, Samples]()
     for number, line, cut in lines_and_whether_torn(document):
         if _DONE.search(line):
             console.measured(number)
@@ -49,14 +49,14 @@ def _parse(document: Document) -> Iterator[Run]:
         elif total := _TOTAL.search(line):
             console.measured(number)
             yield _run(console, rates, total, number)
-            console, rates = Console(document), {}
+            console, rates = ConsoleContext(document), {}
         else:
             console.see(number, line)
     if console.line:
         yield _run(console, rates, None, 0)
 
 
-def _run(console: Console, rates: dict[str, Samples], total: re.Match[str] | None, line: int) -> Run:
+def _run(console: ConsoleContext, rates: dict[str, Samples], total: re.Match[str] | None, line: int) -> Run:
     """Each rank prints its own rates, and the total is the sum of their medians."""
     medians = rates.get("Median images/sec")
     per_gpu = bool(

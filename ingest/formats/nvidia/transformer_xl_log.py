@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.formats.nvidia.console import Console, LoggerStamps, without_last_number
+from perfdb.ingest.formats.nvidia.console import ConsoleContext, LoggerStamps, without_last_number
 from perfdb.ingest.formats.nvidia.transformer_xl_rules import twin_key, with_warmup
 from perfdb.ingest.results import Samples, result
 from perfdb.ingest.text.numbers import NUMBER
@@ -35,9 +35,9 @@ _TARGET = re.compile(r"(Throughput|Perplexity) test (passed|failed)")
 _LAST_SCORE = re.compile(r"(?:test|valid) (?:ppl +\d+\.\d{3}|bpc +\d+\.\d{5})$")
 
 
-class _Job:
+class _TransformerXlRun:
     def __init__(self, document: Document) -> None:
-        self.console = Console(document)
+        self.console = ConsoleContext(document)
         self.mode = ""
         self.finished = False
         self.last_step = -1
@@ -133,14 +133,14 @@ class _Job:
 
 
 def parse(document: Document) -> Iterator[Run]:
-    job, stamps = _Job(document), LoggerStamps(document)
+    job, stamps = _TransformerXlRun(document), LoggerStamps(document)
     for number, line, cut in lines_and_whether_torn(document):
         line = without_last_number(line) if cut and not _LAST_SCORE.search(line) else line
         line = line.lstrip()
         step = _STEP.match(line) if "tok/s" in line else None
         if job.is_followed_by(line, step):
             yield job.run(stamps)
-            job = _Job(document)
+            job = _TransformerXlRun(document)
         if step:
             job.take_step(number, line, step)
         else:

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.formats.nvidia.settings import Settings
+from perfdb.ingest.formats.nvidia.settings import ScriptArguments
 from perfdb.ingest.results import reduce
 from perfdb.records import Result, Run
 
 _OWN_FILE = re.compile(r"(?:train|eval)_log(?:_rank_\d+)?\.(?:log|json)")
 
 
-def with_warmup(results: Sequence[Result], settings: Settings, mode: str) -> list[Result]:
+def with_warmup(results: Sequence[Result], settings: ScriptArguments, mode: str) -> list[Result]:
     """Mark the timings that the script leaves out of its averages, while the model's memory fills."""
     rate = next((found for found in results if found.metric == "throughput" and found.samples), None)
     if not rate:
@@ -30,7 +30,7 @@ def twin_key(run: Run, document: Document) -> str | None:
     return f"transformer-xl {hashlib.sha256(' '.join(f'{rate:.0f}' for rate in rates).encode()).hexdigest()[:32]}"
 
 
-def _warmup_readings(rate: Result, settings: Settings, mode: str) -> int:
+def _warmup_readings(rate: Result, settings: ScriptArguments, mode: str) -> int:
     length = settings.count("tgt_len")
     filling = (settings.count("mem_len") or 0) // length if length else 0
     if mode == "infer":

@@ -19,7 +19,7 @@ _OTHER_SPELLINGS = {
 }
 
 
-class _Draft(NamedTuple):
+class _GrowingRun(NamedTuple):
     key: object
     run: Run
     """Its results are a list that is still growing."""
@@ -29,8 +29,8 @@ class _Draft(NamedTuple):
 
 def runs_from(rows: Iterable[tuple[int, Row]], document: Document) -> Iterator[Run]:
     """A row that cannot be read is named and left out; a file with no other row is an error."""
-    drafts: deque[_Draft] = deque()
-    open_drafts: dict[object, _Draft] = {}
+    drafts: deque[_GrowingRun] = deque()
+    open_drafts: dict[object, _GrowingRun] = {}
     known = {*RESULT_FIELDS, *RUN_FIELDS}
     for line, row in rows:
         results: list[Result] = []
@@ -45,7 +45,7 @@ def runs_from(rows: Iterable[tuple[int, Row]], document: Document) -> Iterator[R
         key, series = _key(row, run), (result.metric, result.unit) if result else ("", "")
         draft = open_drafts.get(key)
         if draft is None or series in draft.series:
-            draft = open_drafts[key] = _Draft(key, run, results, set())
+            draft = open_drafts[key] = _GrowingRun(key, run, results, set())
             drafts.append(draft)
         draft.series.add(series)
         if result:

@@ -34,7 +34,7 @@ _IN_MEMORY_BYTES = 2**23
 
 
 @dataclass
-class _Process:
+class _LoggedLaunch:
     """One launch. Logs that were joined with `cat` hold several."""
 
     id: str
@@ -106,7 +106,7 @@ def _parse(document: Document) -> Iterator[Run]:
                 yield replace(run, key=f"{NAME} {process.id} {number}", id="")
 
 
-def _processes(document: Document) -> Iterator[_Process]:
+def _processes(document: Document) -> Iterator[_LoggedLaunch]:
     # The output's own prefixes are left for its format to read, unless the whole log is behind a prefix.
     is_bare = any(_START.fullmatch(line) for _, line in islice(document.raw_lines(), 20))
     process, lines = None, document.raw_lines() if is_bare else document.lines()
@@ -116,14 +116,14 @@ def _processes(document: Document) -> Iterator[_Process]:
         if started := _START.fullmatch(line):
             if process:
                 yield process
-            process = _Process(started[1], number)
+            process = _LoggedLaunch(started[1], number)
         elif process:
             process.see(number, line, torn=current is None and document.ends_mid_line)
     if process:
         yield process
 
 
-def _runs(process: _Process, document: Document) -> list[Run]:
+def _runs(process: _LoggedLaunch, document: Document) -> list[Run]:
     failure, failure_line = process.failure()
     if process.header.get("setup"):
         failed = Run(failure=f"setup failed: {str(failure).removeprefix('crashed: ')}", failure_line=failure_line)
@@ -156,7 +156,7 @@ def _runs(process: _Process, document: Document) -> list[Run]:
     return [*_in_context(printed, process), *_in_context(whole, process)]
 
 
-def _run_by_spec(process: _Process, document: Document) -> Run:
+def _run_by_spec(process: _LoggedLaunch, document: Document) -> Run:
     """As in the harness, a process that exits with 0 fails only if a metric has no value."""
     shift = process.output_after or 0
     streams = [Document(stream, stream.tell(), str(document.path)) for stream in (process.output, process.errors)]
@@ -169,7 +169,7 @@ def _run_by_spec(process: _Process, document: Document) -> Run:
     return _shifted(run, shift)
 
 
-def _printed_runs(process: _Process, document: Document) -> list[Run]:
+def _printed_runs(process: _LoggedLaunch, document: Document) -> list[Run]:
     """What the first format that finds a run makes of the output, with the lines of the whole log."""
     shift, named = process.output_after or 0, process.header.get("format")
     output = Document(process.output, process.output.tell(), str(document.path))
@@ -203,7 +203,7 @@ def _shifted(run: Run, shift: int) -> Run:
     )
 
 
-def _in_context(runs: Sequence[Run], process: _Process) -> list[Run]:
+def _in_context(runs: Sequence[Run], process: _LoggedLaunch) -> list[Run]:
     """What the launch states holds for every run, unless the output tells its runs apart by it."""
     header, runs = process.header, [replace(run, params=normal_params(run.params)) for run in runs]
     named = {

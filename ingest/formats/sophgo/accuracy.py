@@ -9,7 +9,7 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.sophgo.builds import BACKEND, PRECISION, build_params, shape_params
 from perfdb.ingest.formats.sophgo.config import Build
-from perfdb.ingest.formats.sophgo.sheets import Row, read_rows
+from perfdb.ingest.formats.sophgo.sheets import SheetRow, read_rows
 from perfdb.ingest.formats.sophgo.stats import chip_beside
 from perfdb.ingest.formats.sophgo.zoo import builds_for
 from perfdb.ingest.tables.delimited import find_header
@@ -94,7 +94,7 @@ def _is_row_of(build: Build, name: str) -> bool:
     return build.kind == "accuracy" and re.fullmatch(forms, name) is not None
 
 
-def _score(row: Row, column: str) -> Result | None:
+def _score(row: SheetRow, column: str) -> Result | None:
     found = row.result(metric_name(column), column)
     # COCO's average precision and recall come under many spellings, such as `AP50` and `mAP@0.5:0.95`.
     return replace(found, better="higher") if found and _COCO.match(column) else found

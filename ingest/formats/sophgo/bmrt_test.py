@@ -35,7 +35,7 @@ _Stage = tuple[str, int]
 
 
 @dataclass(slots=True)
-class _Process:
+class _BmrtRun:
     """One execution of the program."""
 
     line: int | None = None
@@ -158,10 +158,10 @@ class _Process:
         return hinted | named | stated, {key: origin for key, origin in origins.items() if key not in stated}
 
 
-class _Reader:
+class _BmrtReader:
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._process = _Process()
+        self._process = _BmrtRun()
 
     def read(self) -> Iterator[Run]:
         for number, line, unended in _unwrapped(self._document):
@@ -178,7 +178,7 @@ class _Reader:
         yield from self._next_process()
 
     def _next_process(self) -> Iterator[Run]:
-        ended, self._process = self._process, _Process()
+        ended, self._process = self._process, _BmrtRun()
         return ended.runs(self._document.path.name)
 
     def _see(self, number: int, level: str, text: str) -> Iterator[Run]:
@@ -251,7 +251,7 @@ def _unwrapped(document: Document) -> Iterator[tuple[int, str, bool]]:
 
 def runs_in(document: Document) -> Iterator[Run]:
     """What the log itself says."""
-    return _Reader(document).read()
+    return _BmrtReader(document).read()
 
 
 def _parse(document: Document) -> Iterable[Run]:

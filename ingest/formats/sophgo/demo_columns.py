@@ -40,7 +40,7 @@ _SCORES: dict[Better, re.Pattern[str]] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Column:
+class DemoColumn:
     label: str
     kind: Literal["calculate", "stage", "tokens", "score"]
     metric: str
@@ -71,7 +71,7 @@ class Column:
         return [found]
 
 
-def column_of(label: str, cells: Sequence[str]) -> Column | None:
+def column_of(label: str, cells: Sequence[str]) -> DemoColumn | None:
     """None for a column of names or settings."""
     if _SETTING.search(label):
         return None
@@ -81,25 +81,25 @@ def column_of(label: str, cells: Sequence[str]) -> Column | None:
     figures = list(filter(None, map(_FIGURE.fullmatch, cells)))
     time_unit = unit if base_unit(unit)[0] == "s" else ""
     if CALCULATE.search(label):
-        return Column(label, "calculate", "latency", time_unit)
+        return DemoColumn(label, "calculate", "latency", time_unit)
     if _FIRST_TOKEN.search(label):
-        return Column(label, "tokens", "ttft", time_unit)
+        return DemoColumn(label, "tokens", "ttft", time_unit)
     if _TOKEN_RATE.search(label):
-        return Column(label, "tokens", "throughput", "tokens/s")
+        return DemoColumn(label, "tokens", "throughput", "tokens/s")
     if stage := _STAGE.search(name):
-        return Column(label, "stage", metrics.metric_name(stage[0]), time_unit)
+        return DemoColumn(label, "stage", metrics.metric_name(stage[0]), time_unit)
     if time_unit or name.endswith(" time") or any(base_unit(figure[2] or "")[0] == "s" for figure in figures):
-        return Column(label, "stage", metrics.metric_name(f"{name.removesuffix('time')} time"), time_unit)
+        return DemoColumn(label, "stage", metrics.metric_name(f"{name.removesuffix('time')} time"), time_unit)
     if name.lower() == "fps":
-        return Column(label, "score", "throughput", "samples/s")
+        return DemoColumn(label, "score", "throughput", "samples/s")
     if name.lower().endswith("memory"):
-        return Column(label, "score", "memory", unit)
+        return DemoColumn(label, "score", "memory", unit)
     # Settings are whole numbers.
     if not any("." in figure[1] or figure[2] == "%" for figure in figures):
         return None
     # A bracket holds a unit or a subset, as in `ACC(%)` and `AP(hard)`.
     is_unit = unit in ("%", "dB")
-    return Column(label, "score", _score_name((name if is_unit else english).lower()), unit if is_unit else "")
+    return DemoColumn(label, "score", _score_name((name if is_unit else english).lower()), unit if is_unit else "")
 
 
 def _score_name(name: str) -> str:

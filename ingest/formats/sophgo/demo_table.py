@@ -8,7 +8,7 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.sophgo import bmrt_test
 from perfdb.ingest.formats.sophgo.builds import BACKEND, PRECISION, build_params, chip_named
-from perfdb.ingest.formats.sophgo.demo_columns import CALCULATE, Column, column_of
+from perfdb.ingest.formats.sophgo.demo_columns import CALCULATE, DemoColumn, column_of
 from perfdb.ingest.formats.sophgo.model_files import model_file_params, model_name
 from perfdb.ingest.tables.markdown_pages import PlacedTable, header_lines, placed_tables
 from perfdb.records import Origin, Param, Run
@@ -86,7 +86,7 @@ def _runs(placed: PlacedTable, document: Document) -> Iterator[Run]:
             yield replace(run, results=found)
 
 
-def _is_name(index: int, columns: Mapping[int, Column], rows: Sequence[tuple[int, Sequence[str]]]) -> bool:
+def _is_name(index: int, columns: Mapping[int, DemoColumn], rows: Sequence[tuple[int, Sequence[str]]]) -> bool:
     cells = [cell for _, row in rows for cell in row[index : index + 1]]
     return index not in columns and any(".bmodel" in cell or _chip_of(cell) for cell in cells)
 
@@ -96,7 +96,7 @@ def _holds_results(header: str) -> bool:
     return bool(is_of_programs or CALCULATE.search(header)) or "inference_time" in header
 
 
-def _columns(placed: PlacedTable) -> dict[int, Column]:
+def _columns(placed: PlacedTable) -> dict[int, DemoColumn]:
     rows = [cells for _, cells in placed.table.rows]
     found = (column_of(label, [row[i] for row in rows if i < len(row)]) for i, label in enumerate(placed.table.header))
     return {i: column for i, column in enumerate(found) if column}

@@ -7,7 +7,7 @@ from dataclasses import replace
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.sophgo.row_logs import RowLogs, same_run
-from perfdb.ingest.formats.sophgo.sheets import Row, read_rows, timed_build
+from perfdb.ingest.formats.sophgo.sheets import SheetRow, read_rows, timed_build
 from perfdb.ingest.formats.sophgo.stats import chip_beside
 from perfdb.ingest.tables.delimited import find_header
 from perfdb.ingest.text.failures import CUT_OFF
@@ -40,7 +40,7 @@ def _runs(document: Document) -> Iterator[Run]:
         yield replace(run, failure=CUT_OFF, failure_line=row.line) if row.unended and not parts else run
 
 
-def _parts(row: Row, host_seconds: float) -> list[Result]:
+def _parts(row: SheetRow, host_seconds: float) -> list[Result]:
     """The harness copies the line's first five numbers, whatever they mean. The host's share shows which they are."""
     for column in ("cpu_time", "core1_time"):
         host = row.result("latency[host]", column, "ms")

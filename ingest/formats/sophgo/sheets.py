@@ -20,7 +20,7 @@ _MODEL_FILE_SUFFIX = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class SheetRow:
     line: int
     cells: dict[str, str]
     labels: dict[str, str]
@@ -45,7 +45,7 @@ class Row:
         return result(metric, value, "%" if cell.endswith("%") else unit, label=self.labels[column], line=self.line)
 
 
-def read_rows(document: Document, is_header: delimited.HeaderTest, expected: str) -> Iterator[Row]:
+def read_rows(document: Document, is_header: delimited.HeaderTest, expected: str) -> Iterator[SheetRow]:
     header = delimited.find_header(document, is_header)
     if header is None:
         raise ReadError(f"found no header with {expected}. Ingest the file as tpu-perf wrote it.", 1)
@@ -53,12 +53,12 @@ def read_rows(document: Document, is_header: delimited.HeaderTest, expected: str
     unended = document.text.count("\n") + 1 if document.ends_mid_line else None
     for line, cells in delimited.rows(document, header):
         if cells["name"]:
-            yield Row(line, cells, labels, line == unended)
+            yield SheetRow(line, cells, labels, line == unended)
         else:
             document.warn("the row names no model. Kept the other rows.", line)
 
 
-def timed_build(row: Row) -> Run:
+def timed_build(row: SheetRow) -> Run:
     """The run that a row of `stats.csv` or `launch_time.csv` is about, without its results."""
     name, shape = row.cells["name"], row.cells["shape"]
     model = _CORES_SUFFIX.sub("", name, count=1)

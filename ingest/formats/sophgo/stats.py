@@ -13,7 +13,7 @@ from perfdb.ingest.format import Format
 from perfdb.ingest.formats.sophgo.builds import rate, throughput
 from perfdb.ingest.formats.sophgo.chips import Target, infer_target
 from perfdb.ingest.formats.sophgo.row_logs import RowLogs, with_log
-from perfdb.ingest.formats.sophgo.sheets import Row, read_rows, timed_build
+from perfdb.ingest.formats.sophgo.sheets import SheetRow, read_rows, timed_build
 from perfdb.ingest.tables.delimited import find_header
 from perfdb.ingest.text.failures import CUT_OFF
 from perfdb.ingest.text.numbers import number_or_none
@@ -62,11 +62,11 @@ def _runs(document: Document) -> Iterator[Run]:
         yield run
 
 
-def _latency(row: Row) -> Result | None:
+def _latency(row: SheetRow) -> Result | None:
     return row.result("latency", next(filter(_TIME_COLUMN.fullmatch, row.cells), "time"), "ms")
 
 
-def _measured(row: Row) -> Run:
+def _measured(row: SheetRow) -> Run:
     run, failure = timed_build(row), None
     if row.lost_its_percent_sign:
         row, failure = replace(row, cells={**row.cells, row.last_column: ""}), CUT_OFF
@@ -88,14 +88,14 @@ def _measured(row: Row) -> Run:
     )
 
 
-def _ddr_column(row: Row) -> str:
+def _ddr_column(row: SheetRow) -> str:
     """With --cmodel, the newest release writes two estimates before the DDR figure, against its own header."""
     shifted = "cmodel_estimated_mac_utilization"
     holds_a_time = number_or_none(row.cells.get("ddr_utilization")) is not None
     return shifted if holds_a_time and shifted in row.cells else "ddr_utilization"
 
 
-def _with_target(run: Run, row: Row, earlier_chip: str | None) -> Run:
+def _with_target(run: Run, row: SheetRow, earlier_chip: str | None) -> Run:
     work, latency, utilisation = row.result("gops", "gops"), _latency(row), row.result("mac", "mac_utilization")
     precision = str(run.params["precision"]) if "precision" in run.params else None
     target = Target(earlier_chip)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import Figure, Figures
+from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
 from perfdb.ingest.text.cleaning import without_prefixes
 from perfdb.ingest.text.failures import CrashWatch
@@ -21,12 +21,12 @@ _STEP = re.compile(
 _FIELD = re.compile(rf"\b(Loss|Rate|GlobalRate)=({NUMBER})(?:,| samples/sec)")
 # GlobalRate is the mean since the start, so its last reading sums up the run.
 _FIELDS = {
-    ("Train", "GlobalRate"): Figure("throughput", "samples/s", "last"),
-    ("Train", "Rate"): Figure("throughput[smoothed]", "samples/s"),
-    ("Train", "Loss"): Figure("loss"),
-    ("Eval", "GlobalRate"): Figure("eval_throughput", "samples/s", "last"),
-    ("Eval", "Rate"): Figure("eval_throughput[smoothed]", "samples/s"),
-    ("Eval", "Loss"): Figure("eval_loss"),
+    ("Train", "GlobalRate"): LabelMeaning("throughput", "samples/s", "last"),
+    ("Train", "Rate"): LabelMeaning("throughput[smoothed]", "samples/s"),
+    ("Train", "Loss"): LabelMeaning("loss"),
+    ("Eval", "GlobalRate"): LabelMeaning("eval_throughput", "samples/s", "last"),
+    ("Eval", "Rate"): LabelMeaning("eval_throughput[smoothed]", "samples/s"),
+    ("Eval", "Loss"): LabelMeaning("eval_loss"),
 }
 _SCORE = re.compile(rf"(Avg Eval Loss|(?:- |Metric: )eval/[\w/]{{1,80}})(?::| =) ({NUMBER})")
 _CLOSING = re.compile(rf"(?:Completed|Processed) \d+ (?:\w+ )?sample\(s\) in ({NUMBER}) seconds")
@@ -36,7 +36,7 @@ _SHUTDOWN = "Initiating shutdown sequence due to "
 _STAMP = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d),\d{3} ")
 
 
-class _Job:
+class _CerebrasRun:
     def __init__(self) -> None:
         self.figures = Figures()
         self.params: dict[str, str] = {}
@@ -87,13 +87,13 @@ class _Job:
             self.is_closed = True
             # This line is printed after a crash too.
             if self._is_finished:
-                self.figures.headline(Figure("time", "s"), "total time", closing[1], number)
+                self.figures.headline(LabelMeaning("time", "s"), "total time", closing[1], number)
         elif score := _SCORE.search(line):
             label = score[1].removeprefix("- ").removeprefix("Metric: ")
             if label == "Avg Eval Loss":
                 self.figures.headline(_FIELDS["Eval", "Loss"], label, score[2], number)
             else:
-                self.figures.reading(Figure(metric_name(label), reduction="last"), label, score[2], number)
+                self.figures.reading(LabelMeaning(metric_name(label), reduction="last"), label, score[2], number)
         elif any(start in line for start in _STARTS):
             self._begin(number, line)
             if setting := _SETTING.search(line):
@@ -133,12 +133,12 @@ class _Job:
 
 def _parse(document: Document) -> Iterator[Run]:
     # The logger's prefix holds the only time in the log, so the lines are read with it.
-    job = _Job()
+    job = _CerebrasRun()
     for number, line in document.raw_lines():
         step = _STEP.search(line) if " Device=" in line or "GlobalRate=" in line else None
         if job.is_over_before(line, step):
             yield job.run()
-            job = _Job()
+            job = _CerebrasRun()
         if step:
             job.take_step(number, line, step)
         else:

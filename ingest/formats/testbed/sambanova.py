@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import Figure, Figures
+from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
 from perfdb.ingest.text.arguments import numbers_of_dict
 from perfdb.ingest.text.failures import CrashWatch
@@ -19,17 +19,17 @@ _PAIR = re.compile(rf"(\w{{1,40}}):({NUMBER})\|")
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
 _PLATFORM = re.compile(r"Platform: DataScale (SN\d\dL?)")
 _WORKERS = re.compile(r"Measuring per?formance with world size: +(\d+)")
-_TIME, _RATE, _LOSS = Figure("time", "s"), Figure("throughput", "samples/s"), Figure("loss")
-_STEP_FIGURES = {"steps_per_second": Figure("throughput[steps]", "steps/s", warmup=1), "step_loss": _LOSS}
+_TIME, _RATE, _LOSS = LabelMeaning("time", "s"), LabelMeaning("throughput", "samples/s"), LabelMeaning("loss")
+_STEP_FIGURES = {"steps_per_second": LabelMeaning("throughput[steps]", "steps/s", warmup=1), "step_loss": _LOSS}
 _FINAL_FIGURES = {
     "e2e_train_time": _TIME,
     "final_loss": _LOSS,
     "training_samples_per_second": _RATE,
-    "training_tokens_per_second(exclude warmup overhead)": Figure("throughput", "tokens/s"),
-    "e2e_training_tokens_per_second": Figure("throughput[end_to_end]", "tokens/s"),
-    "training_tokens_per_second": Figure("throughput[tokens]", "tokens/s"),
+    "training_tokens_per_second(exclude warmup overhead)": LabelMeaning("throughput", "tokens/s"),
+    "e2e_training_tokens_per_second": LabelMeaning("throughput[end_to_end]", "tokens/s"),
+    "training_tokens_per_second": LabelMeaning("throughput[tokens]", "tokens/s"),
     # It is the rate of samples times their length, so it must not line up with samples/s.
-    "training_sequences_per_second": Figure("throughput[sequences]", "items/s"),
+    "training_sequences_per_second": LabelMeaning("throughput[sequences]", "items/s"),
 }
 # Both times cover the whole measurement, not one iteration.
 _SUMMARIES = (
@@ -41,14 +41,14 @@ _SUMMARIES = (
 _RATE_ALONE = re.compile(rf"(e2e_throughput): ({NUMBER}) samples/s, measured over")
 # These lines follow the one that closes a run.
 _AFTERWORDS = {
-    Figure("latency", "s"): re.compile(rf"iterations\. (Average latency): ({NUMBER}) s\b"),
+    LabelMeaning("latency", "s"): re.compile(rf"iterations\. (Average latency): ({NUMBER}) s\b"),
     _TIME: re.compile(rf"^(e2e_latency): ({NUMBER}) s\b"),
 }
 _MISSED = "Expected throughput to be at least"
 
 
 @dataclass(slots=True)
-class _Job:
+class _SambanovaRun:
     figures: Figures
     crash: CrashWatch
     line: int
@@ -88,7 +88,7 @@ class _Job:
         )
 
 
-def _headlines(line: str, torn: bool) -> list[tuple[Figure, str, str]]:
+def _headlines(line: str, torn: bool) -> list[tuple[LabelMeaning, str, str]]:
     if "e2e" not in line:
         return []
     if "'e2e_train_time'" in line and "}" in line:
@@ -121,7 +121,7 @@ def _parse(document: Document) -> Iterator[Run]:
             job = None
         if job is None:
             time = time_or_none(stamp[0]) if (stamp := _STAMP.search(line)) else None
-            job, workers = _Job(Figures(), CrashWatch(), number, time, workers), ""
+            job, workers = _SambanovaRun(Figures(), CrashWatch(), number, time, workers), ""
         job.crash.clear()
         # Every worker may log the same step.
         if step and int(step[1]) > job.step:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import Figure, Figures
+from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
 from perfdb.ingest.text.arguments import keywords_of
 from perfdb.ingest.text.failures import CrashWatch
@@ -17,14 +17,14 @@ _TEST_STEP = re.compile(r"Test: +(EMA +)?\[ *\d{1,9}/\d{1,9}\] +eta: ")
 _FIELD = re.compile(rf"(?<!\S)(img/s|loss|acc1|acc5|time|data|max mem): ({NUMBER})(?= |$)")
 # The times are means over a window of twenty steps, so start-up stays in them for one line longer than in the rate.
 _FIELDS = {
-    "img/s": Figure("throughput", "img/s", warmup=2),
-    "time": Figure("latency", "s", warmup=3),
-    "data": Figure("latency[data]", "s", warmup=3),
-    "loss": Figure("loss"),
-    "acc1": Figure("top1", "%"),
-    "acc5": Figure("top5", "%"),
+    "img/s": LabelMeaning("throughput", "img/s", warmup=2),
+    "time": LabelMeaning("latency", "s", warmup=3),
+    "data": LabelMeaning("latency[data]", "s", warmup=3),
+    "loss": LabelMeaning("loss"),
+    "acc1": LabelMeaning("top1", "%"),
+    "acc5": LabelMeaning("top5", "%"),
 }
-_TEST_FIELDS = {"time": Figure("eval_latency", "s", warmup=1)}
+_TEST_FIELDS = {"time": LabelMeaning("eval_latency", "s", warmup=1)}
 _DURATION = re.compile(
     r"([Ee]poch: \[\d+\] Total time:|Test: +Total time:|Training time) (?:(\d{1,4}) days?, )?(\d{1,4}):(\d\d):(\d\d)"
     r"(?: \((\d+\.\d+) s / it\))?"
@@ -37,7 +37,7 @@ _MAP = re.compile(r"Average Precision +\(AP\) @\[ IoU=0\.50:0\.95 \| area= +all 
 _MIOU = re.compile(r"(?<!\S)mean IoU: (\d+\.\d)$")
 
 
-class _Job:
+class _TorchvisionRun:
     def __init__(self) -> None:
         self.figures = Figures()
         self.arguments: dict[str, str] = {}
@@ -65,14 +65,16 @@ class _Job:
     def take_test_step(self, number: int, line: str, torn: bool, *, is_ema: bool) -> None:
         self._take_fields(number, line, torn, {} if is_ema else _TEST_FIELDS, None)
 
-    def _take_fields(self, number: int, line: str, torn: bool, figures: Mapping[str, Figure], step: int | None) -> None:
+    def _take_fields(
+        self, number: int, line: str, torn: bool, figures: Mapping[str, LabelMeaning], step: int | None
+    ) -> None:
         self.line = self.line or number
         for field in _FIELD.finditer(line):
             if torn and field.end() == len(line):
                 continue
             # With no GPU the peak is printed as 0.
             if field[1] == "max mem" and field[2] != "0":
-                self.figures.headline(Figure("memory_peak", "MiB"), field[1], field[2], number)
+                self.figures.headline(LabelMeaning("memory_peak", "MiB"), field[1], field[2], number)
             elif field[1] in figures:
                 self.figures.reading(figures[field[1]], field[1], field[2], number, step)
         self.crash.clear()
@@ -83,15 +85,15 @@ class _Job:
         elif accuracy := _ACCURACY.search(line):
             for rank, value in (("1", accuracy[2]), ("5", accuracy[3])):
                 if value:
-                    figure = Figure(f"val_top{rank}{'[ema]' if accuracy[1] else ''}", "%")
+                    figure = LabelMeaning(f"val_top{rank}{'[ema]' if accuracy[1] else ''}", "%")
                     self.figures.reading(figure, f"Acc@{rank}", value, number, self.epoch)
         elif kind := _IOU_KIND.search(line):
             self.iou_kind = kind[1]
         elif score := _MAP.search(line):
             metric = "val_map" if self.iou_kind == "bbox" else f"val_map[{self.iou_kind}]"
-            self.figures.reading(Figure(metric), "Average Precision", score[1], number, self.epoch)
+            self.figures.reading(LabelMeaning(metric), "Average Precision", score[1], number, self.epoch)
         elif score := _MIOU.search(line):
-            self.figures.reading(Figure("val_miou", "%", "last"), "mean IoU", score[1], number, self.epoch)
+            self.figures.reading(LabelMeaning("val_miou", "%", "last"), "mean IoU", score[1], number, self.epoch)
         else:
             self.crash.see(number, line)
 
@@ -99,14 +101,14 @@ class _Job:
         days, hours, minutes, seconds = (int(part or 0) for part in duration.groups()[1:5])
         total = str(days * 86400 + hours * 3600 + minutes * 60 + seconds)
         if duration[1] == "Training time":
-            self.figures.headline(Figure("time", "s"), duration[1], total, number)
+            self.figures.headline(LabelMeaning("time", "s"), duration[1], total, number)
             self.is_timed = True
             return
         is_test = duration[1].startswith("Test")
         whole, mean = ("eval_time", "eval_latency_mean") if is_test else ("time[epoch]", "latency_mean")
-        self.figures.reading(Figure(whole, "s"), "Total time", total, number, self.epoch)
+        self.figures.reading(LabelMeaning(whole, "s"), "Total time", total, number, self.epoch)
         if duration[6]:
-            self.figures.reading(Figure(mean, "s"), "s / it", duration[6], number, self.epoch)
+            self.figures.reading(LabelMeaning(mean, "s"), "s / it", duration[6], number, self.epoch)
         self.pass_is_over |= not (is_test and self.trains)
 
     def run(self, hardware: str | None) -> Run:
@@ -133,7 +135,7 @@ class _Job:
 
 def _parse(document: Document) -> Iterator[Run]:
     # `device='cuda'` tells nothing: Gaudi's migration layer answers to that name too.
-    job, hardware = _Job(), None
+    job, hardware = _TorchvisionRun(), None
     for number, line, torn in console_lines(document):
         found = _STEP.search(line) if "eta: " in line else None
         step = int(found[1]) * int(found[3]) + int(found[2]) if found else -1
@@ -142,7 +144,7 @@ def _parse(document: Document) -> Iterator[Run]:
         is_next = (found and step < job.step) or (job.is_timed and (found or test or accuracy))
         if job.line and ("Namespace(" in line or is_next or (test and not test[1] and job.has_evaluated)):
             yield job.run(hardware)
-            job = _Job()
+            job = _TorchvisionRun()
         if found:
             job.take_step(number, line, torn, int(found[1]), step)
         elif test:

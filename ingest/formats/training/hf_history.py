@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-from perfdb.ingest.figures import Figure, Figures
+from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Better, Run
 from perfdb.terms.metrics import direction, metric_name
@@ -20,11 +20,11 @@ _TIMINGS = {
 }
 _ADDED = {
     # ms-swift adds these to each entry. Its speeds are means since the start.
-    "train_speed(iter/s)": Figure("throughput[running]", "steps/s", "last"),
-    "train_speed(s/it)": Figure("latency", "s", "last"),
-    "memory(GiB)": Figure("memory_reserved", "GiB", "max", better="lower"),
+    "train_speed(iter/s)": LabelMeaning("throughput[running]", "steps/s", "last"),
+    "train_speed(s/it)": LabelMeaning("latency", "s", "last"),
+    "memory(GiB)": LabelMeaning("memory_reserved", "GiB", "max", better="lower"),
     # And optimum-habana this, which it divides by 2^30.
-    "max_memory_allocated (GB)": Figure("memory_peak", "GiB", "max"),
+    "max_memory_allocated (GB)": LabelMeaning("memory_peak", "GiB", "max"),
 }
 _TIMING = re.compile(rf"(\w+?)_({'|'.join(_TIMINGS)})")
 _NOT_A_RESULT = re.compile(
@@ -34,20 +34,20 @@ _HIGHER = re.compile(r"bleu|rouge|meteor|precision|pearson|spearman|matthews|acc
 
 
 @lru_cache(maxsize=1024)
-def figure_of(key: str) -> Figure | None:
+def figure_of(key: str) -> LabelMeaning | None:
     """None for progress, counts and settings."""
     split, _, rest = key.partition("_")
     if key in _ADDED:
         return _ADDED[key]
     if "_mem_" in key:
-        return Figure(key, "B", "max", better="lower")
+        return LabelMeaning(key, "B", "max", better="lower")
     if timing := _TIMING.fullmatch(key):
         measure, unit = _TIMINGS[timing[2]]
-        return Figure(measure if timing[1] == "train" else f"{timing[1]}_{measure}", unit)
+        return LabelMeaning(measure if timing[1] == "train" else f"{timing[1]}_{measure}", unit)
     if key == "train_loss":
-        return Figure("loss_mean")
+        return LabelMeaning("loss_mean")
     if key == "perplexity":
-        return Figure("eval_perplexity", reduction="last")
+        return LabelMeaning("eval_perplexity", reduction="last")
     better: Better | None = direction(key) or ("higher" if _HIGHER.search(key) else None)
     # SQuAD's `eval_total` counts its questions.
     is_count = key.endswith("_total") and not better
@@ -58,7 +58,9 @@ def figure_of(key: str) -> Figure | None:
         or not (better or split in SPLITS[1:])
     ):
         return None
-    return Figure(f"{split}_{metric_name(rest)}" if split in SPLITS else metric_name(key), "", "last", better=better)
+    return LabelMeaning(
+        f"{split}_{metric_name(rest)}" if split in SPLITS else metric_name(key), "", "last", better=better
+    )
 
 
 def split_of(entry: Entry) -> str:
@@ -87,7 +89,7 @@ def key_of(entry: Entry, split: str) -> str | None:
     return f"transformers {split} {runtime} {loss}" if runtime and is_unrounded else None
 
 
-class History:
+class TrainerHistory:
     """One call of `train`, with the evaluations along its way; or the passes of `evaluate` or `predict` alone."""
 
     def __init__(self, line: int) -> None:

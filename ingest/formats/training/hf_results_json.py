@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.training.hf_history import SPLITS, History
+from perfdb.ingest.formats.training.hf_history import SPLITS, TrainerHistory
 from perfdb.ingest.structured.json_fields import object_in
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Run
@@ -29,7 +29,7 @@ def _parse(document: Document) -> Iterator[Run]:
         entry = entries[split] | loose | (untimed if split == timed[0] else {})
         entry.pop("loss", None)
         lines = {key: document.line_of(f'"{key}"') or 1 for key in entry}
-        history = History(1)
+        history = TrainerHistory(1)
         history.add_summary(entry, lines)
         yield history.run()
 

@@ -9,7 +9,7 @@ from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
 from perfdb.ingest.files.side_files import SideFiles
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.training.hf_history import Entry, History, key_of, pass_of, split_of
+from perfdb.ingest.formats.training.hf_history import Entry, TrainerHistory, key_of, pass_of, split_of
 from perfdb.ingest.structured.json_fields import object_in
 from perfdb.ingest.structured.load import load_json
 from perfdb.ingest.text.arguments import model_name, numbers_of_dict
@@ -50,11 +50,11 @@ _SIGN = re.compile(
 )
 
 
-class _Console:
+class _TrainerConsole:
     def __init__(self, side_files: SideFiles) -> None:
         self.side_files = side_files
         self.runs: list[Run] = []
-        self.history: History | None = None
+        self.history: TrainerHistory | None = None
         self.settings: dict[str, str] = {}
         self.next_settings: dict[str, str] = {}
         """Those printed since the last entry, which are of the run to come."""
@@ -74,7 +74,7 @@ class _Console:
             if self.history and (self.history.figures or self.crash.reason):
                 self.close()
             if not self.history:
-                self.history = History(number)
+                self.history = TrainerHistory(number)
                 self.history.is_training = True
                 self.time = time_or_none(stamp[0]) if (stamp := _STAMP.search(line)) else None
         elif "{'" in line and (entries := [e for e in map(numbers_of_dict, _DICT.findall(line)) if split_of(e)]):
@@ -129,15 +129,15 @@ class _Console:
             self.epochs[split] = epoch
         self._current(number).add(entry, number)
 
-    def _is_other_work(self, history: History, split: str, epoch: float | None) -> bool:
+    def _is_other_work(self, history: TrainerHistory, split: str, epoch: float | None) -> bool:
         """An epoch that falls back starts another run, and so does an evaluation alone at another batch size."""
         if epoch is not None and epoch < self.epochs.get(split, 0):
             return True
         batch = self.settings.get("eval_batch_size")
         return not history.is_training and self.next_settings.get("eval_batch_size", batch) != batch
 
-    def _current(self, line: int) -> History:
-        self.history = self.history or History(line)
+    def _current(self, line: int) -> TrainerHistory:
+        self.history = self.history or TrainerHistory(line)
         self.settings, self.next_settings = self.settings | self.next_settings, {}
         self.crash.clear()
         return self.history
@@ -218,7 +218,7 @@ def _with_dicts_joined(lines: Iterator[tuple[int, str, bool]]) -> Iterator[tuple
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    console = _Console(document.side_files)
+    console = _TrainerConsole(document.side_files)
     for number, line, torn in _with_dicts_joined(console_lines(document)):
         console.take(number, line, torn)
     console.end_block()

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.training.hf_history import History, split_of
+from perfdb.ingest.formats.training.hf_history import TrainerHistory, split_of
 from perfdb.ingest.structured.json_fields import object_in, text_in
 from perfdb.ingest.structured.json_objects import has_keys
 from perfdb.ingest.text.failures import CUT_OFF
@@ -19,7 +19,7 @@ def _parse(document: Document) -> Iterator[Run]:
     if not isinstance(entries, list) or not entries:
         return
     line = document.line_of('"log_history"') or 1
-    history, is_indented = History(line), document.text.count("\n") > len(entries)
+    history, is_indented = TrainerHistory(line), document.text.count("\n") > len(entries)
     for printed in entries:
         if is_indented:
             line = document.line_of("{", line + 1) or line

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import Figure, Figures
+from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.training.megatron_fields import BATCH, MILLISECONDS, OPERATIONS, RATE, SECONDS, fields_of
 from perfdb.ingest.results import Samples
@@ -54,13 +54,13 @@ _STARTS = ("[before the start of training step]", "--- arguments ---")
 _ENDS = ("[after training is done]", "[exiting program ")
 
 
-class _Job:
+class _MegatronRun:
     def __init__(self) -> None:
         self.figures = Figures()
         self.settings: dict[str, str] = {}
         self.rates = Samples()
         self.pipeline = Figures()
-        self.memory: dict[Figure, float] = {}
+        self.memory: dict[LabelMeaning, float] = {}
         self.early_reports: list[tuple[int, int, str]] = []
         """(iteration, number, line) of memory at an earlier iteration: a slow rank's, or the next run's first."""
         self.crash = CrashWatch()
@@ -93,7 +93,7 @@ class _Job:
             else:
                 self._take_memory(number, line)
         elif "iter time (s)" in line and (step := _PIPELINE.search(line)):
-            for figure, group in ((Figure("loss"), 2), (SECONDS, 4), (RATE, 6)):
+            for figure, group in ((LabelMeaning("loss"), 2), (SECONDS, 4), (RATE, 6)):
                 self.pipeline.reading(figure, step[group], step[group + 1], number, int(step[1]))
             self.crash.clear()
         elif "loss" in line and " at " in line and (validation := _VALIDATION.search(line)):
@@ -101,7 +101,9 @@ class _Job:
         elif "time (ms) |" in line or "...: (" in line:
             # DeepSpeed's pipeline bypasses the timers, which then print zeros.
             for part, value in _TIMER.findall(line) if self.iteration >= 0 and _NOT_ZERO.search(line) else ():
-                self.figures.reading(Figure(f"latency[{part}]", "ms", warmup=1), part, value, number, self.iteration)
+                self.figures.reading(
+                    LabelMeaning(f"latency[{part}]", "ms", warmup=1), part, value, number, self.iteration
+                )
         elif "Tera Flops" in line and (operations := _OPERATIONS.search(line)):
             self.figures.reading(OPERATIONS, operations[1], operations[2], number, self.iteration)
         elif "... " in line and (setting := _SETTING.search(line)):
@@ -115,9 +117,9 @@ class _Job:
         else:
             self.crash.see(number, line)
 
-    def successor(self, first: int) -> "_Job":
+    def successor(self, first: int) -> "_MegatronRun":
         """The job that starts unannounced at this iteration. Other ranks may have reported its memory already."""
-        job = _Job()
+        job = _MegatronRun()
         job.early_reports = [report for report in self.early_reports if report[0] == first]
         self.early_reports = [report for report in self.early_reports if report[0] != first]
         return job
@@ -129,16 +131,16 @@ class _Job:
 
     def _take_memory(self, number: int, line: str) -> None:
         for rank, allocated, reserved in _MEMORY.findall(line):
-            self._note_memory(Figure("memory_peak", "MiB"), "max allocated", allocated, number)
-            self._note_memory(Figure("memory_reserved", "MiB", better="lower"), "max reserved", reserved, number)
+            self._note_memory(LabelMeaning("memory_peak", "MiB"), "max allocated", allocated, number)
+            self._note_memory(LabelMeaning("memory_reserved", "MiB", better="lower"), "max reserved", reserved, number)
             if rank == "0":
-                self._note_memory(Figure("memory_peak[rank:0]", "MiB"), "max allocated", allocated, number)
+                self._note_memory(LabelMeaning("memory_peak[rank:0]", "MiB"), "max allocated", allocated, number)
 
     def _note_time(self, text: str) -> None:
         if self.time is None and (stamp := _STAMP.search(text)):
             self.time = time_or_none(stamp[0])
 
-    def _note_memory(self, figure: Figure, label: str, value: str, line: int) -> None:
+    def _note_memory(self, figure: LabelMeaning, label: str, value: str, line: int) -> None:
         """The highest of all ranks and reports: that is what must fit."""
         if value and float(value) > self.memory.get(figure, -1):
             self.memory[figure] = float(value)
@@ -148,12 +150,14 @@ class _Job:
         for label, value in _SCORE.findall(line):
             measure = "perplexity" if "ppl" in label.lower() else "loss"
             if "test" in when:
-                self.figures.headline(Figure(f"test_{measure}"), label, value, number)
+                self.figures.headline(LabelMeaning(f"test_{measure}"), label, value, number)
             elif "end of training" in when or "validation set" in when:
-                self.figures.headline(Figure(f"val_{measure}[final]"), label, value, number)
+                self.figures.headline(LabelMeaning(f"val_{measure}[final]"), label, value, number)
             else:
                 step = re.search(r"\d{1,12}", when)
-                self.figures.reading(Figure(f"val_{measure}"), label, value, number, int(step[0]) if step else None)
+                self.figures.reading(
+                    LabelMeaning(f"val_{measure}"), label, value, number, int(step[0]) if step else None
+                )
 
     def _results(self) -> list[Result]:
         self._keep_early_reports()
@@ -191,7 +195,7 @@ class _Job:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    job, last = _Job(), ""
+    job, last = _MegatronRun(), ""
     for number, line, torn in console_lines(document):
         if (_TIMED[0] in line or _TIMED[1] in line) and (iteration := _ITERATION.search(line)):
             # A logger with two handlers prints each line twice.
@@ -206,13 +210,13 @@ def _parse(document: Document) -> Iterator[Run]:
             if job.figures or job.pipeline or job.crash.reason:
                 if job.line:
                     yield job.run()
-                job, last = _Job(), ""
+                job, last = _MegatronRun(), ""
             # Any settings so far are those of a launch that never trained.
             job.settings, job.line = {"world_size": world[1]}, job.line or number
         elif job.iteration >= 0 and any(start in line for start in _STARTS):
             # A resumed job counts on from where the last one stopped.
             yield job.run()
-            job, last = _Job(), ""
+            job, last = _MegatronRun(), ""
             job.take(number, line, torn)
         else:
             job.take(number, line, torn)

@@ -25,7 +25,7 @@ from perfdb.store.reads.reader import Reader
 from perfdb.terms.filters import SERIES_KEYS
 
 if TYPE_CHECKING:
-    from perfdb.queries.changes.search import Surveyor, Worked
+    from perfdb.queries.changes.search import HistorySearch, Worked
     from perfdb.stats.changepoints.detection import Points
 
 Progress = Callable[[int, int, str], None]
@@ -46,7 +46,7 @@ class _Basis(NamedTuple):
     bookmark: Bookmark
 
 
-class _Entry(NamedTuple):
+class _CachedSurvey(NamedTuple):
     series_stamp: int
     basis: _Basis
     survey: Survey
@@ -108,17 +108,17 @@ class _Keeper:
         return {id: entries[id].survey for id in ids}
 
     @cached_property
-    def _surveyor(self) -> Surveyor:
-        from perfdb.queries.changes.search import Surveyor  # It loads numpy, which a warm call can do without.
+    def _surveyor(self) -> HistorySearch:
+        from perfdb.queries.changes.search import HistorySearch  # It loads numpy, which a warm call can do without.
 
         thinning = self._selection if self.thins else None
-        return Surveyor(self._reader, self._line, self._is_ordered, thinning)
+        return HistorySearch(self._reader, self._line, self._is_ordered, thinning)
 
     def _line_digest(self, length: int) -> str:
         order = b"" if self._is_ordered else repr(sorted(self._line.placed)).encode()
         return hashlib.blake2b(array("q", self._line.line[:length]).tobytes() + order, digest_size=12).hexdigest()
 
-    def _holds(self, id: int, entry: _Entry | None) -> bool:
+    def _holds(self, id: int, entry: _CachedSurvey | None) -> bool:
         return (
             entry is not None
             and entry.series_stamp == self._stamps[id]
@@ -126,7 +126,9 @@ class _Keeper:
             and (entry.survey.by_commit or entry.basis.stamp == self._basis.stamp)
         )
 
-    def _brought_up_to_date(self, ids: Collection[int], entries: Mapping[int, _Entry]) -> dict[int, _Entry]:
+    def _brought_up_to_date(
+        self, ids: Collection[int], entries: Mapping[int, _CachedSurvey]
+    ) -> dict[int, _CachedSurvey]:
         from perfdb.queries.changes.search import Worked
 
         done: dict[int, Worked] = {}
@@ -144,7 +146,7 @@ class _Keeper:
         done |= self._surveyor.extended(growing, additions)
         if rest := [id for id in ids if id not in done]:
             done |= self._surveyor.afresh(rest)
-        return {id: _Entry(self._stamps[id], self._basis, *worked) for id, worked in done.items()}
+        return {id: _CachedSurvey(self._stamps[id], self._basis, *worked) for id, worked in done.items()}
 
     def _read_additions(self, basis: _Basis, has_changed: bool) -> tuple[dict[int, Points], set[int]] | None:
         """The points added or added to since, and the series that gained a run with no commit; None if unknown."""
@@ -160,18 +162,18 @@ class _Keeper:
         points, loose = self._surveyor.gathered([histories.readings_at(self._reader, commits, self._chosen)])
         return points, set(loose)
 
-    def _loaded(self, shelf: int, *, tails: bool) -> dict[int, _Entry]:
+    def _loaded(self, shelf: int, *, tails: bool) -> dict[int, _CachedSurvey]:
         parts = self.cache.get(shelf, 1 + tails)
         if parts is None:
             return {}
         plain_bases, rows = orjson.loads(parts[0])
         bases = [_Basis(stamp, length, digest, Bookmark(*mark)) for stamp, length, digest, mark in plain_bases]
         return {
-            id: _Entry(stamp, bases[basis], survey_from(survey), parts[1][end - size : end] if tails else b"")
+            id: _CachedSurvey(stamp, bases[basis], survey_from(survey), parts[1][end - size : end] if tails else b"")
             for (id, stamp, basis, survey, size), end in zip(rows, accumulate(row[-1] for row in rows), strict=True)
         }
 
-    def _save(self, shelf: int, entries: Mapping[int, _Entry]) -> None:
+    def _save(self, shelf: int, entries: Mapping[int, _CachedSurvey]) -> None:
         bases = {basis: place for place, basis in enumerate({entry.basis for entry in entries.values()})}
         rows = [(id, one.series_stamp, bases[one.basis], one.survey, len(one.tail)) for id, one in entries.items()]
         summary = orjson.dumps([list(bases), rows], default=flattened)

@@ -28,7 +28,7 @@ class Worked(NamedTuple):
     """The points that a later commit can cause to be judged anew."""
 
 
-class _Task(NamedTuple):
+class _SearchInput(NamedTuple):
     points: Points
     """From `_tail_start(earlier)` on, whether finite or not."""
     earlier: Survey = Survey()
@@ -36,7 +36,7 @@ class _Task(NamedTuple):
     """By place, where some point has no commit. Otherwise a place is one on the line."""
 
 
-class Surveyor:
+class HistorySearch:
     """Valid within one snapshot. With a selection, only the runs that it keeps are read."""
 
     def __init__(self, reader: Reader, line: Timeline, is_ordered: bool, selection: Selection | None) -> None:
@@ -51,7 +51,7 @@ class Surveyor:
             tasks, one_by_one = {}, list(batch)
             if self._selection is None:
                 gathered, one_by_one = self.gathered(histories.readings_of(self._reader, batch))
-                tasks = {id: _Task(points) for id, points in gathered.items()}
+                tasks = {id: _SearchInput(points) for id, points in gathered.items()}
             for id in one_by_one:
                 tasks[id] = self._run_by_run(id)
             found |= self._judged(tasks)
@@ -66,9 +66,9 @@ class Surveyor:
             if not survey.relied_on or _tail_start(survey) + untouched >= survey.relied_on:
                 if len(old) and old["place"][-1] >= new["place"][0]:
                     both = np.concatenate([new, old])
-                    tasks[id] = _Task(both[np.unique(both["place"], return_index=True)[1]], survey)
+                    tasks[id] = _SearchInput(both[np.unique(both["place"], return_index=True)[1]], survey)
                 else:
-                    tasks[id] = _Task(np.frombuffer(tail + new.tobytes(), _PLACED), survey)
+                    tasks[id] = _SearchInput(np.frombuffer(tail + new.tobytes(), _PLACED), survey)
         return self._judged(tasks)
 
     def gathered(self, pages: Iterable[Sequence[Row]]) -> tuple[dict[int, Points], list[int]]:
@@ -79,7 +79,7 @@ class Surveyor:
         points = _points(table[table[:, 1] >= 0])
         return {id: some for id, some in points.items() if id not in loose}, sorted(loose)
 
-    def _run_by_run(self, id: int) -> _Task:
+    def _run_by_run(self, id: int) -> _SearchInput:
         found: list[Observation] = by_series(self._reader.observations_of([id]))[id]
         found = [one for one in (self._selection.kept(found) if self._selection else found) if one.counts]
         runs = {run_id(one.run_number): one for one in found}
@@ -90,9 +90,9 @@ class Surveyor:
             spots.append(Spot(commit_id) if commit_id else Spot(None, point.run_ids[0], point.time))
             rows += [(id, place, runs[run].value, runs[run].resolution, runs[run].exact) for run in point.run_ids]
         gathered = _points(np.array(rows, np.float64).reshape(-1, 5))
-        return _Task(gathered.get(id, np.empty(0, _PLACED)), spots=spots)
+        return _SearchInput(gathered.get(id, np.empty(0, _PLACED)), spots=spots)
 
-    def _judged(self, tasks: Mapping[int, _Task]) -> dict[int, Worked]:
+    def _judged(self, tasks: Mapping[int, _SearchInput]) -> dict[int, Worked]:
         finite = [_finite(task.points) for task in tasks.values()]
         earlier = [task.earlier for task in tasks.values()]
         detected = detect(
@@ -101,7 +101,7 @@ class Surveyor:
         )
         return dict(zip(tasks, map(self._worked, tasks.values(), finite, detected), strict=True))
 
-    def _worked(self, task: _Task, finite: Points, detected: Detected) -> Worked:
+    def _worked(self, task: _SearchInput, finite: Points, detected: Detected) -> Worked:
         earlier, start, values, places = task.earlier, _tail_start(task.earlier), finite["value"], finite["place"]
 
         def spot(place: int) -> Spot:

@@ -43,7 +43,7 @@ class Question:
 
 
 @dataclass(frozen=True, slots=True)
-class _Chosen:
+class _BothSides:
     base: SideRuns
     head: SideRuns
     notes: Sequence[str] = ()
@@ -75,16 +75,16 @@ def _with_hardware(project: Project, reader: Reader, question: Question) -> Ques
     return question
 
 
-def _commits(sides: Sides, question: Question) -> _Chosen:
+def _commits(sides: Sides, question: Question) -> _BothSides:
     if not question.commit.strip(". "):
         raise UsageError(_NEEDS_SIDES)
     if question.names:
         base, head = (sides.head(name) for name in question.commit.split(".."))
         base_name, head_name = question.names
-        return _Chosen(replace(base, name=base_name, commit=None), replace(head, name=head_name, commit=None))
+        return _BothSides(replace(base, name=base_name, commit=None), replace(head, name=head_name, commit=None))
     base, head, notes = _two_commits(sides, sides, question.commit, needs_base=question.needs_base)
     base = sides.with_stand_ins(base, head)
-    return _Chosen(base, head, [*notes, *findings.stand_in_notes(base)], sides.history(base, head))
+    return _BothSides(base, head, [*notes, *findings.stand_in_notes(base)], sides.history(base, head))
 
 
 def _two_commits(old: Sides, new: Sides, span: str, *, needs_base: bool = True) -> tuple[SideRuns, SideRuns, list[str]]:
@@ -121,7 +121,7 @@ def _two_commits(old: Sides, new: Sides, span: str, *, needs_base: bool = True) 
     return base, head, notes
 
 
-def _across(project: Project, sides: Sides, question: Question) -> _Chosen:
+def _across(project: Project, sides: Sides, question: Question) -> _BothSides:
     axis = axis_of(question.by, sides.reader, sides.selection)
     where, constraints = split_constraints(question.where, sides.selection.all_series.values())
     old, new = (
@@ -142,7 +142,7 @@ def _across(project: Project, sides: Sides, question: Question) -> _Chosen:
     base, head = (replace(side, name=axis.name(n), commit=None, dirty=None) for n, side in enumerate((base, head)))
     notes += [f"A series that states no {axis.key} is taken as {axis.default}."] * bool(axis.default)
     notes += [f"{side.name} has no results here." for side in (base, head) if not side.results]
-    return _Chosen(base, head, [*filter(None, notes)], axis=axis.key, aside=[axis.key] * axis.of_series)
+    return _BothSides(base, head, [*filter(None, notes)], axis=axis.key, aside=[axis.key] * axis.of_series)
 
 
 def _latest_note(ancestry: Ancestry, base: SideRuns, head: SideRuns) -> str:
@@ -156,7 +156,7 @@ def _latest_note(ancestry: Ancestry, base: SideRuns, head: SideRuns) -> str:
     return f"Each side is at its latest results ({shown[0]} → {shown[1]}), so the code may differ too."
 
 
-def _compared(project: Project, sides: Sides, chosen: _Chosen, question: Question) -> Comparison:
+def _compared(project: Project, sides: Sides, chosen: _BothSides, question: Question) -> Comparison:
     reader, selection = sides.reader, sides.selection
     best = _best_keys(question.best, selection)
     base, head = (pairing.best_of(side, best) if best else side for side in (chosen.base, chosen.head))

@@ -81,7 +81,7 @@ class Drawing:
 
 
 @dataclass(frozen=True, slots=True)
-class _Axis:
+class _ValueScale:
     low: float
     high: float
     height: int
@@ -130,11 +130,11 @@ def _columns(count: int, room: int) -> list[int]:
 
 
 @lru_cache(maxsize=8)
-def _y_axis(chart: Chart, height: int) -> tuple[_Axis, dict[int, str]]:
+def _y_axis(chart: Chart, height: int) -> tuple[_ValueScale, dict[int, str]]:
     """The axis, and its labels by row. Each label is the exact level of its row, and a round number."""
     values = [value for trace in chart.traces for value in map(chart.height_of, trace.values) if value is not None]
     if not values:
-        return _Axis(0, 1, height), {}
+        return _ValueScale(0, 1, height), {}
     gap = 2 if height < 10 else 3 if height < 20 else 4
     values += [level] if (level := chart.height_of(chart.level)) is not None else []
     if chart.log:
@@ -152,12 +152,12 @@ def _y_axis(chart: Chart, height: int) -> tuple[_Axis, dict[int, str]]:
     suffix = unit if unit in ("", "%") else f" {unit}"
     ticks = {row: (f"{level:,.{digits}f}" if usual else f"{level:.4g}") + suffix for row, level in levels.items()}
     per_row = step / gap * scale.factor
-    return _Axis(first * per_row, (first + height - 1) * per_row, height), ticks
+    return _ValueScale(first * per_row, (first + height - 1) * per_row, height), ticks
 
 
-def _log_axis(low: float, high: float, unit: str, height: int, gap: int) -> tuple[_Axis, dict[int, str]]:
+def _log_axis(low: float, high: float, unit: str, height: int, gap: int) -> tuple[_ValueScale, dict[int, str]]:
     spare = max(0, math.log10(1 + _LEAST_RANGE) - (high - low)) / 2
-    axis = _Axis(low - spare, high + spare, height)
+    axis = _ValueScale(low - spare, high + spare, height)
     levels = {height - 1 - row: axis.low + (axis.high - axis.low) * row / (height - 1) for row in range(0, height, gap)}
     return axis, {row: shorten(plain(show_value(10**level, unit)), 2 * _WIDEST_LABEL) for row, level in levels.items()}
 
@@ -175,7 +175,7 @@ def _ruling(low: float, high: float, gap: int, rows: int) -> tuple[float, int]:
 
 
 @lru_cache(maxsize=8)
-def _canvas(chart: Chart, axis: _Axis, room: int, braille: bool) -> list[list[Span]]:
+def _canvas(chart: Chart, axis: _ValueScale, room: int, braille: bool) -> list[list[Span]]:
     canvas = [[(" ", "")] * room for _ in range(axis.height)]
     columns = _columns(len(chart.labels), room)
     for trace in chart.traces:
@@ -231,7 +231,7 @@ def _dotted(pieces: Sequence[Sequence[Place]], width: int, height: int) -> list[
     return ["".join(row) for row in rows]
 
 
-def _add_guides(canvas: list[list[Span]], chart: Chart, axis: _Axis, columns: Sequence[int]) -> None:
+def _add_guides(canvas: list[list[Span]], chart: Chart, axis: _ValueScale, columns: Sequence[int]) -> None:
     """Behind the data: only blank cells are drawn on. A caption goes as high as there is room, on either side."""
     if (level := chart.height_of(chart.level)) is not None:
         canvas[axis.row(level)] = [("╌", "violet") if cell[0] == " " else cell for cell in canvas[axis.row(level)]]
@@ -245,7 +245,7 @@ def _add_guides(canvas: list[list[Span]], chart: Chart, axis: _Axis, columns: Se
                 break
 
 
-def _add_cursor(canvas: list[list[Span]], chart: Chart, axis: _Axis, index: int, column: int) -> None:
+def _add_cursor(canvas: list[list[Span]], chart: Chart, axis: _ValueScale, index: int, column: int) -> None:
     for row in canvas:
         if row[column][0] == " ":
             row[column] = ("┊", "dim")

@@ -47,12 +47,12 @@ class GridRow:
 
 
 @dataclass(frozen=True, slots=True)
-class Grid:
+class CoverageGrid:
     columns: Sequence[Across]
     rows: Sequence[GridRow]
 
 
-def coverage_grid(rows: Sequence[PlanRow]) -> Grid:
+def coverage_grid(rows: Sequence[PlanRow]) -> CoverageGrid:
     """Model and precision down, device and batch size across."""
     found: dict[tuple[str, bool, str], dict[Across, list[PlanRow]]] = {}
     for row in rows:
@@ -62,7 +62,7 @@ def coverage_grid(rows: Sequence[PlanRow]) -> Grid:
         cells.setdefault(Across(plan.hardware, plan.params.get("batch_size")), []).append(row)
     columns = sorted({across for cells in found.values() for across in cells}, key=_column_order)
     keys = sorted(found, key=lambda key: (key[0], key[1], bool(key[2])))
-    return Grid(columns, [GridRow(key[0], key[2], found[key]) for key in keys])
+    return CoverageGrid(columns, [GridRow(key[0], key[2], found[key]) for key in keys])
 
 
 def cell_mark(plans: Sequence[PlanRow]) -> Toned:
@@ -124,7 +124,7 @@ def _width(columns: Sequence[Across]) -> int:
     return sum(len(title) + 2 for title in _titles(columns))
 
 
-def _table(grid: Grid, columns: Sequence[Across]) -> Table:
+def _table(grid: CoverageGrid, columns: Sequence[Across]) -> Table:
     shown = [row for row in grid.rows if not row.cells.keys().isdisjoint(columns)]
     marks = [[cell_mark(row.cells.get(across, ())) for across in columns] for row in shown]
     name, cells = Column("benchmark", shrinks=True), [Column(title, numeric=True) for title in _titles(columns)]

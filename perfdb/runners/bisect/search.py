@@ -20,7 +20,7 @@ from perfdb.runners.launch.run import Compare, check_runs, only_runs
 from perfdb.runners.launch.session import Session
 from perfdb.runners.launch.sweeps import check_program
 from perfdb.runners.revisions.spans import ends_of, line_between, span_of
-from perfdb.stats.bisection import Levels, next_to_try, steps_left
+from perfdb.stats.bisection import EndRuns, next_to_try, steps_left
 from perfdb.stats.verdicts.verdict import CHANGES
 from perfdb.terms.filters import parse_filter
 from perfdb.terms.metrics import metric_name
@@ -78,7 +78,7 @@ class _Search:
         self._launch: Launch | None = None
         self._placed: dict[int, Literal["old", "new"]] = {}
 
-    def confirm_ends(self, launches: Sequence[Launch], metric: str, where: str) -> tuple[Launch, Series, Levels]:
+    def confirm_ends(self, launches: Sequence[Launch], metric: str, where: str) -> tuple[Launch, Series, EndRuns]:
         """Of several series with this metric, the worst is followed."""
         pair, later = (self._line[0], self._line[-1]), self._runs_left(0, len(self._line) - 1)
         old, new = self._stock.in_turns(launches, pair, self._runs, later)
@@ -101,9 +101,9 @@ class _Search:
         if not _has_moved(row):
             advice = "" if row.verdict == "same" else " More --runs, or a quieter machine, may confirm one."
             raise _CannotTell(f"No change between the ends is confirmed.{advice}")
-        return launch, row.series, Levels(values_of(row.series, old), values_of(row.series, new))
+        return launch, row.series, EndRuns(values_of(row.series, old), values_of(row.series, new))
 
-    def find(self, launch: Launch, series: Series, levels: Levels) -> None:
+    def find(self, launch: Launch, series: Series, levels: EndRuns) -> None:
         """If the machine's speed drifts, the quick search goes astray. The second sets each commit against the base."""
         for careful in (False, True):
             low, high = self._narrow(launch, series, levels, careful=careful)
@@ -129,7 +129,7 @@ class _Search:
     def probes(self) -> list[Probe]:
         return [self._probe(place) for place in sorted(self._tried)]
 
-    def _narrow(self, launch: Launch, series: Series, levels: Levels, *, careful: bool) -> tuple[int, int]:
+    def _narrow(self, launch: Launch, series: Series, levels: EndRuns, *, careful: bool) -> tuple[int, int]:
         low, high = 0, len(self._line) - 1
         self._placed = {low: "old", high: "new"}
         while (place := next_to_try(low, high, self._skipped)) is not None:
@@ -150,7 +150,7 @@ class _Search:
                 self._session.release(self._line[passed])
         return low, high
 
-    def _enough_values(self, launch: Launch, series: Series, levels: Levels, place: int, later: int) -> list[float]:
+    def _enough_values(self, launch: Launch, series: Series, levels: EndRuns, place: int, later: int) -> list[float]:
         revision = self._line[place]
         for tries in range(self._runs + 1):
             values = values_of(series, self._stock.of(launch, revision))

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from perfdb.runners.cluster import node
 from perfdb.runners.cluster.queueing import errors_of
 from perfdb.runners.cluster.schedulers import Scheduler, SchedulerError, Status
-from perfdb.runners.cluster.submissions import Batch, Step, Submission, Submissions
+from perfdb.runners.cluster.submissions import Batch, Submission, Submissions, SubmittedLaunch
 from perfdb.runners.launch.outcomes import QueuedJob
 from perfdb.runners.launch.progress import LogFollower, RunProgress
 from perfdb.runners.process.wrapper import end_log
@@ -128,13 +128,13 @@ class Follower:
     def _alive(self) -> bool:
         return any(self._status(batch).state != "over" for batch in self._unfinished())
 
-    def _left(self, batch: Batch) -> list[Step]:
+    def _left(self, batch: Batch) -> list[SubmittedLaunch]:
         return [step for step in batch.steps if step.job.id not in self._taken]
 
     def _unfinished(self) -> list[Batch]:
         return [batch for batch in self.submission.batches if batch.steps[-1].job.id not in self._taken]
 
-    def _mark(self, step: Step, ending: str) -> None:
+    def _mark(self, step: SubmittedLaunch, ending: str) -> None:
         Path(self.submission.folder).mkdir(parents=True, exist_ok=True)
         node.mark(self.submission.file_of(step), ending)
 
@@ -151,7 +151,7 @@ class Follower:
                     break
                 self._take(step, mark.read_text())
 
-    def _take(self, step: Step, ending: str) -> None:
+    def _take(self, step: SubmittedLaunch, ending: str) -> None:
         log = Path(step.job.log)
         if step.job.setup and ending == node.SUCCEEDED:
             log.unlink(missing_ok=True)
@@ -164,7 +164,7 @@ class Follower:
         self._taken.add(step.job.id)
         self._logs.pop(step.job.id, None)
 
-    def _log_of(self, step: Step) -> LogFollower:
+    def _log_of(self, step: SubmittedLaunch) -> LogFollower:
         log = self._logs.setdefault(step.job.id, LogFollower(Path(step.job.log), "setup" if step.job.setup else "run"))
         log.catch_up()
         return log
@@ -194,7 +194,7 @@ class Follower:
             phase = "run" if status.state == "running" else "queued"
             self._tell(step, phase, f"job {batch.id}" + f" ({status.reason})" * bool(status.reason))
 
-    def _tell(self, step: Step, phase: str, outcome: str = "", log: LogFollower | None = None) -> None:
+    def _tell(self, step: SubmittedLaunch, phase: str, outcome: str = "", log: LogFollower | None = None) -> None:
         runs = [one.job.id for batch in self.submission.batches for one in batch.steps if not one.job.setup]
         what = f"{step.launch.name} at {step.job.revision.name}" if step.job.revision else step.launch.name
         told = RunProgress(len(self._taken.intersection(runs)), len(runs), what, phase, self._left_seconds())

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from perfdb.errors import MissingExtraError, UsageError
-from perfdb.runners.cluster.submissions import Batch, Step, Submission, Submissions
+from perfdb.runners.cluster.submissions import Batch, Submission, Submissions, SubmittedLaunch
 from perfdb.runners.process.job import new_log
 from perfdb.runners.process.local import Cancelled
 
@@ -59,8 +59,8 @@ def _batches(session: Session, turns: Sequence[Turn], rerun: bool) -> list[Batch
     batches = []
     for group in grouped.values():
         builds = {(at, one.folder, one.build_command): (one, at) for one, at in reversed(group) if one.build_command}
-        steps = [Step(session.setup_job(*turn), turn[0]) for turn in reversed(builds.values())]
-        batches.append(Batch(steps + [Step(session.job(*turn, rerun=rerun), turn[0]) for turn in group]))
+        steps = [SubmittedLaunch(session.setup_job(*turn), turn[0]) for turn in reversed(builds.values())]
+        batches.append(Batch(steps + [SubmittedLaunch(session.job(*turn, rerun=rerun), turn[0]) for turn in group]))
     return batches
 
 

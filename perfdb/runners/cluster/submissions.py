@@ -18,7 +18,7 @@ from perfdb.runners.process.variables import shaping_variables
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class SubmittedLaunch:
     job: Job
     launch: Launch
     """As the user gave it."""
@@ -28,7 +28,7 @@ class Step:
 class Batch:
     """One job of the scheduler's: processes that run one after another on one node."""
 
-    steps: list[Step]
+    steps: list[SubmittedLaunch]
     id: str | None = None
     """None until the scheduler has taken it."""
 
@@ -45,7 +45,7 @@ class Submission:
     """The home of the worktrees that the jobs run in."""
     log_dir: str | None = None
 
-    def file_of(self, step: Step) -> Path:
+    def file_of(self, step: SubmittedLaunch) -> Path:
         return Path(self.folder, f"{step.job.id}.job")
 
 
@@ -97,7 +97,10 @@ class Submissions:
 
 def _submission_from(fields: dict[str, Any]) -> Submission:
     batches = [
-        Batch([Step(job_from(step["job"]), launch_from(step["launch"])) for step in batch["steps"]], batch["id"])
+        Batch(
+            [SubmittedLaunch(job_from(step["job"]), launch_from(step["launch"])) for step in batch["steps"]],
+            batch["id"],
+        )
         for batch in fields["batches"]
     ]
     return replace(Submission(**fields), batches=batches)

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from perfdb.errors import UsageError
-from perfdb.ingest.context.from_folder import Surveyor
+from perfdb.ingest.context.from_folder import FolderContexts
 from perfdb.ingest.files.find import Found
 from perfdb.ingest.pipeline.registry import format_named, formats_with
 from perfdb.project import Project
@@ -30,7 +30,9 @@ class Logbook:
 
     def prepare(self, formats: set[str]) -> None:
         """Find out now, and not after an hour of measuring, whether results can be stored."""
-        rule_files = Surveyor(self._project.repository, self._project.settings).survey(self._found("x")).rule_files
+        rule_files = (
+            FolderContexts(self._project.repository, self._project.settings).survey(self._found("x")).rule_files
+        )
         known = formats_with(rule_files)
         for name in formats:
             format_named(name, known)

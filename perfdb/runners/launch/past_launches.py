@@ -20,7 +20,7 @@ from perfdb.runners.process.variables import shaping_variables
 
 
 @dataclass(frozen=True, slots=True)
-class _Entry:
+class _PastLaunch:
     launch: Launch
     cpu: str
     """A home folder may be shared with machines on which a repeat would measure something else."""
@@ -45,7 +45,7 @@ class Ledger:
         file = self._folder / f"{launch.digest()}-{hashlib.sha256(cpu.encode()).hexdigest()[:6]}.json"
         known = _load(file)
         workloads = (known.workloads if known else {}) | dict.fromkeys(map(_workload_key, runs), time.time())
-        entry = _Entry(replace(launch, variables={**shaping_variables(), **launch.variables}), cpu, workloads)
+        entry = _PastLaunch(replace(launch, variables={**shaping_variables(), **launch.variables}), cpu, workloads)
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         draft = file.with_suffix(f".{os.urandom(4).hex()}")
         draft.write_text(json.dumps(asdict(entry)))
@@ -58,7 +58,7 @@ class Ledger:
         return max(giving, key=lambda entry: entry.workloads[key]).launch if giving else None
 
     @cached_property
-    def _entries(self) -> list[_Entry]:
+    def _entries(self) -> list[_PastLaunch]:
         cpu = cpu_model()
         return [entry for entry in map(_load, self._folder.glob("*.json")) if entry and entry.cpu == cpu]
 
@@ -67,8 +67,8 @@ def _workload_key(of: Run | Series) -> str:
     return json.dumps([of.benchmark, of.backend, dict(of.params), of.hardware], sort_keys=True)
 
 
-def _load(file: Path) -> _Entry | None:
+def _load(file: Path) -> _PastLaunch | None:
     with suppress(OSError, ValueError, TypeError, KeyError):
         fields = json.loads(file.read_text())
-        return _Entry(launch_from(fields["launch"]), fields["cpu"], fields["workloads"])
+        return _PastLaunch(launch_from(fields["launch"]), fields["cpu"], fields["workloads"])
     return None

@@ -14,7 +14,7 @@ _FILLINGS = {"attention_mask": 1, "token_type_ids": 0}
 
 
 @dataclass(frozen=True, slots=True)
-class Labelled:
+class LabelledInputs:
     path: str
     inputs: list[Array]
     labels: Array
@@ -36,7 +36,7 @@ def read_arrays(path: str) -> tuple[dict[str, Array], Array]:
     return arrays, labels.astype(np.int64)
 
 
-def read_labelled(path: str, example: Mapping[str, Array]) -> Labelled:
+def read_labelled(path: str, example: Mapping[str, Array]) -> LabelledInputs:
     """The inputs must be shaped like those that are timed, or the accuracy would belong to other work."""
     arrays, labels = read_arrays(path)
     needed = [name for name in example if name not in _FILLINGS]
@@ -57,10 +57,10 @@ def read_labelled(path: str, example: Mapping[str, Array]) -> Labelled:
         if array.dtype.kind == "f" and model_input.dtype.kind in "iu":
             raise ModelError(f"{path}: {name} is {array.dtype}, but the model takes whole numbers.")
         inputs.append(array.astype(model_input.dtype, copy=False))
-    return Labelled(path, inputs, labels)
+    return LabelledInputs(path, inputs, labels)
 
 
-def accuracy(predict: Predict, example: Sequence[Array], labelled: Labelled) -> tuple[float, int]:
+def accuracy(predict: Predict, example: Sequence[Array], labelled: LabelledInputs) -> tuple[float, int]:
     """The percentage of labels that the model gives, and how many there are. Negative labels are not counted."""
     labels = labelled.labels
     choices = np.concatenate([_choices(output, labelled) for output in outputs(predict, labelled.inputs, example)])
@@ -73,7 +73,7 @@ def accuracy(predict: Predict, example: Sequence[Array], labelled: Labelled) -> 
     return 100 * float(right.mean()), right.size
 
 
-def _choices(output: Array, labelled: Labelled) -> Array:
+def _choices(output: Array, labelled: LabelledInputs) -> Array:
     if output.dtype.kind in "iub":
         return output
     if (scores := class_scores(output)) is None:

@@ -12,7 +12,7 @@ from perfdb.runners.models.failures import explained
 from perfdb.runners.models.isolation import forget_peak_memory
 from perfdb.runners.models.request import Identity, ModelRequest, check, identity, settled
 from perfdb.runners.models.timing import Timings, progress, time_calls
-from perfdb.runners.models.workload import Workload
+from perfdb.runners.models.workload import ReadyModel
 from perfdb.terms import metrics
 from perfdb.terms.times import iso_time
 
@@ -42,7 +42,7 @@ def measure(request: ModelRequest, apart: Apart = lambda work: work()) -> list[R
     return [{**run, **result} for result in (*speeds, *setup, *scores)]
 
 
-def load(request: ModelRequest, apart: Apart = lambda work: work()) -> tuple[ModelRequest, Workload]:
+def load(request: ModelRequest, apart: Apart = lambda work: work()) -> tuple[ModelRequest, ReadyModel]:
     """The settled request, and its model ready to run."""
     check(request, Path())
     # onnxruntime sends its first event while it is imported, before its API can be told not to.
@@ -65,7 +65,7 @@ def _prepare(request: ModelRequest) -> object:
     return prepare(settled(request))
 
 
-def _scores(request: ModelRequest, workload: Workload) -> Iterator[Row]:
+def _scores(request: ModelRequest, workload: ReadyModel) -> Iterator[Row]:
     from perfdb.runners.models.labelled import accuracy, read_labelled
 
     progress("score")
@@ -81,7 +81,7 @@ def _scores(request: ModelRequest, workload: Workload) -> Iterator[Row]:
         yield _result("accuracy", share, "%", label=f"accuracy on {Path(request.labels).name}, of {count}")
 
 
-def _speeds(request: ModelRequest, workload: Workload) -> Iterator[Row]:
+def _speeds(request: ModelRequest, workload: ReadyModel) -> Iterator[Row]:
     seconds = request.warmup_seconds, request.measure_seconds
     with workload.context():
         timings = time_calls(workload.step, *seconds)

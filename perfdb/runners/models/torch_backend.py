@@ -23,7 +23,7 @@ from perfdb.runners.models.loading.torch_model import (
 )
 from perfdb.runners.models.request import ModelRequest
 from perfdb.runners.models.timing import progress
-from perfdb.runners.models.workload import Array, Workload, default_threads
+from perfdb.runners.models.workload import Array, ReadyModel, default_threads
 from perfdb.runners.process.machine import cpu_model
 from perfdb.terms import metrics
 
@@ -36,7 +36,7 @@ Step = Callable[[TorchModel], Callable[[], Any]]
 """Binds a model and its inputs into one step."""
 
 
-def torch_workload(request: ModelRequest) -> Workload:
+def torch_workload(request: ModelRequest) -> ReadyModel:
     """Takes a settled request."""
     device = _device(request)
     torch.set_num_threads(request.threads or default_threads())
@@ -55,7 +55,7 @@ def torch_workload(request: ModelRequest) -> Workload:
     # Only the module as loaded can leave training mode without being compiled again.
     predict = partial(_predict_in_training, model, request, device) if training else ready.predict
     env = {**_env(device), **model.env}
-    workload = Workload(bind(ready), predict, inputs, cpu_model(), env, times, reference, context=context)
+    workload = ReadyModel(bind(ready), predict, inputs, cpu_model(), env, times, reference, context=context)
     return workload if device.type == "cpu" else _on_accelerator(workload, ready, bind, device)
 
 
@@ -215,7 +215,7 @@ def _wait_for(device: torch.device) -> None:
     torch.get_device_module(device).synchronize()
 
 
-def _on_accelerator(workload: Workload, model: TorchModel, bind: Step, device: torch.device) -> Workload:
+def _on_accelerator(workload: ReadyModel, model: TorchModel, bind: Step, device: torch.device) -> ReadyModel:
     run, wait, cuda = bind(model), torch.get_device_module(device).synchronize, device.type == "cuda"
     copies = [(tensor, tensor.cpu()) for tensor in model.tensors]
 

@@ -21,7 +21,7 @@ Predict: TypeAlias = Callable[[Sequence[Array]], Array]
 
 
 @dataclass(frozen=True, slots=True)
-class Workload:
+class ReadyModel:
     step: Callable[[], object]
     """One batch, from inputs on the host to outputs on the host."""
     predict: Predict

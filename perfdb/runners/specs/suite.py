@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from perfdb.errors import NoDatabaseError, UsageError, suggestion
-from perfdb.ingest.context.from_folder import Surveyor
+from perfdb.ingest.context.from_folder import FolderContexts
 from perfdb.ingest.context.precedence import Flags
 from perfdb.ingest.files.find import Found, find_files
 from perfdb.ingest.formats.graphcore.spec import Variant
@@ -163,7 +163,7 @@ def _own_variants(project: Project, path: Path, shown: str) -> Sequence[Variant]
 
 def _bare_plans(project: Project, shown: str) -> list[_Declared]:
     """Those of a config, or of all the configs in a folder, read without storing them."""
-    surveyor, plans = Surveyor(project.repository, project.settings), []
+    surveyor, plans = FolderContexts(project.repository, project.settings), []
     with tempfile.TemporaryDirectory(prefix="perfdb-") as scratch:
         for found in find_files([shown], project.folder, Path(scratch)) if (project.folder / shown).exists() else ():
             if isinstance(found, Found) and found.file.suffix in (".yaml", ".yml"):

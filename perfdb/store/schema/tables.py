@@ -11,7 +11,7 @@ from sqlmodel import Field, SQLModel
 METADATA = MetaData()
 
 
-class Table(SQLModel, registry=registry(metadata=METADATA)):
+class StoreTable(SQLModel, registry=registry(metadata=METADATA)):
     """Keeps these tables out of the metadata that a user's own SQLModel classes share."""
 
 
@@ -40,7 +40,7 @@ def _bytes(**options: Any) -> Any:
     return Field(sa_type=LargeBinary, **options)
 
 
-class State(Table, table=True):
+class StateTable(StoreTable, table=True):
     """One row."""
 
     __tablename__ = "perfdb_state"
@@ -56,13 +56,13 @@ class State(Table, table=True):
     """Their count, which would take seconds to find among ten million."""
 
 
-class Hardware(Table, table=True):
+class HardwareTable(StoreTable, table=True):
     __tablename__ = "hardware"
     id: int = _key()
     name: str = _text(unique=True, index=True)
 
 
-class Commits(Table, table=True):
+class CommitsTable(StoreTable, table=True):
     __tablename__ = "commits"
     id: int = _key()
     name: str = _text(unique=True, index=True)
@@ -73,7 +73,7 @@ class Commits(Table, table=True):
     first_run_time: float | None = _real()
 
 
-class Workloads(Table, table=True):
+class WorkloadsTable(StoreTable, table=True):
     __tablename__ = "workloads"
     id: int = _key()
     digest: int = Field(sa_type=BigInteger, unique=True, index=True)
@@ -84,7 +84,7 @@ class Workloads(Table, table=True):
     hardware_id: int | None = _reference()
 
 
-class Series(Table, table=True):
+class SeriesTable(StoreTable, table=True):
     __tablename__ = "series"
     __table_args__ = (Index("ix_series_identity", "workload_id", "metric", "unit", unique=True),)
     id: int = _key()
@@ -97,7 +97,7 @@ class Series(Table, table=True):
     """The state's stamp when its results last changed."""
 
 
-class Contexts(Table, table=True):
+class ContextsTable(StoreTable, table=True):
     __tablename__ = "contexts"
     id: int = _key()
     digest: int = Field(sa_type=BigInteger, unique=True, index=True)
@@ -107,7 +107,7 @@ class Contexts(Table, table=True):
     exported_from: str | None = _text()
 
 
-class Sources(Table, table=True):
+class SourcesTable(StoreTable, table=True):
     __tablename__ = "sources"
     id: int = _key()
     path: str = _text()
@@ -125,7 +125,7 @@ class Sources(Table, table=True):
     kept: int
 
 
-class Chunks(Table, table=True):
+class ChunksTable(StoreTable, table=True):
     """The bytes of sources and side files, by digest, so that equal files are kept once."""
 
     __tablename__ = "chunks"
@@ -137,7 +137,7 @@ class Chunks(Table, table=True):
     data: bytes = _bytes()
 
 
-class Runs(Table, table=True):
+class RunsTable(StoreTable, table=True):
     __tablename__ = "runs"
     __table_args__ = (
         Index(
@@ -163,7 +163,7 @@ class Runs(Table, table=True):
     portable: int
 
 
-class Results(Table, table=True):
+class ResultsTable(StoreTable, table=True):
     """The packed columns come last, so that reading a value never walks through a million samples."""
 
     __tablename__ = "results"
@@ -184,7 +184,7 @@ class Results(Table, table=True):
     sample_lines: bytes | None = _bytes()
 
 
-class Plans(Table, table=True):
+class PlansTable(StoreTable, table=True):
     __tablename__ = "plans"
     id: int = _key()
     source_id: int = _reference(index=True)
@@ -194,7 +194,7 @@ class Plans(Table, table=True):
     details: str = _text()
 
 
-class Edits(Table, table=True):
+class EditsTable(StoreTable, table=True):
     __tablename__ = "edits"
     __table_args__ = (Index("ix_edits_identity", "run_number", "time", "field", unique=True),)
     id: int = _key()
@@ -205,7 +205,7 @@ class Edits(Table, table=True):
     """JSON."""
 
 
-class Aliases(Table, table=True):
+class AliasesTable(StoreTable, table=True):
     __tablename__ = "aliases"
     id: int = _key()
     field: str = _text()
@@ -214,7 +214,7 @@ class Aliases(Table, table=True):
     time: float = _real()
 
 
-class Acceptances(Table, table=True):
+class AcceptancesTable(StoreTable, table=True):
     """Regressions that a user has accepted. They name their series and commit, so they hold across databases."""
 
     __tablename__ = "acceptances"
@@ -229,7 +229,7 @@ class Acceptances(Table, table=True):
     time: float = _real()
 
 
-class Skips(Table, table=True):
+class SkipsTable(StoreTable, table=True):
     """Files that ingest stored nothing from, and why. They are tried again each time."""
 
     __tablename__ = "skips"

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from perfdb.errors import ReadError, UsageError
-from perfdb.ingest.context.from_folder import Surveyor
+from perfdb.ingest.context.from_folder import FolderContexts
 from perfdb.ingest.context.precedence import Flags
 from perfdb.ingest.files import archives
 from perfdb.ingest.files.find import Found, find_files
@@ -60,7 +60,7 @@ def ingest_found(
 ) -> IngestSummary:
     forget_listings()
     summary = IngestSummary(dry_run=options.dry_run)
-    surveyor = Surveyor(project.repository, project.settings, side=options.side)
+    surveyor = FolderContexts(project.repository, project.settings, side=options.side)
     given, tasks = _given_side_files(options), []
     own_files = {project.store.name + suffix for suffix in ("", "-wal", "-shm", "-journal")}
     for found in files:

@@ -2,7 +2,7 @@ import pytest
 
 from perfdb.errors import ReadError
 from perfdb.ingest.files import limits
-from perfdb.ingest.text.patterns import Budget, Pattern
+from perfdb.ingest.text.patterns import Pattern, TimeAllowance
 
 
 def test_a_near_miss_shows_the_line_and_where_the_match_stopped():
@@ -24,13 +24,13 @@ def test_an_unrelated_log_has_no_near_miss():
 def test_a_pattern_that_backtracks_without_end_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "PATTERN_SECONDS", 0.05)
     with pytest.raises(ReadError, match="on this line") as refusal:
-        Pattern(r"(a|aa)+(a|aa)+\1$").matches("a" * 90 + "b", 4, Budget())
+        Pattern(r"(a|aa)+(a|aa)+\1$").matches("a" * 90 + "b", 4, TimeAllowance())
     assert refusal.value.line == 4
 
 
 def test_a_spent_budget_refuses_the_file():
     with pytest.raises(ReadError, match="one file"):
-        Pattern("a").matches("a", 1, Budget(-1))
+        Pattern("a").matches("a", 1, TimeAllowance(-1))
 
 
 @pytest.mark.parametrize("source", ["(unclosed", "((a{999}){999}){999}"])

@@ -19,7 +19,7 @@ from perfdb.runners.models.onnx.cache import Prepared
 from perfdb.runners.models.onnx.inputs import made_inputs
 from perfdb.runners.models.request import ModelRequest, provider_name
 from perfdb.runners.models.scoring import Reference
-from perfdb.runners.models.workload import Array, Workload, default_threads
+from perfdb.runners.models.workload import Array, ReadyModel, default_threads
 from perfdb.runners.process import machine
 
 _CPU = "CPUExecutionProvider"
@@ -32,7 +32,7 @@ _HEAVY_OPERATOR = re.compile("MatMul|Gemm|Conv|Attention|LSTM|GRU")
 _BFLOAT16, _FATAL = 16, 4
 
 
-def onnx_workload(prepared: Prepared) -> Workload:
+def onnx_workload(prepared: Prepared) -> ReadyModel:
     request = prepared.request
     onnxruntime.disable_telemetry_events()
     # nvidia-smi, which names the device, numbers them in this order.
@@ -54,7 +54,7 @@ def onnx_workload(prepared: Prepared) -> Workload:
     }
     on_device = None if request.device == "cpu" else _resident_step(session, inputs, _device_index(request))
     predict = partial(_predict, session, list(inputs))
-    return Workload(_step(session, inputs), predict, inputs, _hardware(request), env, times, reference, on_device)
+    return ReadyModel(_step(session, inputs), predict, inputs, _hardware(request), env, times, reference, on_device)
 
 
 def _provider(request: ModelRequest) -> str:
