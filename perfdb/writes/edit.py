@@ -32,6 +32,7 @@ from perfdb.writes.apply_edits import (
 )
 from perfdb.writes.ingest import plan_files
 from perfdb.writes.renames import misnamed, names_in
+from perfdb.writes.setups.apply import tell_setups_apart
 
 Changes = Mapping[str, Param | None]
 """New values, by the field of an Edit."""
@@ -57,6 +58,8 @@ class MendSummary:
     dry_run: bool = False
     plans: int = 0
     """Those that a removal took."""
+    setups: Sequence[object] = ()
+    """What was found when runs of different setups were told apart afterwards."""
 
 
 def edit(project: Project, where: str, values: Mapping[str, Param | None], *, once: bool, dry_run: bool) -> MendSummary:
@@ -173,6 +176,8 @@ def _mend(
         summary.matched, summary.changed = len(changed.union(numbers)), len(changed)
         if not numbers:
             summary.notes.append(selection.why_empty())
+    if not dry_run:
+        summary.setups = tell_setups_apart(project)
     return summary
 
 

@@ -16,6 +16,7 @@ from perfdb.writes.ingest.known_files import Kin, find_kin, given_to, is_another
 from perfdb.writes.ingest.pipeline import Progress
 from perfdb.writes.reconcile import reconciled
 from perfdb.writes.renames import misnamed, names_in
+from perfdb.writes.setups.apply import tell_setups_apart
 from perfdb.writes.successors import Predecessors, agree, same_content, start_of
 
 _PAGE = 1000
@@ -45,6 +46,8 @@ def merge(project: Project, others: Sequence[Store], *, dry_run: bool, progress:
             if other.name != project.store.name:
                 with other.reading() as reader:
                     _Merge(project, writer, reader, summary).run(progress)
+    if not dry_run:
+        tell_setups_apart(project)
     return summary
 
 

@@ -21,6 +21,7 @@ from perfdb.stored import StoredSource
 from perfdb.writes.edit import require_filter
 from perfdb.writes.ingest.pipeline import Progress
 from perfdb.writes.ingest.summary import IngestSummary
+from perfdb.writes.setups.apply import tell_setups_apart
 from perfdb.writes.upsert import Admission
 
 
@@ -45,6 +46,8 @@ def reingest(project: Project, where: str | None, *, dry_run: bool, progress: Pr
                 # Another process may have stored a longer copy meanwhile.
                 if writer.sources([stored.id])[stored.id].source.digest == stored.source.digest:
                     Admission(writer, summary, project.resolved, Flags()).store(outcome, stored, afresh=True)
+    if not dry_run:
+        summary.setups = tell_setups_apart(project)
     return summary
 
 

@@ -26,6 +26,7 @@ from perfdb.store.reads.reader import Reader
 from perfdb.stored import StoredSource
 from perfdb.writes.ingest import plan_files, warnings
 from perfdb.writes.ingest.summary import IngestSummary
+from perfdb.writes.setups.apply import tell_setups_apart
 from perfdb.writes.upsert import Admission, were_removed
 
 Progress = Callable[[int, int, str], None]
@@ -71,6 +72,8 @@ def ingest_found(
     summary.files = len(tasks) + len(summary.unreadable)
     with rare_collections():
         _Ingest(project, options, summary, progress).run(tasks)
+    if not options.dry_run and project.store.exists():
+        summary.setups = tell_setups_apart(project)
     return summary
 
 

@@ -41,6 +41,8 @@ class IngestSummary:
     unreadable: list[Notice] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
     dry_run: bool = False
+    setups: Sequence[object] = ()
+    """What was found when runs of different setups were told apart afterwards."""
     _keyed: dict[str, str] = field(default_factory=dict, repr=False)
     """The paths of the new runs that another file may give a fuller account of."""
 

@@ -1,0 +1,1 @@
+"""Keeps runs of different setups from being taken as repeats of one another."""
