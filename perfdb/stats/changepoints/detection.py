@@ -14,6 +14,7 @@ from perfdb.stats.changepoints.segments import WINDOW, Piece, Window, fit
 from perfdb.stats.changepoints.spikes import SHORTEST
 from perfdb.stats.changepoints.steps import Move
 from perfdb.stats.distributions import t_tail
+from perfdb.stats.kinds import AGREEMENTS_TO_BE_EXACT, EXACT_FLOOR, QUALITY_FLOOR, MetricKind, is_quality
 from perfdb.stats.verdicts.verdict import FLOOR
 
 POINT = np.dtype([("value", "<f8"), ("digit", "<f8"), ("spread", "<f4"), ("runs", "<u2"), ("exact", "?")])
@@ -36,23 +37,26 @@ class Detected(NamedTuple):
     """How many points the settled moves rest on; 0 if this call settled none."""
 
 
-def detect(histories: Sequence[Points], offsets: Sequence[int] | None = None) -> list[Detected]:
+def detect(
+    histories: Sequence[Points], offsets: Sequence[int] | None = None, kinds: Sequence[MetricKind] | None = None
+) -> list[Detected]:
     """The points, all finite, have at least the fields of POINT.
 
     An offset says that they go on from that `resume` of an earlier call; the places given back include it.
     """
     offsets = offsets or [0] * len(histories)
+    kinds = kinds or ["timing"] * len(histories)
     fitted = fit([points["value"] for points in histories])
     leads = [
-        [list(_leads(window, points, opens=offset + window.start == 0)) for window in windows]
-        for points, windows, offset in zip(histories, fitted, offsets, strict=True)
+        [list(_leads(window, points, kind, opens=offset + window.start == 0)) for window in windows]
+        for points, windows, offset, kind in zip(histories, fitted, offsets, kinds, strict=True)
     ]
     every = [lead for history in leads for window in history for lead in window]
     tails = iter(t_tail([lead.t for lead in every], [lead.freedom for lead in every]).tolist() if every else ())
     found = []
-    for windows, history, offset in zip(fitted, leads, offsets, strict=True):
+    for windows, history, offset, kind in zip(fitted, leads, offsets, kinds, strict=True):
         moves = [
-            [_placed(lead, next(tails), offset + window.start) for lead in some]
+            [_placed(lead, next(tails), offset + window.start, kind) for lead in some]
             for window, some in zip(windows, history, strict=True)
         ]
         settled = [move for some in moves[:-1] for move in some]
@@ -62,16 +66,20 @@ def detect(histories: Sequence[Points], offsets: Sequence[int] | None = None) ->
     return found
 
 
-def _placed(lead: Lead, tail: float, offset: int) -> Move:
+def _placed(lead: Lead, tail: float, offset: int, kind: MetricKind) -> Move:
     move = lead.move
     # Rounded, so that the last bits of a batched sum cannot tell a kept answer from a fresh one.
     chance = float(f"{min(max(tail * lead.trials, move.chance), 1):.6g}")
-    return move._replace(start=move.start + offset, end=move.end + offset, chance=chance)
+    floor = min(move.floor, QUALITY_FLOOR) if is_quality(kind) else move.floor
+    return move._replace(start=move.start + offset, end=move.end + offset, chance=chance, floor=floor)
 
 
-def _leads(window: Window, history: Points, *, opens: bool) -> Iterator[Lead]:
+def _leads(window: Window, history: Points, kind: MetricKind, *, opens: bool) -> Iterator[Lead]:
     points = history[window.start : window.start + len(window.points)]
     last = len(points) - 1 if window.resume is None else window.resume
+    if is_quality(kind) and (steps := _exact_quality_steps(points, kind)) is not None:
+        yield from (step for step in steps if step.move.start <= last)
+        return
     is_exact = _repeats_exactly(points)
     if is_exact:
         steps = list(_exact_steps(points, last))
@@ -144,10 +152,27 @@ def _repeats_exactly(points: Points) -> bool:
     return len(points) <= SHORTEST or 2 * len(_jumps(points)) < len(points)
 
 
-def _jumps(points: Points) -> list[int]:
+def _exact_quality_steps(points: Points, kind: MetricKind) -> list[Lead] | None:
+    """Every change in a score or a loss that repeats exactly. None if it is noisy, or might be."""
+    jumps = _jumps(points, EXACT_FLOOR)
+    agreements = int(points["runs"].sum()) - 1 - len(jumps)
+    is_proven = bool(points["exact"].all()) or agreements >= max(AGREEMENTS_TO_BE_EXACT, len(jumps))
+    is_likely = kind == "score" and len(jumps) <= 1
+    if (points["spread"] >= EXACT_FLOOR).any() or not (is_proven or is_likely):
+        return None
+    steps = []
+    for at in jumps:
+        old, new = points["value"][at - 1 : at + 1].tolist()
+        is_clear = abs(new - old) > float(points["digit"][at - 1 : at + 1].max()) * 1.001
+        move = Move("step", at, at, old, new, 0.0, 0, repeated=is_proven and is_clear, floor=EXACT_FLOOR)
+        steps.append(Lead(move, math.inf, 1, 0))
+    return steps
+
+
+def _jumps(points: Points, floor: float = FLOOR) -> list[int]:
     halves = points["value"] / 2  # Their differences cannot overflow.
     gaps = np.abs(np.diff(halves))
-    return (np.flatnonzero((gaps > 0) & (gaps >= FLOOR * np.abs(halves[:-1]))) + 1).tolist()
+    return (np.flatnonzero((gaps > 0) & (gaps >= floor * np.abs(halves[:-1]))) + 1).tolist()
 
 
 def _exact_steps(points: Points, last: int) -> Iterator[Lead]:

@@ -34,6 +34,8 @@ class Move(NamedTuple):
     """So large that it is a suspect even where too little is known of the noise."""
     digit: float = 0.0
     """What the last printed digit is worth."""
+    floor: float = FLOOR
+    """The smallest change that is worth reporting."""
 
     @property
     def change(self) -> float:
@@ -41,7 +43,7 @@ class Move(NamedTuple):
 
     @property
     def matters(self) -> bool:
-        return abs(self.change) >= FLOOR and abs(self.after - self.before) > self.digit * 1.001
+        return abs(self.change) >= self.floor and abs(self.after - self.before) > self.digit * 1.001
 
 
 def standing_out(moves: Sequence[Move], suite: int) -> list[tuple[Move, bool]]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, pairwise
 
 from perfdb.records import Better
+from perfdb.stats.kinds import QUALITY_FLOOR, MetricKind, is_quality
 from perfdb.stats.verdicts.verdict import FLOOR, SAME_WITHIN, relative_change
 
 WINDOW = 30
@@ -33,6 +34,7 @@ class Evidence:
     """A time or a rate, which the state of the machine sways."""
     interleaved: bool = False
     tolerance: float | None = None
+    kind: MetricKind = "timing"
 
     @property
     def all_base(self) -> list[float]:
@@ -44,11 +46,13 @@ class Evidence:
 
     @property
     def floor(self) -> float:
-        return FLOOR if self.tolerance is None else min(FLOOR, self.tolerance)
+        usual = QUALITY_FLOOR if is_quality(self.kind) else FLOOR
+        return usual if self.tolerance is None else min(usual, self.tolerance)
 
     @property
     def same_within(self) -> float:
-        return SAME_WITHIN if self.tolerance is None else self.tolerance
+        usual = FLOOR if self.kind == "score" else SAME_WITHIN
+        return usual if self.tolerance is None else self.tolerance
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
+from perfdb.stats.kinds import AGREEMENTS_TO_BE_EXACT, EXACT_FLOOR, is_quality
 from perfdb.stats.verdicts.estimates import ENOUGH_REPEATS, WORTH_RERUNNING, Estimate, estimates, uses_history
 from perfdb.stats.verdicts.evidence import Evidence, Scaled, scaled
 from perfdb.stats.verdicts.verdict import SUSPECT_BEYOND, Judgement, Verdict, relative_change, typical
@@ -60,6 +62,8 @@ def _counted(one: Evidence) -> Judgement | None:
     if len(set(base)) > 1 or len(set(head)) > 1:
         return None
     recent = [*(value for runs in one.history[-_IDENTICAL_RUNS:] for value in runs), *base][-_IDENTICAL_RUNS:]
+    if is_quality(one.kind) and (found := _exact_quality(one, recent)):
+        return found
     if not one.exact and recent != [base[0]] * _IDENTICAL_RUNS:
         return None
     change = relative_change(base[0], head[0])
@@ -68,6 +72,24 @@ def _counted(one: Evidence) -> Judgement | None:
     if _within_one_digit(one, base[0], head[0]):
         return Judgement("unsure", change, note=_ONE_DIGIT)
     return Judgement(_direction(one, change), change, confirmed=True)
+
+
+def _exact_quality(one: Evidence, recent: Sequence[float]) -> Judgement | None:
+    """A score that has repeated has no floor. One that has had no chance to is a suspect, as most scores do repeat."""
+    ties = [old == new for old, new in pairwise(recent)] + [True] * (len(one.all_head) - 1)
+    agreements = sum(ties)
+    is_proven = one.exact or (agreements >= AGREEMENTS_TO_BE_EXACT and 2 * agreements > len(ties))
+    if not is_proven and not (one.kind == "score" and all(ties)):
+        return None
+    change = relative_change(one.base[0], one.head[0])
+    if abs(change) < EXACT_FLOOR:
+        return Judgement("same", change)
+    if _within_one_digit(one, one.base[0], one.head[0]):
+        return Judgement(_direction(one, change), change, note="It moved by one printed digit: print more digits.")
+    if is_proven:
+        return Judgement(_direction(one, change), change, confirmed=True)
+    note = "A score seldom moves by itself: one more run a side would show whether it repeats."
+    return Judgement(_direction(one, change), change, note=note, reruns=(0, 0) if one.head_again else _RERUNS)
 
 
 def _lone(one: Scaled, suspect_beyond: float) -> Judgement:

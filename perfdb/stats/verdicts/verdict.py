@@ -8,7 +8,7 @@ from typing import Literal
 Verdict = Literal["worse", "better", "changed", "same", "unsure", "failed", "missing", "added"]
 CHANGES = ("worse", "better", "changed")
 FLOOR = 0.01
-"""No smaller change is reported, unless the user's tolerance is smaller still."""
+"""No smaller change in a timing or an amount is reported, unless the user's tolerance is smaller still."""
 SAME_WITHIN = 0.05
 """Where the user has set no tolerance, a series is `same` once its whole interval lies this close to zero."""
 SUSPECT_BEYOND = 0.10

@@ -1,0 +1,65 @@
+"""A quality score that repeats exactly is judged exactly, by `compare` and by `changes` alike."""
+
+import numpy as np
+import pytest
+
+from perfdb.records import Series
+from perfdb.stats.changepoints.detection import POINT, detect
+from perfdb.stats.changepoints.steps import standing_out
+from perfdb.stats.kinds import metric_kind
+from perfdb.stats.verdicts.evidence import Evidence
+from perfdb.stats.verdicts.suite import judge_suite
+
+
+@pytest.mark.parametrize(
+    ("metric", "unit", "better", "kind"),
+    [
+        ("accuracy", "%", "higher", "score"),
+        ("eval_f1[squad]", "", "higher", "score"),
+        ("gsm8k", "%", "higher", "score"),
+        ("perplexity", "", "lower", "score"),
+        ("train_accuracy", "%", "higher", "loss"),
+        ("val_loss", "", "lower", "loss"),
+        ("mac_utilization", "%", "higher", "amount"),
+        ("memory_peak", "B", "lower", "amount"),
+        ("sparsity", "%", None, "amount"),
+        ("ttft", "s", "lower", "timing"),
+    ],
+)
+def test_the_kind_follows_from_the_name_and_the_unit(metric, unit, better, kind):
+    assert metric_kind(Series("bert", "", {}, None, metric, unit, better)) == kind
+
+
+def by_compare(values, runs, kind):
+    *earlier, base, head = ([value] * runs for value in values)
+    (found,) = judge_suite([Evidence(base, head, "higher", earlier, resolution=0.01, kind=kind)])
+    return found.confirmed if found.verdict == "worse" else None
+
+
+def by_changes(values, runs, kind):
+    points = np.zeros(len(values), POINT)
+    points["value"], points["runs"], points["digit"] = values, runs, 0.01
+    (found,) = detect([points], kinds=[kind])
+    return {move.start: confirmed for move, confirmed in standing_out(found.open, 1)}.get(len(values) - 1)
+
+
+@pytest.mark.parametrize("judged", [by_compare, by_changes])
+@pytest.mark.parametrize(
+    ("values", "runs", "kind", "confirmed"),
+    [
+        ([76.13] * 6 + [75.5], 1, "score", True),
+        ([76.13] * 3 + [76.1], 1, "score", True),
+        ([70, 70, 70, 76.13, 76.13, 75.5], 1, "score", True),
+        ([76.13, 75.5], 2, "score", True),
+        ([76.13, 75.5], 2, "loss", True),
+        ([76.13, 75.5], 1, "score", False),
+        ([76.13] * 6 + [76.12], 1, "score", False),
+        ([76.13, 75.5], 1, "loss", None),
+        ([76.13] * 6 + [75.5], 1, "timing", None),
+        ([76.1, 75.4, 76.6, 75.7, 76.3, 75.9, 76.13, 75.5], 1, "score", None),
+        ([76.13] * 6, 1, "score", None),
+    ],
+)
+def test_a_small_loss_of_quality(judged, values, runs, kind, confirmed):
+    """True is a confirmed loss, False a suspect, and None no finding."""
+    assert judged(values, runs, kind) is confirmed
