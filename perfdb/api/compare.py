@@ -1,4 +1,4 @@
-"""Verdicts, and the gate that is built on them. A `tolerance` is a share, such as 0.05."""
+"""`compare`. A `tolerance` is a share, such as 0.05."""
 
 from __future__ import annotations
 
@@ -10,8 +10,6 @@ from perfdb.errors import UsageError
 
 if TYPE_CHECKING:
     from perfdb.project import Project
-    from perfdb.queries.check.gate import Gate
-    from perfdb.queries.check.golden import Golden
     from perfdb.queries.compare.answer import Comparison
 
 
@@ -32,43 +30,8 @@ class Judging(Opened):
         `paths` are two logs or folders instead: nothing is stored, and the database need not exist.
         `best` names tuned params, such as `batch_size`, over which each side's best is taken.
         """
-        with self._compared(commit, hardware, by, paths, best, where, _share(tolerance)) as (_, comparison):
+        with self._compared(commit, hardware, by, paths, best, where, tolerance_share(tolerance)) as (_, comparison):
             return comparison
-
-    def check(
-        self,
-        commit: str = "",
-        *,
-        hardware: str = "",
-        by: str = "",
-        paths: tuple[AnyPath, AnyPath] | None = None,
-        best: Names = (),
-        where: str = "",
-        tolerance: float | str | None = None,
-        allow: Names = (),
-    ) -> Gate:
-        """`compare`, held against perfdb.yaml and the golden values. `allow` may name failed, missing and suspects."""
-        from perfdb.queries.check.gate import gate
-
-        share = _share(tolerance)
-        with self._compared(commit, hardware, by, paths, best, where, share, gating=True) as (project, comparison):
-            return gate(project, comparison, names(allow), share)
-
-    def accept(
-        self, commit: str, *, reason: str = "", best: Names = (), where: str = "", undo: bool = False
-    ) -> Comparison:
-        """Record that the regressions in `A..B` are meant, so that `check` passes them. Gives those rows."""
-        from perfdb.queries.compare.compare import Question
-        from perfdb.writes.accept import accept
-
-        return accept(self._project, Question(commit, best=names(best), where=where), reason, undo=undo)
-
-    def golden(self, commit: str = "", *, where: str = "", dry_run: bool = False) -> Golden:
-        """Write golden values for `check`, from one commit or the latest results. Other series keep theirs."""
-        from perfdb.queries.check.golden import golden_values, keep_golden
-
-        found = golden_values(self._project, commit, where)
-        return found if dry_run or not found.rows else keep_golden(self._project, found)
 
     def _compared(
         self,
@@ -97,8 +60,8 @@ class Judging(Opened):
         return side_by_side(self._project.folder, *paths, question)
 
 
-def _share(tolerance: float | str | None) -> float | None:
-    """A number from 1 up is far more often a slip for a percentage than meant."""
+def tolerance_share(tolerance: float | str | None) -> float | None:
+    """A tolerance as a share. A number from 1 up is refused: it is far more often a slip for a percentage."""
     from perfdb.settings.gate import percentage
 
     if tolerance is None:

@@ -2,13 +2,32 @@
 
 from perfdb.api.browse import Browsing
 from perfdb.api.changes import Surveying
-from perfdb.api.compare import Judging
+from perfdb.api.check import Gating
 from perfdb.api.coverage import Planning
 from perfdb.api.edit import Mending
+from perfdb.api.export import Exporting
 from perfdb.api.ingest import Ingesting
+from perfdb.api.matrix import Tabulating
 from perfdb.api.merge import Upkeep
 from perfdb.api.run import Running
+from perfdb.api.show import Showing
+from perfdb.api.sources import Tracing
+from perfdb.api.values import Counting
 
 
-class Database(Ingesting, Browsing, Judging, Surveying, Planning, Running, Mending, Upkeep):
+class Database(
+    Ingesting,
+    Browsing,
+    Showing,
+    Tracing,
+    Counting,
+    Exporting,
+    Gating,
+    Surveying,
+    Tabulating,
+    Planning,
+    Running,
+    Mending,
+    Upkeep,
+):
     """A perfdb database, with a method for each command. It may be shared between threads."""

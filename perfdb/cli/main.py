@@ -52,8 +52,11 @@ def build_app(called: str = "") -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    modules = pkgutil.iter_modules(commands.__path__, f"{commands.__name__}.")
-    found = {name: item for module in modules for name, item in importlib.import_module(module.name).COMMANDS.items()}
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    modules = (
+        importlib.import_module(f"{commands.__name__}.{name}") for name in ([called] if called in names else names)
+    )
+    found = {name: item for module in modules for name, item in module.COMMANDS.items()}
     for name, item in [(called, found[called])] if called in found else found.items():
         if isinstance(item, typer.Typer):
             app.add_typer(item, name=name)

@@ -11,10 +11,9 @@ from perfdb.queries.changes.cache import surveys
 from perfdb.queries.changes.movements import Landmarks, movements
 from perfdb.queries.changes.ranking import split_filter
 from perfdb.queries.series.breaks import Breaks
-from perfdb.queries.series.points import Failures, Occasions, Point, by_series, points_of
+from perfdb.queries.series.points import Failures, Point, PointMaker, by_series
 from perfdb.queries.series.selection import Selection
 from perfdb.queries.series.timeline import Timeline, timeline
-from perfdb.queries.series.whole_names import named_exactly
 from perfdb.records import Series
 from perfdb.safety.text import count
 from perfdb.stored import Observation
@@ -66,19 +65,18 @@ def history(project: Project, where: str | Collection[Series], ref: str | None =
     with project.store.reading() as reader:
         selection = Selection(project, reader, where if isinstance(where, str) else "")
         if isinstance(where, str):
-            chosen = named_exactly(selection)
+            chosen = selection.named_exactly()
         else:
             chosen = {id: series for id, series in selection.series.items() if series in where}
-        line, occasions = timeline(project, reader, ref), Occasions(reader)
-        workloads = project.remembered(reader, "workloads", reader.workloads)
-        failures = Failures(selection.kept(reader.failed_runs()), workloads)
+        line, failures = timeline(project, reader, ref), Failures(selection.failed_runs())
+        maker = PointMaker(reader, line)
         # `since:7d` shortens what is shown, not what the marks are judged on.
         what, period = split_filter(where if isinstance(where, str) else "")
         surveyed = surveys(project, reader, line, chosen, Selection(project, reader, what) if period else selection)
         histories, landmarks, breaks = [], Landmarks(project, reader, line), Breaks(project, reader)
         acceptances = Acceptances(project, reader, line)
         for id, found in by_series(selection.kept(reader.observations_of(chosen.keys()))).items():
-            points = points_of([*found, *failures.of(chosen[id])], line, occasions)
+            points = maker.history([*found, *failures.of(chosen[id])])
             moved = movements(chosen[id], surveyed[id], len(selection.all_series), landmarks)
             changes = acceptances.on_changes(breaks.on_changes(moved))
             notes = [*breaks.of(chosen[id]), *_notes(found, line, surveyed[id].is_ordered)]
@@ -126,7 +124,7 @@ def _point_record(point: Point) -> Record:
         "time": iso_time(point.time),
         "value": point.value,
         "spread": point.spread,
-        "runs": len(point.values),
+        "runs": point.runs,
         "failure": point.failure,
         "run_ids": list(point.run_ids),
     }

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, series_order, series_record
-from perfdb.queries.series.points import Failures, Occasions, OfRun, Point, by_series, median, point_of, points_of
+from perfdb.queries.series.points import Failures, OfRun, Point, PointMaker, by_series
 from perfdb.queries.series.selection import Selection
 from perfdb.queries.series.timeline import Timeline, timeline
 from perfdb.records import Series
 from perfdb.stats.order import when
+from perfdb.stats.verdicts.verdict import typical
 from perfdb.store.reads.reader import Reader
 from perfdb.stored import Observation
 from perfdb.terms.times import iso_time
@@ -45,35 +46,36 @@ class Listing(Answer):
 def listing(project: Project, where: str = "", ref: str | None = None) -> Listing:
     with project.store.reading() as reader:
         selection = Selection(project, reader, where)
-        line, occasions = timeline(project, reader, ref), Occasions(reader)
-        workloads = project.remembered(reader, "workloads", reader.workloads)
-        failures = Failures(selection.kept(reader.failed_runs()), workloads)
-        plain = _plain_rows(reader, selection, line, failures) if selection.keeps_every_run else {}
+        line, failures = timeline(project, reader, ref), Failures(selection.failed_runs())
+        maker = PointMaker(reader, line)
+        plain = _plain_rows(reader, selection, line, failures, maker) if selection.keeps_every_run else {}
         rows = list(plain.values()) + [
-            _row(selection.series[id], [*found, *failures.of(selection.series[id])], line, occasions)
+            _row(selection.series[id], [*found, *failures.of(selection.series[id])], line, maker)
             for id, found in _recent(reader, selection, selection.series.keys() - plain.keys(), line).items()
         ]
         if not selection.names_a_metric():
-            rows += _never_measured(selection, failures, line, occasions)
+            rows += [_row(series, runs, line, maker) for series, runs in failures.without_series(selection).items()]
         rows = [row for row in rows if selection.keeps_row(_states(row), row.latest.value, row.series.unit)]
         rows.sort(key=lambda row: series_order(row.series))
         return Listing(rows, max(len(rows), len(selection.all_series)), [] if rows else [selection.why_empty()])
 
 
-def _plain_rows(reader: Reader, selection: Selection, line: Timeline, failures: Failures) -> dict[int, ListRow]:
-    """The usual series: measured at the newest commit and at most of the last few, with no failure and no loose run."""
+def _plain_rows(
+    reader: Reader, selection: Selection, line: Timeline, failures: Failures, maker: PointMaker
+) -> dict[int, ListRow]:
+    """A faster way for the usual series: one measured at most of the last commits, whose newest runs are all good."""
     if not (newest := line.line[-TREND_POINTS:]):
         return {}
     earlier: dict[int, dict[int, list[float]]] = {id: {} for id in selection.series}
     for id, commit_id, value in reader.values_at(newest[:-1], selection.series_ids):
         earlier[id].setdefault(commit_id, []).append(math.nan if value is None else value)
-    rows, commit, occasions = {}, line.commits[newest[-1]].commit, Occasions(reader)
+    rows = {}
     for id, found in by_series(reader.observations_at([newest[-1], None], selection.series_ids)).items():
         series, values = selection.series[id], earlier[id]
-        is_plain = all(one.commit_id and one.counts and one.dirty is None for one in found)
+        is_plain = all(one.commit_id and one.counts and one.dirty is None and not one.independent for one in found)
         if is_plain and len(values) + 1 >= len(newest) // 2 and not failures.of(series):
-            latest = point_of(found, commit, occasions)
-            rows[id] = ListRow(series, latest, [*(median(values[at]) for at in newest if at in values), latest.value])
+            latest = maker.point(found)
+            rows[id] = ListRow(series, latest, [*(typical(values[at]) for at in newest if at in values), latest.value])
     return rows
 
 
@@ -90,24 +92,14 @@ def _recent(reader: Reader, selection: Selection, ids: Collection[int], line: Ti
     return found
 
 
-def _row(series: Series, runs: Sequence[OfRun], line: Timeline, occasions: Occasions) -> ListRow:
-    if points := points_of(runs, line, occasions):
-        return ListRow(series, points[-1], [point.value for point in points[-TREND_POINTS:]])
+def _row(series: Series, runs: Sequence[OfRun], line: Timeline, maker: PointMaker) -> ListRow:
+    if latest := maker.latest(runs):
+        return ListRow(series, latest, [point.value for point in maker.history(runs)[-TREND_POINTS:]])
     run = max(runs, key=lambda run: (when(line.commits[run.commit_id]) if run.commit_id else 0) or run.time or 0)
     alike = [other for other in runs if (other.commit_id, other.dirty) == (run.commit_id, run.dirty)]
-    point = point_of(alike, line.commits[run.commit_id].commit if run.commit_id else None, occasions)
-    return ListRow(series, point, [], "excluded" if run.excluded else "dirty" if run.dirty else "other branch")
-
-
-def _never_measured(selection: Selection, failures: Failures, line: Timeline, occasions: Occasions) -> list[ListRow]:
-    """Workloads whose every run failed before it gave a result."""
-    failed: dict[Series, list[OfRun]] = {}
-    if pairs := failures.all():
-        claimed = {header.run_number for series in selection.all_series.values() for header in failures.of(series)}
-        for workload, header in pairs:
-            if header.run_number not in claimed and selection.keeps_series(workload):
-                failed.setdefault(Series(*workload, "", ""), []).append(header)
-    return [_row(series, runs, line, occasions) for series, runs in failed.items()]
+    return ListRow(
+        series, maker.point(alike), [], "excluded" if run.excluded else "dirty" if run.dirty else "other branch"
+    )
 
 
 def _states(row: ListRow) -> list[str]:
@@ -119,7 +111,7 @@ def _latest_record(row: ListRow) -> Record:
     return {
         "value": latest.value,
         "spread": latest.spread,
-        "runs": len(latest.values),
+        "runs": latest.runs,
         "status": _states(row)[0],
         "failure": latest.failure,
         "commit": latest.commit and latest.commit.name,

@@ -1,15 +1,11 @@
-"""`changes` and `matrix`."""
+"""`changes`."""
 
 import sys
-from typing import Annotated
-
-import typer
 
 import perfdb
 from perfdb.cli import options
 from perfdb.cli.options import OutputFormat
 from perfdb.cli.output import print_answer, progress_bar, terminal_width
-from perfdb.errors import UsageError
 
 
 def changes(
@@ -35,53 +31,4 @@ def changes(
     print_answer(found, lambda answer: changes_sheet(answer, everything=everything, width=width), format)
 
 
-def matrix(
-    words: options.Words = None,
-    where: options.Where = None,
-    metric: Annotated[
-        str | None, typer.Option("--metric", metavar="NAME", help="By default, the one that most devices have.")
-    ] = None,
-    baseline: Annotated[
-        str | None,
-        typer.Option("--baseline", metavar="MODEL", help="The device that ratios are to, or part of its name."),
-    ] = None,
-    best: options.Best = None,
-    across: Annotated[
-        str | None, typer.Option("--across", metavar="KEY", help="Show scaling over a param, such as batch_size.")
-    ] = None,
-    commit: Annotated[
-        str | None, typer.Option("--commit", metavar="NAME", help="Results at this commit, not the latest ones.")
-    ] = None,
-    ref: options.Ref = None,
-    format: options.Format = OutputFormat.TABLE,
-    db: options.Db = None,
-) -> None:
-    """Show benchmarks by hardware, or how they scale with a param.
-
-    \b
-    Example:
-      perfdb matrix --baseline a100
-      perfdb matrix --best batch_size --where 'latency_p99<10ms'
-      perfdb matrix llama2-70b-99 Offline
-      perfdb matrix bert --across batch_size
-    """
-    if across and (best or baseline):
-        raise UsageError("--across shows every size of each device, so it takes neither --best nor --baseline.")
-    kept, is_table = options.joined(words, where), format == OutputFormat.TABLE
-    width = terminal_width(sys.stdout) if is_table else None
-    with perfdb.open(db) as database:
-        if across:
-            from perfdb.report.layouts.scaling import scaling_sheet
-
-            curves = database.scaling(kept, across=across, metric=metric, commit=commit, ref=ref)
-            print_answer(curves, lambda answer: scaling_sheet(answer, (width or 80) if is_table else None), format)
-        else:
-            from perfdb.report.layouts.matrix import matrix_sheet
-
-            found = database.matrix(
-                kept, metric=metric, baseline=baseline, commit=commit, best=options.listed(best), ref=ref
-            )
-            print_answer(found, lambda answer: matrix_sheet(answer, width), format)
-
-
-COMMANDS = {"changes": changes, "matrix": matrix}
+COMMANDS = {"changes": changes}

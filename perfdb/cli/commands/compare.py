@@ -1,11 +1,10 @@
-"""`compare` and `check`."""
+"""`compare`, and the options that `check` shares with it."""
 
 from __future__ import annotations
 
 import os
 import sys
 from collections.abc import Callable
-from enum import StrEnum
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -22,14 +21,6 @@ if TYPE_CHECKING:
     from perfdb.queries.compare.answer import Comparison
     from perfdb.report.layouts.compare_table import Room
     from perfdb.report.sheet import Sheet
-
-
-class GateFormat(StrEnum):
-    TABLE = "table"
-    JSON = "json"
-    CSV = "csv"
-    MARKDOWN = "markdown"
-    JUNIT = "junit"
 
 
 Words = Annotated[
@@ -80,60 +71,17 @@ def compare(
     """
     from perfdb.report.layouts.compare import comparison_sheet
 
-    question = _question(words, commit, hardware, by, best, tolerance, where, confirm=confirm)
+    question = question_of(words, commit, hardware, by, best, tolerance, where, confirm=confirm)
     with perfdb.open(db) as database:
         found = database.compare(**question)
-        if confirm and _measured_again(database, found):
+        if confirm and measured_again(database, found):
             found = database.compare(**question)
-    _print(found, partial(comparison_sheet, found), everything, format)
+    print_comparison(found, partial(comparison_sheet, found), everything, format)
     if found.unreadable:
         raise typer.Exit(1)
 
 
-def check(
-    words: Words = None,
-    commit: Commits = "",
-    hardware: Devices = "",
-    by: By = "",
-    best: options.Best = None,
-    tolerance: Tolerance = "",
-    allow: Annotated[
-        list[str] | None, typer.Option(metavar="KIND,...", help="Let these pass: failed, missing, suspects.")
-    ] = None,
-    confirm: Confirm = False,
-    everything: options.Everything = False,
-    where: options.Where = None,
-    format: Annotated[GateFormat, typer.Option("--format", "-f", help="How to print the answer.")] = GateFormat.TABLE,
-    db: options.Db = None,
-) -> None:
-    """Gate a change: compare, and say by the exit code if it passes.
-
-    Exits 1 on a confirmed regression, a failed or vanished series, a broken budget, or a file that cannot be read.
-    Exits 3 if it cannot tell: nothing was compared, or there are only suspects.
-
-    \b
-    Example:
-      perfdb check --commit main...HEAD --format markdown
-      perfdb check old-logs/ new-logs/ --tolerance 3% --allow missing
-    """
-    from perfdb.report.layouts.check import gate_sheet
-
-    question = _question(words, commit, hardware, by, best, tolerance, where, confirm=confirm)
-    with perfdb.open(db) as database:
-        gate = database.check(**question, allow=options.listed(allow))
-        if confirm and _measured_again(database, gate.comparison):
-            gate = database.check(**question, allow=options.listed(allow))
-    if format == "junit":
-        from perfdb.report.renderers.junit import render_junit
-
-        with output.stdout() as stream:
-            stream.write(render_junit(gate))
-    else:
-        _print(gate, partial(gate_sheet, gate), everything, format)
-    raise typer.Exit(gate.exit_code)
-
-
-def _question(
+def question_of(
     words: list[str] | None,
     commit: str,
     hardware: str,
@@ -144,6 +92,7 @@ def _question(
     *,
     confirm: bool,
 ) -> dict[str, Any]:
+    """Turns what was typed into the arguments of `Database.compare`."""
     if confirm and (not commit or by or ".." in hardware):
         raise UsageError("--confirm measures two commits again, so it needs --commit A..B and no other axis.")
     shared = {"best": options.listed(best), "tolerance": tolerance or None}
@@ -162,13 +111,15 @@ def _question(
     return shared | {"paths": tuple(words), "where": options.joined(where)}
 
 
-def _measured_again(database: Database, comparison: Comparison) -> bool:
+def measured_again(database: Database, comparison: Comparison) -> bool:
+    """Re-runs the suspects, and says whether any ran. The runners are loaded only now."""
     from perfdb.cli.launching import confirm_suspects
 
     return confirm_suspects(database, comparison)
 
 
-def _print(answer: Answer, lay_out: Callable[[Room], Sheet], everything: bool, format: str) -> None:
+def print_comparison(answer: Answer, lay_out: Callable[[Room], Sheet], everything: bool, format: str) -> None:
+    """Prints the answer of `compare` or `check`. Markdown is cut to fit a pull request's comment."""
     from perfdb.report.layouts.compare_table import Room
     from perfdb.report.layouts.pull_request import pull_request_comment
 
@@ -181,4 +132,4 @@ def _print(answer: Answer, lay_out: Callable[[Room], Sheet], everything: bool, f
         )
 
 
-COMMANDS = {"compare": compare, "check": check}
+COMMANDS = {"compare": compare}

@@ -1,4 +1,4 @@
-"""`sources` and `values`."""
+"""`sources`."""
 
 from typing import Annotated
 
@@ -35,24 +35,4 @@ def sources(
             print_answer(database.sources(options.joined(words, where), limit=limit), sources_sheet, format)
 
 
-def values(
-    key: Annotated[str, typer.Argument(metavar="[KEY]", help="A filter's key. Without one, the keys are listed.")] = "",
-    where: options.Where = None,
-    ref: options.Ref = None,
-    format: options.Format = OutputFormat.TABLE,
-    db: options.Db = None,
-) -> None:
-    """Count the values of a key, such as hardware, commit or a param.
-
-    \b
-    Example:
-      perfdb values
-      perfdb values hardware --where bert
-    """
-    from perfdb.report.layouts.sources import values_sheet
-
-    with perfdb.open(db) as database:
-        print_answer(database.values(key, options.joined(where), ref=ref), values_sheet, format)
-
-
-COMMANDS = {"sources": sources, "values": values}
+COMMANDS = {"sources": sources}

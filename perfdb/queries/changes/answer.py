@@ -48,6 +48,11 @@ class Change:
     """The reason given to `perfdb accept`."""
 
     @property
+    def is_noisy(self) -> bool:
+        """Whether the noise is worth showing: less would print as 0.0%."""
+        return (self.noise or 0) >= 0.0005
+
+    @property
     def suspect(self) -> bool:
         return self.verdict in CHANGES and not self.confirmed
 

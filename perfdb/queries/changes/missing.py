@@ -8,7 +8,7 @@ from perfdb.queries.changes.answer import Change, Kind
 from perfdb.queries.changes.cache import tests_runs
 from perfdb.queries.changes.movements import Landmarks
 from perfdb.queries.changes.survey import TREND_POINTS, Spot, Survey
-from perfdb.queries.series.points import Failures, Occasions
+from perfdb.queries.series.points import Failures, PointMaker
 from perfdb.queries.series.selection import Selection
 from perfdb.records import Series
 from perfdb.store.reads import histories
@@ -26,11 +26,11 @@ class Losses:
         self._reader, self._selection, self._landmarks, self._line = reader, selection, landmarks, landmarks.line
         self._workloads = project.remembered(reader, "workloads", reader.workloads)
         failed = [
-            run
-            for run in selection.kept(reader.failed_runs())
+            (workload, run)
+            for workload, run in selection.failed_runs()
             if run.dirty is None and (run.commit_id is None or run.commit_id in self._line.position)
         ]
-        self._failures, self._occasions = Failures(failed, self._workloads), Occasions(reader)
+        self._failures, self._maker = Failures(failed), PointMaker(reader, self._line)
         self._is_thinned = tests_runs(selection)
         self._hardware_at: Callable[[int], set[str | None]] = cache(self._read_hardware_at)
 
@@ -47,15 +47,8 @@ class Losses:
 
     def without_results(self) -> Iterator[Change]:
         """Workloads that are new at the newest commit, and failed before they gave any result."""
-        pairs = self._failures.all()
-        if not pairs or self._selection.names_a_metric():
-            return
-        claimed = {run.run_number for one in self._selection.all_series.values() for run in self._failures.of(one)}
-        unclaimed: dict[Series, list[RunHeader]] = {}
-        for workload, run in pairs:
-            if run.run_number not in claimed and self._selection.keeps_series(workload):
-                unclaimed.setdefault(Series(*workload, "", ""), []).append(run)
-        yield from filter(None, (self._failing_from_birth(series, runs) for series, runs in unclaimed.items()))
+        failed = {} if self._selection.names_a_metric() else self._failures.without_series(self._selection)
+        return filter(None, (self._failing_from_birth(series, runs) for series, runs in failed.items()))
 
     def _failing_from_birth(self, series: Series, runs: Sequence[RunHeader]) -> Change | None:
         """One that has never run, such as a batch too large for its device, is news only once."""
@@ -95,7 +88,7 @@ class Losses:
         )
 
     def _spot(self, run: RunHeader) -> Spot:
-        time = self._occasions.file_time(run.source_id) if run.time is None and not run.commit_id else run.time
+        time = run.time if run.commit_id else self._maker.time(run)
         return Spot(run.commit_id, run_id(run.run_number), time)
 
     def _is_after(self, one: Spot, other: Spot) -> bool:

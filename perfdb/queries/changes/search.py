@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perfdb.queries.changes.survey import TREND_POINTS, Sighting, Spot, Survey
-from perfdb.queries.series.points import Occasions, by_series, points_of
+from perfdb.queries.series.points import PointMaker, by_series
 from perfdb.queries.series.selection import Selection
 from perfdb.queries.series.timeline import Timeline
 from perfdb.stats.changepoints.detection import POINT, Detected, Points, detect
@@ -43,7 +43,7 @@ class HistorySearch:
         self._reader, self._line, self._is_ordered, self._selection = reader, line, is_ordered, selection
         self._places = np.full(max(line.commits, default=0) + 1, -1)
         self._places[list(line.line)] = np.arange(len(line.line))
-        self._occasions = Occasions(reader)
+        self._maker = PointMaker(reader, line)
 
     def afresh(self, series_ids: Collection[int]) -> dict[int, Worked]:
         found = dict.fromkeys(series_ids, Worked(Survey(), b""))
@@ -83,7 +83,7 @@ class HistorySearch:
         found: list[Observation] = by_series(self._reader.observations_of([id]))[id]
         found = [one for one in (self._selection.kept(found) if self._selection else found) if one.counts]
         runs = {run_id(one.run_number): one for one in found}
-        points = points_of(found, self._line, self._occasions)
+        points = self._maker.history(found)
         spots, rows = [], []
         for place, point in enumerate(points):
             commit_id = runs[point.run_ids[0]].commit_id
@@ -172,6 +172,14 @@ def _batches(counts: Mapping[int, int]) -> Iterator[dict[int, int]]:
     yield batch
 
 
+def _typical(values: NDArray[np.float64], starts: NDArray[np.intp], runs: NDArray[np.intp]) -> NDArray[np.float64]:
+    """What `typical` gives, for many points at once. Each point's values are in ascending order, with NaN last."""
+    least, most = values[starts], values[starts + runs - 1]
+    geometric = np.exp(np.add.reduceat(np.log(values), starts) / runs)
+    plain = np.add.reduceat(values / np.repeat(runs, runs), starts)
+    return np.where(least == most, least, np.where((least > 0) & (most < np.inf), geometric, plain))
+
+
 def _points(table: NDArray[np.float64]) -> dict[int, Points]:
     """Rows of (series, place, value, resolution, exact), as each series' points in order."""
     if not len(table):
@@ -181,9 +189,8 @@ def _points(table: NDArray[np.float64]) -> dict[int, Points]:
     runs = np.diff(starts, append=len(table))
     points = np.zeros(len(starts), _PLACED)
     with np.errstate(all="ignore"):
-        median = value[starts + (runs - 1) // 2] / 2 + value[starts + runs // 2] / 2
-        points["value"] = np.where(np.isnan(value[starts + runs - 1]), np.nan, median)  # NaN sorts last.
-        shares = value / np.repeat(median, runs)
+        points["value"] = _typical(value, starts, runs)
+        shares = value / np.repeat(points["value"], runs)
         gaps = shares - np.repeat(np.add.reduceat(shares, starts) / runs, runs)
         spread = np.sqrt(np.add.reduceat(gaps**2, starts) / (runs - 1))
         points["spread"] = np.minimum(np.nan_to_num(spread), 1e3)

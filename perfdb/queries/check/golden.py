@@ -12,13 +12,12 @@ from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, series_order, series_record
 from perfdb.queries.check.renames import present_names
 from perfdb.queries.compare.ancestry import Ancestry
-from perfdb.queries.compare.judged_rows import replicates_of
 from perfdb.queries.compare.sides import Sides
 from perfdb.queries.series.selection import Selection
 from perfdb.records import Better, Series
 from perfdb.safety.text import count
 from perfdb.settings.golden import GoldenValue, golden_file, read_golden, write_golden
-from perfdb.stats.verdicts.verdict import FLOOR
+from perfdb.stats.verdicts.verdict import FLOOR, typical
 from perfdb.store.reads.reader import Reader
 
 _DEVIATIONS = 3
@@ -75,14 +74,13 @@ def golden_values(project: Project, commit: str, where: str) -> Golden:
         raise UsageError(f"Golden values come from one commit; got {commit}.")
     with project.store.reading() as reader:
         sides = Sides(reader, Selection(project, reader, where), Ancestry(project, reader))
-        side = sides.head(commit) if commit else sides.latest()
-        replicates = replicates_of(reader, side)
+        side = sides.with_replicates(sides.head(commit) if commit else sides.latest())
         if not side.results:
             raise UsageError(sides.selection.why_empty())
     rows, left_out = [], {"no known direction": 0, "a value that is not finite": 0, "one run, so no deviation": 0}
     for series in sorted(side.results, key=series_order):
         runs = side.results[series]
-        values = [value for run in runs for value in replicates.get(run.result_id) or (run.value,)]
+        values = side.values(series)
         if series.better is None:
             left_out["no known direction"] += 1
         elif not math.isfinite(sum(value * value for value in values)):
@@ -92,7 +90,7 @@ def golden_values(project: Project, commit: str, where: str) -> Golden:
         else:
             source = short_name(sides.ancestry.stored[runs[0].commit_id].commit) if runs[0].commit_id else ""
             deviation = statistics.stdev(values) if len(values) > 1 else 0.0
-            rows.append(GoldenValue(series, statistics.fmean(values), deviation, len(values), source))
+            rows.append(GoldenValue(series, typical(values), deviation, len(values), source))
     notes = [f"Left out {count(number, 'series', 'series')} with {why}." for why, number in left_out.items() if number]
     if any(1 < row.runs < _ADVISED_RUNS and row.deviation for row in rows):
         notes.append(f"A deviation from fewer than {_ADVISED_RUNS} runs is rough, and its limit may fail good runs.")

@@ -12,7 +12,7 @@ from perfdb.queries.compare import findings, pairing
 from perfdb.queries.compare.ancestry import Ancestry
 from perfdb.queries.compare.answer import Comparison, ComparisonRow
 from perfdb.queries.compare.axes import axis_of, one_value
-from perfdb.queries.compare.judged_rows import Grounds, judged_rows, replicates_of
+from perfdb.queries.compare.judged_rows import Grounds, judged_rows
 from perfdb.queries.compare.sides import History, SideRuns, Sides
 from perfdb.queries.compare.untried import without_untried
 from perfdb.queries.series.breaks import Breaks
@@ -159,7 +159,9 @@ def _latest_note(ancestry: Ancestry, base: SideRuns, head: SideRuns) -> str:
 def _compared(project: Project, sides: Sides, chosen: _BothSides, question: Question) -> Comparison:
     reader, selection = sides.reader, sides.selection
     best = _best_keys(question.best, selection)
-    base, head = (pairing.best_of(side, best) if best else side for side in (chosen.base, chosen.head))
+    base, head = sides.with_replicates(chosen.base), sides.with_replicates(chosen.head)
+    if best:
+        base, head = pairing.best_of(base, best), pairing.best_of(head, best)
     aside = {*chosen.aside, *best}
     looser = _looser(base, head, paths=question.names is not None, across=chosen.axis is not None)
     pairs = pairing.pair_up(base.results, head.results, [aside, *({*aside, *keys} for keys in looser)])
@@ -169,7 +171,7 @@ def _compared(project: Project, sides: Sides, chosen: _BothSides, question: Ques
     limits = rules.tolerances(project, reader, question.tolerance), gate_settings(project.settings).suspect_beyond
     breaks = Breaks(project, reader)
     history = breaks.on_history(chosen.history, base.commit)
-    rows = judged_rows(pairs, Grounds(base, head, aside, history, contexts, replicates_of(reader, base, head), *limits))
+    rows = judged_rows(pairs, Grounds(base, head, aside, history, contexts, *limits))
     rows = rules.with_acceptances(rows, _acceptances(project, sides, base, head))
     rows = [breaks.on_row(row, base.stand_ins.get(row.series, base.commit), head.commit) for row in rows]
     rows = [

@@ -8,13 +8,12 @@ from perfdb.git import short_name
 from perfdb.queries.compare.answer import ComparisonRow, Side
 from perfdb.queries.compare.pairing import Pair, without
 from perfdb.queries.compare.sides import History, SideRuns
-from perfdb.queries.series.points import Failures, is_timed
+from perfdb.queries.series.points import Failures, is_timed, run_values
 from perfdb.records import Series
 from perfdb.safety.text import count
 from perfdb.stats.verdicts.evidence import Evidence, take_turns
 from perfdb.stats.verdicts.suite import judge_suite
 from perfdb.stats.verdicts.verdict import SUSPECT_BEYOND, typical
-from perfdb.store.reads.reader import Reader
 from perfdb.stored import Context, Observation, RunHeader, Workload, run_id
 
 
@@ -28,15 +27,8 @@ class Grounds:
     """The keys in which a pair may differ."""
     history: History
     contexts: Mapping[int, Context]
-    replicates: Mapping[int, Sequence[float]]
     tolerances: Mapping[Series, float]
     suspect_beyond: float | None
-
-
-def replicates_of(reader: Reader, *sides: SideRuns) -> dict[int, Sequence[float]]:
-    """The samples of the results whose samples are runs."""
-    ids = [run.result_id for side in sides for runs in side.results.values() for run in runs if run.independent]
-    return reader.replicates(ids) if ids else {}
 
 
 def judged_rows(pairs: Sequence[Pair], grounds: Grounds) -> list[ComparisonRow]:
@@ -46,8 +38,8 @@ def judged_rows(pairs: Sequence[Pair], grounds: Grounds) -> list[ComparisonRow]:
     rows = [
         ComparisonRow(
             new,
-            _finite(_side(grounds.base.results[old], grounds)),
-            _side(grounds.head.results[new], grounds),
+            _finite(_side(grounds.base, old)),
+            _side(grounds.head, new),
             found.verdict,
             found.confirmed,
             found.change,
@@ -62,9 +54,9 @@ def judged_rows(pairs: Sequence[Pair], grounds: Grounds) -> list[ComparisonRow]:
     ]
     for old, new in pairs:
         if old and not new:
-            rows.append(ComparisonRow(old, _side(grounds.base.results[old], grounds), None, "missing"))
+            rows.append(ComparisonRow(old, _side(grounds.base, old), None, "missing"))
         elif new and not old:
-            rows.append(ComparisonRow(new, None, _side(grounds.head.results[new], grounds), "added"))
+            rows.append(ComparisonRow(new, None, _side(grounds.head, new), "added"))
     return _with_crashes(rows, grounds) if grounds.base.crashes or grounds.head.crashes else rows
 
 
@@ -80,12 +72,12 @@ def _evidence(old: Series, new: Series, grounds: Grounds) -> Evidence:
     runs = [*base, *head, *base_again, *head_again]
     spreads = sorted(run.spread for run in (*base, *head) if run.spread is not None and not run.independent)
     return Evidence(
-        _values(base, grounds),
-        _values(head, grounds),
+        run_values(base, grounds.base.replicates),
+        run_values(head, grounds.head.replicates),
         new.better or old.better,
         grounds.history.get(old, ()) if old == new else (),
-        _values(base_again, grounds),
-        _values(head_again, grounds),
+        run_values(base_again, grounds.base.replicates),
+        run_values(head_again, grounds.head.replicates),
         spread=(spreads[len(spreads) // 2] + spreads[(len(spreads) - 1) // 2]) / 2 if spreads else None,
         resolution=max(_resolution(base), _resolution(head)),
         exact=all(run.exact for run in runs),
@@ -109,13 +101,9 @@ def _stages(runs: Sequence[Observation], contexts: Mapping[int, Context]) -> tup
     return (first, [run for run in ordered if run not in first]) if marked and first else (ordered, [])
 
 
-def _values(runs: Sequence[Observation], grounds: Grounds) -> list[float]:
-    return [value for run in runs for value in grounds.replicates.get(run.result_id) or (run.value,)]
-
-
-def _side(runs: Sequence[Observation], grounds: Grounds) -> Side:
-    values = _values(runs, grounds)
-    return Side(typical(values), values, [run_id(run.run_number) for run in runs])
+def _side(side: SideRuns, series: Series) -> Side:
+    values = side.values(series)
+    return Side(typical(values), values, [run_id(run.run_number) for run in side.results[series]])
 
 
 def _finite(base: Side) -> Side:
@@ -156,6 +144,5 @@ def _crashed(row: ComparisonRow, before: Sequence[RunHeader], after: Sequence[Ru
 
 
 def _failures(side: SideRuns, aside: Collection[str]) -> Failures:
-    blanked = {run.workload_id: without(Series(*workload, "", ""), aside) for workload, run in side.crashes}
-    workloads = {id: Workload(one.benchmark, one.backend, one.params, one.hardware) for id, one in blanked.items()}
-    return Failures([run for _, run in side.crashes], workloads)
+    blanked = [(without(Series(*workload, "", ""), aside), run) for workload, run in side.crashes]
+    return Failures((Workload(one.benchmark, one.backend, one.params, one.hardware), run) for one, run in blanked)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from perfdb.queries.compare.ancestry import Ancestry
-from perfdb.queries.series.points import OfRun, by_series
+from perfdb.queries.series.points import OfRun, PointMaker, by_series
 from perfdb.queries.series.selection import Selection
 from perfdb.stats.order import when
 from perfdb.store.reads.reader import Reader
@@ -14,7 +14,9 @@ _WORTH_A_SWEEP = 1 / 4
 """Reading by commit passes over every series, so for a smaller share of them their own histories are cheaper."""
 
 
-def latest_runs(reader: Reader, selection: Selection, ancestry: Ancestry) -> dict[int, list[Observation]]:
+def latest_runs(
+    reader: Reader, selection: Selection, ancestry: Ancestry, maker: PointMaker
+) -> dict[int, list[Observation]]:
     """By series id: the clean runs at its newest commit, or those with no commit that were made since."""
 
     def clean(found: Iterable[Observation]) -> dict[int, list[Observation]]:
@@ -29,33 +31,30 @@ def latest_runs(reader: Reader, selection: Selection, ancestry: Ancestry) -> dic
         pending -= placed.keys()
         end, size = end - size, size * _GROWTH
     placed |= clean(one for one in reader.observations_of(pending) if one.commit_id) if pending else {}
-    return {id: _newest(ancestry, placed.get(id, []), loose.get(id, [])) for id in sorted({*placed, *loose})}
+    return {id: _newest(ancestry, maker, placed.get(id, []), loose.get(id, [])) for id in sorted({*placed, *loose})}
 
 
-def is_later(ancestry: Ancestry, run: OfRun, others: Collection[OfRun]) -> bool:
-    """Where it is not known, it is not."""
+def is_later(ancestry: Ancestry, maker: PointMaker, run: OfRun, others: Collection[OfRun]) -> bool:
+    """Whether the run is known to come after all the others."""
     if run.commit_id and all(other.commit_id for other in others):
         return all(_recency(ancestry, run) > _recency(ancestry, other) for other in others)
     if not run.commit_id and not any(other.commit_id for other in others):
         return False  # They are repeats of one another.
-    time, times = _time(ancestry, run), [_time(ancestry, other) for other in others]
-    return time is not None and all(other is not None and time > other for other in times)
+    return bool(maker.made_since([run], others))
 
 
-def _newest(ancestry: Ancestry, placed: Sequence[Observation], loose: list[Observation]) -> list[Observation]:
+def _newest(
+    ancestry: Ancestry, maker: PointMaker, placed: Sequence[Observation], loose: list[Observation]
+) -> list[Observation]:
     if not placed:
         return loose
     newest = ancestry.stored[max(placed, key=lambda run: _recency(ancestry, run)).commit_id or 0]
     ids = ancestry.ids(newest.commit.name)
     at_commit = [run for run in placed if run.commit_id in ids]
-    return [run for run in loose if is_later(ancestry, run, at_commit)] or at_commit
+    return maker.made_since(loose, at_commit) or at_commit
 
 
 def _recency(ancestry: Ancestry, run: OfRun) -> tuple[int, float]:
     """Another branch's commit serves only where the line has none."""
     id, position = run.commit_id or 0, ancestry.timeline.position
     return (1, position[id]) if id in position else (0, when(ancestry.stored[id]) or 0)
-
-
-def _time(ancestry: Ancestry, run: OfRun) -> float | None:
-    return run.time or (when(ancestry.stored[run.commit_id]) if run.commit_id else None)

@@ -157,4 +157,4 @@ def _grouped(series: Iterable[Series], keys: Collection[str]) -> dict[Series, li
 
 
 def _value(side: SideRuns, series: Series) -> float:
-    return typical([run.value for run in side.results[series]])
+    return typical(side.values(series))

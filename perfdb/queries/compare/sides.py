@@ -4,13 +4,13 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 
 from perfdb.errors import UsageError
 from perfdb.git import DIRTY, short_name
 from perfdb.queries.compare.ancestry import Ancestry
 from perfdb.queries.compare.latest import is_later, latest_runs
-from perfdb.queries.series.points import Failures, by_series, could_be
+from perfdb.queries.series.points import Failures, PointMaker, by_series, could_be, replicates_of, run_values
 from perfdb.queries.series.selection import Selection
 from perfdb.records import Commit, Series
 from perfdb.stats.verdicts.evidence import WINDOW
@@ -38,6 +38,11 @@ class SideRuns:
     """For the series that the commit lacks, the earlier one that their results are from."""
     excluded: int = 0
     """How many runs at the commit would count, had the user not excluded them."""
+    replicates: Mapping[int, Sequence[float]] = field(default_factory=dict)
+
+    def values(self, series: Series) -> list[float]:
+        """One number for each run of the series."""
+        return run_values(self.results[series], self.replicates)
 
     def has_own(self, series: Series) -> bool:
         """Whether the series' results are from the side's commit."""
@@ -97,11 +102,11 @@ class Sides:
     def latest(self) -> SideRuns:
         """Each series at the newest commit that tried it. Runs with no commit are taken together, as repeats."""
         crashes = self._crashes(run for run in self.reader.failed_runs() if run.dirty is None)
-        failures = Failures([run for _, run in crashes], {run.workload_id: workload for workload, run in crashes})
-        results, superseded = {}, set()
-        for series, runs in self._named(latest_runs(self.reader, self.selection, self.ancestry)).items():
+        failures = Failures(crashes)
+        results, superseded, maker = {}, set(), PointMaker(self.reader, self.ancestry.timeline)
+        for series, runs in self._named(latest_runs(self.reader, self.selection, self.ancestry, maker)).items():
             tries = failures.of(series)
-            later = [run for run in tries if is_later(self.ancestry, run, runs)]
+            later = [run for run in tries if is_later(self.ancestry, maker, run, runs)]
             superseded |= set(tries) - set(later)
             if not later:
                 results[series] = runs
@@ -127,6 +132,10 @@ class Sides:
             others = {one: runs for one, runs in self.at(commit).results.items() if one.hardware == device}
             results, stand_ins = results | others, stand_ins | dict.fromkeys(others, commit)
         return replace(base, results=results, stand_ins=stand_ins)
+
+    def with_replicates(self, side: SideRuns) -> SideRuns:
+        """Reads the samples that count as runs. Call it once the side's results are final."""
+        return replace(side, replicates=replicates_of(self.reader, chain.from_iterable(side.results.values())))
 
     def history(self, base: SideRuns, head: SideRuns) -> History:
         """The values of the base's series at the commits before it, oldest first."""

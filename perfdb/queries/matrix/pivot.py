@@ -37,6 +37,11 @@ class Cell:
     chosen: Params | None = None
     """The values that `best` picked."""
 
+    @property
+    def runs(self) -> int:
+        """How many runs the value rests on."""
+        return self.standing.point.runs if self.standing else 0
+
 
 @dataclass(frozen=True, slots=True)
 class MatrixRow:
@@ -293,7 +298,7 @@ def _cell_record(row: MatrixRow, device: Device, cell: Cell) -> Record:
         "value": cell.value,
         "ratio": cell.ratio,
         "best": cell.best,
-        "runs": len(point.values) if point else 0,
+        "runs": cell.runs,
         "commit": point and point.commit and point.commit.name,
         "run": point and point.run_ids[0],
         "failure": cell.standing.failure if cell.standing else None,

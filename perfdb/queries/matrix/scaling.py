@@ -13,6 +13,7 @@ from perfdb.queries.matrix.standings import Standing, Standings
 from perfdb.records import Commit, Series
 from perfdb.terms.metrics import measure_of
 
+_ONE_IF_UNSTATED = ("devices", "nodes")
 _OUT_OF_MEMORY = re.compile(r"out of memory|\boom\b|OutOfMemory|ResourceExhausted", re.IGNORECASE)
 
 
@@ -31,6 +32,11 @@ class Rung:
     older: bool
     """Measured before the answer's commit."""
     standing: Standing
+
+    @property
+    def runs(self) -> int:
+        """How many runs the value rests on."""
+        return self.standing.point.runs
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +64,7 @@ class Scaling(Answer):
     notes: Sequence[str]
 
     def records(self) -> list[Record]:
-        return [_record(self.across, curve, rung) for curve in self.curves for rung in curve.rungs]
+        return [_record(curve, rung) for curve in self.curves for rung in curve.rungs]
 
     def facts(self) -> Record:
         return {"across": self.across, "commit": self.commit and self.commit.name, "notes": list(self.notes)}
@@ -76,11 +82,11 @@ def scaling(
     with project.store.reading() as reader:
         standings = Standings(project, reader, where, commit, ref)
         key = across if across == "batch_size" else param_named(across, standings.selection.all_series.values())
-        sized = {id: series for id, series in standings.series.items() if _size(series, key)}
+        sized = {id: series for id, series in standings.series.items() if _size(series, key) is not None}
         if metric and sized:
             metric = metric_named(metric, sorted({series.metric for series in sized.values()}))
         found = standings.of({id for id, one in sized.items() if _is_speed(one, metric) or _is_latency(one)})
-        found += [one for one in standings.failed_without_results() if _size(one.series, key)]
+        found += [one for one in standings.failed_without_results() if _size(one.series, key) is not None]
         newest = standings.newest(found)
         why_empty = f"No throughput or latency here has a numeric {key}." if standings.series else standings.why_empty()
     groups = defaultdict(list)
@@ -94,10 +100,10 @@ def scaling(
     return Scaling(key, sizes, swept, newest, standings.constraints, notes if curves else [why_empty])
 
 
-def _size(series: Series, key: str) -> float:
-    """0 where it has none that can be doubled."""
-    size = series.params.get(key)
-    return size if isinstance(size, int | float) and not isinstance(size, bool) and size > 0 else 0
+def _size(series: Series, key: str) -> float | None:
+    """The series' value of the param, if that is a number from 0 up. Logs of one device seldom state the count."""
+    size = series.params.get(key, 1 if key in _ONE_IF_UNSTATED else None)
+    return size if isinstance(size, int | float) and not isinstance(size, bool) and size >= 0 else None
 
 
 def _is_speed(series: Series, metric: str | None) -> bool:
@@ -112,13 +118,13 @@ def _one_metric(among: Collection[Standing], key: str) -> dict[float, Standing]:
     """By size, for the metric and unit measured at the most sizes. The main figure has the plainest name."""
     counts = Counter((one.series.metric, one.series.unit) for one in among)
     chosen = min(counts, key=lambda pair: (-counts[pair], len(pair[0]), pair), default=None)
-    return {_size(one.series, key): one for one in among if (one.series.metric, one.series.unit) == chosen}
+    return {_size(one.series, key) or 0: one for one in among if (one.series.metric, one.series.unit) == chosen}
 
 
 def _curve(work: Series, found: Sequence[Standing], key: str, metric: str | None, newest: Commit | None) -> Curve:
     speeds = _one_metric([one for one in found if _is_speed(one.series, metric)], key)
     latencies = _one_metric([one for one in found if _is_latency(one.series)], key)
-    failed = {_size(one.series, key): one for one in found if not one.series.metric}
+    failed = {_size(one.series, key) or 0: one for one in found if not one.series.metric}
     rungs: list[Rung] = []
     for size, one in sorted((failed | latencies | speeds).items()):
         speed, latency = _value(speeds, size), _value(latencies, size)
@@ -143,19 +149,20 @@ def _value(by_size: Mapping[float, Standing], size: float) -> float | None:
 
 def _gain(smaller: Sequence[Rung], size: float, speed: float | None) -> float | None:
     below = next((rung for rung in reversed(smaller) if rung.throughput is not None), None)
-    if below is None or not below.throughput or not speed or min(below.throughput, speed) < 0:
+    if below is None or not below.size or not below.throughput or not speed or min(below.throughput, speed) < 0:
         return None
     doublings = math.log2(size / below.size)
     return math.expm1(min((math.log(speed) - math.log(below.throughput)) / doublings, 700))
 
 
-def _record(across: str, curve: Curve, rung: Rung) -> Record:
+def _record(curve: Curve, rung: Rung) -> Record:
     point = rung.standing.point
     return workload_record(rung.standing.series) | {
         "metric": curve.work.metric or None,
         "unit": curve.work.unit,
-        "size": rung.standing.series.params[across],
+        "size": rung.size,
         "value": rung.throughput,
+        "runs": rung.runs,
         "gain": rung.gain,
         "latency_metric": curve.latency_metric or None,
         "latency": rung.latency,

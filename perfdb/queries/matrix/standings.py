@@ -1,17 +1,15 @@
 """Where each series stands now, or at one commit, and whether it keeps to constraints such as `latency_p99<10ms`."""
 
 import math
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from perfdb.git import short_name
 from perfdb.project import Project
 from perfdb.queries.answer import series_order
-from perfdb.queries.series.points import Failures, Occasions, OfRun, Point, by_series, point_of, points_of, work_of
+from perfdb.queries.series.points import Failures, OfRun, Point, PointMaker, by_series, work_of
 from perfdb.queries.series.selection import Selection, split_constraints
 from perfdb.queries.series.timeline import find_commit, timeline, unknown_commit
-from perfdb.queries.series.whole_names import named_exactly
 from perfdb.records import Commit, Series
 from perfdb.store.reads.reader import Reader
 from perfdb.stored import Observation, run_id
@@ -45,7 +43,8 @@ class Standings:
     """Valid within one snapshot."""
 
     def __init__(self, project: Project, reader: Reader, where: str, commit: str | None, ref: str | None) -> None:
-        self._reader, self._line, self._occasions = reader, timeline(project, reader, ref), Occasions(reader)
+        self._reader, self._line = reader, timeline(project, reader, ref)
+        self._maker = PointMaker(reader, self._line)
         stored = project.series(reader).values()
         where, constraints = split_constraints(where, stored)
         self.constraints, self._limited = [term.text for term in constraints], {term.key for term in constraints}
@@ -55,9 +54,8 @@ class Standings:
         self._at = find_commit(project, self._line.commits, commit) if commit else None
         if commit and self._at is None:
             raise unknown_commit(self._line, commit)
-        workloads = project.remembered(reader, "workloads", reader.workloads)
-        self._failures = Failures(self.selection.kept(reader.failed_runs()), workloads)
-        self.series = named_exactly(self.selection)
+        self._failures = Failures(self.selection.failed_runs())
+        self.series = self.selection.named_exactly()
         if self._at:
             present = {one.series_id for one in reader.observations_at([self._at.id], self.selection.series_ids)}
             self.series = {
@@ -71,22 +69,17 @@ class Standings:
         for id in sorted(series_ids, key=lambda id: series_order(self.series[id])):
             series, own = self.series[id], observed.get(id, [])
             if point := self._latest([*own, *self._failures.of(series)]):
-                passing = {run_id(one.run_number) for one in self._limits.kept(own) if one.counts} & set(point.run_ids)
+                counted = {run_id(one.run_number) for one in own if one.counts} & set(point.run_ids)
+                passing = {run_id(one.run_number) for one in self._limits.kept(own)} & counted
                 checked = all((work_of(series), metric) in self._measured for metric in self._limited)
-                one = Standing(series, point, 2 * len(passing) > len(point.values), checked)
+                one = Standing(series, point, 2 * len(passing) > len(counted), checked)
                 if self.selection.keeps_row(["ok" if point.values else "failed"], one.value, series.unit):
                     found.append(one)
         return found
 
     def failed_without_results(self) -> list[Standing]:
         """Workloads that have no series, since every run failed early: a batch too large, say."""
-        pairs, unclaimed = self._failures.all(), defaultdict(list)
-        every = self.selection.all_series.values() if pairs else ()
-        claimed = {run.run_number for series in every for run in self._failures.of(series)}
-        for workload, run in pairs:
-            if run.run_number not in claimed and self.selection.keeps_series(workload):
-                unclaimed[Series(*workload, "", "")].append(run)
-        latest = {series: self._latest(runs) for series, runs in unclaimed.items()}
+        latest = {one: self._latest(runs) for one, runs in self._failures.without_series(self.selection).items()}
         return [Standing(series, point) for series, point in latest.items() if point]
 
     def newest(self, among: Iterable[Standing]) -> Commit | None:
@@ -116,11 +109,7 @@ class Standings:
         return found
 
     def _latest(self, runs: Sequence[OfRun]) -> Point | None:
-        clean = [run for run in runs if run.dirty is None and run.excluded is None]
-        if self._at:
-            there = [run for run in clean if run.commit_id == self._at.id]
-            return point_of(there, self._at.commit, self._occasions) if there else None
-        places = [self._line.position.get(run.commit_id or 0, -1) for run in clean]
-        newest = max(places, default=-1)
-        last = [run for run, place in zip(clean, places, strict=True) if place == newest or run.commit_id is None]
-        return next(reversed(points_of(last, self._line, self._occasions)), None)
+        if not self._at:
+            return self._maker.latest(runs)
+        there = [run for run in runs if run.commit_id == self._at.id and run.dirty is None and run.excluded is None]
+        return self._maker.point(there) if there else None

@@ -1,13 +1,16 @@
-"""A series' results, gathered into one point a commit."""
+"""Gathers a series' runs into points, one for each commit. Every command takes its values from here."""
 
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 
+from perfdb.queries.series.selection import AnyRun, Selection
 from perfdb.queries.series.timeline import Timeline
 from perfdb.records import Commit, Series
+from perfdb.stats.verdicts.verdict import typical
 from perfdb.store.reads.reader import Reader
 from perfdb.stored import Observation, RunHeader, Workload, run_id
 
@@ -16,7 +19,7 @@ OfRun = Observation | RunHeader
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    """A series at one commit; or, where runs have no commit, one run or the repeats of one `perfdb run`."""
+    """The runs of one series at one commit, or some runs that have no commit."""
 
     commit: Commit | None
     time: float | None
@@ -29,21 +32,18 @@ class Point:
 
     @property
     def value(self) -> float | None:
-        """The median of the runs; None if none counts."""
-        return median(self.values) if self.values else None
+        """The one value that stands for the runs; None if all failed."""
+        return typical(self.values) if self.values else None
+
+    @property
+    def runs(self) -> int:
+        """How many runs the value rests on."""
+        return len(self.values)
 
     @property
     def spread(self) -> float | None:
+        """How much the runs differ, as a share of their mean."""
         return relative_spread(self.values)
-
-
-def median(values: Sequence[float]) -> float:
-    if len(values) == 1:
-        return values[0]
-    ordered, middle = sorted(values), len(values) // 2
-    if any(map(math.isnan, values)):
-        return math.nan
-    return ordered[middle] if len(values) % 2 else ordered[middle - 1] / 2 + ordered[middle] / 2
 
 
 def relative_spread(values: Sequence[float]) -> float | None:
@@ -55,6 +55,7 @@ def relative_spread(values: Sequence[float]) -> float | None:
 
 
 def by_series(observations: Iterable[Observation]) -> dict[int, list[Observation]]:
+    """Groups results by the id of their series."""
     found = defaultdict(list)
     for observation in observations:
         found[observation.series_id].append(observation)
@@ -62,11 +63,12 @@ def by_series(observations: Iterable[Observation]) -> dict[int, list[Observation
 
 
 def work_of(series: Series) -> Series:
-    """Its workload, as the series with no metric."""
+    """The series less its metric, which is the same for all the metrics of one run."""
     return replace(series, metric="", unit="", better=None)
 
 
 def is_timed(series: Series) -> bool:
+    """Whether it is a time or a rate, which the state of the machine sways."""
     return series.unit == "s" or series.unit.endswith("/s") or series.metric.startswith(("latency", "throughput"))
 
 
@@ -81,77 +83,116 @@ def could_be(crashed: Workload, series: Series) -> bool:
 
 
 class Failures:
-    """The failed runs, by the series that each was a try at."""
+    """Finds the failed runs that belong to a series. Excluded runs are left out."""
 
-    def __init__(self, headers: Iterable[RunHeader], workloads: Mapping[int, Workload]) -> None:
+    def __init__(self, failed: Iterable[tuple[Workload, RunHeader]]) -> None:
         self._by_benchmark: dict[str, list[tuple[Workload, RunHeader]]] = defaultdict(list)
-        for header in headers:
-            if header.excluded is None:
-                workload = workloads[header.workload_id]
-                self._by_benchmark[workload.benchmark].append((workload, header))
+        for workload, run in failed:
+            if run.excluded is None:
+                self._by_benchmark[workload.benchmark].append((workload, run))
 
     def of(self, series: Series) -> list[RunHeader]:
-        return [
-            header for workload, header in self._by_benchmark.get(series.benchmark, ()) if could_be(workload, series)
-        ]
+        """The failed runs that were tries at this series."""
+        return [run for workload, run in self._by_benchmark.get(series.benchmark, ()) if could_be(workload, series)]
 
-    def all(self) -> list[tuple[Workload, RunHeader]]:
-        return [pair for pairs in self._by_benchmark.values() for pair in pairs]
+    def without_series(self, selection: Selection) -> dict[Series, list[RunHeader]]:
+        """The workloads that only ever failed, such as a batch too large. Each is given as a series with no metric."""
+        every = selection.all_series.values() if self._by_benchmark else ()
+        claimed, found = {run for series in every for run in self.of(series)}, defaultdict(list)
+        for workload, run in chain.from_iterable(self._by_benchmark.values()):
+            if run not in claimed and selection.keeps_series(workload):
+                found[Series(*workload, "", "")].append(run)
+        return found
 
 
-class Occasions:
-    """When and with which others a run was made, where no commit says so. Valid within one snapshot."""
+def run_values(runs: Iterable[Observation], replicates: Mapping[int, Sequence[float]]) -> list[float]:
+    """One number for each run. Where a result's samples are runs themselves, as hyperfine's are, each one counts."""
+    return [value for run in runs for value in replicates.get(run.result_id) or (run.value,)]
 
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
+
+def replicates_of(reader: Reader, runs: Iterable[OfRun]) -> dict[int, Sequence[float]]:
+    """Reads the samples that `run_values` needs, by the id of their result."""
+    ids = [run.result_id for run in runs if isinstance(run, Observation) and run.independent]
+    return reader.replicates(ids) if ids else {}
+
+
+class PointMaker:
+    """Makes the points of a series along one timeline. Valid within one snapshot."""
+
+    def __init__(self, reader: Reader, timeline: Timeline) -> None:
+        self._reader, self._timeline = reader, timeline
         self._invocations: dict[int, str | None] = {}
-        self.file_time = cache(lambda source_id: reader.sources([source_id])[source_id].source.modified)
+        self._file_time = cache(lambda source_id: reader.sources([source_id])[source_id].source.modified)
 
-    def grouped(self, runs: Collection[OfRun]) -> Iterable[list[OfRun]]:
-        """The repeats of one `perfdb run` together, and any other run alone."""
+    def history(self, runs: Iterable[OfRun]) -> list[Point]:
+        """Oldest first. A run with no commit is a point of its own, except that one `perfdb run` makes one point."""
+        runs = list(runs)
+        (at_commit, loose), replicates = self._placed(runs), replicates_of(self._reader, runs)
+        points = [self.point(at_commit[place], replicates) for place in sorted(at_commit)]
+        if not loose:
+            return points
+        singles = [self.point(repeats, replicates) for repeats in self._by_invocation(loose)]
+        singles.sort(key=lambda point: point.time or 0)
+        merged = []
+        for point in reversed(points):
+            while singles and (singles[-1].time or 0) > (point.time or 0):
+                merged.append(singles.pop())
+            merged.append(point)
+        return [*singles, *reversed(merged)]
+
+    def latest(self, runs: Iterable[OfRun]) -> Point | None:
+        """Where the series stands now: at its newest commit, or at all the runs with no commit that were made since."""
+        at_commit, loose = self._placed(runs)
+        newest = at_commit[max(at_commit)] if at_commit else []
+        chosen = self.made_since(loose, newest) or newest
+        return self.point(chosen) if chosen else None
+
+    def made_since(self, runs: Collection[AnyRun], others: Collection[OfRun]) -> list[AnyRun]:
+        """The runs that were made after all the others, newest first."""
+        last = max((self.time(other) or 0 for other in others), default=-math.inf) if runs else 0
+        later = [run for run in runs if (self.time(run) or 0) > last]
+        return sorted(later, key=lambda run: self.time(run) or 0)[::-1]
+
+    def time(self, run: OfRun) -> float | None:
+        """When the run was made; failing that, the time of its commit, or of its file."""
+        if run.time is not None:
+            return run.time
+        commit = self._commit(run)
+        return commit.time if commit and commit.time is not None else self._file_time(run.source_id)
+
+    def point(self, runs: Sequence[OfRun], replicates: Mapping[int, Sequence[float]] | None = None) -> Point:
+        """The point of runs that share a commit, or have none."""
+        good = [run for run in runs if isinstance(run, Observation) and run.failure is None]
+        failed = [run for run in runs if run.failure is not None]
+        times = [run.time for run in runs if run.time is not None]
+        return Point(
+            self._commit(runs[0]),
+            max(times) if times else self.time(runs[0]),
+            run_values(good, replicates_of(self._reader, good) if replicates is None else replicates),
+            [run_id(run.run_number) for run in (*good, *failed)],
+            failed[0].failure if failed else None,
+        )
+
+    def _commit(self, run: OfRun) -> Commit | None:
+        return self._timeline.commits[run.commit_id].commit if run.commit_id else None
+
+    def _placed(self, runs: Iterable[OfRun]) -> tuple[dict[int, list[OfRun]], list[OfRun]]:
+        """The clean runs by their commit's place on the line, and those that have no commit."""
+        at_commit, loose, seen = defaultdict(list), [], set()
+        for run in runs:
+            # A failed run that has results is given twice: as a result, and as a failure.
+            if run.dirty is None and run.excluded is None and run.run_number not in seen:
+                seen.add(run.run_number)
+                if run.commit_id is None:
+                    loose.append(run)
+                elif run.commit_id in self._timeline.position:
+                    at_commit[self._timeline.position[run.commit_id]].append(run)
+        return at_commit, loose
+
+    def _by_invocation(self, runs: Collection[OfRun]) -> Iterable[list[OfRun]]:
         if unknown := {run.context_id for run in runs} - self._invocations.keys():
             self._invocations |= {id: one.env.get("invocation") for id, one in self._reader.contexts(unknown).items()}
         groups = defaultdict(list)
         for run in runs:
             groups[self._invocations[run.context_id] or run.run_number].append(run)
         return groups.values()
-
-
-def points_of(runs: Iterable[OfRun], timeline: Timeline, occasions: Occasions) -> list[Point]:
-    """Oldest first. Dirty and excluded runs, and commits that are not on the line, are left out."""
-    at_commit: dict[int, dict[int, OfRun]] = defaultdict(dict)
-    loose: dict[int, OfRun] = {}
-    for run in runs:
-        if run.dirty is None and run.excluded is None:
-            if run.commit_id is None:
-                loose.setdefault(run.run_number, run)
-            elif run.commit_id in timeline.position:
-                at_commit[run.commit_id].setdefault(run.run_number, run)
-    ids = sorted(at_commit, key=timeline.position.__getitem__)
-    points = [point_of(list(at_commit[id].values()), timeline.commits[id].commit, occasions) for id in ids]
-    if not loose:
-        return points
-    singles = [point_of(repeats, None, occasions) for repeats in occasions.grouped(loose.values())]
-    singles.sort(key=lambda point: point.time or 0)
-    merged = []
-    for point in reversed(points):
-        while singles and (singles[-1].time or 0) > (point.time or 0):
-            merged.append(singles.pop())
-        merged.append(point)
-    return [*singles, *reversed(merged)]
-
-
-def point_of(runs: Sequence[OfRun], commit: Commit | None, occasions: Occasions) -> Point:
-    first = runs[0]
-    if len(runs) == 1 and isinstance(first, Observation) and first.failure is None and first.time is not None:
-        return Point(commit, first.time, [first.value], [run_id(first.run_number)], None)  # A long history's usual one.
-    good = [run for run in runs if isinstance(run, Observation) and run.failure is None]
-    failed = [run for run in runs if run.failure is not None]
-    time = max((run.time for run in runs if run.time is not None), default=commit.time if commit else None)
-    return Point(
-        commit,
-        occasions.file_time(first.source_id) if time is None else time,
-        [run.value for run in good],
-        [run_id(run.run_number) for run in (*good, *failed)],
-        failed[0].failure if failed else None,
-    )

@@ -27,7 +27,7 @@ ROW_STATES = (*get_args(Verdict), *_MARKS)
 KEYS = (*SERIES_KEYS, *RUN_KEYS, "is", "value")
 _AGES = {"min": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 30 * 86400, "y": 365 * 86400}
 
-OfRun = TypeVar("OfRun", Observation, RunHeader)
+AnyRun = TypeVar("AnyRun", Observation, RunHeader)
 RunTest = Callable[[Observation | RunHeader], bool]
 
 
@@ -61,11 +61,20 @@ class Selection:
     def names_a_metric(self) -> bool:
         return any(term.key in ("metric", "unit") and not term.negated for term in self._series_terms)
 
-    def kept(self, items: Iterable[OfRun]) -> list[OfRun]:
+    def kept(self, items: Iterable[AnyRun]) -> list[AnyRun]:
         """Those whose runs the filter keeps."""
         if not self._run_tests:
             return list(items)
         return [item for item in items if all(test(item) for test in self._run_tests)]
+
+    def failed_runs(self) -> list[tuple[Workload, RunHeader]]:
+        """The failed runs that the filter's terms on runs keep, each with what it ran."""
+        return [(self._workloads[run.workload_id], run) for run in self.kept(self._reader.failed_runs())]
+
+    def named_exactly(self) -> dict[int, Series]:
+        """Like `series`, but `resnet` leaves out resnet50 if a benchmark is called resnet. `resnet*` keeps both."""
+        words = {term.values[0] for term in self.terms if term.key is None and len(term.values) == 1}
+        return {id: series for id, series in self.series.items() if series.benchmark in words} or self.series
 
     def keeps_row(self, states: Collection[str], value: float | None = None, unit: str = "") -> bool:
         """For `is:` and `value`, which are known only once a row of the answer is made."""
@@ -119,7 +128,7 @@ class Selection:
         if term.operator == "=":
             return replace(term, values=tuple(map(device_name, term.values)))
         # Where there is an A10, `hw:a10` means that and not the A100.
-        devices = {workload.hardware for workload in self._workloads if workload.hardware}
+        devices = {workload.hardware for workload in self._workloads.values() if workload.hardware}
         named = [[name for name in devices if names_part_of(device_name(value), name)] for value in term.values]
         if all(named) and not any("*" in value for value in term.values):
             return replace(term, operator="=", values=tuple(name for names in named for name in names))
@@ -176,12 +185,12 @@ class Selection:
         return lambda run: run.context_id in passing
 
     @cached_property
-    def _workloads(self) -> Collection[Workload]:
-        return self._project.remembered(self._reader, "workloads", self._reader.workloads).values()
+    def _workloads(self) -> dict[int, Workload]:
+        return self._project.remembered(self._reader, "workloads", self._reader.workloads)
 
     @cached_property
     def _param_keys(self) -> set[str]:
-        return {*SHARED_PARAMS, *(key for workload in self._workloads for key in workload.params)}
+        return {*SHARED_PARAMS, *(key for workload in self._workloads.values() for key in workload.params)}
 
     @cached_property
     def _contexts(self) -> dict[int, Context]:
