@@ -1,30 +1,55 @@
-"""What a path plainly says: a commit, a device, a precision, a batch size, and a name for the benchmark."""
+"""Reads what a path plainly says: a commit, a device, a host, params such as the precision, and a benchmark's name."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from perfdb.git import HASH
-from perfdb.terms.hardware import device_name, find_device, is_class
+from perfdb.ingest.context.path_devices import device_in
+from perfdb.terms.hardware import device_class
 from perfdb.terms.params import precision_name
 
+REPEAT_KINDS = ("time", "number", "hash", "host")
+"""The kinds of stretch in which repeats of one setup may differ. `number` is a job, run or seed number."""
+
+
+class Stretch(NamedTuple):
+    """A piece of a file or folder name that perfdb understands: `name[start:end]`."""
+
+    start: int
+    end: int
+    kind: str
+    """One of `REPEAT_KINDS`, or `hardware`, or the name of a param."""
+    value: str
+
+
+def _word(pattern: str) -> re.Pattern[str]:
+    """Compile a pattern that matches only whole words. In a path, `_` separates words too."""
+    return re.compile(rf"(?<![a-z0-9])(?:{pattern})(?![a-z0-9])", re.IGNORECASE)
+
+
 _VERSION = re.compile(r"v\d+(?:\.\d+)+(?:[-.+]?\w+)*|\d+\.\d+\.\d+(?:-?(?:rc|a|b|dev)\d*)?|\d\d\.\d\d-py3?")
-_BATCH = re.compile(r"(?<![a-z0-9])(?:bs|bsz|batch[_-]?size|batch)[_=-]?(\d+)(?![a-z0-9])|^b(\d{1,4})$", re.IGNORECASE)
-_DEVICES = re.compile(r"(?<![a-z0-9])(?:([1-9]\d*)gpus?|gpus?([1-9]\d*))(?![a-z0-9])", re.IGNORECASE)
-# In lower case among other words these are more often a batch size, a length or a variant than a GPU.
-_EASILY_MISTAKEN = re.compile(
-    r"(?<![A-Za-z0-9])(?:[bh][1-3]00|[alpt]\d|[almp][1-6]0|a16|p100|h20|sn\d0|pod\d+)(?![A-Za-z0-9])"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_DATE = (
+    r"\d{4}-\d\d-\d\d|(?:19|20)\d\d-?[01]\d-?[0-3]\d|\d{4}[_.]\d\d[_.]\d\d|\d\d[-_.]\d\d[-_.]\d{4}"
+    rf"|\d\d?[-_]?{_MONTH}[-_]?20\d\d|(?:20\d\d[-_]?)?{_MONTH}[-_]?\d\d(?:[-_]20\d\d)?"
 )
-_NOISE = re.compile(
-    r"(?<![a-z0-9])(?:"
-    r"(?:\d{4}-?\d\d-?\d\d|\d{4}[_.]\d\d[_.]\d\d|\d\d[-_.]\d\d[-_.]\d{4})(?:[T_ -]?\d\d[-_:.]?\d\d(?:[-_:.]?\d\d)?Z?)?"
-    r"|(?:job|run|rep|repeat|try|attempt)[-_]?\d+|[oe]?\d{5,}(?:_\d+)?|(?=[a-f]*\d)[0-9a-f]{7,64}"
-    r")(?![a-z0-9])",
-    re.IGNORECASE,
-)
+_CLOCK = r"[0-2]\d[-_:.h]?[0-5]\d(?:[-_:.m]?[0-5]\ds?(?:[.,]\d{3,6})?)?(?:Z|\+\d\d:?\d\d)?"
+_TIME = _word(rf"(?:{_DATE})(?:[T_ -]{{0,2}}{_CLOCK})?|^[0-2]\d[-:][0-5]\d[-:][0-5]\d$")
+_RUN_NUMBER = _word(r"(?:job(?:[-_]?id)?|slurm|run|rep|repeat|try|trial|attempt|seed|pid)[-_=]?\d+(?:_\d{5,})?")
+_LONG_NUMBER = _word(r"[oe]?(\d{5,})(_\d+)?")
+_HASH = _word(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,64}")
 _SIZE_WORD = re.compile(
-    r"(?<![a-z])(?:seq|(?:seq)?len|length|ctx|context|tokens|[io]sl|size|dim|vocab)[-_=]$", re.IGNORECASE
+    r"(?<![a-z])(?:seq|(?:seq)?len|length|ctx|context|tokens|[io]sl|size|dim|vocab|bs|batch)[-_=]$", re.IGNORECASE
 )
+_NAMED_HOST = _word(r"host(?:name)?=([a-z0-9][a-z0-9.-]*)|(ip(?:-\d{1,3}){4})")
+_NUMBERED_HOST = _word(r"(?:(?:gpu|compute)-?)?(node|host|nid|cn|compute|machine|gpu|dgx)-?(\d+)(?:-\d+)*")
+_BATCH = _word(r"(?:bs|bsz|batch[_-]?size|batch)[_=-]?(\d+)|^b(\d{1,4})$")
+_DEVICES = _word(r"([1-9]\d*)(?:x?|-)gpus?(?![-_]\d+$)|(?:(?:n|num)_?gpus?|gpus)[_=-]?([1-9]\d*)")
+_GPU_AND_NUMBER = _word(r"gpu([1-9]\d*)")
+_NODES = _word(r"([1-9]\d*)-?nodes?|(?:n|num_?)?nodes[_=-]?([1-9]\d*)")
+_PARALLELISM = _word(r"(?:(?:tp|pp|dp|ep|cp)(?:[_-]?size)?[_=-]?[1-9]\d{0,2})+")
 _ENDINGS = re.compile(
     r"(?:\.(?:log|txt|out|err|json|jsonl|csv|tsv|md|rst|ya?ml|xml|js|sh|py|ipynb|bench|tmp|part|tar|tgz|zip|gz|\d{1,2}(?=$)))+$",
     re.IGNORECASE,
@@ -39,44 +64,124 @@ _DULL = re.compile(rf"(?:(?:{'|'.join(_DULL_WORDS.split())})|[\W\d_])*", re.IGNO
 
 
 def stem(name: str) -> str:
-    """A file's name less its endings; `llama-3.1` keeps its number, and `run.json.1` does not."""
+    """A file's name without its endings. `llama-3.1` keeps its number, and `run.json.1` does not."""
     bare = _ENDINGS.sub("", name)
     return name if re.fullmatch(r"(?:\.\d+)+", name[len(bare) :]) else bare
 
 
+@lru_cache(maxsize=4096)
+def stretches_in(name: str, folder: str = "") -> tuple[Stretch, ...]:
+    """Every piece of one folder's name, or of a file's `stem`, that perfdb understands, from left to right.
+
+    `folder` is the name above it. Stretches do not overlap, except that `8xA100` is both `hardware` and `devices`.
+    """
+    found = list(_stretches(_TIME, name, "time"))
+    found += _counts(_blanked(name, found))
+    found += _hashes_and_numbers(_blanked(name, found))
+    found += _hardware(_blanked(name, found), folder)
+    found += _hosts(_blanked(name, found))
+    found += _precision(_blanked(name, found))
+    return tuple(sorted(found))
+
+
+def without(name: str, stretches: Iterable[Stretch]) -> str:
+    """A name with these stretches cut out, and the separators that they leave tidied."""
+    rest = _blanked(name, stretches).replace("\0", "")
+    return re.sub(r"([-_. ])[-_. ]+", r"\1", rest).strip("-_. ")
+
+
 def values_in(parts: Sequence[str], is_commit: Callable[[str], bool]) -> dict[str, str]:
-    """`parts` end with the file's name, and the nearest to it wins. `is_commit` says what git or the settings know."""
+    """The context that a path gives, by `commit`, `hardware`, `env.host` or a param's name.
+
+    `parts` ends with the file's name, and the part nearest to the file wins. `is_commit` says whether git or
+    perfdb.yaml knows a name.
+    """
+    names = [*parts[:-1], *map(stem, parts[-1:])]
     found: dict[str, str] = {}
-    for part in [*map(stem, parts[-1:]), *reversed(parts[:-1])]:
-        hashes = [word for word in re.split(r"[_.-]", part) if HASH.fullmatch(word)]
-        commit = part if is_commit(part) or _looks_like_commit(part) else next(filter(is_commit, hashes), None)
-        found = ({"commit": commit} if commit else {}) | _described_by(part) | found
+    for folder, name in zip(["", *names], names, strict=False):
+        # In `8xA100_2gpu` the machine has eight and the run used two, so a count of its own comes last and wins.
+        stretches = sorted(stretches_in(name, folder), key=lambda one: "gpu" in name[one.start : one.end].lower())
+        said = {"env.host" if one.kind == "host" else one.kind: one.value for one in stretches}
+        # In `A100/epyc-7763` the processor is only the accelerator's host.
+        if _is_processor_model(said.get("hardware", "")) and device_class(found.get("hardware", "CPU")) != "CPU":
+            del said["hardware"]
+        found |= {key: value for key, value in said.items() if key not in REPEAT_KINDS}
+        if commit := commit_in(name, is_commit):
+            found["commit"] = commit
     return found
 
 
+def commit_in(name: str, is_commit: Callable[[str], bool]) -> str | None:
+    """The name itself if it is a commit or a version, or else a hash within it that `is_commit` knows."""
+    if is_commit(name) or _looks_like_commit(name):
+        return name
+    return next((word for word in re.split(r"[_.-]", name) if HASH.fullmatch(word) and is_commit(word)), None)
+
+
 def benchmark_from(parts: Sequence[str], context: Sequence[str]) -> str | None:
-    """The file's stem less dates, job numbers and hashes; else the nearest telling folder."""
+    """Name a benchmark after its file or, if that name says nothing, after the nearest folder that does.
+
+    Dates, job numbers, hashes and hosts are left out. Parts that are in `context` already mean something else.
+    """
     for part in reversed(parts):
-        if (name := _telling(part)) and stem(part) not in context and part not in context:
+        if (name := _benchmark_name(part)) and stem(part) not in context and part not in context:
             return name
     return None
 
 
 @lru_cache(maxsize=4096)
-def _telling(part: str) -> str | None:
-    # A scheduler's job number follows the script's own ending, as in `bert.sh.o12345`.
-    name = stem(re.sub(r"([-_. ])[-_. ]+", r"\1", _NOISE.sub(_if_a_size, stem(part))).strip("-_. "))
-    device = device_name(name)
-    only_context = _looks_like_commit(name) or precision_name(name) or _BATCH.fullmatch(name) or is_class(device)
-    return None if _DULL.fullmatch(name) or only_context or find_device(name) == device else name
+def _benchmark_name(part: str) -> str | None:
+    bare = stem(part)
+    stretches = stretches_in(bare)
+    # The second `stem` is for a job number that follows the script's own ending, as in `bert.sh.o12345`.
+    name = stem(without(bare, (one for one in stretches if one.kind in REPEAT_KINDS)))
+    return None if _looks_like_commit(name) or _DULL.fullmatch(stem(without(bare, stretches))) else name
 
 
-def _if_a_size(noise: re.Match[str]) -> str:
-    """A long number is a job's, unless it is round or a word such as `seq` comes before it."""
-    if not (number := re.fullmatch(r"([1-9]\d{4,6})(_\d{1,4})?(?:_\d{5,})?", noise[0])):
-        return ""
-    is_round = int(number[1]) % 1024 == 0 or int(number[1]) % 1000 == 0
-    return number[1] + (number[2] or "") if is_round or _SIZE_WORD.search(noise.string, 0, noise.start()) else ""
+def _is_processor_model(device: str) -> bool:
+    return device != "CPU" and device_class(device) == "CPU"
+
+
+def _looks_like_commit(name: str) -> bool:
+    # All digits is more often a job or a date, and 32 hex digits a run's id.
+    is_hash = HASH.fullmatch(name) and not name.isdigit() and len(name) != 32 and not _is_a_device(name)
+    return bool(is_hash or _VERSION.fullmatch(name))
+
+
+def _is_a_device(word: str) -> bool:
+    return len(word) < 10 and device_in(word) is not None
+
+
+def _blanked(name: str, stretches: Iterable[Stretch]) -> str:
+    for start, end, _, _ in stretches:
+        name = name[:start] + "\0" * (end - start) + name[end:]
+    return name
+
+
+def _stretches(pattern: re.Pattern[str], name: str, kind: str) -> Iterator[Stretch]:
+    """A stretch for each match. Its value is the group that matched, or else the whole match."""
+    return (Stretch(*found.span(), kind, found[found.lastindex or 0]) for found in pattern.finditer(name))
+
+
+def _counts(name: str) -> Iterator[Stretch]:
+    """The batch size, the numbers of devices and nodes, and the degrees of parallelism."""
+    if batch := _BATCH.search(name):
+        if batch[1] or _is_likely_batch(int(batch[2])):
+            yield Stretch(*batch.span(), "batch_size", batch[1] or batch[2])
+        # Alone, `gpu3` is as likely a host or an index. Beside a batch size it is a count.
+        yield from _stretches(_GPU_AND_NUMBER, name, "devices")
+    yield from _stretches(_DEVICES, name, "devices")
+    yield from _stretches(_NODES, name, "nodes")
+    degrees = [
+        Stretch(words.start() + one.start(), words.start() + one.end(), one[1].lower(), one[2])
+        for words in _PARALLELISM.finditer(name)
+        for one in re.finditer(r"([a-z]p)\D*(\d+)", words[0], re.IGNORECASE)
+    ]
+    # Without `tp` or `dp` beside them, `ep10` is an epoch, `cp312` is Python, and `pp512` is a prompt's length.
+    is_plain = any(one.kind in ("tp", "dp") for one in degrees)
+    for one in degrees:
+        if (one.kind == "pp" and int(one.value) <= 16) or (is_plain and (one.kind != "pp" or int(one.value) < 128)):
+            yield one
 
 
 def _is_likely_batch(size: int) -> bool:
@@ -84,25 +189,52 @@ def _is_likely_batch(size: int) -> bool:
     return size <= 128 or (size <= 512 and size % 8 == 0) or size % 256 == 0 or size % 500 == 0
 
 
-def _looks_like_commit(part: str) -> bool:
-    """All digits is more often a job or a date, and 32 hex digits a run's id."""
-    return bool((HASH.fullmatch(part) and not part.isdigit() and len(part) != 32) or _VERSION.fullmatch(part))
-
-
-@lru_cache(maxsize=4096)
-def _described_by(part: str) -> dict[str, str]:
-    found = {}
-    whole = device_name(part)
-    if is_class(whole) or whole == find_device(part):
-        return {"hardware": whole}
-    if device := find_device(_EASILY_MISTAKEN.sub("", part)):
-        found["hardware"] = device
-    words = [word for word in re.split(r"[\W_]+", part) if word == part or word.lower() not in ("half", "mixed")]
-    if len(precisions := set(filter(None, map(precision_name, words)))) == 1:
-        found["precision"] = precisions.pop()
-    if (batch := _BATCH.search(part)) and (batch[1] or _is_likely_batch(int(batch[2]))):
-        found["batch_size"] = batch[1] or batch[2]
-    # Alone, `gpu3` is as likely a host or an index; beside a batch size it is a count.
-    if (devices := _DEVICES.search(part)) and (devices[1] or batch):
-        found["devices"] = devices[1] or devices[2]
+def _hashes_and_numbers(name: str) -> list[Stretch]:
+    found = [*_stretches(_RUN_NUMBER, name, "number")]
+    # `ada5000` is all hex digits too.
+    found += [one for one in _stretches(_HASH, _blanked(name, found), "hash") if not _is_a_device(one.value)]
+    for number in _LONG_NUMBER.finditer(_blanked(name, found)):
+        if not _is_a_size(number):
+            found.append(Stretch(*number.span(), "number", number[0]))
+        elif len(number[2] or "") > 5:  # A size and then a job number, as in `bert_32768_4711093`.
+            found.append(Stretch(number.start(2) + 1, number.end(), "number", number[2][1:]))
     return found
+
+
+def _is_a_size(number: re.Match[str]) -> bool:
+    """A long number is a job's, unless it is round or a word such as `seq` comes before it."""
+    if not re.fullmatch(r"[1-9]\d{4,6}(?:_\d+)?", number[0]):
+        return False
+    is_round = int(number[1]) % 1024 == 0 or int(number[1]) % 1000 == 0
+    return is_round or bool(_SIZE_WORD.search(number.string, 0, number.start()))
+
+
+def _hardware(name: str, folder: str) -> Iterator[Stretch]:
+    if device := device_in(name, folder):
+        yield Stretch(device.start, device.end, "hardware", device.name)
+        if device.number:
+            yield Stretch(device.start, device.end, "devices", device.number)
+
+
+def _hosts(name: str) -> Iterator[Stretch]:
+    yield from _stretches(_NAMED_HOST, name, "host")
+    for host in _NUMBERED_HOST.finditer(_NAMED_HOST.sub(lambda named: "\0" * len(named[0]), name)):
+        word, number = host[1].lower(), host[2]
+        # Taking a count for a host would pool `gpu8` with `gpu16`, so a number that may be a count is left alone.
+        may_be_a_count = not number.startswith("0") and int(number).bit_count() == 1
+        if word in ("gpu", "dgx"):
+            is_host = len(number) > 1 and not may_be_a_count
+        else:
+            is_host = word != "node" or host[0] == name or not may_be_a_count
+        if is_host:
+            yield Stretch(*host.span(), "host", host[0])
+
+
+def _precision(name: str) -> list[Stretch]:
+    """The precision, if the name gives just one. `half` and `mixed` are common words, and count only alone."""
+    found = [
+        Stretch(*word.span(), "precision", precision)
+        for word in re.finditer(r"[^\W_]+", name)
+        if (precision := precision_name(word[0])) and (word[0] == name or word[0].lower() not in ("half", "mixed"))
+    ]
+    return found if len({one.value for one in found}) == 1 else []
