@@ -22,6 +22,16 @@ _TAG = re.compile(r"\w[\w.+/-]*")
 MAIN_BRANCHES = ("main", "master", "trunk")
 
 
+class RefusedCheckoutError(UsageError):
+    """git will not read the checkout, because another user owns it."""
+
+
+def stop_if_refused(complaint: bytes) -> None:
+    """Pass on git's refusal of a checkout. Taken for "no repository", it would store runs without their commits."""
+    if b"safe.directory" in complaint:  # The setting that git's message names, in every language.
+        raise RefusedCheckoutError(f"git refuses this checkout:\n{complaint.decode(errors='replace').strip()}")
+
+
 class Repository:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -45,7 +55,10 @@ class Repository:
             )
         except OSError:
             return None
-        return done.stdout.decode(errors="replace").strip() if done.returncode == 0 else None
+        if done.returncode:
+            stop_if_refused(done.stderr)
+            return None
+        return done.stdout.decode(errors="replace").strip()
 
     def resolve(self, revision: str) -> Commit | None:
         """The commit for anything that a user may type: `HEAD~2`, a branch, a tag, a short hash."""
@@ -115,6 +128,7 @@ class Repository:
                 return _parsed(header[0].decode(), content.decode(errors="replace"))
         if not header:
             self.close()  # Some revisions, such as @{u} with no upstream, end git; the next name starts it again.
+            self.output("rev-parse", "--git-dir")  # Raises if git ended because it refuses the checkout.
         return None
 
 

@@ -11,11 +11,9 @@ from perfdb.api.base import AnyPath, Opened, flattened, mapping
 
 if TYPE_CHECKING:
     from perfdb.ingest.context.precedence import Flags
-    from perfdb.records import Better, Commit, Notice, Param
+    from perfdb.records import Better, Notice, Param
     from perfdb.writes.ingest.pipeline import Progress
     from perfdb.writes.ingest.summary import IngestSummary
-
-_MOST_IDS = 8
 
 
 class Ingesting(Opened):
@@ -38,18 +36,20 @@ class Ingesting(Opened):
     ) -> IngestSummary:
         """Store what files, folders and archives hold. A file that cannot be read is in the summary, not raised.
 
-        A `commit` such as `HEAD-dirty` marks the runs as made with uncommitted changes.
+        If `commit` is the one checked out, a file written after a tracked file was changed gives dirty runs.
+        A `commit` such as `HEAD-dirty` marks all the runs so.
         """
         from perfdb.writes.ingest.pipeline import IngestOptions, ingest
 
-        flags = self._flags(commit, hardware, benchmark, backend, params, force, env)
+        given: list[AnyPath] = flattened(paths)
+        places = [os.fspath(place) for place in given]
+        flags = self._flags(commit, hardware, benchmark, backend, params, force, env, results=places)
         options = IngestOptions(
             flags, format, self._project.folder / spec if spec else None, again, dry_run, keep_source
         )
-        places: list[AnyPath] = flattened(paths)
-        summary = ingest(self._project, [os.fspath(place) for place in places], options, progress)
-        if flags.commit and not flags.dirty and flags.commit.name in summary.commits:
-            summary.warnings += self._doubts(str(commit), flags.commit, summary.run_ids)
+        summary = ingest(self._project, places, options, progress)
+        if flags.commit and flags.commit.name in summary.commits:
+            summary.warnings += self._commit_warnings(str(commit), flags)
         return summary
 
     def add(
@@ -74,7 +74,10 @@ class Ingesting(Opened):
         numbers: list[float | str] = flattened([values])
         rows = typed_rows(benchmark, metric, numbers, unit, better, time)
         flags = self._flags(commit, hardware, None, backend, params, env=env)
-        return add_rows(self._project, rows, flags, dry_run=dry_run)
+        summary = add_rows(self._project, rows, flags, dry_run=dry_run)
+        if flags.dirty:
+            summary.warnings += self._commit_warnings(str(commit), flags)
+        return summary
 
     def record(
         self,
@@ -102,38 +105,26 @@ class Ingesting(Opened):
             failure = f"{type(failure).__name__}: {failure}".removesuffix(": ")
         texts = {key: str(value) for key, value in mapping("env", env).items()}
         facts: dict[str, object] = {"env": texts, "failure": str(failure) if failure else None}
-        facts["dirty"] = self._changes_since(flags.commit) if flags.commit else None
         results, units, better = mapping("results", results), mapping("units", units), mapping("better", better)
         rows = recorded_rows(benchmark, results, units, better, warmup, facts)
         return add_rows(self._project, rows, flags, dry_run=False)
 
-    def _changes_since(self, commit: Commit) -> str | None:
-        from perfdb.runners.launch.checkout import revision_of
-        from perfdb.settings.run import benchmark_outputs
-
-        current = revision_of(self._project.folder, benchmark_outputs(self._project.settings))
-        return current.dirty if current and current.commit.name == commit.name else None
-
-    def _doubts(self, typed: str, commit: Commit, run_ids: Sequence[str]) -> list[Notice]:
-        """A log may be older than an edit, and a label may be meant, so neither is decided for the user."""
+    def _commit_warnings(self, typed: str, flags: Flags) -> list[Notice]:
+        """Say so where the runs will not join the commit's history: they are dirty, or git does not know it."""
         from perfdb.records import Notice
 
-        repository, flag = self._project.repository, f"--commit {typed}"
-        runs = f"run:{','.join(id[:8] for id in run_ids)}" if len(run_ids) <= _MOST_IDS else "FILTER"
-        if not repository.exists or commit.name in self._project.listed_commits:
-            return []
-        if commit.time is None:
+        project, commit = self._project, flags.commit
+        if flags.dirty_since is not None:
+            message = (
+                f"tracked files differ from it, so results written since they changed are stored as {typed}-dirty. "
+                "If benchmarks write those files, list them under run.outputs in perfdb.yaml."
+            )
+        elif commit and commit.time is None and project.repository.exists and commit.name not in project.listed_commits:
             mend = f"perfdb edit --where commit={shlex.quote(typed)} --set commit=NAME"
-            return [
-                Notice(
-                    flag,
-                    f"git does not know it, so it is a label with no place in the history. If it is a slip: {mend}",
-                )
-            ]
-        if (head := repository.resolve("HEAD")) and head.name == commit.name and self._changes_since(commit):
-            mend = f"perfdb edit --where {runs} --set dirty=true"
-            return [Notice(flag, f"tracked files differ from it. If the logs were made with those changes: {mend}")]
-        return []
+            message = f"git does not know it, so it is a label with no place in the history. If it is a slip: {mend}"
+        else:
+            return []
+        return [Notice(f"--commit {typed}", message)]
 
     def _flags(
         self,
@@ -144,12 +135,18 @@ class Ingesting(Opened):
         params: Mapping[str, Param] | None,
         force: bool = False,
         env: Mapping[str, object] | None = None,
+        results: Sequence[str] = (),
     ) -> Flags:
-        """A param called `env.NAME` is a key of env, as in an export's columns."""
+        """The context that the caller gives, normalised. A param called `env.NAME` is a key of env, as in an export.
+
+        `results` are the paths being ingested. A tracked file among them is an output, and no change to the code.
+        """
         from perfdb.git import UNKNOWN_CHANGES, check_is_one_commit, without_dirty
         from perfdb.ingest.context.precedence import Flags
+        from perfdb.runners.launch.checkout import uncommitted_changes
         from perfdb.safety.text import plain
         from perfdb.settings.context import ENV
+        from perfdb.settings.run import benchmark_outputs
         from perfdb.terms.hardware import device_name
         from perfdb.terms.params import given_params
 
@@ -158,8 +155,13 @@ class Ingesting(Opened):
         )
         commit, is_dirty = without_dirty(commit)
         known = check_is_one_commit(self._project.typed_commit(commit)) if commit else None
-        dirty = self._changes_since(known) or UNKNOWN_CHANGES if known and is_dirty else None
+        dirty, since = None, None
+        if known and (head := self._project.repository.resolve("HEAD")) and head.name == known.name:
+            dirty, since = uncommitted_changes(self._project.folder, benchmark_outputs(self._project.settings), results)
+        if is_dirty:
+            dirty, since = dirty or UNKNOWN_CHANGES, None
         given = {**mapping("params", params), **{ENV + key: value for key, value in mapping("env", env).items()}}
         texts = {plain(key[len(ENV) :]): plain(str(given.pop(key))) for key in list(given) if key.startswith(ENV)}
         named = known, device_name(hardware) or None, benchmark or None, backend or None
-        return Flags(*named, given_params(given), force, {key: text for key, text in texts.items() if text}, dirty)
+        texts = {key: text for key, text in texts.items() if text}
+        return Flags(*named, given_params(given), force, texts, dirty, since)

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from perfdb.folders import user_folder
+
 MOST_BYTES = 512 * 2**20
 _HEADER = struct.Struct("<QI")
 _SUFFIX = ".kept"
@@ -65,9 +67,8 @@ class Cache:
                     entries.append((path.stat(), path))
         room = self._most_bytes
         for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime_ns):
-            room -= max(
-                status.st_size, self._most_bytes // 4096
-            )  # Small entries count too, or listing them grows slow.
+            # Small entries count too, or listing them grows slow.
+            room -= max(status.st_size, self._most_bytes // 4096)
             if room < 0:
                 with suppress(OSError):
                     path.unlink()
@@ -77,8 +78,7 @@ class Cache:
 
 
 def _folder() -> Path | None:
-    named = Path(os.environ.get("XDG_CACHE_HOME", ""))
     try:
-        return (named if named.is_absolute() else Path.home() / ".cache") / "perfdb" / "answers"
+        return user_folder("cache") / "answers"
     except RuntimeError:  # A container's user may have no home.
         return None

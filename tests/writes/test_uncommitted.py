@@ -1,5 +1,7 @@
 """Logs that were made with uncommitted changes never pass for the clean commit's."""
 
+import os
+
 import pytest
 from logs import row, steps
 
@@ -20,7 +22,8 @@ def marks(db):
 
 
 def test_a_flag_marks_only_the_new_logs_and_the_mark_survives(db, write, head):
-    db.ingest(write("logs/a/net.log", steps(10)), commit="HEAD")
+    os.utime(write("logs/a/net.log", steps(10)), (1e9, 1e9))
+    db.ingest("logs/a/net.log", commit="HEAD")
     write("logs/b/net.log", steps(20))
     assert not db.ingest("logs", commit="HEAD-dirty").warnings
     write("logs/b/net.log", steps(20, 20)), db.ingest("logs"), db.reingest()
@@ -43,13 +46,35 @@ def test_a_path_or_the_file_itself_may_say_dirty(db, write, head):
     assert marks(db) == [(1, head, True), (2, "v1.2", True), (3, head, True)]
 
 
-def test_head_on_a_changed_checkout_is_doubted_and_the_advice_can_be_followed(cli, db, write, head):
-    warning = cli("ingest", write("net.log", steps(10)), "--commit", "HEAD").err
-    assert "tracked files differ" in warning
-    assert cli(*warning.partition(": perfdb ")[2].split()).code == 0
-    assert marks(db) == [(10, head, True)]
-    db.edit("net", undo=True)
-    assert marks(db) == [(10, head, False)]
+@pytest.mark.parametrize("spelling", ["HEAD", "@", "{head}"])
+def test_a_log_is_dirty_if_it_was_written_after_the_change(cli, db, write, head, spelling):
+    os.utime(write("logs/before.log", steps(10)), (1e9, 1e9))
+    write("logs/after.log", steps(20))
+    assert "tracked files differ" in cli("ingest", "logs", "--commit", spelling.format(head=head)).err
+    assert marks(db) == [(10, head, False), (20, head, True)]
+    db.edit("after", {"dirty": "false"})
+    assert marks(db) == [(10, head, False), (20, head, False)]
+
+
+def test_typed_numbers_are_dirty_only_at_the_commit_that_is_checked_out(db, git, head):
+    later = git.commit()
+    db.add("net", "latency", [1], commit=head), db.add("net", "latency", [2], commit="HEAD")
+    assert marks(db) == [(1, head, False), (2, later, True)]
+
+
+def test_a_tracked_log_is_no_change_to_the_code(db, git, write):
+    write("net.log", steps(10)), git("add", "net.log")
+    head = git.commit()
+    db.ingest(write("net.log", steps(20)), commit="HEAD")
+    assert marks(db) == [(20, head, False)]
+
+
+@pytest.mark.parametrize("words", ["ingest net.log --commit {head}", "run command --benchmark b -- true"])
+def test_a_checkout_of_another_owner_stops_the_command_with_gits_message(cli, write, head, monkeypatch, words):
+    write("net.log", steps(10))
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    done = cli(*words.format(head=head).split())
+    assert (done.code, "safe.directory" in done.err, "unshallow" in done.err) == (2, True, False)
 
 
 def test_a_dirty_run_can_be_given_to_the_commit_that_was_made_of_it(db, git, write, head):

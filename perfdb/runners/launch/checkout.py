@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from perfdb.errors import UsageError
-from perfdb.git import DIRTY, Repository, short_name
+from perfdb.git import DIRTY, Repository, short_name, stop_if_refused
 from perfdb.records import Commit
 
 REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
@@ -45,6 +45,7 @@ def git(folder: Path, *words: str) -> bytes:
     except OSError as error:
         raise GitError(f"git cannot be run in {folder} ({error.strerror}).") from None
     if done.returncode:
+        stop_if_refused(done.stderr)
         raise GitError(f"git {words[0]} failed in {folder}: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout
 
@@ -82,6 +83,24 @@ def changed_files(root: Path, outputs: Sequence[str] = ()) -> list[str]:
         root, "diff-index", "--numstat", "--ignore-submodules=untracked", "HEAD", "--", *_but_outputs(outputs)
     )
     return [entry.split("\t", 2)[2] for entry in entries]
+
+
+def uncommitted_changes(
+    folder: Path, outputs: Sequence[str], results: Sequence[str]
+) -> tuple[str | None, float | None]:
+    """The hash of the changes to tracked files, and when the earliest was made; both None in a clean checkout.
+
+    Neither `outputs` nor the files among `results` count. A deleted file does not say when, and so counts as long ago.
+    """
+    root = root_of(folder)
+    if root is None:
+        return None, None
+    own = {os.path.realpath(folder / path) for path in results}
+    changed = [root / path for path in changed_files(root, outputs) if str(root / path) not in own]
+    revision = revision_of(root, outputs) if changed else None
+    if revision is None:
+        return None, None
+    return revision.dirty, min(path.stat().st_mtime if path.is_file() else 0.0 for path in changed)
 
 
 def untracked_files(root: Path) -> list[str]:

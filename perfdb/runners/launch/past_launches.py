@@ -13,6 +13,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from perfdb.folders import user_folder
 from perfdb.records import Run, Series
 from perfdb.runners.launch.launch import Launch, launch_from
 from perfdb.runners.process.machine import cpu_model
@@ -30,9 +31,7 @@ class _PastLaunch:
 
 def state_folder(kind: str, root: Path) -> Path:
     """This user's own, for one project."""
-    state = Path(os.environ.get("XDG_STATE_HOME", ""))
-    state = state if state.is_absolute() else Path.home() / ".local" / "state"
-    return state / "perfdb" / kind / hashlib.sha256(os.fsencode(root.resolve())).hexdigest()[:16]
+    return user_folder("state") / kind / hashlib.sha256(os.fsencode(root.resolve())).hexdigest()[:16]
 
 
 class Ledger:

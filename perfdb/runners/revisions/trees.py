@@ -15,6 +15,7 @@ from itertools import islice
 from pathlib import Path
 
 from perfdb.errors import UsageError
+from perfdb.folders import user_folder
 from perfdb.runners.launch.checkout import GitError, Revision, changed_files, git, listed, revision_of, untracked_files
 
 _REGISTER = "worktrees.jsonl"
@@ -30,7 +31,7 @@ class Trees:
 
     def __init__(self, root: Path, outputs: Sequence[str] = ()) -> None:
         self._root, self._outputs = root, outputs
-        parent = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "perfdb", "trees")
+        parent = user_folder("cache") / "trees"
         parent.mkdir(parents=True, exist_ok=True)
         _remove_abandoned(parent)
         self.home = Path(tempfile.mkdtemp(prefix="", dir=parent)).resolve()

@@ -1,7 +1,6 @@
 """The ONNX file for a request, exported and converted once. An entry's name is a digest of all that made it."""
 
 import hashlib
-import os
 import shutil
 import tempfile
 import time
@@ -12,6 +11,7 @@ from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+from perfdb.folders import user_folder
 from perfdb.runners.models.failures import ModelError, explained
 from perfdb.runners.models.loading.names import parse_model
 from perfdb.runners.models.loading.stored_form import stored_form
@@ -62,7 +62,7 @@ def digest(facts: Iterable[object], files: Iterable[Path] = ()) -> str:
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "perfdb" / "onnx"
+    return user_folder("cache") / "onnx"
 
 
 def _exported(request: ModelRequest) -> tuple[Path, dict[str, object]]:
