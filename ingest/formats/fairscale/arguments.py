@@ -3,17 +3,16 @@
 import re
 from collections.abc import Mapping
 
+from perfdb.ingest.formats.stated_settings import other_settings
 from perfdb.ingest.text.arguments import keywords_of
 
 BACKEND = "fairscale"
-
-_PRIVATE = ("host", "debug")
 
 
 def read_arguments(line: str) -> dict[str, str]:
     """Each argument that has a plain value, as text."""
     found = keywords_of(line.partition("Namespace")[2].rstrip("0123456789."))  # A number at the very end was cut.
-    return {name: value for name, value in found.items() if name not in _PRIVATE and value[:1] not in "<["}
+    return other_settings({name: value for name, value in found.items() if value[:1] not in "<["}, less=("host",))
 
 
 def count(arguments: Mapping[str, str], name: str) -> int | None:

@@ -2,7 +2,6 @@
 
 import re
 
-from perfdb.ingest.document import Document
 from perfdb.ingest.text.failures import CrashWatch
 
 _SHORTFALLS = {
@@ -13,31 +12,20 @@ _SHORTFALLS = {
 _SHORTFALL = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _SHORTFALLS.items()))
 
 
-class Ending:
-    """How a run ended. A shortfall is no crash: the work was done, and its figures are the ones most worth seeing."""
+class GoldenWatch(CrashWatch):
+    """Watches for a crash or a failed golden check. The check is given as the reason, not its traceback."""
 
-    def __init__(self, document: Document) -> None:
-        self._document = document
-        self.crash = CrashWatch()
-        self.check: str | None = None
+    def __init__(self) -> None:
+        super().__init__()
+        self._fell_short = False
 
-    def see(self, number: int, line: str, *, measured: bool) -> None:
-        if self.check and self.check != "passed":
+    def read(self, number: int, line: str, *, measured: bool) -> None:
+        """Takes a line. The oldest script's check is a bare assertion, known only by coming after the figures."""
+        if self._fell_short:
             return
-        if "No regression detected" in line or "[Regression Test] VALID" in line:
-            self.check = "passed"
-        elif ("olden" in line or "regression" in line) and (found := _SHORTFALL.search(line)):
-            self._fall_short(number, f"failed on {found.lastgroup}")
-        elif measured and line.strip() == "AssertionError":
-            self._fall_short(number, "failed")
+        found = _SHORTFALL.search(line) if "olden" in line or "regression" in line else None
+        if found or (measured and line.strip() == "AssertionError"):
+            self.reason = "failed its golden check" + (f" on {found.lastgroup}" if found else "")
+            self.line, self._fell_short = number, True
         else:
-            self.crash.see(number, line)
-
-    def _fall_short(self, number: int, check: str) -> None:
-        self._document.warn(f"the script's golden check {check}. The run finished, so its figures count.", number)
-        self.check = check
-        self.crash.clear()
-
-    @property
-    def env(self) -> dict[str, str]:
-        return {"golden_check": self.check} if self.check else {}
+            self.see(number, line)

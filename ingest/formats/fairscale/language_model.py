@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.fairscale.arguments import BACKEND, count, read_arguments
-from perfdb.ingest.formats.fairscale.golden_check import Ending
+from perfdb.ingest.formats.fairscale.golden_check import GoldenWatch
 from perfdb.ingest.formats.fairscale.memory import PEAK, Peaks
 from perfdb.ingest.results import Samples, result
 from perfdb.ingest.text.numbers import NUMBER
@@ -35,7 +35,7 @@ _READINGS = {
 
 
 class _LanguageModelRun:
-    def __init__(self, document: Document, line: int) -> None:
+    def __init__(self, line: int) -> None:
         self.line = line
         self.script: str | None = None
         self.arguments: dict[str, str] = {}
@@ -43,7 +43,7 @@ class _LanguageModelRun:
         self.headlines: dict[str, tuple[str, str, str, int]] = {}
         """Value, unit, label and line."""
         self.peaks = Peaks()
-        self.outcome = Ending(document)
+        self.crash = GoldenWatch()
         self.started = False
         self.torn = False
 
@@ -75,14 +75,14 @@ class _LanguageModelRun:
             self._read_throughput(number, line, torn=torn)
         elif "Namespace(" in line and (header := _HEADER.search(line)):
             self.script, self.arguments = header[1].strip(), read_arguments(line)
-        self.outcome.see(number, line, measured=self.measured)
+        self.crash.read(number, line, measured=self.measured)
 
     def _read_piped(self, number: int, line: str) -> None:
         if found := _BATCH.search(line) or _INTERVAL.search(line):
             speed = "throughput" if found.re is _BATCH else "latency"
             for metric, group in ((speed, "speed"), ("loss", "loss"), ("perplexity", "ppl")):
                 self.samples[metric].add(found[group], number, int(found["step"]))
-            self.outcome.crash.clear()
+            self.crash.clear()
         elif found := _EPOCH_END.search(line):
             self.headlines["epoch_time"] = found[1], "s", "time", number
             self.headlines["loss" if found[2] == "train" else "valid_loss"] = found[3], "", f"{found[2]} loss", number
@@ -113,9 +113,9 @@ class _LanguageModelRun:
             backend=BACKEND,
             params=params,
             hardware="GPU",
-            env={name: value for name, value in self.arguments.items() if name not in params} | self.outcome.env,
-            failure=self.outcome.crash.failure(finished=self._is_finished()),
-            failure_line=self.outcome.crash.line,
+            env={name: value for name, value in self.arguments.items() if name not in params},
+            failure=self.crash.failure(finished=self._is_finished()),
+            failure_line=self.crash.line,
             line=self.line,
             # The scripts may take their batch size from a file of constants, whatever the argument says.
             origins=dict.fromkeys(params.keys() & {"batch_size"} | {"hardware"}, Origin.INFERRED),
@@ -167,11 +167,11 @@ def recognise(document: Document) -> bool:
 
 
 def parse(document: Document) -> Iterator[Run]:
-    execution = _LanguageModelRun(document, 1)
+    execution = _LanguageModelRun(1)
     for number, line, torn in lines_and_whether_torn(document):
         if execution.is_followed_by_another(line):
             yield from execution.runs()
-            execution = _LanguageModelRun(document, number)
+            execution = _LanguageModelRun(number)
         execution.read(number, line, torn=torn)
     yield from execution.runs()
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.fairscale.arguments import BACKEND, count, read_arguments
-from perfdb.ingest.formats.fairscale.golden_check import Ending
+from perfdb.ingest.formats.fairscale.golden_check import GoldenWatch
 from perfdb.ingest.formats.fairscale.memory import peak
 from perfdb.ingest.results import Samples, result
 from perfdb.ingest.text.numbers import NUMBER
@@ -24,14 +24,14 @@ _SPEED = re.compile(rf"{_RANK}((?:Median|Mean) speed): +({NUMBER}) \+/-")
 
 
 class _OptimizerRun:
-    def __init__(self, document: Document, line: int, arguments: dict[str, str], optimizer: str = "") -> None:
+    def __init__(self, line: int, arguments: dict[str, str], optimizer: str = "") -> None:
         self.line = line
         self.arguments = arguments
         self.optimizer = optimizer
         self.epochs = Samples()
         self.losses = Samples()
         self.results: dict[str, Result] = {}
-        self.outcome = Ending(document)
+        self.crash = GoldenWatch()
         self.finished = False
 
     def read(self, number: int, line: str, *, torn: bool) -> None:
@@ -40,7 +40,7 @@ class _OptimizerRun:
                 self.epochs.add(found[3], number, int(found[2]))
                 if found[4] and not torn:
                     self.losses.add(found[4], number, int(found[2]))
-            self.outcome.crash.clear()
+            self.crash.clear()
         elif "Training done" in line and (found := _DONE.search(line)):
             rank = int(found[1] or 0)
             metric = qualified("throughput", f"wall_clock,rank:{rank}" if rank else "wall_clock")
@@ -52,7 +52,7 @@ class _OptimizerRun:
         elif " speed: " in line and (found := _SPEED.search(line)):
             self._read_speed(number, int(found[1] or 0), found[2], found[3])
         else:
-            self.outcome.see(number, line, measured=self.finished)
+            self.crash.read(number, line, measured=self.finished)
 
     def _read_speed(self, number: int, rank: int, label: str, value: str) -> None:
         if rank:
@@ -69,7 +69,7 @@ class _OptimizerRun:
             self._keep(self.epochs.result("throughput", "samples/s", label="img per sec"))
         if self.losses:
             self._keep(self.losses.result("loss", label="Loss"))
-        if not (self.results or self.optimizer or (self.arguments and self.outcome.crash.reason)):
+        if not (self.results or self.optimizer or (self.arguments and self.crash.reason)):
             return
         params = self._params()
         settings = {name: value for name, value in self.arguments.items() if name not in params}
@@ -80,9 +80,9 @@ class _OptimizerRun:
             backend=BACKEND,
             params=params,
             hardware="CPU" if on_cpu else "GPU",
-            env=settings | self.outcome.env,
-            failure=self.outcome.crash.failure(finished=self.finished),
-            failure_line=self.outcome.crash.line,
+            env=settings,
+            failure=self.crash.failure(finished=self.finished),
+            failure_line=self.crash.line,
             line=self.line,
             origins={} if on_cpu else {"hardware": Origin.INFERRED},
         )
@@ -116,15 +116,15 @@ def recognise(document: Document) -> bool:
 
 
 def parse(document: Document) -> Iterator[Run]:
-    section = _OptimizerRun(document, 1, {})
+    section = _OptimizerRun(1, {})
     for number, line, torn in lines_and_whether_torn(document):
         following = None
         if _ARGUMENTS in line:
-            following = _OptimizerRun(document, number, read_arguments(line))
+            following = _OptimizerRun(number, read_arguments(line))
         elif "Benchmark " in line and not torn and (title := _SECTION.match(line)):
-            following = _OptimizerRun(document, number, section.arguments, _optimizer(title))
+            following = _OptimizerRun(number, section.arguments, _optimizer(title))
         elif section.finished and (epoch := _EPOCH.search(line)) and not int(epoch[1] or 0) and not int(epoch[2]):
-            following = _OptimizerRun(document, number, section.arguments)
+            following = _OptimizerRun(number, section.arguments)
         if following:
             yield from section.runs()
             section = following

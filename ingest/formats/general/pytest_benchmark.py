@@ -40,7 +40,7 @@ def _parse(document: Document) -> Iterator[Run]:
         line = places.next("fullname")
         if repeats[repr((name, params))] > 1:
             name, params = full_name, {}
-        notes = notes_in({"group": test.get("group"), **object_in(test.get("extra_info"))})
+        notes = notes_in({"group": test.get("group"), **_extra_info(test)})
         device = _accelerator(notes)
         yield replace(
             session,
@@ -55,6 +55,12 @@ def _parse(document: Document) -> Iterator[Run]:
             key=f"pytest-benchmark {full_name} {[stats.get(name) for name in ('min', 'mean', 'stddev', 'rounds')]}"
             f" {session.commit and session.commit.name} {session.env.get('host')}",
         )
+
+
+def _extra_info(test: dict[str, Any]) -> dict[str, Any]:
+    """A test's own notes. Its numbers are as often measured as set, so they go under `noted_`, apart from settings."""
+    notes = object_in(test.get("extra_info"))
+    return {f"noted_{key}" if type(value) in (int, float) else key: value for key, value in notes.items()}
 
 
 def _results(stats: dict[str, Any], line: int) -> Iterator[Result]:

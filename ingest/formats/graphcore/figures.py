@@ -20,6 +20,8 @@ _RATE = (
 _THROUGHPUT = re.compile(
     rf"[tT](?<![^\W\d_].)(?i:hroughput ?[:=][ \t]{{0,40}}(?P<value>{NUMBER}) ?{_RATE})",
 )
+# An inference server reports its rate every few seconds, under whatever load it happens to have.
+_SERVER_STATUS = re.compile(r"Running: \d+ reqs|#running-req|SpecDecoding metrics")
 _LATENCY = re.compile(
     r"[lL](?<![^\W\d_].)(?i:atency(?:[ _](?P<statistic>avg|mean|median|min|max|p\d\d(?:\.\d)?))? ?[:=][ \t]{0,40}"
     rf"(?P<value>{NUMBER}) ?(?P<unit>[mun]?s|secs?|seconds)\b(?!/))"
@@ -58,6 +60,9 @@ def has_throughput(text: str) -> bool:
 
 
 def throughputs(line: str) -> list[PrintedFigure]:
+    """The rates on a line, unless it is a server's periodic status."""
+    if _SERVER_STATUS.search(line):
+        return []
     return [_speed(found, "throughput", _rate_unit(found["things"])) for found in _THROUGHPUT.finditer(line)]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
@@ -29,6 +30,7 @@ _DEVICE = re.compile(
     r"|ggml_opencl: (?:selecting )?device: '(?P<opencl>[^']+?)(?: \(OpenCL [^']*)?'"
     r"|\| *(?P<sycl_index>\d+)\| *\[level_zero:gpu:\d+\]\| *(?P<sycl>[^|]{1,80})\| *\d"
 )
+_OVERRIDE_BAR = re.compile(r"(?<=[^\s|\\])\|(?=[^\s|])")
 _GAVE_UP = re.compile(r"(?:main|llama_bench): error: (failed to .{1,180})")
 
 
@@ -47,11 +49,8 @@ class _LlamaBenchTable:
         self.line: int | None = None
 
     def take(self, number: int, line: str) -> None:
-        cells = cells_of(f"{line.rstrip('|')}|") if line.startswith("|") and line.endswith("|") else None
-        if cells and len(cells) == len(self.header) and "[level_zero:" not in line:
-            row = dict(zip(self.header, cells, strict=True))
-            if _TEST.fullmatch(row.get("test", "")) and _RATE.match(row.get("t/s", "")):
-                self.rows.append((number, row))
+        if row := self._row_in(line):
+            self.rows.append((number, row))
         elif device := _DEVICE.match(line):
             name = device["name"] or device["vulkan"] or device["metal"] or device["opencl"] or device["sycl"]
             self.gpus[device["index"] or device["vulkan_index"] or device["sycl_index"] or "0"] = name
@@ -62,46 +61,70 @@ class _LlamaBenchTable:
             self.is_pasted |= line.startswith(("```", "~~~"))
             self.crash.see(number, line)
 
-    def runs(self, build: re.Match[str] | None = None) -> Iterator[Run]:
-        failure = None if build else self.crash.failure(finished=self.is_pasted and bool(self.rows))
-        options = options_of(self.command)
-        path = options.get("m") or options.get("model", "")
-        has_one_model = len({(row.get("model"), row.get("size")) for _, row in self.rows}) <= 1
-        model = model_name(path) if has_one_model and self.command.count(".gguf") == 1 else ""
-        # Builds with BLAS have no column for the layers, however many were asked for.
-        asked = {"ngl": options["ngl"]} if options.get("ngl", "").isdigit() and self.rows else {}
-        env = {"build_number": build[2] if build else "", "command": self.command}
-        for line, row in self.rows or (
-            [(self.line or 1, {})] if self.line and (self.header or self.crash.reason) else []
-        ):
-            hardware, params = self._work(asked | row)
-            rate = re.sub(r",(?=\d\d$)", ".", found[1]) if (found := _RATE.match(row.get("t/s", ""))) else ""
-            yield Run(
-                results=[result("throughput", rate, "tokens/s", label=row["test"], line=line)] if rate else [],
-                benchmark=model or row.get("model", ""),
-                backend=BACKEND,
-                # The table names only architecture and quantisation, which other models share.
-                params=params if model or "size" not in row else params | {"size": row["size"].replace(" ", "")},
-                hardware=hardware,
-                commit=commit_of(build[1]) if build else None,
-                env=env | {"model_type": row.get("model", "")},
-                failure=failure,
-                line=line,
-                failure_line=self.crash.line if failure else None,
-            )
+    def _row_in(self, line: str) -> dict[str, str] | None:
+        """A test's cells by heading; None for any other line."""
+        if not (line.startswith("|") and line.endswith("|")):
+            return None
+        cells = cells_of(f"{line.rstrip('|')}|") or []
+        if len(cells) > len(self.header):
+            # A pattern of tensors to override may hold bars, which have no space beside them.
+            cells = [cell.replace("\0", "|") for cell in cells_of(_OVERRIDE_BAR.sub("\0", line)) or []]
+        row = dict(zip(self.header, cells, strict=True)) if len(cells) == len(self.header) else {}
+        if not (_TEST.fullmatch(row.get("test", "")) and _RATE.match(row.get("t/s", ""))):
+            return None
+        # People blank the cells that repeat the row above.
+        above = self.rows[-1][1] if self.rows and not cells[0] else {}
+        return {heading: cell or above.get(heading, "") for heading, cell in row.items()}
 
-    def _work(self, row: dict[str, str]) -> tuple[str | None, dict[str, Param]]:
-        params, provider = settings_of(row), row.get("backend", "")
-        if test := _TEST.fullmatch(row.get("test", "")):
-            params |= {"test": test[1].replace(" ", "")} | ({"depth": test[2]} if test[2] else {})
-        if provider:
-            params["provider"] = provider
-            if is_on_host(provider):
-                return "CPU", params
-        hardware, count = gpus_used(list(self.gpus.values()), params)
-        return hardware or ("GPU" if provider else None), params | count | (
-            {"driver": self.driver} if self.driver else {}
+    def runs(self, build: re.Match[str] | None = None) -> Iterator[Run]:
+        """A run for each row, or one failed run if the tool stopped before its first."""
+        failure = None if build else self.crash.failure(finished=self.is_pasted and bool(self.rows))
+        call = Run(
+            benchmark=self._model(),
+            backend=BACKEND,
+            commit=commit_of(build[1]) if build else None,
+            env={"command": self.command},
+            failure=failure,
+            failure_line=self.crash.line if failure else None,
         )
+        for line, row in self.rows:
+            yield self._test(call, line, row, build[2] if build else "")
+        if not self.rows and self.line and (self.header or self.crash.reason or self.gpus):
+            hardware, params = self._devices({})
+            yield replace(call, hardware=hardware, params=params, line=self.line)
+
+    def _model(self) -> str:
+        """The name of the model's file, where the command gives just one."""
+        options, models = options_of(self.command), {(row.get("model"), row.get("size")) for _, row in self.rows}
+        is_only = len(models) <= 1 and self.command.count(".gguf") == 1
+        return model_name(options.get("m") or options.get("model", "")) if is_only else ""
+
+    def _test(self, call: Run, line: int, row: dict[str, str], build: str) -> Run:
+        test, _, depth = row["test"].replace(" ", "").partition("@d")
+        # Builds with BLAS have no column for the layers, however many were asked for.
+        layers = options_of(self.command).get("ngl", "")
+        params, env = settings_of({"ngl": layers if layers.isdigit() else "", "depth": depth} | row, build)
+        params["test"] = test
+        if provider := row.get("backend"):
+            params["provider"] = provider
+        if "size" in row and not call.benchmark:
+            # The table names only architecture and quantisation, which other models share.
+            params["size"] = row["size"].replace(" ", "")
+        hardware, of_devices = ("CPU", {}) if provider and is_on_host(provider) else self._devices(params)
+        rate = re.sub(r",(?=\d\d$)", ".", re.split("[ ±]", row["t/s"])[0])
+        return replace(
+            call,
+            results=[result("throughput", rate, "tokens/s", label=row["test"], line=line)],
+            benchmark=call.benchmark or row.get("model", ""),
+            params=params | of_devices,
+            hardware=hardware or ("GPU" if provider else None),
+            env={**call.env, **env, "model_type": row.get("model", "")},
+            line=line,
+        )
+
+    def _devices(self, settings: dict[str, Param]) -> tuple[str | None, dict[str, Param]]:
+        hardware, params = gpus_used(list(self.gpus.values()), settings)
+        return hardware, params | ({"driver": self.driver} if self.driver else {})
 
 
 def _parse(document: Document) -> Iterator[Run]:
@@ -136,7 +159,11 @@ def _parse(document: Document) -> Iterator[Run]:
 def _recognise(document: Document) -> bool:
     if document.mentions("t/s") and _HEADER.search(document.sample):
         return True
-    return document.mentions("llama-bench", "ggml_") and not document.mentions("avg_ts")
+    if document.mentions("avg_ts"):
+        return False
+    # llama.cpp's other programs go on to log their build and model, so a log that ends at the devices is this tool's.
+    ends_at_devices = _LISTING.match(document.opening) and not re.search("build|llama_|load", document.sample)
+    return document.mentions("llama-bench", "ggml_") or bool(ends_at_devices)
 
 
 FORMAT = Format("llama-bench-md", "llama.cpp llama-bench: its Markdown table", _recognise, _parse)

@@ -9,6 +9,7 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.openvino_sections import key_of, report_in
 from perfdb.ingest.formats.inference.statistics import statistic_name
+from perfdb.ingest.formats.stated_settings import other_options
 from perfdb.ingest.results import result
 from perfdb.ingest.text.arguments import CommandWatch, model_name, options_of
 from perfdb.ingest.text.failures import CrashWatch
@@ -45,6 +46,7 @@ _REPORT = re.compile(
     r"Count: +\d+ iterations|\[ INFO \] +(?:Execution Devices:|Median: |Average: |Throughput: +[\d.]+ FPS)"
 )
 _DEVICE = re.compile(r"\b(?:OCL_)?(CPU|GPU|NPU|GNA|MYRIAD|HDDL|FPGA|VPUX?)(?:\.(\d+))?\b")
+_IN_PARAMS = ("m", "d", "b", "hint", "nthreads", "nireq", "data_shape")
 _WEIGHTS = re.compile(r"(?<![^/\\])(?:FP|INT)\d+(?:-INT\d+)?(?=[/\\])")
 
 
@@ -124,7 +126,8 @@ class OpenvinoRun:
             backend="openvino",
             params={key: value for key, value in params.items() if value != ""},
             hardware=(self.processor if hardware == "CPU" else "") or hardware or None,
-            env={"openvino": facts.get("version", ""), "network": facts.get("network", ""), "command": self.command},
+            env=other_options(options, less=_IN_PARAMS)
+            | {"openvino": facts.get("version", ""), "network": facts.get("network", ""), "command": self.command},
             failure=failure,
             line=self.line,
             failure_line=failure_line,

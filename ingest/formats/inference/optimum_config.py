@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from perfdb.ingest.formats.stated_settings import other_settings
 from perfdb.ingest.structured.json_fields import object_in, text_in
 from perfdb.ingest.text.arguments import model_name
 from perfdb.records import Origin, Param, Run
@@ -23,6 +24,7 @@ MEMORY_METRICS = {
 }
 _MAIN_SECTIONS = ("forward", "call", "train", "training")
 _BACKENDS = {"pytorch": "torch"}
+_READ_ELSEWHERE = ("name", "version", "_target_", "model", "device", "device_ids", "torch_dtype", "dtype")
 _SWITCHES = {
     "torch_compile": "compile",
     "to_bettertransformer": "bettertransformer",
@@ -54,7 +56,8 @@ def with_config(run: Run, config: Mapping[str, Any], origin: Origin) -> Run:
         return replace(run, params={"mode": "train"}) if trains else run
     backend, environment = object_in(config, "backend"), object_in(config, "environment")
     model, name = text_in(backend.get("model") or config.get("model")), text_in(backend.get("name"))
-    params = _params(backend, object_in(config, "scenario") or object_in(config, "benchmark"))
+    scenario = object_in(config, "scenario") or object_in(config, "benchmark")
+    params = _params(backend, scenario)
     versions = {
         key.removesuffix("_version"): text_in(value) for key, value in environment.items() if "_version" in str(key)
     }
@@ -65,6 +68,8 @@ def with_config(run: Run, config: Mapping[str, Any], origin: Origin) -> Run:
         params=params,
         hardware=_hardware(text_in(backend.get("device") or config.get("device")), environment),
         env={
+            **other_settings(backend, less=(*_SWITCHES, *_READ_ELSEWHERE)),
+            **other_settings(scenario, less=_READ_ELSEWHERE),
             **versions,
             _BACKENDS.get(name, name or "backend"): text_in(backend.get("version")),
             "model": model,
@@ -111,7 +116,7 @@ def _params(backend: Mapping[str, Any], scenario: Mapping[str, Any]) -> dict[str
         "seq_len": text_in(shapes.get("sequence_length")),
         "precision": "amp" if is_mixed else precision_name(dtype) or "",
         "output_len": text_in(new_tokens),
-        "devices": len(ids) if len(ids) > 1 else "",
+        "devices": len(ids) if any(ids) else "",
         **_quantization(object_in(backend, "quantization_config")),
         **{name: text_in(backend[key]) for key, name in _SWITCHES.items() if backend.get(key)},
     }

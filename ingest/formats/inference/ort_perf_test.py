@@ -7,6 +7,7 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.statistics import statistic_name
+from perfdb.ingest.formats.stated_settings import other_options
 from perfdb.ingest.text.arguments import CommandWatch, model_name, options_of
 from perfdb.ingest.text.failures import CrashWatch
 from perfdb.ingest.text.numbers import NUMBER
@@ -82,11 +83,18 @@ def _run(figures: Figures, command: str, threads: dict[str, str], line: int, cra
         backend="onnxruntime",
         params=params,
         hardware=_HARDWARE.get(params.get("provider", "")),
-        env={"command": command},
+        env=_env(command),
         failure=None if finished else crash.failure(finished=False),
         line=line,
         failure_line=None if finished else crash.line,
     )
+
+
+def _env(command: str) -> dict[str, str]:
+    # Without the model and the result file after it, which would pass for the value of a switch.
+    options = options_of(re.sub(rf"{_MODEL.pattern}\"?(?: [^-\s]\S*)?", "", command))
+    others = other_options(options, less=(*_PARAMS, "v", "s", "p", "S"))
+    return {f"option_{name}": value for name, value in others.items()} | {"command": command}
 
 
 def _recognise(document: Document) -> bool:

@@ -157,7 +157,7 @@ class _TrtexecRun:
             params=params,
             hardware=self.settings.device,
             time=self.time,
-            env={"tensorrt": self.settings.version, "command": self.settings.command},
+            env=self.settings.env(),
             failure=failure,
             line=self.line,
             failure_line=failure_line,

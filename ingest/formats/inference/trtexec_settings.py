@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from perfdb.ingest.formats.stated_settings import other_options
 from perfdb.ingest.text.arguments import model_name, options_of
 from perfdb.records import Param
 
@@ -11,8 +12,14 @@ _SHAPE = re.compile(r"[=:](\d{1,9})((?:x\d{1,9}){0,8})(?:,|$)")
 _VERSION = re.compile(r"\[TensorRT v(?:([5-9])(\d)(\d\d)|(\d\d)(\d\d)(\d\d))\]")
 _LISTED = re.compile(
     r"(Model|Load engine|Precision|Selected Device|Batch|Input inference shape|(?:Inference )?Streams|DLACore"
-    r"|Data transfers|CUDA Graph|TensorRT version|Sparsity) ?: *(.*)"
+    r"|Data transfers|CUDA Graph|TensorRT version|Sparsity|TF32) ?: *(.*)"
 )
+_IN_PARAMS = (
+    *_LOWEST_FIRST,
+    *("onnx", "uff", "deploy", "engine", "loadEngine", "batch", "shapes", "best", "noTF32", "streams", "infStreams"),
+    *("useDLACore", "useCudaGraph", "noCudaGraph", "noDataTransfers", "includeDataTransfers"),
+)
+_OF_THIS_CALL = ("device", "timingCacheFile", "percentile", "avgRuns")
 _BINDING = re.compile(r"(?:Created i|I)nput binding for .{1,300} with dimensions (\d{1,9}(?:x\d{1,9}){0,8})\b")
 _ONE_IMAGE = re.compile(r"3x\d+x\d+|\d+x\d+x3")
 EARLY_OPTION = re.compile(r"(deploy|onnx|uff|engine|loadEngine|batch|output): (\S+)|(fp16|int8)")
@@ -85,12 +92,19 @@ class TrtexecSettings:
             params["transfers"] = False
         if self._is_enabled("CUDA Graph", otherwise=graph):
             params["cuda_graph"] = True
+        if "noTF32" in options or self._listed.get("TF32") == "Disabled":
+            params["tf32"] = False
         if streams != "1":
             params["streams"] = streams
         if (sparsity := self._listed.get("Sparsity", "Disabled")) != "Disabled":
             params["sparsity"] = sparsity.lower()
         params["dla_core"] = (self._listed.get("DLACore") or options.get("useDLACore", "")).partition("(")[0]
         return {key: value for key, value in params.items() if value != ""}
+
+    def env(self) -> dict[str, str]:
+        """The version, and every option that is no param."""
+        others = other_options(self._options, less=(*_IN_PARAMS, *_OF_THIS_CALL))
+        return others | {"tensorrt": self.version, "command": self.command}
 
     def _is_enabled(self, key: str, *, otherwise: bool) -> bool:
         return self._listed[key] == "Enabled" if key in self._listed else otherwise

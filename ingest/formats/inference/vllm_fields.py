@@ -1,16 +1,16 @@
-"""vLLM's benchmarks, by the keys of their JSON. The console's labels are turned into the same keys."""
+"""The figures and counts of vLLM's benchmarks, by the keys of their JSON. The console's labels map to the same keys."""
 
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.figures import LabelMeaning
 from perfdb.ingest.formats.inference.statistics import statistic_name
-from perfdb.ingest.text.arguments import model_name
 from perfdb.ingest.text.numbers import number_or_none
-from perfdb.records import Origin, Param, Result, Run
-from perfdb.terms.metrics import measure_of
-from perfdb.terms.params import precision_name
+from perfdb.records import Result, Run
+from perfdb.terms.metrics import measure_of, qualified
 
 # Only generated tokens make the plain throughput: a rate that counts the prompt too is several times as high.
 _FIGURES = {
@@ -28,66 +28,115 @@ _FIGURES = {
     **dict.fromkeys(
         ("spec_decode_acceptance_length", "accept_length"), LabelMeaning("acceptance_length", better="higher")
     ),
+    "rtfx": LabelMeaning("rtfx", better="higher"),
+    "slo_attainment": LabelMeaning("slo_attainment", "%", better="higher"),
+    "steady_state.output_throughput": LabelMeaning("throughput[steady_state]", "tokens/s"),
+    "steady_state.input_throughput": LabelMeaning("throughput[input,steady_state]", "tokens/s"),
 }
-_LATENCY = re.compile(r"(mean|median|max|p\d{1,3}(?:\.\d{1,6})?)_(ttft|tpot|itl|e2el|e2e_latency|latency)_ms")
-_BACKENDS = dict.fromkeys(("sgl", "sglang-oai", "sglang-oai-chat", "sglang-native", "engine", "runtime"), "sglang")
-_CLIENTS = ("openai", "vllm", "hf", "infinity", "jinaai")
-_DEFAULTS = {"request_rate": float("inf"), "burstiness": 1, "devices": 1, "pp": 1}
+_LATENCIES = {
+    **{name: (name, "") for name in ("ttft", "tpot", "itl")},
+    **dict.fromkeys(("e2el", "e2e_latency", "latency"), ("latency", "")),
+    "client_queue_time": ("latency", "client_queue"),
+    "e2el_including_client_queue": ("latency", "with_client_queue"),
+}
+_LATENCY = re.compile(rf"(mean|median|max|p\d{{1,3}}(?:\.\d{{1,6}})?)_({'|'.join(_LATENCIES)})_ms")
+_MOST_FAILED = 0.01
+_IN_KEY = ("throughput[requests]", "throughput", "ttft_mean", "ttft_median", "ttft_p99")
+_TOKEN_STEPS = [step * 2**power for power in range(24) for step in (2, 3)]
+_REQUEST_STEPS = [step * 10**power for power in range(8) for step in (1, 2, 3, 5)]
+
+Counts = Mapping[str, object]
+"""What a report counted, such as `completed`, `failed` and `total_input_tokens`; `sent` is all the requests."""
 
 
 def figure_of(key: str) -> LabelMeaning | None:
-    if latency := _LATENCY.fullmatch(key):
-        # A serving report has no headline among its statistics, so the mean keeps its suffix, as MLPerf's does.
-        measure = "latency" if latency[2].startswith("e2e") else latency[2]
-        return LabelMeaning(f"{measure}_mean" if latency[1] == "mean" else statistic_name(measure, latency[1]), "ms")
-    return _FIGURES.get(key)
+    """What the figure under a key means; None for a key that holds no figure."""
+    if not (latency := _LATENCY.fullmatch(key)):
+        return _FIGURES.get(key)
+    statistic, (measure, qualifier) = latency[1], _LATENCIES[latency[2]]
+    # A serving report has no headline among its statistics, so the mean keeps its suffix, as MLPerf's does.
+    metric = f"{measure}_mean" if statistic == "mean" else statistic_name(measure, statistic)
+    return LabelMeaning(qualified(metric, qualifier) if qualifier else metric, "ms")
 
 
-def run_of(scenario: str, facts: Mapping[str, str], results: list[Result], line: int) -> Run:
-    """`facts` are the arguments and the counts. With no request completed the tool still reports, in zeros."""
-    completed = number_or_none(facts.get("completed"))
-    all_failed = completed == 0 or (bool(results) and not any(found.value for found in results))
-    stated = _stated_work(scenario, facts)
-    measured = {key: value for key, value in _measured_lengths(facts, completed).items() if key not in stated}
-    model = facts.get("model_id") or facts.get("model") or facts.get("model_path", "")
-    return Run(
-        results=[] if all_failed else _without_false_peak(_without_untimed(results)),
-        benchmark=model_name(model),
-        backend=_backend(facts),
-        params={"scenario": scenario, **stated, **measured},
-        env={
-            "model": model,
-            "dataset": facts.get("dataset_name", ""),
-            "failed_requests": _failed_requests(facts, completed),
-        },
-        failure="no request succeeded" if all_failed else None,
-        line=line,
-        origins=dict.fromkeys(measured, Origin.INFERRED),
-    )
-
-
-def with_warning(run: Run, document: Document) -> Run:
-    """A run that lost some requests stays ok, since load tests often do; but its figures leave those out."""
-    if not run.failure and (failed := run.env["failed_requests"]):
-        advice = "If that makes it unfit to compare, use `perfdb exclude`."
-        document.warn(
-            f"{failed} of this run's requests failed, and its figures count only the rest. {advice}", run.line
-        )
+def with_outcome(run: Run, results: Sequence[Result], counts: Counts, document: Document) -> Run:
+    """The run with its results, and failed if over 1% of its requests were lost."""
+    completed, sent = number_or_none(counts.get("completed")), _requests_sent(run, counts)
+    is_counted = sent and completed is not None and "prompts" not in run.params
+    params = {**run.params, "prompts": sent} if sent and is_counted else run.params
+    # With no request completed the tool still reports, in zeros.
+    if completed == 0 or (results and not any(found.value for found in results)):
+        return replace(run, params=params, failure="no request succeeded")
+    run = replace(run, params=params, results=_without_false_peak(_without_untimed(results)))
+    run = replace(run, env={**run.env, **_rough_workload(run, counts)}, key=_serving_key(results, counts))
+    if not sent or not completed or completed >= sent:
+        return run
+    lost = f"{sent - completed:.0f} of {sent:.0f} requests failed"
+    run = replace(run, env={**run.env, "failed_requests": f"{sent - completed:.0f}"})
+    if sent - completed > sent * _MOST_FAILED:
+        return replace(run, failure=lost)
+    document.warn(f"{lost}, and the run's figures count only the rest.", run.line)
     return run
 
 
-def _failed_requests(facts: Mapping[str, str], completed: float | None) -> str:
-    """Until late 2025 failures were not counted. SGLang's generated prompts take their number from other arguments."""
-    failed, asked = number_or_none(facts.get("failed")), number_or_none(facts.get("num_prompts"))
-    if failed is None and asked and completed and not facts.get("dataset_name", "").startswith("generated"):
-        failed = asked - completed
-    return f"{failed:.0f}" if failed and failed > 0 else ""
+def _requests_sent(run: Run, counts: Counts) -> float | None:
+    """vLLM counts failures only since late 2025, and SGLang not at all."""
+    completed, failed = number_or_none(counts.get("completed")), number_or_none(counts.get("failed"))
+    if completed is not None and failed is not None:
+        return completed + failed
+    # SGLang's generated prompts take their number from other arguments.
+    asked = None if run.env.get("dataset", "").startswith("generated") else run.params.get("prompts")
+    return number_or_none(counts.get("sent") or asked)
 
 
-def _without_untimed(results: list[Result]) -> list[Result]:
-    """With no streamed token to time, as in an answer of one token, every statistic of that latency is printed as 0."""
+def _rough_workload(run: Run, counts: Counts) -> dict[str, str]:
+    """Keeps short prompts apart from long ones where a report does not state its workload.
+
+    The counts vary a little with the seed and with each lost request, so they are rounded to coarse steps.
+    """
+    requests = number_or_none(counts.get("completed") or counts.get("num_requests"))
+    if not requests or not 0 < requests < 1e12:
+        return {}
+    rough = {} if "prompts" in run.params else {"requests": _nearest(requests, _REQUEST_STEPS)}
+    for name, total, stated_as in (
+        ("prompt_tokens", "total_input_tokens", "input_len"),
+        ("answer_tokens", "total_output_tokens", "output_len"),
+        ("request_tokens", "total_num_tokens", "input_len"),
+    ):
+        tokens = number_or_none(counts.get(total)) or 0
+        # Answers that the model ended itself are as long as it chose, which is no setting.
+        is_set = name != "answer_tokens" or tokens % requests == 0
+        if 0 < tokens < 1e15 and is_set and stated_as not in run.params:
+            rough[name] = _nearest(tokens / requests, _TOKEN_STEPS)
+    return rough
+
+
+def _nearest(count: float, steps: Sequence[int]) -> str:
+    return f"~{min(steps, key=lambda step: abs(math.log(count / step)))}"
+
+
+def _serving_key(results: Sequence[Result], counts: Counts) -> str | None:
+    """Names a serving run alike on the console, which prints two decimals, and in its JSON."""
+    if not (duration := number_or_none(counts.get("duration"))):
+        return None
+    printed = {found.metric: found.value * (1000 if found.unit == "s" else 1) for found in results}
+    figures = [duration, *(printed.get(metric, 0) for metric in _IN_KEY)]
+    return f"vllm serve {counts.get('completed')} " + " ".join(f"{figure:.2f}" for figure in figures)
+
+
+def offline_key(seconds: object) -> str | None:
+    """Names an offline run by its unrounded time; None for a time so short in digits that another run may share it."""
+    return f"vllm offline {seconds}" if len(str(seconds)) > 10 else None
+
+
+def _without_untimed(results: Sequence[Result]) -> list[Result]:
+    """Drops the zeros that are printed for what was not timed, such as the gaps in an answer of one token."""
     timed = {measure_of(found.metric) for found in results if found.value}
-    return [found for found in results if found.unit != "s" or measure_of(found.metric) in timed]
+    return [
+        found
+        for found in results
+        if measure_of(found.metric) in timed or (found.unit != "s" and found.metric != "rtfx")
+    ]
 
 
 def _without_false_peak(results: list[Result]) -> list[Result]:
@@ -96,53 +145,3 @@ def _without_false_peak(results: list[Result]) -> list[Result]:
     if "acceptance_length" in values or values.get("throughput_max", 0) < values.get("throughput", 0):
         return [found for found in results if found.metric != "throughput_max"]
     return results
-
-
-def _backend(facts: Mapping[str, str]) -> str:
-    """The tool's `backend` is the kind of API that it spoke, unless it names another server."""
-    name = (facts.get("framework") or facts.get("backend", "")).lower()
-    return "vllm" if not name or name.partition("-")[0] in _CLIENTS else _BACKENDS.get(name, name)
-
-
-def _stated_work(scenario: str, facts: Mapping[str, str]) -> dict[str, Param]:
-    # A namespace holds the lengths of every kind of data set, used or not.
-    prefix = f"{facts.get('dataset_name', 'random')}_"
-    keys = {
-        "input_len": ("input_len", f"{prefix}input_len", "sampled_input_len"),
-        "output_len": ("output_len", f"{prefix}output_len", "sampled_output_len"),
-        "batch_size": ("batch_size",) if scenario == "latency" else (),
-        "prompts": () if scenario == "latency" else ("num_prompts", "num_requests"),
-        "request_rate": ("request_rate",),
-        "ramp_up_start_rps": ("ramp_up_start_rps",),
-        "ramp_up_end_rps": ("ramp_up_end_rps",),
-        "burstiness": ("burstiness",),
-        "concurrency": ("max_concurrency",),
-        "max_num_seqs": ("max_num_seqs",) if scenario == "throughput" else (),
-        "devices": ("tensor_parallel_size", "tp", "tp_size"),
-        "pp": ("pipeline_parallel_size",),
-    }
-    params: dict[str, Param] = {}
-    for name, spellings in keys.items():
-        value = next(filter(None, (number_or_none(facts.get(key)) for key in spellings)), None)
-        if value and value > 0 and value != _DEFAULTS.get(name):
-            params[name] = value
-    if isinstance(stages := params.get("pp"), float):
-        params["devices"] = stages * float(params.get("devices", 1))
-    if precision := precision_name(facts.get("dtype", "")):
-        params["precision"] = precision
-    if quantization := facts.get("quantization"):
-        params["quantization"] = quantization
-    return params
-
-
-def _measured_lengths(facts: Mapping[str, str], completed: float | None) -> dict[str, Param]:
-    """Tells apart the workloads of reports that do not state theirs. Answers count only if all were of one length."""
-    if not completed or not 0 < completed < 1e12:
-        return {}
-    lengths: dict[str, Param] = {"prompts": completed + (number_or_none(facts.get("failed")) or 0)}
-    prompt, answer = (number_or_none(facts.get(f"total_{side}_tokens")) for side in ("input", "output"))
-    if prompt and 0 < prompt < 1e15:
-        lengths["input_len"] = round(prompt / completed)
-    if answer and 0 < answer < 1e15 and answer % completed == 0:
-        lengths["output_len"] = answer // completed
-    return lengths

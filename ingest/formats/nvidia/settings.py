@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from perfdb.ingest.formats.stated_settings import other_settings
 from perfdb.ingest.text.arguments import keywords_of
 from perfdb.records import Param
 from perfdb.terms.params import param_value, precision_name
@@ -16,11 +17,6 @@ _LENGTHS = ("tgt_len", "max_seq_length")
 _DEVICES = ("world_size", "num_gpus", "gpu_count", "n_gpu", "gpus")
 _SWITCHES = {"fp16": "fp16", "use_fp16": "fp16", "amp": "amp", "amp_run": "amp", "use_amp": "amp", "use_tf_amp": "amp"}
 _MODELS = ("arch", "model_name", "package", "model")
-_NOTABLE = (
-    *("dataset", "data_backend", "epochs", "max_step", "max_steps", "mem_len", "memory_format", "opt_level", "seed"),
-    *("batch_chunk", "gradient_accumulation_steps", "grad_accumulation", "cudnn_benchmark", "torchscript", "use_xla"),
-    *("backbone", "bert_model"),
-)
 _BACKEND_SIGNS = {
     "tensorflow": ("use_xla", "xla", "horovod", "use_tf_amp"),
     "torch": ("local_rank", "cuda", "no_cuda", "cudnn_benchmark", "torchscript"),
@@ -79,7 +75,8 @@ class ScriptArguments:
         return {key: value for key, value in found.items() if value}
 
     def env(self) -> dict[str, str]:
-        return {key: str(value) for key in _NOTABLE if (value := self.get(key)) is not None}
+        """Every argument that is no param."""
+        return other_settings(self._values, less=WORK_KEYS)
 
     @property
     def is_transformer_xl(self) -> bool:

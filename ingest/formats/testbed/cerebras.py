@@ -122,7 +122,7 @@ class _CerebrasRun:
         return Run(
             results=self.figures.results(),
             backend="cerebras",
-            params={key: value for key, value in self.params.items() if (key, value) != ("devices", "1")} | mode,
+            params=self.params | mode,
             hardware=self.hardware,
             time=self.time,
             failure=failure,

@@ -78,7 +78,7 @@ class _SambanovaRun:
         return Run(
             results=self.figures.results(),
             backend="sambaflow",
-            params={"mode": "train"} | ({"devices": self.workers} if self.workers not in ("", "1") else {}),
+            params={"mode": "train"} | ({"devices": self.workers} if self.workers else {}),
             hardware=system or "RDU",
             time=self.time,
             failure=failure,

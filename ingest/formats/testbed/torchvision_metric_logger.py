@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from perfdb.ingest.document import Document
 from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
+from perfdb.ingest.formats.stated_settings import other_settings
 from perfdb.ingest.text.arguments import keywords_of
 from perfdb.ingest.text.failures import CrashWatch
 from perfdb.ingest.text.numbers import NUMBER
@@ -119,7 +120,7 @@ class _TorchvisionRun:
             "mode": "train" if self.trains else "infer",
             "batch_size": arguments.get("batch_size", ""),
             "precision": "amp" if arguments.get("amp") == "True" else "",
-            "devices": arguments.get("world_size", "") if arguments.get("world_size") != "1" else "",
+            "devices": arguments.get("world_size", ""),
         }
         return Run(
             results=self.figures.results(),
@@ -127,6 +128,7 @@ class _TorchvisionRun:
             backend="torch",
             params={key: value for key, value in params.items() if value},
             hardware=hardware,
+            env=other_settings(arguments, less=("model", "batch_size", "amp", "world_size", "gpu")),
             failure=failure,
             line=self.line,
             failure_line=self.crash.line if failure else None,

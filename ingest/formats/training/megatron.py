@@ -7,6 +7,7 @@ from dataclasses import replace
 from perfdb.ingest.document import Document
 from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
+from perfdb.ingest.formats.stated_settings import other_settings
 from perfdb.ingest.formats.training.megatron_fields import BATCH, MILLISECONDS, OPERATIONS, RATE, SECONDS, fields_of
 from perfdb.ingest.results import Samples
 from perfdb.ingest.text.failures import CrashWatch
@@ -47,7 +48,7 @@ _SETTINGS = {
     "num_layers": "layers",
     "hidden_size": "hidden_size",
 }
-_SETTING = re.compile(rf"(?<!\S)({'|'.join(_SETTINGS)}|fp16|bf16|fp8) \.{{3,99}} (\S+)")
+_SETTING = re.compile(r"(?<!\S)([a-z]\w{1,60}) \.{3,99} (\S+)")
 _WORLD = re.compile(r"using world size: (\d+)[, ]")
 _TIMED = ("elapsed time per iteration", "elapsed_time_per_iteration")
 _STARTS = ("[before the start of training step]", "--- arguments ---")
@@ -187,7 +188,7 @@ class _MegatronRun:
             backend="torch",
             params=self._params(),
             time=self.time,
-            env={"framework": "Megatron-LM"},
+            env=other_settings(self.settings, less=(*_SETTINGS, "fp16", "bf16")) | {"framework": "Megatron-LM"},
             failure=failure,
             line=self.line,
             failure_line=self.crash.line if failure else None,

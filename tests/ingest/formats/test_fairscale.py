@@ -19,7 +19,7 @@ def before(text, marker):
 def test_transformer_gives_words_per_second_and_bytes_for_each_device():
     run = parse_text(TRANSFORMER).run
     found = by_metric(run)
-    assert (run.status, run.backend, run.env) == ("ok", "fairscale", {"golden_check": "passed"})
+    assert (run.status, run.backend) == ("ok", "fairscale")
     assert (found["throughput"].value, found["throughput"].unit, found["throughput"].line) == (31000.25, "words/s", 10)
     assert memory(run) == {"cuda:0": 3500000256, "cuda:1": 5120000, "cuda:2": 9216000, "cuda:3": 1800000512}
     assert (found["memory_peak[cuda:1]"].unit, found["memory_peak[cuda:1]"].exact) == ("B", True)
@@ -90,35 +90,33 @@ def test_pytorchs_copy_lists_its_devices_on_one_line():
 @pytest.mark.parametrize(
     ("text", "metric", "value", "check"),
     [
-        (before(TRANSFORMER, "Peak") + TRACEBACK + "AssertionError\n", "throughput", 31000.25, "failed"),
+        (before(TRANSFORMER, "Peak") + TRACEBACK + "AssertionError\n", "throughput", 31000.25, ""),
         (
             f"{TRACEBACK}RuntimeError: Throughput(wps):512.30 is below the golden threshold of an average value "
             "of 800.00 and standard dev of 6.00.\n",
             "throughput",
             512.3,
-            "failed on throughput",
+            " on throughput",
         ),
         (
             f"Throughput(wps) is 700.00.\n{TRACEBACK}RuntimeError: Peak memory usage for cuda device 2 is 4096 "
             "whichis less than golden reference value of 1024\n",
             "memory_peak[cuda:2]",
             4096,
-            "failed on memory",
+            " on memory",
         ),
         (
             f"{before(OSS, 'INFO:root:[Regression')}{TRACEBACK}AssertionError: Speed regression detected\n",
             "throughput",
             812.7,
-            "failed on throughput",
+            " on throughput",
         ),
     ],
 )
-def test_a_run_that_fails_its_golden_check_still_counts(text, metric, value, check):
-    parsed = parse_text(text)
-    run = parsed.runs[-1]
-    assert (run.status, values(run)[metric], run.env["golden_check"]) == ("ok", value, check)
+def test_a_run_that_fails_its_golden_check_is_failed_and_keeps_its_figures(text, metric, value, check):
+    run = parse_text(text).runs[-1]
+    assert (run.failure, values(run)[metric]) == (f"failed its golden check{check}", value)
     assert not {800, 6, 1024} & set(values(run).values())
-    assert "golden check failed" in parsed.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -173,7 +171,7 @@ def test_oss_gives_a_run_for_each_optimizer():
         "loss": 0.081,
     }
     assert list(by_metric(vanilla)["throughput"].samples) == [801.2, 866.4]
-    assert (sharded.params["optimizer"], sharded.env["golden_check"]) == ("oss_sharded_ddp", "passed")
+    assert (sharded.params["optimizer"], sharded.status) == ("oss_sharded_ddp", "ok")
 
 
 def test_oss_on_cpu_says_so():

@@ -105,7 +105,7 @@ SERVE = sample("vllm-text/serve.txt")
 def test_vllm_serve_takes_its_work_from_the_command_above():
     run = parse_text(SERVE).run
     assert (run.benchmark, run.backend, run.failure) == ("heron-8b", "vllm", None)
-    assert run.params == {"scenario": "serve", "input_len": 512, "output_len": 64, "request_rate": 4, "prompts": 40}
+    assert run.params == {"scenario": "serve", "input_len": 512, "output_len": 64, "request_rate": 4}
     assert values(run) == {
         "throughput[requests]": 3.8,
         "throughput": 243.2,
@@ -132,7 +132,7 @@ def test_a_vllm_report_with_no_request_completed_is_a_failure_and_no_zero():
     zeros = {"completed": 0, "request_throughput": 0.0, "mean_ttft_ms": 0.0}
     for text in (json.dumps(zeros), SERVE.replace("  40\n", "  0\n")):
         run = parse_text(text).run
-        assert (run.failure, run.results) == ("no request succeeded", [])
+        assert (run.failure, run.results) == ("no request succeeded", ())
 
 
 def test_a_vllm_report_that_ends_within_a_number_is_cut_off_without_it():
@@ -342,7 +342,8 @@ def test_a_vllm_sweep_tells_its_settings_apart_and_its_summary_repeats_its_runs(
     cached = fields | {"enable-prefix-caching": True, "speculative_config": {"k": 3}, "_benchmark_name": "fast"}
     plain = fields | {"duration": 12.654321, "enable-prefix-caching": False}
     first, second = parse_text(json.dumps([cached, plain], indent=4), "summary.json").runs
-    assert first.params == {"scenario": "serve", "prompts": 20} | {
+    assert first.params == {
+        "scenario": "serve",
         "enable_prefix_caching": "True",
         "speculative_config": '{"k": 3}',
     }
@@ -375,14 +376,6 @@ def test_onnxruntime_may_be_called_by_a_quoted_path_and_echoes_its_threads():
     called, echoed, bare = parse_text(f"{call}{report}Setting intra_op_num_threads to 2\n{report}{report}").runs
     assert (called.benchmark, called.params) == ("heron", {"threads": "4", "provider": "cpu"})
     assert (echoed.params, bare.params) == ({"threads": "2"}, {})
-
-
-@pytest.mark.parametrize("counts", [{"failed": 3}, {"num_prompts": 20}])
-def test_a_vllm_run_that_lost_some_requests_is_ok_with_a_warning(counts):
-    parsed = parse_text(json.dumps({"completed": 17, "request_throughput": 2.5} | counts))
-    assert (parsed.run.failure, parsed.run.env["failed_requests"]) == (None, "3")
-    assert "3 of this run's requests failed" in parsed.warnings[0]
-    assert not parse_text(SERVE).warnings
 
 
 @pytest.mark.parametrize(

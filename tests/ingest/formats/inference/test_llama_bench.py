@@ -12,6 +12,7 @@ def sample(name):
     return (SAMPLES / name).read_text(encoding="utf-8")
 
 
+DEFAULTS = {"depth": "0", "fa": "auto"}
 TABLE = sample("llama-bench-md/cuda.txt")
 
 
@@ -23,7 +24,14 @@ def test_each_row_of_llama_bench_takes_the_device_above_and_the_build_below():
         ("RTX 4070", "4be71c0d"),
         ("RTX 4090", "5cf82d1e9"),
     ]
-    assert runs[1].params == {"test": "tg64", "depth": "2048", "fa": "1", "provider": "CUDA", "size": "1.70GiB"}
+    assert runs[1].params == {
+        "test": "tg64",
+        "depth": "2048",
+        "fa": "1",
+        "provider": "CUDA",
+        "size": "1.70GiB",
+        "devices": 1,
+    }
     assert (runs[2].params["test"], values(runs[2])) == ("pp256", {"throughput": 4100.5})
 
 
@@ -71,7 +79,7 @@ def test_a_vulkan_device_line_among_the_rows_is_no_row():
 def test_llama_bench_with_no_gpu_ran_on_the_cpu_whatever_its_layers():
     run = parse_file("llama-bench-json/cpu.jsonl").run
     assert (run.benchmark, run.hardware) == ("heron-3b-Q4_0", "AMD EPYC 7543 32-Core Processor")
-    assert run.params == {"test": "tg64", "provider": "CPU", "threads": "32", "fa": "1"}
+    assert run.params == {"test": "tg64", "provider": "CPU", "threads": "32", "fa": "1", "depth": "0"}
     assert [(r.value, list(r.samples)) for r in run.results] == [(32.5, [34, 31]), (2, [1.9, 2.1])]
 
 
@@ -85,7 +93,10 @@ def test_an_array_that_was_cut_off_keeps_its_whole_objects():
 
 def test_llama_bench_csv_and_sql_have_the_fields_of_its_json():
     run = parse_file("llama-bench-csv/cuda.csv").run
-    assert (run.hardware, run.params) == ("L4", {"test": "pp256+tg32", "provider": "CUDA", "fa": "1", "devices": 2})
+    assert (run.hardware, run.params) == (
+        "L4",
+        {"test": "pp256+tg32", "provider": "CUDA", "fa": "1", "depth": "0", "devices": 2},
+    )
     assert values(parse_file("llama-bench-sql/cuda.sql").run) == {"throughput": 3100.25}
 
 
@@ -96,7 +107,7 @@ def test_csv_is_read_amid_any_amount_of_stderr_and_under_each_header_in_turn():
     chatter = "llama-bench: benchmark 1/2: starting\n" * 30
     later = CSV.replace("flash_attn", "n_depth").replace('"900.5"', '"700,250000"')
     parsed = parse_text(chatter + CSV.replace("\n", f"\n{chatter}") + later)
-    assert [(run.params.get("depth"), run.results[0].value) for run in parsed.runs] == [(None, 900.5), ("1", 700.25)]
+    assert [(run.params.get("depth"), run.results[0].value) for run in parsed.runs] == [("0", 900.5), ("1", 700.25)]
     assert not parsed.warnings
 
 
@@ -118,7 +129,10 @@ def test_older_rows_may_have_a_flag_of_a_backend_that_their_header_lacks(flags, 
     statement = "INSERT INTO test ({}) VALUES ('{}');\n".format(", ".join(names.split()), "', '".join(row))
     for text in (table, statement):
         found = [(run.hardware, run.params, values(run)) for run in parse_text(text).runs]
-        assert found == [("T4", {"test": "tg64", "provider": "CUDA"}, {"throughput": 41.5})] * is_read
+        assert (
+            found
+            == [("T4", DEFAULTS | {"test": "tg64", "provider": "CUDA", "devices": 1}, {"throughput": 41.5})] * is_read
+        )
 
 
 def test_a_library_of_linear_algebra_is_no_part_of_the_processor():
@@ -154,7 +168,7 @@ def test_a_table_that_ends_in_the_tools_own_error_fails_for_that_reason():
 
 def test_all_the_layers_are_one_setting_in_either_spelling():
     runs = parse_text("| ngl | test | t/s |\n| 99 | tg8 | 9.50 ± 0.25 |\n| -1 | tg8 | 9.75 ± 0.25 |\n").runs
-    assert [run.params for run in runs] == [{"test": "tg8"}] * 2
+    assert [run.params for run in runs] == [DEFAULTS | {"test": "tg8"}] * 2
 
 
 def test_a_page_may_quote_the_output():
@@ -165,5 +179,41 @@ def test_a_page_may_quote_the_output():
 def test_repacking_and_the_way_of_loading_are_params_only_away_from_their_defaults():
     rows = "| heron | CPU | 1 | auto | tg8 | 20.50 ± 0.10 |\n| heron | CPU | 0 | none | tg8 | 10.50 ± 0.10 |\n"
     usual, other = parse_text(f"| model | backend | rpk | lm | test | t/s |\n{rows}\nbuild: abc1234 (7)\n").runs
-    assert usual.params == {"test": "tg8", "provider": "CPU"}
+    assert usual.params == DEFAULTS | {"test": "tg8", "provider": "CPU"}
     assert other.params == usual.params | {"rpk": "0", "lm": "none"}
+
+
+@pytest.mark.parametrize(("build", "stated", "flash"), [(5000, False, "0"), (9500, -1, "auto")])
+def test_a_default_that_the_table_leaves_out_is_the_value_that_json_states(build, stated, flash):
+    table = f"| backend | test | t/s |\n| CPU | tg8 | 9.50 ± 0.25 |\nbuild: 5cf82d1e9 ({build})\n"
+    fields = {"build_number": build, "backends": "CPU", "n_prompt": 0, "n_gen": 8, "n_depth": 0, "avg_ts": 9.5}
+    printed, saved = parse_text(table).run, parse_text(json.dumps(fields | {"flash_attn": stated, "n_ubatch": 512})).run
+    assert printed.params == saved.params == {"test": "tg8", "provider": "CPU", "depth": "0", "fa": flash}
+    assert printed.env["n_ubatch"] == saved.env["n_ubatch"] == "512"
+
+
+TWO_GPUS = (
+    "ggml_cuda_init: found 2 CUDA devices:\n"
+    "  Device 0: NVIDIA L4, compute capability 8.9\n  Device 1: NVIDIA A10, compute capability 8.6\n"
+)
+
+
+def test_a_gpu_with_no_share_of_the_tensors_takes_no_part():
+    rows = "| backend | ts | test | t/s |\n| CUDA | 0.00/1.00 | tg8 | 9.50 ± 0.25 |\n"
+    run = parse_text(TWO_GPUS + rows).run
+    assert (run.hardware, run.params["devices"]) == ("A10", 1)
+
+
+def test_zendnn_runs_on_the_cpu():
+    assert parse_text("| backend | test | t/s |\n| ZenDNN | tg8 | 9.50 ± 0.25 |\n").run.hardware == "CPU"
+
+
+def test_a_cell_may_hold_bars_and_a_blank_one_repeats_the_row_above():
+    rows = "| model | ot | test | t/s |\n| heron | (up|down)=CPU | pp8 | 90.50 ± 0.25 |\n|  | | tg8 | 9.50 ± 0.25 |\n"
+    assert [(run.benchmark, run.params["ot"]) for run in parse_text(rows).runs] == [("heron", "(up|down)=CPU")] * 2
+
+
+def test_a_log_that_ends_before_its_table_is_a_failed_run_of_no_stated_benchmark():
+    run = parse_text(TWO_GPUS).run
+    assert (run.benchmark, run.failure) == ("", "cut off")
+    assert not parse_text(f"{TWO_GPUS}llama_model_loader: loaded meta data\n").runs

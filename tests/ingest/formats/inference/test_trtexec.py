@@ -128,3 +128,14 @@ def test_the_axes_of_a_single_image_are_no_batch(shape):
 
 def test_an_excerpt_that_kept_only_the_closing_line_of_a_good_run_holds_no_failure():
     assert not parse_text("&&&& PASSED TensorRT.trtexec [TensorRT v8601] # trtexec --onnx=heron.onnx\n").runs
+
+
+def test_turning_tf32_off_is_other_work_and_other_options_are_kept():
+    options = "--fp16 --noTF32 --builderOptimizationLevel=5 --useSpinWait --exportTimes=out/7.json"
+    run = parse_text(TRTEXEC.replace("--fp16", options)).run
+    assert run.params["tf32"] is False
+    assert {key: value for key, value in run.env.items() if key != "command"} == {
+        "builderOptimizationLevel": "5",
+        "useSpinWait": "True",
+        "tensorrt": "10.3.0",
+    }
