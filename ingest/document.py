@@ -1,31 +1,32 @@
 """One file as a format sees it: decoded, cleaned, and numbered by line."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
 from pathlib import PurePosixPath
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 from perfdb.errors import ReadError
 from perfdb.ingest.files import decoding, limits
 from perfdb.ingest.files.side_files import SideFiles
 from perfdb.ingest.structured.load import check_nesting, load_json, load_yaml
-from perfdb.ingest.text import cleaning, line_prefixes
+from perfdb.ingest.text import cleaning, last_line, line_prefixes
 from perfdb.records import Notice
-
-if TYPE_CHECKING:
-    from perfdb.ingest.format import Format
 
 _BLOCK_BYTES = 2**20
 _SAMPLED_WHOLE = 2**19
 _WINDOWS = ((0, 2**17), (1 / 3, 2**15), (2 / 3, 2**15), (1, 2**16))
-"""(How far into a larger file, bytes)."""
+"""The parts of a larger file that make its sample: (how far into the file, how many bytes)."""
 _MOST_WARNINGS = 20
 
 
 class Document:
-    """A file's content, read no further than the size it had when it was opened, since a job may be writing it."""
+    """A file's content, for a format to recognise and parse.
+
+    A job may still be writing the file. So it is read no further than the size it had when it was opened, and every
+    way to go through its lines leaves out a last number that may have lost digits (see `last_line`).
+    """
 
     def __init__(self, stream: IO[bytes], size: int, path: str, side_files: SideFiles | None = None) -> None:
         self._stream = stream
@@ -33,8 +34,6 @@ class Document:
         self.path = PurePosixPath(path)
         """As the user named it, less any suffix of compression."""
         self.side_files = side_files or SideFiles(None)
-        self.formats: Sequence[Format] = ()
-        """Those in force, for a format whose files wrap another program's output. Ingest sets them."""
         self.warnings: list[Notice] = []
         self.head = self._read(0, 8192)
         self._encoding = decoding.encoding_of(self.head)
@@ -42,6 +41,7 @@ class Document:
 
     @classmethod
     def of(cls, content: str | bytes, path: str = "-", side_files: SideFiles | None = None) -> "Document":
+        """A document of text or bytes that are already in memory."""
         data = content.encode() if isinstance(content, str) else content
         return cls(io.BytesIO(data), len(data), path, side_files)
 
@@ -76,7 +76,7 @@ class Document:
 
     def raw_lines(self) -> Iterator[tuple[int, str]]:
         """(number, line) with prefixes and lone CRs still in it, for a format that needs ranks or stamps."""
-        for first, block in self._whole_lines():
+        for first, block in self._trusted_blocks():
             yield from enumerate(block.split("\n"), first)
 
     def has_prefix(self, line: int) -> bool:
@@ -85,25 +85,26 @@ class Document:
         return cleaning.without_prefixes(raw, self.labels) != raw
 
     def blocks(self) -> Iterator[tuple[int, str]]:
-        """(first line's number, many cleaned lines), for a format that is fast enough to feel a loop over lines."""
-        for first, block in self._whole_lines():
+        """(first line's number, many cleaned lines), for a format that searches many lines at once, for speed."""
+        for first, block in self._trusted_blocks():
             yield first, cleaning.without_prefixes(block, self.labels)
 
     @cached_property
     def labels(self) -> tuple[line_prefixes.Label, ...]:
+        """The prefixes, such as a rank or a service's name, that a launcher put before this file's lines."""
         return line_prefixes.labels_in(self._raw_sample)
 
     def labelled_blocks(self, label: line_prefixes.Label) -> Iterator[str]:
         """Many lines at a time, cleaned only as far as one of `labels`."""
         outer = self.labels[: self.labels.index(label)]
-        return (cleaning.without_prefixes(block, outer) for _, block in self._whole_lines())
+        return (cleaning.without_prefixes(block, outer) for _, block, _ in self._blocks_and_ends())
 
     @cached_property
     def text(self) -> str:
-        """The whole file, with its prefixes."""
+        """The whole file as it was written, with its prefixes and all of its last line."""
         if self.size > limits.DOCUMENT_BYTES:
             raise ReadError(f"it is larger than the limit of {limits.DOCUMENT_BYTES >> 20} MiB for one document.")
-        return "\n".join(block for _, block in self._whole_lines())
+        return "\n".join(block for _, block, _ in self._blocks_and_ends())
 
     @cached_property
     def json(self) -> Any:
@@ -117,11 +118,12 @@ class Document:
 
     @cached_property
     def yaml(self) -> Any:
+        """The file as one YAML document."""
         return load_yaml(self.text)
 
     @property
     def ends_mid_line(self) -> bool:
-        """Whether the last line has no end, so that a number at its end may have lost digits."""
+        """Whether the last line has no line end, so that its last word may be incomplete."""
         return not self._raw_sample.rstrip(" ").endswith("\n")
 
     def line_of(self, text: str, start: int = 1) -> int | None:
@@ -134,6 +136,7 @@ class Document:
         return None if found < 0 else line + self.text.count("\n", offset, found)
 
     def raw_blocks(self) -> Iterator[bytes]:
+        """The file's bytes, a block at a time."""
         for offset in range(0, self.size, _BLOCK_BYTES):
             yield self._read(offset, _BLOCK_BYTES)
 
@@ -146,12 +149,26 @@ class Document:
         if self.size <= _SAMPLED_WHOLE:
             windows = [self._read(0, self.size)]
         else:
-            # Offsets are multiples of four, so that a window starts on a character of UTF-16 or UTF-32.
+            # Offsets are multiples of four, so that a window starts on a character of UTF-16.
             windows = [self._read(int((self.size - size) * place) // 4 * 4, size + 4) for place, size in _WINDOWS]
         text = "\n".join(decoding.decode(window, self._encoding) for window in windows)
         return cleaning.without_noise(text if "\n" in text else text.replace("\r", "\n"))
 
-    def _whole_lines(self) -> Iterator[tuple[int, str]]:
+    def _trusted_blocks(self) -> Iterator[tuple[int, str]]:
+        for first, block, is_ended in self._blocks_and_ends():
+            yield first, block if is_ended else self._trusted_part(first, block)
+
+    def _trusted_part(self, number: int, line: str) -> str:
+        """What may be read of the last line, which has no line end."""
+        above = self.sample.split("\n")[:-1]
+        shown = cleaning.without_prefixes(line, self.labels).rpartition("\r")[2]
+        text, warning = last_line.trusted_part(shown, above)
+        if warning and all(notice.message != warning for notice in self.warnings):
+            self.warn(warning, number)
+        return line[: len(line) - len(shown) + len(text)]
+
+    def _blocks_and_ends(self) -> Iterator[tuple[int, str, bool]]:
+        """(first line's number, whole lines, whether the last of them has a line end)."""
         ends_with_cr = b"\n" not in self.head and b"\r" in self.head and self.size <= _BLOCK_BYTES
         number, unfinished, length = 1, [""], 0
         for text in decoding.decode_blocks(self.raw_blocks(), self._encoding):
@@ -160,14 +177,14 @@ class Document:
             whole, newline, rest = text.rpartition("\n")
             if newline:
                 block = "".join([*unfinished, whole])
-                yield number, cleaning.without_noise(block)
+                yield number, cleaning.without_noise(block), True
                 number, unfinished, length = number + block.count("\n") + 1, [], 0
             unfinished.append(rest.replace("\0", ""))
             length += len(unfinished[-1])
             if length > limits.LINE_CHARACTERS:
                 raise ReadError(f"the line is longer than the limit of {limits.LINE_CHARACTERS >> 20} MiB.", number)
         if length:
-            yield number, cleaning.without_noise("".join(unfinished))
+            yield number, cleaning.without_noise("".join(unfinished)), unfinished[-1].endswith("\r")
 
 
 def _with_overwritten(first: int, block: str) -> Iterator[tuple[int, str]]:

@@ -1,6 +1,6 @@
 """What a format is. A module under `formats/` registers one by naming it `FORMAT`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import PurePosixPath
@@ -26,6 +26,8 @@ class Priority(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Format:
+    """One kind of file that perfdb can read: how to recognise it, and how to get runs from it."""
+
     name: str
     """For `--as`, such as `bmrt-test`."""
     summary: str
@@ -37,3 +39,5 @@ class Format:
     priority: Priority = Priority.NORMAL
     filed_as: Callable[[PurePosixPath], str] | None = None
     """For a tool whose folders name the work, so that equal bytes in two such folders are two runs."""
+    parse_among: Callable[[Document, Sequence["Format"]], Iterable[Run | Plan]] | None = None
+    """For a file that wraps another program's output. Ingest calls it in place of `parse`, with the other formats."""

@@ -27,7 +27,6 @@ class Parsed:
 
 
 def parse_document(document):
-    document.formats = known_formats()
     owners = claimants(document, known_formats())
     records = list(owners[0].parse(document)) if owners else []
     return Parsed(

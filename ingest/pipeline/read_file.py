@@ -1,7 +1,7 @@
 """One file, from bytes to records that are ready to store."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,8 +14,9 @@ from perfdb.ingest.files import archives
 from perfdb.ingest.files.decoding import is_binary
 from perfdb.ingest.files.find import Found, unreadable
 from perfdb.ingest.files.side_files import FORCED_FORMAT, SideFiles
-from perfdb.ingest.format import Format, Priority
+from perfdb.ingest.format import Format
 from perfdb.ingest.formats.own import jsonl
+from perfdb.ingest.mixed_logs import other_tools
 from perfdb.ingest.pipeline.normalise import normal_plan, normal_run
 from perfdb.ingest.pipeline.registry import formats_with
 from perfdb.ingest.pipeline.run_columns import packed, unpacked
@@ -29,7 +30,6 @@ from perfdb.safety.text import plain
 UNRECOGNISED = "no known format"
 _CUT_PACKING = "its compressed data is cut off, so it was read only that far. Ingest it again when it is whole."
 _BATCH_RUNS = 2000
-_SEARCHED_FOR_RIVALS = 2**23
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +46,8 @@ class Task:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
+    """A file that was read: its source, its compressed bytes, and the runs and plans that it states."""
+
     source: Source
     chunks: Iterable[Chunk] | None
     batches: Iterable[Sequence[Run]]
@@ -64,6 +66,7 @@ class Passed:
 
 
 def read_file(task: Task) -> Reading | Passed:
+    """Opens and reads one file. A fault in it is returned and not raised, so that it costs no other file."""
     found, cuts = task.found, list[Notice]()
     try:
         with archives.opened(found.file, lambda: cuts.append(Notice(found.path, _CUT_PACKING))) as (stream, size):
@@ -79,6 +82,7 @@ def read_file(task: Task) -> Reading | Passed:
 
 
 def read_document(document: Document, task: Task) -> Reading | Passed:
+    """Reads a document with the first format that finds results in it, and adds the runs of any other tool in it."""
     found = task.found
     if not document.size or is_binary(document.head):
         return Passed(Notice(found.path, "binary" if document.size else "empty"), found.location)
@@ -88,71 +92,71 @@ def read_document(document: Document, task: Task) -> Reading | Passed:
     rule_files = task.surroundings.rule_files
     # Loading every format takes a third of a second, which a script that stores its own rows need not pay.
     is_own = forced in (None, jsonl.FORMAT.name) and not rule_files and jsonl.starts_with_a_row(document)
-    formats = document.formats = (jsonl.FORMAT,) if is_own else formats_with(rule_files)
+    formats = (jsonl.FORMAT,) if is_own else formats_with(rule_files)
+    formats = tuple(format for format in formats if format.name == forced) or formats
     owners: list[Format] = []
     only_failures = None
-    for format in [format for format in formats if format.name == forced] or formats:
+    for format in formats:
         if only_failures and format.priority < owners[-1].priority:
             break
-        with _net("it could not be recognised"):
+        with _as_read_error("it could not be recognised"):
             owns = format.name == forced or format.recognise(document)
         if owns:
             owners.append(format)
-            reading = _read_as(format, document, task)
+            reading = _read_as(format, document, task, formats)
             if reading and (reading.plans or any(run.results for batch in reading.batches for run in batch)):
-                return reading if forced else _with_rivals_noted(reading, format, document)
+                return reading
             # A tool that started and gave nothing must not hide the results of an equal that follows it in the file.
             only_failures = only_failures or reading
     return only_failures or Passed(_why_nothing(document, found.path, owners), found.location)
 
 
-def _with_rivals_noted(reading: Reading, owner: Format, document: Document) -> Reading:
-    """A job's log may hold the output of two tools. One format reads a file, so the user is told what is left."""
-    if owner.priority != Priority.NORMAL or document.size > _SEARCHED_FOR_RIVALS:
-        return reading
-    source, taken = reading.source, _result_lines(run for batch in reading.batches for run in batch)
-    notices = list(source.warnings)
-    for rival in document.formats[document.formats.index(owner) + 1 :]:
-        with suppress(ReadError), _net(""):
-            if rival.priority == owner.priority and rival.recognise(document):
-                lines = _result_lines(run for run in rival.parse(document) if isinstance(run, Run))
-                if lines and lines.isdisjoint(taken):
-                    advice = f"which was not read. Give it a file of its own, or ingest with --as {rival.name} --again."
-                    notices.append(Notice(source.path, f"it also holds {rival.name} output, {advice}", min(lines)))
-    return replace(reading, source=replace(source, warnings=notices))
-
-
-def _result_lines(runs: Iterable[Run]) -> set[int]:
-    return {result.line for run in runs for result in run.results if result.line}
-
-
-def _read_as(format: Format, document: Document, task: Task) -> Reading | None:
+def _read_as(format: Format, document: Document, task: Task, formats: Sequence[Format]) -> Reading | None:
     batches: Spool[Sequence[Run]] = Spool(task.scratch, packed, unpacked)
     plans: list[Plan] = []
-    warnings: list[Notice] = []
-    for batch in batches_of(format, document, task, plans, warnings):
-        weight = 400 * len(batch) + sum([300 + 24 * len(result.samples) for run in batch for result in run.results])
-        batches.append(batch, weight)
+    finisher = RunFinisher(document, task)
+
+    def keep(format: Format, records: Iterable[Run | Plan]) -> None:
+        for batch in finisher.batches(format, records, plans):
+            samples = sum([300 + 24 * len(result.samples) for run in batch for result in run.results])
+            batches.append(batch, 400 * len(batch) + samples)
+
+    keep(format, parsed(format, document))
+    if any(run.results for batch in batches for run in batch):
+        for other, runs in other_tools(document, format, (run for batch in batches for run in batch), formats):
+            keep(other, map(normal_run, runs))
     if not batches and not plans:
         return None
     renamed = list(map(task.surroundings.vocabulary.renamed, plans))
-    return Reading(source_of(format, document, task, warnings), chunks_of(document, task), batches, renamed)
+    return Reading(source_of(format, document, task, finisher.warnings()), chunks_of(document, task), batches, renamed)
 
 
-def batches_of(
-    format: Format, document: Document, task: Task, plans: list[Plan], warnings: list[Notice]
-) -> Iterator[Sequence[Run]]:
-    """The runs, with their ids and context. By its end, `plans` and `warnings` have gained the file's."""
-    filler = ContextFiller(task.flags, task.surroundings, fallback_name=format.name)
-    ids, path = identity.RunIds(document.raw_blocks), task.found.path
-    for batch in _batched(_parsed(format, document), plans):
-        ids.assign(batch)
-        yield task.surroundings.vocabulary.applied_to(filler.fill(batch))
-    warnings += [replace(notice, path=path, message=plain(notice.message)) for notice in document.warnings]
-    warnings += [Notice(path, message) for message in filler.conflicts.values()]
+class RunFinisher:
+    """Makes the runs of one file ready to store: gives each its id, and the context that the file leaves out."""
+
+    def __init__(self, document: Document, task: Task) -> None:
+        self._document, self._task = document, task
+        self._ids = identity.RunIds(document.raw_blocks)
+        self._conflicts: list[str] = []
+
+    def batches(self, format: Format, records: Iterable[Run | Plan], plans: list[Plan]) -> Iterator[Sequence[Run]]:
+        """The finished runs among one format's records, in batches. Its plans are added to `plans`."""
+        task = self._task
+        filler = ContextFiller(task.flags, task.surroundings, fallback_name=format.name)
+        for batch in _batched(records, plans):
+            self._ids.assign(batch)
+            yield task.surroundings.vocabulary.applied_to(filler.fill(batch))
+        self._conflicts += filler.conflicts.values()
+
+    def warnings(self) -> list[Notice]:
+        """What to tell the user about the file, once all its batches have been gone through."""
+        path = self._task.found.path
+        notices = [replace(notice, path=path, message=plain(notice.message)) for notice in self._document.warnings]
+        return notices + [Notice(path, message) for message in dict.fromkeys(self._conflicts)]
 
 
 def chunks_of(document: Document, task: Task) -> Spool[Chunk]:
+    """The file's bytes, compressed for the database."""
     chunks: Spool[Chunk] = Spool(task.scratch)
     for chunk in identity.compressed(document.raw_blocks(), document.size):
         chunks.append(chunk, 4 * len(chunk.data))
@@ -160,6 +164,7 @@ def chunks_of(document: Document, task: Task) -> Spool[Chunk]:
 
 
 def source_of(format: Format, document: Document, task: Task, warnings: Sequence[Notice]) -> Source:
+    """The record that the database keeps of the file itself."""
     found, filed_as = task.found, format.filed_as(document.path) if format.filed_as else ""
     return Source(
         path=found.path,
@@ -175,15 +180,16 @@ def source_of(format: Format, document: Document, task: Task, warnings: Sequence
     )
 
 
-def _parsed(format: Format, document: Document) -> Iterator[Run | Plan]:
-    with _net(f"it looks like {format.name}, but could not be read as that"):
+def parsed(format: Format, document: Document) -> Iterator[Run | Plan]:
+    """The runs and plans that a format finds, under the shared spellings."""
+    with _as_read_error(f"it looks like {format.name}, but could not be read as that"):
         for record in records_in(document, format):
             yield normal_plan(record) if isinstance(record, Plan) else normal_run(record)
 
 
 @contextmanager
-def _net(what: str) -> Iterator[None]:
-    """Under every format, plug-ins too: a file of a shape that its parser did not foresee costs no other file."""
+def _as_read_error(what: str) -> Iterator[None]:
+    """Turns a parser's unexpected exception into an error about this file, so that the other files are still read."""
     try:
         yield
     except (PerfdbError, OSError):

@@ -4,7 +4,7 @@ import importlib
 import os
 import pkgutil
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -103,9 +103,9 @@ def installed() -> Catalogue:
 def _built_in() -> Iterator[Known]:
     for module in pkgutil.walk_packages(formats.__path__, f"{formats.__name__}."):
         if format := getattr(importlib.import_module(module.name), "FORMAT", None):
-            yield Known(format, module.name.split(".")[-2], BUILT_IN)
+            yield Known(format, module.name.removeprefix(f"{formats.__name__}.").split(".")[0], BUILT_IN)
     for file in built_in_rule_files():
-        yield Known(built_in_format(file), file.parent.name, BUILT_IN)
+        yield Known(built_in_format(file), file.relative_to(formats.__path__[0]).parts[0], BUILT_IN)
 
 
 def _plugged_in(point: "EntryPoint") -> tuple[Format, list[Notice]]:
@@ -132,7 +132,14 @@ def _with_rules(stamped: tuple[tuple[Path, object], ...]) -> Catalogue:
 
 def _catalogue_of(known: Iterable[Known], warnings: Iterable[Notice]) -> Catalogue:
     ordered = tuple(sorted(known, key=lambda entry: (-entry.format.priority, entry.format.name)))
-    return Catalogue(ordered, tuple(entry.format for entry in ordered), tuple(warnings))
+    others = [entry.format for entry in ordered if not entry.format.parse_among]
+    return Catalogue(ordered, tuple(_given(others, entry.format) for entry in ordered), tuple(warnings))
+
+
+def _given(others: Sequence[Format], format: Format) -> Format:
+    """Lets a format that wraps another program's output read it with the other formats."""
+    parse_among = format.parse_among
+    return replace(format, parse=lambda document: parse_among(document, others)) if parse_among else format
 
 
 def _stamp(file: Path) -> object:

@@ -14,7 +14,7 @@ from perfdb.errors import PerfdbError
 from perfdb.ingest.document import Document
 from perfdb.ingest.files import limits
 from perfdb.ingest.formats.own import jsonl
-from perfdb.ingest.pipeline.read_file import Reading, Task, batches_of, chunks_of, source_of
+from perfdb.ingest.pipeline.read_file import Reading, RunFinisher, Task, chunks_of, parsed, source_of
 from perfdb.ingest.pipeline.run_columns import packed, unpacked
 from perfdb.records import Notice, Run
 
@@ -49,11 +49,11 @@ def _send(document: Document, task: Task, receiver: Connection, sender: Connecti
     """Each batch, then the warnings in a tuple. It ends without them if it fails, or if nobody listens any more."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     receiver.close()
-    warnings: list[Notice] = []
+    finisher = RunFinisher(document, task)
     with suppress(OSError, PerfdbError):
-        for batch in batches_of(jsonl.FORMAT, document, task, [], warnings):
+        for batch in finisher.batches(jsonl.FORMAT, parsed(jsonl.FORMAT, document), []):
             sender.send(packed(batch))
-        sender.send(tuple(warnings))
+        sender.send(tuple(finisher.warnings()))
 
 
 class _Arriving:

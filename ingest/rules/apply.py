@@ -6,13 +6,11 @@ from itertools import pairwise
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.results import Samples, result
-from perfdb.ingest.rules.line_pattern import CapturedNumber, LinePattern, value_group
+from perfdb.ingest.rules.line_pattern import LinePattern, value_group
 from perfdb.ingest.rules.numerals import value_of
 from perfdb.ingest.rules.rule import MetricRule, Patterns, Rule
 from perfdb.ingest.text.failures import CrashWatch
-from perfdb.ingest.text.numbers import resolution_of
 from perfdb.ingest.text.patterns import Match, TimeAllowance
-from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Commit, Origin, Result, Run
 from perfdb.terms.times import time_or_none
 from perfdb.terms.units import base_unit, scaled
@@ -76,8 +74,8 @@ def recognises(rule: Rule, document: Document) -> bool:
 def runs_in(rule: Rule, document: Document, fixed_origin: Origin = Origin.FILE) -> Iterator[Run]:
     """`fixed_origin` is how far the rule's fixed context is trusted."""
     reader = _RuleReader(rule, document, fixed_origin)
-    for number, line, torn in lines_and_whether_torn(document):
-        reader.read(number, line, torn)
+    for number, line in document.lines():
+        reader.read(number, line)
         if reader.closed:
             yield from reader.closed
             reader.closed.clear()
@@ -93,10 +91,9 @@ class _RuleReader:
         self._origins = {key.removeprefix("params."): fixed_origin for key in identity if fixed_origin != Origin.FILE}
         self._run = _OpenRun({})
         self._matched: set[str] = set()
-        self._digits: dict[str, float] = {}
         self.closed: list[Run] = []
 
-    def read(self, number: int, line: str, torn: bool) -> None:
+    def read(self, number: int, line: str) -> None:
         rule = self._rule
         if rule.start and self._matches(rule.start, number, line):
             if self._run.readings or self._run.started:
@@ -105,12 +102,12 @@ class _RuleReader:
             self._run.watch.clear()
         self._run.watch.see(number, line)
         if rule.captures:
-            self._take_context(number, line, torn)
+            self._take_context(number, line)
         for metric in rule.metrics:
             for pattern, match in self._matches(metric.patterns, number, line):
-                self._take_reading(metric, pattern, match, number, torn, headline=False)
+                self._take_reading(metric, pattern, match, number, headline=False)
             for pattern, match in self._matches(metric.headline, number, line):
-                self._take_reading(metric, pattern, match, number, torn, headline=True)
+                self._take_reading(metric, pattern, match, number, headline=True)
         if rule.fail and not self._run.failure and (found := self._matches(rule.fail, number, line)):
             match = found[0][1]
             group = value_group(match)
@@ -177,12 +174,11 @@ class _RuleReader:
                 return [(pattern, match) for match in found]
         return []
 
-    def _take_context(self, number: int, line: str, torn: bool) -> None:
+    def _take_context(self, number: int, line: str) -> None:
         stated: dict[str, str] = {}
         for key, patterns in self._rule.captures.items():
             for pattern, match in self._matches(patterns, number, line)[:1]:
-                text, end = self._stated(key, pattern, match, number)
-                if text and not (torn and end == len(line)):
+                if text := self._stated(key, pattern, match, number):
                     stated[key] = text
         before = self._run
         if before.readings and any(before.context[key] != stated[key] for key in before.stated & stated.keys()):
@@ -195,18 +191,18 @@ class _RuleReader:
         self._run.context.update(stated)
         self._run.stated.update(key for key in stated if key != "time" and not key.startswith("env."))
 
-    def _stated(self, key: str, pattern: LinePattern, match: Match, number: int) -> tuple[str, int]:
-        """A capture and its end. An odd numeral is kept as text: left out, the value before it would still hold."""
+    def _stated(self, key: str, pattern: LinePattern, match: Match, number: int) -> str:
+        """The captured text. An odd number is kept as printed: if it were left out, the value before it would hold."""
         group = value_group(match)
         if "{value}" not in pattern.written or not match[group]:
-            return (match[group] or "").strip(), match.end(group)
-        text, end, in_doubt = pattern.figure(match, group)
+            return (match[group] or "").strip()
+        text, _, in_doubt = pattern.figure(match, group)
         if in_doubt or value_of(text) is None:
             self._document.warn(f"{key} is `{text[:40]}` here; kept it as printed. {_SPELL_OUT}", number)
-        return text, end
+        return text
 
     def _take_reading(
-        self, metric: MetricRule, pattern: LinePattern, match: Match, number: int, torn: bool, *, headline: bool
+        self, metric: MetricRule, pattern: LinePattern, match: Match, number: int, *, headline: bool
     ) -> None:
         self._matched.add(metric.name)
         figure, named = pattern.figure(match, value_group(match)), match.groupdict()
@@ -216,12 +212,6 @@ class _RuleReader:
             fault = f"not one plain number; left it out. {_SPELL_OUT}" if has_digits else "no number; left it out."
             self._document.warn(f"{metric.name} is `{text[:40]}` here, which is {fault}", number)
             return
-        if torn and self._may_be_cut(metric, figure, match.string):
-            self._document.warn(
-                f"the last line has no end, so {metric.name} may have lost digits; left it out.", number
-            )
-            return
-        self._digits[metric.name] = resolution_of(text)
         unit, run = named.get("unit") or metric.unit, self._run
         readings = run.readings.get(metric.name) or run.readings.setdefault(metric.name, _Readings(unit))
         if base_unit(unit)[0] != base_unit(readings.unit)[0]:
@@ -234,11 +224,6 @@ class _RuleReader:
             readings.samples.add(text if factor == 1 else scaled(value, factor), number, step)
         run.line = run.line or number
         run.watch.clear()
-
-    def _may_be_cut(self, metric: MetricRule, figure: CapturedNumber, line: str) -> bool:
-        """A number that ends the file is whole if it has as many decimals as the reading before it."""
-        ends_line = line[figure.end :] in ("", ".", ",", "e", "E")
-        return ends_line and not self._digits.get(metric.name, 0) == resolution_of(figure.text) < 1
 
 
 def _step(pattern: LinePattern, match: Match) -> float | None:

@@ -57,14 +57,9 @@ def header_lines(document: Document) -> Iterator[str]:
 def placed_tables(document: Document) -> list[PlacedTable]:
     """Every table, with its cells in plain words. The page is read to its end first, since notes follow a table."""
     section, lead, in_code = Section(0, ""), "", False
-    placed, last_line = [], (0, "")
-
-    def lines() -> Iterator[tuple[int, str]]:
-        nonlocal last_line
-        for last_line in document.lines():
-            yield last_line[0], _COMMENT.sub("", last_line[1]) if len(last_line[1]) < _LONGEST_LINE else ""
-
-    for piece in tables_and_lines(lines(), typed=True):
+    placed = []
+    lines = ((number, _COMMENT.sub("", line) if len(line) < _LONGEST_LINE else "") for number, line in document.lines())
+    for piece in tables_and_lines(lines, typed=True):
         if isinstance(piece, TextTable):
             rows = [(number, list(map(plain_words, cells))) for number, cells in piece.rows]
             placed.append(PlacedTable(TextTable(piece.line, list(map(plain_words, piece.header)), rows), section, lead))
@@ -77,12 +72,4 @@ def placed_tables(document: Document) -> list[PlacedTable]:
         elif not in_code and (text := plain_words(piece[1])):
             section.prose.append(text)
             lead = text
-    if placed and document.ends_mid_line:
-        _drop_torn_cell(placed[-1].table, *last_line)
     return placed
-
-
-def _drop_torn_cell(table: TextTable, number: int, line: str) -> None:
-    """A cell that ends the file may have lost digits, or its unit."""
-    if table.rows and table.rows[-1][0] == number and not line.rstrip().endswith(("|", "-->")):
-        table.rows[-1][1].pop()

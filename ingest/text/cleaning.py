@@ -42,6 +42,7 @@ def without_noise(block: str) -> str:
         block = _RUBBED_OUT.sub("", block).replace("\x08", "")
     if not block.isascii():
         block = block.replace("\xa0", " ").replace("\u202f", " ").replace("\u2212", "-").replace("\u200b", "")
+        block = block.replace("\ufeff", "")  # Files joined with `cat` each bring a byte-order mark.
     return block
 
 

@@ -59,7 +59,7 @@ def _read_alone(
         for block in document.labelled_blocks(label):
             stream.write("".join(_own_lines(block, label, names)).encode(errors="replace"))
         alone = Document(stream, stream.tell() - document.ends_mid_line, str(document.path), document.side_files)
-        alone.formats, runs = document.formats, []
+        runs: list[Run] = []
         with suppress(ReadError):  # A database's lines, say, are not in this format.
             runs = [record for record in format.parse(alone) if isinstance(record, Run)]
         return runs, [(notice.message, notice.line) for notice in alone.warnings]

@@ -248,14 +248,6 @@ def test_strict_fails_on_a_folder_with_no_files(cli, folder):
     assert (cli("ingest", "logs").code, cli("ingest", "logs", "--strict").code) == (0, 1)
 
 
-def test_a_second_tools_output_in_one_log_is_pointed_out_and_can_be_read_too(db, write):
-    write("job.log", proof_point() + (SAMPLES / "bmrt-test/lanenet.log").read_text())
-    (warning,) = db.ingest("job.log").warnings
-    assert "also holds groqflow output" in warning.message
-    db.ingest("job.log", format="groqflow", again=True)
-    assert {found["backend"] for found in db.export()} >= {"bmruntime", "groqflow"}
-
-
 def test_rows_that_bring_one_id_for_different_runs_lose_none(db, write):
     write("rows.jsonl", [row(value, run="0123456789abcdef") for value in (1, 2, 1)])
     db.ingest("rows.jsonl")

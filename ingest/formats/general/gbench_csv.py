@@ -10,7 +10,6 @@ from perfdb.ingest.formats.general.gbench_context import GbenchContext, opens_re
 from perfdb.ingest.formats.general.gbench_rows import GbenchRow, as_shown, figure_of, runs_of, with_aggregates_marked
 from perfdb.ingest.tables import delimited
 from perfdb.ingest.text.numbers import number_or_none
-from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Run
 
 _HEADER = re.compile(r"(?m)^name,iterations,real_time,cpu_time,")
@@ -49,7 +48,7 @@ def _resaved(document: Document, header: delimited.Header) -> Iterator[Run]:
 def _as_written(document: Document) -> Iterator[Run]:
     """Several reports may follow each other, with what the benchmarks print between their rows."""
     context, columns, rows = GbenchContext(), list[str](), list[GbenchRow]()
-    for number, line, torn in lines_and_whether_torn(document):
+    for number, line in document.lines():
         is_header = bool(_HEADER.match(line))
         if columns and (is_header or opens_report(line)):
             yield from runs_of(with_aggregates_marked(rows), context)
@@ -59,8 +58,7 @@ def _as_written(document: Document) -> Iterator[Run]:
         elif not columns:
             context.read(line.strip())
         elif "," in line:
-            # A torn line's last cell may have lost digits.
-            named = dict(zip(columns, next(csv.reader([line]))[: -1 if torn else None], strict=False))
+            named = dict(zip(columns, next(csv.reader([line])), strict=False))
             if "time_unit" in named or "time_unit" not in columns:
                 rows += filter(None, [_row(named, number)])
     yield from runs_of(with_aggregates_marked(rows), context)

@@ -8,7 +8,6 @@ from perfdb.ingest.formats.general.hyperfine import joined_to_json
 from perfdb.ingest.formats.general.hyperfine_runs import FIRST_FIELDS, QUANTITIES, command_run, figures, numbered
 from perfdb.ingest.tables import delimited
 from perfdb.ingest.text.numbers import number_or_none
-from perfdb.ingest.text.torn_rows import without_torn_row
 from perfdb.records import Result, Run
 
 
@@ -27,7 +26,7 @@ def _runs(document: Document, header: delimited.Header) -> Iterator[Run]:
         for name, label in zip(header.names, header.labels, strict=True)
         if name.partition("_")[0] == "parameter"
     }
-    for line, cells in without_torn_row(delimited.rows(document, header, ("command", *columns)), document):
+    for line, cells in delimited.rows(document, header, ("command", *columns)):
         scanned = {key: cells[name] for name, key in columns.items() if cells.get(name)}
         if cells.get("command") and (results := list(_results(cells, line))):
             yield command_run(cells["command"], scanned, results, line)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.groq.shapes import batch_params, stored_shapes
-from perfdb.ingest.formats.groq.torn_files import whole_mapping
 from perfdb.ingest.results import result
 from perfdb.ingest.structured.json_fields import object_in, text_in
+from perfdb.ingest.structured.load import load_yaml
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Run
 
@@ -25,7 +25,7 @@ _TOP_KEYS = re.compile(r"^(groqflow_version|config|info):", re.MULTILINE)
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    state = whole_mapping(document)
+    state = object_in(load_yaml("\n".join(line for _, line in document.raw_lines())))
     config, info = object_in(state.get("config")), object_in(state.get("info"))
     results = [
         # All but the measured figures follow from the compiler's cycle count and the sizes of the tensors.

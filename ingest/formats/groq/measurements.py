@@ -39,6 +39,11 @@ def throughputs(printed: str | float, params: Params, label: str, line: int | No
     return [calls, result("throughput", calls.value * batch, "samples/s", label=label, line=line, derived=True)]
 
 
+def evaluation_key(tool: str, model: str, runtime: str, latency: str | None) -> str | None:
+    """Reports repeat the cache's evaluations day after day. An unrounded mean tells which one a row came from."""
+    return f"{tool} {model} {runtime} {latency}" if latency and len(latency) >= _FULL_PRECISION else None
+
+
 def evaluation_run(stats: Mapping[str, object], params: Params, lines: Mapping[str, int | None]) -> Run | None:
     """From TurnkeyML's keys, in its YAML or its report. None where a model was only built, whatever its status says."""
     text = {key: stated for key, value in stats.items() if (stated := text_in(value)) not in ("", "-")}
@@ -67,6 +72,5 @@ def evaluation_run(stats: Mapping[str, object], params: Params, lines: Mapping[s
         failure=failure,
         line=lines.get("run"),
         failure_line=lines.get("benchmark_status") if failure else None,
-        # Reports repeat the cache's evaluations day after day. An unrounded mean names the one that it came from.
-        key=f"turnkey {name} {runtime} {latency}" if latency and len(latency) >= _FULL_PRECISION else None,
+        key=evaluation_key("turnkey", name, runtime, latency),
     )

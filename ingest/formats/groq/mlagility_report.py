@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.groq.measurements import backend_of, device_of
-from perfdb.ingest.formats.groq.torn_files import whole_rows
+from perfdb.ingest.formats.groq.measurements import backend_of, device_of, evaluation_key
 from perfdb.ingest.results import result
-from perfdb.ingest.tables.delimited import find_header
+from perfdb.ingest.tables.delimited import find_header, rows
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Run
 
@@ -28,7 +27,8 @@ def _is_header(names: set[str]) -> bool:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    for line, row in whole_rows(document, _is_header):
+    header = find_header(document, _is_header)
+    for line, row in rows(document, header) if header else ():
         if row["model_name"].lower() in _SUMS and not re.fullmatch("[0-9a-f]{8}", row["hash"]):
             continue
         cells = {name: cell for name, cell in row.items() if cell not in ("", "-")}
@@ -44,6 +44,8 @@ def _parse(document: Document) -> Iterator[Run]:
                 hardware=device_of(column.partition("_")[0]),
                 env={key: cells[name] for name, key in _ENV.items() if name in cells},
                 line=line,
+                # An estimate repeats exactly, so an equal one need not be a copy.
+                key=None if runtime == "groq" else evaluation_key("mlagility", row["hash"], runtime, cells[column]),
             )
 
 

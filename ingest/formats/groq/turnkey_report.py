@@ -6,8 +6,7 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.groq.measurements import evaluation_run
 from perfdb.ingest.formats.groq.shapes import printed_shapes, shape_params
-from perfdb.ingest.formats.groq.torn_files import whole_rows
-from perfdb.ingest.tables.delimited import find_header
+from perfdb.ingest.tables.delimited import find_header, rows
 from perfdb.records import Run
 
 
@@ -16,7 +15,8 @@ def _is_header(names: set[str]) -> bool:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    for line, cells in whole_rows(document, _is_header):
+    header = find_header(document, _is_header)
+    for line, cells in rows(document, header) if header else ():
         lines = dict.fromkeys(("run", "mean_latency", "throughput", "benchmark_status"), line)
         if run := evaluation_run(cells, shape_params(printed_shapes(cells.get("onnx_input_dimensions", ""))), lines):
             yield run

@@ -8,15 +8,15 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.groq.measurements import evaluation_run
 from perfdb.ingest.formats.groq.shapes import shape_params, stored_shapes
-from perfdb.ingest.formats.groq.torn_files import whole_mapping
 from perfdb.ingest.structured.json_fields import object_in, text_in
+from perfdb.ingest.structured.load import load_yaml
 from perfdb.records import Run
 
 _EVALUATIONS = re.compile(r"^(?:(?:builds|evaluations):$|benchmark_status: |mean_latency: )", re.MULTILINE)
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    model = whole_mapping(document)
+    model = object_in(load_yaml("\n".join(line for _, line in document.raw_lines())))
     system = object_in(model.get("system_info"))
     # Releases from 3.0 on keep their one evaluation at the top level.
     evaluations = object_in(model.get("evaluations") or model.get("builds")) or {"": {}}

@@ -32,13 +32,8 @@ def _header(document: Document) -> Header | None:
 def _parse(document: Document) -> Iterator[Run]:
     if not (header := _header(document)):
         return
-    config, table = _config_beside(document), list(rows(document, header))
-    for line, cells in table:
-        if document.ends_mid_line and line == table[-1][0]:
-            document.warn(
-                f"the file ends within the row, so {header.labels[-1]} may have lost digits. Left it out.", line
-            )
-            cells.pop(header.names[-1], None)
+    config = _config_beside(document)
+    for line, cells in rows(document, header):
         printed = {label: cells[label.lower()] for label in header.labels if label and label.lower() in cells}
         found = {label: _result(label, cell, line) for label, cell in printed.items()}
         if unread := [label for label in found if not found[label]]:

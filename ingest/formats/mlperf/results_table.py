@@ -13,7 +13,6 @@ from perfdb.ingest.structured.json_fields import objects_in, text_in
 from perfdb.ingest.structured.json_line_numbers import JsonPlaces
 from perfdb.ingest.tables import delimited
 from perfdb.ingest.text.numbers import number_or_none
-from perfdb.ingest.text.torn_rows import without_torn_row
 from perfdb.records import Commit, Origin, Result, Run
 
 # The JSON's names for the CSV's columns. `Model` is the benchmark in one and the model used in the other.
@@ -63,7 +62,7 @@ def _recognise(document: Document) -> bool:
 
 def _rows(document: Document) -> Iterator[tuple[int, Row]]:
     if not document.opening.startswith("[") and (header := delimited.find_header(document, _is_header)):
-        for line, cells in without_torn_row(delimited.rows(document, header), document):
+        for line, cells in delimited.rows(document, header):
             yield line, {name.replace(" ", "_"): cell for name, cell in cells.items()}
         return
     places = JsonPlaces(document.text)

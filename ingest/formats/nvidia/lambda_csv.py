@@ -28,14 +28,13 @@ def _parse(document: Document) -> Iterator[Run]:
     header, name = find_header(document, _is_header), _NAME.search(document.path.name)
     if not (header and name):
         return
-    torn_line = document.text.count("\n") + 1 if document.ends_mid_line else None
     for line, cells in rows(document, header, texts=header.names[:1]):
         system = cells.get(header.names[0], "")
         folder = system.replace(" ", "_")
         params = system_params(name[1], folder)
         if count := number_or_none(cells.get("num_gpu")):
             params["devices"] = int(count) if count.is_integer() else count
-        for model, cell in list(cells.items())[: -1 if line == torn_line else None]:
+        for model, cell in cells.items():
             # A model that did not run is given as zero.
             if model in _UNITS and number_or_none(cell):
                 yield Run(

@@ -13,7 +13,6 @@ from perfdb.ingest.formats.own.fields import AN_ANSWER, RUN_ID, Row, is_answer
 from perfdb.ingest.formats.own.rows import runs_from
 from perfdb.ingest.structured.load import load_json
 from perfdb.ingest.tables import delimited
-from perfdb.ingest.text.torn_rows import without_torn_row
 from perfdb.records import Run
 from perfdb.terms.times import iso_time, time_or_none
 
@@ -36,7 +35,7 @@ def _recognise(document: Document) -> bool:
 def _rows(document: Document, header: delimited.Header) -> Iterator[tuple[int, Row]]:
     day_first = cache(lambda name: _is_day_first(delimited.column(document, header, name)))
     dates = [name for name in header.names if name.replace(" ", "_") in _DATES]
-    for line, cells in without_torn_row(delimited.rows(document, header, _NAMES), document):
+    for line, cells in delimited.rows(document, header, _NAMES):
         for name in dates:
             if _DAY_AND_MONTH.match(cells[name]):
                 cells[name] = iso_time(time_or_none(cells[name], day_first=day_first(name))) or cells[name]

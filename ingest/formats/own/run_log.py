@@ -15,6 +15,7 @@ from perfdb.ingest.formats.graphcore import platform
 from perfdb.ingest.formats.graphcore.extraction import extract
 from perfdb.ingest.formats.graphcore.spec import variant_read_as
 from perfdb.ingest.formats.own import run_marks
+from perfdb.ingest.mixed_logs import other_tools
 from perfdb.ingest.results import result
 from perfdb.ingest.structured.load import load_json
 from perfdb.ingest.text.failures import CUT_OFF, OUT_OF_MEMORY, CrashWatch
@@ -28,7 +29,7 @@ from perfdb.terms.times import time_or_none
 NAME = "perfdb-run"
 _START = re.compile(rf"{run_marks.START}([0-9a-f]{{16}}) *")
 _FIELD = re.compile(r"# ([\w.]+): (.+)")
-_WHOLE_PROCESS = {"wall_time": "s", "memory_rss": "B"}
+_WHOLE_PROCESS = {"wall_time": "s", "cpu_time": "s", "instructions": "", "memory_rss": "B"}
 _LONGEST_REASON = 200
 _IN_MEMORY_BYTES = 2**23
 
@@ -96,13 +97,13 @@ def _recognise(document: Document) -> bool:
     return any(map(_START.fullmatch, document.opening.split("\n", 20)[:20]))
 
 
-def _parse(document: Document) -> Iterator[Run]:
+def _parse(document: Document, formats: Sequence[Format] = ()) -> Iterator[Run]:
     for process in _processes(document):
         with process.output, process.errors:
             if process.output_after is None:
                 document.warn("the log ends in its header.", process.line)
                 continue
-            for number, run in enumerate(_runs(process, document)):
+            for number, run in enumerate(_runs(process, document, formats)):
                 yield replace(run, key=f"{NAME} {process.id} {number}", id="")
 
 
@@ -123,12 +124,14 @@ def _processes(document: Document) -> Iterator[_LoggedLaunch]:
         yield process
 
 
-def _runs(process: _LoggedLaunch, document: Document) -> list[Run]:
+def _runs(process: _LoggedLaunch, document: Document, formats: Sequence[Format]) -> list[Run]:
     failure, failure_line = process.failure()
     if process.header.get("setup"):
         failed = Run(failure=f"setup failed: {str(failure).removeprefix('crashed: ')}", failure_line=failure_line)
         return _in_context([failed], process) if failure else []
-    printed = [_run_by_spec(process, document)] if process.is_read_by_spec else _printed_runs(process, document)
+    printed = (
+        [_run_by_spec(process, document)] if process.is_read_by_spec else _printed_runs(process, document, formats)
+    )
     # A spec runs on any hardware. Without the SDK that the harness insists on, Poplar's lines are only quoted.
     if "variant" in process.header and "env.sdk_version" not in process.header:
         printed = [
@@ -169,25 +172,25 @@ def _run_by_spec(process: _LoggedLaunch, document: Document) -> Run:
     return _shifted(run, shift)
 
 
-def _printed_runs(process: _LoggedLaunch, document: Document) -> list[Run]:
-    """What the first format that finds a run makes of the output, with the lines of the whole log."""
+def _printed_runs(process: _LoggedLaunch, document: Document, formats: Sequence[Format]) -> list[Run]:
+    """The runs of every tool in the child's output, with the line numbers of the whole log."""
     shift, named = process.output_after or 0, process.header.get("format")
     output = Document(process.output, process.output.tell(), str(document.path))
-    output.formats = [format for format in document.formats if format.name != NAME]
-    if named and all(format.name != named for format in output.formats):
+    if named and not (formats := [format for format in formats if format.name == named]):
         document.warn(f"its output is to be read as {named}, which is no format here.", process.line)
     runs: list[Run] = []
-    for format in output.formats:
-        if format.name == named if named else output.size and format.recognise(output):
+    for format in formats:
+        if named or (output.size and format.recognise(output)):
             try:
-                runs = [_shifted(record, shift) for record in records_in(output, format) if isinstance(record, Run)]
+                runs = [record for record in records_in(output, format) if isinstance(record, Run)]
             except ReadError as error:
                 output.warn(f"the output looks like {format.name}, but: {error.message}", error.line)
             if runs:
+                runs += [run for _, found in other_tools(output, format, runs, formats) for run in found]
                 break
     for notice in output.warnings:
         document.warn(notice.message, notice.line and notice.line + shift)
-    return runs
+    return [_shifted(run, shift) for run in runs]
 
 
 def _shifted(run: Run, shift: int) -> Run:
@@ -223,7 +226,7 @@ def _in_context(runs: Sequence[Run], process: _LoggedLaunch) -> list[Run]:
             benchmark=named.get("benchmark") or run.benchmark or header.get("benchmark", ""),
             backend=named.get("backend") or run.backend or header.get("backend", ""),
             params={**params, **run.params, **settled},
-            hardware=_device(named.get("hardware"), run.hardware, header),
+            hardware=_device(named.get("hardware"), run.hardware, process),
             commit=Commit(**commit | {"parents": tuple(commit.get("parents", ()))}) if commit else run.commit,
             dirty=header.get("dirty") if commit else run.dirty,
             time=time_or_none(header.get("time")),
@@ -241,12 +244,16 @@ def _still_true(run: Run, stated: set[str]) -> dict[str, Origin]:
     }
 
 
-def _device(given: str | None, printed: str | None, header: dict[str, Any]) -> str | None:
-    """A class is sharpened to a model. With nothing stated, a machine that has a GPU is taken to use it."""
+def _device(given: str | None, printed: str | None, process: _LoggedLaunch) -> str | None:
+    """The device stated, with a class sharpened to a model; else the GPU if the run opened it, else the CPU."""
+    header = process.header
     vague = given and printed and device_name(given) == device_class(device_name(printed))
     stated, models = printed if vague else given or printed, set(header.get("gpus", ()))
     if not stated and "cpu" not in header:
         return None  # The job never reached a machine.
+    if not stated and process.footer.get("gpu_used", (True,))[0] is False:
+        # A run that failed may not have got as far as its GPU.
+        return None if process.failure()[0] else str(header["cpu"])
     kind = device_name(stated) if stated else "GPU" if models else "CPU"
     if not is_class(kind):
         return stated
@@ -255,4 +262,6 @@ def _device(given: str | None, printed: str | None, header: dict[str, Any]) -> s
     return str(models.pop()) if kind == "GPU" and len(models) == 1 else kind
 
 
-FORMAT = Format(NAME, "The log of a run that `perfdb run` launched", _recognise, _parse, Priority.RUN_LOG)
+FORMAT = Format(
+    NAME, "The log of a run that `perfdb run` launched", _recognise, _parse, Priority.RUN_LOG, parse_among=_parse
+)

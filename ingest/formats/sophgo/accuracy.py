@@ -13,7 +13,6 @@ from perfdb.ingest.formats.sophgo.sheets import SheetRow, read_rows
 from perfdb.ingest.formats.sophgo.stats import chip_beside
 from perfdb.ingest.formats.sophgo.zoo import builds_for
 from perfdb.ingest.tables.delimited import find_header
-from perfdb.ingest.text.failures import CUT_OFF
 from perfdb.records import Origin, Param, Result, Run
 from perfdb.terms.metrics import metric_name
 
@@ -50,13 +49,11 @@ def _recognise(document: Document) -> bool:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    in_percent, chip = True, chip_beside(document)
+    chip = chip_beside(document)
     for row in read_rows(document, _is_header, "name and a score"):
-        cut = in_percent and row.lost_its_percent_sign
-        in_percent = row.cells[row.last_column].endswith("%")
-        columns = [column for column in row.cells if column not in ("name", "", row.last_column if cut else "")]
+        columns = [column for column in row.cells if column not in ("name", "")]
         results = [found for column in columns if (found := _score(row, column))]
-        failure = CUT_OFF if cut else None if results else "no score was measured"
+        failure = None if results else "no score was measured"
         model, params = _build(row.cells["name"])
         run = Run(
             results=_with_exact_match_checked(results, document),

@@ -10,8 +10,7 @@ from perfdb.ingest.formats.sophgo.builds import BACKEND, chip_named, shape_param
 from perfdb.ingest.formats.sophgo.launches import Launches
 from perfdb.ingest.formats.sophgo.model_files import log_name_params, model_file_params, model_name
 from perfdb.ingest.formats.sophgo.work_logs import in_its_folder, is_work_log
-from perfdb.ingest.text.failures import CUT_OFF, OUT_OF_MEMORY, CrashWatch
-from perfdb.ingest.text.torn_lines import lines_and_whether_torn
+from perfdb.ingest.text.failures import OUT_OF_MEMORY, CrashWatch
 from perfdb.records import Origin, Param, Run
 
 _MESSAGE = re.compile(r"\[BMRT\]\[[^\]\n]{1,100}\] ?([A-Z]+): *(.*)")
@@ -27,7 +26,7 @@ _INPUT = re.compile(r"Input \d+\) .{0,300}?shape=\[([\d ]+)\]")
 _RUNNING = re.compile(r"==> running network #\d+, name: (.{1,300}), loop: (\d{1,9})")
 _LAUNCH = re.compile(r"net\[(.{1,300}?)\] stage\[(\d{1,6})\], launch total time")
 _TIME = re.compile(r"(load input|pre alloc|calculate|get output|compare) +time\(s\): *(\d+\.\d+)")
-_PART_OF_A_TIME = re.compile(r"time\(s\): *\d*(?:\.\d{0,5})?$")  # A whole one has six decimals.
+
 _NO_MEMORY = re.compile(r"alloc\w* (?:\w+ ){0,3}fail", re.IGNORECASE)
 _CHIP_IDS = {0x1684: "BM1684", 0x1686: "BM1684X"}
 
@@ -96,11 +95,6 @@ class _BmrtRun:
         self.crash.clear()
         return self.current
 
-    def cut_short(self) -> None:
-        """The file ends inside a line: more of the latest loop's times may be on their way."""
-        if self.current and not self.current.has("compare time"):
-            self.current.failure = self.current.failure or CUT_OFF
-
     def runs(self, log_name: str) -> Iterator[Run]:
         line, reason = self.fatal or (self.crash.line, self.crash.failure(finished=False))
         stages = dict(self.stages)
@@ -164,10 +158,7 @@ class _BmrtReader:
         self._process = _BmrtRun()
 
     def read(self) -> Iterator[Run]:
-        for number, line, unended in _unwrapped(self._document):
-            if unended and _stops_inside_a_time(line):
-                self._process.cut_short()
-                break
+        for number, line in _unwrapped(self._document):
             if message := "[BMRT]" in line and _MESSAGE.search(line):
                 yield from self._see(number, message[1], message[2])
             elif "bmrt_test " in line and (command := _COMMAND.search(line)):
@@ -227,30 +218,22 @@ class _BmrtReader:
         process.fatal = process.fatal or (number, reason)
 
 
-def _stops_inside_a_time(line: str) -> bool:
-    line = line.strip()
-    if message := _MESSAGE.search(line):
-        unfinished_label = any(label.startswith(message[2]) for label in ("get output time(s):", "compare    time(s):"))
-        return unfinished_label or bool(_PART_OF_A_TIME.search(line[-40:]))
-    return bool(line) and "[BMRT]".startswith(line[:6])
-
-
-def _unwrapped(document: Document) -> Iterator[tuple[int, str, bool]]:
-    """(number, line, whether it has no end), with a launch line that was folded before its figures made whole."""
-    held: tuple[int, str, bool] | None = None
-    for number, line, unended in lines_and_whether_torn(document):
+def _unwrapped(document: Document) -> Iterator[tuple[int, str]]:
+    """The numbered lines, with a launch line joined again where a terminal folded it before its figures."""
+    held: tuple[int, str] | None = None
+    for number, line in document.lines():
         if held and held[1].rstrip().endswith("launch total time is") and line.lstrip()[:1].isdigit():
-            held = (held[0], f"{held[1].rstrip()} {line.lstrip()}", unended)
+            held = (held[0], f"{held[1].rstrip()} {line.lstrip()}")
             continue
         if held:
             yield held
-        held = (number, line, unended)
+        held = (number, line)
     if held:
         yield held
 
 
 def runs_in(document: Document) -> Iterator[Run]:
-    """What the log itself says."""
+    """The runs in a bmrt_test log, without what its folder or its config would add."""
     return _BmrtReader(document).read()
 
 

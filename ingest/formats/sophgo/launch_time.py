@@ -10,7 +10,6 @@ from perfdb.ingest.formats.sophgo.row_logs import RowLogs, same_run
 from perfdb.ingest.formats.sophgo.sheets import SheetRow, read_rows, timed_build
 from perfdb.ingest.formats.sophgo.stats import chip_beside
 from perfdb.ingest.tables.delimited import find_header
-from perfdb.ingest.text.failures import CUT_OFF
 from perfdb.records import Origin, Result, Run
 
 _MICROSECOND = 1e-6
@@ -35,9 +34,7 @@ def _runs(document: Document) -> Iterator[Run]:
         if not total or not npu:
             yield replace(run, failure="no time was measured", failure_line=row.line)
             continue
-        parts = _parts(row, total.value - npu.value)
-        run = replace(run, results=[total, npu, *parts])
-        yield replace(run, failure=CUT_OFF, failure_line=row.line) if row.unended and not parts else run
+        yield replace(run, results=[total, npu, *_parts(row, total.value - npu.value)])
 
 
 def _parts(row: SheetRow, host_seconds: float) -> list[Result]:

@@ -21,20 +21,11 @@ _MODEL_FILE_SUFFIX = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class SheetRow:
+    """One row of a tpu-perf CSV file: its cells and their printed labels, by lower-case column name."""
+
     line: int
     cells: dict[str, str]
     labels: dict[str, str]
-    unended: bool
-    """Its line has no end, so its last cell may have lost digits."""
-
-    @property
-    def last_column(self) -> str:
-        return next(name for name in reversed(self.cells) if name)
-
-    @property
-    def lost_its_percent_sign(self) -> bool:
-        """Whether a row that ends in a percentage was cut inside it."""
-        return self.unended and not self.cells[self.last_column].endswith(("%", "N/A"))
 
     def result(self, metric: str, column: str, unit: str = "") -> Result | None:
         """None for a column that is absent, `N/A` or empty."""
@@ -46,14 +37,14 @@ class SheetRow:
 
 
 def read_rows(document: Document, is_header: delimited.HeaderTest, expected: str) -> Iterator[SheetRow]:
+    """The rows that name a model. `expected` lists the columns, for the error if no header has them."""
     header = delimited.find_header(document, is_header)
     if header is None:
         raise ReadError(f"found no header with {expected}. Ingest the file as tpu-perf wrote it.", 1)
     labels = dict(zip(header.names, header.labels, strict=True))
-    unended = document.text.count("\n") + 1 if document.ends_mid_line else None
     for line, cells in delimited.rows(document, header):
         if cells["name"]:
-            yield SheetRow(line, cells, labels, line == unended)
+            yield SheetRow(line, cells, labels)
         else:
             document.warn("the row names no model. Kept the other rows.", line)
 

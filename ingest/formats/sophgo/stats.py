@@ -15,7 +15,6 @@ from perfdb.ingest.formats.sophgo.chips import Target, infer_target
 from perfdb.ingest.formats.sophgo.row_logs import RowLogs, with_log
 from perfdb.ingest.formats.sophgo.sheets import SheetRow, read_rows, timed_build
 from perfdb.ingest.tables.delimited import find_header
-from perfdb.ingest.text.failures import CUT_OFF
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Origin, Result, Run
 
@@ -67,12 +66,9 @@ def _latency(row: SheetRow) -> Result | None:
 
 
 def _measured(row: SheetRow) -> Run:
-    run, failure = timed_build(row), None
-    if row.lost_its_percent_sign:
-        row, failure = replace(row, cells={**row.cells, row.last_column: ""}), CUT_OFF
-    latency = _latency(row)
+    run, latency = timed_build(row), _latency(row)
     if latency is None or math.isnan(latency.value):
-        return replace(run, failure=failure or "no time was measured", failure_line=row.line)
+        return replace(run, failure="no time was measured", failure_line=row.line)
     operations = (number_or_none(row.cells["gops"]) or 0) * 1e9
     ddr = row.result("ddr_utilization", _ddr_column(row))
     results = [
@@ -83,9 +79,7 @@ def _measured(row: SheetRow) -> Run:
         ddr and replace(ddr, label="ddr_utilization"),
         row.result("cpu_usage", "cpu_usage" if "cpu_usage" in row.cells else "processor_usage"),
     ]
-    return replace(
-        run, results=list(filter(None, results)), failure=failure, failure_line=row.line if failure else None
-    )
+    return replace(run, results=list(filter(None, results)))
 
 
 def _ddr_column(row: SheetRow) -> str:

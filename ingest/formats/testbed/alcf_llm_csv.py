@@ -1,6 +1,5 @@
 """The tables of Argonne's LLM-Inference-Bench: one run a row."""
 
-import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -12,7 +11,6 @@ from perfdb.ingest.format import Format
 from perfdb.ingest.results import result
 from perfdb.ingest.tables.delimited import Header, find_header, rows
 from perfdb.ingest.text.arguments import model_name
-from perfdb.ingest.text.failures import CUT_OFF
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Run
 from perfdb.terms.metrics import metric_name
@@ -32,6 +30,7 @@ _PARAMS = {
     "input length": ("input_len",),
     "output length": ("output_len",),
 }
+_UNROUNDED_DIGITS = 8
 _NAMES = ("hardware", "framework", "model")
 # The script for TensorRT-LLM writes a table of its own, which names no hardware.
 _SCRIPT_COLUMNS = {
@@ -76,37 +75,24 @@ def _runs(document: Document, header: Header) -> Iterator[Run]:
     start, end = header.names.index("model"), header.names.index(figures[0])
     between = [name for name in header.names[start + 1 : end] if name != "avg_power"]
     settings = [name for name in header.names if name in _PARAMS or name in between]
-    table = _table(document, header)
-    for line, cells in table:
+    for line, cells in _table(document, header):
         unread = [name for name in figures if number_or_none(cells[name]) is None]
         if not cells["model"] or unread == figures:
             document.warn("the row lacks a model or has no figure, so it is no run. Kept the other rows.", line)
             continue
         if wrong := [name for name in unread if cells[name]]:
             document.warn(f"{wrong[0]} is {cells[wrong[0]]!r}, which is no number. Kept the rest of the row.", line)
-        last = header.names[-1]
-        is_torn = document.ends_mid_line and line == table[-1][0] and last in _FIGURES and not _is_whole(cells, last)
-        run = _run(line, {**cells, last: ""} if is_torn else cells, settings, header)
-        yield replace(run, failure=CUT_OFF) if is_torn else run
+        yield _run(line, cells, settings, header)
 
 
 def _table(document: Document, header: Header) -> list[tuple[int, dict[str, str]]]:
     if header.separator != "," or not _INNER_COMMA.search(document.sample):
         return list(rows(document, header))
-    mended = Document.of(_INNER_COMMA.sub(r"\1;", document.text), str(document.path))
+    text = document.text + "\n" * (not document.ends_mid_line)
+    mended = Document.of(_INNER_COMMA.sub(r"\1;", text), str(document.path))
     table = list(rows(mended, header))
     document.warnings.extend(mended.warnings)
     return table
-
-
-def _is_whole(cells: Mapping[str, str], name: str) -> bool:
-    """For the last cell of a file with no final newline: it has many digits, or the other cells bear it out."""
-    if re.search(r"\.\d{6}", cells[name]):
-        return True
-    batch, length, seconds, rate = (
-        number_or_none(cells.get(key)) or 0 for key in ("batch size", "input output length", "latency", "throughput")
-    )
-    return rate > 0 and math.isclose(batch * 2 * length, rate * seconds, rel_tol=1e-6)
 
 
 def _run(line: int, cells: Mapping[str, str], settings: list[str], header: Header) -> Run:
@@ -114,7 +100,7 @@ def _run(line: int, cells: Mapping[str, str], settings: list[str], header: Heade
         key: cells[name]
         for name in settings
         for key in _PARAMS.get(name, (metric_name(name),))
-        if name and name not in _NAMES and (key, cells[name]) != ("devices", "1")
+        if name and name not in _NAMES
     }
     results = [
         result(metric, cells[name], unit, label=header.labels[header.names.index(name)], line=line)
@@ -124,15 +110,27 @@ def _run(line: int, cells: Mapping[str, str], settings: list[str], header: Heade
     # No unit is stated. The scripts for NVIDIA's devices average NVML's milliwatts.
     if (power := number_or_none(cells.get("avg_power"))) and cells.get("hardware", "").lower().startswith("nvidia"):
         results.append(result("power", power / 1000, "W", label="avg_power", line=line))
+    leading = header.names[: header.names.index("model")]
+    others = [name for name in leading if name and name not in (*_NAMES, *_FIGURES, *settings, "avg_power")]
     return Run(
         results=results,
         benchmark=model_name(cells["model"]),
         backend=cells.get("framework", "tensorrt-llm").lower(),
         params=params,
         hardware=cells.get("hardware"),
-        env={"model": cells["model"]},
+        env={"model": cells["model"]} | {metric_name(name): cells[name] for name in others},
         line=line,
+        key=_key(cells),
     )
+
+
+def _key(cells: Mapping[str, str]) -> str | None:
+    """The authors copy a run into the table of each plot that shows it. An unrounded figure tells which run it is."""
+    figure = next((cells[name] for name in _FIGURES if number_or_none(cells.get(name)) is not None), "")
+    if len(figure.replace(".", "").strip("0")) < _UNROUNDED_DIGITS:
+        return None
+    work = (cells.get(name, "").lower() for name in ("hardware", "framework", "num of hardware", "batch size"))
+    return f"alcf {model_name(cells['model'])} {' '.join(work)} {float(figure):.{_UNROUNDED_DIGITS}g}"
 
 
 def _recognise(document: Document) -> bool:

@@ -20,7 +20,7 @@ ENCODINGS = {
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
     "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "UTF-16 with no mark": lambda text: text.encode("utf-16-be"),
+    "big-endian UTF-16": lambda text: f"\ufeff{text}".encode("utf-16-be"),
     "NULs": lambda text: ("\0" * 64 + text.replace("\n", "\n\0\0", 2)).encode(),
     "colour": lambda text: re.sub(r"(?m)^.+$", "\x1b[1;32m\\g<0>\x1b[0m", text).encode(),
 }

@@ -137,7 +137,7 @@ def test_a_byte_count_that_lost_digits_is_left_out():
     whole = before(TRANSFORMER, "\nNo regression")
     assert memory(parse_text(whole).run)["cuda:3"] == 1800000512
     cut = parse_text(whole[:-2]).run
-    assert (cut.failure, "cuda:3" in memory(cut)) == ("cut off", False)
+    assert "cuda:3" not in memory(cut)
 
 
 def test_a_dry_run_ends_at_its_last_batch():

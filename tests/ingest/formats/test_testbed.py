@@ -113,16 +113,16 @@ def test_the_throughput_of_llm_inference_bench_counts_the_prompt_too():
     assert values(run) == {"throughput[total]": 320, "latency": 2.5}
 
 
-@pytest.mark.parametrize(("cell", "failure"), [("320.0", None), ("32", "cut off")])
-def test_a_last_cell_with_no_newline_is_checked_against_the_others(cell, failure):
+@pytest.mark.parametrize(("cell", "runs"), [("320.0", 1), ("32", 0)])
+def test_a_last_cell_with_no_newline_is_checked_against_the_others(cell, runs):
     header = "Hardware,Num of Hardware,Framework,Model,Input Output Length,Batch Size,Latency,Throughput"
-    assert parse_text(f"{header}\nL4,1,vLLM,heron,100,4,2.5,{cell}").run.failure == failure
+    assert len(parse_text(f"{header}\nL4,1,vLLM,heron,100,4,2.5,{cell}").runs) == runs
 
 
 def test_columns_are_read_by_name_and_a_row_of_totals_is_no_run():
     rows = ["Throughput,Latency,Batch Size,Model,Framework,Num of Hardware,Hardware", "320.0,n/a,4,heron,vLLM,1,L4"]
     parsed = parse_text("\n".join([*rows, "320.0,2.5,4,,,1,Total\n"]))
-    assert (parsed.run.params, values(parsed.run)) == ({"batch_size": "4"}, {"throughput[total]": 320})
+    assert (parsed.run.params, values(parsed.run)) == ({"batch_size": "4", "devices": "1"}, {"throughput[total]": 320})
     assert [warning.split(":")[1] for warning in parsed.warnings] == ["2", "3"]
 
 
@@ -259,7 +259,7 @@ def test_each_table_of_llm_inference_bench_has_its_own_columns_and_power_is_in_m
         (2, {"latency": 2.5}),
         (5, {"latency": 3.5, "power": 250}),
     ]
-    assert parsed.runs[1].params == {"batch_size": "4"}
+    assert parsed.runs[1].params == {"batch_size": "4", "devices": "1"}
     assert parsed.warnings == ["run.log:6: this table lacks the columns that name a run. Kept the other tables."]
 
 

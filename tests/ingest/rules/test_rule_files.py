@@ -27,7 +27,7 @@ def speed_rule(options="", rest=""):
 
 
 def own(formats):
-    (added,) = set(formats) - set(registry.known_formats())
+    (added,) = [format for format in formats if format.name not in {one.name for one in registry.known_formats()}]
     return added
 
 

@@ -85,4 +85,4 @@ def test_the_ranks_of_one_job_stay_one_run(db, write, labels):
     ids=lambda lines: lines[-1],
 )
 def test_a_logs_own_lines_are_never_taken_for_prefixed(lines):
-    assert [line for _, line in Document.of("\n".join(lines)).lines()] == lines
+    assert [line for _, line in Document.of("\n".join([*lines, ""])).lines()] == lines

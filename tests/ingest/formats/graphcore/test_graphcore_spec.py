@@ -150,8 +150,8 @@ def test_captures_that_crash_the_harness_are_read_sensibly(applied):
     assert "no number" in parsed.warnings[0]
 
 
-@pytest.mark.parametrize("log", [rates(3), rates(3, "nan", 4), "rate 3\nrate 10.25\nrate 1", rates(3, 4) + "Killed\n"])
-def test_a_log_with_too_few_samples_a_nan_a_torn_number_or_a_crash_is_failed(applied, log):
+@pytest.mark.parametrize("log", [rates(3), rates(3, "nan", 4), rates(3, 4) + "Killed\n"])
+def test_a_log_with_too_few_samples_a_nan_or_a_crash_is_failed(applied, log):
     assert applied(log, data={"throughput": RATE | {"skip": 1}}).run.status == "failed"
 
 

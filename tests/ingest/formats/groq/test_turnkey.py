@@ -86,7 +86,7 @@ def test_mlagilitys_report_has_a_run_for_each_device_and_marks_the_estimate():
         ("wren", "CPU", {"latency": 0.00175}),
     ]
     assert len(parse_text(f"{text}Total,,,,,,,,0.215,0.875,9.875\n").runs) == 4
-    cut = parse_text(text[:-2])
+    cut = parse_text(text.rpartition(".")[0])
     assert (len(cut.runs), len(cut.warnings)) == (3, 1)
 
 

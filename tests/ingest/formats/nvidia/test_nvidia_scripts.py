@@ -377,4 +377,5 @@ def test_lambdas_table_of_batch_sizes_holds_no_rates():
 
 
 def test_a_figure_that_ends_a_cut_table_of_lambdas_is_left_out():
-    assert len(parse_text(sample(LAMBDA_TABLE)[:-5], "pytorch-train-throughput-fp16.csv").runs) == 3
+    runs = parse_text(sample(LAMBDA_TABLE)[:-5], "pytorch-train-throughput-fp16.csv").runs
+    assert {run.line for run in runs} == {2}

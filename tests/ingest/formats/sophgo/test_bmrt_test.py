@@ -127,7 +127,7 @@ def test_a_printed_chip_id_is_no_inference():
 
 def test_a_log_cut_anywhere_before_its_last_calculate_time_is_failed():
     end = LOG.index("0.002060") + len("0.002060")
-    for length in range(LOG.index("\n"), end):
+    for length in range(LOG.index("\n") + 1, end):
         run = parse_text(LOG[:length]).run
         assert run.failure == "cut off"
         if latency := by_metric(run).get("latency"):
@@ -138,9 +138,9 @@ def test_a_log_cut_anywhere_before_its_last_calculate_time_is_failed():
 @pytest.mark.parametrize(
     "ending", ["[BM", "[BMRT][bmrt_test:91] INFO:get out", "[BMRT][x:9] INFO:get output time(s): 0.00"]
 )
-def test_a_log_that_stops_inside_a_later_time_is_still_being_written(ending):
+def test_a_log_that_stops_inside_a_later_time_keeps_its_calculate_time(ending):
     run = parse_text(log(*timed()) + ending).run
-    assert (run.failure, values(run)["latency"]) == ("cut off", 0.001004)
+    assert values(run)["latency"] == 0.001004
     assert "get_output_time" not in values(run)
 
 

@@ -122,12 +122,8 @@ def test_a_row_with_no_time_failed_and_a_zero_is_not_divided_by():
 
 
 def test_a_cut_row_never_gives_half_a_number():
-    run = parse_text(f"{OLDEST}net,2x8,4.000,5.000,40.00%,3.00%,1").run
-    assert run.failure == "cut off"
-    assert "ddr_utilization" not in values(run)
-    short = parse_text(f"{OLDEST}net,2x8,4.000,5")
-    assert short.runs == []
-    assert "cut off" in short.warnings[0]
+    parsed = parse_text(f"{OLDEST}net,2x8,4.000,5.000,40.00%,3.00%,1")
+    assert (parsed.runs, "looks cut off" in parsed.warnings[0]) == ([], True)
 
 
 def test_launch_times_are_read_by_what_adds_up():
@@ -184,9 +180,8 @@ def test_an_exact_match_that_was_divided_twice_is_kept_apart():
     assert len(parsed.warnings) == 1
 
 
-def test_an_accuracy_row_cut_inside_its_last_score_fails():
-    run = parse_text("name,top1,top5\nnet-FP32,70.00%,9").run
-    assert (run.failure, values(run)) == ("cut off", {"top1": 70})
+def test_an_accuracy_row_cut_inside_its_last_score_is_left_out():
+    assert parse_text("name,top1,top5\nnet-FP32,70.00%,9").runs == []
 
 
 @pytest.mark.parametrize(
