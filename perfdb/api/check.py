@@ -31,7 +31,7 @@ class Gating(Judging):
 
         share = tolerance_share(tolerance)
         with self._compared(commit, hardware, by, paths, best, where, share, gating=True) as (project, comparison):
-            return gate(project, comparison, names(allow), share)
+            return gate(project, comparison, names(allow))
 
     def accept(
         self, commit: str, *, reason: str = "", best: Names = (), where: str = "", undo: bool = False

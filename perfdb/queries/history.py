@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, series_order, series_record
-from perfdb.queries.changes.acceptances import Acceptances
 from perfdb.queries.changes.answer import Change, change_record
 from perfdb.queries.changes.cache import surveys
+from perfdb.queries.changes.excuses import Excuses
 from perfdb.queries.changes.movements import Landmarks, movements
 from perfdb.queries.changes.ranking import split_filter
-from perfdb.queries.series.breaks import Breaks
 from perfdb.queries.series.points import Failures, Point, PointMaker, by_series
 from perfdb.queries.series.selection import Selection
 from perfdb.queries.series.timeline import Timeline, timeline
@@ -73,16 +72,15 @@ def history(project: Project, where: str | Collection[Series], ref: str | None =
         # `since:7d` shortens what is shown, not what the marks are judged on.
         what, period = split_filter(where if isinstance(where, str) else "")
         surveyed = surveys(project, reader, line, chosen, Selection(project, reader, what) if period else selection)
-        histories, landmarks, breaks = [], Landmarks(project, reader, line), Breaks(project, reader)
-        acceptances = Acceptances(project, reader, line)
+        histories, landmarks, excuses = [], Landmarks(project, reader, line), Excuses(project, reader, line)
         for id, found in by_series(selection.kept(reader.observations_of(chosen.keys()))).items():
             points = maker.history([*found, *failures.of(chosen[id])])
             moved = movements(chosen[id], surveyed[id], len(selection.all_series), landmarks)
-            changes = acceptances.on_changes(breaks.on_changes(moved))
-            notes = [*breaks.of(chosen[id]), *_notes(found, line, surveyed[id].is_ordered)]
+            changes = excuses.applied_to(moved)
+            notes = [*excuses.breaks.of(chosen[id]), *_notes(found, line, surveyed[id].is_ordered)]
             histories.append(SeriesHistory(chosen[id], points, notes, _turns(changes, points)))
         histories.sort(key=lambda one: series_order(one.series))
-        return History(histories, breaks.notes if histories else [selection.why_empty()])
+        return History(histories, excuses.breaks.notes if histories else [selection.why_empty()])
 
 
 def _turns(changes: Sequence[Change], points: Sequence[Point]) -> list[Turn]:

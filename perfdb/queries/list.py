@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, series_order, series_record
-from perfdb.queries.series.points import Failures, OfRun, Point, PointMaker, by_series
-from perfdb.queries.series.selection import Selection
+from perfdb.queries.series.points import Failures, Point, PointMaker, by_series
+from perfdb.queries.series.selection import OfRun, Selection
 from perfdb.queries.series.timeline import Timeline, timeline
 from perfdb.records import Series
 from perfdb.stats.order import when

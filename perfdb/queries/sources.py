@@ -11,7 +11,6 @@ from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, workload_record
 from perfdb.queries.series.selection import Selection, run_states
 from perfdb.queries.show import source_lines
-from perfdb.queries.values import run_terms
 from perfdb.records import Commit
 from perfdb.safety.text import count
 from perfdb.store.reads import tallies
@@ -92,8 +91,7 @@ class _Picking:
         self._reader, self.selection = reader, Selection(project, reader, where)
         self.workloads = project.remembered(reader, "workloads", reader.workloads)
         self._terms = terms = self.selection.terms
-        on_runs = run_terms(terms, self.selection.all_series.values())
-        self.tests_runs = bool(on_runs) or any(term.key == "is" for term in terms)
+        self.tests_runs = bool(self.selection.run_terms) or any(term.key == "is" for term in terms)
         kept = (id for id, workload in self.workloads.items() if terms and self.selection.keeps_series(workload))
         self.workload_ids = set(kept)
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from perfdb.errors import UsageError, suggestion
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record
-from perfdb.queries.series.selection import RUN_STATES, Selection
+from perfdb.queries.series.selection import Selection
 from perfdb.queries.series.timeline import timeline
 from perfdb.records import Commit, Series
 from perfdb.store.reads import tallies
 from perfdb.store.reads.reader import Reader
 from perfdb.stored import Context, Observation
-from perfdb.terms.filters import SERIES_KEYS, Term, exact_term, filter_for, filter_key, parse_filter, series_fact
+from perfdb.terms.filters import SERIES_KEYS, exact_term, filter_for, filter_key, series_fact
 from perfdb.terms.params import param_text
 from perfdb.terms.times import iso_time
 
@@ -62,7 +62,7 @@ def values(project: Project, key: str, where: str, ref: str | None) -> Values:
             keys = project.remembered(reader, "filter keys", lambda: _keys(project, reader))
             return Values("", "values", [ValueCount(*pair) for pair in keys.items()])
         key, selection = filter_key(key), Selection(project, reader, where)
-        on_rows = [term.text for term in selection.terms if _is_on_rows(term)]
+        on_rows = [term.text for term in selection.row_terms]
         notes = [f"The counts take no account of {' '.join(on_rows)}."] * bool(on_rows)
         if key in SERIES_KEYS or key in _param_keys(selection.all_series.values()):
             counted, rows = "series", _commonest(_of_series(reader, selection, key))
@@ -77,22 +77,11 @@ def narrowed_to(project: Project, series: Series, where: str) -> str:
     """A filter that picks one series, and of its runs those that `where` keeps."""
     with project.store.reading() as reader:
         stored = project.series(reader).values()
-        on_runs = [term.text for term in run_terms(parse_filter(where), stored)]
+        on_runs = [term.text for term in Selection(project, reader, where).run_terms]
     if series.metric:
         return " ".join([filter_for(series, stored), *on_runs])
     keys = ["benchmark", "hardware", *series.params]
     return " ".join([*(exact_term(key, series_fact(series, key)) for key in keys), *on_runs])
-
-
-def run_terms(terms: Sequence[Term], stored: Collection[Series]) -> list[Term]:
-    """Those that may keep some runs of a series and not others."""
-    keyed = [term for term in terms if term.key not in (None, *SERIES_KEYS) and not _is_on_rows(term)]
-    params = _param_keys(stored) if keyed else ()
-    return [term for term in keyed if term.key not in params]
-
-
-def _is_on_rows(term: Term) -> bool:
-    return term.key == "value" or (term.key == "is" and not set(term.values) & set(RUN_STATES))
 
 
 def _param_keys(stored: Collection[Series]) -> set[str]:
@@ -121,12 +110,8 @@ def _kept(reader: Reader, selection: Selection) -> Iterator[Observation]:
         yield from selection.kept(reader.observations_of(ids[start : start + _SERIES_A_BATCH]))
 
 
-def _thins(selection: Selection) -> bool:
-    return bool(run_terms(selection.terms, selection.all_series.values()))
-
-
 def _of_series(reader: Reader, selection: Selection, key: str) -> Counter[str | None]:
-    ids = {one.series_id for one in _kept(reader, selection)} if _thins(selection) else selection.series
+    ids = {one.series_id for one in _kept(reader, selection)} if selection.run_terms else selection.series
     facts = (series_fact(selection.series[id], key) for id in ids)
     return Counter(None if fact is None else param_text(fact) for fact in facts)
 
@@ -134,7 +119,7 @@ def _of_series(reader: Reader, selection: Selection, key: str) -> Counter[str | 
 def _results_by(
     project: Project, reader: Reader, selection: Selection, column: tallies.RunColumn
 ) -> dict[int | None, int]:
-    if _thins(selection):
+    if selection.run_terms:
         return Counter(getattr(one, column) for one in _kept(reader, selection))
     if selection.series_ids is not None:
         return tallies.results_by(reader, column, selection.series_ids)

@@ -9,19 +9,23 @@ from perfdb.settings.file import Setting
 from perfdb.terms.filters import FilterError, parse_filter
 from perfdb.terms.units import base_unit, scaled
 
-ALLOWANCES = ("failed", "missing", "suspects")
+ALLOWANCES = ("failed", "missing", "suspects", "unmatched")
 Bound = Literal["min", "max", "target"]
 _QUANTITY = re.compile(r"([-+]?(?:\d[\d,_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*)")
 
 
 @dataclass(frozen=True, slots=True)
 class Tolerance:
+    """How large a regression may be, as a share, in the series that a filter picks."""
+
     where: str
     within: float
 
 
 @dataclass(frozen=True, slots=True)
 class Budget:
+    """A fixed limit on the value of the series that a filter picks."""
+
     where: str
     bound: Bound
     """A target is a `min` where higher is better, and a `max` where lower is."""
@@ -32,6 +36,8 @@ class Budget:
 
 @dataclass(frozen=True, slots=True)
 class GateSettings:
+    """The whole `check` section."""
+
     allow: frozenset[str]
     tolerances: list[Tolerance]
     """The last that matches holds."""
@@ -40,6 +46,7 @@ class GateSettings:
 
 
 def gate_settings(settings: Setting) -> GateSettings:
+    """Reads the `check` section, and refuses any mistake in it."""
     section = settings["check"].only(("allow", "budgets", "suspect_beyond", "tolerance", "tolerances"))
     for entry in section["allow"].entries():
         if entry.text() not in ALLOWANCES:

@@ -16,13 +16,12 @@ import orjson
 from perfdb import stats
 from perfdb.project import Project
 from perfdb.queries.changes.survey import Survey, flattened, survey_from
-from perfdb.queries.series.selection import RUN_STATES, Selection
+from perfdb.queries.series.selection import Selection
 from perfdb.queries.series.timeline import Timeline
 from perfdb.store.cache import Cache
 from perfdb.store.reads import histories
 from perfdb.store.reads.histories import Bookmark
 from perfdb.store.reads.reader import Reader
-from perfdb.terms.filters import SERIES_KEYS
 
 if TYPE_CHECKING:
     from perfdb.queries.changes.search import HistorySearch, Worked
@@ -70,13 +69,6 @@ def surveys(
     return found
 
 
-def tests_runs(selection: Selection) -> bool:
-    """Whether it may keep some runs of a series and not others."""
-    keys = {term.key for term in selection.terms if term.key != "is" or set(term.values) & set(RUN_STATES)}
-    others = keys - {None, "value", *SERIES_KEYS}
-    return any(all(key not in series.params for series in selection.all_series.values()) for key in others)
-
-
 @cache
 def _method_digest() -> str:
     """Another release may judge otherwise, or keep things in another shape."""
@@ -90,7 +82,7 @@ class _Keeper:
     ) -> None:
         self.cache = Cache(project.store.name, line.ref or "", _method_digest())
         self._reader, self._line, self._chosen, self._selection = reader, line, chosen, selection
-        self.thins, self._is_ordered = tests_runs(selection), line.is_ordered(line.line)
+        self.thins, self._is_ordered = not selection.keeps_every_run, line.is_ordered(line.line)
         self._stamps = project.remembered(reader, "series stamps", reader.series_stamps)
         self._digest, self._additions = cache(self._line_digest), cache(self._read_additions)
         length = len(line.line)
@@ -111,8 +103,7 @@ class _Keeper:
     def _surveyor(self) -> HistorySearch:
         from perfdb.queries.changes.search import HistorySearch  # It loads numpy, which a warm call can do without.
 
-        thinning = self._selection if self.thins else None
-        return HistorySearch(self._reader, self._line, self._is_ordered, thinning)
+        return HistorySearch(self._reader, self._line, self._is_ordered, self._selection)
 
     def _line_digest(self, length: int) -> str:
         order = b"" if self._is_ordered else repr(sorted(self._line.placed)).encode()

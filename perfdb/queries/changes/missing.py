@@ -5,7 +5,6 @@ from functools import cache
 
 from perfdb.project import Project
 from perfdb.queries.changes.answer import Change, Kind
-from perfdb.queries.changes.cache import tests_runs
 from perfdb.queries.changes.movements import Landmarks
 from perfdb.queries.changes.survey import TREND_POINTS, Spot, Survey
 from perfdb.queries.series.points import Failures, PointMaker
@@ -31,7 +30,6 @@ class Losses:
             if run.dirty is None and (run.commit_id is None or run.commit_id in self._line.position)
         ]
         self._failures, self._maker = Failures(failed), PointMaker(reader, self._line)
-        self._is_thinned = tests_runs(selection)
         self._hardware_at: Callable[[int], set[str | None]] = cache(self._read_hardware_at)
 
     def of(self, series: Series, survey: Survey) -> Change | None:
@@ -42,7 +40,7 @@ class Losses:
             return self._failure(series, survey, later)
         if survey.broken:
             return self._loss(series, survey, "failed", survey.broken, "the value is not finite")
-        gap = None if self._is_thinned else self._gap(series, survey.latest)
+        gap = self._gap(series, survey.latest) if self._selection.keeps_every_run else None
         return self._loss(series, survey, "missing", gap) if gap else None
 
     def without_results(self) -> Iterator[Change]:

@@ -5,13 +5,12 @@ from collections.abc import Collection, Mapping, Sequence
 
 from perfdb.project import Project
 from perfdb.queries.answer import series_order
-from perfdb.queries.changes.acceptances import Acceptances
 from perfdb.queries.changes.answer import Change, Changes, Finding
 from perfdb.queries.changes.cache import Progress, surveys
+from perfdb.queries.changes.excuses import Excuses
 from perfdb.queries.changes.missing import Losses
 from perfdb.queries.changes.movements import Landmarks, movements
 from perfdb.queries.changes.survey import Survey
-from perfdb.queries.series.breaks import Breaks
 from perfdb.queries.series.distinctions import distinctions
 from perfdb.queries.series.selection import Selection
 from perfdb.queries.series.timeline import timeline
@@ -34,13 +33,12 @@ def changes(project: Project, where: str = "", ref: str | None = None, progress:
         landmarks = Landmarks(project, reader, line)
         period = _Period(project, reader, when_terms, landmarks)
         surveyed = surveys(project, reader, line, selection.series.keys(), selection, progress)
-        losses, breaks = Losses(project, reader, selection, landmarks), Breaks(project, reader)
-        accepted = Acceptances(project, reader, line).on_changes
+        losses, excuses = Losses(project, reader, selection, landmarks), Excuses(project, reader, line)
         found, quiet = list(filter(period.holds, losses.without_results())), Counter[str]()
         for id, survey in surveyed.items():
             series = selection.series[id]
             loss = losses.of(series, survey) if survey.is_ordered else None
-            moved = accepted(breaks.on_changes(movements(series, survey, len(selection.all_series), landmarks)))
+            moved = excuses.applied_to(movements(series, survey, len(selection.all_series), landmarks))
             if own := list(filter(period.holds, [*moved, *filter(None, [loss])])):
                 found += own
             else:
@@ -56,7 +54,7 @@ def changes(project: Project, where: str = "", ref: str | None = None, progress:
             quiet["steady"],
             quiet["too new"],
             quiet["unordered"],
-            [*_notes(quiet, line.ref), *breaks.notes] if selection.series or found else [selection.why_empty()],
+            [*_notes(quiet, line.ref), *excuses.breaks.notes] if selection.series or found else [selection.why_empty()],
             distinctions(selection.all_series.values()),
         )
 

@@ -12,6 +12,7 @@ from perfdb.queries.series.selection import Selection
 from perfdb.queries.series.timeline import Timeline
 from perfdb.stats.changepoints.detection import POINT, Detected, Points, detect
 from perfdb.stats.changepoints.steps import Move
+from perfdb.stats.kinds import metric_kind
 from perfdb.store.engines.connection import Row
 from perfdb.store.reads import histories
 from perfdb.store.reads.reader import Reader
@@ -39,7 +40,7 @@ class _SearchInput(NamedTuple):
 class HistorySearch:
     """Valid within one snapshot. With a selection, only the runs that it keeps are read."""
 
-    def __init__(self, reader: Reader, line: Timeline, is_ordered: bool, selection: Selection | None) -> None:
+    def __init__(self, reader: Reader, line: Timeline, is_ordered: bool, selection: Selection) -> None:
         self._reader, self._line, self._is_ordered, self._selection = reader, line, is_ordered, selection
         self._places = np.full(max(line.commits, default=0) + 1, -1)
         self._places[list(line.line)] = np.arange(len(line.line))
@@ -49,7 +50,7 @@ class HistorySearch:
         found = dict.fromkeys(series_ids, Worked(Survey(), b""))
         for batch in _batches(histories.result_counts(self._reader, series_ids)):
             tasks, one_by_one = {}, list(batch)
-            if self._selection is None:
+            if self._selection.keeps_every_run:
                 gathered, one_by_one = self.gathered(histories.readings_of(self._reader, batch))
                 tasks = {id: _SearchInput(points) for id, points in gathered.items()}
             for id in one_by_one:
@@ -81,7 +82,7 @@ class HistorySearch:
 
     def _run_by_run(self, id: int) -> _SearchInput:
         found: list[Observation] = by_series(self._reader.observations_of([id]))[id]
-        found = [one for one in (self._selection.kept(found) if self._selection else found) if one.counts]
+        found = [one for one in self._selection.kept(found) if one.counts]
         runs = {run_id(one.run_number): one for one in found}
         points = self._maker.history(found)
         spots, rows = [], []
@@ -98,6 +99,7 @@ class HistorySearch:
         detected = detect(
             [points[one.resume - _tail_start(one) :] for points, one in zip(finite, earlier, strict=True)],
             [one.resume for one in earlier],
+            [metric_kind(self._selection.all_series[id]) for id in tasks],
         )
         return dict(zip(tasks, map(self._worked, tasks.values(), finite, detected), strict=True))
 

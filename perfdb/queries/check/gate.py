@@ -1,51 +1,54 @@
-"""The answer of `check`: a comparison held against the user's rules."""
+"""The gate: decides whether a comparison passes. What could not be judged never passes unless the user allows it."""
 
-import math
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from perfdb.errors import UsageError, suggestion
 from perfdb.project import Project
-from perfdb.queries.answer import Answer, Record, series_order
-from perfdb.queries.check import rules
-from perfdb.queries.check.golden import golden_in_force, limit_of
+from perfdb.queries.answer import Answer, Record
+from perfdb.queries.check.limits import Limit, Limits
 from perfdb.queries.compare.answer import Comparison, ComparisonRow, row_record
-from perfdb.records import Series
+from perfdb.queries.series.points import work_of
 from perfdb.safety.text import count
-from perfdb.settings.gate import ALLOWANCES, Budget, gate_settings
-from perfdb.store.reads.reader import Reader
-from perfdb.terms.units import scale_for, show_change
+from perfdb.settings.gate import ALLOWANCES, gate_settings
+from perfdb.stats.verdicts.verdict import SAME_WITHIN
+from perfdb.terms.units import show_change
 
 Outcome = Literal["fail", "doubt", "pass"]
 EXIT_CODES: dict[Outcome, int] = {"fail": 1, "doubt": 3, "pass": 0}
-
-
-class Limit(NamedTuple):
-    name: str
-    value: float
-    is_least: bool
+"""The worst first."""
 
 
 @dataclass(frozen=True, slots=True)
 class GateRow:
+    """One row of the comparison, and whether it passes."""
+
     row: ComparisonRow
     outcome: Outcome
-    reasons: Sequence[str]
+    reasons: Sequence[str] = ()
     """Why it fails or is in doubt; or why a regression passes."""
+    cause: str = ""
+    """Why it does not pass, in a few words that can follow a count."""
     broken: Sequence[str] = ()
     """Those of the reasons that are a budget or a golden limit."""
 
 
 @dataclass(frozen=True, slots=True)
 class Gate(Answer):
+    """The answer of `check`."""
+
     comparison: Comparison
     rows: Sequence[GateRow]
     """Those that fail first."""
     outcome: Outcome
     limits_checked: int
     notes: Sequence[str]
+    causes: Sequence[str] = ()
+    """What led to an outcome other than a pass, such as `2 confirmed worse`."""
+    unmatched: Sequence[str] = ()
+    """A sentence for each budget, tolerance or golden value that judged nothing, unless that is allowed."""
 
     @property
     def exit_code(self) -> int:
@@ -60,26 +63,40 @@ class Gate(Answer):
         return self.comparison.facts() | {"notes": notes, "outcome": self.outcome, "exit_code": self.exit_code}
 
 
-def gate(project: Project, comparison: Comparison, allow: Collection[str], tolerance: float | None) -> Gate:
+def gate(project: Project, comparison: Comparison, allow: Collection[str]) -> Gate:
+    """Holds a comparison against the rules in perfdb.yaml and the golden values."""
     for word in allow:
         if word not in ALLOWANCES:
             raise UsageError(f"--allow takes {', '.join(ALLOWANCES)}; got {word}.{suggestion(word, ALLOWANCES)}")
-    settings = gate_settings(project.settings)
-    rules.check_budget_units(project)
+    allowed = {*allow, *gate_settings(project.settings).allow}
     with project.store.reading() as reader:
-        tolerances = rules.tolerances(project, reader, tolerance)
-        limits, notes = _limits(project, reader, settings.budgets, [row.series for row in comparison.rows if row.head])
-        unused = [rule.where for rule in settings.tolerances if not rules.series_matching(project, reader, rule.where)]
-    notes += [f"The tolerance for {where} matches no series." for where in unused if where]
-    allowed = {*allow, *settings.allow}
-    rows = [_judged(row, allowed, tolerances.get(row.series, 0), limits[row.series]) for row in comparison.rows]
+        limits = Limits(project, reader, comparison)
+    judged = {work_of(row.series) for row in comparison.rows if row.series.better and row.change is not None}
+    rows = [
+        _gated(row, allowed, limits.of[row.series], has_direction=work_of(row.series) in judged)
+        for row in comparison.rows
+    ]
     rows.sort(key=lambda one: list(EXIT_CODES).index(one.outcome))
-    checked = sum(map(len, limits.values()))
-    outcome = "fail" if comparison.unreadable else rows[0].outcome if rows else "pass"
-    if not _compared_anything(comparison) and (comparison.base or not checked):
+    checked, notes = sum(map(len, limits.of.values())), list(limits.unmatched)
+    unmatched = [] if "unmatched" in allowed else limits.unmatched
+
+    failures, doubts = _causes(rows, "fail"), _causes(rows, "doubt")
+    if comparison.unreadable:
+        failures.append(f"{count(len(comparison.unreadable), 'file')} could not be read")
+    if unmatched:
+        doubts.append(f"{count(len(unmatched), 'rule')} matched no result")
+        notes.append("Mend or remove such a rule. If it is for another machine's results, add --allow unmatched.")
+    only_limits_asked = checked and not comparison.base
+    if not _compared_anything(comparison) and not only_limits_asked:
+        doubts.append("nothing was compared")
         notes.append("Nothing was compared.")
-        outcome = "fail" if outcome == "fail" else "doubt"
-    return Gate(comparison, rows, outcome, checked, notes)
+    outcome: Outcome = "fail" if failures else "doubt" if doubts else "pass"
+    return Gate(comparison, rows, outcome, checked, notes, failures or doubts, unmatched)
+
+
+def _causes(rows: Sequence[GateRow], outcome: Outcome) -> list[str]:
+    counts = Counter(one.cause for one in rows if one.outcome == outcome)
+    return [f"{number:,} {cause}" for cause, number in counts.items()]
 
 
 def _compared_anything(comparison: Comparison) -> bool:
@@ -87,73 +104,54 @@ def _compared_anything(comparison: Comparison) -> bool:
     return not one_side and any(row.change is not None for row in comparison.rows)
 
 
-def _limits(
-    project: Project, reader: Reader, budgets: Sequence[Budget], measured: Sequence[Series]
-) -> tuple[dict[Series, list[Limit]], list[str]]:
-    limits, notes = defaultdict(list), []
-    for budget in budgets:
-        named = set(rules.series_matching(project, reader, budget.where))
-        fitting = [series for series in measured if series in named and budget.unit in (None, series.unit)]
-        if len({series.unit for series in fitting}) > 1:
-            raise UsageError(f"The budget for {budget.where} has no unit, and matches unlike series. Give it its unit.")
-        for series in fitting:
-            if budget.bound == "target" and series.better is None:
-                raise UsageError(f"{series.metric} has no known direction, so its target must be given as min or max.")
-            is_least = series.better == "higher" if budget.bound == "target" else budget.bound == "min"
-            limits[series].append(Limit("target" if budget.bound == "target" else "budget", budget.value, is_least))
-        if not fitting:
-            unit = f" in {budget.unit}" if budget.unit and named.intersection(measured) else ""
-            notes.append(f"The budget for {budget.where} matches no result{unit}.")
-    golden = golden_in_force(project, reader)
-    if lost := sorted(golden.keys() - project.series(reader).values(), key=series_order):
-        example = f"{lost[0].benchmark} {lost[0].metric}"
-        notes.append(f"No series matches {count(len(lost), 'golden value')}, such as that of {example}.")
-    for series in measured:
-        if series in golden and series.better:
-            limits[series].append(
-                Limit("golden limit", limit_of(golden[series], series.better), series.better == "higher")
+def _gated(row: ComparisonRow, allowed: Collection[str], limits: Sequence[Limit], *, has_direction: bool) -> GateRow:
+    """`has_direction` says whether some metric of the same runs can be worse, and so speaks for them."""
+    found = _by_verdict(row, allowed, has_direction=has_direction)
+    if row.head and "failed" not in allowed and found.outcome != "fail":
+        if row.failed_check:
+            found = GateRow(row, "fail", [f"A run failed its own check: {row.failed_check}"], "failed its own check")
+        elif found.outcome == "pass" and _has_become_unreliable(row):
+            found = GateRow(
+                row, "doubt", ["Most of its runs failed at the head, and not at the base."], "mostly failing"
             )
-    return limits, notes
-
-
-def _judged(row: ComparisonRow, allowed: Collection[str], tolerance: float, limits: Sequence[Limit]) -> GateRow:
-    outcome, reason = _by_verdict(row, allowed, tolerance)
-    if outcome == "pass" and "failed" not in allowed and _has_become_unreliable(row):
-        outcome, reason = "doubt", "Most of its runs at the head failed, and none at the base."
-    broken = list(_broken(row, limits))
-    return GateRow(row, "fail" if broken else outcome, [*filter(None, [reason]), *broken], broken)
+    broken = [text for limit in limits if row.head and (text := limit.broken_by(row.head.value, row.series.unit))]
+    return GateRow(row, "fail", [*found.reasons, *broken], "beyond a limit", broken) if broken else found
 
 
 def _has_become_unreliable(row: ComparisonRow) -> bool:
-    """One crash may be a pre-empted job that was tried again."""
-    before, after = row.crashes
-    return bool(row.base and row.head and not before and after > len(row.head.run_ids))
+    """It takes most of the runs, since one crash may be a pre-empted job that was tried again."""
+    good_before, good_after = (len(side.run_ids) if side else 0 for side in (row.base, row.head))
+    return row.crashes[1] > good_after and row.crashes[0] <= good_before
 
 
-def _by_verdict(row: ComparisonRow, allowed: Collection[str], tolerance: float) -> tuple[Outcome, str]:
+def _by_verdict(row: ComparisonRow, allowed: Collection[str], *, has_direction: bool) -> GateRow:
     if row.accepted is not None:
-        return "pass", f"Accepted: {row.accepted}"
+        return GateRow(row, "pass", [f"Accepted: {row.accepted}"])
     if row.verdict in ("failed", "missing"):
         if row.verdict in allowed:
-            return "pass", f"{row.verdict.capitalize()} series are allowed."
+            return GateRow(row, "pass", [f"{row.verdict.capitalize()} series are allowed."])
         if row.still_failing:
-            return "pass", "It was failing already."
-        return "fail", "It has no result at the head." if row.verdict == "missing" else "It failed at the head."
-    if not rules.is_adverse(row):
-        return "pass", ""
-    if abs(row.change or 0) <= tolerance:
-        return "pass", f"Within its tolerance of {tolerance * 100:g}%."
-    if row.confirmed:
-        return "fail", f"Confirmed worse: {show_change(row.change)}."
+            return GateRow(row, "pass", ["It was failing already."])
+        reason = "It has no result at the head." if row.verdict == "missing" else "It failed at the head."
+        return GateRow(row, "fail", [reason], row.verdict)
+
+    size, change = abs(row.change or 0), show_change(row.change)
+    if row.is_adverse and size <= (row.tolerance or 0):
+        return GateRow(row, "pass", [f"Within its tolerance of {(row.tolerance or 0) * 100:g}%."])
+    if row.is_adverse and row.confirmed:
+        return GateRow(row, "fail", [f"Confirmed worse: {change}."], "confirmed worse")
+
+    if row.is_adverse:
+        cause, reason = "suspect, not confirmed", f"A suspect, not confirmed: {change}."
+    elif row.is_unjudged_loss:
+        cause, reason = "worse, but not judged", f"{change} is beyond the tolerance, but these runs cannot settle it."
+    elif (
+        not has_direction and not row.across_break and size > (SAME_WITHIN if row.tolerance is None else row.tolerance)
+    ):
+        cause = "changed, in no known direction"
+        reason = f"It changed by {change}. Say whether more is better, under `directions` in perfdb.yaml."
+    else:
+        return GateRow(row, "pass")
     if "suspects" in allowed:
-        return "pass", "Suspects are allowed."
-    return "doubt", f"A suspect, not confirmed: {show_change(row.change)}."
-
-
-def _broken(row: ComparisonRow, limits: Sequence[Limit]) -> Iterator[str]:
-    for name, limit, is_least in limits:
-        value = row.head.value if row.head else math.nan
-        # The mean of runs that sit on a limit can miss it by a rounding error.
-        if not ((value > limit if is_least else value < limit) or math.isclose(value, limit, rel_tol=1e-12)):
-            scale = scale_for(row.series.unit, value, limit)
-            yield f"{scale.show(value)} is {'under' if is_least else 'over'} the {name} of {scale.show(limit)}."
+        return GateRow(row, "pass", ["Suspects are allowed."])
+    return GateRow(row, "doubt", [reason], cause)

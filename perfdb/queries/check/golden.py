@@ -1,4 +1,4 @@
-"""Golden values, by FairScale's rule: within three deviations of the mean, and memory within 10%."""
+"""`golden`: records good values. By FairScale's rule a result may be three deviations worse, and memory 10% larger."""
 
 import math
 import statistics
@@ -10,14 +10,15 @@ from perfdb.errors import UsageError
 from perfdb.git import short_name
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, series_order, series_record
-from perfdb.queries.check.renames import present_names
-from perfdb.queries.compare.ancestry import Ancestry
 from perfdb.queries.compare.sides import Sides
+from perfdb.queries.rules.acceptances import least_change
+from perfdb.queries.rules.renames import present_names
+from perfdb.queries.series.ancestry import Ancestry
 from perfdb.queries.series.selection import Selection
 from perfdb.records import Better, Series
 from perfdb.safety.text import count
 from perfdb.settings.golden import GoldenValue, golden_file, read_golden, write_golden
-from perfdb.stats.verdicts.verdict import FLOOR, typical
+from perfdb.stats.verdicts.verdict import typical
 from perfdb.store.reads.reader import Reader
 
 _DEVIATIONS = 3
@@ -27,6 +28,8 @@ _ADVISED_RUNS = 5
 
 @dataclass(frozen=True, slots=True)
 class Golden(Answer):
+    """The answer of `golden`: the values, and the file that they are for."""
+
     rows: Sequence[GoldenValue]
     file: Path
     written: bool
@@ -45,23 +48,23 @@ class Golden(Answer):
 
 
 def limit_of(golden: GoldenValue, better: Better | None) -> float:
-    """The worst value that passes. Runs that all agreed still leave the least change that perfdb reports."""
-    room = _DEVIATIONS * golden.deviation or FLOOR * abs(golden.mean)
+    """The worst value that passes. Where all runs agreed, it leaves room for the least change that perfdb reports."""
+    room = _DEVIATIONS * golden.deviation or least_change(golden.series) * abs(golden.mean)
     if _is_memory(golden.series.metric, golden.series.unit):
         room = _MEMORY_ROOM * abs(golden.mean)
     return golden.mean - room if better == "higher" else golden.mean + room
 
 
 def golden_in_force(project: Project, reader: Reader) -> dict[Series, GoldenValue]:
-    """Under the names that their series have today. One written under the new name outranks one that is carried."""
+    """The file's values, under the names that their series have today. One written under that name comes first."""
     written = read_golden(golden_file(project.settings, project.folder))
     names = present_names(project, reader, written) if written else {}
-    carried = {new: replace(written[old], series=new) for old, new in names.items()}
+    carried = {new: replace(written[old], series=new) for old in names for new in names[old]}
     return carried | {series: value for series, value in written.items() if series not in names}
 
 
 def keep_golden(project: Project, found: Golden) -> Golden:
-    """Writes them to the file, where other series keep theirs."""
+    """Writes the values to the file. Other series keep theirs."""
     with project.store.reading() as reader:
         values = golden_in_force(project, reader) | {row.series: row for row in found.rows}
     write_golden(found.file, sorted(values.values(), key=lambda value: series_order(value.series)))
@@ -69,7 +72,7 @@ def keep_golden(project: Project, found: Golden) -> Golden:
 
 
 def golden_values(project: Project, commit: str, where: str) -> Golden:
-    """At one commit, or each series at its latest."""
+    """Works out golden values from one commit, or with none given, from each series' latest results."""
     if ".." in commit:
         raise UsageError(f"Golden values come from one commit; got {commit}.")
     with project.store.reading() as reader:

@@ -8,11 +8,15 @@ from perfdb.queries.answer import Answer, Record, series_record
 from perfdb.queries.series.points import relative_spread
 from perfdb.queries.series.selection import row_states
 from perfdb.records import Commit, Series
-from perfdb.stats.verdicts.verdict import CHANGES, Verdict
+from perfdb.stats.verdicts.verdict import CHANGES, SAME_WITHIN, Verdict
+
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, slots=True)
 class Side:
+    """One series on one side: its value, and the runs behind it."""
+
     value: float
     values: Sequence[float]
     """One for each run."""
@@ -20,15 +24,19 @@ class Side:
 
     @property
     def runs(self) -> int:
+        """How many runs the value rests on."""
         return len(self.values)
 
     @property
     def spread(self) -> float | None:
+        """How much the runs differ, as a share of their mean."""
         return relative_spread(self.values)
 
 
 @dataclass(frozen=True, slots=True)
 class ComparisonRow:
+    """One series on both sides, with its verdict."""
+
     series: Series
     """The head's, or the base's where the head has none."""
     base: Side | None
@@ -57,15 +65,41 @@ class ComparisonRow:
     """How many runs failed at (base, head)."""
     across_break: bool = False
     """Its sides measured different work, as perfdb.yaml says."""
+    tolerance: float | None = None
+    """The change that the user has said does not matter."""
+    failed_check: str | None = None
+    """The failure of a run at the head that fell short of its own golden check."""
+
+    @property
+    def loss(self) -> float:
+        """The change, positive where it is for the worse; 0 where that is not known."""
+        return (self.change or 0) * {"lower": 1, "higher": -1, None: 0}[self.series.better]
+
+    @property
+    def is_adverse(self) -> bool:
+        """It is worse, or has a value that cannot be believed, such as a time of zero."""
+        return self.verdict == "worse" or (self.verdict == "changed" and self.series.better is not None)
+
+    @property
+    def is_regression(self) -> bool:
+        """Whether there is something to accept: it is adverse, failed or missing, or has a loss that stops the gate."""
+        return self.is_adverse or self.verdict in ("failed", "missing") or self.is_unjudged_loss
+
+    @property
+    def is_unjudged_loss(self) -> bool:
+        """It lost more than its tolerance, but there are too few runs, or too much noise, for a verdict."""
+        limit = SAME_WITHIN if self.tolerance is None else self.tolerance
+        return self.verdict == "unsure" and not self.across_break and self.loss > limit + _ROUNDING
 
     @property
     def suspect(self) -> bool:
+        """It seems to have changed, but noise could still explain that."""
         return self.verdict in CHANGES and not self.confirmed
 
     @property
     def still_failing(self) -> bool:
         """It failed at the base too, so it is no news."""
-        return self.verdict == "failed" and self.base is None and self.crashes[0] > 0
+        return self.verdict == "failed" and self.base is None and self.crashes[0] > 0 and not self.failed_check
 
     @property
     def states(self) -> list[str]:
@@ -104,6 +138,8 @@ class GeometricMean:
 
 @dataclass(frozen=True, slots=True)
 class Comparison(Answer):
+    """The answer of `compare`: a row for each series, and what holds for the sides as a whole."""
+
     base: str
     """The side's name, as shown."""
     head: str
@@ -144,6 +180,7 @@ class Comparison(Answer):
 
 
 def row_record(row: ComparisonRow) -> Record:
+    """A row as JSON gives it."""
     return (
         series_record(row.series)
         | {"base": _side_record(row.base), "head": _side_record(row.head), "change": row.change}

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from perfdb.errors import UsageError, suggestion
+from perfdb.queries.series.likeness import SIZE_OF_WORK, is_range
 from perfdb.queries.series.selection import Selection
 from perfdb.store.reads.reader import Reader
 from perfdb.terms.filters import exact_term, filter_key, series_fact
@@ -13,12 +14,14 @@ from perfdb.terms.params import param_text, param_value, precision_name
 
 _NAMES = ("benchmark", "backend", "hardware")
 _OF_RUNS = ("date", "source", "format", "run")
-_DEFAULTS = {"mode": ("infer",), "compile": ("false",), "provider": ("cpu", "cuda")}
-"""What a runner means by leaving a param out."""
+_DEFAULTS = {"mode": ("infer",), "compile": ("false",), "provider": ("cpu", "cuda"), "devices": ("1",), "nodes": ("1",)}
+"""What a run means by leaving a param out."""
 
 
 @dataclass(frozen=True, slots=True)
 class Axis:
+    """A key and two of its values, each of which picks one side."""
+
     key: str
     values: tuple[str, str]
     of_series: bool
@@ -38,37 +41,61 @@ class Axis:
         return term.replace("=", ":", 1) if self.key == "source" else term
 
     def name(self, side: int) -> str:
+        """What to call a side. A bare number would say too little, so it comes with its key."""
         return self.values[side] if self.values[side][0].isalpha() else f"{self.key}={self.values[side]}"
 
 
 def axis_of(by: str, reader: Reader, selection: Selection) -> Axis:
-    spelled, equals, span = by.partition("=")
-    base, dots, head = (part.strip() for part in span.partition(".."))
-    if not (equals and spelled.strip() and base and dots and head):
-        raise UsageError(f"--by takes a key and two values, as in --by precision=fp32..int8; got {by}.")
-    key = filter_key(spelled.strip())
+    """Reads `KEY=X..Y`, and finds the stored values that X and Y stand for."""
+    key, base, head = _parsed(by)
     if key in _OF_RUNS:
         return Axis(key, (base, head), of_series=False)
-    if key in ("commit", "metric", "unit"):
-        raise UsageError("Name commits with --commit A..B." if key == "commit" else "Only like metrics are compared.")
-    params = {name for series in selection.all_series.values() for name in series.params}
-    if of_series := key in _NAMES or key in params:
-        facts = (series_fact(series, key) for series in (selection.series or selection.all_series).values())
-        known = {"none" if fact is None else param_text(fact) for fact in facts}
-    else:
-        envs = [context.env for context in reader.contexts().values()]
-        known = {env[name] for env in envs if (name := key.removeprefix("env.")) in env}
-        if not known:
-            keys = {*_NAMES, *_OF_RUNS, *params, *(name for env in envs for name in env)}
-            raise UsageError(f"Nothing stored has the key {key}.{suggestion(key, keys)}")
-    unstated = [typed.lower() for typed in (base, head) if typed.lower() in _DEFAULTS.get(key, ()) and "none" in known]
-    default = min(unstated, key=known.__contains__) if unstated and "none" not in (base, head) else None
+    stating = sorted({series.benchmark for series in selection.all_series.values() if key in series.params})
+    of_series = key in _NAMES or bool(stating)
+    known = _stored_values(key, reader, selection, of_series=of_series)
+    default = _default_among(key, (base, head), known)
     known |= {default} if default else set()
     values = one_value(key, base, known), one_value(key, head, known)
     if values[0] == values[1]:
         raise UsageError(f"{base} and {head} both name the {key} {values[0]}. Give two different ones.")
-    stating = {series.benchmark for series in selection.all_series.values() if key in series.params}
-    return Axis(key, values, of_series, default, sorted(stating))
+    return Axis(key, values, of_series, default, stating)
+
+
+def _parsed(by: str) -> tuple[str, str, str]:
+    spelled, _, span = by.partition("=")
+    base, _, head = (part.strip() for part in span.partition(".."))
+    if not (spelled.strip() and base and head):
+        raise UsageError(f"--by takes a key and two values, as in --by precision=fp32..int8; got {by}.")
+    key = filter_key(spelled.strip())
+    if key in ("commit", "metric", "unit"):
+        raise UsageError("Name commits with --commit A..B." if key == "commit" else "Only like metrics are compared.")
+    return key, base, head
+
+
+def _stored_values(key: str, reader: Reader, selection: Selection, *, of_series: bool) -> set[str]:
+    """A key can be a param of some series and only in the env of others, so both are searched."""
+    known = set()
+    if of_series:
+        facts = (series_fact(series, key) for series in (selection.series or selection.all_series).values())
+        known = {
+            "none" if fact is None else param_text(fact) for fact in facts if key in _NAMES or not is_range(fact or "")
+        }
+    if key in _NAMES or (of_series and key in SIZE_OF_WORK):
+        return known
+    envs, name = [context.env for context in reader.contexts().values()], key.removeprefix("env.")
+    known |= {env[name] for env in envs if name in env}
+    if not known:
+        keys = {*_NAMES, *_OF_RUNS}.union(*envs, *(series.params for series in selection.all_series.values()))
+        raise UsageError(f"Nothing stored has the key {key}.{suggestion(key, keys)}")
+    return known
+
+
+def _default_among(key: str, typed: Collection[str], known: Collection[str]) -> str | None:
+    """The typed value that series lacking the key are taken to have. Of two, it is the one that no series states."""
+    if "none" not in known or "none" in typed:
+        return None
+    defaults = [value.lower() for value in typed if value.lower() in _DEFAULTS.get(key, ())]
+    return min(defaults, key=lambda value: value in known, default=None)
 
 
 def one_value(key: str, typed: str, known: Collection[str]) -> str:

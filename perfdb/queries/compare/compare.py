@@ -7,29 +7,32 @@ from dataclasses import dataclass, field, replace
 from perfdb.errors import UsageError, suggestion
 from perfdb.git import DIRTY, short_name
 from perfdb.project import Project
-from perfdb.queries.check import rules
 from perfdb.queries.compare import findings, pairing
-from perfdb.queries.compare.ancestry import Ancestry
 from perfdb.queries.compare.answer import Comparison, ComparisonRow
 from perfdb.queries.compare.axes import axis_of, one_value
+from perfdb.queries.compare.excuses import with_acceptances, with_break
 from perfdb.queries.compare.judged_rows import Grounds, judged_rows
 from perfdb.queries.compare.sides import History, SideRuns, Sides
 from perfdb.queries.compare.untried import without_untried
-from perfdb.queries.series.breaks import Breaks
+from perfdb.queries.rules.acceptances import standing_acceptances
+from perfdb.queries.rules.breaks import Breaks
+from perfdb.queries.rules.matching import tolerances
+from perfdb.queries.series.ancestry import Ancestry
+from perfdb.queries.series.likeness import SETUP, SIZE_OF_WORK
 from perfdb.queries.series.selection import Selection, split_constraints
 from perfdb.safety.text import count
 from perfdb.settings.gate import gate_settings
-from perfdb.store.acceptances import Acceptance
 from perfdb.store.reads.reader import Reader
 from perfdb.terms.filters import exact_term, filter_key
 
 _SPAN = re.compile(r"(.*?)(\.\.\.?)(.*)", re.DOTALL)
-_SIZE_OF_WORK = {"batch_size", "precision", "seq_len", "mode", "devices", "nodes"}
 _NEEDS_SIDES = "Say what to compare: --commit A..B, --hardware X..Y, --by KEY=X..Y, or two paths."
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
+    """What `compare` was asked, in the words of its options."""
+
     commit: str = ""
     hardware: str = ""
     by: str = ""
@@ -39,7 +42,7 @@ class Question:
     names: tuple[str, str] | None = None
     """For two paths, which stand as commits: what to call them."""
     needs_base: bool = True
-    """A gate does not: it holds the head to its budgets, and else answers that it cannot tell."""
+    """False for a gate, which can still hold a head with no base to its budgets."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +56,7 @@ class _BothSides:
 
 
 def compare(project: Project, question: Question) -> Comparison:
+    """Finds the two sides that the question names, and judges each series that they have."""
     with project.store.reading() as reader:
         question = _with_hardware(project, reader, question)
         sides = Sides(reader, Selection(project, reader, question.where), Ancestry(project, reader))
@@ -157,55 +161,47 @@ def _latest_note(ancestry: Ancestry, base: SideRuns, head: SideRuns) -> str:
 
 
 def _compared(project: Project, sides: Sides, chosen: _BothSides, question: Question) -> Comparison:
-    reader, selection = sides.reader, sides.selection
+    reader, selection, across = sides.reader, sides.selection, chosen.axis is not None
     best = _best_keys(question.best, selection)
     base, head = sides.with_replicates(chosen.base), sides.with_replicates(chosen.head)
     if best:
         base, head = pairing.best_of(base, best), pairing.best_of(head, best)
+
     aside = {*chosen.aside, *best}
-    looser = _looser(base, head, paths=question.names is not None, across=chosen.axis is not None)
-    pairs = pairing.pair_up(base.results, head.results, [aside, *({*aside, *keys} for keys in looser)])
+    looser = _looser(base, head, paths=question.names is not None, across=across)
+    pairs = pairing.pair_up(base.results, head.results, [(), aside, *({*aside, *keys} for keys in looser)])
     counted = (run.context_id for side in (base, head) for runs in side.results.values() for run in runs)
     contexts = reader.contexts([*counted, *(run.context_id for _, run in head.crashes)])
     pairs, left_out = without_untried(pairs, base, head, contexts)
-    limits = rules.tolerances(project, reader, question.tolerance), gate_settings(project.settings).suspect_beyond
+
     breaks = Breaks(project, reader)
-    history = breaks.on_history(chosen.history, base.commit)
+    # A base that is the first of the new work would look like an outlier among the points before it.
+    history = {series: points for series, points in chosen.history.items() if not breaks.is_at(series, base.commit)}
+    limits = tolerances(project, reader, question.tolerance), gate_settings(project.settings).suspect_beyond
     rows = judged_rows(pairs, Grounds(base, head, aside, history, contexts, *limits))
-    rows = rules.with_acceptances(rows, _acceptances(project, sides, base, head))
-    rows = [breaks.on_row(row, base.stand_ins.get(row.series, base.commit), head.commit) for row in rows]
-    rows = [
-        row for row in rows if selection.keeps_row(row.states, row.head.value if row.head else None, row.series.unit)
-    ]
-    rows = findings.worst_first(findings.with_followers(rows), across=chosen.axis is not None)
+    rows = with_acceptances(rows, standing_acceptances(project, reader), sides.ancestry, base, head)
+    rows = [with_break(row, breaks, base, head) for row in rows]
+    rows = [row for row in rows if selection.keeps_row(row.states, row.head and row.head.value, row.series.unit)]
+    rows = findings.worst_first(findings.with_followers(rows), across=across)
+
     notes = [*chosen.notes, *pairing.looseness_notes(pairs, aside), *pairing.apart_notes(pairs, base, head, aside)]
-    notes += left_out
-    notes += [
-        f"Left out: {count(side.excluded, 'excluded run')} of {side.name}." for side in (base, head) if side.excluded
-    ]
-    notes += breaks.notes if head.commit else []
-    if best:
-        notes.append(f"Each metric is at each side's best {' and '.join(best)}.")
-    if base.commit and (base.commit, None) == (head.commit, head.dirty):
-        notes.append(f"Both sides are {head.name}, so its runs are only set against themselves.")
-    notes += [] if chosen.axis else findings.crowd_notes(rows)
-    notes += findings.crash_notes(rows)
-    notes += _hardware_notes(rows) if rows else [selection.why_empty()] * (not base.excluded and not head.excluded)
+    notes += [*left_out, *_side_notes(base, head, best), *(breaks.notes if head.commit else [])]
+    notes += [*([] if across else findings.crowd_notes(rows)), *findings.crash_notes(rows), *_hardware_notes(rows)]
+    if not (rows or base.excluded or head.excluded):
+        notes.append(selection.why_empty())
     differences = [one for one in findings.env_differences(pairs, base, head, contexts) if one.key != chosen.axis]
     means = findings.geometric_means(rows)
     found = Comparison(base.name, head.name, rows, notes, base.commit, head.commit, head.dirty, differences, means)
     return replace(found, where=question.where.strip(), best=best)
 
 
-def _acceptances(project: Project, sides: Sides, base: SideRuns, head: SideRuns) -> list[Acceptance]:
-    if head.commit is None:
-        return []
-    standing = rules.standing_acceptances(project, sides.reader)
-    found = rules.acceptances_between(standing, sides.ancestry, base.commit, head.commit)
-    for commit in dict.fromkeys(base.stand_ins.values()):
-        own = [one for one in standing if base.stand_ins.get(one.series) == commit]
-        found += rules.acceptances_between(own, sides.ancestry, commit, head.commit)
-    return found
+def _side_notes(base: SideRuns, head: SideRuns, best: Sequence[str]) -> list[str]:
+    notes = [f"Left out: {count(one.excluded, 'excluded run')} of {one.name}." for one in (base, head) if one.excluded]
+    if best:
+        notes.append(f"Each metric is at each side's best {' and '.join(best)}.")
+    if base.commit and base.commit == head.commit and not head.dirty:
+        notes.append(f"Both sides are {head.name}, so its runs are only set against themselves.")
+    return notes
 
 
 def _best_keys(best: Sequence[str], selection: Selection) -> list[str]:
@@ -223,12 +219,14 @@ def _looser(base: SideRuns, head: SideRuns, *, paths: bool, across: bool) -> lis
     """Further keys that may be set aside, since the user has said that these two sides belong together."""
     if paths:
         lone = all(len({series.benchmark for series in side.results}) == 1 for side in (base, head))
-        return [{"benchmark"}, {"benchmark", "hardware"}] if lone else [{"hardware"}]
+        attempts = [{"benchmark"}, {"benchmark", "hardware"}] if lone else [set(), {"hardware"}]
+        return [*attempts, *(keys | {SETUP} for keys in attempts)]
     if not across:
         return []
     # One backend has a `provider`, and another `compile`.
     old, new = ({key for series in side.results for key in series.params} for side in (base, head))
-    return [(old ^ new) - _SIZE_OF_WORK]
+    one_sided = (old ^ new) - SIZE_OF_WORK
+    return [one_sided - {SETUP}, one_sided | {SETUP}]
 
 
 def _hardware_notes(rows: Sequence[ComparisonRow]) -> list[str]:

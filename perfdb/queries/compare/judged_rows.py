@@ -1,4 +1,4 @@
-"""From pairs of series to rows with verdicts."""
+"""Turns pairs of series into rows, each with the verdict that the statistics give."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 
 from perfdb.git import short_name
 from perfdb.queries.compare.answer import ComparisonRow, Side
-from perfdb.queries.compare.pairing import Pair, without
+from perfdb.queries.compare.pairing import Pair
 from perfdb.queries.compare.sides import History, SideRuns
+from perfdb.queries.series.likeness import without
 from perfdb.queries.series.points import Failures, is_timed, run_values
 from perfdb.records import Series
 from perfdb.safety.text import count
+from perfdb.stats.kinds import metric_kind
 from perfdb.stats.verdicts.evidence import Evidence, take_turns
 from perfdb.stats.verdicts.suite import judge_suite
 from perfdb.stats.verdicts.verdict import SUSPECT_BEYOND, typical
@@ -32,6 +34,7 @@ class Grounds:
 
 
 def judged_rows(pairs: Sequence[Pair], grounds: Grounds) -> list[ComparisonRow]:
+    """A row for each pair, and one for each workload that failed at the head before it gave a result."""
     matched = [(old, new) for old, new in pairs if old and new]
     beyond = SUSPECT_BEYOND if grounds.suspect_beyond is None else grounds.suspect_beyond
     judgements = judge_suite([_evidence(old, new, grounds) for old, new in matched], beyond)
@@ -49,6 +52,7 @@ def judged_rows(pairs: Sequence[Pair], grounds: Grounds) -> list[ComparisonRow]:
             base_series=None if old == new else old,
             reruns=found.reruns if old == new and grounds.base.has_own(old) else (0, 0),
             earlier_runs=found.earlier_runs,
+            tolerance=grounds.tolerances.get(new),
         )
         for (old, new), found in zip(matched, judgements, strict=True)
     ]
@@ -82,6 +86,7 @@ def _evidence(old: Series, new: Series, grounds: Grounds) -> Evidence:
         resolution=max(_resolution(base), _resolution(head)),
         exact=all(run.exact for run in runs),
         timed=is_timed(new),
+        kind=metric_kind(new),
         interleaved=take_turns([run.time for run in base], [run.time for run in head]),
         tolerance=grounds.tolerances.get(new),
     )
@@ -107,7 +112,7 @@ def _side(side: SideRuns, series: Series) -> Side:
 
 
 def _finite(base: Side) -> Side:
-    """With the value that was judged."""
+    """The verdict leaves out runs of the base that gave no finite number, so its value does too."""
     if all(map(math.isfinite, base.values)) or not (finite := list(filter(math.isfinite, base.values))):
         return base
     return replace(base, value=typical(finite))
@@ -120,18 +125,20 @@ def _with_crashes(rows: Sequence[ComparisonRow], grounds: Grounds) -> list[Compa
         series = without(row.series, grounds.aside)
         crashed = after.of(series)
         claimed |= {run.run_number for run in crashed}
-        found.append(_crashed(row, before.of(series), crashed))
+        found.append(_crashed(row, before.of(series), crashed, grounds))
     unclaimed: dict[Series, list[RunHeader]] = {}
     for workload, run in grounds.head.crashes:
         if run.run_number not in claimed:
             unclaimed.setdefault(Series(*workload, "", ""), []).append(run)
     for series, runs in unclaimed.items():
         row = ComparisonRow(series, None, None, "failed")
-        found.append(_crashed(row, before.of(without(series, grounds.aside)), runs))
+        found.append(_crashed(row, before.of(without(series, grounds.aside)), runs, grounds))
     return found
 
 
-def _crashed(row: ComparisonRow, before: Sequence[RunHeader], after: Sequence[RunHeader]) -> ComparisonRow:
+def _crashed(
+    row: ComparisonRow, before: Sequence[RunHeader], after: Sequence[RunHeader], grounds: Grounds
+) -> ComparisonRow:
     notes = list(row.notes)
     if after and row.head:
         notes.append(f"{count(len(after), 'other run')} at the head failed: {after[0].failure}")
@@ -140,7 +147,9 @@ def _crashed(row: ComparisonRow, before: Sequence[RunHeader], after: Sequence[Ru
         row = replace(row, verdict="failed", failed_run=run_id(after[0].run_number))
     if before and not row.base:
         notes.append(f"It failed at the base{'' if row.head else ' too'}: {before[0].failure}")
-    return replace(row, notes=notes, crashes=(len(before), len(after)))
+    short = (run for run in after if grounds.contexts[run.context_id].env.get("golden_check", "").startswith("failed"))
+    failed_check = next((run.failure for run in short), None)
+    return replace(row, notes=notes, crashes=(len(before), len(after)), failed_check=failed_check)
 
 
 def _failures(side: SideRuns, aside: Collection[str]) -> Failures:

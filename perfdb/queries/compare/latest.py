@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from perfdb.queries.compare.ancestry import Ancestry
-from perfdb.queries.series.points import OfRun, PointMaker, by_series
-from perfdb.queries.series.selection import Selection
+from perfdb.queries.series.ancestry import Ancestry
+from perfdb.queries.series.points import PointMaker, by_series
+from perfdb.queries.series.selection import OfRun, Selection
 from perfdb.stats.order import when
 from perfdb.store.reads.reader import Reader
 from perfdb.stored import Observation

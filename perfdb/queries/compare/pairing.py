@@ -2,13 +2,13 @@
 
 import math
 import shlex
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from perfdb.queries.answer import series_order
 from perfdb.queries.compare.sides import SideRuns
+from perfdb.queries.series.likeness import SETUP, grouped, without
 from perfdb.queries.series.points import work_of
 from perfdb.records import Series
 from perfdb.stats.verdicts.verdict import relative_change, typical
@@ -21,28 +21,15 @@ _MOST_NOTES = 4
 
 
 class Pair(NamedTuple):
+    """A series of the base and its counterpart at the head. One with no counterpart has None beside it."""
+
     base: Series | None
     head: Series | None
 
 
-def without(series: Series, keys: Collection[str]) -> Series:
-    """The series with these keys blanked, so that those which differ in nothing else are equal."""
-    if not keys:
-        return series
-    return Series(
-        "" if "benchmark" in keys else series.benchmark,
-        "" if "backend" in keys else series.backend,
-        {key: value for key, value in series.params.items() if key not in keys},
-        None if "hardware" in keys else series.hardware,
-        series.metric,
-        "" if "unit" in keys else series.unit,
-        series.better,
-    )
-
-
 def best_of(side: SideRuns, keys: Collection[str]) -> SideRuns:
-    """Each metric at its own best over these keys. One with no direction follows a metric that has one."""
-    groups = _grouped(sorted(side.results, key=series_order), keys)
+    """Keeps each metric at its best value of these keys. A metric with no direction goes with one that has."""
+    groups = grouped(sorted(side.results, key=series_order), keys)
 
     def score(series: Series) -> float:
         value = _value(side, series)
@@ -57,21 +44,25 @@ def best_of(side: SideRuns, keys: Collection[str]) -> SideRuns:
     return replace(side, results={series: side.results[series] for series in chosen.values()})
 
 
-def pair_up(base: Iterable[Series], head: Iterable[Series], attempts: Sequence[Collection[str]]) -> list[Pair]:
-    """Each attempt names keys to set aside, and pairs what is left over wherever that leaves no choice."""
+def pair_up(base: Collection[Series], head: Collection[Series], attempts: Sequence[Collection[str]]) -> list[Pair]:
+    """Pairs the series of the two sides. Each attempt sets some keys aside, and pairs those that leave no choice."""
     pairs, old, new = [], set(base), set(head)
     for keys in attempts:
-        theirs = _grouped(new, keys)
-        for group, members in _grouped(old, keys).items():
-            if len(members) == 1 and len(theirs.get(group, ())) == 1:
-                pairs.append(Pair(members[0], theirs[group][0]))
+        if not (old and new):
+            break
+        # Of several setups on a side, the one left over need not be the counterpart of the other side's.
+        ours, theirs = (grouped(side, keys) for side in ((base, head) if SETUP in keys else (old, new)))
+        for group, members in ours.items():
+            others = theirs.get(group, ())
+            if len(members) == len(others) == 1 and members[0] in old and others[0] in new:
+                pairs.append(Pair(members[0], others[0]))
                 old.remove(members[0])
-                new.remove(theirs[group][0])
+                new.remove(others[0])
     return [*pairs, *(Pair(series, None) for series in old), *(Pair(None, series) for series in new)]
 
 
 def looseness_notes(pairs: Iterable[Pair], expected: Collection[str]) -> list[str]:
-    """For series that were paired although they differ."""
+    """Says how the series differ that were paired all the same."""
     found = {
         f"Compared although {gap}."
         for old, new in pairs
@@ -81,7 +72,7 @@ def looseness_notes(pairs: Iterable[Pair], expected: Collection[str]) -> list[st
 
 
 def apart_notes(pairs: Sequence[Pair], base: SideRuns, head: SideRuns, aside: Collection[str]) -> list[str]:
-    """For series that would pair up but for a key or two: which, and how to compare them all the same."""
+    """Names the keys that keep similar series from being paired, and says how to compare them anyway."""
     old = sorted((pair.base for pair in pairs if pair.base and not pair.head), key=series_order)
     new = sorted((pair.head for pair in pairs if pair.head and not pair.base), key=series_order)
     params = sorted({key for series in (*old, *new) for key in series.params})
@@ -89,7 +80,7 @@ def apart_notes(pairs: Sequence[Pair], base: SideRuns, head: SideRuns, aside: Co
     attempts += [params, [*params, "backend"], [*params, "backend", "hardware"], ["benchmark"]]
     notes: dict[object, str] = {}
     for keys in attempts:
-        ours, theirs = _grouped(old, {*keys, *aside}), _grouped(new, {*keys, *aside})
+        ours, theirs = grouped(old, {*keys, *aside}), grouped(new, {*keys, *aside})
         near = {group: (members, theirs[group]) for group, members in ours.items() if group in theirs}
         for olds, news in near.values():
             differing, gap = _gap(olds, news, aside)
@@ -97,16 +88,19 @@ def apart_notes(pairs: Sequence[Pair], base: SideRuns, head: SideRuns, aside: Co
                 way = (base.commit and _back_fill(olds, news, differing)) or _way(differing)
                 notes.setdefault((olds[0].benchmark, gap), f"{olds[0].benchmark} is not compared: {gap}.{way}")
             elif len(olds) == len(news) == 1:
-                moved = show_change(relative_change(_value(base, olds[0]), _value(head, news[0])))
-                renamed = f"{olds[0].benchmark} may have been renamed {news[0].benchmark}"
-                edit = _edit(exact_term("benchmark", olds[0].benchmark), f"benchmark={news[0].benchmark}")
-                way = f" To join them: {edit}" if base.commit else ""
-                notes.setdefault(renamed, f"{renamed}. If so, its {olds[0].metric} changed by {moved or 'NaN'}.{way}")
+                notes.setdefault((olds[0].benchmark, news[0].benchmark), _rename_note(olds[0], news[0], base, head))
         old, new = ([one for one in side if without(one, {*keys, *aside}) not in near] for side in (old, new))
     if not notes and old and new and len(old) + len(new) == len(pairs):
         shared = {one.benchmark for one in old} & {one.benchmark for one in new} or "benchmark" in aside
         return [f"The two sides have no {'metric' if shared else 'benchmark'} in common."]
     return _few(list(notes.values()), "are kept apart")
+
+
+def _rename_note(old: Series, new: Series, base: SideRuns, head: SideRuns) -> str:
+    moved = show_change(relative_change(_value(base, old), _value(head, new))) or "NaN"
+    edit = _edit(exact_term("benchmark", old.benchmark), f"benchmark={new.benchmark}")
+    way = f" To join them: {edit}" if base.commit else ""
+    return f"{old.benchmark} may have been renamed {new.benchmark}. If so, its {old.metric} changed by {moved}.{way}"
 
 
 def _gap(old: Sequence[Series], new: Sequence[Series], aside: Collection[str]) -> tuple[list[str], str]:
@@ -129,7 +123,7 @@ def _way(keys: Sequence[str]) -> str:
 
 
 def _back_fill(old: Sequence[Series], new: Sequence[Series], keys: Sequence[str]) -> str:
-    """For a param that only the head states."""
+    """Where only the head states a param, the command that gives it to the older runs too."""
     if len(keys) != 1 or any(keys[0] in series.params for series in old) or keys[0] in _NAMES:
         return ""
     key = keys[0]
@@ -147,13 +141,6 @@ def _few(notes: list[str], rest: str) -> list[str]:
     if len(notes) <= _MOST_NOTES:
         return notes
     return [*notes[: _MOST_NOTES - 1], f"{len(notes) - _MOST_NOTES + 1:,} more {rest}."]
-
-
-def _grouped(series: Iterable[Series], keys: Collection[str]) -> dict[Series, list[Series]]:
-    groups = defaultdict(list)
-    for one in series:
-        groups[without(one, keys)].append(one)
-    return dict(groups)
 
 
 def _value(side: SideRuns, series: Series) -> float:

@@ -11,6 +11,7 @@ from perfdb.errors import UsageError, suggestion
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, series_order, series_record
 from perfdb.queries.matrix.standings import Standing, Standings
+from perfdb.queries.series.likeness import SETUP, without
 from perfdb.records import Better, Commit, Params, Series
 from perfdb.terms.filters import filter_key, series_fact
 from perfdb.terms.hardware import device_name, names_part_of
@@ -128,6 +129,8 @@ def matrix(
     directions = {work.better for work in picked}
     better = directions.pop() if len(directions) == 1 else None
     notes += _notes(rows, names)
+    if SETUP not in keys and any(map(_joins_setups, rows)):
+        notes.append("Some rows join different setups, since each device has just one. `perfdb list` names them.")
     return Matrix(metric, better, devices, rows, newest, keys, standings.constraints, metrics, notes)
 
 
@@ -167,30 +170,36 @@ def _by_usefulness(among: Collection[Series]) -> list[str]:
 def _grid(
     found: Sequence[Standing], failed: Sequence[Standing], keys: Collection[str]
 ) -> dict[Series, dict[str | None, list[Standing]]]:
-    """Each device brings its own backend, so backends share a row unless some device has two."""
+    """Puts each series in a row and a device's column.
+
+    Each device brings its own backend and setup, so those share a row unless some device has two.
+    """
     by_work = defaultdict(list)
     for one in found:
-        by_work[_on_any_device(one.series, keys)].append(one)
+        by_work[without(one.series, {*keys, "hardware", "backend", SETUP})].append(one)
     grid: dict[Series, dict[str | None, list[Standing]]] = defaultdict(lambda: defaultdict(list))
-    for work, members in by_work.items():
-        stacks = {(one.series.hardware, one.series.backend) for one in members}
-        is_split = "backend" not in keys and len(stacks) > len({hardware for hardware, _ in stacks})
+    for members in by_work.values():
+        shared = [key for key in ("backend", SETUP) if _is_one_for_each_device(members, key)]
         directions = {one.series.better for one in members} - {None}
         better = directions.pop() if len(directions) == 1 else None
-        rows = {backend: replace(work, backend=backend * is_split, better=better) for _, backend in stacks}
         for one in members:
-            grid[rows[one.series.backend]][one.series.hardware].append(one)
+            row = replace(without(one.series, {*keys, "hardware", *shared}), better=better)
+            grid[row][one.series.hardware].append(one)
     for one in failed:
-        tried, backends = _on_any_device(one.series, keys), ("", one.series.backend)
+        tried = [without(one.series, aside).params for aside in (keys, {*keys, SETUP})]
         for row, cells in grid.items():
-            if (row.benchmark, row.params) == (tried.benchmark, tried.params) and row.backend in backends:
+            if (
+                row.benchmark == one.series.benchmark
+                and row.params in tried
+                and row.backend in ("", one.series.backend)
+            ):
                 cells[one.series.hardware].append(one)
     return grid
 
 
-def _on_any_device(series: Series, keys: Collection[str]) -> Series:
-    params = {key: value for key, value in series.params.items() if key not in keys}
-    return Series(series.benchmark, "", params, None, series.metric, series.unit)
+def _is_one_for_each_device(members: Sequence[Standing], key: str) -> bool:
+    pairs = {(one.series.hardware, series_fact(one.series, key)) for one in members}
+    return len(pairs) == len(dict(pairs))
 
 
 def _cell(candidates: Sequence[Standing], work: Series, keys: Sequence[str], newest: Commit | None) -> Cell:
@@ -276,6 +285,10 @@ def _notes(rows: Sequence[MatrixRow], names: Sequence[str | None]) -> list[str]:
     if keys := sorted(key for key, benchmarks in apart.items() if 2 * benchmarks > max(apart.values())):
         notes.append(f"Devices differ in {', '.join(keys)}. To line up the best of each: --best {','.join(keys)}")
     return notes
+
+
+def _joins_setups(row: MatrixRow) -> bool:
+    return len({cell.standing.series.params.get(SETUP) for cell in row.cells if cell.standing}) > 1
 
 
 def _keeping_apart(rows: Sequence[MatrixRow]) -> list[str]:

@@ -10,6 +10,8 @@ from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, series_order, workload_record
 from perfdb.queries.matrix.pivot import metric_named, param_named
 from perfdb.queries.matrix.standings import Standing, Standings
+from perfdb.queries.series.likeness import without
+from perfdb.queries.series.points import work_of
 from perfdb.records import Commit, Series
 from perfdb.terms.metrics import measure_of
 
@@ -85,19 +87,27 @@ def scaling(
         sized = {id: series for id, series in standings.series.items() if _size(series, key) is not None}
         if metric and sized:
             metric = metric_named(metric, sorted({series.metric for series in sized.values()}))
-        found = standings.of({id for id, one in sized.items() if _is_speed(one, metric) or _is_latency(one)})
+        wanted = {id for id, one in standings.series.items() if _is_speed(one, metric) or _is_latency(one)}
+        found = standings.of(wanted & sized.keys())
         found += [one for one in standings.failed_without_results() if _size(one.series, key) is not None]
         newest = standings.newest(found)
         why_empty = f"No throughput or latency here has a numeric {key}." if standings.series else standings.why_empty()
     groups = defaultdict(list)
-    for one in found:
-        params = {name: value for name, value in one.series.params.items() if name != key}
-        groups[replace(one.series, params=params, metric="", unit="", better=None)].append(one)
+    # Where a size is both stated and assumed, the stated one comes last, and so holds.
+    for one in sorted(found, key=lambda one: key in one.series.params):
+        groups[work_of(without(one.series, [key]))].append(one)
     curves = [_curve(work, groups[work], key, metric, newest) for work in sorted(groups, key=series_order)]
     swept = [curve for curve in curves if len(curve.rungs) > 1] or curves
-    notes = [f"Left out: {len(curves) - len(swept):,} measured at only one {key}."] * (len(swept) < len(curves))
     sizes = sorted({rung.size for curve in swept for rung in curve.rungs})
-    return Scaling(key, sizes, swept, newest, standings.constraints, notes if curves else [why_empty])
+    unsized = {work_of(standings.series[id]) for id in wanted - sized.keys()}
+    is_assumed = any(key not in rung.standing.series.params for curve in swept for rung in curve.rungs)
+    notes = {
+        f"Left out: {len(curves) - len(swept):,} measured at only one {key}.": len(swept) < len(curves),
+        f"Left out: {len(unsized):,} with no numeric {key}.": unsized,
+        f"A run that states no {key} is taken as 1.": is_assumed,
+    }
+    said = [note for note, applies in notes.items() if applies] if curves else [why_empty]
+    return Scaling(key, sizes, swept, newest, standings.constraints, said)
 
 
 def _size(series: Series, key: str) -> float | None:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from perfdb.git import short_name
 from perfdb.project import Project
 from perfdb.queries.answer import series_order
-from perfdb.queries.series.points import Failures, OfRun, Point, PointMaker, by_series, work_of
-from perfdb.queries.series.selection import Selection, split_constraints
+from perfdb.queries.series.points import Failures, Point, PointMaker, by_series, work_of
+from perfdb.queries.series.selection import OfRun, Selection, split_constraints
 from perfdb.queries.series.timeline import find_commit, timeline, unknown_commit
 from perfdb.records import Commit, Series
 from perfdb.store.reads.reader import Reader

@@ -7,14 +7,13 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
 
-from perfdb.queries.series.selection import AnyRun, Selection
+from perfdb.queries.series.selection import AnyRun, OfRun, Selection
 from perfdb.queries.series.timeline import Timeline
 from perfdb.records import Commit, Series
+from perfdb.stats.kinds import metric_kind
 from perfdb.stats.verdicts.verdict import typical
 from perfdb.store.reads.reader import Reader
 from perfdb.stored import Observation, RunHeader, Workload, run_id
-
-OfRun = Observation | RunHeader
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +68,7 @@ def work_of(series: Series) -> Series:
 
 def is_timed(series: Series) -> bool:
     """Whether it is a time or a rate, which the state of the machine sways."""
-    return series.unit == "s" or series.unit.endswith("/s") or series.metric.startswith(("latency", "throughput"))
+    return metric_kind(series) == "timing"
 
 
 def could_be(crashed: Workload, series: Series) -> bool:

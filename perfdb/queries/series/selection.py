@@ -11,7 +11,8 @@ from typing import TypeVar, get_args
 from perfdb.errors import suggestion
 from perfdb.git import same_commit
 from perfdb.project import Project
-from perfdb.records import Series
+from perfdb.queries.series.likeness import SIZE_OF_WORK, is_range
+from perfdb.records import Param, Series
 from perfdb.stats.verdicts.verdict import Verdict
 from perfdb.store.reads.reader import Reader
 from perfdb.stored import Context, Observation, RunHeader, StoredSource, Workload, run_id
@@ -27,45 +28,63 @@ ROW_STATES = (*get_args(Verdict), *_MARKS)
 KEYS = (*SERIES_KEYS, *RUN_KEYS, "is", "value")
 _AGES = {"min": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 30 * 86400, "y": 365 * 86400}
 
-AnyRun = TypeVar("AnyRun", Observation, RunHeader)
-RunTest = Callable[[Observation | RunHeader], bool]
+OfRun = Observation | RunHeader
+"""A result or a run's header: either says when, where and how the run was made."""
+AnyRun = TypeVar("AnyRun", bound=OfRun)
+RunTest = Callable[[OfRun], bool]
 
 
 class Selection:
-    """Valid within one snapshot."""
+    """A filter applied to one snapshot of a database. Each term tests series, runs, or the rows of an answer.
 
-    def __init__(self, project: Project, reader: Reader, where: str) -> None:
-        self._project, self._reader = project, reader
+    A key such as `tensorrt` can be a param where it tells two setups apart, and only in env elsewhere. A term on it
+    then matches the param or a run's env, unless `env_for_params` is off.
+    """
+
+    def __init__(self, project: Project, reader: Reader, where: str, *, env_for_params: bool = True) -> None:
+        self._project, self._reader, self._env_for_params = project, reader, env_for_params
         self.all_series = project.series(reader)
         self.terms = parse_filter(where)
+        self.row_terms: list[Term] = []
         self._series_terms: list[Term] = []
-        self._row_terms: list[Term] = []
-        self._run_tests: list[RunTest] = []
+        self._param_or_env_terms: list[Term] = []
+        self._run_tests: dict[Term, RunTest] = {}
         for term in self.terms:
             self._sort(term)
         self.series = {id: series for id, series in self.all_series.items() if self.keeps_series(series)}
 
     @property
+    def run_terms(self) -> list[Term]:
+        """The terms that may keep some runs of a series and not others, such as `since:7d`."""
+        return list(self._run_tests)
+
+    @property
     def series_ids(self) -> Collection[int] | None:
-        """None when no series is left out."""
+        """The ids of the series that it keeps, or None if it keeps all: the form that reads take."""
         return None if len(self.series) == len(self.all_series) else self.series.keys()
 
     @property
     def keeps_every_run(self) -> bool:
+        """Whether no term tests runs, so that a series is kept whole or not at all."""
         return not self._run_tests
 
     def keeps_series(self, series: Series | Workload) -> bool:
-        """A workload has no metric, so terms on the metric and the unit do not count against it."""
+        """Whether it keeps a series. A workload has no metric, so terms on the metric or unit do not apply to one."""
+        for term in self._param_or_env_terms:
+            value = series.params.get(str(term.key))
+            if value is not None and not is_range(value) and not term.accepts(value):
+                return False
         return all(_accepts(term, series) for term in self._series_terms)
 
     def names_a_metric(self) -> bool:
+        """Whether it asks for a metric or a unit, and so not for runs that have no result."""
         return any(term.key in ("metric", "unit") and not term.negated for term in self._series_terms)
 
     def kept(self, items: Iterable[AnyRun]) -> list[AnyRun]:
-        """Those whose runs the filter keeps."""
+        """The results or headers whose runs the filter keeps."""
         if not self._run_tests:
             return list(items)
-        return [item for item in items if all(test(item) for test in self._run_tests)]
+        return [item for item in items if all(test(item) for test in self._run_tests.values())]
 
     def failed_runs(self) -> list[tuple[Workload, RunHeader]]:
         """The failed runs that the filter's terms on runs keep, each with what it ran."""
@@ -77,13 +96,13 @@ class Selection:
         return {id: series for id, series in self.series.items() if series.benchmark in words} or self.series
 
     def keeps_row(self, states: Collection[str], value: float | None = None, unit: str = "") -> bool:
-        """For `is:` and `value`, which are known only once a row of the answer is made."""
+        """Tests `is:` and `value`, which are known only once a row of the answer is made."""
         return all(
-            _measures(term, value, unit) if term.key == "value" else term.accepts(*states) for term in self._row_terms
+            _measures(term, value, unit) if term.key == "value" else term.accepts(*states) for term in self.row_terms
         )
 
     def why_empty(self) -> str:
-        """Which term removed the last rows."""
+        """A sentence for an empty answer, which names the term that left nothing."""
         if not self.all_series:
             return "The database holds no results yet. Add some with: perfdb ingest logs/"
         left = list(self.all_series.values())
@@ -96,29 +115,44 @@ class Selection:
         return f"No result matches {rest}." if rest else "No result matches."
 
     def _sort(self, term: Term) -> None:
-        if term.key is None or term.key in SERIES_KEYS or term.key in self._param_keys:
+        if self._may_be_in_env(term):
+            self._param_or_env_terms.append(term)
+            self._run_tests[term] = lambda run: term.accepts(*self._param_and_env(run, str(term.key)))
+        elif term.key is None or term.key in SERIES_KEYS or term.key in self._param_keys:
             self._series_terms.append(self._respelled(term))
         elif term.key == "is":
             self._sort_states(replace(term, operator="=", values=tuple(map(str.lower, term.values))))
         elif term.key == "value":
-            self._row_terms.append(term)
+            self.row_terms.append(term)
         elif term.key in RUN_KEYS:
-            self._run_tests.append(self._run_test(term))
+            self._run_tests[term] = self._run_test(term)
         elif measured := [id for id, series in self.all_series.items() if series.metric == term.key]:
             found = self._reader.observations_of(measured)
             passing = {o.run_number for o in found if _measures(term, o.value, self.all_series[o.series_id].unit)}
-            self._run_tests.append(lambda run: run.run_number in passing)
+            self._run_tests[term] = lambda run: run.run_number in passing
         else:
-            self._run_tests.append(self._env_test(term, term.key.removeprefix("env.")))
+            self._run_tests[term] = self._env_test(term, term.key.removeprefix("env."))
+
+    def _may_be_in_env(self, term: Term) -> bool:
+        """`KEY=none` and `params.KEY` ask about the param alone, so that they can pick one setup."""
+        if not self._env_for_params or term.key in (None, *SERIES_KEYS, *SIZE_OF_WORK):
+            return False
+        if term.key not in self._param_keys or "none" in term.values or term.text.lstrip("-").startswith("params."):
+            return False
+        return any(term.key in context.env for context in self._contexts.values())
+
+    def _param_and_env(self, run: OfRun, key: str) -> tuple[Param | None, str | None]:
+        owner = self.all_series[run.series_id] if isinstance(run, Observation) else self._workloads[run.workload_id]
+        return owner.params.get(key), self._contexts[run.context_id].env.get(key)
 
     def _sort_states(self, term: Term) -> None:
         for value in term.values:
             if value not in (states := (*ROW_STATES, *RUN_STATES)):
                 raise FilterError(f"There is no is:{value}.{suggestion(value, states)} Known: {', '.join(states)}.")
         if set(term.values) & set(RUN_STATES):
-            self._run_tests.append(lambda run: term.accepts(*run_states(run)))
+            self._run_tests[term] = lambda run: term.accepts(*run_states(run))
         else:
-            self._row_terms.append(term)
+            self.row_terms.append(term)
 
     def _respelled(self, term: Term) -> Term:
         if term.key == "precision":
@@ -147,7 +181,7 @@ class Selection:
             return lambda run: term.accepts(*self._source_facts(term, source(run.source_id), run.context_id))
         spans = [time_span(term, value) for value in term.values]
 
-        def in_time(run: Observation | RunHeader) -> bool:
+        def in_time(run: OfRun) -> bool:
             when = run.time
             if when is None and run.commit_id:
                 when = self._commit_times[run.commit_id]
@@ -203,10 +237,9 @@ class Selection:
 
 
 def split_constraints(where: str, stored: Collection[Series]) -> tuple[str, list[Term]]:
-    """The filter less its limits on metrics, such as `latency_p99<10ms`; and those.
+    """Splits a filter into the rest of it and its limits on metrics, such as `latency_p99<10ms`.
 
-    They are put to the latest results, not used to find them: else an old run that met them would stand in for a new
-    one that does not.
+    Limits are checked on the latest results. If they picked the runs, an old run that met them would hide a new one.
     """
     metrics = {series.metric for series in stored} - {*KEYS, *(key for series in stored for key in series.params)}
     terms = parse_filter(where)
@@ -215,11 +248,12 @@ def split_constraints(where: str, stored: Collection[Series]) -> tuple[str, list
 
 
 def row_states(verdict: Verdict, confirmed: bool, suspect: bool, accepted: str | None) -> list[str]:
-    """Those of ROW_STATES that hold."""
+    """The words that `is:` matches in a row of an answer."""
     return [verdict, *compress(_MARKS, (confirmed, suspect, accepted is not None))]
 
 
-def run_states(run: Observation | RunHeader) -> list[str]:
+def run_states(run: OfRun) -> list[str]:
+    """The words that `is:` matches in a run."""
     marks = {"ok": run.failure is None, "failed": run.failure is not None}
     marks |= {"dirty": run.dirty is not None, "excluded": run.excluded is not None}
     return [state for state, holds in marks.items() if holds]

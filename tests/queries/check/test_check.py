@@ -50,11 +50,11 @@ def test_two_paths_are_gated_with_no_database(write, cli, folder):
         ("tolerance: 10%", 0, "Within its tolerance of 10%"),
         ("{tolerance: 10%, tolerances: [{where: encoder, within: 5%}]}", 1, "1 confirmed worse"),
         ("tolerances: [{where: 'hw:l4 metric=latency', within: 9%}]", 0, "1 regression let through"),
-        ("tolerances: [{where: 'threads=4', within: 9%}]", 1, "threads=4 matches no series"),
+        ("tolerances: [{where: 'threads=4', within: 9%}]", 1, "threads=4 matches no result"),
         ("{tolerance: 10%, budgets: [{where: decoder, max: 25ms}]}", 1, "ms is over the budget of 25.00 ms"),
         ("{tolerance: 10%, budgets: [{where: decoder, max: 0.031}]}", 0, "1 limit met"),
         ("{tolerance: 10%, budgets: [{where: decoder, target: 29 ms}]}", 1, "over the target"),
-        ("{tolerance: 10%, budgets: [{where: decoder, min: 5 GiB}]}", 0, "matches no result in B"),
+        ("{tolerance: 10%, budgets: [{where: decoder, min: 5 GiB}]}", 3, "matches no result in B"),
     ],
 )
 def test_tolerances_and_budgets_come_from_the_settings(write, cli, slower, section, code, said):
@@ -107,7 +107,7 @@ def test_an_acceptance_covers_neither_a_further_nor_a_later_regression(each_engi
 
 def test_golden_values_are_written_from_typed_runs_and_then_enforced(each_engine, cli):
     speeds = [5210.5, 5188.25, 5231.75, 5202.5, 5219.25, 5195.5]
-    mean, deviation = statistics.fmean(speeds), statistics.stdev(speeds)
+    mean, deviation = statistics.geometric_mean(speeds), statistics.stdev(speeds)
 
     def add(commit, speed, memory):
         cli("add", "lm", "throughput", *speed, "--unit", "wps", "--commit", commit)
@@ -184,7 +184,7 @@ def test_crashes_beside_good_runs_are_said_and_a_majority_is_a_doubt(db, write, 
 
 
 def test_a_pass_says_how_much_could_not_be_told(db, write, cli):
-    store(db, write, runs("v1", 10), runs("v2", 10.9))
+    store(db, write, runs("v1", 10), runs("v2", 10.3))
     assert "no regression found, but 1 of 1 series unsure" in cli("check", "--commit", "v1..v2").out
 
 

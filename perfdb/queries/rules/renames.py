@@ -1,32 +1,49 @@
-"""Today's name for a series that an acceptance or a golden value knows by an older one."""
+"""Follows a series to its name today, so that an acceptance or a golden value written earlier still applies."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from itertools import groupby
 
 from perfdb.project import Project
+from perfdb.queries.series.likeness import SETUP, grouped, without
 from perfdb.queries.series.points import work_of
-from perfdb.records import Param, Series
+from perfdb.records import Origin, Param, Series
 from perfdb.settings.vocabulary import Vocabulary, vocabulary
 from perfdb.store.reads.reader import Reader
 from perfdb.store.reads.renames import Trail, trails
 from perfdb.terms.params import normal_params
 
 
-def present_names(project: Project, reader: Reader, named: Collection[Series]) -> dict[Series, Series]:
-    """For those that are no longer stored, or that perfdb.yaml renames. One that was split has no one heir."""
+def present_names(project: Project, reader: Reader, named: Collection[Series]) -> dict[Series, list[Series]]:
+    """Today's names of those series that were renamed by an alias or an edit, or were told apart as setups.
+
+    A series that edits have split between several others is not followed, since nothing says which one is meant.
+    """
     # A workload that only ever failed is accepted as a series with no metric.
     bare = (Series(*one, "", "") for one in project.remembered(reader, "workloads", reader.workloads).values())
     stored, words = {*project.series(reader).values(), *bare}, vocabulary(project.settings)
-    found = {old: new for old in named if (new := _respelled(old, words)) != old and new in stored}
-    lost = [series for series in named if series not in stored and series not in found]
-    heirs = _heirs(reader) if lost else {}
+    found = {old: [new] for old in named if (new := _respelled(old, words)) != old and new in stored}
+    if not (lost := [series for series in named if series not in stored and series not in found]):
+        return found
+    heirs, setups = _heirs(reader), _setups(project, reader, stored)
     for old in lost:
+        new = old
         if len(workloads := heirs.get(work_of(old), ())) == 1:
-            heir = replace(next(iter(workloads)), metric=old.metric, unit=old.unit)
-            found[old] = heir if heir in stored else _respelled(heir, words)
+            new = replace(next(iter(workloads)), metric=old.metric, unit=old.unit)
+        new = new if new in stored else _respelled(new, words)
+        if names := [new] if new in stored else setups(new):
+            found[old] = names
     return found
+
+
+def _setups(project: Project, reader: Reader, stored: Collection[Series]) -> Callable[[Series], list[Series]]:
+    """Gives a function from a series to the stored ones that only add params which tell setups apart."""
+    contexts = project.remembered(reader, "contexts", reader.contexts).values()
+    keys = {SETUP, *(key for one in contexts for key, origin in one.origins.items() if origin is Origin.SIBLINGS)}
+    keys -= {"benchmark", "backend", "hardware"}
+    groups = grouped(stored, keys)
+    return lambda old: [new for new in groups.get(without(old, keys), ()) if old.params.items() <= new.params.items()]
 
 
 def _respelled(series: Series, words: Vocabulary) -> Series:
@@ -39,7 +56,7 @@ def _respelled(series: Series, words: Vocabulary) -> Series:
 
 
 def _heirs(reader: Reader) -> dict[Series, set[Series]]:
-    """Workloads, as series with no metric: for each that edits emptied or thinned, where its runs are now."""
+    """For each workload that edits moved runs out of, the workloads that those runs belong to now."""
     edited = trails(reader)
     workloads, heirs = reader.workloads(id for id, _ in edited), defaultdict(set)
     for id, trail in edited:

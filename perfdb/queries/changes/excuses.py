@@ -1,4 +1,4 @@
-"""The steps that a user has accepted with `perfdb accept`."""
+"""Marks the steps that the user has explained, by accepting a regression or by declaring a break."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,36 +6,41 @@ from dataclasses import replace
 
 from perfdb.project import Project
 from perfdb.queries.changes.answer import Change
+from perfdb.queries.rules.acceptances import is_accepted_level, standing_acceptances
+from perfdb.queries.rules.breaks import Breaks
+from perfdb.queries.series.ancestry import Ancestry
 from perfdb.queries.series.timeline import Timeline
 from perfdb.records import Commit, Series
-from perfdb.stats.verdicts.verdict import FLOOR, worsening
-from perfdb.store.acceptances import Acceptance, acceptance_records
+from perfdb.store.acceptances import Acceptance
 from perfdb.store.reads.reader import Reader
 
 _DEVIATIONS = 3
 """The accepted level may be that of one run, so a step can lie this far beyond it by chance."""
 
 
-class Acceptances:
-    """Those that stand in one snapshot."""
+class Excuses:
+    """The breaks and the acceptances. Valid within one snapshot."""
 
     def __init__(self, project: Project, reader: Reader, line: Timeline) -> None:
-        self._line = line
+        self._line, self.breaks = line, Breaks(project, reader)
         self._by_series: dict[Series, list[Acceptance]] = defaultdict(list)
-        if not acceptance_records(reader):
-            return
-        from perfdb.queries.check.rules import standing_acceptances
-        from perfdb.queries.compare.ancestry import Ancestry
-
-        self._ancestry = Ancestry(project, reader)
         for one in standing_acceptances(project, reader):
             self._by_series[one.series].append(one)
+        if self._by_series:
+            self._ancestry = Ancestry(project, reader)
 
-    def on_changes(self, changes: list[Change]) -> list[Change]:
-        """Those of one series, oldest first."""
+    def applied_to(self, changes: list[Change]) -> list[Change]:
+        """Gives the reasons to the changes of one series, which come oldest first."""
+        changes = [self._with_break(change) for change in changes]
         if not changes or changes[0].series not in self._by_series:
             return changes
         return [replace(change, accepted=self._reason(change, changes[at + 1 :])) for at, change in enumerate(changes)]
+
+    def _with_break(self, change: Change) -> Change:
+        """A drift has other causes than the one commit, so only steps are explained."""
+        if change.kind == "step" and (text := self.breaks.crossed(change.series, change.previous, change.commit)):
+            return replace(change, verdict="changed", reason=text)
+        return change
 
     def _reason(self, change: Change, later: Sequence[Change]) -> str | None:
         next_step = next((one.commit for one in later if one.kind == "step"), None)
@@ -60,5 +65,4 @@ def _reaches(acceptance: Acceptance, step: Change) -> bool:
     """A step that went further than what was accepted is not covered."""
     if (step.kind, step.verdict) != ("step", "worse") or acceptance.value is None or step.after is None:
         return False
-    further = worsening(acceptance.value, step.after, step.series.better)
-    return further <= max(FLOOR, _DEVIATIONS * (step.noise or 0))
+    return is_accepted_level(step.series, acceptance.value, step.after, _DEVIATIONS * (step.noise or 0))

@@ -1,0 +1,39 @@
+"""Finds the series that are alike but for some keys, such as the device or a tuned param."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from perfdb.records import Param, Series
+
+SETUP = "setup"
+"""The param that ingest adds to tell apart runs whose paths differ. Its values mean nothing on another device."""
+SIZE_OF_WORK = frozenset(("batch_size", "precision", "seq_len", "mode", "devices", "nodes"))
+"""The params that say what work was done. Series that differ in one are never compared unasked."""
+
+
+def is_range(value: Param) -> bool:
+    """Whether a setup's param spans an upgrade, as `2.4.0..2.5.1` does. Each run's env has its own version."""
+    return ".." in str(value)
+
+
+def without(series: Series, keys: Collection[str]) -> Series:
+    """The series with these keys blanked, so that those which differ in nothing else are equal."""
+    if not keys:
+        return series
+    return Series(
+        "" if "benchmark" in keys else series.benchmark,
+        "" if "backend" in keys else series.backend,
+        {key: value for key, value in series.params.items() if key not in keys},
+        None if "hardware" in keys else series.hardware,
+        series.metric,
+        "" if "unit" in keys else series.unit,
+        series.better,
+    )
+
+
+def grouped(series: Iterable[Series], keys: Collection[str]) -> dict[Series, list[Series]]:
+    """Groups the series that differ only in these keys."""
+    groups = defaultdict(list)
+    for one in series:
+        groups[without(one, keys)].append(one)
+    return dict(groups)
