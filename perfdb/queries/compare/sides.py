@@ -1,4 +1,4 @@
-"""The runs that make up one side of a comparison."""
+"""Finds the runs that make up each side of a comparison."""
 
 import math
 from collections import defaultdict
@@ -28,9 +28,11 @@ History = Mapping[Series, Sequence[Sequence[float]]]
 
 @dataclass(frozen=True, slots=True)
 class SideRuns:
+    """The results and the failed runs of one side."""
+
     name: str
     results: Mapping[Series, Sequence[Observation]] = field(default_factory=dict)
-    """Those that count."""
+    """Neither failed nor excluded."""
     crashes: Sequence[tuple[Workload, RunHeader]] = ()
     commit: Commit | None = None
     dirty: str | None = None
@@ -49,7 +51,7 @@ class SideRuns:
         return self.commit is not None and series not in self.stand_ins
 
     def within(self, limits: Selection) -> "SideRuns":
-        """The series of which more than half of the runs keep to the limits."""
+        """Keeps the series in which more than half of the runs meet the limits."""
         kept = {series: runs for series, runs in self.results.items() if 2 * len(limits.kept(runs)) > len(runs)}
         return replace(self, results=kept)
 
@@ -63,6 +65,7 @@ class Sides:
     ancestry: Ancestry
 
     def head(self, name: str) -> SideRuns:
+        """The runs at the named commit itself. `NAME-dirty` gives those made with its newest uncommitted changes."""
         dirty = name.endswith(DIRTY) and not self.ancestry.is_stored(name)
         plain = name.removesuffix(DIRTY) if dirty else name
         commit = self.ancestry.find(plain)
@@ -79,7 +82,7 @@ class Sides:
         return self.at(commit)
 
     def base(self, commit: Commit, head: SideRuns) -> SideRuns | None:
-        """At the commit, else at its nearest ancestor that has results."""
+        """The runs at the commit, or at its nearest ancestor that has results."""
         own = self.at(commit)
         if own.results:
             return own
@@ -91,6 +94,7 @@ class Sides:
         return own if self.ancestry.ids(commit.name) else None
 
     def at(self, commit: Commit, dirty: str | None = None) -> SideRuns:
+        """The clean runs at a commit, or those made with the uncommitted changes whose hash is given."""
         ids = self.ancestry.ids(commit.name)
         found = self.selection.kept(self.reader.observations_at(ids, self.selection.series_ids))
         crashed = [run for run in self.reader.failed_runs() if run.commit_id in ids and run.dirty == dirty]
