@@ -49,7 +49,7 @@ class Golden(Answer):
 
 def limit_of(golden: GoldenValue, better: Better | None) -> float:
     """The worst value that passes. Where all runs agreed, it leaves room for the least change that perfdb reports."""
-    room = _DEVIATIONS * golden.deviation or least_change(golden.series) * abs(golden.mean)
+    room = _DEVIATIONS * golden.deviation or least_change(replace(golden.series, better=better)) * abs(golden.mean)
     if _is_memory(golden.series.metric, golden.series.unit):
         room = _MEMORY_ROOM * abs(golden.mean)
     return golden.mean - room if better == "higher" else golden.mean + room
