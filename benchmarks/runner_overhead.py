@@ -17,13 +17,13 @@ from contextlib import redirect_stdout
 import torch
 from torch.utils.benchmark import Timer
 
+from perfdb.runners.machine.host import cpu_model
 from perfdb.runners.models.loading.load import load_model
 from perfdb.runners.models.measure import load
 from perfdb.runners.models.onnx.cache import prepare
 from perfdb.runners.models.request import ModelRequest
 from perfdb.runners.models.timing import time_calls
 from perfdb.runners.models.workload import ReadyModel
-from perfdb.runners.process.machine import cpu_model
 
 TARGET = 0.03
 Median = Callable[[], float]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from perfdb.api.base import AnyPath, Opened, flattened
 from perfdb.errors import UsageError
@@ -12,11 +12,10 @@ from perfdb.errors import UsageError
 if TYPE_CHECKING:
     from threading import Event
 
-    from perfdb.api.compare import Judging
     from perfdb.queries.compare.answer import Comparison
     from perfdb.records import Param
     from perfdb.runners.bisect.answer import Bisection
-    from perfdb.runners.cluster.request import ClusterRequest
+    from perfdb.runners.launch.cluster_request import ClusterRequest
     from perfdb.runners.launch.launch import Launch
     from perfdb.runners.launch.outcomes import RunReport
     from perfdb.runners.launch.progress import OnProgress
@@ -132,14 +131,14 @@ class Running(Opened):
         `log_dir` gets the Graphcore harness's result files. With `cluster` the work goes to a scheduler; `detach`,
         or that event once it is set, leaves the jobs there for `collect`.
         """
-        from perfdb.runners.launch.run import measure
-        from perfdb.runners.launch.session import Session
+        from perfdb.runners.commands.run import measure
         from perfdb.runners.launch.sweeps import with_shared_options
+        from perfdb.runners.session import Session
 
-        session = Session(self._project, progress, cancel, detach)
-        ready = with_shared_options(flattened(launches), session.root, timeout, setup, carry, cluster)
         folder = self._project.folder.resolve() / log_dir if log_dir else None
-        return measure(session, ready, runs, commit, each, self._compare_runs, folder)
+        session = Session(self._project, progress, cancel, detach, folder)
+        ready = with_shared_options(flattened(launches), session.root, timeout, setup, carry, cluster)
+        return measure(session, ready, runs, commit, each)
 
     def cluster(
         self,
@@ -154,7 +153,7 @@ class Running(Opened):
         options: Mapping[str, str] | None = None,
     ) -> ClusterRequest:
         """What each job of `run` asks of `slurm`, `pbs` or `lsf`. A wall time is `1:30:00` or `90m`."""
-        from perfdb.runners.cluster.request import ClusterRequest, checked, wall_seconds
+        from perfdb.runners.launch.cluster_request import ClusterRequest, checked, wall_seconds
 
         seconds = None if wall_time is None else wall_seconds(wall_time)
         return checked(ClusterRequest(scheduler, queue, account, seconds, gpus, cpus, exclusive, dict(options or {})))
@@ -171,10 +170,10 @@ class Running(Opened):
 
         `cancel` only ends the waiting; `cancel_jobs` takes the jobs back from the scheduler.
         """
-        from perfdb.runners.cluster.collecting import collect
-        from perfdb.runners.launch.session import Session
+        from perfdb.runners.commands.collect import collect
+        from perfdb.runners.session import Session
 
-        return collect(Session(self._project, progress, cancel), self._compare_runs, wait=wait, cancel_jobs=cancel_jobs)
+        return collect(Session(self._project, progress, cancel), wait=wait, cancel_jobs=cancel_jobs)
 
     def bisect(
         self,
@@ -192,12 +191,12 @@ class Running(Opened):
     ) -> Bisection:
         """Find the commit of `A..B` that changed a metric. The answer's `commit` is None if that cannot be told."""
         from perfdb.runners.bisect.search import bisect
-        from perfdb.runners.launch.session import Session
         from perfdb.runners.launch.sweeps import with_shared_options
+        from perfdb.runners.session import Session
 
         session = Session(self._project, progress, cancel)
         ready = with_shared_options(flattened(launches), session.root, timeout, setup, carry)
-        return bisect(session, ready, commit, metric, where, runs, reuse, self._compare_runs)
+        return bisect(session, ready, commit, metric, where, runs, reuse)
 
     def confirm(
         self, comparison: Comparison, *, progress: OnProgress | None = None, cancel: Event | None = None
@@ -206,10 +205,7 @@ class Running(Opened):
 
         Only what this user has launched in this project is run; the report's warnings name the rest.
         """
-        from perfdb.runners.launch.confirm import confirm
-        from perfdb.runners.launch.session import Session
+        from perfdb.runners.commands.confirm import confirm
+        from perfdb.runners.session import Session
 
         return confirm(Session(self._project, progress, cancel), comparison)
-
-    def _compare_runs(self, span: str, where: str) -> Comparison:
-        return cast("Judging", self).compare(span, where=where)

@@ -17,7 +17,7 @@ from perfdb.queries.show import RunDetail as RunDetail
 from perfdb.queries.sources import Sources as Sources
 from perfdb.queries.values import Values as Values
 from perfdb.runners.bisect.answer import Bisection as Bisection
-from perfdb.runners.cluster.request import ClusterRequest as ClusterRequest
+from perfdb.runners.launch.cluster_request import ClusterRequest as ClusterRequest
 from perfdb.runners.launch.launch import Launch as Launch
 from perfdb.runners.launch.outcomes import RunReport as RunReport
 from perfdb.runners.specs.suite import Suite as Suite

@@ -235,14 +235,23 @@ def test_a_link_into_the_checkout_leads_into_the_tree(db, git, folder, tracked):
     assert (costs_run(), link.readlink()) == ([1, 2], folder)
 
 
-def test_a_comparison_says_that_one_side_had_a_carried_benchmark(db, git, write):
-    first, last = commit_costs(git, [1, 1])
-    launch = db.command_launch([PYTHON, "bench.py"], benchmark="train")
-    db.run(launch, runs=1)
+def test_runs_with_carried_files_are_compared_with_each_other_but_are_not_their_commits_own(db, git, write):
+    commit_costs(git, [1, 2])
     write("bench.py", BENCH.replace("1000", "500"))
-    db.run(launch, runs=1, commit=first, carry=["bench.py"])
-    (difference,) = db.compare(f"{first}..{last}").differences
-    assert (difference.key, difference.base[:10], difference.head) == ("uncommitted", "bench.py (", "none")
+    report = once_at_both_ends(db, PYTHON, "bench.py", carry=["bench.py"])
+    assert row_of(report.records())["change"] == pytest.approx(-0.5, abs=0.03)
+    assert {(bool(row["dirty"]), row["env"]["uncommitted"][:10]) for row in db.export()} == {(True, "bench.py (")}
+    assert db.history("throughput").records() == []
+    assert row_of(once_at_both_ends(db, PYTHON, "bench.py", commit="HEAD", carry=["bench.py"]).records())["base"]
+
+
+def test_a_bisection_with_carried_files_finds_its_commit_and_reuses_its_runs(db, git, write):
+    hashes = commit_costs(git, [1, 2, 2])
+    write("data.txt", "cat\n")
+    launch = db.command_launch([PYTHON, "bench.py"], benchmark="train")
+    for _ in range(2):
+        found = db.bisect(launch, commit="HEAD~2..HEAD", metric="throughput", runs=3, carry=["data.txt"])
+    assert (found.commit.name, found.made.outcomes) == (hashes[1], [])
 
 
 def test_a_spec_that_differs_between_the_commits_gets_a_warning(db, git, write):

@@ -11,9 +11,7 @@ from workloads import COMMAND, PYTHON, commit_costs, costs_run, is_alive, row_of
 
 import perfdb
 from perfdb.api.internal import Workbench
-from perfdb.runners.process.job import Job
-from perfdb.runners.process.machine import visible_gpus
-from perfdb.runners.process.variables import without_secrets
+from perfdb.runners.process.job import Job, wrapper_command
 
 
 def shell(db, script, **options):
@@ -131,36 +129,10 @@ def test_a_job_writes_its_whole_log_with_no_database(db, git, folder):
     (head,) = commit_costs(git, [1])
     launch = db.command_launch([PYTHON, "bench.py"], benchmark="train")
     job = Job("0123456789abcdef", launch, "digest", launch.arguments, ".", str(folder / "job.log"))
-    subprocess.run(job.save(folder / "job.json"), check=True, cwd="/")
+    job.save(folder / "job.json")
+    subprocess.run(wrapper_command(folder / "job.json"), check=True, cwd="/")
     assert not (folder / ".perfdb").exists()
     assert db.ingest("job.log").commits == {head: 1}
-
-
-def test_no_secret_reaches_a_log(db, folder, monkeypatch):
-    monkeypatch.setenv("HF_TOKEN", "made-up-value-1")
-    monkeypatch.setenv("ANYTHING", "made-up-value-2")
-    db.run(db.command_launch(["true", "made-up-value-1"], benchmark="job"), runs=1)
-    (log,) = (folder / ".perfdb/logs").iterdir()
-    assert "made-up" not in log.read_text()
-
-
-@pytest.mark.parametrize(
-    ("words", "logged"),
-    [
-        ("--api-key|abc|--hf-token=abc", "--api-key|***|--hf-token=***"),
-        ("WANDB_API_KEY=abc run --password abc", "WANDB_API_KEY=*** run --password ***"),
-        ("postgresql://me:abc@db/x", "postgresql://me:***@db/x"),
-        ("--max-tokens|128|--tokenizer=bpe|--max-token=64|--token=$T", None),
-    ],
-)
-def test_secrets_are_hidden_in_a_logged_command(words, logged):
-    assert "|".join(without_secrets(words.split("|"), {})) == (logged or words)
-
-
-def test_only_visible_gpus_count():
-    listing = "0, GPU-aa11, NVIDIA L4, 550.54\n1, GPU-bb22, Tesla T4, 550.54\n"
-    seen = [visible_gpus(listing, visible)[0] for visible in (None, "1", "GPU-aa", "", "-1")]
-    assert seen == [["NVIDIA L4", "Tesla T4"], ["Tesla T4"], ["NVIDIA L4"], [], []]
 
 
 @pytest.mark.parametrize(
@@ -210,7 +182,7 @@ def test_a_databases_password_reaches_no_log_and_no_output(cli, folder, postgres
     done = cli("run", "command", "--db", url, "--runs", 1, "--benchmark", "job", "--", "true", url)
     files = folder.rglob("*")
     texts = [done.out, done.err, cli("export").out, *(file.read_text() for file in files if file.is_file())]
-    assert (done.code, any("perfdb:***@" in text for text in texts)) == (0, True)
+    assert (done.code, any("perfdb:**********@" in text for text in texts)) == (0, True)
     assert not any("tulip" in text for text in texts)
 
 

@@ -1,24 +1,17 @@
 """No PBS or LSF is at hand. Stand-ins for their commands keep the script, run it, and answer as the manuals say."""
 
 import json
-import os
 import sys
 
 import pytest
 from workloads import COMMAND, commit_costs, row_of
 
 import perfdb
-from perfdb.runners.cluster.request import wall_seconds
 from perfdb.runners.cluster.schedulers import Status, lsf_statuses, pbs_statuses, slurm_statuses
+from perfdb.runners.launch.cluster_request import wall_seconds
 
 ASKED = ("--queue", "gpu", "--account", "vision", "--wall-time", "90m", "--gpus", 2, "--cpus", 8, "--exclusive")
 JOB = ("--runs", 1, "--benchmark", "net one", "--", "echo", "throughput: 40 samples/sec")
-
-
-@pytest.fixture
-def program(write, folder, monkeypatch):
-    monkeypatch.setenv("PATH", f"{folder}/bin:{os.environ['PATH']}")
-    return lambda name, script: write(f"bin/{name}", f"#!/bin/sh\n{script}\n").chmod(0o755)
 
 
 def directives(folder, prefix):

@@ -7,6 +7,7 @@ import typer
 import perfdb
 from perfdb.cli import launch_options as flags
 from perfdb.cli import options
+from perfdb.cli.launch_options import ModelOptions, RunOptions, with_groups
 from perfdb.cli.options import OutputFormat
 from perfdb.cli.output import print_answer
 from perfdb.errors import UsageError
@@ -14,6 +15,7 @@ from perfdb.errors import UsageError
 _WORKLOADS = "Give a workload: --benchmark NAME -- CMD..., or torch MODEL, or onnx MODEL."
 
 
+@with_groups(without=["commit", "each"])
 def bisect(
     workload: Annotated[list[str], typer.Argument(metavar="WORKLOAD", help="-- CMD..., torch MODEL or onnx MODEL.")],
     commit: Annotated[
@@ -21,27 +23,15 @@ def bisect(
     ],
     metric: Annotated[str, typer.Option("--metric", metavar="NAME", help="The metric that changed.")],
     benchmark: Annotated[str | None, typer.Option(metavar="NAME", help="The name of a command's benchmark.")] = None,
-    runs: flags.Runs = flags.RUNS,
-    setup: flags.Setup = None,
-    carry: flags.Carry = None,
-    timeout: flags.Timeout = None,
+    *,
+    how: RunOptions,
     fresh: Annotated[bool, typer.Option("--fresh", help="Reuse no stored run.")] = False,
     where: options.Where = None,
     param: options.Params = None,
     backend: options.Backend = None,
     hardware: flags.Hardware = None,
     output_format: flags.As = None,
-    batch_size: flags.BatchSize = None,
-    precision: flags.Precision = None,
-    seq_len: flags.SeqLen = None,
-    threads: flags.Threads = None,
-    device: flags.Device = None,
-    provider: flags.Provider = None,
-    mode: flags.Mode = None,
-    compile: flags.Compile = None,
-    labels: flags.Labels = None,
-    warmup_time: flags.WarmupTime = None,
-    measure_time: flags.MeasureTime = None,
+    sweep: ModelOptions,
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
 ) -> None:
@@ -59,9 +49,7 @@ def bisect(
 
     of_command: dict[str, Any] = {"params": options.pairs("--param", param) or None, "backend": backend}
     of_command |= {"hardware": hardware, "format": output_format}
-    of_model: dict[str, Any] = {"batch_size": batch_size, "precision": precision, "seq_len": seq_len, "mode": mode}
-    of_model |= {"threads": threads, "device": device, "provider": provider, "compile": compile, "labels": labels}
-    of_model |= {"warmup_seconds": warmup_time, "measure_seconds": measure_time}
+    of_model = sweep._asdict()
     _check_workload(workload, benchmark, of_command, of_model)
     with perfdb.open(db) as database, watching() as watch:
         if benchmark:
@@ -74,11 +62,11 @@ def bisect(
             commit=commit,
             metric=metric,
             where=options.joined(where),
-            runs=runs,
+            runs=how.runs,
             reuse=not fresh,
-            setup=setup,
-            carry=carry or (),
-            timeout=timeout,
+            setup=how.setup,
+            carry=how.carry or (),
+            timeout=how.timeout,
             progress=watch.progress,
             cancel=watch.cancel,
         )

@@ -1,7 +1,5 @@
 """`run torch`, `run onnx`, `run command`, `run spec` and `collect`."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,13 +10,14 @@ import perfdb
 from perfdb.cli import launch_options as flags
 from perfdb.cli import options
 from perfdb.cli.help import Command
+from perfdb.cli.launch_options import ClusterOptions, ModelOptions, RunOptions, with_groups
 from perfdb.cli.options import OutputFormat
 from perfdb.cli.output import print_answer, warn
 from perfdb.errors import UsageError
 
 if TYPE_CHECKING:
     from perfdb.api.database import Database
-    from perfdb.runners.cluster.request import ClusterRequest
+    from perfdb.runners.launch.cluster_request import ClusterRequest
     from perfdb.runners.launch.launch import Launch
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
@@ -36,33 +35,12 @@ def run() -> None:
 
 
 @app.command(cls=Command)
+@with_groups(without=["provider"])
 def torch(
     model: flags.Model,
-    batch_size: flags.BatchSize = None,
-    precision: flags.Precision = None,
-    seq_len: flags.SeqLen = None,
-    threads: flags.Threads = None,
-    device: flags.Device = None,
-    mode: flags.Mode = None,
-    compile: flags.Compile = None,
-    labels: flags.Labels = None,
-    warmup_time: flags.WarmupTime = None,
-    measure_time: flags.MeasureTime = None,
-    runs: flags.Runs = flags.RUNS,
-    commit: flags.Span = None,
-    each: flags.Each = False,
-    setup: flags.Setup = None,
-    carry: flags.Carry = None,
-    timeout: flags.Timeout = None,
-    scheduler: flags.Scheduler = None,
-    queue: flags.Queue = None,
-    account: flags.Account = None,
-    wall_time: flags.WallTime = None,
-    gpus: flags.Gpus = None,
-    cpus: flags.Cpus = None,
-    exclusive: flags.Exclusive = False,
-    scheduler_option: flags.SchedulerOptions = None,
-    detach: flags.Detach = False,
+    sweep: ModelOptions,
+    how: RunOptions,
+    cluster: ClusterOptions,
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
 ) -> None:
@@ -75,52 +53,17 @@ def torch(
       perfdb run torch bert-tiny --batch-size 1,8 --precision fp32,int8
     """
     with perfdb.open(db) as database:
-        cluster = _cluster(database, scheduler, queue, account, wall_time, gpus, cpus, exclusive, scheduler_option)
-        launches = database.model_launches(
-            "torch",
-            model,
-            batch_size=batch_size,
-            precision=precision,
-            seq_len=seq_len,
-            threads=threads,
-            device=device,
-            mode=mode,
-            compile=compile,
-            labels=labels,
-            warmup_seconds=warmup_time,
-            measure_seconds=measure_time,
-            check_files=not (commit or setup),
-        )
-        _measure(database, launches, runs, commit, each, setup, carry, timeout, cluster, detach, format)
+        launches = database.model_launches("torch", model, **sweep._asdict(), check_files=not (how.commit or how.setup))
+        _measure(database, launches, how, cluster, format)
 
 
 @app.command(cls=Command)
+@with_groups(without=["mode", "compile"])
 def onnx(
     model: flags.Model,
-    batch_size: flags.BatchSize = None,
-    precision: flags.Precision = None,
-    seq_len: flags.SeqLen = None,
-    threads: flags.Threads = None,
-    device: flags.Device = None,
-    provider: flags.Provider = None,
-    labels: flags.Labels = None,
-    warmup_time: flags.WarmupTime = None,
-    measure_time: flags.MeasureTime = None,
-    runs: flags.Runs = flags.RUNS,
-    commit: flags.Span = None,
-    each: flags.Each = False,
-    setup: flags.Setup = None,
-    carry: flags.Carry = None,
-    timeout: flags.Timeout = None,
-    scheduler: flags.Scheduler = None,
-    queue: flags.Queue = None,
-    account: flags.Account = None,
-    wall_time: flags.WallTime = None,
-    gpus: flags.Gpus = None,
-    cpus: flags.Cpus = None,
-    exclusive: flags.Exclusive = False,
-    scheduler_option: flags.SchedulerOptions = None,
-    detach: flags.Detach = False,
+    sweep: ModelOptions,
+    how: RunOptions,
+    cluster: ClusterOptions,
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
 ) -> None:
@@ -133,25 +76,12 @@ def onnx(
       perfdb run onnx resnet18 --batch-size 1,8 --threads 1,4
     """
     with perfdb.open(db) as database:
-        cluster = _cluster(database, scheduler, queue, account, wall_time, gpus, cpus, exclusive, scheduler_option)
-        launches = database.model_launches(
-            "onnx",
-            model,
-            batch_size=batch_size,
-            precision=precision,
-            seq_len=seq_len,
-            threads=threads,
-            device=device,
-            provider=provider,
-            labels=labels,
-            warmup_seconds=warmup_time,
-            measure_seconds=measure_time,
-            check_files=not (commit or setup),
-        )
-        _measure(database, launches, runs, commit, each, setup, carry, timeout, cluster, detach, format)
+        launches = database.model_launches("onnx", model, **sweep._asdict(), check_files=not (how.commit or how.setup))
+        _measure(database, launches, how, cluster, format)
 
 
 @app.command(cls=Command, context_settings={"allow_interspersed_args": False})
+@with_groups()
 def command(
     argv: Annotated[list[str], typer.Argument(metavar="-- CMD...", help="The program and its arguments.")],
     benchmark: Annotated[str, typer.Option("--benchmark", metavar="NAME", help="The benchmark's name.")],
@@ -159,21 +89,9 @@ def command(
     backend: options.Backend = None,
     hardware: flags.Hardware = None,
     output_format: flags.As = None,
-    runs: flags.Runs = flags.RUNS,
-    commit: flags.Span = None,
-    each: flags.Each = False,
-    setup: flags.Setup = None,
-    carry: flags.Carry = None,
-    timeout: flags.Timeout = None,
-    scheduler: flags.Scheduler = None,
-    queue: flags.Queue = None,
-    account: flags.Account = None,
-    wall_time: flags.WallTime = None,
-    gpus: flags.Gpus = None,
-    cpus: flags.Cpus = None,
-    exclusive: flags.Exclusive = False,
-    scheduler_option: flags.SchedulerOptions = None,
-    detach: flags.Detach = False,
+    *,
+    how: RunOptions,
+    cluster: ClusterOptions,
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
 ) -> None:
@@ -187,12 +105,11 @@ def command(
       perfdb run command --benchmark train --commit HEAD -- python train.py
     """
     with perfdb.open(db) as database:
-        cluster = _cluster(database, scheduler, queue, account, wall_time, gpus, cpus, exclusive, scheduler_option)
         params = options.pairs("--param", param)
         launch = database.command_launch(
             argv, benchmark=benchmark, backend=backend, params=params, hardware=hardware, format=output_format
         )
-        _measure(database, [launch], runs, commit, each, setup, carry, timeout, cluster, detach, format)
+        _measure(database, [launch], how, cluster, format)
 
 
 class _SeveralValues(Command):
@@ -210,6 +127,7 @@ class _SeveralValues(Command):
 
 
 @app.command(cls=_SeveralValues)
+@with_groups(runs=1)
 def spec(
     files: Annotated[
         list[str] | None, typer.Option("--spec", metavar="FILE...", help="Harness files; by default benchmarks.yml.")
@@ -230,21 +148,9 @@ def spec(
     ] = False,
     allow_wandb: Annotated[bool, typer.Option("--allow-wandb", help="Keep the commands' wandb options.")] = False,
     hardware: flags.Hardware = None,
-    runs: flags.Runs = 1,
-    commit: flags.Span = None,
-    each: flags.Each = False,
-    setup: flags.Setup = None,
-    carry: flags.Carry = None,
-    timeout: flags.Timeout = None,
-    scheduler: flags.Scheduler = None,
-    queue: flags.Queue = None,
-    account: flags.Account = None,
-    wall_time: flags.WallTime = None,
-    gpus: flags.Gpus = None,
-    cpus: flags.Cpus = None,
-    exclusive: flags.Exclusive = False,
-    scheduler_option: flags.SchedulerOptions = None,
-    detach: flags.Detach = False,
+    *,
+    how: RunOptions,
+    cluster: ClusterOptions,
     format: options.Format = OutputFormat.TABLE,
     db: options.Db = None,
 ) -> None:
@@ -261,19 +167,19 @@ def spec(
     from perfdb.report.sheet import Toned
 
     with perfdb.open(db) as database:
-        cluster = _cluster(database, scheduler, queue, account, wall_time, gpus, cpus, exclusive, scheduler_option)
+        _cluster_request(database, cluster)  # A slip in these options is caught before the spec is stored.
         suite = database.spec_suite(
             *files or (),
             benchmarks=benchmark or (),
             include_convergence=include_convergence,
             where=options.joined(where),
             missing=missing,
-            commit=commit,
+            commit=how.commit,
             hardware=hardware,
             pre_run=pre_run,
             install_requirements=install_requirements,
             allow_wandb=allow_wandb,
-            check_files=not setup,
+            check_files=not how.setup,
             dry_run=dry_run,
         )
         warn([Toned(note, "doubt") for note in (*suite.obstacles, *suite.notes)])
@@ -281,7 +187,7 @@ def spec(
             print_answer(suite, suite_sheet, format)
             return
         log_dir = log_dir or time.strftime(f"log_%Y-%m-%d-%H.%M.%S.{time.time_ns() // 1000 % 10**6:06}")
-        _measure(database, suite.launches, runs, commit, each, setup, carry, timeout, cluster, detach, format, log_dir)
+        _measure(database, suite.launches, how, cluster, format, log_dir)
 
 
 def collect(
@@ -304,55 +210,34 @@ def collect(
     show_runs(watch, report, format)
 
 
-def _cluster(
-    database: Database,
-    scheduler: str | None,
-    queue: str | None,
-    account: str | None,
-    wall_time: str | None,
-    gpus: int | None,
-    cpus: int | None,
-    exclusive: bool,
-    directives: list[str] | None,
-) -> ClusterRequest | None:
-    asked: dict[str, Any] = {"queue": queue, "account": account, "wall_time": wall_time, "gpus": gpus, "cpus": cpus}
-    if scheduler is not None:
-        pairs = options.pairs("--scheduler-option", directives)
-        return database.cluster(scheduler, **asked, exclusive=exclusive, options=pairs)
-    for name, value in (asked | {"exclusive": exclusive, "scheduler_option": directives}).items():
-        if value:
-            raise UsageError(f"--{name.replace('_', '-')} is for a cluster. Add --scheduler slurm, pbs or lsf.")
+def _cluster_request(database: "Database", cluster: ClusterOptions) -> "ClusterRequest | None":
+    asked = {name: value for name, value in cluster._asdict().items() if value is not None and name != "detach"}
+    if cluster.scheduler is not None:
+        directives = options.pairs("--scheduler-option", asked.pop("scheduler_option", None))
+        return database.cluster(**asked, options=directives)
+    if name := next((name for name, value in asked.items() if value), None):
+        raise UsageError(f"--{name.replace('_', '-')} is for a cluster. Add --scheduler slurm, pbs or lsf.")
     return None
 
 
 def _measure(
-    database: Database,
-    launches: Sequence[Launch],
-    runs: int,
-    commit: str | None,
-    each: bool,
-    setup: str | None,
-    carry: list[str] | None,
-    timeout: float | None,
-    cluster: ClusterRequest | None,
-    detach: bool,
+    database: "Database",
+    launches: Sequence["Launch"],
+    how: RunOptions,
+    cluster: ClusterOptions,
     format: OutputFormat,
     log_dir: str | None = None,
 ) -> None:
     from perfdb.cli.launching import show_runs, watching
 
+    request = _cluster_request(database, cluster)
     with watching() as watch:
         report = database.run(
             *launches,
-            runs=runs,
-            commit=commit,
-            each=each,
-            setup=setup,
-            carry=carry or (),
-            timeout=timeout,
+            **how._replace(carry=how.carry or [])._asdict(),
             log_dir=log_dir,
-            cluster=cluster,
-            detach=detach or (watch.hung_up if cluster else False),
+            cluster=request,
+            detach=cluster.detach or (watch.hung_up if request else False),
             progress=watch.progress,
             cancel=watch.cancel,
         )

@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 
 from perfdb.records import Run, Series
-from perfdb.runners.launch.checkout import Revision
+from perfdb.runners.commands.run import take
+from perfdb.runners.launch.checkout import Revision, without_carried
 from perfdb.runners.launch.launch import Launch
 from perfdb.runners.launch.outcomes import series_of
 from perfdb.runners.launch.run import in_turns
-from perfdb.runners.launch.session import Session
+from perfdb.runners.session import Session
 from perfdb.stats.bisection import made_in_turns
 
 
@@ -52,7 +53,7 @@ class Stock:
         stored = [self.paired(launch, pair, runs) for launch in launches]
         lacking = [launch for launch, found in zip(launches, stored, strict=True) if found is None]
         lacking = [launch for launch in lacking if all(self._session.build(launch, revision) for revision in pair)]
-        made = self._session.take(in_turns(lacking, pair, runs), later=later)
+        made = take(self._session, in_turns(lacking, pair, runs), later=later)
         one, other = (
             [run for found in stored if found for run in found[side]]
             + [run for outcome in made if outcome.revision == revision for run in outcome.runs if run.failure is None]
@@ -65,7 +66,7 @@ class Stock:
         project = self._session.project
         with project.store.reading() as reader:
             ids = [id for id, stored in reader.commits().items() if stored.commit.name == revision.commit.name]
-            headers = [header for header in reader.headers_at(ids) if header.dirty == revision.dirty]
+            headers = [header for header in reader.headers_at(ids) if without_carried(header.dirty) == revision.dirty]
             contexts = reader.contexts(header.context_id for header in headers)
             runs = reader.runs(
                 header.run_number

@@ -13,13 +13,14 @@ from perfdb.queries.compare.answer import ComparisonRow
 from perfdb.records import Run, Series
 from perfdb.runners.bisect.answer import Bisection, Probe
 from perfdb.runners.bisect.known_runs import Stock, values_of
+from perfdb.runners.commands.run import compare_runs, prepare, take
 from perfdb.runners.launch.checkout import Revision
 from perfdb.runners.launch.launch import Launch
 from perfdb.runners.launch.outcomes import series_of
-from perfdb.runners.launch.run import Compare, check_runs, only_runs
-from perfdb.runners.launch.session import Session
+from perfdb.runners.launch.run import check_runs
 from perfdb.runners.launch.sweeps import check_program
-from perfdb.runners.revisions.spans import ends_of, line_between, span_of
+from perfdb.runners.revisions.spans import ends_of, line_between
+from perfdb.runners.session import Session
 from perfdb.stats.bisection import EndRuns, next_to_try, steps_left
 from perfdb.stats.verdicts.verdict import CHANGES
 from perfdb.terms.filters import parse_filter
@@ -41,14 +42,7 @@ class _CannotTell(Exception):
 
 
 def bisect(
-    session: Session,
-    launches: Sequence[Launch],
-    span: str,
-    metric: str,
-    where: str,
-    runs: int,
-    reuse: bool,
-    compare: Compare,
+    session: Session, launches: Sequence[Launch], span: str, metric: str, where: str, runs: int, reuse: bool
 ) -> Bisection:
     check_runs(runs)
     parse_filter(where)
@@ -58,9 +52,9 @@ def bisect(
     line = line_between(repository, *ends_of(repository, session.root, span, session.outputs))
     if len(line) < 2:
         raise UsageError(f"No commit or change lies after {line[0].name}. Give a range, as in --commit v1.2..main.")
-    search = _Search(session, Stock(session, reuse=reuse), line, runs, compare)
+    search = _Search(session, Stock(session, reuse=reuse), line, runs)
     with session:
-        session.prepare(launches)
+        prepare(session, launches)
         try:
             search.find(*search.confirm_ends(launches, metric, where))
         except _CannotTell as doubt:
@@ -70,8 +64,8 @@ def bisect(
 
 
 class _Search:
-    def __init__(self, session: Session, stock: Stock, line: Sequence[Revision], runs: int, compare: Compare) -> None:
-        self._session, self._stock, self._line, self._runs, self._compare = session, stock, line, runs, compare
+    def __init__(self, session: Session, stock: Stock, line: Sequence[Revision], runs: int) -> None:
+        self._session, self._stock, self._line, self._runs = session, stock, line, runs
         self.answer = Bisection(line[0], line[-1], ())
         self._tried = {0, len(line) - 1}
         self._skipped: set[int] = set()
@@ -157,7 +151,7 @@ class _Search:
             hopeless = tries >= _TRIES and not values
             if hopeless or tries == self._runs or len(values) >= self._runs or levels.is_clear(values):
                 break
-            self._session.take([(launch, revision)], later=later - min(tries + 1, _RUNS_A_PROBE))
+            take(self._session, [(launch, revision)], later=later - min(tries + 1, _RUNS_A_PROBE))
         return values
 
     def _blame(self, low: int, high: int, step: ComparisonRow, share: float) -> None:
@@ -183,7 +177,7 @@ class _Search:
         return Probe(revision, values, statistics.median(values), reused, self._placed.get(place))
 
     def _rows(self, pair: tuple[Revision, Revision], runs: Sequence[Run], where: str = "") -> Sequence[ComparisonRow]:
-        return self._compare(span_of(*pair), f"{only_runs(run.id for run in runs)} {where}").rows
+        return compare_runs(self._session.project, pair, runs, where).rows
 
     def _runs_left(self, low: int, high: int) -> int:
         return steps_left(low, high) * _RUNS_A_PROBE + 2 * self._runs

@@ -1,28 +1,21 @@
 """Follows a submission's jobs, and stores each run as it ends."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from perfdb.runners.cluster import node
-from perfdb.runners.cluster.queueing import errors_of
 from perfdb.runners.cluster.schedulers import Scheduler, SchedulerError, Status
 from perfdb.runners.cluster.submissions import Batch, Submission, Submissions, SubmittedLaunch
 from perfdb.runners.launch.outcomes import QueuedJob
 from perfdb.runners.launch.progress import LogFollower, RunProgress
 from perfdb.runners.process.wrapper import end_log
 from perfdb.runners.revisions.trees import remove_lent
+from perfdb.runners.session import Session
 from perfdb.safety.text import count, plain
-
-if TYPE_CHECKING:
-    from perfdb.runners.launch.session import Session
 
 _SECONDS_BETWEEN_LOOKS = 0.5
 _SECONDS_BETWEEN_QUESTIONS = (1.0, 30.0)
@@ -171,7 +164,7 @@ class Follower:
 
     def _last_words(self, batch: Batch) -> str:
         with suppress(OSError, IndexError):
-            printed = errors_of(self.submission.file_of(batch.steps[0])).read_text(errors="replace")
+            printed = node.errors_of(self.submission.file_of(batch.steps[0])).read_text(errors="replace")
             return f"the job ended early ({plain(printed.strip().splitlines()[-1])[:200]})"
         if any(Path(step.job.log).exists() for step in batch.steps):
             return "the job ended early, and the scheduler does not say why"
@@ -196,11 +189,9 @@ class Follower:
 
     def _tell(self, step: SubmittedLaunch, phase: str, outcome: str = "", log: LogFollower | None = None) -> None:
         runs = [one.job.id for batch in self.submission.batches for one in batch.steps if not one.job.setup]
-        what = f"{step.launch.name} at {step.job.revision.name}" if step.job.revision else step.launch.name
-        told = RunProgress(len(self._taken.intersection(runs)), len(runs), what, phase, self._left_seconds())
-        if log:
-            told = replace(told, step=log.step, steps=log.steps, median=log.median, tail=log.tail)
-        self._session.tell(replace(told, outcome=outcome))
+        done, what = len(self._taken.intersection(runs)), step.launch.name_at(step.job.revision)
+        told = RunProgress(done, len(runs), what, phase, self._left_seconds(), outcome=outcome)
+        self._session.tell(log.added_to(told) if log else told)
 
     def _left_seconds(self) -> float | None:
         """Nobody knows how long a job will wait in the queue."""

@@ -3,6 +3,7 @@
 Beside each file it leaves a mark of how that job ended. One that the scheduler cut short gets none.
 """
 
+import json
 import signal
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from perfdb.runners.process.job import Job, load_job, wrapper_command
+from perfdb.runners.process.job import job_from, wrapper_command
 from perfdb.runners.process.wrapper import BROKEN, STOPPED
 
 MARK = ".ended"
@@ -25,9 +26,9 @@ def mark(file: Path, ending: str) -> None:
     draft.replace(file.with_suffix(MARK))
 
 
-def build_of(job: Job) -> object:
-    """Equal for jobs that one setup serves."""
-    return job.launch.folder, job.launch.build_command
+def errors_of(file: Path) -> Path:
+    """Where a scheduler's job writes its own errors, given any file of its first step."""
+    return file.with_suffix(".err")
 
 
 def main(files: Sequence[Path]) -> int:
@@ -43,11 +44,12 @@ def main(files: Sequence[Path]) -> int:
         signal.signal(number, pass_on)
     unbuilt = []
     for file in files:
-        job = load_job(file)
+        job = job_from(json.loads(file.read_text()))
+        build = job.launch.folder, job.launch.build_command
         # A job that was put back in the queue goes on where it was.
         if not file.with_suffix(MARK).exists():
             ending = SKIPPED
-            if build_of(job) not in unbuilt:
+            if build not in unbuilt:
                 wrapper = subprocess.Popen(wrapper_command(file))
                 code = wrapper.wait()
                 time.sleep(_SECONDS_FOR_A_SIGNAL * bool(code))
@@ -56,7 +58,7 @@ def main(files: Sequence[Path]) -> int:
                 ending = FAILED if code else SUCCEEDED
             mark(file, ending)
         if job.setup and file.with_suffix(MARK).read_text() != SUCCEEDED:
-            unbuilt.append(build_of(job))
+            unbuilt.append(build)
         if signals:
             return STOPPED
     return 0

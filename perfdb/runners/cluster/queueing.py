@@ -1,22 +1,23 @@
 """Hands a session's turns to a scheduler. The nodes write logs, and only this side writes the database."""
 
-from __future__ import annotations
-
 import importlib.util
+import os
 import shutil
 import sys
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from perfdb.errors import MissingExtraError, UsageError
+from perfdb.runners.cluster.node import errors_of
 from perfdb.runners.cluster.submissions import Batch, Submission, Submissions, SubmittedLaunch
+from perfdb.runners.launch.run import Turn
 from perfdb.runners.process.job import new_log
 from perfdb.runners.process.local import Cancelled
+from perfdb.runners.session import Session
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # It needs the `cluster` extra.
     from perfdb.runners.cluster.following import Follower
-    from perfdb.runners.launch.session import Session, Turn
 
 _SUBMITTERS = {"slurm": "sbatch", "pbs": "qsub", "lsf": "bsub"}
 
@@ -31,7 +32,7 @@ def check_scheduler(name: str) -> None:
 def take_on_cluster(session: Session, turns: Sequence[Turn], scheduler: str, *, rerun: bool) -> None:
     from perfdb.runners.cluster.following import Follower
 
-    folder = new_log(session.logs.parent / "jobs")[1].with_suffix("")
+    folder = new_log(session.logbook.folder.parent / "jobs")[1].with_suffix("")
     log_dir = str(session.log_dir) if session.log_dir else None
     submission = Submission(str(folder), scheduler, session.project.store.name, log_dir=log_dir)
     submission.batches = _batches(session, turns, rerun)
@@ -42,7 +43,7 @@ def take_on_cluster(session: Session, turns: Sequence[Turn], scheduler: str, *, 
         try:
             submission.trees = session.lend_trees()
             _submit(session, follower, submissions)
-            follower.follow(until=session.should_stop)
+            follower.follow(until=lambda: session.cancel.is_set() or session.detached)
             if not follower.finished and not session.detached:
                 follower.cancel()
                 raise Cancelled
@@ -59,12 +60,13 @@ def _batches(session: Session, turns: Sequence[Turn], rerun: bool) -> list[Batch
     batches = []
     for group in grouped.values():
         builds = {(at, one.folder, one.build_command): (one, at) for one, at in reversed(group) if one.build_command}
-        steps = [SubmittedLaunch(session.setup_job(*turn), turn[0]) for turn in reversed(builds.values())]
-        batches.append(Batch(steps + [SubmittedLaunch(session.job(*turn, rerun=rerun), turn[0]) for turn in group]))
+        steps = [SubmittedLaunch(session.setup_job(one, at), one.pinned()) for one, at in reversed(builds.values())]
+        steps += [SubmittedLaunch(session.job(one, at, rerun=rerun), one.pinned()) for one, at in group]
+        batches.append(Batch(steps))
     return batches
 
 
-def _submit(session: Session, follower: Follower, submissions: Submissions) -> None:
+def _submit(session: Session, follower: "Follower", submissions: Submissions) -> None:
     """A refusal of the first job is a fault of the call. One of a later job, as at a limit, fails that job's runs."""
     from perfdb.runners.cluster.schedulers import SchedulerError
 
@@ -72,15 +74,17 @@ def _submit(session: Session, follower: Follower, submissions: Submissions) -> N
     for batch in submission.batches:
         if session.cancel.is_set() and not session.detached:
             return
+        credentials: dict[str, str] = {}
         for step in batch.steps:
-            step.job.save(submission.file_of(step))
+            credentials |= step.job.save(submission.file_of(step))
         first = batch.steps[0]
         listing = submission.file_of(first).with_suffix(".list")
         listing.write_text("".join(f"{step.job.id}\n" for step in batch.steps))
         argv = [sys.executable, "-P", "-m", "perfdb.runners.cluster.node", submission.folder, listing.name]
         assert first.launch.cluster
         try:
-            batch.id = follower.scheduler.submit(first.launch.cluster, first.launch.name, argv, errors_of(listing))
+            with _exported(credentials):
+                batch.id = follower.scheduler.submit(first.launch.cluster, first.launch.name, argv, errors_of(listing))
         except SchedulerError as error:
             if batch is submission.batches[0]:
                 raise
@@ -88,6 +92,13 @@ def _submit(session: Session, follower: Follower, submissions: Submissions) -> N
         submissions.save(submission)
 
 
-def errors_of(file: Path) -> Path:
-    """Where a job's own complaints go, by any file of its first step."""
-    return file.with_suffix(".err")
+@contextmanager
+def _exported(variables: Mapping[str, str]) -> Iterator[None]:
+    """A scheduler gives each job its submitter's environment. That carries the credentials, so no job file has to."""
+    added = variables.keys() - os.environ.keys()
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in added:
+            del os.environ[name]

@@ -22,7 +22,7 @@ from psij.executors.batch.pbs_base import PBSExecutorConfig
 from psij.executors.batch.slurm import SlurmExecutorConfig, SlurmJobExecutor
 
 from perfdb.errors import UsageError
-from perfdb.runners.cluster.request import ClusterRequest
+from perfdb.runners.launch.cluster_request import ClusterRequest
 from perfdb.safety.text import plain
 
 _ANSWER_SECONDS = 60

@@ -12,16 +12,16 @@ from pathlib import Path
 from typing import Any
 
 from perfdb.runners.launch.launch import Launch, launch_from
+from perfdb.runners.launch.masking import sealed
 from perfdb.runners.launch.past_launches import state_folder
 from perfdb.runners.process.job import Job, job_from
-from perfdb.runners.process.variables import shaping_variables
 
 
 @dataclass(frozen=True, slots=True)
 class SubmittedLaunch:
     job: Job
     launch: Launch
-    """As the user gave it."""
+    """As the user gave it, with the variables of that terminal."""
 
 
 @dataclass(slots=True)
@@ -54,11 +54,9 @@ class Submissions:
         self._folder = state_folder("jobs", root)
 
     def save(self, submission: Submission) -> None:
-        fields = asdict(submission)
-        for batch, saved in zip(submission.batches, fields["batches"], strict=True):
-            # The terminal that collects it may have other variables.
-            for step, its in zip(batch.steps, saved["steps"], strict=True):
-                its["launch"] = asdict(replace(step.launch, variables={**shaping_variables(), **step.launch.variables}))
+        fields, _ = sealed(
+            asdict(submission),
+        )
         draft = self._file(submission, ".draft")
         draft.write_text(json.dumps(fields))
         draft.replace(self._file(submission, ".json"))

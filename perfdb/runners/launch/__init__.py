@@ -1,1 +1,1 @@
-"""Plans which processes to start, runs them in turn, and stores each run as it ends."""
+"""Describes the work to run (a `Launch`) and what came of it. Nothing here starts a process."""

@@ -13,6 +13,8 @@ from perfdb.records import Commit
 
 REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
 """A git hook is given these. In another tree they would turn git on the user's checkout."""
+CARRIED = "+"
+"""In the dirty mark of a run made with --carry, this stands before the hash of the carried files."""
 _OWN_FILES = (".perfdb/**", "perfdb.yaml", "perfdb-golden.yaml")
 
 
@@ -28,6 +30,11 @@ class Revision:
     @property
     def name(self) -> str:
         return short_name(self.commit) + DIRTY * bool(self.dirty)
+
+
+def without_carried(dirty: str | None) -> str | None:
+    """The dirty mark that a run would have had without --carry."""
+    return (dirty or "").partition(CARRIED)[0] or None
 
 
 def git(folder: Path, *words: str) -> bytes:

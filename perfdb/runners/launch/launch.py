@@ -6,13 +6,14 @@ import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from perfdb.records import Params
-from perfdb.runners.cluster.request import ClusterRequest
-from perfdb.runners.process.variables import shaping_variables
+from perfdb.runners.launch.checkout import Revision
+from perfdb.runners.launch.cluster_request import ClusterRequest
+from perfdb.runners.launch.variables import shaping_variables
 from perfdb.terms.params import show_params
 
 
@@ -55,6 +56,10 @@ class Launch:
         """`bert-tiny fp16 b8`."""
         return f"{self.benchmark} {show_params(self.params)}".strip()
 
+    def name_at(self, revision: Revision | None) -> str:
+        """`bert-tiny fp16 b8 at 4c09e7f`, for progress lines."""
+        return f"{self.name} at {revision.name}" if revision else self.name
+
     @property
     def spec(self) -> Path | None:
         """The harness file that it is from."""
@@ -78,10 +83,13 @@ class Launch:
         paths = dict.fromkeys(os.path.normpath(Path(self.folder, name)) for name in names)
         return [Path(path) for path in paths if os.path.lexists(path)]
 
+    def pinned(self) -> "Launch":
+        """With today's search paths, thread counts and devices written in, so that any terminal repeats it alike."""
+        return replace(self, variables={**shaping_variables(), **self.variables})
+
     def digest(self) -> str:
         """Equal for two launches that ask for the same work, with today's environment filled in."""
-        variables = {**shaping_variables(), **self.variables}
-        variables.pop("PATH", None)
+        variables = {name: value for name, value in self.pinned().variables.items() if name != "PATH"}
         facts = asdict(self) | {"variables": variables, "timeout": None, "words": None}
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:12]
 

@@ -9,20 +9,22 @@ import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from perfdb.folders import user_folder
 from perfdb.records import Run, Series
 from perfdb.runners.launch.launch import Launch, launch_from
-from perfdb.runners.process.machine import cpu_model
-from perfdb.runners.process.variables import shaping_variables
+from perfdb.runners.launch.masking import MissingCredentialError, sealed, unsealed
+from perfdb.runners.machine.host import cpu_model
 
 
 @dataclass(frozen=True, slots=True)
 class _PastLaunch:
-    launch: Launch
+    launch: dict[str, Any]
+    """Its fields, with a reference in place of each credential."""
     cpu: str
     """A home folder may be shared with machines on which a repeat would measure something else."""
     workloads: dict[str, float]
@@ -44,7 +46,7 @@ class Ledger:
         file = self._folder / f"{launch.digest()}-{hashlib.sha256(cpu.encode()).hexdigest()[:6]}.json"
         known = _load(file)
         workloads = (known.workloads if known else {}) | dict.fromkeys(map(_workload_key, runs), time.time())
-        entry = _PastLaunch(replace(launch, variables={**shaping_variables(), **launch.variables}), cpu, workloads)
+        entry = _PastLaunch(sealed(asdict(launch.pinned()))[0], cpu, workloads)
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         draft = file.with_suffix(f".{os.urandom(4).hex()}")
         draft.write_text(json.dumps(asdict(entry)))
@@ -54,7 +56,14 @@ class Ledger:
         """The latest that gave this series on a machine like this one."""
         key = _workload_key(series)
         giving = [entry for entry in self._entries if key in entry.workloads]
-        return max(giving, key=lambda entry: entry.workloads[key]).launch if giving else None
+        if not giving:
+            return None
+        # What --carry gives is dirty, so such a launch does not displace one that measures the commits themselves.
+        latest = max(giving, key=lambda entry: (not entry.launch["carry"], entry.workloads[key]))
+        try:
+            return launch_from(unsealed(latest.launch))
+        except MissingCredentialError:
+            return None
 
     @cached_property
     def _entries(self) -> list[_PastLaunch]:
@@ -68,6 +77,7 @@ def _workload_key(of: Run | Series) -> str:
 
 def _load(file: Path) -> _PastLaunch | None:
     with suppress(OSError, ValueError, TypeError, KeyError):
-        fields = json.loads(file.read_text())
-        return _PastLaunch(launch_from(fields["launch"]), fields["cpu"], fields["workloads"])
+        entry = _PastLaunch(**json.loads(file.read_text()))
+        launch_from(entry.launch)  # A damaged record is passed over.
+        return entry
     return None

@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from perfdb.ingest.formats.own import run_marks
@@ -58,6 +58,10 @@ class LogFollower:
         """With the line that is still being written, which may be a progress bar."""
         open_line = _shown(self._unfinished) if self._in_output else ""
         return [*self._lines, open_line][-_TAIL_LINES:] if open_line else list(self._lines)
+
+    def added_to(self, progress: RunProgress) -> RunProgress:
+        """The progress, with how far the log has come and its last lines."""
+        return replace(progress, step=self.step, steps=self.steps, median=self.median, tail=self.tail)
 
     def catch_up(self) -> None:
         try:

@@ -12,11 +12,12 @@ from typing import Any
 
 from perfdb.errors import UsageError
 from perfdb.records import Param
-from perfdb.runners.cluster.request import ClusterRequest
+from perfdb.runners.launch.cluster_request import ClusterRequest
 from perfdb.runners.launch.launch import Launch
+from perfdb.runners.launch.masking import shown_words
+from perfdb.runners.launch.variables import environment_with
 from perfdb.runners.models import request as models
 from perfdb.runners.models.request import ModelRequest
-from perfdb.runners.process.variables import environment_with
 from perfdb.safety.text import plain
 from perfdb.terms.params import normal_params, param_text
 
@@ -102,7 +103,7 @@ def check_program(launch: Launch, *, in_checkout: bool) -> None:
         if Path(launch.folder, program).is_file():
             raise UsageError(f"{program} cannot be run by that name. Name its interpreter, or use ./ and chmod +x.")
         advice = " For a shell command, use: -- sh -c 'COMMAND'" * bool(re.search(r"[\s=]", program))
-        raise UsageError(f"{program}: there is no such program.{advice}")
+        raise UsageError(f"{shown_words([program])}: there is no such program.{advice}")
 
 
 def _carried(folder: Path, root: Path, written: str) -> str:

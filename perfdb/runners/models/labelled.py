@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from perfdb.runners.models.failures import ModelError
-from perfdb.runners.models.scoring import class_scores, outputs, top_classes
-from perfdb.runners.models.workload import Array, Predict
+from perfdb.runners.models.scoring import Array, Predict, class_scores, outputs, top_classes
 
 _LABEL_NAMES = ("labels", "label", "targets", "y")
 _FILLINGS = {"attention_mask": 1, "token_type_ids": 0}

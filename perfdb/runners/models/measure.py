@@ -1,20 +1,24 @@
 """One request, measured: load, score, time, and lay out as rows."""
 
+from __future__ import annotations
+
 import math
 import os
 import platform
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from perfdb.runners.models.failures import explained
 from perfdb.runners.models.isolation import forget_peak_memory
-from perfdb.runners.models.request import Identity, ModelRequest, check, identity, settled
+from perfdb.runners.models.request import ModelRequest, check, identity, settled
 from perfdb.runners.models.timing import Timings, progress, time_calls
-from perfdb.runners.models.workload import ReadyModel
 from perfdb.terms import metrics
 from perfdb.terms.times import iso_time
+
+if TYPE_CHECKING:  # It imports numpy, whose threads must not start before the export is forked.
+    from perfdb.runners.models.workload import ReadyModel
 
 Row = dict[str, Any]
 Apart = Callable[[Callable[[], Any]], Any]
@@ -38,7 +42,9 @@ def measure(request: ModelRequest, apart: Apart = lambda work: work()) -> list[R
         forget_peak_memory()
         speeds = list(_speeds(request, workload))
     setup = [_result(metric, seconds, "s") for metric, seconds in workload.setup_times.items()]
-    run = _run_fields(identity(request), workload.hardware, started, env)
+    run: Row = identity(request)._asdict() | {"hardware": workload.hardware, "time": iso_time(started), "env": env}
+    if workload.uses_tf32():
+        run["params"] |= {"tf32": True}
     return [{**run, **result} for result in (*speeds, *setup, *scores)]
 
 
@@ -105,7 +111,3 @@ def _latency(metric: str, timings: Timings) -> Row:
 
 def _result(metric: str, value: float, unit: str, **more: object) -> Row:
     return {"metric": metric, "value": value if math.isfinite(value) else "NaN", "unit": unit, **more}
-
-
-def _run_fields(series: Identity, hardware: str, started: float, env: dict[str, object]) -> Row:
-    return {**series._asdict(), "hardware": hardware, "time": iso_time(started), "env": env}

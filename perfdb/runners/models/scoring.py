@@ -1,12 +1,16 @@
 """How closely a model's outputs follow those of the fp32 torch model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from perfdb.runners.models.workload import Array, Predict
+Array = NDArray[Any]
+Predict = Callable[[Sequence[Array]], Array]
+"""From one batch of inputs to the model's main output."""
 
 _KEPT_COLUMNS = 64
 """Of each row of scores. A language model's logits are too many to keep."""
@@ -63,7 +67,7 @@ def outputs(predict: Predict, inputs: Sequence[Array], example: Sequence[Array])
         yield output[: rows - start] if output.shape[:1] == (size,) else output
 
 
-def class_scores(output: Array) -> "Array | None":
+def class_scores(output: Array) -> Array | None:
     """The output with its classes on the last axis; None if it holds no scores over classes."""
     scores = np.moveaxis(output, 1, -1) if output.ndim > 3 else output
     return scores if scores.ndim > 1 and scores.shape[-1] > 1 and scores.dtype.kind == "f" else None

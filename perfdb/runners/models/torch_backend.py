@@ -1,5 +1,6 @@
 """A request under torch: precision, device, compiler and mode."""
 
+import os
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from perfdb.runners.machine.host import cpu_model
 from perfdb.runners.models.failures import ModelError, explained
 from perfdb.runners.models.loading.load import load_model
 from perfdb.runners.models.loading.torch_model import (
@@ -22,9 +24,9 @@ from perfdb.runners.models.loading.torch_model import (
     seeded,
 )
 from perfdb.runners.models.request import ModelRequest
+from perfdb.runners.models.scoring import Array
 from perfdb.runners.models.timing import progress
-from perfdb.runners.models.workload import Array, ReadyModel, default_threads
-from perfdb.runners.process.machine import cpu_model
+from perfdb.runners.models.workload import ReadyModel, default_threads
 from perfdb.terms import metrics
 
 _DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp64": torch.float64}
@@ -56,6 +58,8 @@ def torch_workload(request: ModelRequest) -> ReadyModel:
     predict = partial(_predict_in_training, model, request, device) if training else ready.predict
     env = {**_env(device), **model.env}
     workload = ReadyModel(bind(ready), predict, inputs, cpu_model(), env, times, reference, context=context)
+    if request.precision == "fp32":
+        workload = replace(workload, uses_tf32=partial(uses_tf32, device))
     return workload if device.type == "cpu" else _on_accelerator(workload, ready, bind, device)
 
 
@@ -71,6 +75,19 @@ def _device(request: ModelRequest) -> torch.device:
         # cuDNN would otherwise run fp32 convolutions in TF32.
         torch.backends.cudnn.allow_tf32 = False
     return device
+
+
+def uses_tf32(device: torch.device) -> bool:
+    """Whether torch's settings let fp32 products or convolutions run in TF32 on this device."""
+    if device.type != "cuda" or os.environ.get("NVIDIA_TF32_OVERRIDE") == "0":
+        return False
+    if not torch.version.hip and torch.cuda.get_device_capability(device) < (8, 0):  # TF32 came with Ampere.
+        return False
+    try:
+        return bool(torch.backends.cuda.matmul.allow_tf32 or torch.backends.cudnn.allow_tf32)
+    except RuntimeError:  # The model used the `fp32_precision` settings of newer releases, which bar those two.
+        parts: list[Any] = [torch.backends.cuda.matmul, *(getattr(torch.backends.cudnn, op) for op in ("conv", "rnn"))]
+        return any(part.fp32_precision == "tf32" for part in parts)
 
 
 def _env(device: torch.device) -> dict[str, object]:

@@ -2,22 +2,14 @@
 
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
-from perfdb.runners.process.machine import cores
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-    from perfdb.runners.models.scoring import Reference
-
-Array: TypeAlias = "NDArray[Any]"
-Predict: TypeAlias = Callable[[Sequence[Array]], Array]
-"""From one batch of inputs to the model's main output."""
+from perfdb.runners.machine.host import cores
+from perfdb.runners.models.scoring import Array, Predict, Reference
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,13 +23,15 @@ class ReadyModel:
     env: dict[str, object]
     setup_times: dict[str, float]
     """Seconds, by metric."""
-    reference: "Reference | None"
+    reference: Reference | None
     step_on_device: Callable[[], object] | None = None
     """On an accelerator: one batch with no copies, waited for."""
     context: Callable[[], AbstractContextManager[Any]] = nullcontext
     """Entered once around all steps, so that entering it is not timed."""
     memory_peaks: Callable[[], dict[str, int]] = field(default=dict)
     """Bytes by device, within `context`."""
+    uses_tf32: Callable[[], bool] = bool
+    """Whether fp32 arithmetic runs in TF32. Asked after the steps, since the model's own code may switch it on."""
 
 
 def default_threads() -> int:

@@ -12,6 +12,7 @@ from typing import Any
 from perfdb.records import Commit
 from perfdb.runners.launch.checkout import Revision
 from perfdb.runners.launch.launch import Launch, launch_from
+from perfdb.runners.launch.masking import sealed
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,21 +39,21 @@ class Job:
     """Shared by the jobs of one call."""
     uncommitted: str = ""
     """Names the scripts and carried files that it uses and that are not its commit's."""
+    carried: str = ""
+    """The hash of the files that --carry put in its tree. They make the run dirty."""
 
-    def save(self, file: Path) -> list[str]:
-        """Write it down, for its owner's eyes only, and return the command that runs it."""
+    def save(self, file: Path) -> dict[str, str]:
+        """Write it down for a node to read. Returns the variables that carry its credentials, which the file lacks."""
+        fields, variables = sealed(asdict(self))
         with os.fdopen(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as stream:
-            json.dump(asdict(self), stream)
-        return wrapper_command(file)
+            json.dump(fields, stream)
+        return variables
 
 
-def wrapper_command(file: Path) -> list[str]:
+def wrapper_command(file: Path | None = None) -> list[str]:
+    """The command that runs the job saved in this file, or with no file the job on its standard input."""
     # -P: a random.py in the working folder must not stand in for Python's.
-    return [sys.executable, "-P", "-m", "perfdb.runners.process.wrapper", str(file)]
-
-
-def load_job(file: Path) -> Job:
-    return job_from(json.loads(file.read_text()))
+    return [sys.executable, "-P", "-m", "perfdb.runners.process.wrapper", str(file or "-")]
 
 
 def job_from(fields: dict[str, Any]) -> Job:

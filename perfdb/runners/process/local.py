@@ -1,15 +1,18 @@
 """Runs a job on this machine, and follows it."""
 
+import json
 import os
 import select
 import subprocess
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 
 from perfdb.errors import PerfdbError
-from perfdb.runners.process.job import Job
+from perfdb.runners.process.job import Job, wrapper_command
 from perfdb.runners.process.wrapper import BROKEN
 
 _SECONDS_BETWEEN_LOOKS = 0.5
@@ -22,29 +25,29 @@ class Cancelled(Exception):
 
 
 def run_here(job: Job, cancel: threading.Event, look: Callable[[], None]) -> bool:
-    """Whether it succeeded, once its log is whole. However else this ends, no process and no half a log is left."""
-    log, finished = Path(job.log), False
-    file = log.with_suffix(".job")
+    """Run the job, calling `look` now and then, and say whether it succeeded. No process or half a log outlives it."""
+    log, pipe = Path(job.log), subprocess.PIPE
     try:
-        command = [*job.save(file), "--lifeline"]
-        # In a session of its own, so that Ctrl-C comes here alone.
+        # In a session of its own, so that Ctrl-C comes here alone. Closing its input stops it.
         with subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True
+            wrapper_command(), stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, start_new_session=True
         ) as wrapper:
+            assert wrapper.stdin
+            with suppress(BrokenPipeError):
+                wrapper.stdin.write(f"{json.dumps(asdict(job))}\n".encode())
+                wrapper.stdin.flush()
             try:
                 complaint = _follow(wrapper, cancel, look)
             finally:
-                assert wrapper.stdin
-                wrapper.stdin.close()
+                with suppress(BrokenPipeError):
+                    wrapper.stdin.close()
                 wrapper.wait()
         if wrapper.returncode == BROKEN or not log.exists():
             raise PerfdbError(f"{log} could not be written: {complaint.strip() or 'its process was killed'}")
-        finished = True
-        return wrapper.returncode == 0
-    finally:
-        file.unlink(missing_ok=True)
-        if not finished:
-            log.unlink(missing_ok=True)
+    except BaseException:
+        log.unlink(missing_ok=True)
+        raise
+    return wrapper.returncode == 0
 
 
 def _follow(wrapper: "subprocess.Popen[bytes]", cancel: threading.Event, look: Callable[[], None]) -> str:

@@ -1,6 +1,7 @@
 """Runs one child to its end, and then stops all that it started. It takes over the signals of its process."""
 
 import marshal
+import math
 import os
 import select
 import signal
@@ -12,7 +13,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from perfdb.runners.process.machine import out_of_memory_kills
+from perfdb.runners.machine.gpus import has_opened_a_gpu
+from perfdb.runners.machine.host import out_of_memory_kills, process_tree
 
 CANCELLED = "cancelled"
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -20,6 +22,8 @@ _GRACE_SECONDS = 2.0
 """Between SIGTERM and SIGKILL."""
 _LAST_OUTPUT_SECONDS = 0.5
 """For a `tee` or a logger that outlives the child."""
+_SECONDS_BETWEEN_GPU_LOOKS = 0.05
+"""Shorter than it takes to set up a GPU, which a process then keeps open until it exits."""
 _STARTER = Path(__file__).with_name("starter.py")
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
@@ -36,6 +40,8 @@ class Ending:
     """Of the largest process, in bytes; None if it is too small to tell from what it inherited."""
     stopped: bool = False
     """From outside, as by Ctrl-C or a scheduler."""
+    gpu_used: bool | None = None
+    """Whether any of its processes opened a GPU; None if that was not watched."""
 
 
 class Supervisor:
@@ -49,6 +55,8 @@ class Supervisor:
         for number in (*_STOPPING, signal.SIGCHLD):
             signal.signal(number, lambda *_: None)
         self._prctl = _prctl()
+        self._gpu_used: bool | None = None
+        self._next_gpu_look = 0.0
         # Launchers such as torchrun put their workers in other process groups. As orphans they now come here.
         self._prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
@@ -58,29 +66,31 @@ class Supervisor:
         folder: str,
         environment: Mapping[str, str],
         timeout: float | None,
-        write: Write,
-        write_errors: Write | None = None,
+        writers: Sequence[Write],
+        *,
+        watch_gpu: bool = False,
     ) -> Ending:
-        """Without `write_errors` both streams come to `write`, in their real order."""
+        """Run the command to its end. Two writers get stdout and stderr; one gets both, in their real order."""
         kills, (reports, report) = out_of_memory_kills(), os.pipe()
         # The output is a pipe, since a child that opens /dev/stdout would empty a file.
         starter = subprocess.Popen(
             [sys.executable, "-I", "-S", str(_STARTER), str(report)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE if write_errors else subprocess.STDOUT,
+            stderr=subprocess.PIPE if len(writers) > 1 else subprocess.STDOUT,
             pass_fds=[report],
             start_new_session=True,
             preexec_fn=lambda: self._prctl(_PR_SET_PDEATHSIG, signal.SIGHUP),
         )
         os.close(report)
-        assert starter.stdin and starter.stdout
-        outputs = {starter.stdout.fileno(): write}
-        outputs |= {starter.stderr.fileno(): write_errors} if starter.stderr and write_errors else {}
+        assert starter.stdin
+        pipes = [pipe.fileno() for pipe in (starter.stdout, starter.stderr) if pipe]
+        outputs = dict(zip(pipes, writers, strict=True))
+        self._gpu_used = False if watch_gpu and starter.pid in process_tree(os.getpid()) else None
         try:
             with starter.stdin as orders:
                 orders.write(marshal.dumps((list(argv), folder, dict(environment))))
-            cause = self._wait(starter, time.perf_counter() + timeout if timeout else None, outputs)
+            cause = self._wait(starter, time.perf_counter() + (timeout or math.inf), outputs)
             for output, writer in outputs.items():
                 _drain(output, writer)
         finally:
@@ -91,21 +101,16 @@ class Supervisor:
         if isinstance(code, str):
             return Ending(None, f"could not start: {code}")
         failure = f"timed out after {timeout:g} s" if cause == "timeout" else cause or _reason(code, kills)
-        return Ending(code, failure, wall_time, rss, stopped=cause not in ("", "timeout"))
+        return Ending(code, failure, wall_time, rss, cause not in ("", "timeout"), self._gpu_used)
 
-    def _wait(self, child: "subprocess.Popen[bytes]", deadline: float | None, outputs: Mapping[int, Write]) -> str:
-        """Why it was stopped, if it was."""
+    def _wait(self, child: "subprocess.Popen[bytes]", deadline: float, outputs: Mapping[int, Write]) -> str:
+        """Pass the child's output on until it ends. Returns why it was stopped, if it was."""
         cause, watched = "", [*outputs, self._signals, *self._lifeline]
-        while True:
-            pid, status = os.waitpid(-1, os.WNOHANG)
-            if pid == child.pid:
-                child.returncode = os.waitstatus_to_exitcode(status)
-                return cause
-            if pid:
-                continue
-            left = None if deadline is None else max(0.0, deadline - time.perf_counter())
+        while not _has_ended(child):
+            left = max(0.0, deadline - time.perf_counter())
             why = "timeout" if left == 0 else ""
-            for ready in select.select(watched, [], [], left and min(left, 3600))[0]:
+            pause = _SECONDS_BETWEEN_GPU_LOOKS if self._gpu_used is False else 3600
+            for ready in select.select(watched, [], [], min(left, pause))[0]:
                 data = os.read(ready, 2**16)
                 if not data:
                     watched.remove(ready)
@@ -115,9 +120,26 @@ class Supervisor:
                     why = CANCELLED
                 elif stops := [number for number in _STOPPING if number in data]:
                     why = f"stopped by {stops[0].name}"
+            self._look_for_gpu()
+            # It is asked to stop first, and killed once its grace has run out.
             if why and (not cause or left == 0):
                 _signal_group(child.pid, signal.SIGKILL if cause else signal.SIGTERM)
                 cause, deadline = cause or why, time.perf_counter() + _GRACE_SECONDS
+        return cause
+
+    def _look_for_gpu(self) -> None:
+        if self._gpu_used is False and time.monotonic() >= self._next_gpu_look:
+            self._gpu_used = has_opened_a_gpu(os.getpid())
+            self._next_gpu_look = time.monotonic() + _SECONDS_BETWEEN_GPU_LOOKS
+
+
+def _has_ended(child: "subprocess.Popen[bytes]") -> bool:
+    """It also reaps the orphans that have ended."""
+    while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+        if ended[0] == child.pid:
+            child.returncode = os.waitstatus_to_exitcode(ended[1])
+            return True
+    return False
 
 
 def _reason(code: int, earlier_kills: int) -> str | None:
@@ -153,19 +175,10 @@ def _kill_orphans() -> None:
         while time.monotonic() < deadline:
             if os.waitpid(-1, os.WNOHANG)[0]:
                 continue
-            for pid in _children():
+            for pid in process_tree(os.getpid())[1:]:
                 with suppress(ProcessLookupError, PermissionError):
                     os.kill(pid, signal.SIGKILL)
             time.sleep(0.005)
-
-
-def _children() -> list[int]:
-    found = []
-    for file in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError, IndexError):
-            if int(file.read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
-                found.append(int(file.parent.name))
-    return found
 
 
 def _prctl() -> Callable[[int, int], object]:

@@ -1,26 +1,29 @@
 """`python -m perfdb.runners.process.wrapper JOB`: runs one job and writes its whole log. It needs no database.
 
 It exits with 0 if the job succeeded, 1 if it failed, 2 if the log could not be written, and 3 if it was stopped.
-With `--lifeline` it stops the job when its standard input closes, and then leaves no file: its launcher may be dead.
+With `-` for JOB, the job is the first line of its standard input. When that input closes, the launcher has cancelled
+or died, so it stops the job and leaves no log.
 """
 
 import json
 import os
-import shlex
 import sys
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from perfdb.errors import PerfdbError
 from perfdb.ingest.formats.own import run_marks
-from perfdb.runners.launch.checkout import Revision, revision_of
-from perfdb.runners.process import machine
-from perfdb.runners.process.job import Job, load_job
-from perfdb.runners.process.supervision import CANCELLED, Ending, Supervisor, Write
-from perfdb.runners.process.variables import LOGGED, environment_with, without_secrets
+from perfdb.runners.launch.checkout import CARRIED, revision_of
+from perfdb.runners.launch.masking import Masker, shown_words, unsealed
+from perfdb.runners.launch.variables import LOGGED, environment_with
+from perfdb.runners.machine import host
+from perfdb.runners.machine.gpus import Gpu, visible_gpus
+from perfdb.runners.process.job import Job, job_from
+from perfdb.runners.process.supervision import CANCELLED, Ending, Supervisor
 from perfdb.terms.times import iso_time
 
 FAILED, BROKEN, STOPPED = 1, 2, 3
@@ -29,25 +32,34 @@ _CONTROL_BYTES = bytes(set(range(32)) - set(b"\a\b\t\n\f\r\x1b"))
 """Left out of the output, or a child that prints some binary data would make the whole log pass for binary."""
 
 
-class _Streams:
-    """Stdout and stderr in one log, whole lines at a time, with a mark wherever the stream changes."""
+class _Output:
+    """Writes a child's stdout and stderr to its log, with credentials masked and a mark wherever the stream changes.
 
-    def __init__(self, id: str, write: Write) -> None:
+    It waits for the end of a line, since a read may stop in the middle of a credential.
+    """
+
+    def __init__(self, id: str, log: BinaryIO, masker: Masker, line_ends: bytes) -> None:
         self._marks = [f"{mark}{id}\n".encode() for mark in (run_marks.STDOUT, run_marks.STDERR)]
-        self._write, self._current, self._unfinished = write, 0, [bytearray(), bytearray()]
-        self.writers = partial(self._add, 0), partial(self._add, 1)
+        self._log, self._masker, self._line_ends = log, masker, line_ends
+        self._current, self._unfinished, self._mid_line = 0, [bytearray(), bytearray()], False
+
+    def add(self, stream: int, data: bytes) -> None:
+        """Take what was read from stdout (0) or stderr (1)."""
+        data = data.translate(None, _CONTROL_BYTES)
+        whole = max(data.rfind(end) for end in self._line_ends) + 1
+        if whole:
+            mark = self._marks[stream] if stream != self._current else b""
+            self._log.write(mark + self._masker.lines(bytes(self._unfinished[stream] + data[:whole])))
+            self._log.flush()
+            self._current, self._mid_line = stream, not data[:whole].endswith(b"\n")
+            self._unfinished[stream].clear()
+        self._unfinished[stream] += data[whole:]
 
     def finish(self) -> None:
+        """End the last line of each stream."""
         for stream, rest in enumerate(self._unfinished):
-            self._add(stream, b"\n" * bool(rest))
-
-    def _add(self, stream: int, data: bytes) -> None:
-        lines, newline, rest = data.rpartition(b"\n")
-        if newline:
-            self._write(self._marks[stream] * (stream != self._current) + self._unfinished[stream] + lines + newline)
-            self._current = stream
-            self._unfinished[stream].clear()
-        self._unfinished[stream] += rest
+            if rest or self._mid_line:
+                self.add(stream, b"\n")
 
 
 def end_log(job: Job, failure: str, scheduler_job: str | None) -> None:
@@ -60,50 +72,48 @@ def end_log(job: Job, failure: str, scheduler_job: str | None) -> None:
         if tail.partition(end)[2].startswith(b"# exit: 0\n") and b"# failure:" not in tail.partition(end)[2]:
             return  # It had just succeeded.
         if not tail:
-            header = _asked(job, os.environ, job.revision or revision_of(Path(job.launch.folder), job.outputs))
-            fields = _fields(header | {"env.job": scheduler_job})
+            fields = _fields(_asked(job) | {"env.job": scheduler_job})
             stream.write(f"{run_marks.START}{job.id}\n{fields}{run_marks.OUTPUT}\n".encode())
         elif end not in tail:
             # The last line may have lost digits, so it must not pass for whole.
             stream.truncate(stream.tell() - len(tail.rpartition(b"\n")[2]))
             stream.write(b"\n" * (b"\n" not in tail))
-        stream.write(end * (end not in tail) + _fields({"failure": failure}).encode())
+        stream.write(end * (end not in tail) + _fields({"failure": Masker(os.environ).text(failure)}).encode())
 
 
 def run_job(job: Job, lifeline: int | None = None) -> Ending:
+    """Run the job's command, and write its log: a header, the output, and a footer that says how it ended."""
     supervisor, launch = Supervisor(lifeline), job.launch
     # Unbuffered, a Python child's last lines survive a kill, and its progress can be followed.
     environment = {"PYTHONUNBUFFERED": "1", **environment_with(launch.variables), "PWD": launch.folder}
-    header, last = _header(job, environment), b"\n"
+    gpus, masker = visible_gpus(environment), Masker(environment, launch.argv)
+    header = _header(job, environment, gpus)
+    # A spec reads the streams apart. Otherwise they share a pipe, and a progress bar is written as it is redrawn.
+    apart = bool(launch.variant) and not job.setup
     with Path(job.log).open("wb") as log:
-
-        def write(data: bytes) -> None:
-            nonlocal last
-            data = data.translate(None, _CONTROL_BYTES)
-            last = data[-1:] or last
-            log.write(data)
-            log.flush()
-
-        write(f"{run_marks.START}{job.id}\n{_fields(header)}{run_marks.OUTPUT}\n".encode())
-        if launch.variant and not job.setup:
-            streams = _Streams(job.id, write)
-            ending = supervisor.run(launch.argv, launch.folder, environment, launch.timeout, *streams.writers)
-            streams.finish()
-        else:
-            ending = supervisor.run(launch.argv, launch.folder, environment, launch.timeout, write)
+        log.write(f"{run_marks.START}{job.id}\n{_fields(header)}{run_marks.OUTPUT}\n".encode())
+        log.flush()
+        output = _Output(job.id, log, masker, b"\n" if apart else b"\n\r")
+        writers = [partial(output.add, stream) for stream in range(2 if apart else 1)]
+        watch_gpu = bool(gpus) and not launch.hardware
+        ending = supervisor.run(launch.argv, launch.folder, environment, launch.timeout, writers, watch_gpu=watch_gpu)
+        output.finish()
         footer = {
             "exit": ending.exit,
-            "failure": ending.failure,
+            "failure": ending.failure and masker.text(ending.failure),
             "wall_time": round(ending.wall_time, 6) if ending.wall_time and launch.wall_time else None,
             "memory_rss": ending.memory_rss,
+            "gpu_used": ending.gpu_used,
         }
-        write(b"\n" * (last != b"\n") + f"{run_marks.END}{job.id}\n{_fields(footer)}".encode())
+        log.write(f"{run_marks.END}{job.id}\n{_fields(footer)}".encode())
     return ending
 
 
-def _asked(job: Job, environment: Mapping[str, str], revision: Revision | None) -> dict[str, object]:
+def _asked(job: Job) -> dict[str, object]:
     """The part of the header that is known before the job reaches a machine."""
     launch = job.launch
+    revision = job.revision or revision_of(Path(launch.folder), job.outputs)
+    dirty = revision and revision.dirty
     return {
         "benchmark": launch.benchmark,
         "backend": launch.backend,
@@ -113,9 +123,9 @@ def _asked(job: Job, environment: Mapping[str, str], revision: Revision | None) 
         "variant": launch.variant,
         "setup": job.setup or None,
         "commit": revision and {key: value for key, value in asdict(revision.commit).items() if value},
-        "dirty": revision and revision.dirty,
+        "dirty": f"{dirty or ''}{CARRIED}{job.carried}" if job.carried else dirty,
         "time": iso_time(time.time()),
-        "env.command": shlex.join(["perfdb", *without_secrets(job.arguments, environment)]),
+        "env.command": shown_words(["perfdb", *job.arguments], launch.variables),
         "env.folder": job.subfolder,
         "env.launch": job.digest,
         "env.invocation": None if revision else job.invocation,  # With no commit, only this tells repeats from history.
@@ -124,25 +134,23 @@ def _asked(job: Job, environment: Mapping[str, str], revision: Revision | None) 
     }
 
 
-def _header(job: Job, environment: Mapping[str, str]) -> dict[str, object]:
+def _header(job: Job, environment: Mapping[str, str], gpus: Sequence[Gpu]) -> dict[str, object]:
     launch, system = job.launch, os.uname()
-    revision = job.revision or revision_of(Path(launch.folder), job.outputs)
-    gpus, driver = machine.gpus(environment)
     env = {
         "host": system.nodename,
         "job": next(filter(None, map(environment.get, _JOB_NUMBERS)), None),
         "os": f"{system.sysname} {system.release}",
-        "cores": str(len(machine.cores())),
-        "driver": driver,
+        "cores": str(len(host.cores())),
+        "driver": gpus[0].driver if gpus else None,
         "sdk_version": Path(environment.get("POPLAR_SDK_ENABLED", "")).parent.name,
-        **machine.library_versions(launch.argv[0], launch.folder, environment),
+        **host.library_versions(launch.argv[0], launch.folder, environment),
         **{name: environment.get(name) for name in LOGGED},
     }
     return {
-        "cpu": machine.cpu_model(),
-        "gpus": gpus,
+        "cpu": host.cpu_model(),
+        "gpus": [gpu.model for gpu in gpus],
         "load_average": round(os.getloadavg()[0], 2),
-        **_asked(job, environment, revision),
+        **_asked(job),
         **{f"env.{name}": value for name, value in env.items()},
     }
 
@@ -152,18 +160,17 @@ def _fields(fields: Mapping[str, object]) -> str:
 
 
 def main(arguments: Sequence[str]) -> int:
-    if not arguments or list(arguments[1:]) not in ([], ["--lifeline"]):
-        sys.stderr.write("Usage: python -m perfdb.runners.process.wrapper JOB [--lifeline]\n")
+    """Run the job that the one argument names, and return the exit code."""
+    if len(arguments) != 1:
+        sys.stderr.write("Usage: python -m perfdb.runners.process.wrapper JOB\n")
         return BROKEN
-    file, tied = Path(arguments[0]), bool(arguments[1:])
+    piped = arguments[0] == "-"
     try:
-        job = load_job(file)
-        if tied:
-            file.unlink()
-        ending = run_job(job, sys.stdin.fileno() if tied else None)
+        job = job_from(unsealed(json.loads(sys.stdin.readline() if piped else Path(arguments[0]).read_text())))
+        ending = run_job(job, sys.stdin.fileno() if piped else None)
         if ending.failure == CANCELLED:
             Path(job.log).unlink()
-    except (OSError, PerfdbError) as error:
+    except (OSError, json.JSONDecodeError, PerfdbError) as error:
         sys.stderr.write(f"{error}\n")
         return BROKEN
     return STOPPED if ending.stopped else FAILED if ending.failure else 0

@@ -64,14 +64,14 @@ class Places:
         files = [file for file in (*scripts, *carried) if file.is_file() and "__pycache__" not in file.parts]
         return sorted((str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files)
 
-    def uncommitted(self, launch: Launch) -> str:
+    def uncommitted(self, launch: Launch) -> tuple[str, str]:
         """The same files by name and content, so that a comparison can say when its sides had different ones."""
         files, digest = self.unversioned(launch), hashlib.sha256()
         for file, size, modified in files:
             with suppress(OSError):
                 digest.update(Path(file).read_bytes() if size < _MOST_HASHED_BYTES else f"{size} {modified}".encode())
         names = [Path(path).name for path in launch.carry or (file for file, _, _ in files)]
-        return f"{', '.join(names[:3])} ({digest.hexdigest()[:6]})" if files else ""
+        return ", ".join(names[:3]), digest.hexdigest()[:6]
 
     def release(self, revision: Revision) -> None:
         if self._trees and revision in self._made:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from perfdb.runners.launch.checkout import REPOSITORY_VARIABLES
 from perfdb.runners.launch.launch import Launch
-from perfdb.runners.process.variables import environment_with
+from perfdb.runners.launch.variables import environment_with
 
 _IMPORTS = Path(__file__).with_name("imports")
 _BEFORE_A_PATH = r"""(?:(?<![^\s'"=:,;(<>|&@\[])|(?<=-[IL])|(?<=file://))"""

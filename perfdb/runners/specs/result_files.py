@@ -21,8 +21,8 @@ from perfdb.ingest.formats.own import run_marks
 from perfdb.ingest.formats.own.spec_results import OWN_RUNS, without_samples
 from perfdb.queries.answer import Record
 from perfdb.queries.export import result_record, run_record
+from perfdb.runners.launch.masking import shown_words
 from perfdb.runners.launch.outcomes import Outcome
-from perfdb.runners.specs.suite import shown_command
 
 _COLUMNS = ("throughput", "latency", COMPILE_TIME)
 _LONGEST_NAME = 200
@@ -92,7 +92,7 @@ def _record(outcome: Outcome, name: str, footer: dict[str, Any], home: Path) -> 
         "variant_name": name,
         "benchmark_path": outcome.launch.spec and str(outcome.launch.spec),
         "params": outcome.launch.variant.get("params", {}),
-        "command": shown_command(outcome.launch),
+        "command": shown_words(outcome.launch.argv, outcome.launch.variables),
         "results": results,
         "exitcode": code or int(bool(outcome.failure)),
         "start_time": _local_time(start),

@@ -24,7 +24,7 @@ from perfdb.queries.coverage import PlanRow, coverage
 from perfdb.records import Plan
 from perfdb.runners.launch.launch import Launch
 from perfdb.runners.launch.log_paths import project_root
-from perfdb.runners.process.variables import environment_with, without_secrets
+from perfdb.runners.launch.masking import Masker, shown_words
 from perfdb.runners.specs.plan_launches import plan_launch
 from perfdb.runners.specs.variant_launches import SpecOptions, lacking_variables, variant_launch, variants_in
 from perfdb.safety.text import count
@@ -46,7 +46,8 @@ class Suite(Answer):
     def records(self) -> list[Record]:
         return [
             {"name": launch.variant["name"], "benchmark": launch.benchmark, "params": dict(launch.params)}
-            | {"folder": launch.folder, "command": shown_command(launch), "setup": launch.build_command}
+            | {"folder": launch.folder, "command": shown_words(launch.argv, launch.variables)}
+            | {"setup": launch.build_command and Masker(os.environ).text(launch.build_command)}
             | {"hardware": launch.hardware, "timeout": launch.timeout}
             for launch in self.launches
         ]
@@ -78,10 +79,6 @@ class _Declared:
     plan: Plan
     file: Path | None
     variant: Variant | None = None
-
-
-def shown_command(launch: Launch) -> str:
-    return shlex.join(without_secrets(launch.argv, environment_with(launch.variables)))
 
 
 def suite(project: Project, specs: Sequence[str], choice: Choice, options: SpecOptions, *, store: bool) -> Suite:

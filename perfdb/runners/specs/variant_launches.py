@@ -13,8 +13,8 @@ from perfdb.ingest.formats.graphcore.spec import Variant, read_spec, reading_of
 from perfdb.ingest.text.patterns import Pattern
 from perfdb.runners.launch.launch import Launch
 from perfdb.runners.launch.sweeps import model_launches
+from perfdb.runners.launch.variables import environment_with
 from perfdb.runners.models.request import ModelRequest
-from perfdb.runners.process.variables import environment_with
 from perfdb.runners.specs.commands import HARNESS_VARIABLES, argv_of, preparation, unset_variables
 from perfdb.terms.params import normal_params
 

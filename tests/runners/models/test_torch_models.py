@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 
+from perfdb.runners.models import torch_backend
 from perfdb.runners.models.failures import ModelError
 from perfdb.runners.models.loading import architectures
 from perfdb.runners.models.measure import load
@@ -225,3 +226,25 @@ def test_a_labelled_file_that_does_not_fit_is_refused(measured, classifier, arra
     with pytest.raises(ModelError) as failure:
         measured("torch", classifier, labels="test.npz")
     assert words in str(failure.value)
+
+
+@pytest.mark.parametrize(
+    ("line", "capability", "marked"),
+    [
+        ("pass", (9, 0), False),
+        ("torch.set_float32_matmul_precision('high')", (9, 0), True),
+        ("torch.backends.cuda.matmul.fp32_precision = 'tf32'", (9, 0), True),
+        ("torch.set_float32_matmul_precision('high')", (7, 5), False),
+    ],
+)
+def test_a_run_with_tf32_on_is_a_series_of_its_own(measured, write, monkeypatch, line, capability, marked):
+    """No GPU is at hand, so the model runs on the CPU, and torch's real settings are read as for a CUDA device."""
+    real = torch_backend.uses_tf32
+    monkeypatch.setattr(torch_backend, "uses_tf32", lambda _: real(torch.device("cuda:0")))
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    write("net.py", f"import torch\ndef build():\n    {line}\n    return torch.nn.Linear(2, 2), torch.ones(1, 2)\n")
+    try:
+        assert measured("torch", "net.py:build")["latency"]["params"].get("tf32", False) == marked
+    finally:
+        torch.set_float32_matmul_precision("highest")

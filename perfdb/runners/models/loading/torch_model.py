@@ -10,8 +10,7 @@ from torch import Tensor, nn
 from torch.utils import _pytree as pytree
 
 from perfdb.runners.models.failures import ModelError
-from perfdb.runners.models.scoring import Reference
-from perfdb.runners.models.workload import Array
+from perfdb.runners.models.scoring import Array, Reference
 
 _PROBES, _FEW_PROBES, _LARGE_MODEL = 32, 4, 200_000_000
 """How many inputs agreement is measured on; few, beyond that many parameters."""

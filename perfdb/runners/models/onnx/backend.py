@@ -14,13 +14,14 @@ import numpy as np
 import onnxruntime
 
 from perfdb.errors import suggestion
+from perfdb.runners.machine.gpus import visible_gpus
+from perfdb.runners.machine.host import cpu_model
 from perfdb.runners.models.failures import ModelError, explained
 from perfdb.runners.models.onnx.cache import Prepared
 from perfdb.runners.models.onnx.inputs import made_inputs
 from perfdb.runners.models.request import ModelRequest, provider_name
-from perfdb.runners.models.scoring import Reference
-from perfdb.runners.models.workload import Array, ReadyModel, default_threads
-from perfdb.runners.process import machine
+from perfdb.runners.models.scoring import Array, Reference
+from perfdb.runners.models.workload import ReadyModel, default_threads
 
 _CPU = "CPUExecutionProvider"
 _DEVICE_CLASSES = {
@@ -37,6 +38,9 @@ def onnx_workload(prepared: Prepared) -> ReadyModel:
     onnxruntime.disable_telemetry_events()
     # nvidia-smi, which names the device, numbers them in this order.
     os.environ.setdefault("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
+    if request.provider == "tensorrt":
+        # Unlike the CUDA provider, this one has no option for TF32, which TensorRT turns on by default.
+        os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
     provider, options = _provider(request), _options(request)
     started = time.perf_counter()
     session = _session(prepared, provider, options)
@@ -161,8 +165,6 @@ def _device_index(request: ModelRequest) -> int:
 
 def _hardware(request: ModelRequest) -> str:
     if request.device == "cpu":
-        return _DEVICE_CLASSES.get(request.provider or "") or machine.cpu_model()
-    visible, index = os.environ.get("CUDA_VISIBLE_DEVICES"), _device_index(request)
-    chosen = visible.split(",")[index] if visible else str(index)
-    models = set(machine.gpus({"CUDA_VISIBLE_DEVICES": chosen})[0])
-    return models.pop() if len(models) == 1 else "GPU"
+        return _DEVICE_CLASSES.get(request.provider or "") or cpu_model()
+    gpus, index = visible_gpus(os.environ), _device_index(request)
+    return gpus[index].model if index < len(gpus) else "GPU"

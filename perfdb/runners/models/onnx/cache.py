@@ -75,7 +75,8 @@ def _exported(request: ModelRequest) -> tuple[Path, dict[str, object]]:
 
     model = exportable(request)
     with explained(f"{request.model} cannot be exported to ONNX"):
-        return _entry(key or digest(*fingerprint(model)), "export", partial(export, model)), {**env, **model.env}
+        folder = _entry(key or digest(*fingerprint(model)), "export", partial(export, model, REFERENCE))
+    return folder, {**env, **model.env}
 
 
 def _entry(key: str, phase: str, write: Callable[[Path], None]) -> Path:
@@ -91,7 +92,7 @@ def _entry(key: str, phase: str, write: Callable[[Path], None]) -> Path:
     except OSError as error:
         raise ModelError(f"{entry.parent}: {error.strerror}. Set XDG_CACHE_HOME to a folder you can write.") from error
     try:
-        write(draft)
+        write(draft / MODEL)
         if not (entry / MODEL).is_file():
             shutil.rmtree(entry, ignore_errors=True)
         try:

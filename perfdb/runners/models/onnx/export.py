@@ -15,7 +15,6 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from perfdb.runners.models.loading.load import load_model
 from perfdb.runners.models.loading.source_tree import users_files
 from perfdb.runners.models.loading.torch_model import Flattened, TorchModel, as_array
-from perfdb.runners.models.onnx.cache import MODEL, REFERENCE
 from perfdb.runners.models.request import ModelRequest
 
 _EXPORT_ROWS = 2
@@ -62,10 +61,10 @@ def fingerprint(model: TorchModel) -> tuple[list[object], list[Path]]:
     return [recorder.total.hexdigest(), model.names, inputs, outputs, bool(model.draw)], sources
 
 
-def export(model: TorchModel, folder: Path) -> None:
-    model.reference().save(folder / REFERENCE)
+def export(model: TorchModel, reference_name: str, target: Path) -> None:
+    model.reference().save(target.with_name(reference_name))
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    inputs, path = tuple(model.tensors), str(folder / MODEL)
+    inputs, path = tuple(model.tensors), str(target)
     names: dict[str, Any] = {"input_names": model.names, "output_names": ["main_output"]}
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         if isinstance(model.module, torch.jit.ScriptModule):

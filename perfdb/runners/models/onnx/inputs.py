@@ -9,7 +9,7 @@ import numpy as np
 from perfdb.runners.models.failures import ModelError
 from perfdb.runners.models.loading.names import DEFAULT_SEQ_LEN
 from perfdb.runners.models.request import ModelRequest
-from perfdb.runners.models.workload import Array
+from perfdb.runners.models.scoring import Array
 
 _DTYPES = {"float": "float32", "double": "float64", "string": "object"}
 _IMAGE_SIDE, _CHANNELS = 224, 3

@@ -8,7 +8,6 @@ import onnx
 
 from perfdb.runners.models.failures import ModelError
 from perfdb.runners.models.loading.stored_form import stored_form
-from perfdb.runners.models.onnx.cache import MODEL
 from perfdb.runners.models.request import ModelRequest
 
 _INT8_OPERATORS = ["MatMul", "Gemm", "Conv", "LSTM", "Attention"]
@@ -21,7 +20,7 @@ def weight_files(source: Path) -> list[Path]:
     return [source.parent / place for place in sorted(places)]
 
 
-def convert(source: Path, request: ModelRequest, folder: Path) -> None:
+def convert(source: Path, request: ModelRequest, target: Path) -> None:
     """Inputs and outputs keep their types."""
     model = onnx.load(source)
     # Both converters change tensors without changing the shapes and types that the exporter noted for them.
@@ -30,10 +29,10 @@ def convert(source: Path, request: ModelRequest, folder: Path) -> None:
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):
-            (_to_int8 if request.precision == "int8" else _to_fp16)(model, folder / MODEL)
+            (_to_int8 if request.precision == "int8" else _to_fp16)(model, target)
     finally:
         logging.disable(logging.NOTSET)
-    if stored_form(folder / MODEL).precision != request.precision:
+    if stored_form(target).precision != request.precision:
         raise ModelError(f"{request.model} has no weights that {request.precision} would change. Use fp32.")
 
 
@@ -53,4 +52,4 @@ def _to_fp16(model: onnx.ModelProto, target: Path) -> None:
     from onnxruntime.transformers.float16 import convert_float_to_float16
 
     converted = convert_float_to_float16(model, keep_io_types=True)
-    onnx.save(converted, target, save_as_external_data=True, location=f"{MODEL}.data")
+    onnx.save(converted, target, save_as_external_data=True, location=f"{target.name}.data")

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from perfdb.runners.cluster.queueing import check_scheduler
 from perfdb.runners.cluster.submissions import Submission, Submissions
+from perfdb.runners.commands.run import compared
 from perfdb.runners.launch.checkout import Revision
 from perfdb.runners.launch.outcomes import RunReport
-from perfdb.runners.launch.run import Compare, compared
-from perfdb.runners.launch.session import Session
+from perfdb.runners.session import Session
 
 
-def collect(session: Session, compare: Compare, *, wait: bool, cancel_jobs: bool) -> RunReport:
+def collect(session: Session, *, wait: bool, cancel_jobs: bool) -> RunReport:
     """The comparison is there if all that was collected is one finished launch across commits."""
     submissions, collected = Submissions(session.root), []
     for submission in submissions.waiting():
@@ -29,7 +29,7 @@ def collect(session: Session, compare: Compare, *, wait: bool, cancel_jobs: bool
     report = session.report()
     if len(collected) != 1 or report.queued or cancel_jobs:
         return report
-    return replace(report, comparison=compared(session, _revisions(collected[0]), compare))
+    return replace(report, comparison=compared(session, _revisions(collected[0])))
 
 
 def _collect(session: Session, submission: Submission, submissions: Submissions, wait: bool, cancel: bool) -> None:

@@ -15,24 +15,28 @@ from typing import Self
 from perfdb.errors import UsageError
 from perfdb.project import Project
 from perfdb.queries.compare.answer import Comparison
-from perfdb.runners.cluster.queueing import check_scheduler, take_on_cluster
 from perfdb.runners.launch.checkout import GitError, Revision, changed_files
 from perfdb.runners.launch.launch import Launch
 from perfdb.runners.launch.log_paths import Logbook, project_root
+from perfdb.runners.launch.masking import Masker
 from perfdb.runners.launch.outcomes import Outcome, QueuedJob, RunReport
 from perfdb.runners.launch.past_launches import Ledger
 from perfdb.runners.launch.progress import LogFollower, OnProgress, RunProgress
+from perfdb.runners.launch.run import Turn
+from perfdb.runners.machine.host import busy_warning, cpu_model
 from perfdb.runners.process.job import Job, new_log
 from perfdb.runners.process.local import Cancelled, run_here
-from perfdb.runners.process.machine import busy_warning, cpu_model
 from perfdb.runners.revisions.places import Places
 from perfdb.runners.specs.result_files import ResultFiles
 from perfdb.settings.run import benchmark_outputs
+from perfdb.terms.hardware import device_class
 
 _SHARED_INSTALL = re.compile(r"^(?!.*(?:venv|--target|--prefix)).*\bpip3? install\b.* \.(?:\[|\s|$)")
 
-Turn = tuple[Launch, Revision | None]
-"""One process to run: in the revision's tree, or with None in the checkout itself."""
+_GPU_UNUSED = (
+    "The command did not open the GPU, so it is stored under the CPU. If a container or a server does its work on the "
+    "GPU, add --hardware gpu."
+)
 
 
 class Session:
@@ -44,16 +48,17 @@ class Session:
         progress: OnProgress | None,
         cancel: threading.Event | None,
         detach: bool | threading.Event = False,
+        log_dir: Path | None = None,
     ) -> None:
         self.project, self.root = project, project_root(project)
         self.outputs = benchmark_outputs(project.settings)
         self.outcomes: list[Outcome] = []
         self.queued: list[QueuedJob] = []
-        self.log_dir: Path | None = None
+        self.log_dir = log_dir
         self.cancelled, self._detach = False, detach
         self._files: ResultFiles | None = None
         self._progress, self.cancel = progress, cancel or threading.Event()
-        self._logbook, self._ledger = Logbook(project, self.root), Ledger(self.root)
+        self.logbook, self._ledger = Logbook(project, self.root), Ledger(self.root)
         self._places = Places(self.root, self.outputs, self.warn)
         self._warnings: dict[str, str] = {}
         self._built: dict[tuple[Revision | None, str, str], bool] = {}
@@ -72,22 +77,14 @@ class Session:
         return self.cancelled
 
     def prepare(self, launches: Sequence[Launch]) -> None:
-        for scheduler in {launch.cluster.scheduler for launch in launches if launch.cluster}:
-            check_scheduler(scheduler)
-        self._logbook.prepare({launch.format for launch in launches if launch.format})
+        self.logbook.prepare({launch.format for launch in launches if launch.format})
+        self.write_results_to(self.log_dir)
         if not all(launch.cluster for launch in launches) and (warning := busy_warning()):
             self.warn(warning)
 
     @property
-    def logs(self) -> Path:
-        return self._logbook.folder
-
-    @property
     def detached(self) -> bool:
         return self._detach if isinstance(self._detach, bool) else self._detach.is_set()
-
-    def should_stop(self) -> bool:
-        return self.cancel.is_set() or self.detached
 
     def write_results_to(self, log_dir: Path | None) -> None:
         self.log_dir, self._files = log_dir, ResultFiles(log_dir) if log_dir else None
@@ -98,27 +95,29 @@ class Session:
 
     def warn(self, message: str, key: str = "") -> None:
         """Once for each key."""
-        self._warnings.setdefault(key or message, message)
+        self._warnings.setdefault(key or message, Masker(os.environ).text(message))
 
     def report(self, comparison: Comparison | None = None) -> RunReport:
         return RunReport(self.outcomes, list(self._warnings.values()), self.cancelled, comparison, self.queued)
 
-    def take(self, turns: Sequence[Turn], *, later: int = 0, rerun: bool = False) -> list[Outcome]:
-        """Every tree is built before any is timed. `later` is how many more runs may follow these."""
-        first, self._waiting, self._later = len(self.outcomes), list(turns), later
+    def take_local(self, turns: Sequence[Turn], *, later: int, rerun: bool) -> dict[str, list[Turn]]:
+        """Build every tree, and then run the turns that are for this machine. Returns the others, by scheduler."""
+        self._waiting, self._later = list(turns), later
         # Entries of a spec may need different packages, so in the checkout each is prepared when its turn comes.
-        ready = [turn for turn in turns if (turn[0].preparation and not turn[1]) or self.build(*turn)]
-        self._waiting = [turn for turn in ready if not turn[0].cluster]
+        ready = [(launch, at) for launch, at in turns if (launch.preparation and not at) or self.build(launch, at)]
+        self._waiting = [(launch, at) for launch, at in ready if not launch.cluster]
         while self._waiting:
-            if self.build(*self._waiting[0]):
-                job = self.job(*self._waiting[0], rerun=rerun)
-                self._finish(self._run(job, *self._waiting[0]), Path(job.log))
+            launch, revision = self._waiting[0]
+            if self.build(launch, revision):
+                job = self.job(launch, revision, rerun=rerun)
+                self._finish(self._run(job, launch, revision), Path(job.log))
             else:
                 self._waiting.pop(0)
-        for name in sorted({launch.cluster.scheduler for launch, _ in ready if launch.cluster}):
-            theirs = [turn for turn in ready if turn[0].cluster and turn[0].cluster.scheduler == name]
-            take_on_cluster(self, theirs, name, rerun=rerun)
-        return self.outcomes[first:]
+        others = defaultdict(list)
+        for launch, revision in ready:
+            if launch.cluster:
+                others[launch.cluster.scheduler].append((launch, revision))
+        return others
 
     def build(self, launch: Launch, revision: Revision | None) -> bool:
         """Whether the launch can run there. A failure is an outcome, once."""
@@ -139,11 +138,14 @@ class Session:
         self._built = {key: built for key, built in self._built.items() if key[0] != revision or not built}
 
     def job(self, launch: Launch, revision: Revision | None, *, rerun: bool = False) -> Job:
-        id, log = new_log(self._logbook.folder)
+        id, log = new_log(self.logbook.folder)
         subfolder = os.path.relpath(Path(launch.folder).resolve(), self.root)
         placed = self._places.relocated(launch, revision) if revision else launch
         facts = (self.digest(launch), launch.arguments, subfolder, str(log), revision, self.outputs, rerun)
-        return Job(id, placed, *facts, invocation=self._invocation, uncommitted=self._places.uncommitted(launch))
+        names, content = self._places.uncommitted(launch)
+        carried = content if revision and launch.carry else ""
+        uncommitted = f"{names} ({content})" if names else ""
+        return Job(id, placed, *facts, invocation=self._invocation, uncommitted=uncommitted, carried=carried)
 
     def digest(self, launch: Launch) -> str:
         """Equal where a commit's runs may stand for each other: the launch, the machine, and what no commit holds."""
@@ -154,14 +156,20 @@ class Session:
 
     def collect(self, job: Job, launch: Launch, tail: Sequence[str] = ()) -> Outcome:
         """Store the log of a job that has ended, wherever it ran."""
-        runs, notices = self._logbook.store(Path(job.log))
-        log = self._logbook.shown(Path(job.log))
+        runs, notices = self.logbook.store(Path(job.log))
+        log = self.logbook.shown(Path(job.log))
         for notice in notices:
             self.warn(str(replace(notice, path=log)), notice.message)
         failure = next((run.failure for run in runs if run.failure), None) if runs else "its log could not be read"
         revision = job.revision or (Revision(runs[0].commit, runs[0].dirty) if runs and runs[0].commit else None)
         if failure and job.revision and (advice := self._places.advice(launch, job.revision)):
             self.warn(advice, advice.partition(" is not in ")[0])
+        if job.carried:
+            self.warn("Runs made with --carry are not their commits' own, so they are stored as dirty.")
+        if not launch.hardware and any(
+            run.env.get("gpus") and device_class(run.hardware or "") == "CPU" for run in runs
+        ):
+            self.warn(_GPU_UNUSED)
         return Outcome(launch, revision, runs, failure, log, tail)
 
     def _checkout_failure(self, launch: Launch, revision: Revision | None) -> Outcome | None:
@@ -251,12 +259,9 @@ class Session:
         elapsed: float = 0,
         outcome: str = "",
     ) -> None:
-        what = f"{launch.name} at {revision.name}" if revision else launch.name
         total, left = self._done + len(self._waiting) + self._later, self._seconds_left(elapsed)
-        told = RunProgress(self._done, total, what, phase, left, outcome=outcome)
-        if follower:
-            told = replace(told, step=follower.step, steps=follower.steps, median=follower.median, tail=follower.tail)
-        self.tell(told)
+        told = RunProgress(self._done, total, launch.name_at(revision), phase, left, outcome=outcome)
+        self.tell(follower.added_to(told) if follower else told)
 
     def _seconds_left(self, elapsed: float) -> float | None:
         """A launch that has not run yet is taken to last as long as the others."""

@@ -5,11 +5,13 @@ from pathlib import Path
 
 from perfdb.git import short_name
 from perfdb.queries.compare.answer import Comparison, ComparisonRow
+from perfdb.runners.commands.run import prepare, take
 from perfdb.runners.launch.checkout import Revision, revision_of
 from perfdb.runners.launch.launch import Launch
 from perfdb.runners.launch.outcomes import RunReport
 from perfdb.runners.launch.past_launches import Ledger
-from perfdb.runners.launch.session import Session, Turn
+from perfdb.runners.launch.run import Turn
+from perfdb.runners.session import Session
 from perfdb.safety.text import count
 
 _MOST_NAMED = 3
@@ -21,11 +23,11 @@ def confirm(session: Session, comparison: Comparison) -> RunReport:
         wanted = _wanted(session, rows)
         ends = _ends(session, comparison) if wanted else None
         if ends:
-            session.prepare([launch for launch, _ in wanted])
+            prepare(session, [launch for launch, _ in wanted])
             # A re-run of one side alone would use up the one chance to settle it.
             ready = [pair for pair in wanted if all(session.build(pair[0], end) for end in ends)]
             laps = zip_longest(*(_laps(launch, ends, reruns) for launch, reruns in ready), fillvalue=())
-            session.take([turn for lap in laps for turns in lap for turn in turns], rerun=True)
+            take(session, [turn for lap in laps for turns in lap for turn in turns], rerun=True)
     return session.report()
 
 
@@ -34,7 +36,7 @@ def _wanted(session: Session, rows: list[ComparisonRow]) -> list[tuple[Launch, t
     ledger, wanted, strangers = Ledger(session.root), dict[str, tuple[Launch, tuple[int, int]]](), []
     for row in rows:
         launch = None if row.base_series else ledger.launch_for(row.series)
-        if launch is None or not Path(launch.folder).is_relative_to(session.root):
+        if launch is None or launch.carry or not Path(launch.folder).is_relative_to(session.root):
             strangers.append(row.series.benchmark)
             continue
         _, (base, head) = wanted.get(launch.digest(), (launch, (0, 0)))
@@ -44,7 +46,8 @@ def _wanted(session: Session, rows: list[ComparisonRow]) -> list[tuple[Launch, t
         listed = ", ".join(names[:_MOST_NAMED]) + ", …" * (len(names) > _MOST_NAMED)
         session.warn(
             f"{count(len(strangers), 'series', 'series')} cannot be run again ({listed}): perfdb repeats only what "
-            "you launched with `perfdb run`, in this project and on this kind of machine."
+            "you launched with `perfdb run`, in this project and on this kind of machine, without --carry, "
+            "and with any credential in a variable that is still set."
         )
     return list(wanted.values())
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 _LIBRARIES = (
@@ -21,7 +22,7 @@ _BUSY_SAMPLE_SECONDS = 0.1
 def cpu_model() -> str:
     """`CPU` where the system does not say."""
     if sys.platform == "darwin":
-        return _output_of("sysctl", "-n", "machdep.cpu.brand_string").strip() or "CPU"
+        return output_of("sysctl", "-n", "machdep.cpu.brand_string").strip() or "CPU"
     facts = dict(re.findall(r"(?m)^(model name|cpu|CPU part)\s*: (.+)", _text_of("/proc/cpuinfo")))
     name = facts.get("model name") or facts.get("cpu") or _ARM_CORES.get(facts.get("CPU part", ""), "CPU")
     return "CPU" if name == "unknown" else str(name)
@@ -30,22 +31,6 @@ def cpu_model() -> str:
 def cores() -> set[int]:
     """Those that this process may use."""
     return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
-
-
-def gpus(environment: Mapping[str, str]) -> tuple[list[str], str]:
-    """The models of the NVIDIA GPUs that a child with this environment sees, and their driver."""
-    listing = _output_of("nvidia-smi", "--query-gpu=index,uuid,name,driver_version", "--format=csv,noheader")
-    return visible_gpus(listing, environment.get("CUDA_VISIBLE_DEVICES"))
-
-
-def visible_gpus(listing: str, visible: str | None) -> tuple[list[str], str]:
-    rows = [cells for line in listing.splitlines() if len(cells := line.split(", ")) == 4]
-    if visible is not None:
-        wanted = [name.strip() for name in visible.split(",") if name.strip()]
-        # A MIG slice has a name of its own, which does not say whose slice it is.
-        if not any(name.startswith("MIG-") for name in wanted):
-            rows = [row for row in rows if row[0] in wanted or row[1].startswith(tuple(wanted))]
-    return [row[2] for row in rows], rows[0][3] if rows else ""
 
 
 def library_versions(program: str, folder: str, environment: Mapping[str, str]) -> dict[str, str]:
@@ -71,6 +56,18 @@ def out_of_memory_kills() -> int:
     return int(counted[1]) if counted else 0
 
 
+def process_tree(pid: int) -> list[int]:
+    """The process and all its descendants. Without /proc, as on macOS, just the process."""
+    children = []
+    with suppress(OSError):
+        if Path("/proc/thread-self/children").exists():
+            children = " ".join(map(_text_of, Path(f"/proc/{pid}/task").glob("*/children"))).split()
+        else:  # Slower, for kernels that are built without those lists.
+            files = Path("/proc").glob("[0-9]*/status")
+            children = [file.parent.name for file in files if f"\nPPid:\t{pid}\n" in _text_of(file)]
+    return [pid, *(member for child in children for member in process_tree(int(child)))]
+
+
 def busy_warning() -> str | None:
     """To be asked while perfdb itself is idle. The load average would still count its last run."""
     mine, before = cores(), _ticks()
@@ -94,14 +91,14 @@ def _ticks() -> dict[int, tuple[int, int]]:
     return found
 
 
-def _text_of(path: str) -> str:
+def _text_of(path: str | Path) -> str:
     try:
         return Path(path).read_text(errors="replace")
     except OSError:
         return ""
 
 
-def _output_of(*argv: str) -> str:
+def output_of(*argv: str) -> str:
     try:
         return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=20).stdout
     except (OSError, subprocess.TimeoutExpired):

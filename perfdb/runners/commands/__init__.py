@@ -1,0 +1,1 @@
+"""What `run`, `--confirm` and `collect` do. `bisect` has a package of its own."""
