@@ -19,6 +19,8 @@ class LabelMeaning:
 
 
 class Figures:
+    """Collects one run's readings and headlines by what they mean, and turns them into results."""
+
     def __init__(self) -> None:
         self._labels: dict[LabelMeaning, str] = {}
         self._readings: dict[LabelMeaning, Samples] = {}
@@ -33,15 +35,18 @@ class Figures:
     def reading(
         self, figure: LabelMeaning, label: str, value: str | float, line: int, step: float | None = None
     ) -> None:
+        """Adds one sample of a metric, such as one step's throughput."""
         if figure not in self._readings:
             self._labels.setdefault(figure, label)
             self._readings[figure] = Samples()
         self._readings[figure].add(value, line, step)
 
     def headline(self, figure: LabelMeaning, label: str, value: str | float, line: int | None) -> None:
+        """Sets the tool's own figure for the run. It becomes the value, in place of a statistic of the readings."""
         self._labels[figure], self._headlines[figure] = label, (value, line)
 
     def results(self) -> list[Result]:
+        """One result for each metric, in the order in which they were first seen."""
         return [self._result(figure, label) for figure, label in self._labels.items()]
 
     def _result(self, figure: LabelMeaning, label: str) -> Result:

@@ -68,6 +68,7 @@ class Samples:
         return len(self.values)
 
     def add(self, value: str | float, line: int, step: float | None = None) -> None:
+        """Adds a reading. Pass it as text, to keep its precision."""
         if isinstance(value, str):
             self._last_text = value
             value = to_number(value)
@@ -89,7 +90,7 @@ class Samples:
         better: Direction = "by name",
         independent: bool = False,
     ) -> Result:
-        """For a metric with no printed headline. By default the median after warm-up, or the last of a score."""
+        """A result from these readings alone: by default their median after warm-up, or the last of a score."""
         warmup = min(warmup, len(self) - 1)
         reduction = reduction or default_reduction(metric)
         found = result(
@@ -107,7 +108,7 @@ class Samples:
 
 
 def default_reduction(metric: str) -> Reduction:
-    """A loss or an accuracy moves through training, so its last reading is the outcome."""
+    """How a metric's samples give its value: the last of a loss or a score, and otherwise the median."""
     last_word = metrics.measure_of(metric).rpartition("_")[2]
     moving = last_word in ("loss", "perplexity", "bpc", "accuracy", "acc", "top1", "top5", "f1", "bleu", "map", "auc")
     return "last" if moving else "median"
@@ -131,6 +132,7 @@ def reduce(values: Sequence[float], reduction: Reduction, start: int = 0) -> flo
 
 
 def converted(values: Sequence[float], factor: float) -> Sequence[float]:
+    """The samples multiplied by a unit's factor."""
     if factor == 1 or not values:
         return values or ()
     if len(values) <= 1000:

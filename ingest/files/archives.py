@@ -14,7 +14,6 @@ from perfdb.ingest.files import limits
 from perfdb.ingest.files.decoding import is_binary
 
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ\0": "xz", b"BZh": "bzip2"}
-_ZSTD_SKIPPABLE = b"\x2a\x4d\x18"
 _ZIP = b"PK\x03\x04"
 # Models, wheels and office files are zip archives too.
 _NOT_OF_LOGS = {".pt", ".pth", ".pt2", ".ckpt", ".bin", ".npz", ".keras", ".nemo", ".whl", ".jar", ".xlsx", ".docx"}
@@ -24,6 +23,7 @@ _MOST_LINKS_FOLLOWED = 8
 
 
 def is_archive(file: Path) -> bool:
+    """Whether the file is a zip or tar archive that may hold logs."""
     if file.suffix in _NOT_OF_LOGS:
         return False
     with file.open("rb") as stream:
@@ -182,31 +182,22 @@ class _Decompressed:
     def ended_early(self) -> bool:
         """Whether reading has met a cut."""
         if self._ended and self._compression == "zstd":
-            return _is_cut_zstd(self._packed, os.fstat(self._packed.fileno()).st_size)
+            return _is_cut_zstd(self._packed)
         return self._is_cut
 
 
-def _is_cut_zstd(stream: IO[bytes], size: int) -> bool:
-    """Unlike the other readers, zstandard's takes a cut for the end. This walks the blocks' headers (RFC 8878)."""
+def _is_cut_zstd(stream: IO[bytes]) -> bool:
+    """zstandard's reader takes a cut for the end, so this unpacks the data again to see if its last frame ends."""
     import zstandard
 
-    def read(offset: int, length: int) -> bytes:
-        stream.seek(offset)
-        return stream.read(length)
-
-    offset = 0
-    while offset < size:
-        head = read(offset, 18)
-        if head[1:4] == _ZSTD_SKIPPABLE:
-            offset += 8 + int.from_bytes(head[4:8], "little")
-            continue
-        offset, is_last = offset + zstandard.frame_header_size(head), False
-        while not is_last and offset <= size:
-            block = int.from_bytes(read(offset, 3), "little")
-            is_last, is_one_byte_repeated = bool(block & 1), block >> 1 & 3 == 1
-            offset += 3 + (1 if is_one_byte_repeated else block >> 3)
-        offset += 4 * zstandard.get_frame_parameters(head).has_checksum
-    return offset > size
+    stream.seek(0)
+    frame, data = zstandard.ZstdDecompressor().decompressobj(), b""
+    # Small pieces bound the memory that one call can unpack into.
+    while data := data or stream.read(4096):
+        frame = zstandard.ZstdDecompressor().decompressobj() if frame.eof else frame
+        frame.decompress(data)
+        data = frame.unused_data
+    return not frame.eof
 
 
 @contextmanager

@@ -158,6 +158,7 @@ def _unpacked(found: Found, scratch: Path, depth: int) -> Iterator[Found | Notic
 
 
 def unreadable(path: str, error: OSError | ReadError) -> Notice:
+    """The notice that tells the user why a file could not be read."""
     if isinstance(error, ReadError):
         return Notice(path, plain(error.message), error.line)
     return Notice(path, f"it cannot be read ({error.strerror or error}).")

@@ -19,7 +19,7 @@ _MOST_PROCESSES = 8
 
 
 def read_all(tasks: Sequence[Task]) -> Iterator[Reading | Passed]:
-    """In order. Forking is safe only in a process that has one thread."""
+    """Reads each file, in order. It forks workers if there is enough to read and this process has one thread."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
     processes = min(cores, len(tasks), _MOST_PROCESSES)
     sizes = [task.found.size for task in tasks]

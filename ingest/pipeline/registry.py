@@ -25,6 +25,8 @@ BUILT_IN = "built in"
 
 @dataclass(frozen=True, slots=True)
 class Known:
+    """A format, and where it came from."""
+
     format: Format
     family: str
     """A built-in format's folder; empty for any other."""
@@ -34,6 +36,8 @@ class Known:
 
 @dataclass(frozen=True, slots=True)
 class Catalogue:
+    """All the formats in force, with any warnings from loading them."""
+
     known: tuple[Known, ...]
     formats: tuple[Format, ...]
     """Those to be asked first are at the front."""
@@ -52,15 +56,17 @@ def formats_with(rule_files: Sequence[Path]) -> tuple[Format, ...]:
 
 
 def catalogue(rule_files: Sequence[Path]) -> Catalogue:
-    """A rule file is read again only when it has changed."""
+    """The installed formats and those of these rule files. A rule file is read again only when it has changed."""
     return _with_rules(tuple((file, _stamp(file)) for file in dict.fromkeys(rule_files))) if rule_files else installed()
 
 
 def are_loaded() -> bool:
+    """Whether this process has already spent the time to import the formats."""
     return installed.cache_info().currsize > 0
 
 
 def format_named(name: str, among: Sequence[Format]) -> Format:
+    """The format of this name. Raises UsageError, with a suggestion, if there is none."""
     for format in among:
         if format.name == name:
             return format
@@ -74,6 +80,7 @@ def claimants(document: Document, among: Sequence[Format]) -> list[Format]:
 
 
 def built_in_rule_files() -> list[Path]:
+    """The rule files that come with perfdb."""
     return sorted(file for folder in formats.__path__ for file in Path(folder).rglob("*.yaml"))
 
 

@@ -14,6 +14,7 @@ _MAPPINGS = ("params", "env", "origins")
 
 
 def packed(runs: Sequence[Run]) -> bytes:
+    """A batch of runs as bytes."""
     of_runs = _columns(Run, runs)
     of_results = _columns(Result, [result for run in runs for result in run.results])
     of_runs["results"] = list(map(len, of_runs["results"]))
@@ -27,6 +28,7 @@ def packed(runs: Sequence[Run]) -> bytes:
 
 
 def unpacked(data: bytes) -> list[Run]:
+    """The runs that `packed` was given."""
     of_runs, of_results = pickle.loads(data)
     of_results["samples"] = [array("d", one) if type(one) is bytes else one for one in of_results["samples"]]
     results = tuple(map(Result, *of_results.values()))

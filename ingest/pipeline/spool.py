@@ -12,7 +12,7 @@ _MEMORY_BYTES = 2**27
 
 
 class Spool(Generic[Item]):
-    """It can be sent to another process, and read any number of times."""
+    """A list that moves to disk when it grows. It can be sent to another process, and read any number of times."""
 
     def __init__(
         self,
@@ -27,7 +27,7 @@ class Spool(Generic[Item]):
         self._file: Path | None = None
 
     def append(self, item: Item, weight: int) -> None:
-        """`weight` is about the bytes of memory that the item takes."""
+        """Adds an item. `weight` is about how many bytes of memory it takes."""
         if self._file is None and self._weight >= _MEMORY_BYTES:
             handle, name = tempfile.mkstemp(dir=self._scratch)
             os.close(handle)

@@ -20,7 +20,7 @@ from perfdb.records import Notice, Run
 
 
 def read_piped(task: Task) -> Reading | None:
-    """None if the file is not of this kind, or gives no run: it is then read in the usual way."""
+    """Reads a file of perfdb's rows in a child process. None if it is another kind of file, or gives no run."""
     found = task.found
     # Under this size no line is too long, so nothing can refuse the file once its first runs are stored.
     if found.size > limits.LINE_CHARACTERS or task.side_files or task.surroundings.rule_files:

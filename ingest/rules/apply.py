@@ -61,7 +61,7 @@ class _OpenRun:
 
 
 def recognises(rule: Rule, document: Document) -> bool:
-    """For a rule that names no texts to know its files by."""
+    """Whether any metric's pattern matches the sample. It serves a rule that has no `recognise` key."""
     budget = TimeAllowance()
     return any(
         pattern.matches(line, None, budget)
@@ -72,7 +72,7 @@ def recognises(rule: Rule, document: Document) -> bool:
 
 
 def runs_in(rule: Rule, document: Document, fixed_origin: Origin = Origin.FILE) -> Iterator[Run]:
-    """`fixed_origin` is how far the rule's fixed context is trusted."""
+    """The runs that a rule finds in a log. Context that the rule fixes gets `fixed_origin` as its origin."""
     reader = _RuleReader(rule, document, fixed_origin)
     for number, line in document.lines():
         reader.read(number, line)

@@ -13,12 +13,12 @@ _TOP_KEYS = re.compile(r"^(metrics|samples):", re.MULTILINE)
 
 
 def built_in_format(file: Path) -> Format:
-    """Its samples are proved by the tests, and its patterns compiled only for a file that holds its texts."""
+    """The format of a rule file that comes with perfdb. The tests check its samples, so this does not."""
     return _as_format(load_rule(file), Priority.NORMAL, Origin.FILE)
 
 
 def proved_format(file: Path, priority: Priority) -> tuple[Format, list[Notice]]:
-    """Raises UsageError, with the file and the key, for a rule that is wrongly written or fails its samples."""
+    """The format of a user's rule file, with any warnings. Raises UsageError if it is wrong or fails its samples."""
     from perfdb.ingest.rules.proof import prove
 
     rule = load_rule(file)
@@ -26,7 +26,7 @@ def proved_format(file: Path, priority: Priority) -> tuple[Format, list[Notice]]
 
 
 def is_rule_file(document: Document) -> bool:
-    """A rule file quotes lines of a log, which are no results."""
+    """Whether the document is itself a rule file, whose sample lines must not be stored as results."""
     if document.path.suffix.lower() not in (".yaml", ".yml") or not document.mentions("metrics:", "expect"):
         return False
     return len(set(_TOP_KEYS.findall(document.sample))) == 2

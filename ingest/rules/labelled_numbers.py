@@ -23,6 +23,8 @@ _LINKING_WORDS = ("in", "is", "was", "of", "at", "to", "for", "on", "with", "and
 
 @dataclass(frozen=True, slots=True)
 class LabelledNumber:
+    """A number in a log's line, with the label and unit around it."""
+
     label: str
     """Empty for a number that only its unit explains, as in `812 img/s`."""
     before: str
@@ -36,6 +38,7 @@ class LabelledNumber:
 
 
 def labelled_numbers(line: str) -> Iterator[LabelledNumber]:
+    """Each number in the line that a label or a unit explains."""
     taken = 0
     for figure in _FIGURE.finditer(line):
         unit = _UNIT.match(line, figure.end("value"))

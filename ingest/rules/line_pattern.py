@@ -40,7 +40,7 @@ _WILD_AFTER = re.compile(rf"(?:\{{value\}}|\{{step\}}|(?<!\\)\)){_GAP}{_WILDCARD
 
 
 class CapturedNumber(NamedTuple):
-    """A capture, with the rest of any numeral that it is a piece of."""
+    """What a pattern captured, extended to the whole numeral if it took only a piece."""
 
     text: str
     end: int
@@ -50,7 +50,7 @@ class CapturedNumber(NamedTuple):
 
 @dataclass(frozen=True)
 class LinePattern:
-    """Compiled when first used, so that a rule costs nothing until a file is its own."""
+    """One pattern of a rule. It is compiled when first used, so that an unused rule costs nothing."""
 
     written: str
     key: str
@@ -58,6 +58,7 @@ class LinePattern:
 
     @cached_property
     def compiled(self) -> "Pattern":
+        """The regular expression, with its shorthands expanded."""
         from perfdb.ingest.text.patterns import Pattern
 
         try:
@@ -75,10 +76,11 @@ class LinePattern:
         return re.sub(r"\\(.)", r"\1", leading[1]) if leading else ""
 
     def matches(self, line: str, number: int | None, budget: "TimeAllowance") -> "list[Match]":
+        """Every match in one line."""
         return self.compiled.matches(line, number, budget) if self.required_text in line else []
 
     def figure(self, match: "Match", group: str | int) -> CapturedNumber:
-        """A pattern that spells out a neighbour, as `{step},{value}` does, is trusted on where the two part."""
+        """The number that a group captured, grown to the whole numeral unless the pattern names its neighbour."""
         line, (start, end) = match.string, match.span(group)
         if start == end:
             return CapturedNumber("", end)
@@ -94,6 +96,7 @@ class LinePattern:
         return CapturedNumber(line[first:last].strip().replace("−", "-"), last, in_doubt)
 
     def near_miss(self, lines: Iterable[tuple[int, str]]) -> "NearMiss | None":
+        """The line that comes nearest to matching, to show the user where the pattern goes wrong."""
         from perfdb.ingest.text.patterns import Pattern
 
         near = Pattern(_expanded(self.written, _ROUGH)).near_miss(lines)

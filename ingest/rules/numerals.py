@@ -42,11 +42,12 @@ def numeral_around(line: str, start: int, end: int) -> tuple[int, int]:
 
 
 def is_duration(numeral: str) -> bool:
+    """Whether the numeral is a time in several parts, such as `1m 23s`."""
     return _IS_DURATION.match(numeral) is not None
 
 
 def value_of(numeral: str) -> float | None:
-    """None for one that is no plain number. Thousands never start with a zero, so `0,123` is none."""
+    """The numeral's value, or None if it is not one plain number, as `0,123` is not."""
     return None if _DECIMAL_COMMA.match(numeral) else number_or_none(numeral)
 
 

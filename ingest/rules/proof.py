@@ -23,7 +23,7 @@ _FIGURE = re.compile(rf"({NUMBER})\s*(.*)")
 
 
 def prove(rule: Rule) -> list[Notice]:
-    """Raises UsageError for a rule that fails its samples. Returns a warning for each metric that none tries."""
+    """Runs a rule on its samples. Raises UsageError if one fails, and warns of each metric that none tries."""
     _check_patterns(rule)
     samples = rule.written["samples"].entries()
     if not samples:

@@ -23,6 +23,8 @@ Patterns = Sequence[LinePattern]
 
 @dataclass(frozen=True, slots=True)
 class MetricRule:
+    """How a rule finds one metric, and how it turns the samples into a value."""
+
     name: str
     patterns: Patterns
     """Each match is one sample."""
@@ -37,6 +39,8 @@ class MetricRule:
 
 @dataclass(frozen=True, slots=True)
 class Rule:
+    """A rule file, checked and ready to apply."""
+
     name: str
     summary: str
     recognise: Sequence[Sequence[str]]
@@ -52,20 +56,23 @@ class Rule:
     written: Setting
 
     def value_patterns(self) -> Iterator[LinePattern]:
+        """The patterns of all its metrics and headlines."""
         for metric in self.metrics:
             yield from (*metric.patterns, *metric.headline)
 
     def context_patterns(self) -> Iterator[LinePattern]:
+        """The patterns that capture context, such as the device."""
         for patterns in self.captures.values():
             yield from patterns
 
 
 def load_rule(file: Path) -> Rule:
-    """Raises UsageError. Its patterns are not yet compiled, nor its samples tried: see `proof`."""
+    """Reads a rule file, or raises UsageError. `proof` compiles its patterns and tries its samples."""
     return read_rule(load_file(file))
 
 
 def read_rule(written: Setting) -> Rule:
+    """The rule that this YAML states. Raises UsageError, naming the key, if it is wrongly written."""
     name = written.only(_KEYS)["name"].text(written.file.stem if written.file else "")
     if not re.fullmatch(r"\w[\w.+-]*", name):
         written["name"].refuse("use letters, digits and dashes, as in step-throughput.")

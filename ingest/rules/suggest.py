@@ -78,7 +78,7 @@ class _FirstMention:
 
 
 def draft_rule(document: Document, taken_names: Collection[str]) -> str:
-    """The text of a rule file. Raises ReadError if the log has no labelled number."""
+    """Drafts a rule file from a log's labelled numbers. Raises ReadError if it has none."""
     printed, stem = _as_printed(document)
     lines = [line.strip() for line in printed.split("\n") if len(line) <= _LONGEST_LINE and "%|" not in line]
     lines = [line for line in lines if line.replace("\t", " ").isprintable()]

@@ -13,14 +13,17 @@ def object_in(value: object, *keys: str) -> dict[str, Any]:
 
 
 def list_in(value: object) -> list[Any]:
+    """The value if it is a list; otherwise an empty one."""
     return value if isinstance(value, list) else []
 
 
 def objects_in(value: object) -> list[dict[str, Any]]:
+    """The mappings in a list."""
     return [item for item in list_in(value) if isinstance(item, dict)]
 
 
 def numbers_in(value: object) -> list[float]:
+    """The numbers in a list."""
     return [number for number in map(number_or_none, list_in(value)) if number is not None]
 
 

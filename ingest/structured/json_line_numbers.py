@@ -2,7 +2,7 @@
 
 
 class JsonPlaces:
-    """Ask for strings in the order in which the document holds them."""
+    """Finds the lines of a JSON document's strings. Ask for them in the order in which it holds them."""
 
     def __init__(self, text: str) -> None:
         self._text = text

@@ -7,7 +7,7 @@ from typing import Any
 
 from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
-from perfdb.ingest.files import limits
+from perfdb.ingest.text.cleaning import without_prefixes
 
 _AT_LINE_START = re.compile(r'^[ \t]*(?:[\[,][ \t]*)?(?=\{\s*")', re.MULTILINE)
 _NEXT = re.compile(r'\s*(?:,\s*)?(?=\{\s*")')
@@ -16,8 +16,8 @@ _BROKEN = "not valid JSON. Mend it, or if the file was cut off, ingest it again 
 
 
 def objects_by_line(document: Document) -> Iterator[tuple[int, dict[str, Any]]]:
-    """(first line, object). One that is broken costs no other."""
-    text, decoder = _without_prefixes(document), json.JSONDecoder(strict=False)
+    """Each JSON object in the file, with its first line. A broken one is left out with a warning."""
+    text, decoder = without_prefixes(document.text, document.labels), json.JSONDecoder(strict=False)
     line, counted, found, faults = 1, 0, False, list[int]()
     start = _AT_LINE_START.search(text)
     while start and len(faults) < _MOST_FAULTS:
@@ -35,12 +35,6 @@ def objects_by_line(document: Document) -> Iterator[tuple[int, dict[str, Any]]]:
         raise ReadError(_BROKEN, faults[0])
     for line in faults:
         document.warn(f"this object is {_BROKEN}", line)
-
-
-def _without_prefixes(document: Document) -> str:
-    if document.size > limits.DOCUMENT_BYTES:
-        raise ReadError(f"it is larger than the limit of {limits.DOCUMENT_BYTES >> 20} MiB for one document.")
-    return "\n".join(block for _, block in document.blocks())
 
 
 def has_keys(document: Document, *keys: str) -> bool:

@@ -13,7 +13,7 @@ _TOO_DEEP = f"it nests deeper than the limit of {limits.NESTING} levels."
 
 
 def load_json(text: str, line: int | None = None) -> Any:
-    """Bare NaN and Infinity are read too. `line` is the text's place, when it is one line of a file."""
+    """Parses JSON, with bare NaN and Infinity too. Give `line` if the text is one line of a file."""
     if len(text) > limits.JSON_VALUES and sum(map(text.count, ",[{")) > limits.JSON_VALUES:
         raise ReadError(f"it holds more than the limit of {limits.JSON_VALUES:,} values for JSON.", line)
     try:
@@ -33,6 +33,7 @@ def load_json(text: str, line: int | None = None) -> Any:
 
 
 def check_nesting(value: Any, line: int | None = None) -> None:
+    """Raises ReadError if the value nests too deeply to be walked safely."""
     level = [value]
     for _ in range(limits.NESTING + 1):
         level = [

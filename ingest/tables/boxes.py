@@ -12,6 +12,8 @@ _EMPHASIS = re.compile(r"^(\*\*|__|`)(.*)\1$")
 
 @dataclass(slots=True)
 class TextTable:
+    """A table that was drawn with bars in a log or a Markdown page."""
+
     line: int
     header: list[str]
     rows: list[tuple[int, list[str]]] = field(default_factory=list)
@@ -27,6 +29,7 @@ def cells_of(line: str) -> list[str] | None:
 
 
 def is_rule(line: str) -> bool:
+    """Whether the line is a table's horizontal rule, such as `|---|---|`."""
     return len(line.strip()) >= 3 and bool(_RULE.fullmatch(line)) and bool(re.search("[-=─━═]", line))
 
 

@@ -23,6 +23,8 @@ HeaderTest = Callable[[set[str]], bool]
 
 @dataclass(frozen=True, slots=True)
 class Header:
+    """A CSV file's header row: where it is, what separates its cells, and its column names."""
+
     line: int
     separator: str
     names: list[str]

@@ -17,6 +17,8 @@ _LONGEST_LINE = 4000
 
 @dataclass(slots=True)
 class Section:
+    """A heading of a Markdown page, and the prose under it."""
+
     level: int
     title: str
     parent: "Section | None" = None
@@ -35,6 +37,8 @@ class Section:
 
 @dataclass(frozen=True, slots=True)
 class PlacedTable:
+    """A table, and the section of the page that it stands in."""
+
     table: TextTable
     section: Section
     lead: str

@@ -36,9 +36,11 @@ class CrashWatch:
         self._in_traceback = False
 
     def clear(self) -> None:
+        """Forgets any sign seen so far, because the run went on after it."""
         self.reason, self.line, self._in_traceback = None, None, False
 
     def see(self, number: int, line: str) -> None:
+        """Looks at one line for a sign that the run died."""
         if not self._in_traceback and not _HINT.search(line):
             return
         if _OUT_OF_MEMORY.search(line):

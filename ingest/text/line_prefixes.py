@@ -27,7 +27,7 @@ _NEARLY_ALL = 0.9
 
 
 def labels_in(sample: str) -> tuple[Label, ...]:
-    """Those that the lines start with, the outermost first."""
+    """The prefixes that a launcher put before the sample's lines, the outermost first."""
     if len(sample) > 2 * _WINDOW:
         sample = f"{sample[:_WINDOW]}\n{sample[-_WINDOW:]}"
     found: tuple[Label, ...] = ()

@@ -38,7 +38,7 @@ class TimeAllowance:
 
 
 class Pattern:
-    """Raises ReadError if the text is no regular expression, or when matching runs past a limit."""
+    """A user's regular expression. Raises ReadError if it is not valid, or if matching takes too long."""
 
     def __init__(self, source: str) -> None:
         self.source = source
@@ -91,6 +91,8 @@ class Pattern:
 
 @dataclass(frozen=True, slots=True)
 class NearMiss:
+    """The line on which a pattern that never matches got furthest."""
+
     number: int
     line: str
     column: int

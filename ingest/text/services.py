@@ -21,7 +21,7 @@ _IN_MEMORY_BYTES = 2**23
 
 
 def records_in(document: Document, format: Format) -> Iterable[Run | Plan]:
-    """What the format finds. Where several services print results, each has runs of its own."""
+    """The runs and plans that a format finds. Where several services print results, each is parsed apart."""
     label = next((label for label in document.labels if label in (SERVICE, POD)), None)
     if label is None:
         return format.parse(document)

@@ -20,14 +20,17 @@ _FULL_PRECISION = 12
 
 
 def backend_of(runtime: str) -> str:
+    """perfdb's name for one of these tools' runtimes, such as `tensorrt` for `trt`."""
     return _BACKENDS.get(runtime, runtime)
 
 
 def device_of(device_type: str) -> str | None:
+    """The class of hardware that a device type such as `x86` stands for."""
     return _DEVICE_TYPES.get(device_type.partition("::")[0])
 
 
 def runtime_params(runtime: str) -> Params:
+    """The params that a runtime's name implies."""
     return {"compile": True} if runtime == "torch-compiled" else {}
 
 

@@ -12,12 +12,12 @@ _SHAPE = re.compile(r"'([\w.:/]{1,80})': [(\[](\d{1,9}(?:, \d{1,9})*),?[)\]]")
 
 
 def printed_shapes(text: str) -> Shapes:
-    """From `'input_ids': (1, 128), 'mask': (1, 128)`."""
+    """Reads input shapes from text such as `'input_ids': (1, 128), 'mask': (1, 128)`."""
     return {name: [int(size) for size in sizes.split(", ")] for name, sizes in _SHAPE.findall(text)}
 
 
 def stored_shapes(value: object) -> Shapes:
-    """From a YAML mapping of lists. An input that is no tensor, or has a size that is not fixed, is left out."""
+    """Reads input shapes from a YAML mapping of lists, leaving out any input whose size is not fixed."""
     shapes = {str(name): list_in(sizes) for name, sizes in object_in(value).items()}
     return {name: sizes for name, sizes in shapes.items() if sizes and all(type(size) is int for size in sizes)}
 
@@ -31,7 +31,7 @@ def batch_params(inputs: Shapes) -> dict[str, Param]:
 
 
 def shape_params(inputs: Shapes) -> dict[str, Param]:
-    """Enough to tell apart two shapes that one model was called with."""
+    """The params that tell apart two input shapes of one model."""
     params = batch_params(inputs)
     if inputs and "seq_len" not in params:
         samples = (sizes[1:] or sizes for _, sizes in sorted(inputs.items()))

@@ -55,7 +55,7 @@ def is_answer(fields: Collection[str]) -> bool:
 
 
 def run_in(row: Row, line: int, results: list[Result]) -> Run:
-    """Raises ValueError with the reason. Most rows have only the usual fields, and are spared the search for others."""
+    """The run that a row belongs to, holding `results`. Raises ValueError with the reason."""
     get = row.get
     if not (benchmark := _text(get("benchmark"))):
         raise ValueError("benchmark is missing")
@@ -120,7 +120,7 @@ def _mark(value: object, if_bare: str) -> str | None:
 
 
 def result_in(row: Row, line: int) -> Result | None:
-    """None for the row of a failed run that has no result. Raises ValueError with the reason."""
+    """The result that a row states; None for a failed run that has none. Raises ValueError with the reason."""
     get = row.get
     metric, value = _text(get("metric")), get("value")
     samples, warmup = _numbers(row, "samples"), (_count(row, "warmup") or 0) if "warmup" in row else 0
@@ -138,22 +138,8 @@ def result_in(row: Row, line: int) -> Result | None:
     resolution = resolution_of(value) if isinstance(value, str) else 0.0
     if factor != 1:
         number, resolution, samples = scaled(number, factor), scaled(resolution, factor), converted(samples, factor)
-    result = Result(
-        metric,
-        number,
-        unit,
-        better,
-        metric,
-        resolution,
-        samples,
-        (),
-        (),
-        warmup and min(warmup, len(samples)),
-        line,
-        False,
-        False,
-        exact,
-    )
+    warmup = min(warmup, len(samples))
+    result = Result(metric, number, unit, better, metric, resolution, samples, warmup=warmup, line=line, exact=exact)
     return result if _USUAL_FIELDS.issuperset(row) else _with_further_marks(result, row, factor)
 
 

@@ -17,6 +17,7 @@ _AROUND_AN_ITEM = re.compile(r'^(?:\{\s*"rows"\s*:\s*)?[\[,]\s*|(?<=\})\s*[,\]]$
 
 
 def starts_with_a_row(document: Document) -> bool:
+    """Whether the file opens with one of perfdb's rows, so that no other format need be loaded."""
     return bool(_ROW.match(document.opening))
 
 

@@ -28,7 +28,7 @@ class _GrowingRun(NamedTuple):
 
 
 def runs_from(rows: Iterable[tuple[int, Row]], document: Document) -> Iterator[Run]:
-    """A row that cannot be read is named and left out; a file with no other row is an error."""
+    """Gathers rows into runs. A bad row is left out with a warning; if all are bad, raises ReadError."""
     drafts: deque[_GrowingRun] = deque()
     open_drafts: dict[object, _GrowingRun] = {}
     known = {*RESULT_FIELDS, *RUN_FIELDS}

@@ -20,6 +20,7 @@ _SAMPLED = ("samples", "steps", "sample_lines", "warmup")
 
 
 def without_samples(runs: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """The runs with their samples left out, to keep a summary file small."""
     return [
         {**run, "rows": [{key: value for key, value in row.items() if key not in _SAMPLED} for row in run["rows"]]}
         for run in runs

@@ -16,7 +16,7 @@ _BEFORE_PRECISION_COLUMN = ("BM1684", "BM1684X")
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """What the figures allow; None where they allow several answers, or none."""
+    """The chip and precision that a row's figures point to; None where they fit several, or none."""
 
     chip: str | None = None
     precision: str | None = None

@@ -65,7 +65,7 @@ _NNTC = (
 
 @lru_cache(maxsize=512)
 def read_config(text: str, parent_text: str = "", root_text: str = "") -> tuple[Build, ...]:
-    """`parent_text` is the nearest config.yaml between the model's folder and the root, and `root_text` the root's."""
+    """The builds that a config declares. `parent_text` and `root_text` are the nearest and the top config.yaml."""
     if has_lost_indentation(text) and _EMPTY_BLOCK.search(text):
         raise ReadError(f"this model-zoo config is not valid YAML. {LOST_INDENTATION}")
     config, parent, root = (_loaded(one) for one in (text, parent_text, root_text))

@@ -15,6 +15,7 @@ _TOOLS = ("model_deploy", "model_transform", "run_calibration", "$(workdir)", "$
 
 
 def has_flavour(document: Document, keys: Sequence[str]) -> bool:
+    """Whether the document is a model's config for the compiler that these keys belong to."""
     sample = document.sample
     present = [key for key in keys if f"{key}:" in sample and re.search(rf"(?m)^ *\+?{key}:", sample)]
     if not present or not _NAME.search(sample) or document.path.suffix in (".md", ".rst", ".py", ".sh"):
@@ -23,6 +24,7 @@ def has_flavour(document: Document, keys: Sequence[str]) -> bool:
 
 
 def parse(document: Document) -> Iterator[Plan]:
+    """A plan for each build that a model's config declares."""
     builds = builds_in(document.text, "", document.side_files)
     if not builds:
         document.warn("the config declares no run: it is ignored, or builds nothing that is timed or scored.")

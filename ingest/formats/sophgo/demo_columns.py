@@ -41,6 +41,8 @@ _SCORES: dict[Better, re.Pattern[str]] = {
 
 @dataclass(frozen=True, slots=True)
 class DemoColumn:
+    """A column of figures in one of sophon-demo's tables, and the metric that it holds."""
+
     label: str
     kind: Literal["calculate", "stage", "tokens", "score"]
     metric: str
@@ -50,9 +52,11 @@ class DemoColumn:
 
     @property
     def is_time(self) -> bool:
+        """Whether its figures are durations, which need a unit."""
         return self.kind in ("calculate", "stage") or self.metric == "ttft"
 
     def results(self, cell: str, line: int) -> list[Result]:
+        """The results in one of its cells; none if the cell is not a figure."""
         if not (figure := _FIGURE.fullmatch(cell)):
             return []
         value, unit, batch = figure[1], figure[2] or self.unit, figure[3]
@@ -72,7 +76,7 @@ class DemoColumn:
 
 
 def column_of(label: str, cells: Sequence[str]) -> DemoColumn | None:
-    """None for a column of names or settings."""
+    """What a column measures, by its label and cells; None for a column of names or settings."""
     if _SETTING.search(label):
         return None
     english = " ".join(_CHINESE_WORD.sub(lambda word: f" {_CHINESE[word[0]]} ", label).split())

@@ -118,28 +118,22 @@ def _filled_rows(placed: PlacedTable, figures: set[int]) -> Iterator[tuple[int, 
 
 
 def _build(line: int, names: Names, further: str) -> Run | None:
-    """`further` is `program` or `stage` where the row's other names tell it from the rest."""
+    """The run that a row is about, without its results; None if the row names neither a platform nor a built model.
+
+    `further` is `program` or `stage` where the row's other names tell it from the rest.
+    """
+    # Each step takes the cells that it understands out of `rest`.
+    rest = {label: cell for label, cell in names.items() if cell and ".bmodel" not in cell}
     files = [file for cell in names.values() if ".bmodel" in cell for file in _MODEL_FILE.findall(cell)]
-    others = {label: cell for label, cell in names.items() if cell and ".bmodel" not in cell}
-    # Language models go by their names, without the suffix.
-    models = [] if files else [others.pop(label) for label in list(others) if _MODEL_HEADER.search(label)]
-    files += [re.sub(r" ?\((\w+)\)$", r"_\1", name) for cell in models for name in cell.split(" + ")]
-    platform = next((others.pop(label) for label, cell in list(others.items()) if _chip_of(cell)), "")
+    files = files or _take_model_names(rest)
+    platform = next((rest.pop(label) for label, cell in list(rest.items()) if _chip_of(cell)), "")
     if not platform and not any(file.endswith(".bmodel") or chip_named(file) for file in files):
         return None
-    params = build_params(platform) | _model_params(files)
-    precisions: list[str] = []
-    for label, cell in list(others.items()):
-        if re.fullmatch(rf"{PRECISION}(?: ?\+ ?{PRECISION})*", cell, re.IGNORECASE):
-            precisions += [str(build_params(part)["precision"]) for part in others.pop(label).split("+")]
-        elif _LENGTH_HEADER.search(label) and cell.isdecimal():
-            params["seq_len"] = others.pop(label)
-        elif further == "program" and "program" not in params and _PROGRAM_HEADER.search(label):
-            params["program"] = others.pop(label)
-    params |= _joined(precisions)
-    if further and others:
-        params["stage" if further == "stage" else "variant"] = " ".join(others.values())
-    if ("pcie" in platform.lower() or platform.startswith(tuple(_CARDS))) and further == "program":
+    params = build_params(platform) | _model_params(files) | _take_settings(rest, further == "program")
+    if further and rest:
+        params["stage" if further == "stage" else "variant"] = " ".join(rest.values())
+    is_on_a_card = "pcie" in platform.lower() or platform.startswith(tuple(_CARDS))
+    if is_on_a_card and further == "program":
         params["host"] = "pcie"
     return Run(
         # A program may run several models in a row, which is other work than the first of them alone.
@@ -151,6 +145,26 @@ def _build(line: int, names: Names, further: str) -> Run | None:
         env={"model_file": files[0] if files else "", "platform": platform},
         line=line,
     )
+
+
+def _take_model_names(cells: dict[str, str]) -> list[str]:
+    """Language models are listed by name and not by file: `qwen (int4)` stands for `qwen_int4`."""
+    models = [cells.pop(label) for label in list(cells) if _MODEL_HEADER.search(label)]
+    return [re.sub(r" ?\((\w+)\)$", r"_\1", name) for cell in models for name in cell.split(" + ")]
+
+
+def _take_settings(cells: dict[str, str], names_a_program: bool) -> dict[str, Param]:
+    """The precision, sequence length and program that a row has columns for."""
+    params: dict[str, Param] = {}
+    precisions: list[str] = []
+    for label, cell in list(cells.items()):
+        if re.fullmatch(rf"{PRECISION}(?: ?\+ ?{PRECISION})*", cell, re.IGNORECASE):
+            precisions += [str(build_params(part)["precision"]) for part in cells.pop(label).split("+")]
+        elif _LENGTH_HEADER.search(label) and cell.isdecimal():
+            params["seq_len"] = cells.pop(label)
+        elif names_a_program and "program" not in params and _PROGRAM_HEADER.search(label):
+            params["program"] = cells.pop(label)
+    return params | _joined(precisions)
 
 
 def _model_params(files: Sequence[str]) -> dict[str, Param]:

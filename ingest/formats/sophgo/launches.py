@@ -46,6 +46,7 @@ class Launches:
     _samples: dict[str, Samples] = field(default_factory=lambda: defaultdict(Samples))
 
     def begin(self, loop: int | None) -> None:
+        """Starts the next loop."""
         self.count, self.loop, self._latest = self.count + 1, loop, {}
 
     def has(self, label: str) -> bool:
@@ -54,24 +55,28 @@ class Launches:
 
     @property
     def timed(self) -> bool:
+        """Whether the latest loop got as far as its calculate time."""
         return self.has(_CALCULATE)
 
     @property
     def used_two_cores(self) -> bool:
+        """Whether both NPU cores did work."""
         cores = [self._samples.get(label) for label in ("npu core 0", "npu core 1")]
         return all(core and any(core.values) for core in cores)
 
     def add(self, label: str, value: str, line: int) -> None:
+        """Records one figure of the latest loop."""
         self._latest[label] = value
         self._samples[label].add(value, line, self.loop)
 
     def add_launch_line(self, text: str, line: int) -> None:
+        """Records each time that a launch line prints."""
         for label, pattern in _LAUNCH_PARTS.items():
             if found := pattern.search(text):
                 self.add(label, found[1], line)
 
     def results(self) -> list[Result]:
-        """`latency` comes first, where there is one."""
+        """A result for each figure over all loops, with `latency` first."""
         found = {label: self._result(label, *_METRICS[label]) for label in _METRICS if label in self._samples}
         calculate, launch = found.get(_CALCULATE), found.get(_LAUNCH)
         if calculate and launch and calculate.value > _SEVERAL_CALLS * launch.value:

@@ -16,7 +16,7 @@ _LOG_NAME = re.compile(r"(?:compare-)?run\.(?:(\d)_)?(.+)\.log")
 
 
 def model_file_params(path: str) -> dict[str, Param]:
-    """Hints only: a config may write its BF16 build to a folder called `1b.fp16.compilation`."""
+    """The params that a model file's path hints at. They may be wrong: a BF16 build's folder can say fp16."""
     name = path.removesuffix("/compilation.bmodel").rstrip("/").rpartition("/")[2]
     params = build_params(name)
     if default := _DEFAULT_FOLDER.fullmatch(name):
@@ -34,6 +34,6 @@ def model_name(file: str) -> str:
 
 
 def log_name_params(name: str) -> dict[str, Param]:
-    """From `run.FOLDER.log`, `run.PREC.log` or `run.CORES_PREC.log`."""
+    """The params in a log's name: `run.FOLDER.log`, `run.PREC.log` or `run.CORES_PREC.log`."""
     found = _LOG_NAME.fullmatch(name)
     return build_params(f"core{found[1] or 1}") | model_file_params(found[2]) if found else {}

@@ -14,7 +14,7 @@ _TELLING = ("batch_size", "input_shape", "asym", "cores", "parallel")
 
 
 class RowLogs:
-    """For the rows of one file. A log belongs to one row at most; one whose time differs is from another execution."""
+    """Finds the log that each row of one file was copied from. A log belongs to one row at most."""
 
     def __init__(self, document: Document, metric: str) -> None:
         self._side_files, self._metric = document.side_files, metric
@@ -22,6 +22,7 @@ class RowLogs:
         self._taken: set[str] = set()
 
     def log_of(self, row: Run) -> Run | None:
+        """The run in this row's log; None if no log has both its params and nearly its time."""
         mine = next((result.value for result in row.results if result.metric == self._metric), None)
         if mine is None or row.failure:
             return None
@@ -65,7 +66,7 @@ class RowLogs:
 
 
 def same_run(row: Run, log: Run) -> Run:
-    """The row under its log's key, and on the chip that the log states."""
+    """Gives a row its log's key and chip, so that the two are stored as one run."""
     origins = {key: origin for key, origin in row.origins.items() if key != "hardware"}
     if log.hardware and "hardware" not in log.origins:
         return replace(row, key=log.key, hardware=log.hardware, origins=origins)
@@ -74,7 +75,7 @@ def same_run(row: Run, log: Run) -> Run:
 
 
 def with_log(row: Run, log: Run) -> Run:
-    """The row with all that its log adds. That makes it the fuller account, and so the one that is stored."""
+    """Adds a log's samples and other figures to its row, so that the row is the version that gets stored."""
     logged = {result.metric: replace(result, line=row.line, sample_lines=()) for result in log.results}
     results = [_with_samples(result, logged.pop(result.metric, None)) for result in row.results]
     return replace(same_run(row, log), results=[*results, *logged.values()], env={**log.env, **row.env})

@@ -28,7 +28,7 @@ class SheetRow:
     labels: dict[str, str]
 
     def result(self, metric: str, column: str, unit: str = "") -> Result | None:
-        """None for a column that is absent, `N/A` or empty."""
+        """One cell as a result; None for a column that is absent, `N/A` or empty."""
         cell = self.cells.get(column, "")
         value = cell.removesuffix("%").strip()
         if number_or_none(value) is None:

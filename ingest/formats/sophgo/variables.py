@@ -14,7 +14,7 @@ _LONGEST_VALUE = 2**16
 
 
 def overlaid(base: Config, over: object) -> dict[str, Any]:
-    """Shallow: a key replaces the old value whole, and `+key` appends to a list."""
+    """One config laid over another: a key replaces the old value whole, and `+key` appends to a list."""
     merged = dict(base)
     for key, value in over.items() if isinstance(over, dict) else ():
         name = str(key).removeprefix("+")
@@ -24,7 +24,7 @@ def overlaid(base: Config, over: object) -> dict[str, Any]:
 
 
 def for_target(config: Config, target: str) -> dict[str, Any]:
-    """A section such as `BM1684X/BM1688` serves each chip that it names, and the chip's own section overrides it."""
+    """The config as one chip sees it: its own section overrides a shared one such as `BM1684X/BM1688`."""
     merged = dict(config)
     for key in sorted((key for key in config if target in str(key).split("/")), key=lambda key: key == target):
         merged = overlaid(merged, config[key])
@@ -32,7 +32,7 @@ def for_target(config: Config, target: str) -> dict[str, Any]:
 
 
 class Variables:
-    """A variable that is unknown, or that refers to itself, stays as it is written."""
+    """Expands a config's `$(name)` variables. One that is unknown, or refers to itself, stays as written."""
 
     def __init__(self, config: Config, root: Config) -> None:
         self._config, self._root = config, root
@@ -40,11 +40,12 @@ class Variables:
         self._open: list[str] = []
 
     def get(self, key: str, default: Any = None) -> Any:
+        """A key's value with its variables expanded, or the default."""
         value = self.expand(self._config.get(key))
         return default if value is None else value
 
     def expand(self, value: Any) -> Any:
-        """A value that is exactly `$(name)` takes the variable's type."""
+        """Fills in a value's variables. A value that is exactly `$(name)` takes the variable's type."""
         if not isinstance(value, str) or "$(" not in value:
             return value
         if whole := _VARIABLE.fullmatch(value):

@@ -16,16 +16,17 @@ _SHAPE_KEY = re.compile(r"-\d+(?:x\d+)+(?:-\d+(?:x\d+)*){0,64}$")
 
 
 def is_work_log(document: Document) -> bool:
+    """Whether the file is named like the logs that tpu-perf leaves in a model's work folder."""
     return _LOG_NAME.fullmatch(document.path.name) is not None
 
 
 def log_key(text: str) -> str:
-    """Nothing in the log says when it ran, but its times in microseconds set it apart from every other."""
+    """A key for the run in this log. The log has no date, but its times in microseconds are unique to it."""
     return f"tpu-perf {digest_of([text.strip().encode(errors='replace')])}"
 
 
 def in_its_folder(runs: Sequence[Run], document: Document) -> Sequence[Run]:
-    """A model file with several networks or stages gives several runs, which no row of `stats.csv` stands for."""
+    """Adds to a log's runs what its work folder and the model's config say of them."""
     name, folder = _LOG_NAME.fullmatch(document.path.name), document.path.parent.name
     if len(runs) != 1 or not name:
         return runs
