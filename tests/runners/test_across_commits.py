@@ -50,6 +50,16 @@ def test_a_machine_that_slows_down_during_the_search_does_not_shift_the_blame(db
     assert "misled a first search" in found.notes[0]
 
 
+def test_a_doubling_that_noise_hides_is_found_in_the_work_done(db, git):
+    hashes = commit_costs(git, [1, 1, 2, 2])
+    noise = "random.seed(len(open(os.environ['RUN_COUNT']).read()))\n"
+    noise += "print('throughput:', 1000 / kernel.COST * random.choice([0.2, 0.5, 1, 2]), 'samples/sec')\n"
+    work = "import time\nwhile time.process_time() < 0.08 * kernel.COST: pass\n"
+    launch = db.command_launch([PYTHON, "-Sc", BENCH.rpartition("print")[0] + noise + work], benchmark="train")
+    found = db.bisect(launch, commit="HEAD~3..HEAD", metric="throughput")
+    assert (found.commit.name, "throughput was too noisy" in found.notes[-1]) == (hashes[2], True)
+
+
 def test_with_nothing_planted_nobody_is_blamed(cli, git):
     commit_costs(git, [1] * 12)
     found = cli("bisect", "--commit", "HEAD~11..HEAD", "--metric", "throughput", "--format", "json", *COMMAND)

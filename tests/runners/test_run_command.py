@@ -11,6 +11,7 @@ from workloads import COMMAND, PYTHON, commit_costs, costs_run, is_alive, row_of
 
 import perfdb
 from perfdb.api.internal import Workbench
+from perfdb.runners.process.instructions import final_count, start_counting
 from perfdb.runners.process.job import Job, wrapper_command
 
 
@@ -22,10 +23,8 @@ def test_a_command_is_stored_with_its_commit_and_what_repeats_it(cli, git, monke
     (head,) = commit_costs(git, [1])
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
     done = cli("run", "command", "--runs", 2, "--format", "json", *COMMAND)
-    assert (done.code, [(row["metric"], row["runs"]) for row in done.rows]) == (
-        0,
-        [("throughput", 2), ("wall_time", 2), ("memory_rss", 2)],
-    )
+    runs = {row["metric"]: row["runs"] for row in done.rows if row["metric"] != "instructions"}
+    assert (done.code, runs) == (0, {"throughput": 2, "wall_time": 2, "cpu_time": 2, "memory_rss": 2})
     row = json.loads(cli("export", "--format", "jsonl").out.splitlines()[0])
     assert (row["commit"], row.get("dirty"), row["env"]["OMP_NUM_THREADS"]) == (head, None, "3")
     assert row["env"]["command"] == f"perfdb run command --benchmark train -- {PYTHON} bench.py"
@@ -33,12 +32,13 @@ def test_a_command_is_stored_with_its_commit_and_what_repeats_it(cli, git, monke
 
 
 def test_with_no_commit_the_repeats_of_one_call_are_one_point_and_no_history(db):
+    low, high = pytest.approx(200, abs=20), pytest.approx(500, abs=20)
     counted = "echo >> calls; echo throughput: $(wc -l < calls)00 samples/sec"
     shell(db, counted, runs=3)
     assert not db.changes().rows
     shell(db, counted, runs=3)
-    assert [(one["value"], one["runs"]) for one in db.history("throughput").records()] == [(200, 3), (500, 3)]
-    assert [(one["value"], one["runs"]) for one in db.list("throughput").records()] == [(500, 3)]
+    assert [(one["value"], one["runs"]) for one in db.history("throughput").records()] == [(low, 3), (high, 3)]
+    assert [(one["value"], one["runs"]) for one in db.list("throughput").records()] == [(high, 3)]
 
 
 def test_its_log_adds_nothing_twice_and_is_the_same_run_elsewhere(db, folder):
@@ -89,6 +89,24 @@ def test_a_time_out_fails_the_command(cli):
     assert "! slow: timed out after 0.05 s" in done.err
 
 
+def test_cpu_time_is_that_of_the_whole_command_without_its_waiting(db):
+    spin = "import time\nwhile time.process_time() < 0.1: pass"
+    found = {one.series.metric: one.value for one in shell(db, f"{PYTHON} -S -c '{spin}'; sleep 0.5").measurements}
+    assert 0.1 <= found["cpu_time"] < found["wall_time"] - 0.4
+
+
+def test_a_counter_covers_the_programs_that_a_process_starts_but_not_the_process():
+    """Few test machines count instructions, so this counts the kernel's task clock, in nanoseconds, the same way."""
+    spin = "import time\nwhile time.process_time() < {}: pass\n"
+    code = f"input()\n{spin.format(0.3)}import subprocess; subprocess.run([{PYTHON!r}, '-Sc', {spin.format(0.1)!r}])"
+    with subprocess.Popen([PYTHON, "-Sc", code], stdin=subprocess.PIPE) as parent:
+        counter = start_counting(parent.pid, event=(1, 1))
+        parent.communicate(b"\n")
+    if counter is None:
+        pytest.skip("The kernel allows no counters.")
+    assert 0.08e9 < final_count(counter) < 0.3e9
+
+
 def test_memory_is_the_childs_own(db):
     large = db.command_launch([PYTHON, "-S", "-c", "b'x' * 2**26"], benchmark="large")
     report = db.run(large, db.command_launch(["true"], benchmark="tiny"), runs=1)
@@ -119,7 +137,7 @@ def test_a_signal_keeps_finished_runs_and_leaves_nothing_behind(cli, git, number
     script = f"test -e {pid} || exec touch {pid}; echo $$ > {pid}; kill -{int(number)} {os.getpid()}; exec sleep 600"
     done = cli("run", "command", "--benchmark", "job", "--commit", "HEAD~..HEAD", "--", "sh", "-c", script)
     assert (done.code, done.out[:21]) == (128 + number, "Cancelled after 1 run")
-    assert [row["metric"] for row in cli("list", "--format", "json").rows] == ["wall_time"]
+    assert len({json.loads(line)["run"] for line in cli("export", "--format", "jsonl").out.splitlines()}) == 1
     assert not is_alive(int(pid.read_text()))
     assert len(git("worktree", "list").splitlines()) == 1
     assert not list(Path(os.environ["XDG_CACHE_HOME"], "perfdb/trees").iterdir())

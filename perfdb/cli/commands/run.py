@@ -97,7 +97,7 @@ def command(
 ) -> None:
     """Measure any program.
 
-    Stores what it prints in a known format, its wall time and its memory.
+    Stores what it prints in a known format, its wall time, CPU time and memory.
 
     \b
     Example:

@@ -3,6 +3,7 @@
 The search is cheap and may be misled. What blames a commit is a confirmed comparison with its parent, in turns.
 """
 
+import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import replace
@@ -33,6 +34,7 @@ _LEAST_SHARE = 0.4
 _NEARLY_ALL = 0.75
 _RUNS_A_PROBE = 2
 """For the estimate of the time left."""
+_WORK_DONE = ("instructions", "cpu_time")
 _TRIES = 2
 """A commit whose first runs all fail is skipped."""
 
@@ -55,10 +57,8 @@ def bisect(
     search = _Search(session, Stock(session, reuse=reuse), line, runs)
     with session:
         prepare(session, launches)
-        try:
-            search.find(*search.confirm_ends(launches, metric, where))
-        except _CannotTell as doubt:
-            search.answer = replace(search.answer, reason=str(doubt))
+        search.follow(launches, metric, where)
+        search = search.by_work_done() or search
     reason = "It was cancelled." if session.cancelled else search.answer.reason
     return replace(search.answer, probes=search.probes(), reason=reason, made=session.report())
 
@@ -72,7 +72,29 @@ class _Search:
         self._launch: Launch | None = None
         self._placed: dict[int, Literal["old", "new"]] = {}
 
-    def confirm_ends(self, launches: Sequence[Launch], metric: str, where: str) -> tuple[Launch, Series, EndRuns]:
+    def follow(self, launches: Sequence[Launch], metric: str, where: str) -> None:
+        """Search for the commit that changed the metric. The answer then has a culprit, or a reason."""
+        try:
+            self._find(*self._confirm_ends(launches, metric, where))
+        except _CannotTell as doubt:
+            self.answer = replace(self.answer, reason=str(doubt))
+
+    def by_work_done(self) -> "_Search | None":
+        """Where noise hid a change in speed, a search that finds it in a metric that other processes hardly disturb."""
+        ends, launch, pair = self.answer.ends, self._launch, (self._line[0], self._line[-1])
+        if self.answer.culprit or self.answer.candidates or not (ends and launch) or ends.verdict == "same":
+            return None
+        rows = self._rows(pair, [run for end in pair for run in self._stock.of(launch, end)])
+        for metric in _WORK_DONE:
+            if any(row.series.metric == metric and _accounts_for(row, ends) for row in rows):
+                search = _Search(self._session, self._stock, self._line, self._runs)
+                search.follow([launch], metric, "")
+                if search.answer.culprit:
+                    search._note(f"{ends.series.metric} was too noisy to follow, so this followed {metric}.")
+                    return search
+        return None
+
+    def _confirm_ends(self, launches: Sequence[Launch], metric: str, where: str) -> tuple[Launch, Series, EndRuns]:
         """Of several series with this metric, the worst is followed."""
         pair, later = (self._line[0], self._line[-1]), self._runs_left(0, len(self._line) - 1)
         old, new = self._stock.in_turns(launches, pair, self._runs, later)
@@ -97,7 +119,7 @@ class _Search:
             raise _CannotTell(f"No change between the ends is confirmed.{advice}")
         return launch, row.series, EndRuns(values_of(row.series, old), values_of(row.series, new))
 
-    def find(self, launch: Launch, series: Series, levels: EndRuns) -> None:
+    def _find(self, launch: Launch, series: Series, levels: EndRuns) -> None:
         """If the machine's speed drifts, the quick search goes astray. The second sets each commit against the base."""
         for careful in (False, True):
             low, high = self._narrow(launch, series, levels, careful=careful)
@@ -188,6 +210,17 @@ class _Search:
 
 def _has_moved(row: ComparisonRow) -> bool:
     return row.confirmed and row.verdict in CHANGES
+
+
+def _accounts_for(work: ComparisonRow, speed: ComparisonRow) -> bool:
+    """Whether a confirmed change in work done goes the same way as a change in a time or a rate, and is much of it."""
+    unit = speed.series.unit
+    if not (_has_moved(work) and work.change and speed.change and speed.change > -1):
+        return False
+    if unit != "s" and not unit.endswith("/s"):
+        return False
+    slowdown = math.log1p(speed.change) if unit == "s" else -math.log1p(speed.change)
+    return math.log1p(work.change) / slowdown >= _LEAST_SHARE
 
 
 def _known_metric(metric: str, runs: Sequence[Run]) -> str:

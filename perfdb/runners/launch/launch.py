@@ -34,7 +34,7 @@ class Launch:
     variables: Mapping[str, str | None] = field(default_factory=dict)
     """Set for the child, or unset where None."""
     wall_time: bool = True
-    """False for a child that runs for a set time, whose wall time says nothing."""
+    """False for a child that runs for a set time, whose wall time, CPU time and instructions say nothing."""
     timeout: float | None = None
     setup: str | None = None
     """A shell command that builds a tree, run once in `folder` there."""

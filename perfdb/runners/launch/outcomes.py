@@ -14,7 +14,7 @@ from perfdb.runners.launch.launch import Launch
 from perfdb.terms.units import show_value
 
 _LEADING = ("latency", "throughput")
-_WHOLE_PROCESS = ("wall_time", "memory_rss")
+_WHOLE_PROCESS = ("wall_time", "cpu_time", "instructions", "memory_rss")
 
 
 @dataclass(frozen=True, slots=True)

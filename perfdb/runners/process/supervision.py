@@ -1,5 +1,6 @@
 """Runs one child to its end, and then stops all that it started. It takes over the signals of its process."""
 
+import ctypes
 import marshal
 import math
 import os
@@ -15,6 +16,7 @@ from pathlib import Path
 
 from perfdb.runners.machine.gpus import has_opened_a_gpu
 from perfdb.runners.machine.host import out_of_memory_kills, process_tree
+from perfdb.runners.process.instructions import final_count, start_counting
 
 CANCELLED = "cancelled"
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -36,6 +38,9 @@ class Ending:
     """Negative for a signal; None if it never started."""
     failure: str | None
     wall_time: float | None = None
+    cpu_time: float | None = None
+    """User and system seconds, of the process and of the children that it waited for."""
+    instructions: int | None = None
     memory_rss: int | None = None
     """Of the largest process, in bytes; None if it is too small to tell from what it inherited."""
     stopped: bool = False
@@ -83,6 +88,7 @@ class Supervisor:
             preexec_fn=lambda: self._prctl(_PR_SET_PDEATHSIG, signal.SIGHUP),
         )
         os.close(report)
+        counter = start_counting(starter.pid)
         assert starter.stdin
         pipes = [pipe.fileno() for pipe in (starter.stdout, starter.stderr) if pipe]
         outputs = dict(zip(pipes, writers, strict=True))
@@ -96,12 +102,14 @@ class Supervisor:
         finally:
             _signal_group(starter.pid, signal.SIGKILL)
             _kill_orphans()
+        instructions = None if counter is None else final_count(counter)
         reported = os.read(reports, 2**16)
-        code, wall_time, rss = marshal.loads(reported) if reported else (starter.returncode, None, None)
+        code, wall_time, cpu_time, rss = marshal.loads(reported) if reported else (starter.returncode, None, None, None)
         if isinstance(code, str):
             return Ending(None, f"could not start: {code}")
         failure = f"timed out after {timeout:g} s" if cause == "timeout" else cause or _reason(code, kills)
-        return Ending(code, failure, wall_time, rss, cause not in ("", "timeout"), self._gpu_used)
+        stopped = cause not in ("", "timeout")
+        return Ending(code, failure, wall_time, cpu_time, instructions, rss, stopped, self._gpu_used)
 
     def _wait(self, child: "subprocess.Popen[bytes]", deadline: float, outputs: Mapping[int, Write]) -> str:
         """Pass the child's output on until it ends. Returns why it was stopped, if it was."""
@@ -185,7 +193,5 @@ def _prctl() -> Callable[[int, int], object]:
     """Linux's; elsewhere it does nothing."""
     if sys.platform != "linux":
         return lambda option, value: None
-    import ctypes
-
     call = ctypes.CDLL(None).prctl
     return lambda option, value: call(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))

@@ -98,10 +98,11 @@ def run_job(job: Job, lifeline: int | None = None) -> Ending:
         watch_gpu = bool(gpus) and not launch.hardware
         ending = supervisor.run(launch.argv, launch.folder, environment, launch.timeout, writers, watch_gpu=watch_gpu)
         output.finish()
+        costs = {"wall_time": ending.wall_time, "cpu_time": ending.cpu_time, "instructions": ending.instructions}
         footer = {
             "exit": ending.exit,
             "failure": ending.failure and masker.text(ending.failure),
-            "wall_time": round(ending.wall_time, 6) if ending.wall_time and launch.wall_time else None,
+            **{name: round(cost, 6) for name, cost in costs.items() if cost and launch.wall_time},
             "memory_rss": ending.memory_rss,
             "gpu_used": ending.gpu_used,
         }
