@@ -18,7 +18,7 @@ def steady(commit, level, times=6, **facts):
 
 
 def store(db, write, *groups):
-    db.ingest(write(f"rows-{next(_RUNS)}.jsonl", [row for group in groups for row in group]))
+    db.ingest(write(f"run-{next(_RUNS)}.jsonl", [row for group in groups for row in group]))
 
 
 def verdicts(comparison):

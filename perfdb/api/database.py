@@ -10,6 +10,7 @@ from perfdb.api.ingest import Ingesting
 from perfdb.api.matrix import Tabulating
 from perfdb.api.merge import Upkeep
 from perfdb.api.run import Running
+from perfdb.api.setups import SetupMethods
 from perfdb.api.show import Showing
 from perfdb.api.sources import Tracing
 from perfdb.api.values import Counting
@@ -17,6 +18,7 @@ from perfdb.api.values import Counting
 
 class Database(
     Ingesting,
+    SetupMethods,
     Browsing,
     Showing,
     Tracing,

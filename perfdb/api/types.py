@@ -24,3 +24,4 @@ from perfdb.runners.specs.suite import Suite as Suite
 from perfdb.writes.edit import MendSummary as MendSummary
 from perfdb.writes.ingest.summary import IngestSummary as IngestSummary
 from perfdb.writes.merge import MergeSummary as MergeSummary
+from perfdb.writes.setups.command import Setups as Setups

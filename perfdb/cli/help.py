@@ -10,7 +10,7 @@ SECTIONS = {
     "Look at them": ("tui", "list", "history", "show", "matrix", "coverage", "sources", "values", "export"),
     "Judge them": ("changes", "compare", "check", "accept", "golden"),
     "Measure": ("run", "bisect", "collect"),
-    "Mend": ("edit", "exclude", "rm", "reingest"),
+    "Mend": ("setups", "edit", "exclude", "rm", "reingest"),
     "Set up": ("formats", "doctor"),
 }
 _NEGATED_TERM = re.compile(r"-(?!w)[a-z_][\w.]+[:=<>!].*")

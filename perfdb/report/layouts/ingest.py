@@ -11,6 +11,7 @@ from perfdb.ingest.files.find import STANDARD_INPUT
 from perfdb.ingest.pipeline.read_file import UNRECOGNISED
 from perfdb.ingest.text.failures import CUT_OFF
 from perfdb.records import Notice
+from perfdb.report.layouts.setups import told_apart_lines
 from perfdb.report.sheet import Sheet, Tone, Toned
 from perfdb.safety.text import count, shorten
 from perfdb.writes.add import TYPED_PATH
@@ -27,6 +28,7 @@ def ingest_sheet(summary: IngestSummary, *, verbose: bool = False, paths: Sequen
     sheet: list[str | Toned] = [Toned(line, "strong") for line in _headlines(summary)]
     if summary.formats:
         sheet += _formats(summary.formats, verbose)
+    sheet += told_apart_lines(summary.setups)
     sheet += _failures(summary.failed_runs, verbose)
     unknown = [notice for notice in summary.no_result if notice.message.startswith(UNRECOGNISED)]
     empty_handed = sorted(summary.no_result, key=lambda notice: notice.message in ("binary", "empty"))
@@ -47,6 +49,7 @@ def added_sheet(summary: IngestSummary) -> Sheet:
     sheet: list[str | Toned] = [
         Toned(f"{'Would store' if summary.dry_run else 'Stored'} {count(summary.added, 'run')}.", "strong")
     ]
+    sheet += told_apart_lines(summary.setups)
     runs = ",".join(id[:8] for id in summary.run_ids)
     blanks = ("commit", "NAME", summary.without_commit), ("hardware", "MODEL", summary.without_hardware)
     for key, placeholder, lacking in blanks:
@@ -61,7 +64,11 @@ def watch_sheet(summary: IngestSummary) -> Sheet:
     if not summary.added and not summary.updated and not summary.plans:
         return []
     crashes = [f"  {notice}" for notice in summary.failed_runs if not notice.message.endswith(CUT_OFF)]
-    return [f"{time.strftime('%H:%M:%S')} {' '.join(_headlines(summary))}", *crashes]
+    return [
+        f"{time.strftime('%H:%M:%S')} {' '.join(_headlines(summary))}",
+        *told_apart_lines(summary.setups)[:2],
+        *crashes,
+    ]
 
 
 def trouble_sheet(summary: IngestSummary, *, verbose: bool = False) -> Sheet:
