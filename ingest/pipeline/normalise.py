@@ -1,4 +1,4 @@
-"""Brings what a format yields under the shared spellings, and makes its text safe to store and show."""
+"""Gives a format's runs the shared spellings, and makes their text safe to keep: no control codes or credentials."""
 
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from perfdb.records import Commit, Plan, Result, Run
+from perfdb.safety.credentials import masked, masked_value
 from perfdb.safety.text import plain, shorten
 from perfdb.terms.hardware import device_name
 from perfdb.terms.metrics import qualified
@@ -19,9 +20,12 @@ _LONGEST_VALUE = 4000
 
 
 def normal_run(run: Run) -> Run:
-    env, hardware = run.env and _normal_env(run.env), _device(run.hardware) if run.hardware else None
-    if run.hardware and hardware and hardware != run.hardware and hardware.lower() != run.hardware.lower():
+    """The run as it is stored. A run with no results counts as failed."""
+    env = run.env and _normal_env(run.env)
+    hardware = _device(run.hardware) if run.hardware else None
+    if run.hardware and hardware and hardware.lower() != run.hardware.lower():
         env = {PRINTED_DEVICE: _name(run.hardware), **env}
+    failure = run.failure or (None if run.results else "no result")
     return Run(
         _distinct(run.results),
         _name(run.benchmark),
@@ -31,7 +35,7 @@ def normal_run(run: Run) -> Run:
         run.commit and normal_commit(run.commit),
         run.time,
         env,
-        _text(run.failure) if run.failure else None if run.results else "no result",
+        failure and _text(failure),
         run.line,
         run.failure_line,
         run.dirty and _text(run.dirty),
@@ -44,6 +48,7 @@ def normal_run(run: Run) -> Run:
 
 
 def normal_plan(plan: Plan) -> Plan:
+    """The planned run as it is stored."""
     return replace(
         plan,
         name=_name(plan.name),
@@ -51,22 +56,28 @@ def normal_plan(plan: Plan) -> Plan:
         backend=_name(plan.backend),
         params=normal_params(plan.params),
         hardware=device_name(_name(plan.hardware or "")) or None,
-        details={_name(key): plain(str(value)) for key, value in plan.details.items()},
+        details={_name(key): masked_value(key, plain(str(value))) for key, value in plan.details.items()},
     )
 
 
 @lru_cache(maxsize=1024)
 def normal_commit(commit: Commit) -> Commit | None:
+    """The commit with a one-line subject and safe text, or None if it has no name."""
     name, subject = _name(commit.name), _name(commit.subject.partition("\n")[0])
     return Commit(name, commit.time, subject, tuple(map(_name, commit.parents)), _name(commit.tag)) if name else None
 
 
 def _normal_env(env: Mapping[str, object]) -> dict[str, str]:
-    return {_name(str(key)): _text(str(value)) for key, value in env.items() if value not in (None, "")}
+    return {_name(str(key)): _env_value(str(key), str(value)) for key, value in env.items() if value not in (None, "")}
+
+
+@lru_cache(maxsize=4096)
+def _env_value(key: str, value: str) -> str:
+    return shorten(masked_value(key, plain(value)), _LONGEST_VALUE)
 
 
 def _distinct(results: Sequence[Result]) -> Sequence[Result]:
-    """A run has one result a series: a name that repeats is numbered, or its results would count as repeats."""
+    """Number a metric that a run reports twice, so that its results do not count as repeats of each other."""
     seen: dict[tuple[str, str], int] = {}
     found = []
     for result in results:
@@ -87,8 +98,9 @@ def _device(printed: str) -> str | None:
 
 @lru_cache(maxsize=16384)
 def _name(text: str) -> str:
-    return unicodedata.normalize("NFC", shorten(plain(text).strip(), _LONGEST_NAME))
+    return unicodedata.normalize("NFC", shorten(masked(plain(text).strip()), _LONGEST_NAME))
 
 
 def _text(text: str) -> str:
-    return shorten(plain(text), _LONGEST_VALUE)
+    # Masking comes first, because a token that is cut short is no longer recognised.
+    return shorten(masked(plain(text)), _LONGEST_VALUE)

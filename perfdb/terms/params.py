@@ -1,4 +1,4 @@
-"""Params under one spelling, so that equal work lands in one series."""
+"""Gives params one spelling, so that runs of the same work land in one series."""
 
 import math
 import re
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from perfdb.errors import UsageError
 from perfdb.records import Param, Params
+from perfdb.safety.credentials import masked_value
 from perfdb.safety.text import plain
 
 SHARED_PARAMS = ("batch_size", "precision", "seq_len", "mode", "devices", "nodes", "threads", "compile", "provider")
@@ -32,11 +33,12 @@ _LEADING = ("precision", "batch_size", "seq_len")
 
 
 def param_key(key: str) -> str:
+    """The shared name of a param: `bs` and `batch` are `batch_size`. Other names stay as they are."""
     return _KEYS.get(key.lower(), key)
 
 
 def given_params(params: Mapping[str, object]) -> dict[str, Param]:
-    """Params that the user names, where a run's other facts would be a slip."""
+    """Normalise params that the user typed. Refuses names such as `commit`, which are not params."""
     for key in params:
         if (name := plain(key).strip().lower()) in ("benchmark", "backend", "hardware", "commit"):
             raise UsageError(f"{name} is not a param. Give it under its own name: --{name}, or --set {name}=VALUE.")
@@ -51,7 +53,7 @@ def precision_name(printed: str) -> str | None:
 
 
 def param_value(value: object) -> Param:
-    """8, 8.0 and "8" are one value, whichever file they came from; so are True and "true"."""
+    """A value in its stored form. 8, 8.0 and "8" become the same value, and so do True and "true"."""
     if isinstance(value, bool):
         return value
     if isinstance(value, int | float) and math.isfinite(value) and abs(value) < 1e18:
@@ -65,14 +67,19 @@ def param_value(value: object) -> Param:
 
 
 def normal_params(params: Mapping[str, object]) -> dict[str, Param]:
-    """Keys and values under their shared spelling, sorted by key, less the empty ones."""
-    found = {param_key(plain(str(key))): param_value(value) for key, value in params.items() if value not in (None, "")}
+    """Params as they are stored: shared spellings, sorted by key, credentials masked and empty values dropped."""
+    found = {
+        param_key(plain(str(key))): param_value(masked_value(str(key), value) if isinstance(value, str) else value)
+        for key, value in params.items()
+        if value not in (None, "")
+    }
     if "precision" in found:
         found["precision"] = precision_name(str(found["precision"])) or found["precision"]
     return dict(sorted(found.items()))
 
 
 def param_text(value: Param) -> str:
+    """A param's value as it is shown, and typed in a filter."""
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
