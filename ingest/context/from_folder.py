@@ -1,4 +1,4 @@
-"""What is known of a file from where it lies: the nearest perfdb.yaml, then its path."""
+"""Works out a file's context from where it lies: first from the nearest perfdb.yaml, then from its path."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -24,6 +24,8 @@ _ARCHIVE = re.compile(r"(?<![^/])([^/]+?)\.(?i:tar(?:\.(?:gz|zstd?|xz|bz2))?|tgz
 
 @dataclass(frozen=True, slots=True)
 class Surroundings:
+    """What perfdb.yaml and the path say about one file."""
+
     values: Mapping[str, tuple[str, Origin]]
     """By `benchmark`, `backend`, `hardware`, `commit`, a param's name, or `env.NAME`."""
     commit: Commit | None = None
@@ -36,7 +38,10 @@ class Surroundings:
 
     @property
     def place(self) -> dict[str, str]:
-        """What makes equal bytes another run. A hash is cut short, since only some clones can spell it in full."""
+        """The commit and hardware that the location gives. The same bytes in another place are another run.
+
+        A hash is shortened, because only a clone that has the commit can spell it in full.
+        """
         place = {key: self.values[key][0] for key in ("commit", "hardware") if key in self.values}
         if HASH.fullmatch(place.get("commit", "")):
             place["commit"] = place["commit"][:7]
@@ -51,7 +56,7 @@ class _Sections(NamedTuple):
 
 
 class FolderContexts:
-    """Remembers what it learns of each folder, for one ingest."""
+    """Finds the `Surroundings` of files, and caches each folder's settings for the length of one ingest."""
 
     def __init__(self, repository: Repository, project_settings: Setting, *, side: str | None = None) -> None:
         self._project_settings = project_settings
@@ -62,6 +67,7 @@ class FolderContexts:
         self._sections: dict[Path | None, _Sections] = {}
 
     def survey(self, found: Found) -> Surroundings:
+        """What perfdb.yaml and the path say about this file. perfdb.yaml wins where both give a value."""
         settings, relative = self._settings_for(found)
         if settings.file not in self._sections:
             self._sections[settings.file] = self._read(settings)
@@ -88,7 +94,7 @@ class FolderContexts:
         return Surroundings(values, commit, self._side, words, formats, dirty)
 
     def _read(self, settings: Setting) -> _Sections:
-        """A perfdb.yaml among the logs gives their context; the project's formats and words still apply to them."""
+        """Read a perfdb.yaml. One that lies among the logs still gets the project's rule files and aliases."""
         project = self._project_settings
         words = settings if settings["aliases"] or settings["directions"] else project
         formats = tuple(dict.fromkeys((*rule_files(settings), *rule_files(project))))
@@ -107,6 +113,7 @@ class FolderContexts:
 
 
 def without_compression(path: str) -> str:
+    """The path without an ending such as `.gz`."""
     bare, dot, suffix = path.rpartition(".")
     return bare if dot + suffix in archives.SUFFIXES else path
 

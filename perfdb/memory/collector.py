@@ -1,4 +1,4 @@
-"""Results are many and hold no cycles, so Python's frequent search for cycles can take half of the time."""
+"""Tunes Python's garbage collector. Results are many and hold no cycles, so collecting can waste half of the time."""
 
 import gc
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ _WORTH_COLLECTING = 20_000
 
 @contextmanager
 def rare_collections() -> Iterator[None]:
+    """Collect garbage much less often within this block."""
     usual = gc.get_threshold()
     gc.set_threshold(200_000, 50, 50)
     try:
@@ -18,6 +19,6 @@ def rare_collections() -> Iterator[None]:
 
 
 def collect_early() -> None:
-    """For an idle moment in an interactive program, where the rare search would be a pause that is felt."""
+    """Collect now if much has built up. The dashboard calls this when idle, so that it does not pause later."""
     if gc.get_count()[0] > _WORTH_COLLECTING:
         gc.collect(0)

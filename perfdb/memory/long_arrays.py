@@ -1,4 +1,4 @@
-"""Samples by the million, held in a scratch file so that a log of any length is read in bounded memory."""
+"""Keeps millions of samples in a scratch file, so that a log of any length is read in bounded memory."""
 
 import os
 import tempfile
@@ -13,7 +13,7 @@ PAGE = 2**17
 
 
 class LongArray(Sequence[Any]):
-    """Grows at its end, like `array`. A slice is an ordinary array."""
+    """An `array` that is kept on disk and can only grow at its end. A slice of it is an ordinary array."""
 
     def __init__(self, typecode: str, start: Iterable[Sequence[Any]] = ()) -> None:
         self.typecode = typecode
@@ -24,11 +24,13 @@ class LongArray(Sequence[Any]):
             self.extend(values)
 
     def append(self, value: float) -> None:
+        """Add one value at the end."""
         self._tail.append(value)
         if len(self._tail) >= PAGE:
             self.extend(())
 
     def extend(self, values: Iterable[float]) -> None:
+        """Add values at the end, and write them to disk once they fill a page."""
         self._tail.extend(values)
         if len(self._tail) >= PAGE:
             with open(self._file.fileno(), "ab", closefd=False) as stream:
@@ -66,11 +68,12 @@ class LongArray(Sequence[Any]):
 
 
 def lengthened(values: Any) -> Any:
-    """The array itself while it is short, and then a LongArray with its content."""
+    """Move an array to disk if it has grown long. A short one is returned as it is."""
     return LongArray(values.typecode, [values]) if len(values) >= LONG and isinstance(values, array) else values
 
 
 def pages_of(values: Sequence[Any], start: int = 0) -> Iterator[Sequence[Any]]:
+    """The values from `start` on, in slices that are small enough to hold in memory."""
     return (values[place : place + PAGE] for place in range(start, len(values), PAGE))
 
 
@@ -78,30 +81,33 @@ def statistic(values: Sequence[float], start: int, name: str) -> float:
     """The exact `mean`, `min`, `max` or `median` of the values from `start` on, a page at a time."""
     import numpy as np
 
-    def pages() -> Iterator[Any]:
-        return map(np.asarray, pages_of(values, start))
-
-    count = len(values) - start
+    pages = map(np.asarray, pages_of(values, start))
     with np.errstate(all="ignore"):
         if name == "mean":
-            return float(sum(page.sum() for page in pages()) / count)
-        low, high = np.min([page.min() for page in pages()]), np.max([page.max() for page in pages()])
-    if name != "median" or np.isnan(low):
-        return float(high if name == "max" else low)
-    # A thinned copy brackets the middle; the few distinct values inside the bracket are then counted exactly.
-    thinned = np.sort(np.concatenate([page[::101] for page in pages()]))
-    for share in (0.49, 0.4, None):
-        if share:
-            bounds = thinned[int(share * len(thinned))], thinned[int((1 - share) * len(thinned))]
-        else:
-            bounds = low, high
+            return float(sum(page.sum() for page in pages) / (len(values) - start))
+        extremes = np.array([(page.min(), page.max()) for page in pages])
+    low, high = float(extremes.min()), float(extremes.max())
+    if name == "median" and not np.isnan(low):
+        return _median(values, start, low, high)
+    return high if name == "max" else low
+
+
+def _median(values: Sequence[float], start: int, low: float, high: float) -> float:
+    """Guess a range around the middle from a thinned copy, then count the values inside that range exactly."""
+    import numpy as np
+
+    count = len(values) - start
+    middle_ranks = [(count - 1) // 2, count // 2]
+    thinned = np.sort(np.concatenate([np.array(page[::101]) for page in pages_of(values, start)]))
+    guesses = [(thinned[int(share * len(thinned))], thinned[int((1 - share) * len(thinned))]) for share in (0.49, 0.4)]
+    for least, most in (*guesses, (low, high)):
         below, tallies = 0, []
-        for page in pages():
-            below += int((page < bounds[0]).sum())
-            tallies.append(np.unique(page[(page >= bounds[0]) & (page <= bounds[1])], return_counts=True))
+        for page in map(np.asarray, pages_of(values, start)):
+            below += int((page < least).sum())
+            tallies.append(np.unique(page[(page >= least) & (page <= most)], return_counts=True))
         inside, counts = map(np.concatenate, zip(*tallies, strict=True))
-        if below <= (count - 1) // 2 and count // 2 < below + counts.sum():
+        if below <= middle_ranks[0] and middle_ranks[1] < below + counts.sum():
             break
     order = np.argsort(inside)
-    middle = inside[order][np.searchsorted(below + counts[order].cumsum(), [(count - 1) // 2, count // 2], "right")]
-    return float(middle[0] if middle[0] == middle[1] else middle[0] / 2 + middle[1] / 2)
+    first, second = inside[order][np.searchsorted(below + counts[order].cumsum(), middle_ranks, "right")]
+    return float(first if first == second else first / 2 + second / 2)

@@ -1,4 +1,4 @@
-"""Text from a log stays text: these take out what a terminal or a database would act on."""
+"""Makes text safe and fit to show: takes out what a terminal would act on, shortens it, and writes counts."""
 
 import re
 
@@ -8,7 +8,7 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud8
 
 
 def plain(text: str) -> str:
-    """One line of text with no terminal escapes or control codes."""
+    """The text on one line, without terminal escapes or control codes."""
     if text.isprintable():
         return text
     return _UNSAFE.sub("", re.sub(r"[\t\n\r\u2028\u2029]", " ", ESCAPES.sub("", text)))
@@ -26,7 +26,7 @@ def _spelled_letter(letter: str) -> str:
 
 
 def shorten(text: str, width: int) -> str:
-    """Cut the middle out, since names tend to differ at their ends."""
+    """Fit text to a width by cutting out its middle, because names tend to differ at their ends."""
     if len(text) <= width:
         return text
     head = width // 2
@@ -34,4 +34,5 @@ def shorten(text: str, width: int) -> str:
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
+    """A number with its noun: `1 run`, `1,200 runs`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

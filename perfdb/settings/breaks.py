@@ -11,6 +11,8 @@ _KEYS = ("commit", "where", "reason")
 
 @dataclass(frozen=True, slots=True)
 class Break:
+    """A commit from which the series that match `where` measure other work, so a step there is no regression."""
+
     commit: str
     """The first commit of the new work."""
     where: str
@@ -18,6 +20,7 @@ class Break:
 
 
 def listed_breaks(settings: Setting) -> list[Break]:
+    """Read and check the `breaks` section."""
     return [_break(entry.only(_KEYS)) for entry in settings["breaks"].entries()]
 
 

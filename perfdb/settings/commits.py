@@ -1,4 +1,4 @@
-"""The `commits` section: their order and facts, for a project that has no git repository."""
+"""The `commits` section: the order of commits, for a project that has no git repository."""
 
 from perfdb.records import Commit
 from perfdb.safety.text import plain
@@ -7,7 +7,7 @@ from perfdb.terms.times import parse_time
 
 
 def listed_commits(settings: Setting) -> list[Commit]:
-    """Oldest first."""
+    """Read the `commits` section, which lists the oldest first."""
     return [_commit(entry) for entry in settings["commits"].entries()]
 
 

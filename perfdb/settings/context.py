@@ -1,4 +1,4 @@
-"""The `context` section: what is known of logs by where they lie."""
+"""The `context` section: gives logs a commit, hardware, params and so on, by their path."""
 
 import re
 from collections.abc import Mapping
@@ -9,27 +9,33 @@ from perfdb.settings.file import Setting
 from perfdb.terms.params import param_key
 
 ENV = "env."
-"""Before a key of the context that is kept in env, and so is no part of the series."""
+"""The prefix of a context key that goes into env. Unlike a param, it does not split a series."""
 _NAMED = ("benchmark", "backend", "hardware", "commit")
 _PIECE = re.compile(r"(\{\w+\}|\*\*/?|\*)")
 
 
 @dataclass(frozen=True, slots=True)
 class ContextRule:
+    """One entry of `context`: values for the files that match a pattern, or for all files if it has none."""
+
     pattern: re.Pattern[str] | None
     values: Mapping[str, str]
     """By `benchmark`, `backend`, `hardware`, `commit`, a param's name, or `env.NAME`."""
 
     def applied_to(self, path: str) -> dict[str, str]:
-        """What the rule says of a path. A pattern that does not match from the start may match its last parts."""
+        """The values that this rule gives a path. The pattern may match the whole path or its last parts."""
         if self.pattern is None:
             return dict(self.values)
         parts = path.split("/")
-        found = next(filter(None, (self.pattern.fullmatch("/".join(parts[i:])) for i in range(len(parts)))), None)
-        return {**{param_key(key): value for key, value in found.groupdict().items()}, **self.values} if found else {}
+        for start in range(len(parts)):
+            if found := self.pattern.fullmatch("/".join(parts[start:])):
+                captured = {param_key(key): value for key, value in found.groupdict().items()}
+                return {**captured, **self.values}
+        return {}
 
 
 def context_rules(settings: Setting) -> list[ContextRule]:
+    """Read and check the `context` section."""
     rules = []
     for entry in settings["context"].entries():
         if isinstance(entry.value, str):
@@ -45,6 +51,7 @@ def context_rules(settings: Setting) -> list[ContextRule]:
 
 
 def _compiled(setting: Setting) -> re.Pattern[str]:
+    """Turn a path pattern, with its `*`, `**` and `{name}`, into a regular expression."""
     wildcards = {"*": "[^/]*", "**": ".*", "**/": "(?:.*/)?"}
     written = setting.text().removeprefix("./")
     pieces = [

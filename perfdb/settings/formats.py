@@ -7,7 +7,7 @@ from perfdb.settings.file import Setting
 
 
 def rule_files(settings: Setting) -> tuple[Path, ...]:
-    """Each is relative to the perfdb.yaml that names it, and may be a pattern such as `rules/*.yaml`."""
+    """The rule files that `formats` names. Paths are relative to perfdb.yaml, and may hold `*`."""
     folder = settings.file.parent if settings.file else Path()
     return tuple(file for entry in settings["formats"].entries() for file in _named(entry, folder))
 

@@ -1,4 +1,4 @@
-"""The `run` section. It holds nothing that a launch would execute unasked."""
+"""The `run` section: which files benchmarks write, and the commands that `run spec` uses for plans."""
 
 from perfdb.settings.file import Setting
 
@@ -6,10 +6,10 @@ KEYS = ("outputs", "plans")
 
 
 def benchmark_outputs(settings: Setting) -> tuple[str, ...]:
-    """Patterns, from the repository's root, of tracked files that benchmarks write. Changes to them are no dirt."""
+    """Patterns for the tracked files that benchmarks write. A change to one does not make a run dirty."""
     return tuple(entry.text() for entry in settings["run"].only(KEYS)["outputs"].entries() if entry.text())
 
 
 def plan_command(settings: Setting, kind: str) -> Setting:
-    """For the plans of a kind that have no command of their own; false if none is given."""
+    """The command for `timing` or `accuracy` plans that have none of their own. False if it is not set."""
     return settings["run"].only(KEYS)["plans"].only(("timing", "accuracy"))[kind]

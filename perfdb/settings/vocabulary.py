@@ -18,6 +18,8 @@ Measured = TypeVar("Measured", Result, Series)
 
 @dataclass(frozen=True, slots=True)
 class Vocabulary:
+    """A project's aliases for benchmarks, devices and metrics, and its directions for metrics."""
+
     benchmarks: Mapping[str, str] = field(default_factory=dict)
     devices: Mapping[str, str] = field(default_factory=dict)
     metrics: Mapping[str, str] = field(default_factory=dict)
@@ -25,6 +27,7 @@ class Vocabulary:
     """By a metric's name, which may hold `*`. The first that matches decides."""
 
     def renamed(self, record: Named) -> Named:
+        """The run or plan with the aliases of its benchmark and hardware applied."""
         if record.benchmark in self.benchmarks:
             record = replace(record, benchmark=self.benchmarks[record.benchmark])
         if record.hardware and record.hardware.lower() in self.devices:
@@ -32,9 +35,10 @@ class Vocabulary:
         return record
 
     def applied_to(self, runs: Sequence[Run]) -> Sequence[Run]:
+        """The runs with all aliases and directions applied."""
         if self == Vocabulary():
             return runs
-        # An export has been through the aliases once, so a name that they give is not taken for one that they change.
+        # Exported runs were renamed once already. With the aliases a -> b and b -> c, their b must stay b.
         for_exports = replace(
             self,
             benchmarks=_unchained(self.benchmarks),
@@ -49,13 +53,14 @@ class Vocabulary:
         return self.renamed(replace(run, results=results))
 
     def directed(self, measured: Measured) -> Measured:
+        """The result or series with the direction that the project gives its metric, if any."""
         for pattern, better in self.directions.items():
             if glob_matches(pattern, measured.metric):
                 return replace(measured, better=better)
         return measured
 
     def _metric(self, result: Result, taken: set[str]) -> Result:
-        """Two results of one run never get one name, or they would count as repeats."""
+        """Apply a metric's alias, unless the run already has that metric: the two would count as repeats."""
         name = self.metrics.get(result.metric)
         if name is None or name in taken:
             return result
@@ -64,6 +69,7 @@ class Vocabulary:
 
 
 def vocabulary(settings: Setting) -> Vocabulary:
+    """Read and check the `aliases` and `directions` sections."""
     aliases = settings["aliases"].only(("benchmark", "hardware", "metric"))
     benchmarks, devices, metrics = (
         dict(map(_alias, aliases[key].items())) for key in ("benchmark", "hardware", "metric")
@@ -78,6 +84,7 @@ def vocabulary(settings: Setting) -> Vocabulary:
 
 
 def _unchained(aliases: Mapping[str, str]) -> dict[str, str]:
+    """Drop each alias whose old name is another alias's new name."""
     given = {new.lower() for old, new in aliases.items() if old.lower() != new.lower()}
     return {old: new for old, new in aliases.items() if old.lower() not in given}
 

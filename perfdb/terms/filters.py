@@ -14,7 +14,7 @@ from perfdb.terms.units import base_unit
 
 SERIES_KEYS = ("benchmark", "backend", "hardware", "metric", "unit")
 NAMING_KEYS = ("commit", "run", "source", "format", "status", "is")
-"""Like those of a series, their values have no order."""
+"""Keys whose values are names, so that `<` and `>` do not apply to them."""
 ORDERINGS = {"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge}
 _KEY_SPELLINGS = {"hw": "hardware", "device": "hardware", "bench": "benchmark", "name": "benchmark", "file": "source"}
 _QUOTED = r"""\"(?:[^"]|"")*\"|'[^']*'"""
@@ -30,6 +30,8 @@ class FilterError(UsageError):
 
 @dataclass(frozen=True, slots=True)
 class Term:
+    """One condition of a filter, such as `hw:h100,a100` or `-batch>8`."""
+
     text: str
     """As it was typed."""
     key: str | None
@@ -58,7 +60,7 @@ class Term:
 
 
 def parse_filter(text: str) -> list[Term]:
-    """The terms, all of which must hold."""
+    """Split a filter into its terms, all of which must hold. Raises FilterError if it is malformed."""
     if not isinstance(text, str):
         raise FilterError(f'A filter is one string, such as "bert hw:a100", or "" for none; got {text!r:.60}.')
     if _WORD.sub("", text).strip():
@@ -67,11 +69,12 @@ def parse_filter(text: str) -> list[Term]:
 
 
 def glob_matches(pattern: str, name: str) -> bool:
-    """Blind to case. Only `*` is special, since names hold brackets."""
+    """Match a name against a pattern, in any letter case. Only `*` is special, because names hold brackets."""
     return fnmatchcase(name.lower(), re.sub(r"([\[?])", r"[\1]", pattern.lower()))
 
 
 def filter_key(spelled: str) -> str:
+    """The full name of a key as it was typed: `hw` is `hardware`, and `bs` is `batch_size`."""
     if spelled.lower() in (*SERIES_KEYS, *NAMING_KEYS):
         return spelled.lower()
     return _KEY_SPELLINGS.get(spelled.lower()) or param_key(spelled.removeprefix("params."))

@@ -1,4 +1,4 @@
-"""Device names under one spelling. An A10 never becomes an A100, and no measured quantity is part of a name."""
+"""Gives each device one spelling, and says what kind of device it is."""
 
 import re
 from functools import lru_cache
@@ -62,7 +62,7 @@ _CPU_NOISE = re.compile(
 
 @lru_cache(maxsize=4096)
 def device_name(printed: str) -> str:
-    """The one spelling of a device. A name that is not known keeps its own, less stray white space."""
+    """The shared spelling of a device: `NVIDIA_A100-SXM4-80GB` is `A100 SXM4 80GB`. An unknown name is kept."""
     name = " ".join(printed.split())
     if name.lower() in _CLASS_SPELLINGS:
         return _CLASS_SPELLINGS[name.lower()]
@@ -108,10 +108,8 @@ def _data_centre_gpu(spaced: str, *, keep_rest: bool) -> str:
 
 def _jetson(found: re.Match[str]) -> str:
     """`Jetson AGX Orin 64GB`, `Jetson Orin NX`. Thor comes only as an AGX, which is often left unsaid."""
-    chip, module = (
-        found[2].upper() if found[2][-1].isdigit() else found[2].title(),
-        (found[1] or found[3] or "").upper(),
-    )
+    chip = found[2].upper() if found[2][-1].isdigit() else found[2].title()
+    module = (found[1] or found[3] or "").upper()
     words = ("AGX" if module == "AGX" and chip != "Thor" else "", chip, {"NX": "NX", "NANO": "Nano"}.get(module, ""))
     return " ".join(filter(None, ("Jetson", *words, found[4] and f"{found[4]}GB")))
 
@@ -142,13 +140,13 @@ def find_device(text: str) -> str | None:
 
 
 def is_class(name: str | None) -> bool:
-    """Whether the name is only a kind of device, which a model may sharpen."""
+    """Whether the name is only a kind of device, such as `GPU`, and not a model."""
     return name in CLASSES
 
 
 @lru_cache(maxsize=4096)
 def device_class(name: str) -> str | None:
-    """The kind of device that a name is, where that is known."""
+    """The kind of a device, such as `GPU` for `A100`. None if it is not known."""
     if name in CLASSES:
         return name
     for pattern, _, kind in _ACCELERATORS:
@@ -160,7 +158,7 @@ def device_class(name: str) -> str | None:
 
 
 def names_part_of(fragment: str, name: str) -> bool:
-    """Whether `fragment` is in `name`, whatever the case and separators; but `a10` is no part of `A100`."""
+    """Whether `fragment` is in `name`, ignoring case and separators. But `a10` is not in `A100`."""
     characters = re.findall(r"[^\W_]", fragment.lower())
     if not characters:
         return False

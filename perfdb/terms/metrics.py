@@ -15,7 +15,7 @@ _HIGHER = (
 )
 _LOWER = (
     "latency time duration runtime ttft tpot itl loss perplexity bpc mse mae rmse wer cer fid error_rate memory "
-    "memory_peak memory_rss allocated_bytes allocations cycles energy power file_size"
+    "memory_peak memory_rss allocated_bytes allocations instructions cycles energy power file_size"
 )
 _DIRECTIONS: dict[str, Better] = {
     **dict.fromkeys(_HIGHER.split(), "higher"),
@@ -56,17 +56,19 @@ def metric_name(label: str) -> str:
 
 
 def qualified(metric: str, qualifier: str) -> str:
+    """A metric's name with a qualifier, as in `memory_peak[cuda:2]`."""
     return f"{metric}[{qualifier}]"
 
 
 def percentile(metric: str, rank: str | float) -> str:
-    """`latency_p99`, `latency_p99.9`; the 50th is the median and the 100th the maximum."""
+    """The name of a metric's percentile, as in `latency_p99.9`. The 50th is `median` and the 100th is `max`."""
     number = float(rank)
-    return f"{metric}_{ {50: 'median', 100: 'max'}.get(number, f'p{number:g}') }"  # type: ignore[call-overload]
+    named: dict[float, str] = {50: "median", 100: "max"}
+    return f"{metric}_{named.get(number, f'p{number:g}')}"
 
 
 def measure_of(metric: str) -> str:
-    """The name less its qualifier and statistic: `latency` for `latency_p99[on_chip]`."""
+    """A metric's name without its qualifier and statistic: `latency` for `latency_p99[on_chip]`."""
     return _STATISTIC.sub("", metric_name(re.sub(r"\[.*|\(.*\)", "", metric)))
 
 

@@ -1,4 +1,4 @@
-"""Units: one stored unit for each dimension, and prefixes only for showing."""
+"""Converts printed units to one stored unit for each dimension, and picks prefixes for showing values."""
 
 import math
 import re
@@ -119,7 +119,7 @@ def _counted(word: str) -> tuple[str, float]:
 
 
 def scaled(value: float, factor: float) -> float:
-    """value × factor, without the binary dust that turns 2.29 ms into 0.0022900000000000004 s."""
+    """Multiply and drop the rounding error, so that 2.29 ms is not 0.0022900000000000004 s."""
     if factor == 1:
         return value
     product = value * factor
@@ -134,9 +134,11 @@ class Scale:
     factor: float
 
     def number(self, value: float) -> str:
+        """The value in this unit, without the unit's label."""
         return show_number(value / self.factor)
 
     def show(self, value: float) -> str:
+        """The value in this unit, with its label: `4.100 ms`."""
         space = "" if self.label in ("", "%") else " "
         return f"{self.number(value)}{space}{self.label}"
 
@@ -160,7 +162,7 @@ def scale_for(unit: str, *values: float) -> Scale:
 
 
 def show_number(value: float) -> str:
-    """Four significant digits; whole digits are never rounded away."""
+    """A number to four significant digits. Digits before the point are all kept."""
     if not math.isfinite(value):
         return "NaN" if math.isnan(value) else "∞" if value > 0 else "-∞"
     if value == 0:
@@ -171,6 +173,7 @@ def show_number(value: float) -> str:
 
 
 def show_value(value: float, unit: str) -> str:
+    """A stored value with a fitting prefix: 0.0041 s is `4.100 ms`."""
     return scale_for(unit, value).show(value)
 
 
@@ -180,4 +183,6 @@ def show_change(change: float | None) -> str:
         return ""
     if math.isinf(change):
         return "+∞" if change > 0 else "-∞"
-    return f"{change:+,.1%}" if abs(change) < 10 else f"{change:+,.0%}" if abs(change) < 1e6 else f"×{change:.1e}"
+    if abs(change) >= 1e6:
+        return f"×{change:.1e}"
+    return f"{change:+,.1%}" if abs(change) < 10 else f"{change:+,.0%}"
