@@ -102,5 +102,4 @@ def _name(text: str) -> str:
 
 
 def _text(text: str) -> str:
-    # Masking comes first, because a token that is cut short is no longer recognised.
     return shorten(masked(plain(text)), _LONGEST_VALUE)

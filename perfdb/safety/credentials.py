@@ -59,20 +59,21 @@ _KEY_MATERIAL = (
     r"PRIVATE KEY(?: BLOCK)?-----(?:(?:\s|\\[nr])+(?:[A-Za-z0-9+/=]{16,}|[A-Za-z0-9+/=]+(?=\S?\S?\s*-----)))+"
 )
 
-_SECRET_NAME = re.compile(
+# These stay uncompiled until they are needed, because every command imports this module.
+_SECRET_NAME = (
     r"(?i:secret|pass(?:word|wd|phrase)|credentials?|(?:api|access|secret|private|account|auth|wandb)[_.-]?key"
     r"|(?:hf|hub|auth|access|api|refresh|session|bearer|private|github|gitlab)[_.-]?token|^--token)$"
     r"|(?:TOKEN|_PASS|_PAT)$"
 )
-_DOUBTFUL_NAME = re.compile(r"(?i:token)$|_(?:KEY|AUTH)$|(?:TOKEN|SECRET)_[A-Z0-9]+$")
-_MODEL_TOKEN = re.compile(
-    r"(?:^|[_.-])(?:[be]os|eo[dt]|pad|unk|sep|cls|mask|stop|start|end|image|max|min|per|first|next|last)[_.-]?token$",
-    re.IGNORECASE,
+_DOUBTFUL_NAME = r"(?i:token)$|_(?:KEY|AUTH)$|(?:TOKEN|SECRET)_[A-Z0-9]+$"
+_MODEL_TOKEN = (
+    r"(?i)(?:^|[_.-])(?:[be]os|eo[dt]|pad|unk|sep|cls|mask|stop|start|end|image"
+    r"|max|min|per|first|next|last)[_.-]?token$"
 )
 # A switch, a variable, a placeholder, a path, another option, or something that is masked already.
-_NO_SECRET = re.compile(r"(?i:none|null|true|false|empty|yes|no|on|off)|[\s$<{\[(,:}\]-].*|[~.]?/[a-z.][\w./-]*|_?\*+")
-_QUANTITY = re.compile(r"[\d.,]+(?:e[-+]?\d+)?[ a-zA-Z%]{0,4}(?:/\w+)?")
-_RANDOM = re.compile(r"(?=.*(?:\d[A-Za-z]+\d|[a-z][A-Z]+[a-z]+[A-Z]))[\w+/=.-]{12,}")
+_NO_SECRET = r"(?i:none|null|true|false|empty|yes|no|on|off)|[\s$<{\[(,:}\]-].*|[~.]?/[a-z.][\w./-]*|_?\*+"
+_QUANTITY = r"[\d.,]+(?:e[-+]?\d+)?[ a-zA-Z%]{0,4}(?:/\w+)?"
+_RANDOM = r"(?=.*(?:\d[A-Za-z]+\d|[a-z][A-Z]+[a-z]+[A-Z]))[\w+/=.-]{12,}"
 _ANY_KEYWORD = "|".join(map(re.escape, (*_PHRASES, *_NAME_ENDINGS))) + r"|[\w-]{20}|eyj"
 
 
@@ -108,14 +109,14 @@ def masked_value(name: str, value: str) -> str:
 
 def is_credential(name: str, value: str) -> bool:
     """Whether a variable, setting or option (`--api-key`) of this name and value holds a credential."""
-    is_named_so = _SECRET_NAME.search(name)
-    if not value or not (is_named_so or _DOUBTFUL_NAME.search(name)):
+    is_named_so = re.search(_SECRET_NAME, name)
+    if not value or not (is_named_so or re.search(_DOUBTFUL_NAME, name)):
         return False
-    if _MODEL_TOKEN.search(name) or _NO_SECRET.fullmatch(value):
+    if re.search(_MODEL_TOKEN, name) or re.fullmatch(_NO_SECRET, value):
         return False
-    if _QUANTITY.fullmatch(value):  # `hash_password: 12ms` is a result, but `DB_PASSWORD=123456` is a password.
+    if re.fullmatch(_QUANTITY, value):  # `hash_password: 12ms` is a result, but `DB_PASSWORD=123456` is a password.
         return "pass" in name.lower() and (name.isupper() or name.startswith("--")) and len(value) >= 4
-    return bool(is_named_so or _RANDOM.fullmatch(value))
+    return bool(is_named_so or re.fullmatch(_RANDOM, value))
 
 
 def _mask(data: bytes, start: int, end: int) -> bytes:

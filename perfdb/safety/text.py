@@ -2,6 +2,8 @@
 
 import re
 
+from perfdb.safety.credentials import masked
+
 ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[()][0-9A-Z]|[=>78@-Z\\^_])")
 # Control codes, the marks that reorder text, and lone surrogates, which no encoding can write.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -29,6 +31,7 @@ def shorten(text: str, width: int) -> str:
     """Fit text to a width by cutting out its middle, because names tend to differ at their ends."""
     if len(text) <= width:
         return text
+    text = masked(text)  # Half a token would no longer be recognised.
     head = width // 2
     return f"{text[:head]}…{text[len(text) - (width - head - 1) :]}"
 

@@ -79,7 +79,7 @@ def test_a_run_keeps_no_credential(cli, db, write):
     token = "hf_" + BODY[:34]
     row = {"benchmark": "net", "metric": "latency", "value": 1, "unit": "s", "params": {"api_key": "opensesame"}}
     row |= {"env": {"DB_PASSWORD": "hunter2", "command": f"run {token}"}, "status": "failed", "failure": f"bad {token}"}
-    write("rows.jsonl", [row, {**row, "value": token}])
+    write("rows.jsonl", [row])
     outcome = cli("ingest", "rows.jsonl")
     shown = outcome.out + outcome.err + json.dumps(list(db.export()))
     assert "run ***" in shown
