@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class Browsing(Opened):
+    """Adds `list` and `history` to a database."""
+
     def list(self, where: str = "", *, ref: str | None = None) -> Listing:
         """Each series, with its latest value."""
         from perfdb.queries.list import listing

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 class Surveying(Opened):
+    """Adds `changes` to a database."""
+
     def changes(
         self, where: str = "", *, ref: str | None = None, progress: Callable[[int, int, str], None] | None = None
     ) -> Changes:

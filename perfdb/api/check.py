@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 class Gating(Judging):
+    """Adds `check`, `accept` and `golden` to a database."""
+
     def check(
         self,
         commit: str = "",

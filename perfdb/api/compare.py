@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 class Judging(Opened):
+    """Adds `compare` to a database."""
+
     def compare(
         self,
         commit: str = "",

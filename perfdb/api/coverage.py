@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 
 class Planning(Opened):
+    """Adds `coverage` to a database."""
+
     def coverage(self, where: str = "", *, commit: str | None = None) -> Coverage:
         """Each run that an ingested harness file plans, and whether it was measured.
 

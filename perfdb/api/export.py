@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 class Exporting(Opened):
+    """Adds `export` to a database."""
+
     def export(self, where: str = "") -> Iterator[Record]:
         """One plain row a result, with all that is known of it."""
         from perfdb.queries.export import export

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 
 class Workbench(Database):
+    """A database with the further methods that only perfdb's own front ends use."""
+
     def __init__(self, database: Database) -> None:
         """It shares the connections of an open database, and is closed with it."""
         self._project = database._project

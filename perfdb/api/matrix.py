@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 class Tabulating(Opened):
+    """Adds `matrix` and `scaling` to a database."""
+
     def matrix(
         self,
         where: str = "",

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 
 class Showing(Opened):
+    """Adds `show` to a database."""
+
     def show(self, run: str) -> RunDetail:
         """One run, by its id or the start of it; or the latest of the one workload that a filter picks."""
         from perfdb.queries.show import run_detail

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 
 class Tracing(Opened):
+    """Adds `sources` to a database."""
+
     def sources(self, where: str = "", *, limit: int = 5000) -> Sources:
         """The ingested and the skipped files, newest first. A bare word also matches a file's path."""
         from perfdb.queries.sources import sources

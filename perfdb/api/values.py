@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 
 class Counting(Opened):
+    """Adds `values` to a database."""
+
     def values(self, key: str = "", where: str = "", *, ref: str | None = None) -> Values:
         """The values of a filter's key, each with its count; with no key, the keys."""
         from perfdb.queries.values import values

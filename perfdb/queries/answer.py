@@ -10,6 +10,8 @@ Record = dict[str, Any]
 
 
 class Answer(ABC):
+    """What a query gives back."""
+
     @abstractmethod
     def records(self) -> list[Record]:
         """The rows of `--format json`, as `pandas.DataFrame` takes them."""
@@ -20,6 +22,7 @@ class Answer(ABC):
 
 
 def workload_record(of: Series | Workload) -> Record:
+    """The JSON fields that say what ran, and where."""
     return {
         "benchmark": of.benchmark,
         "backend": of.backend or None,
@@ -29,12 +32,12 @@ def workload_record(of: Series | Workload) -> Record:
 
 
 def series_record(series: Series) -> Record:
-    """A failed run that has no result stands as a series whose metric is empty, which JSON gives as null."""
+    """The JSON fields that name a series. A workload that only ever failed has no metric, which is null."""
     return workload_record(series) | {"metric": series.metric or None, "unit": series.unit, "better": series.better}
 
 
 def series_order(series: Series) -> tuple[object, ...]:
-    """By name, with batch size 2 before 16."""
+    """A sort key: by name, with batch size 2 before 16."""
     params = [
         (key, (1, 0, value) if isinstance(value, str) else (0, value, "")) for key, value in series.params.items()
     ]

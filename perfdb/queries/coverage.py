@@ -9,6 +9,7 @@ from functools import cached_property
 from perfdb.errors import suggestion
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, workload_record
+from perfdb.queries.series.points import work_of
 from perfdb.queries.series.selection import Selection
 from perfdb.queries.series.timeline import Timeline, find_commit, timeline, unknown_commit
 from perfdb.records import Alias, Commit, Plan, Series, Source
@@ -25,6 +26,8 @@ _STATE_WORDS = (*STATES, "missing")
 
 @dataclass(frozen=True, slots=True)
 class PlanRow:
+    """One planned run, and whether it was measured."""
+
     plan: Plan
     state: State
     source: str
@@ -40,11 +43,14 @@ class PlanRow:
 
     @property
     def workload(self) -> Workload:
+        """What the plan would run, and where."""
         return _workload(self.plan)
 
 
 @dataclass(frozen=True)
 class Coverage(Answer):
+    """The answer of `coverage`."""
+
     rows: Sequence[PlanRow]
     """In the order that the harness files declare them."""
     commit: Commit | None
@@ -53,11 +59,13 @@ class Coverage(Answer):
 
     @cached_property
     def counts(self) -> Mapping[State, int]:
+        """How many plans are in each state."""
         found = Counter(row.state for row in self.rows)
         return {state: found[state] for state in STATES}
 
     @property
     def headline(self) -> str:
+        """The answer in a few words."""
         return f"{self.counts['measured']:,} of {len(self.rows):,} measured"
 
     def records(self) -> list[Record]:
@@ -76,6 +84,7 @@ class Coverage(Answer):
 
 
 def coverage(project: Project, reader: Reader, where: str, commit: str | None) -> Coverage:
+    """Matches each plan that the filter picks with the stored runs."""
     asked = _Asked(project, reader, where)
     planned = project.remembered(reader, "plans", lambda: _planned(reader))
     history = timeline(project, reader)
@@ -177,17 +186,13 @@ def _matched(
     runs: dict[int, list[RunHeader]] = defaultdict(list)
     for run in headers_of(reader, [id for id, workload in workloads.items() if workload.benchmark in names]):
         runs[run.workload_id].append(run)
-    ids = {_key(workloads[id]): id for id in runs}
+    ids = {Series(*workloads[id], "", ""): id for id in runs}
     kinds: dict[int, set[str]] = defaultdict(set)
     for series in reader.series().values() if runs else ():
-        id = ids.get(_key(series))
+        id = ids.get(work_of(series))
         if id is not None and (kind := kind_of(series)):
             kinds[id].add(kind)
     return match(plans, {id: workloads[id] for id in runs}, kinds), runs
-
-
-def _key(workload: Workload | Series) -> object:
-    return workload.benchmark, workload.backend, workload.hardware, frozenset(workload.params.items())
 
 
 def _recency(history: Timeline, at_id: int | None) -> Callable[[RunHeader], tuple[float, ...]]:

@@ -30,6 +30,8 @@ _EXTRAS = {
 
 @dataclass(frozen=True, slots=True)
 class Diagnosis(Answer):
+    """The answer of `doctor`."""
+
     database: Mapping[str, str]
     installed: Mapping[str, str]
     faults: Sequence[str]
@@ -45,6 +47,7 @@ class Diagnosis(Answer):
 
 
 def diagnose(project: Project) -> Diagnosis:
+    """Checks the database and the settings, and collects every fault."""
     database, faults = {"database": project.store.name}, list[str]()
     try:
         with project.store.reading() as reader:

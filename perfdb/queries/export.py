@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from perfdb.memory.long_arrays import LongArray
 from perfdb.project import Project
 from perfdb.queries.answer import Record
+from perfdb.queries.series.points import work_of
 from perfdb.queries.series.selection import Selection, run_states
 from perfdb.records import Result, Run, Series
 from perfdb.store.reads.reader import Reader
@@ -15,7 +16,7 @@ _RUNS_AT_ONCE = 200
 
 
 def export(project: Project, where: str = "") -> Iterator[Record]:
-    """In the order stored, and streamed: memory does not grow with the database."""
+    """Yields a row for each result, in the order stored. Memory does not grow with the database."""
     with project.store.reading() as reader:
         selection = Selection(project, reader, where)
         for page in chosen_runs(reader, selection):
@@ -30,11 +31,11 @@ def export(project: Project, where: str = "") -> Iterator[Record]:
 def chosen_runs(reader: Reader, selection: Selection) -> Iterator[list[StoredRun]]:
     """The runs that a filter picks, a page at a time. A filter on metrics picks the runs that have such a result."""
     workloads = reader.workloads()
-    measured = {_identity(series) for series in selection.series.values()}
+    measured = {work_of(series) for series in selection.series.values()}
     wanted = {
         id
         for id, workload in workloads.items()
-        if _identity(Series(*workload, "", "")) in measured or selection.keeps_series(workload)
+        if Series(*workload, "", "") in measured or selection.keeps_series(workload)
     }
 
     def is_chosen(run: Run, header: RunHeader) -> bool:
@@ -52,6 +53,7 @@ def chosen_runs(reader: Reader, selection: Selection) -> Iterator[list[StoredRun
 
 
 def chosen_results(run: Run, selection: Selection) -> list[Result]:
+    """The run's results that the filter keeps."""
     if not selection.terms:
         return list(run.results)
     return [
@@ -65,6 +67,7 @@ def chosen_results(run: Run, selection: Selection) -> list[Result]:
 
 
 def run_record(run: Run, source_path: str) -> Record:
+    """The JSON fields that all the results of a run share."""
     commit = run.commit
     return {
         "run": run.id,
@@ -90,7 +93,7 @@ def run_record(run: Run, source_path: str) -> Record:
 
 
 def result_record(result: Result | None) -> Record:
-    """None stands for the one row of a run that has no result."""
+    """The JSON fields of a result. None gives those for a run that has no result."""
     if result is None:
         return result_record(Result("", 0)) | dict.fromkeys(("metric", "label", "value"))
     return {
@@ -113,7 +116,3 @@ def result_record(result: Result | None) -> Record:
 
 def _listed(values: Sequence[float]) -> Sequence[float]:
     return values if isinstance(values, LongArray) else list(values)
-
-
-def _identity(series: Series) -> object:
-    return series.benchmark, series.backend, tuple(series.params.items()), series.hardware

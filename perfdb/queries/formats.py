@@ -19,6 +19,8 @@ from perfdb.settings.formats import rule_files
 
 @dataclass(frozen=True, slots=True)
 class FormatList(Answer):
+    """The answer of `formats`."""
+
     rows: Sequence[Known]
     """Built-in formats by family, then those of packages and rule files."""
     warnings: Sequence[Notice]
@@ -34,16 +36,20 @@ class FormatList(Answer):
 
 
 def format_list(project: Project) -> FormatList:
+    """Lists the built-in formats, and those of plug-ins and rule files."""
     found = catalogue(rule_files(project.settings))
     return FormatList(in_listed_order(found.known), found.warnings)
 
 
 def in_listed_order(known: Iterable[Known]) -> list[Known]:
+    """Sorts formats as `formats` shows them."""
     return sorted(known, key=lambda row: (not row.family, row.family, row.provider, row.format.name))
 
 
 @dataclass(frozen=True, slots=True)
 class Draft:
+    """A first rule for a log, for the user to edit."""
+
     text: str
     """A rule file, ready to save."""
     known_as: str | None
@@ -51,7 +57,7 @@ class Draft:
 
 
 def draft_for(project: Project, path: str) -> Draft:
-    """Only installed formats are consulted: a shell has already emptied the rule file that the draft will replace."""
+    """Drafts a rule for a log. It reads no rule files: the shell may have emptied the one that this will replace."""
     try:
         if not (file := project.folder / path).is_file():
             raise ReadError("it is no file. Name one log." if file.exists() else "there is no such file.")

@@ -32,6 +32,8 @@ class Turn:
 
 @dataclass(frozen=True, slots=True)
 class SeriesHistory:
+    """One series' points, and the changes among them."""
+
     series: Series
     points: Sequence[Point]
     """Oldest first."""
@@ -42,6 +44,8 @@ class SeriesHistory:
 
 @dataclass(frozen=True, slots=True)
 class History(Answer):
+    """The answer of `history`."""
+
     histories: Sequence[SeriesHistory]
     notes: Sequence[str]
 
@@ -60,7 +64,7 @@ class History(Answer):
 
 
 def history(project: Project, where: str | Collection[Series], ref: str | None = None) -> History:
-    """Of the series that a filter picks, or of those given."""
+    """The history of each series that a filter picks, or of those given."""
     with project.store.reading() as reader:
         selection = Selection(project, reader, where if isinstance(where, str) else "")
         if isinstance(where, str):

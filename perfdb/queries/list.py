@@ -1,26 +1,25 @@
 """Every series, with its latest value."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, series_order, series_record
-from perfdb.queries.series.points import Failures, Point, PointMaker, by_series
+from perfdb.queries.series.points import TREND_POINTS, Failures, Point, PointMaker, by_series, recent_results
 from perfdb.queries.series.selection import OfRun, Selection
 from perfdb.queries.series.timeline import Timeline, timeline
 from perfdb.records import Series
 from perfdb.stats.order import when
 from perfdb.stats.verdicts.verdict import typical
 from perfdb.store.reads.reader import Reader
-from perfdb.stored import Observation
 from perfdb.terms.times import iso_time
-
-TREND_POINTS = 12
 
 
 @dataclass(frozen=True, slots=True)
 class ListRow:
+    """One series and where it stands now."""
+
     series: Series
     latest: Point
     trend: Sequence[float | None]
@@ -31,6 +30,8 @@ class ListRow:
 
 @dataclass(frozen=True, slots=True)
 class Listing(Answer):
+    """The answer of `list`."""
+
     rows: Sequence[ListRow]
     total: int
     """The count of series before the filter."""
@@ -44,6 +45,7 @@ class Listing(Answer):
 
 
 def listing(project: Project, where: str = "", ref: str | None = None) -> Listing:
+    """Gives each series that the filter picks its latest value and recent trend."""
     with project.store.reading() as reader:
         selection = Selection(project, reader, where)
         line, failures = timeline(project, reader, ref), Failures(selection.failed_runs())
@@ -51,7 +53,9 @@ def listing(project: Project, where: str = "", ref: str | None = None) -> Listin
         plain = _plain_rows(reader, selection, line, failures, maker) if selection.keeps_every_run else {}
         rows = list(plain.values()) + [
             _row(selection.series[id], [*found, *failures.of(selection.series[id])], line, maker)
-            for id, found in _recent(reader, selection, selection.series.keys() - plain.keys(), line).items()
+            for id, found in recent_results(
+                reader, selection, selection.series.keys() - plain.keys(), line, TREND_POINTS
+            )
         ]
         if not selection.names_a_metric():
             rows += [_row(series, runs, line, maker) for series, runs in failures.without_series(selection).items()]
@@ -77,19 +81,6 @@ def _plain_rows(
             latest = maker.point(found)
             rows[id] = ListRow(series, latest, [*(typical(values[at]) for at in newest if at in values), latest.value])
     return rows
-
-
-def _recent(reader: Reader, selection: Selection, ids: Collection[int], line: Timeline) -> dict[int, list[Observation]]:
-    """The newest commits answer for most series, so that the cost does not grow with the length of history."""
-    if not ids:
-        return {}
-    newest = line.line[-TREND_POINTS:]
-    found = by_series(selection.kept(reader.observations_at([*newest, None], ids)))
-    if len(newest) < len(line.commits):
-        enough = max(1, len(newest) // 2)
-        sparse = [id for id in ids if sum(o.counts and not o.dirty for o in found.get(id, ())) < enough]
-        found |= by_series(selection.kept(reader.observations_of(sparse)))
-    return found
 
 
 def _row(series: Series, runs: Sequence[OfRun], line: Timeline, maker: PointMaker) -> ListRow:

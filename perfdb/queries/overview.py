@@ -10,6 +10,8 @@ from perfdb.records import Commit
 
 @dataclass(frozen=True, slots=True)
 class Overview:
+    """What the dashboard's header shows."""
+
     revision: int
     results: int
     commits: Sequence[Commit]
@@ -18,6 +20,7 @@ class Overview:
 
 
 def overview(project: Project, ref: str | None = None) -> Overview:
+    """Counts the results, and lists the measured commits."""
     with project.store.reading() as reader:
         line = timeline(project, reader, ref)
         commits = [line.commits[id].commit for id in line.line]

@@ -22,6 +22,8 @@ _MOST_QUOTED = 200
 
 @dataclass(frozen=True, slots=True)
 class RunDetail(Answer):
+    """The answer of `show`."""
+
     run: Run
     source: StoredSource
     lines: Mapping[int, str]
@@ -47,7 +49,7 @@ class RunDetail(Answer):
 
 
 def run_detail(project: Project, asked: str) -> RunDetail:
-    """By an id or its start; else the run behind the latest value of the one workload that a filter picks."""
+    """Finds a run by its id or the start of it, or else the latest run of the one workload that a filter picks."""
     may_be_id = re.fullmatch(r"(?i)[0-9a-f]{1,16}", asked)
     if may_be_id and not _names_a_benchmark(project, asked):
         return _by_id(project, asked)

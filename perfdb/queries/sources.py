@@ -23,6 +23,8 @@ Status = Literal["ok", "failed", "warning", "no runs", "skipped", "unreadable"]
 
 @dataclass(frozen=True, slots=True)
 class SourceRow:
+    """One file, and what ingest made of it."""
+
     path: str
     time: float
     """When it was ingested."""
@@ -38,6 +40,8 @@ class SourceRow:
 
 @dataclass(frozen=True, slots=True)
 class Sources(Answer):
+    """The answer of `sources`."""
+
     rows: Sequence[SourceRow]
     """Newest first."""
     total: int
@@ -57,6 +61,8 @@ class Sources(Answer):
 
 @dataclass(frozen=True, slots=True)
 class RunRow:
+    """One run, and the file that it came from."""
+
     id: str
     workload: Workload
     commit: Commit | None
@@ -68,6 +74,8 @@ class RunRow:
 
 @dataclass(frozen=True, slots=True)
 class RunList(Answer):
+    """The answer of `sources --runs`."""
+
     rows: Sequence[RunRow]
     """The newest file's first."""
     notes: Sequence[str]
@@ -112,6 +120,7 @@ class _Picking:
 
 
 def sources(project: Project, where: str, limit: int) -> Sources:
+    """Lists the files that the filter picks, stored or skipped."""
     with project.store.reading() as reader:
         picking, skips = _Picking(project, reader, where), reader.skips()
         total, failures = tallies.source_count(reader) + len(skips), reader.failed_runs()
@@ -138,6 +147,7 @@ def sources(project: Project, where: str, limit: int) -> Sources:
 
 
 def runs(project: Project, where: str, limit: int, source: StoredSource | None) -> RunList:
+    """Lists the runs that the filter picks, in all files or in one."""
     with project.store.reading() as reader:
         picking, commits = _Picking(project, reader, where), project.remembered(reader, "commits", reader.commits)
         files = [source] if source else reader.newest_sources(tallies.source_count(reader))
@@ -159,7 +169,7 @@ def runs(project: Project, where: str, limit: int, source: StoredSource | None) 
 
 
 def line_count(project: Project, source: StoredSource) -> int:
-    """Of the database's copy; 0 if it has none."""
+    """How many lines the database's copy of a file has; 0 if there is no copy."""
     with project.store.reading() as reader:
         start = tallies.last_chunk_line(reader, source.source.digest)
         return start - 1 + len(source_lines(project, source, start, sys.maxsize)) if source.kept else 0

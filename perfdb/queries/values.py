@@ -22,6 +22,8 @@ _SERIES_A_BATCH = 200
 
 @dataclass(frozen=True, slots=True)
 class ValueCount:
+    """One value of a key, and how often it occurs."""
+
     value: str | None
     """None stands for what lacks the key."""
     count: int
@@ -32,6 +34,8 @@ class ValueCount:
 
 @dataclass(frozen=True, slots=True)
 class Values(Answer):
+    """The answer of `values`."""
+
     key: str
     """Empty where the rows are the keys themselves."""
     counted: str
@@ -56,7 +60,7 @@ class Values(Answer):
 
 
 def values(project: Project, key: str, where: str, ref: str | None) -> Values:
-    """With no key, the keys, each with the number of its values in the whole database."""
+    """Counts the values of a key. With no key it lists the keys, each with how many values it has."""
     with project.store.reading() as reader:
         if not key:
             keys = project.remembered(reader, "filter keys", lambda: _keys(project, reader))

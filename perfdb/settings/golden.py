@@ -17,6 +17,8 @@ _KEYS = ("benchmark", "backend", "params", "hardware", "metric", "unit", "mean",
 
 @dataclass(frozen=True, slots=True)
 class GoldenValue:
+    """What one series measured at a good commit."""
+
     series: Series
     mean: float
     deviation: float
@@ -25,17 +27,19 @@ class GoldenValue:
 
 
 def golden_file(settings: Setting, folder: Path) -> Path:
-    """The nearest one upward; where there is none, the place beside perfdb.yaml, else in this folder."""
+    """The nearest golden file upward. If there is none, where to write one: beside perfdb.yaml, or here."""
     found = next((home / FILE_NAME for home in (folder, *folder.parents) if (home / FILE_NAME).is_file()), None)
     return found or (settings.file.parent if settings.file else folder) / FILE_NAME
 
 
 def read_golden(file: Path) -> dict[Series, GoldenValue]:
+    """Reads the file; a missing one holds no values."""
     entries = load_file(file).only(("golden",))["golden"].entries() if file.is_file() else []
     return {value.series: value for value in map(_value, entries)}
 
 
 def write_golden(file: Path, values: Iterable[GoldenValue]) -> None:
+    """Replaces the file in one step, so that a crash leaves the old one whole."""
     import yaml
 
     entries = []

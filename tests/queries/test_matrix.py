@@ -112,8 +112,8 @@ def test_sizes_tuned_for_each_device_bring_a_hint(db, store):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"baseline": "a"}, "part of 2 names"),
-        ({"baseline": "h100"}, "names no device"),
+        ({"baseline": "a"}, "could be the hardware A10, A100"),
+        ({"baseline": "h100"}, "No result here has the hardware"),
         ({"metric": "thruput"}, "Did you mean throughput"),
         ({"best": "batch_sise"}, "Did you mean batch_size"),
         ({"commit": "v9"}, "No results for commit v9"),

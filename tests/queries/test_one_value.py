@@ -29,7 +29,7 @@ def test_a_step_starts_from_the_value_that_history_shows(db, write):
     for number in range(16):
         store(db, write, runs(f"v{number}", *(value * (1 if number < 8 else 4) for value in VALUES), **SPEED))
     (step,) = db.changes().rows
-    assert step.before == EXPECTED
+    assert (step.before, step.runs) == (EXPECTED, 3)
 
 
 def test_runs_with_no_commit_count_only_if_they_are_newer_than_the_last_commit(db, write):

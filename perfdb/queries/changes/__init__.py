@@ -1,1 +1,1 @@
-"""The work behind `changes` and the marks of `history`: each history is surveyed, kept between calls, and ranked."""
+"""`changes`: searches each history for steps and drift, caches what it found, and ranks it. `history` uses it too."""

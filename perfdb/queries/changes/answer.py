@@ -16,6 +16,8 @@ Kind = Literal["step", "drift", "failed", "missing"]
 
 @dataclass(frozen=True, slots=True)
 class Change:
+    """One step, drift, failure or disappearance in one series."""
+
     series: Series
     kind: Kind
     verdict: Verdict
@@ -46,6 +48,8 @@ class Change:
     """Why it failed, or the break that explains a step."""
     accepted: str | None = None
     """The reason given to `perfdb accept`."""
+    runs: int = 0
+    """For a step or a drift, how many runs `commit` has."""
 
     @property
     def is_noisy(self) -> bool:
@@ -54,6 +58,7 @@ class Change:
 
     @property
     def suspect(self) -> bool:
+        """It seems to have changed, but noise could still explain that."""
         return self.verdict in CHANGES and not self.confirmed
 
     @property
@@ -71,11 +76,14 @@ class Finding:
 
     @property
     def lead(self) -> Change:
+        """The largest change, which stands for the others."""
         return self.changes[0]
 
 
 @dataclass(frozen=True, slots=True)
 class Changes(Answer):
+    """The answer of `changes`."""
+
     findings: Sequence[Finding]
     """Worst first; those accepted, and then those since undone, come last."""
     newest: Commit | None
@@ -95,6 +103,7 @@ class Changes(Answer):
 
     @property
     def rows(self) -> list[Change]:
+        """Every change, worst first."""
         return [change for finding in self.findings for change in finding.changes]
 
     def records(self) -> list[Record]:
@@ -106,6 +115,7 @@ class Changes(Answer):
 
 
 def change_record(change: Change) -> Record:
+    """A change as JSON gives it."""
     return {
         "kind": change.kind,
         "verdict": change.verdict,
@@ -120,6 +130,7 @@ def change_record(change: Change) -> Record:
         "after": change.after,
         "noise": change.noise,
         "held": change.held,
+        "runs": change.runs,
         "undone": change.undone,
         "run": change.run,
         "reason": change.reason,

@@ -1,4 +1,4 @@
-"""Surveys from the cache where they still hold, extended where commits were only added, and else worked out anew."""
+"""Caches change points, so that `changes` only searches the histories that have new results."""
 
 from __future__ import annotations
 
@@ -24,13 +24,13 @@ from perfdb.store.reads.histories import Bookmark
 from perfdb.store.reads.reader import Reader
 
 if TYPE_CHECKING:
-    from perfdb.queries.changes.search import HistorySearch, Worked
+    from perfdb.queries.changes.search import HistorySearch, SearchResult
     from perfdb.stats.changepoints.detection import Points
 
 Progress = Callable[[int, int, str], None]
 """Called with (series done, series in all, the benchmark being worked on)."""
 
-_SERIES_A_SHELF = 256
+_SERIES_A_PAGE = 256
 _MOST_NEW_RUNS = 100_000
 """More than this are read a batch of series at a time, with the rest of their histories, to bound the memory."""
 _METHOD = (Path(stats.__file__).parent, Path(__file__).parent)
@@ -56,51 +56,51 @@ def surveys(
     project: Project, reader: Reader, line: Timeline, chosen: Collection[int], selection: Selection,
     progress: Progress | None = None,
 ) -> dict[int, Survey]:  # fmt: skip
-    """Of the chosen series. Histories that the selection thins out are never kept."""
-    shelves = defaultdict(list)
+    """A survey of each chosen series, by id. Where the filter leaves out some runs, the cache is not used."""
+    pages = defaultdict(list)
     for id in sorted(chosen):
-        shelves[id // _SERIES_A_SHELF].append(id)
-    keeper, found = _Keeper(project, reader, line, chosen, selection), dict[int, Survey]()
-    for shelf, ids in shelves.items():
-        found |= keeper.thinned(ids) if keeper.thins else keeper.shelved(shelf, ids)
+        pages[id // _SERIES_A_PAGE].append(id)
+    kept, found = _SurveyCache(project, reader, line, chosen, selection), dict[int, Survey]()
+    for page, ids in pages.items():
+        found |= kept.cached(page, ids) if selection.keeps_every_run else kept.uncached(ids)
         if progress:
             progress(len(found), len(chosen), selection.all_series[ids[-1]].benchmark)
-    keeper.cache.trim()
+    kept.cache.trim()
     return found
 
 
 @cache
 def _method_digest() -> str:
-    """Another release may judge otherwise, or keep things in another shape."""
+    """A digest of the code that searches, so that another release does not use this one's cache."""
     files = sorted(file for package in _METHOD for file in package.rglob("*.py"))
     return hashlib.blake2b(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
-class _Keeper:
+class _SurveyCache:
     def __init__(
         self, project: Project, reader: Reader, line: Timeline, chosen: Collection[int], selection: Selection
     ) -> None:
         self.cache = Cache(project.store.name, line.ref or "", _method_digest())
         self._reader, self._line, self._chosen, self._selection = reader, line, chosen, selection
-        self.thins, self._is_ordered = not selection.keeps_every_run, line.is_ordered(line.line)
+        self._is_ordered = line.is_ordered(line.line)
         self._stamps = project.remembered(reader, "series stamps", reader.series_stamps)
         self._digest, self._additions = cache(self._line_digest), cache(self._read_additions)
         length = len(line.line)
         self._basis = _Basis(reader.stamp(), length, self._digest(length), histories.bookmark(reader))
 
-    def thinned(self, ids: Collection[int]) -> dict[int, Survey]:
-        return {id: worked.survey for id, worked in self._surveyor.afresh(ids).items()}
+    def uncached(self, ids: Collection[int]) -> dict[int, Survey]:
+        return {id: worked.survey for id, worked in self._search.from_start(ids).items()}
 
-    def shelved(self, shelf: int, ids: Collection[int]) -> dict[int, Survey]:
-        entries = self._loaded(shelf, tails=False)
+    def cached(self, page: int, ids: Collection[int]) -> dict[int, Survey]:
+        entries = self._loaded(page, tails=False)
         if not all(self._holds(id, entries.get(id)) for id in ids):
-            entries = self._loaded(shelf, tails=True)
+            entries = self._loaded(page, tails=True)
             entries |= self._brought_up_to_date([id for id in ids if not self._holds(id, entries.get(id))], entries)
-            self._save(shelf, {id: entry for id, entry in entries.items() if id in self._stamps})
+            self._save(page, {id: entry for id, entry in entries.items() if id in self._stamps})
         return {id: entries[id].survey for id in ids}
 
     @cached_property
-    def _surveyor(self) -> HistorySearch:
+    def _search(self) -> HistorySearch:
         from perfdb.queries.changes.search import HistorySearch  # It loads numpy, which a warm call can do without.
 
         return HistorySearch(self._reader, self._line, self._is_ordered, self._selection)
@@ -120,9 +120,9 @@ class _Keeper:
     def _brought_up_to_date(
         self, ids: Collection[int], entries: Mapping[int, _CachedSurvey]
     ) -> dict[int, _CachedSurvey]:
-        from perfdb.queries.changes.search import Worked
+        from perfdb.queries.changes.search import SearchResult
 
-        done: dict[int, Worked] = {}
+        done: dict[int, SearchResult] = {}
         growing, additions = {}, {}
         for id in ids:
             entry = entries.get(id)
@@ -131,12 +131,12 @@ class _Keeper:
                 if added is None or id in added[1]:
                     continue
                 if id in added[0]:
-                    growing[id], additions[id] = Worked(entry.survey, entry.tail), added[0][id]
+                    growing[id], additions[id] = SearchResult(entry.survey, entry.tail), added[0][id]
                 else:
-                    done[id] = Worked(entry.survey, entry.tail)
-        done |= self._surveyor.extended(growing, additions)
+                    done[id] = SearchResult(entry.survey, entry.tail)
+        done |= self._search.extended(growing, additions)
         if rest := [id for id in ids if id not in done]:
-            done |= self._surveyor.afresh(rest)
+            done |= self._search.from_start(rest)
         return {id: _CachedSurvey(self._stamps[id], self._basis, *worked) for id, worked in done.items()}
 
     def _read_additions(self, basis: _Basis, has_changed: bool) -> tuple[dict[int, Points], set[int]] | None:
@@ -150,11 +150,11 @@ class _Keeper:
         commits = {*self._line.line[basis.line_length :], *(added_to & {None, *self._line.position})}
         if histories.run_count_at(self._reader, commits) > _MOST_NEW_RUNS:
             return None
-        points, loose = self._surveyor.gathered([histories.readings_at(self._reader, commits, self._chosen)])
+        points, loose = self._search.gathered([histories.readings_at(self._reader, commits, self._chosen)])
         return points, set(loose)
 
-    def _loaded(self, shelf: int, *, tails: bool) -> dict[int, _CachedSurvey]:
-        parts = self.cache.get(shelf, 1 + tails)
+    def _loaded(self, page: int, *, tails: bool) -> dict[int, _CachedSurvey]:
+        parts = self.cache.get(page, 1 + tails)
         if parts is None:
             return {}
         plain_bases, rows = orjson.loads(parts[0])
@@ -164,8 +164,8 @@ class _Keeper:
             for (id, stamp, basis, survey, size), end in zip(rows, accumulate(row[-1] for row in rows), strict=True)
         }
 
-    def _save(self, shelf: int, entries: Mapping[int, _CachedSurvey]) -> None:
+    def _save(self, page: int, entries: Mapping[int, _CachedSurvey]) -> None:
         bases = {basis: place for place, basis in enumerate({entry.basis for entry in entries.values()})}
         rows = [(id, one.series_stamp, bases[one.basis], one.survey, len(one.tail)) for id, one in entries.items()]
         summary = orjson.dumps([list(bases), rows], default=flattened)
-        self.cache.put(shelf, [summary, b"".join(entry.tail for entry in entries.values())])
+        self.cache.put(page, [summary, b"".join(entry.tail for entry in entries.values())])

@@ -6,8 +6,8 @@ from functools import cache
 from perfdb.project import Project
 from perfdb.queries.changes.answer import Change, Kind
 from perfdb.queries.changes.movements import Landmarks
-from perfdb.queries.changes.survey import TREND_POINTS, Spot, Survey
-from perfdb.queries.series.points import Failures, PointMaker
+from perfdb.queries.changes.survey import Spot, Survey
+from perfdb.queries.series.points import TREND_POINTS, Failures, PointMaker
 from perfdb.queries.series.selection import Selection
 from perfdb.records import Series
 from perfdb.store.reads import histories
@@ -19,7 +19,7 @@ _RECENT_COMMITS = 50
 
 
 class Losses:
-    """Valid within one snapshot."""
+    """Finds the series that have begun to fail or have vanished. Valid within one snapshot."""
 
     def __init__(self, project: Project, reader: Reader, selection: Selection, landmarks: Landmarks) -> None:
         self._reader, self._selection, self._landmarks, self._line = reader, selection, landmarks, landmarks.line
@@ -33,6 +33,7 @@ class Losses:
         self._hardware_at: Callable[[int], set[str | None]] = cache(self._read_hardware_at)
 
     def of(self, series: Series, survey: Survey) -> Change | None:
+        """The series' failure or disappearance, if its history ends in one."""
         failures = self._failures.of(series)
         if not survey.latest:
             return self._failing_from_birth(series, failures)

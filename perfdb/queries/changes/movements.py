@@ -5,8 +5,8 @@ from functools import cache, cached_property
 
 from perfdb.project import Project
 from perfdb.queries.changes.answer import Change
-from perfdb.queries.changes.survey import TREND_POINTS, Spot, Survey
-from perfdb.queries.series.points import is_timed
+from perfdb.queries.changes.survey import Spot, Survey
+from perfdb.queries.series.points import TREND_POINTS, is_timed
 from perfdb.queries.series.timeline import Timeline
 from perfdb.records import Commit, Series
 from perfdb.stats.changepoints.steps import Move, standing_out
@@ -19,17 +19,18 @@ _LEFT_WHEN_UNDONE, _MOST_LEFT = 1 / 3, 0.05
 
 
 class Landmarks:
-    """What the line and git know of spots."""
+    """Looks up the commit and the time of a point, and the distance between two commits."""
 
     def __init__(self, project: Project, reader: Reader, line: Timeline) -> None:
         self._project, self._reader, self.line = project, reader, line
         self._written = cache(self._first_written)
 
     def commit(self, spot: Spot) -> Commit | None:
+        """The point's commit, if it has one."""
         return self.line.commits[spot.commit_id].commit if spot.commit_id else None
 
     def time(self, spot: Spot) -> float | None:
-        """Where neither the commit nor its runs have one, that of their files."""
+        """The time of the commit or of its runs; failing those, of their files."""
         if not spot.commit_id:
             return spot.time
         stated = when(self.line.commits[spot.commit_id])
@@ -57,7 +58,7 @@ class Landmarks:
 
 
 def movements(series: Series, survey: Survey, suite: int, landmarks: Landmarks) -> list[Change]:
-    """Oldest first. `suite` is the count of series among which false alarms are controlled."""
+    """A series' steps and drift, oldest first. False alarms are controlled over `suite` many series."""
     if not survey.sightings:
         return []
     reported = standing_out([sighting.move for sighting in survey.sightings], suite)
@@ -98,6 +99,7 @@ def _change(
         commits=landmarks.distance(previous, commit),
         undone=left <= 0 or (left < _LEFT_WHEN_UNDONE and abs(left * move.change) < _MOST_LEFT),
         trend=values[:: -len(parts)][:TREND_POINTS][::-1],
+        runs=parts[-1].runs,
         run=arrival.run,
         previous_run=origin.run,
     )

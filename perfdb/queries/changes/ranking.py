@@ -27,6 +27,7 @@ _FEWEST_BENCHMARKS_TO_BLAME_A_MACHINE = 5
 
 
 def changes(project: Project, where: str = "", ref: str | None = None, progress: Progress | None = None) -> Changes:
+    """Finds what changed in each series that the filter picks, worst first."""
     what, when_terms = split_filter(where)
     with project.store.reading() as reader:
         selection, line = Selection(project, reader, what), timeline(project, reader, ref)
@@ -60,7 +61,7 @@ def changes(project: Project, where: str = "", ref: str | None = None, progress:
 
 
 def split_filter(where: str) -> tuple[str, list[Term]]:
-    """What picks histories, and the terms on commits and times, which pick among changes and must not cut a history."""
+    """Splits off a filter's terms on commits and times. Those pick among the changes, and must not cut a history."""
     terms = parse_filter(where)
     return " ".join(t.text for t in terms if t.key not in _WHEN_KEYS), [t for t in terms if t.key in _WHEN_KEYS]
 

@@ -1,4 +1,4 @@
-"""Working surveys out: results gathered into arrays of points, and judged in batches of bounded size."""
+"""Searches histories for change points: gathers results into arrays, and judges them a batch at a time."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from perfdb.queries.changes.survey import TREND_POINTS, Sighting, Spot, Survey
-from perfdb.queries.series.points import PointMaker, by_series
+from perfdb.queries.changes.survey import Sighting, Spot, Survey
+from perfdb.queries.series.points import TREND_POINTS, PointMaker, by_series
 from perfdb.queries.series.selection import Selection
 from perfdb.queries.series.timeline import Timeline
 from perfdb.stats.changepoints.detection import POINT, Detected, Points, detect
@@ -23,7 +23,9 @@ _FEWEST_A_BATCH, _MOST_RESULTS = 32, 240_000
 """Fitting a few long histories at a time would cost several times as much."""
 
 
-class Worked(NamedTuple):
+class SearchResult(NamedTuple):
+    """A survey, with what is needed to extend it when commits are added."""
+
     survey: Survey
     tail: bytes
     """The points that a later commit can cause to be judged anew."""
@@ -38,7 +40,7 @@ class _SearchInput(NamedTuple):
 
 
 class HistorySearch:
-    """Valid within one snapshot. With a selection, only the runs that it keeps are read."""
+    """Makes surveys from the runs that a filter keeps. Valid within one snapshot."""
 
     def __init__(self, reader: Reader, line: Timeline, is_ordered: bool, selection: Selection) -> None:
         self._reader, self._line, self._is_ordered, self._selection = reader, line, is_ordered, selection
@@ -46,8 +48,9 @@ class HistorySearch:
         self._places[list(line.line)] = np.arange(len(line.line))
         self._maker = PointMaker(reader, line)
 
-    def afresh(self, series_ids: Collection[int]) -> dict[int, Worked]:
-        found = dict.fromkeys(series_ids, Worked(Survey(), b""))
+    def from_start(self, series_ids: Collection[int]) -> dict[int, SearchResult]:
+        """Searches the whole history of each series."""
+        found = dict.fromkeys(series_ids, SearchResult(Survey(), b""))
         for batch in _batches(histories.result_counts(self._reader, series_ids)):
             tasks, one_by_one = {}, list(batch)
             if self._selection.keeps_every_run:
@@ -58,8 +61,8 @@ class HistorySearch:
             found |= self._judged(tasks)
         return found
 
-    def extended(self, earlier: Mapping[int, Worked], additions: Mapping[int, Points]) -> dict[int, Worked]:
-        """Additions are whole points, new or replacing. A history whose settled part they touch is left out."""
+    def extended(self, earlier: Mapping[int, SearchResult], additions: Mapping[int, Points]) -> dict[int, SearchResult]:
+        """Carries earlier searches on over new or changed points. One that would have to start again is left out."""
         tasks = {}
         for id, (survey, tail) in earlier.items():
             old, new = np.frombuffer(tail, _PLACED), additions[id]
@@ -73,7 +76,7 @@ class HistorySearch:
         return self._judged(tasks)
 
     def gathered(self, pages: Iterable[Sequence[Row]]) -> tuple[dict[int, Points], list[int]]:
-        """Each series' points on the line; and apart from those, the series that have a run with no commit."""
+        """Turns rows of results into each series' points. Series that have a run with no commit are listed apart."""
         table = np.concatenate([np.array(page, np.float64).reshape(-1, 5) for page in pages])
         loose = {int(id) for id in table[table[:, 1] == 0, 0]}
         table[:, 1] = self._places[table[:, 1].astype(np.intp)]
@@ -93,7 +96,7 @@ class HistorySearch:
         gathered = _points(np.array(rows, np.float64).reshape(-1, 5))
         return _SearchInput(gathered.get(id, np.empty(0, _PLACED)), spots=spots)
 
-    def _judged(self, tasks: Mapping[int, _SearchInput]) -> dict[int, Worked]:
+    def _judged(self, tasks: Mapping[int, _SearchInput]) -> dict[int, SearchResult]:
         finite = [_finite(task.points) for task in tasks.values()]
         earlier = [task.earlier for task in tasks.values()]
         detected = detect(
@@ -103,7 +106,7 @@ class HistorySearch:
         )
         return dict(zip(tasks, map(self._worked, tasks.values(), finite, detected), strict=True))
 
-    def _worked(self, task: _SearchInput, finite: Points, detected: Detected) -> Worked:
+    def _worked(self, task: _SearchInput, finite: Points, detected: Detected) -> SearchResult:
         earlier, start, values, places = task.earlier, _tail_start(task.earlier), finite["value"], finite["place"]
 
         def spot(place: int) -> Spot:
@@ -111,7 +114,8 @@ class HistorySearch:
 
         def sighting(move: Move) -> Sighting:
             first, last = move.start - start - (move.kind == "step"), move.end - start
-            return Sighting(move, spot(places[first]), spot(places[last]), _trend(values, move, start))
+            runs = int(finite["runs"][last])
+            return Sighting(move, spot(places[first]), spot(places[last]), _trend(values, move, start), runs)
 
         settled = (*earlier.sightings[: earlier.settled], *map(sighting, detected.settled))
         is_ordered = self._is_ordered or self._has_order([spot(place) for place in places.tolist()])
@@ -131,7 +135,7 @@ class HistorySearch:
         )
         dropped = _tail_start(survey) - start
         tail = task.points[task.points["place"] >= places[dropped]] if dropped else task.points
-        return Worked(survey, tail.tobytes() if survey.by_commit else b"")
+        return SearchResult(survey, tail.tobytes() if survey.by_commit else b"")
 
     def _has_order(self, spots: Sequence[Spot]) -> bool:
         return self._line.is_ordered(spot.commit_id for spot in spots if spot.commit_id)

@@ -1,10 +1,8 @@
-"""One history in brief: all that `changes` needs of it, and small enough to keep for every series."""
+"""A survey is the summary of one history that `changes` needs, small enough to cache for every series."""
 
 from typing import Any, NamedTuple
 
 from perfdb.stats.changepoints.steps import Move
-
-TREND_POINTS = 12
 
 
 class Spot(NamedTuple):
@@ -16,14 +14,20 @@ class Spot(NamedTuple):
 
 
 class Sighting(NamedTuple):
+    """A step or a slope that the search found, and where it lies."""
+
     move: Move
     origin: Spot
     """The last point of the old level, or the first of a slope."""
     arrival: Spot
     trend: list[float]
+    runs: int
+    """How many runs the point of arrival has."""
 
 
 class Survey(NamedTuple):
+    """The change points of one history, and how it ends."""
+
     points: int = 0
     """Those with a finite value, which are the ones that places count."""
     latest: tuple[Spot, ...] = ()
@@ -42,18 +46,19 @@ class Survey(NamedTuple):
 
 
 def flattened(value: object) -> list[object]:
-    """For JSON, which takes no named tuple."""
+    """Turns a named tuple into a list, which JSON can hold."""
     assert isinstance(value, tuple)
     return list(value)
 
 
 def survey_from(plain: list[Any]) -> Survey:
+    """Rebuilds a survey from the lists in the cache."""
     points, latest, trend, broken, sightings, *rest = plain
     return Survey(
         points,
         tuple(map(Spot._make, latest)),
         tuple(trend),
         broken and Spot(*broken),
-        tuple(Sighting(Move(*move), Spot(*origin), Spot(*to), values) for move, origin, to, values in sightings),
+        tuple(Sighting(Move(*move), Spot(*origin), Spot(*to), *more) for move, origin, to, *more in sightings),
         *rest,
     )

@@ -1,18 +1,16 @@
 """The axis of a comparison other than commits: `hardware=A100..H100`, `precision=fp32..int8`, `torch=2.5..2.6`."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from perfdb.errors import UsageError, suggestion
 from perfdb.queries.series.likeness import SIZE_OF_WORK, is_range
+from perfdb.queries.series.naming import NAMES, one_value
 from perfdb.queries.series.selection import Selection
 from perfdb.store.reads.reader import Reader
 from perfdb.terms.filters import exact_term, filter_key, series_fact
-from perfdb.terms.hardware import device_name, names_part_of
-from perfdb.terms.params import param_text, param_value, precision_name
+from perfdb.terms.params import param_text
 
-_NAMES = ("benchmark", "backend", "hardware")
 _OF_RUNS = ("date", "source", "format", "run")
 _DEFAULTS = {"mode": ("infer",), "compile": ("false",), "provider": ("cpu", "cuda"), "devices": ("1",), "nodes": ("1",)}
 """What a run means by leaving a param out."""
@@ -51,7 +49,7 @@ def axis_of(by: str, reader: Reader, selection: Selection) -> Axis:
     if key in _OF_RUNS:
         return Axis(key, (base, head), of_series=False)
     stating = sorted({series.benchmark for series in selection.all_series.values() if key in series.params})
-    of_series = key in _NAMES or bool(stating)
+    of_series = key in NAMES or bool(stating)
     known = _stored_values(key, reader, selection, of_series=of_series)
     default = _default_among(key, (base, head), known)
     known |= {default} if default else set()
@@ -78,14 +76,14 @@ def _stored_values(key: str, reader: Reader, selection: Selection, *, of_series:
     if of_series:
         facts = (series_fact(series, key) for series in (selection.series or selection.all_series).values())
         known = {
-            "none" if fact is None else param_text(fact) for fact in facts if key in _NAMES or not is_range(fact or "")
+            "none" if fact is None else param_text(fact) for fact in facts if key in NAMES or not is_range(fact or "")
         }
-    if key in _NAMES or (of_series and key in SIZE_OF_WORK):
+    if key in NAMES or (of_series and key in SIZE_OF_WORK):
         return known
     envs, name = [context.env for context in reader.contexts().values()], key.removeprefix("env.")
     known |= {env[name] for env in envs if name in env}
     if not known:
-        keys = {*_NAMES, *_OF_RUNS}.union(*envs, *(series.params for series in selection.all_series.values()))
+        keys = {*NAMES, *_OF_RUNS}.union(*envs, *(series.params for series in selection.all_series.values()))
         raise UsageError(f"Nothing stored has the key {key}.{suggestion(key, keys)}")
     return known
 
@@ -96,22 +94,3 @@ def _default_among(key: str, typed: Collection[str], known: Collection[str]) -> 
         return None
     defaults = [value.lower() for value in typed if value.lower() in _DEFAULTS.get(key, ())]
     return min(defaults, key=lambda value: value in known, default=None)
-
-
-def one_value(key: str, typed: str, known: Collection[str]) -> str:
-    """The one known value that is this, or that this is a part of. `2.5` names 2.5.1+cu124, and never 2.51."""
-    spelled = device_name(typed) if key == "hardware" else key == "precision" and precision_name(typed)
-    wanted = {typed.lower(), (spelled or param_text(param_value(typed))).lower()}
-    found = [value for value in known if value.lower() in wanted]
-    if not found and key in _NAMES:
-        found = [value for value in known if names_part_of(typed, value) or names_part_of(spelled or typed, value)]
-        words = re.findall(r"[^\W_]+", typed) or [typed]
-        found = found or [value for value in known if all(names_part_of(word, value) for word in words)]
-    elif not found:
-        found = [value for value in known if re.match(rf"{re.escape(typed)}(?!\d)", value, re.IGNORECASE)]
-    if len(found) == 1:
-        return found[0]
-    listed = ", ".join(sorted(found or known)[:12]) + ", …" * (len(found or known) > 12)
-    if found:
-        raise UsageError(f"{typed} could be the {key} {listed}. Give more of the name.")
-    raise UsageError(f"No result has the {key} {typed}.{suggestion(typed, known)} There are: {listed or 'none'}.")

@@ -9,7 +9,7 @@ from perfdb.git import DIRTY, short_name
 from perfdb.project import Project
 from perfdb.queries.compare import findings, pairing
 from perfdb.queries.compare.answer import Comparison, ComparisonRow
-from perfdb.queries.compare.axes import axis_of, one_value
+from perfdb.queries.compare.axes import axis_of
 from perfdb.queries.compare.excuses import with_acceptances, with_break
 from perfdb.queries.compare.judged_rows import Grounds, judged_rows
 from perfdb.queries.compare.sides import History, SideRuns, Sides
@@ -19,6 +19,7 @@ from perfdb.queries.rules.breaks import Breaks
 from perfdb.queries.rules.matching import tolerances
 from perfdb.queries.series.ancestry import Ancestry
 from perfdb.queries.series.likeness import SETUP, SIZE_OF_WORK
+from perfdb.queries.series.naming import one_value
 from perfdb.queries.series.selection import Selection, split_constraints
 from perfdb.safety.text import count
 from perfdb.settings.gate import gate_settings
@@ -181,7 +182,7 @@ def _compared(project: Project, sides: Sides, chosen: _BothSides, question: Ques
     rows = judged_rows(pairs, Grounds(base, head, aside, history, contexts, *limits))
     rows = with_acceptances(rows, standing_acceptances(project, reader), sides.ancestry, base, head)
     rows = [with_break(row, breaks, base, head) for row in rows]
-    rows = [row for row in rows if selection.keeps_row(row.states, row.head and row.head.value, row.series.unit)]
+    rows = [r for r in rows if selection.keeps_row(r.states, r.head.value if r.head else None, r.series.unit)]
     rows = findings.worst_first(findings.with_followers(rows), across=across)
 
     notes = [*chosen.notes, *pairing.looseness_notes(pairs, aside), *pairing.apart_notes(pairs, base, head, aside)]

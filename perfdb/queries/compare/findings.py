@@ -11,6 +11,7 @@ from perfdb.queries.answer import series_order
 from perfdb.queries.compare.answer import ComparisonRow, Difference, GeometricMean
 from perfdb.queries.compare.pairing import Pair
 from perfdb.queries.compare.sides import SideRuns
+from perfdb.queries.series.naming import some_of
 from perfdb.queries.series.points import is_timed
 from perfdb.stats.verdicts.verdict import CHANGES
 from perfdb.stored import Context, Observation
@@ -32,7 +33,7 @@ _OF_ONE_BACKEND = re.compile(r"inter_op_threads|(?:framework|backend|engine|runt
 
 
 def worst_first(rows: Iterable[ComparisonRow], *, across: bool) -> list[ComparisonRow]:
-    """Across devices or settings, a series that one side lacks is only a gap, and comes late."""
+    """Sorts the rows. Across devices or settings, a series that one side lacks is only a gap, and comes late."""
     rank = {word: place for place, word in enumerate((*_WORST_FIRST, "still failing", *["missing"] * across, "same"))}
 
     def place(row: ComparisonRow) -> int:
@@ -62,6 +63,7 @@ def with_followers(rows: Iterable[ComparisonRow]) -> list[ComparisonRow]:
 
 
 def stand_in_notes(base: SideRuns) -> list[str]:
+    """Says which series of the base are taken from an earlier commit."""
     measured = {series.hardware for series in base.results if base.has_own(series)}
     groups = defaultdict(list)
     for series, commit in base.stand_ins.items():
@@ -76,6 +78,7 @@ def stand_in_notes(base: SideRuns) -> list[str]:
 
 
 def crowd_notes(rows: Sequence[ComparisonRow]) -> list[str]:
+    """Points to one common cause where most timings moved the same way."""
     timed = [row for row in rows if row.gain and is_timed(row.series) and not row.follows]
     for verdict, word in (("worse", "slower"), ("better", "faster")):
         moved = sorted(_size(row) for row in timed if row.verdict == verdict)
@@ -89,13 +92,13 @@ def crowd_notes(rows: Sequence[ComparisonRow]) -> list[str]:
 
 
 def crash_notes(rows: Sequence[ComparisonRow]) -> list[str]:
-    """A series whose other runs finished may well be `same`, and so be folded away with its note."""
+    """Names the benchmarks of which only some runs failed. Their rows may be `same`, and so not be shown."""
     names = {row.series.benchmark for row in rows if row.head and row.crashes[1]}
-    return [f"Some runs of {_listed(names)} failed at the head; the others are compared."] if names else []
+    return [f"Some runs of {some_of(sorted(names), 3)} failed at the head; the others are compared."] if names else []
 
 
 def geometric_means(rows: Sequence[ComparisonRow]) -> list[GeometricMean]:
-    """Only over series that both sides have, so that a model which drops out moves no mean."""
+    """Each metric's mean change, over the series that both sides have, so that one which drops out moves no mean."""
     totals = Counter(row.series.metric for row in rows)
     logs = defaultdict(list)
     for row in rows:
@@ -113,7 +116,7 @@ def geometric_means(rows: Sequence[ComparisonRow]) -> list[GeometricMean]:
 def env_differences(
     pairs: Iterable[Pair], base: SideRuns, head: SideRuns, contexts: Mapping[int, Context]
 ) -> list[Difference]:
-    """Series by series, so that two benchmarks with settings of their own are no difference."""
+    """What differs in env. It looks at each pair alone, since two benchmarks may well have settings of their own."""
     settings = {
         (_context_ids(base.results[old]), _context_ids(head.results[new]), old.backend == new.backend)
         for old, new in pairs
@@ -127,15 +130,13 @@ def env_differences(
             if old != new and not _OF_ONE_RUN.fullmatch(key) and (one_backend or not _OF_ONE_BACKEND.fullmatch(key)):
                 found[key][0].update(old)
                 found[key][1].update(new)
-    return [Difference(key, _listed(old), _listed(new)) for key, (old, new) in sorted(found.items())]
+    return [
+        Difference(key, some_of(sorted(old), 3), some_of(sorted(new), 3)) for key, (old, new) in sorted(found.items())
+    ]
 
 
 def _context_ids(runs: Iterable[Observation]) -> frozenset[int]:
     return frozenset(run.context_id for run in runs)
-
-
-def _listed(values: set[str]) -> str:
-    return ", ".join(sorted(values)[:3]) + ", …" * (len(values) > 3)
 
 
 def _size(row: ComparisonRow) -> float:

@@ -1,4 +1,4 @@
-"""Series of the base that the head had no occasion to measure, and so has not lost."""
+"""Leaves out the series that the head never tried to measure, so that they are not reported as missing."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,7 +17,7 @@ _BY_CIRCUMSTANCE = re.compile(r"latency_p\d+|compile_time(?:\[cached\])?")
 def without_untried(
     pairs: Sequence[Pair], base: SideRuns, head: SideRuns, contexts: Mapping[int, Context]
 ) -> tuple[list[Pair], list[str]]:
-    """The other pairs, and notes on what was left out."""
+    """Gives the pairs that remain, and notes on what was left out."""
 
     def launches(runs: Iterable[Observation | RunHeader]) -> set[str]:
         return {launch for run in runs if (launch := contexts[run.context_id].env.get("launch"))}

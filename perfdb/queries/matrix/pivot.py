@@ -12,9 +12,9 @@ from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, series_order, series_record
 from perfdb.queries.matrix.standings import Standing, Standings
 from perfdb.queries.series.likeness import SETUP, without
+from perfdb.queries.series.naming import one_value, some_of
 from perfdb.records import Better, Commit, Params, Series
 from perfdb.terms.filters import filter_key, series_fact
-from perfdb.terms.hardware import device_name, names_part_of
 from perfdb.terms.metrics import metric_name
 
 State = Literal["measured", "older", "failed", "ruled out", "not measured", "not run"]
@@ -25,6 +25,8 @@ _NEVER_TUNED = {"devices", "nodes", "mode", "seq_len"}
 
 @dataclass(frozen=True, slots=True)
 class Cell:
+    """One benchmark on one device."""
+
     state: State
     """`older` is measured before the matrix's commit; `ruled out` is measured, but breaks a constraint;
     `not measured` has a value, but has never measured the metric of a constraint."""
@@ -46,6 +48,8 @@ class Cell:
 
 @dataclass(frozen=True, slots=True)
 class MatrixRow:
+    """One benchmark with its params, across the devices."""
+
     work: Series
     """With no hardware, and with a backend only where that keeps two rows apart."""
     cells: Sequence[Cell]
@@ -54,6 +58,8 @@ class MatrixRow:
 
 @dataclass(frozen=True, slots=True)
 class Device:
+    """One column, and how it compares with the baseline overall."""
+
     name: str | None
     ratio: float | None
     """The geometric mean of its ratios."""
@@ -63,6 +69,8 @@ class Device:
 
 @dataclass(frozen=True, slots=True)
 class Matrix(Answer):
+    """The answer of `matrix`."""
+
     metric: str
     better: Better | None
     devices: Sequence[Device]
@@ -78,6 +86,7 @@ class Matrix(Answer):
 
     @property
     def baseline(self) -> str | None:
+        """The device that the ratios are to."""
         return self.devices[0].name if self.devices else None
 
     def records(self) -> list[Record]:
@@ -103,6 +112,7 @@ def matrix(
     best: Sequence[str] = (),
     ref: str | None = None,
 ) -> Matrix:
+    """Sets benchmarks against devices, for one metric."""
     with project.store.reading() as reader:
         standings = Standings(project, reader, where, commit, ref)
         stored = standings.selection.all_series.values()
@@ -122,7 +132,7 @@ def matrix(
     }
     names = _ranked_devices(picked)
     if names:
-        first = _device_named(baseline, names) if baseline else _widest(picked, names)
+        first = one_value("hardware", baseline, list(filter(None, names))) if baseline else _widest(picked, names)
         names = [first, *(name for name in names if name != first)]
     rows = [_row(work, picked[work], names) for work in sorted(picked, key=series_order)]
     devices = [_device(name, [row.cells[place] for row in rows]) for place, name in enumerate(names)]
@@ -142,21 +152,19 @@ def _chosen_by_entrants(among: Sequence[Series]) -> list[str]:
 
 
 def metric_named(asked: str, known: Collection[str]) -> str:
+    """The known metric that the user means, in any of its spellings."""
     for name in (asked, metric_name(asked)):
         if name in known:
             return name
-    raise UsageError(f"No series here has the metric {asked}.{suggestion(asked, known)} Known: {_some(known)}.")
+    raise UsageError(f"No series here has the metric {asked}.{suggestion(asked, known)} Known: {some_of(list(known))}.")
 
 
 def param_named(asked: str, among: Collection[Series]) -> str:
+    """The param that the user means, which some series must have."""
     known = {key for series in among for key in series.params}
     if among and filter_key(asked) not in known:
-        raise UsageError(f"No series has the param {asked}.{suggestion(asked, known)} Known: {_some(sorted(known))}.")
+        raise UsageError(f"No series has the param {asked}.{suggestion(asked, known)} Known: {some_of(sorted(known))}.")
     return filter_key(asked)
-
-
-def _some(names: Collection[str]) -> str:
-    return ", ".join(list(names)[:12]) + (", ..." if len(names) > 12 else "") or "none"
 
 
 def _by_usefulness(among: Collection[Series]) -> list[str]:
@@ -259,21 +267,6 @@ def _widest(picked: Mapping[Series, Mapping[str | None, Cell]], names: Sequence[
         measured = [name for name, cell in cells.items() if cell.value is not None]
         shared.update(dict.fromkeys(measured, len(measured) - 1))
     return max(reversed(names), key=lambda name: (name is not None, shared[name]))
-
-
-def _device_named(asked: str, names: Sequence[str | None]) -> str:
-    known = [name for name in names if name]
-    found = [name for name in known if _letters(name) in (_letters(asked), _letters(device_name(asked)))]
-    found = found or [name for name in known if names_part_of(asked, name) or names_part_of(device_name(asked), name)]
-    if len(found) > 1:
-        raise UsageError(f"--baseline {asked} is part of {len(found)} names: {_some(found)}. Give more of one.")
-    if not found:
-        raise UsageError(f"--baseline {asked} names no device in this matrix. It has: {_some(known)}.")
-    return found[0]
-
-
-def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, name.lower()))
 
 
 def _notes(rows: Sequence[MatrixRow], names: Sequence[str | None]) -> list[str]:

@@ -43,6 +43,8 @@ class Rung:
 
 @dataclass(frozen=True, slots=True)
 class Curve:
+    """One workload at each of its sizes."""
+
     work: Series
     """Less the param that varies, with the metric and unit that stand for throughput; both are empty if none does."""
     latency_metric: str
@@ -57,6 +59,8 @@ class Curve:
 
 @dataclass(frozen=True, slots=True)
 class Scaling(Answer):
+    """The answer of `matrix --across`."""
+
     across: str
     sizes: Sequence[float]
     """Of all the curves, ascending."""
@@ -81,6 +85,7 @@ def scaling(
     commit: str | None = None,
     ref: str | None = None,
 ) -> Scaling:
+    """Makes a curve for each workload that was measured at several values of a param."""
     with project.store.reading() as reader:
         standings = Standings(project, reader, where, commit, ref)
         key = across if across == "batch_size" else param_named(across, standings.selection.all_series.values())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from perfdb.git import short_name
 from perfdb.project import Project
 from perfdb.queries.answer import series_order
-from perfdb.queries.series.points import Failures, Point, PointMaker, by_series, work_of
+from perfdb.queries.series.points import Failures, Point, PointMaker, by_series, recent_results, work_of
 from perfdb.queries.series.selection import OfRun, Selection, split_constraints
 from perfdb.queries.series.timeline import find_commit, timeline, unknown_commit
 from perfdb.records import Commit, Series
@@ -20,6 +20,8 @@ _FIRST_LOOK = 3
 
 @dataclass(frozen=True, slots=True)
 class Standing:
+    """A series with its latest point, or its point at the commit asked for."""
+
     series: Series
     """Its metric is empty for a workload that failed before it gave any result."""
     point: Point
@@ -30,17 +32,18 @@ class Standing:
 
     @property
     def value(self) -> float | None:
-        """None unless it can be ranked."""
+        """The value, or None if it is not a finite number."""
         value = self.point.value
         return value if value is not None and math.isfinite(value) else None
 
     @property
     def failure(self) -> str | None:
+        """Why it has no value, if it has none."""
         return None if self.value is not None else self.point.failure or "the value is not finite"
 
 
 class Standings:
-    """Valid within one snapshot."""
+    """Finds where the series that a filter picks stand. Valid within one snapshot."""
 
     def __init__(self, project: Project, reader: Reader, where: str, commit: str | None, ref: str | None) -> None:
         self._reader, self._line = reader, timeline(project, reader, ref)
@@ -65,17 +68,15 @@ class Standings:
             }
 
     def of(self, series_ids: Collection[int]) -> list[Standing]:
-        observed, found = self._observations(series_ids), []
-        for id in sorted(series_ids, key=lambda id: series_order(self.series[id])):
-            series, own = self.series[id], observed.get(id, [])
-            if point := self._latest([*own, *self._failures.of(series)]):
-                counted = {run_id(one.run_number) for one in own if one.counts} & set(point.run_ids)
-                passing = {run_id(one.run_number) for one in self._limits.kept(own)} & counted
-                checked = all((work_of(series), metric) in self._measured for metric in self._limited)
-                one = Standing(series, point, 2 * len(passing) > len(counted), checked)
-                if self.selection.keeps_row(["ok" if point.values else "failed"], one.value, series.unit):
-                    found.append(one)
-        return found
+        """Where each of these series stands, in order of their names."""
+        if self._at:
+            there = by_series(self.selection.kept(self._reader.observations_at([self._at.id], series_ids)))
+            results: Iterable[tuple[int, list[Observation]]] = there.items()
+        else:
+            results = recent_results(self._reader, self.selection, series_ids, self._line, _FIRST_LOOK)
+        found = {id: self._standing(self.series[id], own) for id, own in results}
+        found |= {id: self._standing(self.series[id], []) for id in series_ids if id not in found}
+        return sorted(filter(None, found.values()), key=lambda one: series_order(one.series))
 
     def failed_without_results(self) -> list[Standing]:
         """Workloads that have no series, since every run failed early: a batch too large, say."""
@@ -83,6 +84,7 @@ class Standings:
         return [Standing(series, point) for series, point in latest.items() if point]
 
     def newest(self, among: Iterable[Standing]) -> Commit | None:
+        """The commit asked for, or else the newest that any of these is at."""
         if self._at:
             return self._at.commit
         shown = {one.point.commit for one in among}
@@ -91,22 +93,23 @@ class Standings:
         )
 
     def why_empty(self) -> str:
+        """A sentence for an empty answer."""
         if not self.selection.series:
             return self.selection.why_empty()
         if self._at:
             return f"Nothing that matches was measured at {short_name(self._at.commit)}."
         return f"No clean result matches{f' on {self._line.ref}' if self._line.ref else ''}."
 
-    def _observations(self, series_ids: Collection[int]) -> dict[int, list[Observation]]:
-        commits = [self._at.id] if self._at else [*self._line.line[-_FIRST_LOOK:], None]
-        found = by_series(self.selection.kept(self._reader.observations_at(commits, series_ids)))
-        if not self._at and len(self._line.line) > _FIRST_LOOK:
-            for id in series_ids:
-                if not any(one.commit_id and one.counts and not one.dirty for one in found.get(id, ())):
-                    older = self.selection.kept(self._reader.observations_of([id]))
-                    last = set(point.run_ids) if (point := self._latest(older)) else set()
-                    found[id] = [one for one in older if run_id(one.run_number) in last]
-        return found
+    def _standing(self, series: Series, own: Sequence[Observation]) -> Standing | None:
+        if not (point := self._latest([*own, *self._failures.of(series)])):
+            return None
+        ids = set(point.run_ids)
+        counted = [one for one in own if one.counts and run_id(one.run_number) in ids]
+        checked = all((work_of(series), metric) in self._measured for metric in self._limited)
+        found = Standing(series, point, 2 * len(self._limits.kept(counted)) > len(counted), checked)
+        return (
+            found if self.selection.keeps_row(["ok" if point.values else "failed"], found.value, series.unit) else None
+        )
 
     def _latest(self, runs: Sequence[OfRun]) -> Point | None:
         if not self._at:

@@ -1,4 +1,4 @@
-"""Commits as a user names them, and what came before each: by git, else by what was stored, else by their order."""
+"""Finds commits by name, and the commits before each: by git, else by stored parents, else by their order."""
 
 import re
 from collections import defaultdict
@@ -17,7 +17,7 @@ _STEPS_BACK = re.compile(r"(.+?)(?:~(\d{0,4})|\^)")
 
 
 class Ancestry:
-    """Valid within one snapshot."""
+    """Answers questions about commits, with or without a repository. Valid within one snapshot."""
 
     def __init__(self, project: Project, reader: Reader) -> None:
         self._project, self._reader, self._git = project, reader, project.repository
@@ -32,23 +32,26 @@ class Ancestry:
 
     @cached_property
     def timeline(self) -> Timeline:
+        """The stored commits along the main line."""
         return timeline(self._project, self._reader)
 
     def is_stored(self, name: str) -> bool:
+        """Whether a commit is stored under exactly this name."""
         return name in self.stored.ids
 
     def ids(self, commit: str) -> list[int]:
-        """The stored commits that are this one. A log may have given its hash short, where git was not at hand."""
+        """The ids under which a commit is stored. There can be several, since a log may give a hash short."""
         full = self.in_full(commit)
         shorter = [name for name in self._hashes.get(full[:7], ()) if len(full) >= 32 and full.startswith(name)]
         return [self.stored.ids[name] for name in {full, *shorter} if name in self.stored.ids]
 
     def in_full(self, name: str) -> str:
+        """The full hash for a short one, where just one is stored."""
         longer = [other for other in self._hashes.get(name[:7], ()) if len(other) >= 32 and other.startswith(name)]
         return longer[0] if len(longer) == 1 else name
 
     def find(self, name: str) -> Commit:
-        """Whether or not it was measured."""
+        """The commit that a name stands for, measured or not."""
         if found := self._find(name):
             return found
         if name in MAIN_BRANCHES and (usual := next(filter(self._git.resolve, MAIN_BRANCHES), None)):
@@ -61,7 +64,7 @@ class Ancestry:
         raise error
 
     def unmeasured(self, name: str, commit: Commit) -> UsageError:
-        """Why a head cannot be compared. Unlike a base, it is never stood in for."""
+        """The error for a head that has no results. Unlike a base, it is never replaced by an ancestor."""
         shown = name if name == short_name(commit) else f"{name} ({short_name(commit)})"
         twins = [c for _, c, _ in self.stored.values() if c.subject == commit.subject != "" and c.name != commit.name]
         if twins:
@@ -78,6 +81,7 @@ class Ancestry:
         return (self._known(name) for name in names if self.ids(name))
 
     def merge_base(self, one: Commit, other: Commit) -> Commit:
+        """The newest commit that both descend from."""
         known = all(self._git.resolve_label(commit.name) for commit in (one, other))
         if known and (found := self._git.merge_base(one.name, other.name)):
             return self._known(found)

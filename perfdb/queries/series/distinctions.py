@@ -13,6 +13,7 @@ _ALWAYS = ("precision", "batch_size")
 
 
 def distinctions(among: Iterable[Series]) -> Distinctions:
+    """For each benchmark, the params that differ among its series."""
     works: dict[str, set[frozenset[tuple[str, Param]]]] = defaultdict(set)
     for series in among:
         works[series.benchmark].add(frozenset(series.params.items()))
@@ -32,6 +33,6 @@ def _telling(works: Collection[frozenset[tuple[str, Param]]]) -> set[str]:
 
 
 def in_brief(series: Series, telling: Distinctions, always: Collection[str] = _ALWAYS) -> Series:
-    """For naming it, and nothing else."""
+    """The series with only the params worth showing in its name. It is not fit for comparing."""
     keys = {*always, *telling.get(series.benchmark, ())}
     return replace(series, params={key: value for key, value in series.params.items() if key in keys})

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
@@ -14,6 +14,10 @@ from perfdb.stats.kinds import metric_kind
 from perfdb.stats.verdicts.verdict import typical
 from perfdb.store.reads.reader import Reader
 from perfdb.stored import Observation, RunHeader, Workload, run_id
+
+TREND_POINTS = 12
+"""How many values a sparkline shows."""
+_HISTORIES_A_READ = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +63,25 @@ def by_series(observations: Iterable[Observation]) -> dict[int, list[Observation
     for observation in observations:
         found[observation.series_id].append(observation)
     return found
+
+
+def recent_results(
+    reader: Reader, selection: Selection, series_ids: Collection[int], line: Timeline, commits: int
+) -> Iterator[tuple[int, list[Observation]]]:
+    """Each series' id with its results at the last few commits and at none, so that a long history costs no more.
+
+    A series that was seldom measured there comes with all its results.
+    """
+    newest, sparse = line.line[-commits:], []
+    found = by_series(selection.kept(reader.observations_at([*newest, None], series_ids))) if series_ids else {}
+    for id in series_ids:
+        clean = sum(1 for one in found.get(id, ()) if one.commit_id and one.counts and not one.dirty)
+        if len(newest) < len(line.commits) and clean < max(1, len(newest) // 2):
+            sparse.append(id)
+        elif id in found:
+            yield id, found[id]
+    for start in range(0, len(sparse), _HISTORIES_A_READ):
+        yield from by_series(selection.kept(reader.observations_of(sparse[start : start + _HISTORIES_A_READ]))).items()
 
 
 def work_of(series: Series) -> Series:

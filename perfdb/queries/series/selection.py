@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
+from datetime import datetime, timedelta
 from functools import cache, cached_property
 from itertools import compress
 from typing import TypeVar, get_args
@@ -268,7 +269,7 @@ def time_span(term: Term, value: str) -> tuple[float, float]:
             start = parse_time(value)
         except ValueError as error:
             raise FilterError(f"{term.text}: {error}, or as an age such as 7d.") from None
-        end = start + (1 if ":" in value else 86400)
+        end = start + 1 if ":" in value else (datetime.fromtimestamp(start) + timedelta(days=1)).timestamp()
     operator = {"since": ">=", "until": "<="}.get(
         term.key or "", ">=" if age and term.operator == ":" else term.operator
     )

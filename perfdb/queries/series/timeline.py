@@ -20,6 +20,8 @@ _WORTH_KEEPING = 2000
 
 @dataclass(frozen=True)
 class Timeline:
+    """The order that histories follow."""
+
     commits: StoredCommits
     """Every stored commit, on the line or not."""
     line: Sequence[int]
@@ -30,6 +32,7 @@ class Timeline:
     placed: set[str]
 
     def is_ordered(self, commit_ids: Iterable[int]) -> bool:
+        """Whether the order of these commits is known, and not just guessed."""
         ids = set(commit_ids)
         return ids <= self._placed_ids or order.is_known([self.commits[id] for id in ids], self.placed)
 
@@ -39,6 +42,7 @@ class Timeline:
 
 
 def timeline(project: Project, reader: Reader, ref: str | None = None) -> Timeline:
+    """Orders the stored commits along a git ref, by default the main branch."""
     ref = ref or project.settings["ref"].text() or None
     name = ref or project.repository.main_branch()
     tip = project.repository.resolve(name)
@@ -70,6 +74,7 @@ def find_commit(project: Project, commits: Mapping[int, StoredCommit], name: str
 
 
 def unknown_commit(history: Timeline, name: str) -> UsageError:
+    """The error for a commit that is not stored, with the nearest names."""
     from difflib import get_close_matches
 
     if not history.commits:
