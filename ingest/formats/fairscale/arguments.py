@@ -11,10 +11,11 @@ BACKEND = "fairscale"
 
 def read_arguments(line: str) -> dict[str, str]:
     """Each argument that has a plain value, as text."""
-    found = keywords_of(line.partition("Namespace")[2].rstrip("0123456789."))  # A number at the very end was cut.
+    found = keywords_of(line.partition("Namespace")[2])
     return other_settings({name: value for name, value in found.items() if value[:1] not in "<["}, less=("host",))
 
 
 def count(arguments: Mapping[str, str], name: str) -> int | None:
+    """An argument as a whole number; None if it is absent or anything else."""
     value = arguments.get(name, "")
     return int(value) if re.fullmatch(r"[0-9]{1,12}", value) else None

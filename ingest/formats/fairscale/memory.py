@@ -6,26 +6,25 @@ from perfdb.ingest.results import result
 from perfdb.records import Result
 from perfdb.terms.metrics import qualified
 
-PEAK = re.compile(r"Peak allocated bytes on cuda:(\d{1,4}): *(\d+(?:\.\d+)?)(GB)?")
+PEAK = re.compile(r"Peak allocated bytes on cuda:(\d{1,4}): *(\d+(?![\d.])|\d+\.\d+(?=GB))(GB)?")
 _OVER_GOLDEN = re.compile(r"Peak memory usage for cuda device (\d{1,4}) is (\d+) which")
 _LISTED = re.compile(r"cuda:(\d{1,4}): *(\d+(?:\.\d+)?) ?([KMGT]iB|B)\b")
 _CHECKED_DEVICES = 4
-_ALLOCATOR_BLOCK = 512
 
 
 def peak(device: int, value: str, unit: str, label: str, line: int) -> Result:
+    """A result for one GPU's peak memory."""
     return result(qualified("memory_peak", f"cuda:{device}"), value, unit, label=label, line=line)
 
 
 class Peaks:
-    """The golden check logs devices 0 to 3 in order, but labels every one of them `cuda:0`."""
+    """Gathers each device's peak memory. The golden check logs devices 0 to 3 in order, all labelled `cuda:0`."""
 
     def __init__(self) -> None:
         self._labelled: dict[int, Result] = {}
         self._zeros: list[tuple[str, int]] = []
         self._in_row = False
         self._ranks = 0
-        self.torn = False
 
     def __bool__(self) -> bool:
         return bool(self._labelled or self._zeros)
@@ -34,12 +33,10 @@ class Peaks:
         """Say that something else was printed, so that the next `cuda:0` is device 0 again."""
         self._in_row = False
 
-    def read(self, number: int, line: str, *, torn: bool) -> None:
+    def read(self, number: int, line: str) -> None:
+        """Takes a line that speaks of peak memory."""
         if found := PEAK.search(line):
-            if torn and not _is_whole(found):
-                self.torn = True
-            else:
-                self._read_peak(number, int(found[1]), found[2], in_gibibytes=bool(found[3]))
+            self._read_peak(number, int(found[1]), found[2], in_gibibytes=bool(found[3]))
         elif found := _OVER_GOLDEN.search(line):
             device = int(found[1])
             if device not in self._labelled and device >= len(self._zeros):
@@ -61,6 +58,7 @@ class Peaks:
         self._zeros.append((value, number))
 
     def results(self) -> list[Result]:
+        """A result for each device whose peak is known."""
         row = self._zeros
         if len(row) == _CHECKED_DEVICES + 1 and row[0][0] == row[1][0]:
             row = row[1:]
@@ -68,8 +66,3 @@ class Peaks:
             row = []  # Several ranks ran the check at once, so the order says nothing.
         by_order = {i: peak(i, value, "B", "Peak allocated bytes", line) for i, (value, line) in enumerate(row)}
         return [found for _, found in sorted((by_order | self._labelled).items())]
-
-
-def _is_whole(found: re.Match[str]) -> bool:
-    """For a number at the very end of a file: a count that lost digits is hardly ever a whole number of blocks."""
-    return bool(found[3]) or ("." not in found[2] and int(found[2][-18:]) % _ALLOCATOR_BLOCK == 0)

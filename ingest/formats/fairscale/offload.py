@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.fairscale.arguments import BACKEND, read_arguments
 from perfdb.ingest.formats.fairscale.memory import peak
+from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.results import Samples
 from perfdb.ingest.text.failures import CrashWatch
 from perfdb.ingest.text.numbers import NUMBER
@@ -24,6 +24,9 @@ class _OffloadRun:
         self.loss = Samples()
         self.memory: list[Result] = []
         self.crash = CrashWatch()
+
+    def next_at(self, number: int, line: str) -> "_OffloadRun | None":
+        return _OffloadRun(number, read_arguments(line)) if "Namespace(" in line else None
 
     def read(self, number: int, line: str) -> None:
         if "fps" in line and (found := _BATCH.search(line)):
@@ -58,19 +61,9 @@ class _OffloadRun:
         )
 
 
-def parse(document: Document) -> Iterator[Run]:
-    execution = _OffloadRun(1, {})
-    for number, line in document.lines():
-        if "Namespace(" in line:
-            yield from execution.runs()
-            execution = _OffloadRun(number, read_arguments(line))
-        execution.read(number, line)
-    yield from execution.runs()
-
-
 FORMAT = Format(
     name="fairscale-offload",
     summary="FairScale's offload.py with the seq model",
     recognise=lambda document: document.mentions("fps") and _BATCH.search(document.sample) is not None,
-    parse=parse,
+    parse=lambda document: split_runs(document.lines(), _OffloadRun(1, {})),
 )

@@ -8,9 +8,9 @@ from perfdb.ingest.format import Format
 from perfdb.ingest.formats.fairscale.arguments import BACKEND, count, read_arguments
 from perfdb.ingest.formats.fairscale.golden_check import GoldenWatch
 from perfdb.ingest.formats.fairscale.memory import peak
+from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.results import Samples, result
 from perfdb.ingest.text.numbers import NUMBER
-from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Origin, Param, Result, Run
 from perfdb.terms.metrics import qualified
 
@@ -34,11 +34,19 @@ class _OptimizerRun:
         self.crash = GoldenWatch()
         self.finished = False
 
-    def read(self, number: int, line: str, *, torn: bool) -> None:
+    def next_at(self, number: int, line: str) -> "_OptimizerRun | None":
+        if _ARGUMENTS in line:
+            return _OptimizerRun(number, read_arguments(line))
+        if "Benchmark " in line and (title := _SECTION.match(line)):
+            return _OptimizerRun(number, self.arguments, _optimizer(title))
+        starts_again = self.finished and (epoch := _EPOCH.search(line)) and not int(epoch[1] or 0) and not int(epoch[2])
+        return _OptimizerRun(number, self.arguments) if starts_again else None
+
+    def read(self, number: int, line: str) -> None:
         if "Epoch" in line and (found := _EPOCH.search(line)):
             if not int(found[1] or 0):
                 self.epochs.add(found[3], number, int(found[2]))
-                if found[4] and not torn:
+                if found[4]:
                     self.losses.add(found[4], number, int(found[2]))
             self.crash.clear()
         elif "Training done" in line and (found := _DONE.search(line)):
@@ -106,7 +114,7 @@ def _optimizer(title: re.Match[str]) -> str:
     return "_".join(["oss", *(word for word in wrapper.split() if word != "with")])
 
 
-def recognise(document: Document) -> bool:
+def _recognise(document: Document) -> bool:
     sample = document.sample
     if "img per sec" in sample and (_EPOCH.search(sample) or _DONE.search(sample)):
         return True
@@ -115,26 +123,9 @@ def recognise(document: Document) -> bool:
     return _ARGUMENTS in sample and _SECTION.search(sample) is not None
 
 
-def parse(document: Document) -> Iterator[Run]:
-    section = _OptimizerRun(1, {})
-    for number, line, torn in lines_and_whether_torn(document):
-        following = None
-        if _ARGUMENTS in line:
-            following = _OptimizerRun(number, read_arguments(line))
-        elif "Benchmark " in line and not torn and (title := _SECTION.match(line)):
-            following = _OptimizerRun(number, section.arguments, _optimizer(title))
-        elif section.finished and (epoch := _EPOCH.search(line)) and not int(epoch[1] or 0) and not int(epoch[2]):
-            following = _OptimizerRun(number, section.arguments)
-        if following:
-            yield from section.runs()
-            section = following
-        section.read(number, line, torn=torn)
-    yield from section.runs()
-
-
 FORMAT = Format(
     name="fairscale-oss",
     summary="FairScale's oss.py: optimizer state sharding",
-    recognise=recognise,
-    parse=parse,
+    recognise=_recognise,
+    parse=lambda document: split_runs(document.lines(), _OptimizerRun(1, {})),
 )

@@ -8,7 +8,7 @@ from perfdb.terms.units import base_unit
 
 
 def direction_of(printed_unit: str) -> Better | None:
-    """Only a time or a rate says which way is better."""
+    """Which way is better for a unit: known only for a time or a rate."""
     unit = base_unit(printed_unit)[0]
     return "lower" if unit == "s" else "higher" if unit.endswith("/s") else None
 

@@ -22,7 +22,7 @@ _METRICS = {"B": "size", "B/s": "bandwidth"}
 
 
 def runs_of(benches: Sequence[dict[str, Any]], tool: str, places: JsonPlaces) -> Iterator[Run]:
-    """A name that follows itself is a repeat. One that comes back later is another package's, and is numbered."""
+    """A run for each name. One that follows itself is a repeat; one that comes back later is numbered."""
     runs = [run for bench in benches if (run := _run(bench, tool, places.next("name")))]
     seen: Counter[str] = Counter()
     previous = ""

@@ -11,6 +11,8 @@ _DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d[T -]\d\d:\d\d:\d\d\S*|\d\d/\d\d/\d\d 
 
 @dataclass(slots=True)
 class GbenchContext:
+    """When and where a report was made."""
+
     time: float | None = None
     threads: int = 0
     last_cache_bytes: float = 0
@@ -18,7 +20,7 @@ class GbenchContext:
 
     @property
     def hardware(self) -> str | None:
-        """A GPU that the program adds to the context, as cuVS does.
+        """The GPU that the program added to the context, as cuVS does; else the CPU by its threads and cache.
 
         No CPU's model is stated, and its clock rate drifts. Threads and cache hold still, and tell most machines apart.
         """
@@ -28,6 +30,7 @@ class GbenchContext:
         return f"{self.threads}-thread CPU{cache}" if self.threads else None
 
     def read(self, line: str) -> None:
+        """Takes in one of the lines above a table."""
         if _DATE.fullmatch(line):
             self.time = time_or_none(line, day_first=False)
         elif threads := re.match(r"(?:Run on (?:\S+ )?\(|Benchmarking on )(\d{1,5}) X ", line):
@@ -44,4 +47,5 @@ class GbenchContext:
 
 
 def opens_report(line: str) -> bool:
+    """Whether the line is one that a report starts with."""
     return bool(line.startswith("Run on ") or _DATE.fullmatch(line) or re.fullmatch(r"Running \S*[/\\]\S+", line))

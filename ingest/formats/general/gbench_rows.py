@@ -20,6 +20,8 @@ _OWN = ("latency", "cpu_time", "throughput", "bandwidth")
 
 @dataclass(slots=True)
 class GbenchRow:
+    """One row of a report: a repetition of a benchmark, or an aggregate of its repetitions."""
+
     name: str
     """Less any aggregate's suffix."""
     line: int
@@ -33,7 +35,7 @@ class GbenchRow:
 
 
 def counter(name: str, value: str | float, line: int, *, suffix: str = "") -> Result:
-    """`suffix` is the console's: `/s` for a rate, and `s` for an inverted one."""
+    """A result for a counter. `suffix` is the console's: `/s` for a rate, and `s` for an inverted one."""
     if name in ("bytes_per_second", "items_per_second"):
         metric, unit = ("bandwidth", "B/s") if name.startswith("bytes") else ("throughput", "items/s")
         return result(metric, value, unit, label=name, line=line)
@@ -48,13 +50,14 @@ def counter(name: str, value: str | float, line: int, *, suffix: str = "") -> Re
 
 
 def figure_of(field_name: str, value: str | float, time_unit: str, line: int) -> Result:
-    """From a field of the JSON, or a column of the CSV."""
+    """A result from a field of the JSON, or a column of the CSV."""
     if field_name in _TIMES:
         return result(_TIMES[field_name], value, time_unit or "ns", label=field_name, line=line)
     return counter(field_name, value, line)
 
 
 def as_shown(time: float) -> float:
+    """A time rounded as the console prints it."""
     return round(time, sum(time < limit for limit in (1, 10, 100)))
 
 
@@ -83,6 +86,7 @@ def _has_company(benchmark: str, name: str, names: set[str]) -> bool:
 
 
 def runs_of(rows: Iterable[GbenchRow], context: GbenchContext) -> Iterator[Run]:
+    """A run for each benchmark, from its repetitions or, if it has none, from its aggregates."""
     groups: dict[str, list[GbenchRow]] = defaultdict(list)
     for row in rows:
         if row.aggregate in ("", "mean", "median"):

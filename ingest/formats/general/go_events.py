@@ -10,6 +10,7 @@ from perfdb.ingest.structured.load import load_json
 
 
 def holds_events(document: Document) -> bool:
+    """Whether the file is the output of `go test -json`."""
     return document.mentions('"Action":"output"', '"Output":"')
 
 

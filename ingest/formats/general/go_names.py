@@ -10,7 +10,7 @@ _SUFFIXED = re.compile(r"(.+)-(\d{1,4})")
 
 
 def thread_counts(names: Collection[str]) -> set[str]:
-    """Which final numbers are GOMAXPROCS. Go leaves a count of 1 out, and then `Sort/size-64` ends with its own."""
+    """The final numbers of these names that are thread counts. `Sort/size-64` may end with a number of its own."""
     endings = [found for name in names if (found := _SUFFIXED.fullmatch(name))]
     if len(endings) == len(names) and not any(found[1] in names for found in endings):
         return {found[2] for found in endings}
@@ -18,13 +18,13 @@ def thread_counts(names: Collection[str]) -> set[str]:
 
 
 def name_and_threads(printed: str, counts: Collection[str]) -> tuple[str, str]:
-    """A function's name holds no hyphen, so there the number is always a count."""
+    """Splits a printed name into the benchmark's name and its count of threads, if it has one."""
     found = _SUFFIXED.fullmatch(printed)
     return (found[1], found[2]) if found and (found[2] in counts or "/" not in printed) else (printed, "")
 
 
 def described(name: str, threads: str, settings: Mapping[str, str], variants: list[dict[str, str]]) -> Run:
-    """A setting that differs between the lines of one name is an axis; the others only describe the run."""
+    """A run with no results yet. A setting that differs between the lines of one name is a param; others are env."""
     params: dict[str, Param] = {"threads": threads} if threads else {}
     kept: list[str] = []
     for part in name.split("/"):

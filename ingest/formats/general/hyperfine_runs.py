@@ -54,7 +54,7 @@ def figures(quantity: str, statistic: str, value: str | float, unit: str, label:
 
 
 def command_run(name: str, scanned: Mapping[str, str], results: Sequence[Result], line: int) -> Run:
-    """The name is the command as it was typed, where a value's place is plain, so that a scan is one benchmark."""
+    """A command's run. In a scan the varied value is taken out of its name, so that the scan is one benchmark."""
     benchmark = name
     for key, value in scanned.items():
         edge = r"\d." if value[0].isdigit() else r"\w{}"
@@ -65,14 +65,14 @@ def command_run(name: str, scanned: Mapping[str, str], results: Sequence[Result]
 
 
 def displayed_run(name: str, results: Sequence[Result], line: int) -> Run:
-    """For display, hyperfine adds the params that a command does not use: `make (jobs = 4, arch = x86)`."""
+    """The run of a command as hyperfine shows it, with any params added: `make (jobs = 4, arch = x86)`."""
     found = _UNUSED_PARAMS.fullmatch(name)
     scanned = dict(re.findall(r"(\w+) = (.+?)(?:, (?=\w+ = )|$)", found[2])) if found else {}
     return command_run(found[1] if found else name, scanned, results, line)
 
 
 def numbered(runs: Iterable[Run]) -> Iterator[Run]:
-    """Where one comparison names a command twice, something that it does not show differs, such as `--prepare`."""
+    """Numbers the commands that one comparison names twice: they differ in something unseen, such as `--prepare`."""
     seen: Counter[str] = Counter()
     for run in runs:
         seen[work := f"{run.benchmark} {run.params}"] += 1

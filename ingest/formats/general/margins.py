@@ -7,4 +7,5 @@ _MARGIN = re.compile(r"^(?:DEBUG:|//+|[#*]|>(?: ?>)*)\s+")
 
 
 def without_margin(line: str) -> str:
+    """The line less a leading `#`, `//`, `*` or `>`."""
     return _MARGIN.sub("", line.strip())

@@ -23,7 +23,7 @@ _LONGEST_PARAM = 60
 
 
 def python_param(version: str, implementation: str) -> dict[str, str]:
-    """One commit is often measured under several Pythons, and those are no repeats."""
+    """The Python version as a param, since one commit is often measured under several."""
     python = ".".join(version.split(".")[:2])
     return {"python": python if implementation in ("", "CPython") else f"{implementation.lower()}{python}"}
 

@@ -9,9 +9,9 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.general.margins import without_margin
 from perfdb.ingest.formats.general.pytest_benchmark import STATISTICS, python_param
+from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.results import result
 from perfdb.ingest.tables.boxes import cells_of
-from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Run
 
 _HEADER = re.compile(r"Name \(time in ([num]?s)\) +(\S.*)")
@@ -39,13 +39,19 @@ class _PytestRun:
     has_rows: bool = False
     """Whether the table is past the rule under its header, so that another rule ends it."""
 
-    def read(self, number: int, line: str, torn: bool) -> None:
+    def next_at(self, number: int, line: str) -> "_PytestRun | None":
+        if platform := _PLATFORM.match(line):
+            params = python_param(platform[1], "PyPy" if platform[2] else "")
+            return _PytestRun(Run(backend="python", params=params, env={"python": platform[1]}))
+        return _PytestRun(self.context) if _FINISHED.match(line) else None
+
+    def read(self, number: int, line: str) -> None:
         if title := _TITLE.match(line):
             self.group = (title[1] or "").strip("'\"")
         elif header := _HEADER.fullmatch(line):
             self.unit, self.columns, self.has_rows = header[1], _COLUMN.findall(header[2]), False
         elif self.columns and (row := _name_and_cells(line, len(self.columns))):
-            self._add_row(row[0], dict(zip(self.columns, row[1][: -1 if torn else None], strict=False)), number)
+            self._add_row(row[0], dict(zip(self.columns, row[1], strict=True)), number)
         elif failed := _FAILED.fullmatch(line):
             test = failed[1] or failed[2] or failed[3]
             name = re.sub(r"^[^\[]*(?:::|\.)", "", test)
@@ -99,22 +105,14 @@ def _name_and_cells(line: str, count: int) -> tuple[str, list[str]] | None:
     return ("".join(words), cells[::-1]) if len(cells) == count and gap != " " else None
 
 
+def _as_printed(line: str) -> str:
+    """The line without what pasting added: a comment's margin, or the bars of a Markdown table."""
+    line = without_margin(line)
+    return "  ".join(cells_of(line) or ()) if line.startswith("|") else line
+
+
 def _parse(document: Document) -> Iterator[Run]:
-    session = _PytestRun()
-    for number, padded, torn in lines_and_whether_torn(document):
-        line = without_margin(padded)
-        if line.startswith("|"):
-            line = "  ".join(cells_of(line) or ())
-        if platform := _PLATFORM.match(line):
-            yield from session.runs()
-            params = python_param(platform[1], "PyPy" if platform[2] else "")
-            session = _PytestRun(Run(backend="python", params=params, env={"python": platform[1]}))
-        elif _FINISHED.match(line):
-            yield from session.runs()
-            session = _PytestRun(session.context)
-        else:
-            session.read(number, line, torn)
-    yield from session.runs()
+    return split_runs(((number, _as_printed(line)) for number, line in document.lines()), _PytestRun())
 
 
 FORMAT = Format(

@@ -21,6 +21,7 @@ _NOT_ARITHMETIC = "it is not plain arithmetic"
 
 
 def names_in(expr: str) -> list[str]:
+    """The names that an expression uses, each written as `{name}`."""
     return _NAME.findall(expr)
 
 

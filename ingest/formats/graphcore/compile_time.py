@@ -21,11 +21,14 @@ _Marks = dict[tuple[int, str], list[tuple[datetime, int | None]]]
 
 
 class CompileTimer:
+    """Works out the compile time from the lines that start and end each phase of compiling."""
+
     def __init__(self) -> None:
         self._starts: _Marks = defaultdict(list)
         self._ends: _Marks = defaultdict(list)
 
     def see(self, number: int | None, line: str) -> None:
+        """Takes in a line of the program's output, with its stamp."""
         if not ("Pop" in line or " compil" in line) or not (stamp := _STAMP.search(line)):
             return
         try:
@@ -39,7 +42,7 @@ class CompileTimer:
                     marks[phase, rank[0] if rank else ""].append((when, number))
 
     def results(self) -> list[Result]:
-        """From the earliest start to the latest end, of the phases that have both."""
+        """The time from the earliest start to the latest end, of the phases that have both; empty if none has."""
         whole = self._starts.keys() & self._ends.keys()
         if not whole:
             return []

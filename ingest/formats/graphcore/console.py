@@ -11,6 +11,7 @@ from perfdb.ingest.formats.graphcore.spec import Variant
 from perfdb.ingest.formats.graphcore.spec_metrics import spec_result
 from perfdb.ingest.formats.graphcore.variant_names import named_run
 from perfdb.ingest.formats.graphcore.variant_records import SUMMARY, echo, execution_key, records_beside, run_of
+from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.results import result
 from perfdb.ingest.text.failures import OUT_OF_MEMORY, CrashWatch
 from perfdb.ingest.text.numbers import number_or_none
@@ -50,7 +51,26 @@ class _VariantRun:
     """The program has exited, and the harness is printing its figures."""
     reported: bool = False
 
-    def read(self, number: int, stamp: str, text: str) -> None:
+    def next_at(self, number: int, line: str) -> "_VariantRun | None":
+        text = entry[2].strip() if (entry := _ENTRY.match(line)) else ""
+        if found := _VARIANT.fullmatch(text):
+            return _VariantRun(number, self.declared, self.benchmark, found[1])
+        if found := _BENCHMARK.fullmatch(text):
+            return _VariantRun(number, self.declared, found[1])
+        restarts = text.startswith("Start test: ") and (self.start or self.ended)
+        repeats = text.startswith("Total runtime: ") and self.ended
+        opens = restarts or repeats or text.startswith("Running benchmark suite: ")
+        return _VariantRun(number, self.declared) if opens else None
+
+    def read(self, number: int, line: str) -> None:
+        if entry := _ENTRY.match(line):
+            self._read_entry(number, entry[1], entry[2].strip())
+        elif not self.reported:
+            # The tail of a failed program's stderr says why it failed. Its figures are not the harness's.
+            self.crash.see(number, line.strip())
+            self.timed_out = self.timed_out or _TIMEOUT.fullmatch(line.strip()) is not None
+
+    def _read_entry(self, number: int, stamp: str, text: str) -> None:
         if text.startswith("Start test: "):
             self.start = text.removeprefix("Start test: ")
             self.time = time_or_none(self.start)
@@ -74,11 +94,6 @@ class _VariantRun:
             self.results[found.metric] = found
         elif value in ("VALUE_NOT_FOUND", "None") and not self.failure:
             self.failure, self.failure_line = f"the harness found no value for {label}", number
-
-    def read_quoted(self, number: int, line: str) -> None:
-        """The tail of a failed program's stderr says why it failed. Its figures are not the harness's."""
-        self.crash.see(number, line)
-        self.timed_out = self.timed_out or _TIMEOUT.fullmatch(line) is not None
 
     def runs(self) -> Iterator[Run]:
         if not (self.start or self.results or self.failure):
@@ -109,19 +124,7 @@ class _VariantRun:
         return self.crash.failure(finished=finished), None
 
 
-def _following(variant: _VariantRun, number: int, text: str) -> _VariantRun | None:
-    """The variant that this entry opens, if it opens one."""
-    if found := _VARIANT.fullmatch(text):
-        return _VariantRun(number, variant.declared, variant.benchmark, found[1])
-    if found := _BENCHMARK.fullmatch(text):
-        return _VariantRun(number, variant.declared, found[1])
-    restarts = text.startswith("Start test: ") and (variant.start or variant.ended)
-    repeats = text.startswith("Total runtime: ") and variant.ended
-    opens = restarts or repeats or text.startswith("Running benchmark suite: ")
-    return _VariantRun(number, variant.declared) if opens else None
-
-
-def parse(document: Document) -> Iterator[Run]:
+def _parse(document: Document) -> Iterator[Run]:
     declared = variants_near(document)
     recorded = {run.key: run for run in (run_of(one, declared) for one in records_beside(document, SUMMARY))}
     for run in runs_in(document, declared):
@@ -129,24 +132,14 @@ def parse(document: Document) -> Iterator[Run]:
 
 
 def runs_in(document: Document, declared: Mapping[str, Variant]) -> Iterator[Run]:
-    """`declared` gives the params and units that the log leaves out."""
-    variant = _VariantRun(1, declared)
-    for number, line in document.lines():
-        if entry := _ENTRY.match(line):
-            text = entry[2].strip()
-            if following := _following(variant, number, text):
-                yield from variant.runs()
-                variant = following
-            variant.read(number, entry[1], text)
-        elif not variant.reported:
-            variant.read_quoted(number, line.strip())
-    yield from variant.runs()
+    """The runs in a console log. `declared` gives the params and units that the log leaves out."""
+    return split_runs(document.lines(), _VariantRun(1, declared))
 
 
 FORMAT = Format(
     name="graphcore-console",
     summary="Graphcore's examples-utils harness: its console log",
     recognise=lambda document: _OWN_LINE.search(document.sample) is not None,
-    parse=parse,
+    parse=_parse,
     priority=Priority.WRAPPER,
 )

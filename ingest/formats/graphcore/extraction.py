@@ -25,6 +25,8 @@ _REDUCTIONS = ("mean", "final", "value", "min", "max")
 
 @dataclass
 class Extraction:
+    """What a variant's rules found in its output."""
+
     results: list[Result] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     """The metrics for which the harness would record no value, and so fail the run."""
@@ -35,7 +37,7 @@ class Extraction:
 
     @property
     def failure(self) -> str | None:
-        """As far as the output shows. Only the caller can know the exit code."""
+        """Why the run failed, as far as its output shows. Only the caller can know the exit code."""
         if self.crash.reason or self.cut_off:
             return self.crash.reason or CUT_OFF
         return f"the harness found no value for {self.missing[0]}" if self.missing else None

@@ -44,6 +44,8 @@ _NO_SUBJECT = re.compile(r"nan|inf|info|debug|current|(?:step|epoch|iter|iterati
 
 
 class PrintedFigure(NamedTuple):
+    """A labelled number on a line, with the metric that its label names."""
+
     metric: str
     subject: str
     """A word before the label that may tell two figures apart, as in `loader throughput`."""
@@ -52,10 +54,10 @@ class PrintedFigure(NamedTuple):
     label: str
     summary: bool
     """It covers the whole run, and is no single reading."""
-    end: int
 
 
 def has_throughput(text: str) -> bool:
+    """Whether the text holds a labelled rate."""
     return _THROUGHPUT.search(text) is not None
 
 
@@ -74,6 +76,7 @@ def _rate_unit(things: str | None) -> str:
 
 
 def latencies(line: str) -> Iterator[PrintedFigure]:
+    """The latencies on a line, each with its unit."""
     for found in _LATENCY.finditer(line):
         statistic = (found["statistic"] or "").lower()
         if statistic.startswith("p"):
@@ -83,10 +86,11 @@ def latencies(line: str) -> Iterator[PrintedFigure]:
 
 
 def scores(line: str) -> Iterator[PrintedFigure]:
+    """The losses and accuracies on a line."""
     for found in _SCORE.finditer(line):
         measure, phase, value, unit = found.groups("")
         if names := _score_names(*_word_before(line, found.start()), measure, phase):
-            yield PrintedFigure(names[0], "", value, unit, names[1], False, found.end())
+            yield PrintedFigure(names[0], "", value, unit, names[1], False)
 
 
 @lru_cache(maxsize=1024)
@@ -116,7 +120,7 @@ def _speed(found: re.Match[str], metric: str, unit: str) -> PrintedFigure:
         metric, label = qualified(metric, word), f"{word}_{label}"
     elif word and not _NO_SUBJECT.fullmatch(word):
         subject = word
-    return PrintedFigure(metric, subject, found["value"], unit, label, summary, end)
+    return PrintedFigure(metric, subject, found["value"], unit, label, summary)
 
 
 def _word_before(line: str, start: int) -> tuple[str, str]:

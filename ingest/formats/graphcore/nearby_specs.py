@@ -19,13 +19,15 @@ _FOR_IPUS = re.compile(r"pod\d|(?<![a-z])ipu|poprun|poplar|popart|poptorch|graph
 
 @dataclass(frozen=True, slots=True)
 class Spec:
+    """A spec file, expanded."""
+
     variants: Sequence[Variant]
     for_ipus: bool
     """Anyone may describe benchmarks in this form; only some specs show that they are Graphcore's."""
 
 
 def given_spec(document: Document) -> Spec | None:
-    """Raises ReadError if the file given with --spec cannot be read."""
+    """The spec given with --spec, if any. Raises ReadError if it cannot be read."""
     text = document.side_files.read(SPEC)
     try:
         return None if text is None else _spec(text)
@@ -35,7 +37,7 @@ def given_spec(document: Document) -> Spec | None:
 
 
 def specs_near(document: Document) -> list[Spec]:
-    """The nearest first. One that cannot be read is reported when it is ingested itself."""
+    """The specs that may describe a file, the nearest first. A broken one is reported when it is ingested itself."""
     if given := given_spec(document):
         return [given]
     names = [name for up in _FOLDERS for name in document.side_files.find(up + _SPEC_NAMES)[:_MOST_IN_A_FOLDER]]
@@ -43,6 +45,7 @@ def specs_near(document: Document) -> list[Spec]:
 
 
 def variants_near(document: Document) -> dict[str, Variant]:
+    """The variants of those specs by name. Of two with one name, the nearer wins."""
     return {variant.name: variant for spec in reversed(specs_near(document)) for variant in spec.variants}
 
 

@@ -1,4 +1,4 @@
-"""What the better files of a harness's output folder say, for the files that repeat them."""
+"""The runs that an output folder's summary or console log records, for the files that only repeat them."""
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.formats.graphcore import console

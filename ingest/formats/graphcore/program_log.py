@@ -10,9 +10,9 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.graphcore import figures, platform
 from perfdb.ingest.formats.graphcore.figures import PrintedFigure
+from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.results import Samples, result
 from perfdb.ingest.text.failures import CrashWatch
-from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Result, Run
 from perfdb.terms.metrics import qualified
 
@@ -44,7 +44,9 @@ class _FigureReadings:
 class _LogLine(NamedTuple):
     """A line, and what more than one question needs of it."""
 
+    whole: str
     text: str
+    """Its stdout part. Under poprun a line of stdout can land in the middle of stderr's progress bar."""
     lower: str
     speeds: list[PrintedFigure]
     step: re.Match[str] | None
@@ -54,8 +56,10 @@ class _LogLine(NamedTuple):
 class _ProgramRun:
     """One launch of the program."""
 
-    def __init__(self, line: int, *, on_ipu: bool = False) -> None:
+    def __init__(self, line: int, *, is_open_ended: bool, on_ipu: bool = False) -> None:
         self.line = line
+        self.is_open_ended = is_open_ended
+        """The file's last line has no end."""
         self.on_ipu = on_ipu
         self.crash = CrashWatch()
         self.readings: dict[tuple[str, str, str], _FigureReadings] = {}
@@ -67,10 +71,17 @@ class _ProgramRun:
         self.measured = False
         self.training = False
         self.steps_left = False
-        self.torn = False
+        self.is_cut = False
         self.exited = False
 
-    def is_followed_by_another(self, line: _LogLine) -> bool:
+    def next_at(self, number: int, line: _LogLine) -> "_ProgramRun | None":
+        return (
+            _ProgramRun(number, is_open_ended=self.is_open_ended, on_ipu=self.on_ipu)
+            if self._is_over_at(line)
+            else None
+        )
+
+    def _is_over_at(self, line: _LogLine) -> bool:
         """Whether the line belongs to the next launch, or to the next batch size of a sweep."""
         if self.exited and (line.speeds or "POPRUN" in line.text):
             return True
@@ -84,8 +95,10 @@ class _ProgramRun:
             return False
         return (self.epoch if line.epoch is None else line.epoch, int(line.step[1])) == min(self.first_positions)
 
-    def read(self, number: int, parts: _LogLine, *, torn: bool) -> None:
-        line, lower, speeds, step, epoch = parts
+    def read(self, number: int, parts: _LogLine) -> None:
+        whole, line, lower, speeds, step, epoch = parts
+        self.on_ipu = self.on_ipu or platform.shows_ipu(whole)
+        self.crash.see(number, whole.rpartition("<stderr>:")[2].strip())
         if epoch is not None:
             self.epoch = epoch
         if "size" in lower:
@@ -95,9 +108,7 @@ class _ProgramRun:
         # A bar with no throughput shows running means, which are not the figures that the program reports.
         if (speeds or not in_bar) and ("loss" in lower or "acc" in lower):
             found += figures.scores(line)
-        if torn:
-            self.torn = "throughput" in lower and not speeds
-            found = [figure for figure in found if figure.unit or line[figure.end :].strip(".eE+- ")]
+        self.is_cut = self.is_open_ended and "throughput" in lower and not speeds
         counter = int(step[1]) if step else None
         for figure in found:
             self._add(figure, number, counter, redrawn=in_bar)
@@ -153,7 +164,7 @@ class _ProgramRun:
     def runs(self) -> Iterator[Run]:
         if not self.measured and not (self.on_ipu and self.crash.reason):
             return
-        cut_off = self.torn or (self.training and self.steps_left)
+        cut_off = self.is_cut or (self.training and self.steps_left)
         yield Run(
             results=[*self._results(), *self.outcomes.values()],
             backend=platform.BACKEND if self.on_ipu else "",
@@ -189,12 +200,13 @@ class _ProgramRun:
                 yield readings.samples.result(name, unit, label=readings.first.label, warmup=warmup)
 
 
-def _line_of(text: str) -> _LogLine:
+def _line_of(whole: str) -> _LogLine:
+    text = whole.rpartition("<stdout>:")[2]
     lower = text.lower()
     speeds = figures.throughputs(text) if "hroughput" in text or "HROUGHPUT" in text else []
     step = _STEP.search(lower) if "step" in lower or "iter" in lower else None
     epoch = _EPOCH.search(lower, lower.find("epoch")) if "epoch" in lower else None
-    return _LogLine(text, lower, speeds, step, int(epoch[1]) if epoch else None)
+    return _LogLine(whole, text, lower, speeds, step, int(epoch[1]) if epoch else None)
 
 
 def _is_progress_bar(line: str) -> bool:
@@ -206,7 +218,7 @@ def _batch_size(line: str) -> int | None:
     return next((int(size) for kind, size in sizes if kind.lower() not in _OTHER_BATCHES), None)
 
 
-def recognise(document: Document) -> bool:
+def _recognise(document: Document) -> bool:
     if ("hroughput" in document.sample or "HROUGHPUT" in document.sample) and figures.has_throughput(document.sample):
         return True
     if not platform.shows_ipu(document.sample):
@@ -219,24 +231,15 @@ def recognise(document: Document) -> bool:
     return crash.reason is not None or any(int(code) for code in _EXIT.findall(document.sample))
 
 
-def parse(document: Document) -> Iterator[Run]:
-    execution = _ProgramRun(1)
-    for number, whole_line, torn in lines_and_whether_torn(document):
-        # Under poprun a line of stdout can land in the middle of stderr's progress bar.
-        line = _line_of(whole_line.rpartition("<stdout>:")[2])
-        if execution.is_followed_by_another(line):
-            yield from execution.runs()
-            execution = _ProgramRun(number, on_ipu=execution.on_ipu)
-        execution.on_ipu = execution.on_ipu or platform.shows_ipu(whole_line)
-        execution.crash.see(number, whole_line.rpartition("<stderr>:")[2].strip())
-        execution.read(number, line, torn=torn)
-    yield from execution.runs()
+def _parse(document: Document) -> Iterator[Run]:
+    lines = ((number, _line_of(line)) for number, line in document.lines())
+    return split_runs(lines, _ProgramRun(1, is_open_ended=document.ends_mid_line))
 
 
 FORMAT = Format(
     name="throughput-log",
     summary="`throughput: N samples/sec` lines, from Graphcore's examples or any other program",
-    recognise=recognise,
-    parse=parse,
+    recognise=_recognise,
+    parse=_parse,
     priority=Priority.LOOSE,
 )

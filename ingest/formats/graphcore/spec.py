@@ -22,6 +22,8 @@ _LONGEST_FILLED = 2**26
 
 @dataclass(frozen=True, slots=True)
 class DataMetric:
+    """An entry of `data`: a regexp that captures a metric's samples, and how to reduce them to one value."""
+
     name: str
     regexp: str
     skip: int = 0
@@ -30,6 +32,8 @@ class DataMetric:
 
 @dataclass(frozen=True, slots=True)
 class DerivedMetric:
+    """An entry of `derived`: a metric computed from other metrics and from params."""
+
     name: str
     expr: str
     reduction: str = "mean"
@@ -93,7 +97,7 @@ def read_spec(text: str) -> tuple[Variant, ...]:
 
 
 def reading_of(variant: Variant) -> dict[str, Any]:
-    """All that reading its output takes, as JSON can hold it. The command and the variables are left out."""
+    """The parts of a variant that are needed to read its output, as JSON can hold them."""
     data = {one.name: {"regexp": one.regexp, "skip": one.skip, "reduction_type": one.reduction} for one in variant.data}
     derived = {one.name: {"expr": one.expr, "reduction_type": one.reduction} for one in variant.derived}
     rules = {"data": data, "derived": derived, "output": [list(pair) for pair in variant.output]}
@@ -101,13 +105,13 @@ def reading_of(variant: Variant) -> dict[str, Any]:
 
 
 def variant_read_as(reading: Mapping[str, Any]) -> Variant:
-    """The inverse of `reading_of`, as far as that goes."""
+    """A variant from what `reading_of` kept. It can read output, but has no command."""
     variant = next(_variants(str(reading.get("name", "")), reading, 1))
     return replace(variant, params=reading.get("params", {}), processes=int(reading.get("processes", 1)))
 
 
 def filled(template: str, params: Mapping[str, str]) -> str:
-    """As `str.format` fills it. Where that would fail, as on `${HOME}` or JSON, only the parameters are replaced."""
+    """Puts params into a template as `str.format` would, but leaves `${HOME}` and JSON as they are."""
     fields = [found[1] for found in _FIELD.finditer(template) if found[1]]
     if sum(len(params.get(field, "")) for field in fields) > _LONGEST_FILLED:
         raise ReadError(f"its command is longer than the limit of {_LONGEST_FILLED >> 20} MiB.")

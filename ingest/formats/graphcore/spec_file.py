@@ -17,7 +17,7 @@ _SPEED = re.compile(r"throughput|latency|time", re.IGNORECASE)
 
 
 def plan_of(variant: Variant) -> Plan:
-    """A spec names no device, so a run on any device measures the plan."""
+    """The plan for a variant. A spec names no device, so a run on any device measures it."""
     scores_only = bool(variant.data) and not any(_SPEED.search(metric.name) for metric in variant.data)
     details = {
         "command": variant.cmd,

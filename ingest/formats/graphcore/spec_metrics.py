@@ -26,6 +26,7 @@ def spec_result(
     warmup: int = 0,
     derived: bool = False,
 ) -> Result:
+    """A result for a spec's metric, in the unit that the variant's regexp or labels suggest."""
     metric = re.sub(r"_p99(9+)$", r"_p99.\1", metric_name(name))
     better = direction(metric) or direction(_UNIT_SUFFIX.sub("", metric) if "_per_" not in metric else "")
     unit = _unit(name, variant)

@@ -17,7 +17,7 @@ def with_other_stream(document: Document) -> list[Document]:
 
 
 def stderr_in(document: Document, folder: str) -> str:
-    """`folder` is empty or ends in a slash. It comes from a variant's name, so it may lead nowhere but down."""
+    """The stderr kept in a folder below the document; empty if there is none. `folder` is empty or ends in a slash."""
     if folder.startswith("/") or ".." in folder.split("/"):
         return ""
     return document.side_files.read(f"{folder}stderr") or document.side_files.read(f"{folder}stderr.log") or ""

@@ -12,7 +12,7 @@ _NUMERIC_PARAM = re.compile(r"_([A-Za-z]+(?:_[A-Za-z]+){0,5})_(\d+(?:\.\d+)?)(?=
 
 
 def named_run(name: str, benchmark: str, variants: Mapping[str, Variant]) -> Run:
-    """A run with no results yet."""
+    """A run with no results yet, with the benchmark and params that a variant's name and its spec give."""
     run = Run(benchmark=name, backend=platform.BACKEND, hardware=platform.HARDWARE)
     if known := variants.get(name):
         return replace(run, benchmark=known.benchmark, params=known.params)

@@ -28,7 +28,7 @@ _TIMEOUT = re.compile(r"(?m)^Timeout \(\d")
 
 
 def records_in(content: object) -> Iterator[Record]:
-    """From either file's JSON."""
+    """The records in the JSON of either file."""
     if not isinstance(content, dict):
         return
     listed = [record for value in content.values() if isinstance(value, list) for record in value]
@@ -38,7 +38,7 @@ def records_in(content: object) -> Iterator[Record]:
 
 
 def records_beside(document: Document, path: str) -> list[Record]:
-    """Nothing from a file that is absent or half written: that is reported when it is ingested itself."""
+    """The records in a file near the document. One that is absent or half written gives none."""
     try:
         return list(records_in(load_json(document.side_files.read(path) or "null")))
     except ReadError:
@@ -46,11 +46,12 @@ def records_beside(document: Document, path: str) -> list[Record]:
 
 
 def execution_key(variant: object, start: object) -> str | None:
+    """A key that makes one run of all the files in which the harness tells of one execution."""
     return f"graphcore {variant} {start}" if variant and start else None
 
 
 def run_of(record: Record, variants: Mapping[str, Variant], stderr: str = "") -> Run:
-    """`variants` give the units, and `stderr` the reason for a crash."""
+    """A record as a run. `variants` give the units, and `stderr` the reason for a crash."""
     name = str(record["variant_name"])
     figures = {str(label): _figure(value) for label, value in record["results"].items()}
     commit, params = str(figures.get("git_commit_hash")).strip(), record.get("params")
@@ -76,12 +77,13 @@ def run_of(record: Record, variants: Mapping[str, Variant], stderr: str = "") ->
 
 
 def echo(run: Run) -> Run:
-    """A run as a file that only repeats it gives it. It says less, so the better file's account is the one stored."""
+    """A thinner copy of a run, for a file that only repeats it, so that the fuller original is the one stored."""
     results = [replace(one, line=None, sample_lines=()) for one in run.results]
     return replace(run, results=results, env={"variant": run.env.get("variant", "")}, line=None, failure_line=None)
 
 
 def harness_result(label: str, value: str | float, variant: Variant | None, line: int | None = None) -> Result:
+    """A result from one of a record's figures: the harness's own timings, or a metric of the spec."""
     if label == COMPILE_TIME:
         return result("compile_time", value, "s", label=label, line=line)
     if label == "test_duration":

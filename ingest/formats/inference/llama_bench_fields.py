@@ -85,7 +85,10 @@ def _is_default(name: str, text: str) -> bool:
 
 
 def fields_from(names: Sequence[str], values: Sequence[str]) -> dict[str, str] | None:
-    """A row by its columns. The manual long showed one flag of a backend more than its header has names for."""
+    """A row's values by column; None if their numbers differ.
+
+    Some older rows have one more flag of a backend than the header has names for, and that flag is dropped.
+    """
     surplus = len(values) - len(names)
     end = names.index("cpu_info") if "cpu_info" in names and "cuda" in names else 0
     if surplus > 0 and end and set(values[names.index("cuda") : end + surplus]) <= {"0", "1"}:
@@ -99,7 +102,7 @@ def is_on_host(backends: str) -> bool:
 
 
 def gpus_used(listed: Sequence[str], settings: Mapping[str, Param]) -> tuple[str | None, dict[str, Param]]:
-    """The hardware, and the count as a param. All that are listed take part, unless a setting picks among them."""
+    """The hardware, and the number of GPUs as a param. All listed GPUs count, unless a setting picks some."""
     if settings.get("dev") == "none":
         return "CPU", {}
     if str(settings.get("dev", "")).startswith("HTP"):

@@ -48,6 +48,12 @@ class _LlamaBenchTable:
         self.crash = CrashWatch()
         self.line: int | None = None
 
+    def is_over_at(self, line: str, *, is_header: bool, is_call: bool) -> bool:
+        has_ended = bool(self.rows or self.crash.reason)
+        if is_header or is_call:
+            return bool(self.header) or (is_call and has_ended)
+        return has_ended and bool(_LISTING.match(line))
+
     def take(self, number: int, line: str) -> None:
         if row := self._row_in(line):
             self.rows.append((number, row))
@@ -130,18 +136,12 @@ class _LlamaBenchTable:
 def _parse(document: Document) -> Iterator[Run]:
     is_page = document.path.suffix.lower() in _PAGES
     calls, table = CommandWatch(_PROGRAM), _LlamaBenchTable(is_pasted=is_page)
-    for number, shown, torn in console_lines(document):
+    line = ""
+    for number, shown in console_lines(document):
         # A page may show output as comments below the command, or as a quotation.
         line = shown.removeprefix("# ").removeprefix("> ").lstrip() if is_page else shown
-        if torn and line.startswith("|") and not line.endswith("|"):
-            table.is_pasted = False
         is_header, is_call = "t/s" in line and _HEADER.search(line), calls.see(line)
-        has_ended = table.rows or table.crash.reason
-        if (
-            (is_header and table.header)
-            or (is_call and (table.header or has_ended))
-            or (has_ended and _LISTING.match(line))
-        ):
+        if table.is_over_at(line, is_header=bool(is_header), is_call=is_call):
             yield from table.runs()
             table = _LlamaBenchTable(is_pasted=is_page)
         if is_call:
@@ -153,6 +153,8 @@ def _parse(document: Document) -> Iterator[Run]:
             table = _LlamaBenchTable(is_pasted=is_page)
         else:
             table.take(number, line)
+    # People leave out the build line, but not half a row.
+    table.is_pasted &= not (line.startswith("|") and not line.endswith("|"))
     yield from table.runs()
 
 

@@ -51,6 +51,8 @@ _WEIGHTS = re.compile(r"(?<![^/\\])(?:FP|INT)\d+(?:-INT\d+)?(?=[/\\])")
 
 
 class OpenvinoRun:
+    """One test of benchmark_app, gathered from its console output or filled in from its report."""
+
     def __init__(self, line: int, command: str, heading: str, processor: str) -> None:
         self.line, self.command, self.heading, self.processor = line, command, heading, processor
         self.step = 0
@@ -62,6 +64,7 @@ class OpenvinoRun:
         self.used_devices = ""
 
     def take(self, number: int, text: str) -> None:
+        """Takes in a line of the console, less its level."""
         if figure := _FIGURE.match(text):
             label = figure[1].lower()
             metric = "throughput" if figure[3] == "FPS" else _LATENCIES.get(label) or statistic_name("latency", label)
@@ -114,6 +117,7 @@ class OpenvinoRun:
         return self.crash.failure(finished=False), self.crash.line
 
     def run(self, key: str | None) -> Run:
+        """The test as a run. `key` makes it one run with its report."""
         options, (failure, failure_line) = options_of(self.command), self._failure()
         devices, params = self._devices(options.get("d", "")), self._params(options)
         hardware = "+".join(kind for kind, _ in devices)
@@ -149,7 +153,7 @@ def _finished(test: OpenvinoRun, document: Document) -> Run:
 
 def _parse(document: Document) -> Iterator[Run]:
     calls, current, heading, processor = CommandWatch(_PROGRAM), None, "", ""
-    for number, line, _ in console_lines(document):
+    for number, line in console_lines(document):
         is_between_runs = current is None or "throughput" in current.results
         if is_between_runs and _REPORT.search(line):
             # An excerpt that lacks the steps.

@@ -19,21 +19,26 @@ _SEPARATOR = re.compile(r'^"?(?:API|target device)"?([;,\t])', re.MULTILINE)
 
 @dataclass(slots=True)
 class OpenvinoReport:
+    """What a report file says: the options of the call, its setup and its results."""
+
     options: dict[str, str] = field(default_factory=dict)
     """By name, without the dashes."""
     fields: dict[str, str] = field(default_factory=dict)
     """The setup and the results, by label."""
 
     def first(self, *labels: str) -> str:
+        """The value under the first of these labels that the report has; empty if it has none."""
         return next((self.fields[label] for label in labels if label in self.fields), "")
 
     @property
     def command(self) -> str:
+        """The command line, put together again from the options."""
         words = (f'-{name} "{value}"' if " " in value else f"-{name} {value}" for name, value in self.options.items())
         return " ".join(("benchmark_app", *map(str.strip, words))) if self.options else ""
 
     @property
     def key(self) -> str | None:
+        """The key that this test also has on the console."""
         count = self.first("total number of iterations", "iterations_num")
         return key_of(count, self.first("total execution time (ms)", "execution_time"), self.first("throughput"))
 
@@ -45,7 +50,7 @@ def key_of(count: str, milliseconds: str, rate: str) -> str | None:
 
 
 def report_in(text: str) -> OpenvinoReport:
-    """Raises ReadError for broken JSON."""
+    """Reads a report from JSON or CSV. Raises ReadError for broken JSON."""
     sections = load_json(text) if text.lstrip().startswith("{") else _csv_sections(text)
     options, setup, results = (object_in(sections, name) for name in _HEADINGS.values())
     return OpenvinoReport(

@@ -51,6 +51,7 @@ def metric_in(part: str, measure: str) -> str:
 
 
 def with_config(run: Run, config: Mapping[str, Any], origin: Origin) -> Run:
+    """The run with the model, hardware and settings of its config, which was found at `origin`."""
     if not config:
         trains = any(found.label.startswith(("training.", "train ")) for found in run.results)
         return replace(run, params={"mode": "train"}) if trains else run

@@ -45,7 +45,7 @@ def _parse(document: Document) -> Iterator[Run]:
     calls, figures, crash, command, start = CommandWatch(_PROGRAM), Figures(), CrashWatch(), "", 0
     echoed: dict[str, str] = {}
     threads: dict[str, str] = {}
-    for number, line, torn in console_lines(document):
+    for number, line in console_lines(document):
         if setting := _THREADS.match(line):
             echoed["threads" if setting[1] == "intra" else "inter_op_threads"] = setting[2]
         if calls.see(line) or not (found := _LINE.search(line)):
@@ -56,7 +56,7 @@ def _parse(document: Document) -> Iterator[Run]:
             statistic_name("latency", statistic.replace("999", "99.9")), "ms" if unit == "ms" else "s"
         )
         # The second print of the working set has no unit.
-        if unit not in _PRINTED_UNITS[figure.unit] or (torn and not unit):
+        if unit not in _PRINTED_UNITS[figure.unit]:
             continue
         if figures and (figure in figures or figure.metric == "load_time"):
             yield _run(figures, command, threads, start, crash)

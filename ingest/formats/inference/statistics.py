@@ -8,7 +8,7 @@ _RANK = re.compile(r"\d{1,3}(?:\.\d{1,6})?")
 
 
 def statistic_name(measure: str, statistic: str, qualifier: str = "") -> str:
-    """`statistic` is `mean`, `median`, `min`, `max`, or holds a percentile's rank. The mean takes the plain name."""
+    """The metric for `mean`, `median`, `min`, `max` or a percentile of a measure. The mean takes the plain name."""
     statistic = statistic.lower()
     if rank := _RANK.search(statistic):
         name = percentile(measure, rank[0])

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.statistics import statistic_name
 from perfdb.ingest.formats.inference.trtexec_settings import EARLY_OPTION, TrtexecSettings
+from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.results import Samples, result
 from perfdb.ingest.text.arguments import CommandWatch
 from perfdb.ingest.text.failures import CrashWatch
@@ -48,9 +50,20 @@ _SIGN = re.compile(
 )
 
 
+class _TrtexecLine(NamedTuple):
+    whole: str
+    banner: str = ""
+    """RUNNING, PASSED or FAILED, on the lines that open and close a run."""
+    message: str = ""
+    """What trtexec itself reports, less its stamp and level."""
+    command: str = ""
+    """On a line of the shell that calls trtexec."""
+
+
 class _TrtexecRun:
-    def __init__(self, line: int) -> None:
-        self.line = line
+    def __init__(self) -> None:
+        self.line: int | None = None
+        self.verdict, self.verdict_line = "", 0
         self.settings = TrtexecSettings()
         self.crash = CrashWatch()
         self.results: dict[str, Result] = {}
@@ -67,7 +80,35 @@ class _TrtexecRun:
     def has_measured(self) -> bool:
         return bool(self.throughput or self.averages[0]) or any(metric.startswith("latency") for metric in self.results)
 
-    def is_followed_by(self, text: str) -> bool:
+    def next_at(self, number: int, line: _TrtexecLine) -> "_TrtexecRun | None":
+        opens = line.command or line.banner == "RUNNING" or self._is_followed_by(line.message)
+        return _TrtexecRun() if self.line and (self.verdict or opens) else None
+
+    def read(self, number: int, line: _TrtexecLine) -> None:
+        self.settings.command = line.command or self.settings.command
+        error = line.whole.partition("[E] ")[2]
+        if not (self.line or line.banner or line.message or error):
+            return
+        self.line = self.line or number
+        if self.time is None and (stamp := _STAMP.search(line.whole)):
+            self.time = time_or_none(stamp[1], day_first=False)
+        if line.banner:
+            self._take_banner(number, line)
+        elif line.message:
+            self._take_message(number, line.message)
+        elif error and not self.error:
+            self.error = error, number
+        elif "[W] " not in line.whole and "[V] " not in line.whole:
+            self.crash.see(number, line.whole)
+
+    def _take_banner(self, number: int, line: _TrtexecLine) -> None:
+        self.settings.see_banner(line.whole)
+        if line.banner == "RUNNING":
+            self.was_announced = True
+        else:
+            self.verdict, self.verdict_line = line.banner, number
+
+    def _is_followed_by(self, text: str) -> bool:
         """Whether the text belongs to the next run of an excerpt that lacks the lines between the two."""
         if text.startswith(("=== Model Options", "=== Performance summary")) or text.lower() == "host latency":
             return self.has_measured
@@ -76,7 +117,7 @@ class _TrtexecRun:
         label, _, rest = text.partition(": ")
         return label in self.labels and (not rest or rest.startswith("min = ") or bool(_THROUGHPUT.match(text)))
 
-    def take(self, number: int, text: str) -> None:
+    def _take_message(self, number: int, text: str) -> None:
         label, _, rest = text.partition(": ")
         if label.lower() in _QUALIFIERS:
             self.heading = label
@@ -136,7 +177,8 @@ class _TrtexecRun:
             if samples
         ]
 
-    def _failure(self, verdict: str, line: int | None) -> tuple[str | None, int | None]:
+    def _failure(self) -> tuple[str | None, int | None]:
+        verdict, line = self.verdict, self.verdict_line
         if verdict == "PASSED":
             # With --skipInference the build is all that it times.
             return (None, None) if self.has_measured or self.results else ("trtexec passed, but timed nothing", line)
@@ -148,9 +190,11 @@ class _TrtexecRun:
             return f"crashed: {self.error[0][:200]}", self.error[1]
         return ("trtexec reported FAILED", line) if verdict else (self.crash.failure(finished=False), None)
 
-    def run(self, verdict: str = "", line: int | None = None) -> Run:
-        params, (failure, failure_line) = self.settings.params(), self._failure(verdict, line)
-        return Run(
+    def runs(self) -> Iterator[Run]:
+        if not self._is_run():
+            return
+        params, (failure, failure_line) = self.settings.params(), self._failure()
+        yield Run(
             results=[*self._rates(params.get("batch_size")), *self._averaged(), *self.results.values()],
             benchmark=self.settings.model,
             backend="tensorrt",
@@ -163,48 +207,29 @@ class _TrtexecRun:
             failure_line=failure_line,
         )
 
-    @property
-    def is_run(self) -> bool:
-        """Chatter after a closing line is none."""
-        return self.was_announced or self.has_measured
+    def _is_run(self) -> bool:
+        """Neither chatter after a closing line is a run, nor an excerpt that keeps only the line PASSED."""
+        if self.was_announced or self.has_measured or self.verdict == "FAILED":
+            return True
+        return bool(self.results) if self.verdict else bool(self.error and self.settings.model)
+
+
+def _lines(document: Document) -> Iterator[tuple[int, _TrtexecLine]]:
+    """Tells apart trtexec's banners, its own messages, the calls of it, and all else."""
+    calls, is_early = CommandWatch(_PROGRAM), document.mentions(_EARLY_SIGN)
+    for number, line in console_lines(document):
+        is_bare = _BARE.match(line) or (is_early and EARLY_OPTION.fullmatch(line))
+        message = line if is_bare else line.partition("[I] ")[2].strip()
+        if "&&&&" in line and (banner := _BANNER.search(line)):
+            yield number, _TrtexecLine(line, banner=banner[1])
+        elif message and "[TRT]" not in line:
+            yield number, _TrtexecLine(line, message=message)
+        else:
+            yield number, _TrtexecLine(line, command=calls.command if calls.see(line) else "")
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    calls, current = CommandWatch(_PROGRAM), None
-    is_early = document.mentions(_EARLY_SIGN)
-    for number, line, torn in console_lines(document):
-        banner = _BANNER.search(line) if "&&&&" in line else None
-        is_bare = _BARE.match(line) or (is_early and EARLY_OPTION.fullmatch(line))
-        text = "" if banner or "[TRT]" in line else line if is_bare else line.partition("[I] ")[2].strip()
-        is_call = not banner and not text and calls.see(line)
-        if current and (is_call or (banner and banner[1] == "RUNNING") or current.is_followed_by(text)):
-            if current.is_run:
-                yield current.run()
-            current = None
-        if current is None and (banner or text or "[E] " in line):
-            current = _TrtexecRun(number)
-            current.settings.command = calls.take()
-        if current is None:
-            continue
-        if current.time is None and (stamp := _STAMP.search(line)):
-            current.time = time_or_none(stamp[1], day_first=False)
-        if banner:
-            if not (torn and current.settings.command):
-                current.settings.see_banner(line)
-            has_started, current.was_announced = current.was_announced, True
-            if banner[1] != "RUNNING":
-                # An excerpt may keep the closing line of a good run and none of its figures.
-                if has_started or current.has_measured or current.results or banner[1] == "FAILED":
-                    yield current.run(banner[1], number)
-                current = None
-        elif text:
-            current.take(number, text)
-        elif "[E] " in line and not current.error:
-            current.error = line.partition("[E] ")[2], number
-        elif "[W] " not in line and "[V] " not in line:
-            current.crash.see(number, line)
-    if current and (current.is_run or (current.error and current.settings.model)):
-        yield current.run()
+    return split_runs(_lines(document), _TrtexecRun())
 
 
 def _recognise(document: Document) -> bool:

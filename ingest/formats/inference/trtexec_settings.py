@@ -27,6 +27,8 @@ EARLY_OPTION = re.compile(r"(deploy|onnx|uff|engine|loadEngine|batch|output): (\
 
 
 class TrtexecSettings:
+    """Gathers the model, device and options of one call of trtexec."""
+
     def __init__(self) -> None:
         self.command = ""
         self.version = ""
@@ -36,11 +38,15 @@ class TrtexecSettings:
         self._echoed: dict[str, str] = {}
 
     def see_banner(self, line: str) -> None:
-        self.command = line.partition(" # ")[2] or self.command
+        """Takes the command and the version from a line that opens or closes a run."""
+        # The closing line repeats the command, and may be cut short.
+        if not self.command.startswith(command := line.partition(" # ")[2]):
+            self.command = command
         if version := _VERSION.search(line):
             self.version = ".".join(str(int(part)) for part in version.groups() if part)
 
     def see(self, text: str) -> None:
+        """Takes in a message that may list an option, an input's shape or the device."""
         if not (listed := _LISTED.match(text)):
             if binding := _BINDING.match(text):
                 self._bindings.append(binding[1])
@@ -60,10 +66,12 @@ class TrtexecSettings:
 
     @property
     def device(self) -> str | None:
+        """The GPU that trtexec selected."""
         return self._listed.get("Selected Device")
 
     @property
     def model(self) -> str:
+        """The name of the model or engine that was run; empty if none is stated."""
         options = self._options
         paths = [self._listed.get(key) for key in ("Load engine", "Model")]
         paths += [options.get(key) for key in ("loadEngine", "onnx", "uff", "deploy", "engine", "saveEngine")]
@@ -81,6 +89,7 @@ class TrtexecSettings:
         return int(stated) if re.fullmatch(r"[1-9]\d{0,8}", stated) else None
 
     def params(self) -> dict[str, Param]:
+        """The settings that define the work."""
         options = self._options
         params: dict[str, Param] = {"precision": self._precision(options), **self._work(options)}
         streams = self._listed.get("Streams") or options.get("infStreams") or options.get("streams", "1")

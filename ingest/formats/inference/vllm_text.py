@@ -118,10 +118,8 @@ class _VllmReport:
     def begin(self, scenario: str, number: int) -> None:
         self.scenario, self.line = scenario, self.line or number
 
-    def take_row(self, number: int, row: re.Match[str], *, torn: bool, section: str = "") -> None:
+    def take_row(self, number: int, row: re.Match[str], section: str = "") -> None:
         label, value, unit = row.groups()
-        if torn and not unit and not re.search(r"\.\d\d$", value):
-            return
         words = f"{label.lower()} ({_UNITS.get(unit, unit)})" if unit else label.lower()
         key = _key_of(words)
         if figure := figure_of(section + key) or _FIGURES_OF_2023.get(words):
@@ -190,7 +188,7 @@ class _VllmLog:
             self.reports.append(self.report)
             self.report, self.in_steady_state = _VllmReport(), False
 
-    def take(self, number: int, line: str, torn: bool) -> None:
+    def take(self, number: int, line: str) -> None:
         if self._take_settings(line):
             self.in_steady_state = False
         elif _STARTED in line:
@@ -201,7 +199,7 @@ class _VllmLog:
                 self.close()
             self.report.begin("throughput" if _OFFLINE_BANNER in line else "serve", number)
             self.report.is_open, self.in_steady_state = True, False
-            self._take_serving(number, line.partition("=")[0], torn)
+            self._take_serving(number, line.partition("=")[0])
         elif _STEADY_BANNER in line:
             self.close()
             self.in_steady_state = bool(self.reports)
@@ -209,9 +207,9 @@ class _VllmLog:
             for label, value in latencies:
                 self._take_latency(number, label, value)
         elif "requests/s" in line and (rates := _THROUGHPUT.search(line)):
-            self._take_throughput(number, rates, torn)
+            self._take_throughput(number, rates)
         else:
-            self._take_serving(number, line, torn)
+            self._take_serving(number, line)
 
     def _take_settings(self, line: str) -> bool:
         """Reads a line that describes the report to come. Returns whether it was one."""
@@ -250,16 +248,16 @@ class _VllmLog:
         self.report.key = self.report.key or (offline_key(value) if label == "Avg" else None)
         self.report.is_whole = True
 
-    def _take_throughput(self, number: int, rates: re.Match[str], torn: bool) -> None:
+    def _take_throughput(self, number: int, rates: re.Match[str]) -> None:
         self.close()
         self.report.begin("throughput", number)
         for (label, key), value in zip(_RATES.items(), rates.groups(), strict=True):
             if value and (figure := figure_of(key)):
                 self.report.figures.headline(figure, label, value, number)
-        self.report.is_whole = not torn or bool(rates[3]) or "total" not in rates[0]
+        self.report.is_whole = bool(rates[3]) or not rates.string.startswith(",", rates.end())
         self.close()
 
-    def _take_serving(self, number: int, line: str, torn: bool) -> None:
+    def _take_serving(self, number: int, line: str) -> None:
         report, row = self.report, _ROW.match(line)
         if line.startswith(("=" * 20, "```", "</pre>")):
             self.in_steady_state = False
@@ -267,9 +265,9 @@ class _VllmLog:
                 report.is_whole = True
                 self.close()
         elif row and self.in_steady_state:
-            self.reports[-1].take_row(number, row, torn=torn, section="steady_state.")
+            self.reports[-1].take_row(number, row, section="steady_state.")
         elif row and (report.is_open or row[1].lower() in _LOAD):
-            report.take_row(number, row, torn=torn)
+            report.take_row(number, row)
         report.crash.see(number, line)
 
 
@@ -294,8 +292,8 @@ def _as_one_value(config: re.Match[str]) -> str:
 
 def _parse(document: Document) -> Iterator[Run]:
     log = _VllmLog()
-    for number, line, torn in console_lines(document):
-        log.take(number, line.removeprefix("> ").removeprefix("# "), torn)
+    for number, line in console_lines(document):
+        log.take(number, line.removeprefix("> ").removeprefix("# "))
     log.close()
     return (report.run(document) for report in log.reports)
 

@@ -8,7 +8,6 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.mlperf.scores import SCORE, scores_in
 from perfdb.ingest.formats.mlperf.submission import filed_as, inference_context, with_params
-from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Origin, Result, Run
 
 _NAME = re.compile(r"(?:(baseline|compliance)_)?accuracy\.txt")
@@ -33,9 +32,8 @@ def _parse(document: Document) -> Iterator[Run]:
     if _is_responses(document):
         return
     scores: dict[str, Result] = {}
-    for number, line, torn in lines_and_whether_torn(document):
-        whole = line.rstrip("0123456789.") if torn else line
-        scores |= {score.metric: score for score in scores_in(whole, number)}
+    for number, line in document.lines():
+        scores |= {score.metric: score for score in scores_in(line, number)}
     if not scores:
         return
     run = inference_context(document)

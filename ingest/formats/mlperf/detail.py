@@ -43,6 +43,7 @@ Logged = Mapping[str, Event]
 
 
 def is_detail_log(document: Document) -> bool:
+    """Whether the file is LoadGen's detail log, whose lines look like those of a training log."""
     return document.mentions(":::MLLOG") and (
         document.mentions('"loadgen_version"') or document.mentions('"effective_scenario"')
     )

@@ -21,6 +21,8 @@ _CONSTANTS = {"True": "true", "False": "false", "None": "null"}
 
 @dataclass(frozen=True, slots=True)
 class Event:
+    """One `:::MLLOG` record, or one in the older layouts."""
+
     line: int
     key: str
     value: Any
@@ -32,7 +34,7 @@ class Event:
 
 
 def events(document: Document, is_wanted: Callable[[str], bool]) -> Iterator[Event]:
-    """Those whose key is wanted. One that is cut short, or that another rank wrote into, is passed over."""
+    """The events whose key is wanted. One that is cut short, or that another rank wrote into, is passed over."""
     for number, line in document.lines():
         if _MARKER not in line:
             continue

@@ -19,6 +19,8 @@ _SAMPLES_PER_QUERY = 8
 
 @dataclass(slots=True)
 class Test:
+    """Gathers the figures and the verdict of one test."""
+
     line: int
     scenario: str = ""
     verdict: str | None = None
@@ -31,26 +33,30 @@ class Test:
     _figures: dict[tuple[str, str], Result] = field(default_factory=dict)
 
     def set_scenario(self, printed: str) -> None:
+        """Sets the scenario, under its shared spelling."""
         self.scenario = scenario_name(printed) or printed
 
     def add_rate(self, counted: str, kind: str, value: str, label: str, line: int) -> None:
-        """`counted` is samples or tokens; `kind` is empty for the rate that was achieved."""
+        """Adds a rate of `samples` or `tokens`. `kind` is empty for the rate that was achieved."""
         metric = qualified("throughput", kind) if kind else "throughput"
         self._add(result(metric, value, f"{counted}/s", label=label, line=line))
 
     def add_time(self, measure: str, statistic: str, value: str, label: str, line: int, qualifier: str = "") -> None:
-        """`statistic` is min, max, mean or a percentile's rank."""
+        """Adds a time in nanoseconds. `statistic` is min, max, mean or a percentile's rank."""
         metric = f"{measure}_{statistic}" if statistic.isalpha() else percentile(measure, statistic)
         self._add(result(qualified(metric, qualifier) if qualifier else metric, value, "ns", label=label, line=line))
 
     def set_streams(self, value: str, label: str, line: int) -> None:
+        """Scores the test by streams sustained, as MultiStream was before v2.0."""
         self.scenario = LEGACY_MULTI_STREAM
         self.score = result("streams", value, label=label, line=line, better="higher")
 
     def figure(self, metric: str) -> Result | None:
+        """A time that was added; None if there is none of this name."""
         return self._figures.get((metric, "s"))
 
     def run(self, context: Run, *, whole: bool = True) -> Run:
+        """The test as a run, with the model and system of `context`. It is failed unless whole and valid."""
         inferred = self._inferred(context.params.get("scenario"))
         # The Interactive scenario is a Server test with tighter limits, and only its folder says so.
         if not (self.scenario == "Server" and context.params.get("scenario") == "Interactive"):
@@ -104,7 +110,7 @@ class Test:
 
 
 def start_time(power_begin: str, test_datetime: str) -> float | None:
-    """`test_datetime` is local time despite its Z, so it is only the fallback."""
+    """When a test began. `test_datetime` is local time despite its Z, so it is only the fallback."""
     return time_or_none(power_begin, day_first=False) or time_or_none(test_datetime)
 
 

@@ -33,7 +33,10 @@ _MODELS = {spelling: name for name, others in _SPELLINGS.items() for spelling in
 
 
 def known_model(printed: str) -> str | None:
-    """The accuracy target stays in the name, as in `bert-99.9`: a stricter one allows less quantisation."""
+    """The shared name of an MLPerf model; None for any other name.
+
+    The accuracy target stays in the name, as in `bert-99.9`: a stricter one allows less quantisation.
+    """
     target = _TARGET.search(printed)
     model = _MODELS.get(_squeezed(printed[: target.start()] if target else printed))
     if not model or not target:
@@ -42,8 +45,10 @@ def known_model(printed: str) -> str | None:
 
 
 def model_name(printed: str) -> str:
+    """The shared name of a model, else the name as printed."""
     return known_model(printed) or printed
 
 
 def scenario_name(printed: str) -> str | None:
+    """The shared name of a scenario; None if the text names none."""
     return _SCENARIOS.get(_squeezed(printed))

@@ -35,7 +35,7 @@ FIRST_ROUND_TARGETS = {
 
 
 def evaluated(event: Event) -> Iterator[tuple[str, float]]:
-    """(name, value), where the name is empty for the benchmark's one quality."""
+    """The (name, value) pairs of an evaluation. The name is empty for the benchmark's one quality."""
     value = event.value
     while isinstance(value, dict) and (inner := value.keys() & {"value", "accuracy"}):
         value = value[min(inner)]

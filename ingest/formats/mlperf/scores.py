@@ -41,6 +41,7 @@ SCORE = re.compile(
 
 
 def scores_in(text: str, line: int) -> Iterator[Result]:
+    """Each labelled quality score in a line of text."""
     for found in SCORE.finditer(text):
         metric, unit = _SCORES[found["label"].lower()]
         # A score that is usually a percentage may be a fraction when it has no sign and is below one.

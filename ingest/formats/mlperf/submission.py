@@ -30,7 +30,7 @@ _STAGE = re.compile(r"performance|accuracy|run_?\d+", re.IGNORECASE)
 
 
 def inference_context(document: Document) -> Run:
-    """A run with no results yet. Its `scenario` is the folder's, which a log may contradict."""
+    """A run with no results yet, as an inference log's folders and the files beside them describe it."""
     folders = document.path.parts[:-1]
     at = _scenario_at(folders)
     if at is None or not _is_submission(folders, at):
@@ -44,7 +44,7 @@ def inference_context(document: Document) -> Run:
 
 
 def filed_as(path: PurePosixPath) -> str:
-    """One test is often filed under two accuracy targets, or copied for an audit. Each copy is a run of its series."""
+    """The work that a path files a test under. Submitters copy one test to several, and each copy is a run."""
     folders = path.parts[:-1]
     at = _scenario_at(folders)
     if at is None or not _is_submission(folders, at):
@@ -55,6 +55,7 @@ def filed_as(path: PurePosixPath) -> str:
 
 
 def training_context(document: Document) -> Run:
+    """The same for a training log."""
     folders = document.path.parts[:-1]
     # HPC rounds put `strong` or `weak` between the system and the benchmark, and unscored runs a folder below.
     pruned = folders[-1] if folders[-1:] == ("pruned_results",) else None
@@ -75,6 +76,7 @@ def training_context(document: Document) -> Run:
 
 
 def tiny_context(document: Document) -> Run:
+    """The same for a result of MLPerf Tiny."""
     folders = document.path.parts[:-1]
     if not tiny_filed_as(document.path):
         return Run()
@@ -84,7 +86,7 @@ def tiny_context(document: Document) -> Run:
 
 
 def tiny_filed_as(path: PurePosixPath) -> str:
-    """Boards that run one model print the same accuracy."""
+    """The board and benchmark in a path. They keep apart boards that print the very same accuracy."""
     return "/".join(path.parts[-4:-2]) if path.parts[-5:-4] == ("results",) else ""
 
 
@@ -105,7 +107,7 @@ def system_name(submitter: str, system: str) -> str:
 
 
 def hardware_named(system: str) -> str:
-    """For a system with no description: the device that its name holds, else that name."""
+    """The hardware of a system that has no description: the device in its name, else that name."""
     return "CPU" if _ON_CPU.search(system) else find_device(system) or system
 
 

@@ -10,7 +10,6 @@ from perfdb.ingest.formats.mlperf.loadgen import ESTIMATE, PER_SAMPLE, Test, sta
 from perfdb.ingest.formats.mlperf.submission import filed_as, inference_context
 from perfdb.ingest.results import result
 from perfdb.ingest.text.numbers import number_or_none
-from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Run
 
 _TITLE = "MLPerf Results Summary"
@@ -115,11 +114,11 @@ def _recognise(document: Document) -> bool:
 
 def _parse(document: Document) -> Iterator[Run]:
     summaries: list[_Summary] = []
-    for number, line, torn in lines_and_whether_torn(document):
+    for number, line in document.lines():
         line = _ADDED.sub("", line)
         if _TITLE in line or (summaries[-1].is_over_at(line) if summaries else _OPENING.match(line)):
             summaries.append(_Summary(number, _TITLE in line))
-        if summaries and not (torn and not line.rstrip().endswith(("VALID", "Yes", "NO"))):
+        if summaries:
             summaries[-1].read(number, line)
     # A harness may print a `Scenario` line of its own.
     summaries = [summary for summary in summaries if summary.has_title or summary.test.verdict]

@@ -41,6 +41,8 @@ _NOTED = {
 
 @dataclass(frozen=True, slots=True)
 class System:
+    """What a description gives the runs of its system."""
+
     hardware: str | None = None
     backend: str = ""
     params: dict[str, Param] = field(default_factory=dict)
@@ -49,6 +51,7 @@ class System:
 
 
 def described(fields: Mapping[str, object]) -> System:
+    """Reads a system's description, passing over fields such as `N/A`."""
     stated = {key: text for key, value in fields.items() if (text := text_in(value)).lower() not in _BLANK}
     nodes, each = _count(stated.get("number_of_nodes")), _count(stated.get("accelerators_per_node"))
     accelerator = stated.get("accelerator_model_name") if text_in(fields.get("accelerators_per_node")) != "0" else None
@@ -66,7 +69,7 @@ def described(fields: Mapping[str, object]) -> System:
 
 
 def precision_of(weight_data_types: object) -> str | None:
-    """From free text, a list or a dict's text. Weights of several types give `fp16+int8`."""
+    """The precision in a description of weights: text, a list or a dict. Several types give `fp16+int8`."""
     names = {precision_name(word) or word for word in _DATA_TYPE.findall(str(weight_data_types).lower())}
     return "+".join(sorted(names)) or None
 

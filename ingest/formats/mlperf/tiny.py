@@ -9,7 +9,6 @@ from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.mlperf.submission import tiny_context, tiny_filed_as
 from perfdb.ingest.text.failures import CUT_OFF
-from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Run
 from perfdb.terms.metrics import qualified
 
@@ -39,7 +38,7 @@ _SIGNATURE = re.compile(
 
 def _parse(document: Document) -> Iterator[Run]:
     figures, unfinished, unmet = Figures(), set[LabelMeaning](), 0
-    for number, line, torn in lines_and_whether_torn(document):
+    for number, line in document.lines():
         unmet -= "Runtime requirements have been met" in line
         for figure, pattern in _WINDOWS.items():
             if found := pattern.search(line):
@@ -47,7 +46,7 @@ def _parse(document: Document) -> Iterator[Run]:
                 unfinished.add(figure)
                 unmet += figure == _RATE
         for figure, pattern in _HEADLINES.items():
-            if (found := pattern.search(line)) and not (torn and not line[found.end("value") :].strip(".")):
+            if found := pattern.search(line):
                 figures.headline(figure, found["label"], _in_unit(figure, found), number)
                 unfinished.discard(figure)
     # An energy test may run at another clock rate or voltage than the performance test.

@@ -6,12 +6,11 @@ from dataclasses import replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.nvidia.console import without_last_number
 from perfdb.ingest.formats.nvidia.dllogger_line import Record, records_in
 from perfdb.ingest.formats.nvidia.recording import Recording
+from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.results import result
 from perfdb.ingest.text.numbers import NUMBER
-from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Param, Result, Run
 from perfdb.terms import metrics
 from perfdb.terms.times import time_or_none
@@ -26,7 +25,6 @@ _LATENCY = re.compile(rf"(Latency (?:Confidence Level (\d{{1,3}})|Average) \(ms\
 _SETTING = re.compile(r" *(Batch size|Sequence Length|Precision) = (\w+)")
 _SCORE = re.compile(rf" *(\w*(?:loss|accuracy)|f1|exact_match|precision|recall|MCC) = ({NUMBER}) *$")
 _SQUAD_SCORE = re.compile(rf'"(exact_match|f1)": ({NUMBER})[,}}]')
-_WHOLE_FIGURE = re.compile(r"\) (?:with overhead )?= \d+\.\d\d$")
 _PARAMS = {"Batch size": "batch_size", "Sequence Length": "max_seq_length", "Precision": "precision"}
 
 
@@ -53,11 +51,20 @@ class _BertRun:
         self._announced_batch = ""
         """TensorFlow 2 prints training's batch size before any other sign of its phase."""
 
-    @property
-    def has_begun(self) -> bool:
-        return bool(self.recording.tables or self.recording.console.crash.reason) or any(p.figures for p in self.phases)
+    def next_at(self, number: int, line: str) -> "_BertRun | None":
+        return _BertRun(self.recording.console.document) if self.phases and self._is_over_at(line) else None
 
-    def take_record(self, number: int, record: Record) -> None:
+    def _is_over_at(self, line: str) -> bool:
+        if "Total Training Time =" in line:
+            return any(phase.mode == "train" and phase.finished for phase in self.phases)
+        crashed = bool(self.recording.console.crash.reason)
+        if line.startswith(("+ ", "Container nvidia build")) or "***** Configu" in line:
+            return self.phases[-1].finished or crashed
+        if "***** Running training" in line:
+            return crashed or bool(self.recording.tables) or any(phase.figures for phase in self.phases)
+        return False
+
+    def _take_record(self, number: int, record: Record) -> None:
         console = self.recording.console
         console.time = console.time or time_or_none(record.stamp)
         if record.step == "PARAMETER":
@@ -74,7 +81,9 @@ class _BertRun:
             for label in sorted(record.data.keys() & {"f1", "exact_match"}):
                 self.phases[-1].add(label, record.data[label], "%", label, number)
 
-    def take(self, number: int, line: str) -> None:
+    def read(self, number: int, line: str) -> None:
+        for record in records_in(line):
+            self._take_record(number, record)
         if opening := _OPENING.search(line):
             self._enter("train" if opening[1] == "training" else "infer", number, anew=True)
         elif total := _TOTAL_TIME.search(line):
@@ -136,23 +145,7 @@ def _with_samples(printed: Result, logged: Result) -> Result:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    job = _BertRun(document)
-    for number, line, cut in lines_and_whether_torn(document):
-        if _starts_another_job(line, job):
-            yield from job.runs()
-            job = _BertRun(document)
-        for record in records_in(line, cut=cut):
-            job.take_record(number, record)
-        job.take(number, without_last_number(line) if cut and not _WHOLE_FIGURE.search(line) else line)
-    yield from job.runs()
-
-
-def _starts_another_job(line: str, job: _BertRun) -> bool:
-    if "Total Training Time =" in line:
-        return any(phase.mode == "train" and phase.finished for phase in job.phases)
-    if line.startswith(("+ ", "Container nvidia build")) or "***** Configu" in line:
-        return bool(job.phases) and (job.phases[-1].finished or bool(job.recording.console.crash.reason))
-    return "***** Running training" in line and bool(job.phases) and job.has_begun
+    return split_runs(document.lines(), _BertRun(document))
 
 
 def _recognise(document: Document) -> bool:

@@ -9,24 +9,22 @@ from perfdb.ingest.format import Format
 from perfdb.ingest.formats.nvidia.console import ConsoleContext
 from perfdb.ingest.results import result
 from perfdb.ingest.text.numbers import NUMBER
-from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Result, Run
 
 _OPENING = re.compile(r"Running (\d{1,12}) iterations with Batch Size: (\d{1,12})")
 _SINGLE = re.compile(rf"Running inference in ({NUMBER}) Sentences/Sec")
-_TIME = re.compile(rf"((?:Total|Average|\d\dth Percentile) Time): ({NUMBER})( ?ms)?")
+_TIME = re.compile(rf"((?:Total|Average|\d\dth Percentile) Time): ({NUMBER})")
 
 
 def _parse(document: Document) -> Iterator[Run]:
     console, results = ConsoleContext(document), list[Result]()
-    for number, line, cut in lines_and_whether_torn(document):
+    for number, line in document.lines():
         if opening := _OPENING.search(line):
             if console.line:
                 yield _run(console, results)
             console, results = ConsoleContext(document), []
             console.line, console.env["iterations"] = number, opening[1]
-            if not (cut and opening.end() == len(line)):
-                console.settings.update({"batch_size": opening[2]})
+            console.settings.update({"batch_size": opening[2]})
         elif single := _SINGLE.search(line):
             rate = result("throughput", single[1], "sentences/s", label="Sentences/Sec", line=number)
             yield replace(
@@ -35,19 +33,13 @@ def _parse(document: Document) -> Iterator[Run]:
         else:
             console.see(number, line)
         if console.line and " Time: " in line and not _is_finished(results):
-            results += _timings(line, number, cut)
+            results += _timings(line, number)
     if console.line:
         yield _run(console, results)
 
 
-def _timings(line: str, number: int, cut: bool) -> Iterator[Result]:
-    decimals = 0
-    for found in _TIME.finditer(line):
-        label, value, unit = found.groups()
-        previous, decimals = decimals, len(value.partition(".")[2])
-        # The 99th percentile has no unit after it, so only its digits can show that the line is whole.
-        if cut and not unit and not (label.startswith("99") and decimals >= max(previous, 1)):
-            return
+def _timings(line: str, number: int) -> Iterator[Result]:
+    for label, value in _TIME.findall(line):
         metric = {"To": "time", "Av": "latency"}.get(label[:2], f"latency_p{label[:2]}")
         yield result(metric, value, "ms", label=label, line=number)
 

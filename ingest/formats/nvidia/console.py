@@ -31,7 +31,6 @@ _VERSIONS = {
 }
 _VERSION = re.compile(rf"({'|'.join(_VERSIONS)})(?::| =) +(\d\S*)")
 _LOGGER_STAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?= - )")
-_LAST_NUMBER = re.compile(r"(?<![\w.,+-])[-+.\d][\d.,eE+-]*$")
 
 
 class ConsoleContext:
@@ -50,6 +49,7 @@ class ConsoleContext:
         """Mask R-CNN's config has a batch size for training and another, under the same key, for testing."""
 
     def see(self, number: int, line: str) -> None:
+        """Takes in a line that may state an argument, a GPU, a version or a crash."""
         self.crash.see(number, line)
         if "Namespace(" in line:
             self.settings.read_namespace(line)
@@ -75,7 +75,7 @@ class ConsoleContext:
         self.crash.clear()
 
     def run(self, results: Sequence[Result], *, finished: bool, mode: str, model: str = "", backend: str = "") -> Run:
-        """`model` is the name that the kind of log implies, for when no argument states one."""
+        """A run of these results in this context. `model` names it if no argument does."""
         stated = self.settings.model
         failure = None if finished else self.crash.failure(finished=False)
         run = Run(
@@ -95,17 +95,13 @@ class ConsoleContext:
         return with_tree_context(run, self.document)
 
 
-def without_last_number(line: str) -> str:
-    """A line that the file ends within, less a number that may have lost digits."""
-    return _LAST_NUMBER.sub("", line)
-
-
 class LoggerStamps:
-    """The times that Python's logging put before the lines, which cleaning takes off. Ask in rising order."""
+    """Finds the time that Python's logging put before a line, which cleaning has taken off."""
 
     def __init__(self, document: Document) -> None:
         self._lines = document.raw_lines() if b" - INFO - " in document.head else iter(())
 
     def at(self, wanted: int | None) -> float | None:
+        """The time on a line. The file is read once, so ask for lines in rising order."""
         line = next((line for number, line in self._lines if number >= (wanted or 0)), "")
         return time_or_none(stamp[0]) if (stamp := _LOGGER_STAMP.match(line)) else None

@@ -16,31 +16,24 @@ _PIPED_FIGURE = re.compile(rf"(?:((?:\d\d% )?[a-zA-Z][\w %@/]*?) +)??({NUMBER})(
 _GLUED_LOGGER = re.compile(r"(?:INFO|WARNING|ERROR):\w+:|[IWE]\d{4} \d\d:")
 _RUNNING_MEAN = re.compile(rf"\((?:{NUMBER})\)")
 _METER_LABELS = {"time": "iteration time", "data": "data time"}
-_WHOLE_ENDING = re.compile(r"(?: |/s|/sec|None|%|\)|\d m?s)$")
 
 
 @dataclass(slots=True)
 class Record:
+    """One call of the logger: its time, its step, and the values and units by label."""
+
     stamp: str
     step: object
     data: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
-    is_torn: bool = False
-    """The file ended within its last value, which is left out."""
 
 
-def records_in(line: str, *, cut: bool) -> list[Record]:
-    """Usually none or one; ranks that share a console can leave several on a line."""
+def records_in(line: str) -> list[Record]:
+    """The records on a line: usually none or one, but ranks that share a console can leave several."""
     if "DLL" not in line:
         return []
     _, *parts = PREFIX.split(line)
-    records = [_record(stamp, body) for stamp, body in zip(parts[::2], parts[1::2], strict=True)]
-    if cut and records and not _WHOLE_ENDING.search(line[-8:]):
-        last = records[-1]
-        last.is_torn = True
-        if last.data:
-            last.data.popitem()
-    return records
+    return [_record(stamp, body) for stamp, body in zip(parts[::2], parts[1::2], strict=True)]
 
 
 def _record(stamp: str, body: str) -> Record:

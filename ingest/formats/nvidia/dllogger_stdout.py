@@ -8,7 +8,6 @@ from perfdb.ingest.formats.nvidia.dllogger_line import PREFIX, Record, records_i
 from perfdb.ingest.formats.nvidia.readings import Level
 from perfdb.ingest.formats.nvidia.recording import Recording
 from perfdb.ingest.formats.nvidia.ssd import summed_rate
-from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Run
 from perfdb.terms.times import time_or_none
 
@@ -16,11 +15,11 @@ _SECONDS_BETWEEN_RANKS = 60
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    recording, is_torn = Recording(document), False
+    recording, line = Recording(document), ""
     last_step: list[float] = []
     previous: Record | None = None
-    for number, line, cut in lines_and_whether_torn(document):
-        records = records_in(line, cut=cut)
+    for number, line in document.lines():
+        records = records_in(line)
         if not records:
             recording.console.see(number, line)
             recording.summed_rate = summed_rate(number, line) or recording.summed_rate
@@ -36,11 +35,10 @@ def _parse(document: Document) -> Iterator[Run]:
                 recording.log(record.step, record.data, number)
                 last_step = record.step if isinstance(record.step, list) and record.step else last_step
             previous = record
-            if record.is_torn:
-                document.warn("the file ends within this line, so its last value was passed over.", number)
-                is_torn = record.step in ((), [])
     if recording.console.line:
-        yield recording.run(finished=False if is_torn else None)
+        # A summary that ends in a name has lost that value, and any after it.
+        is_cut = previous and previous.step in ((), []) and "DLL" in line and line.rstrip().endswith(":")
+        yield recording.run(finished=False if is_cut else None)
 
 
 def _starts_another_run(record: Record, recording: Recording, last_step: list[float]) -> bool:

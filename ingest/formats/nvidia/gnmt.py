@@ -7,11 +7,11 @@ from dataclasses import replace
 from perfdb.ingest.document import Document
 from perfdb.ingest.figures import LabelMeaning
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.nvidia.console import ConsoleContext, LoggerStamps, without_last_number
+from perfdb.ingest.formats.nvidia.console import ConsoleContext, LoggerStamps
+from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.results import Samples, result
 from perfdb.ingest.tables.boxes import cells_of
 from perfdb.ingest.text.numbers import NUMBER, number_or_none
-from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Result, Run
 
 _BATCH = re.compile(r"TRAIN \[(\d{1,9})\]\[(\d{1,9})/(\d{1,9})\]\s+Time ")
@@ -36,14 +36,20 @@ _SUMMARY_SETTINGS = {"GPUs": "world_size", "Batch Size / GPU": "train_batch_size
 
 
 class _GnmtRun:
-    def __init__(self, document: Document) -> None:
-        self.console = ConsoleContext(document)
+    def __init__(self, document: Document, stamps: LoggerStamps) -> None:
+        self.console, self.stamps = ConsoleContext(document), stamps
         self.batches: dict[str, Samples] = {}
         self.headlines: dict[str, tuple[str, int]] = {}
         self.finished = False
         self._summary_header: list[str] = []
 
-    def take(self, number: int, line: str) -> None:
+    def next_at(self, number: int, line: str) -> "_GnmtRun | None":
+        opens = "Collecting environment information" in line or "Run arguments: " in line
+        has_begun = self.batches or self.headlines or (self.console.line and self.console.crash.reason)
+        is_over = (opens and has_begun) or (self.finished and _BATCH.search(line))
+        return _GnmtRun(self.console.document, self.stamps) if is_over else None
+
+    def read(self, number: int, line: str) -> None:
         if batch := _BATCH.search(line):
             epoch, index, length = map(int, batch.groups())
             for label, value in _BATCH_FIELD.findall(line):
@@ -77,8 +83,10 @@ class _GnmtRun:
                 self.headlines[name] = cell, number
                 self.console.settings.update({"math": rest.partition(" ")[0].lower()})
 
-    def run(self, stamps: LoggerStamps) -> Run:
-        self.console.time = stamps.at(self.console.line)
+    def runs(self) -> Iterator[Run]:
+        if not self.console.line:
+            return
+        self.console.time = self.stamps.at(self.console.line)
         results = {found.metric: found for found in map(self._readings, self.batches)}
         for label, (value, line) in self.headlines.items():
             figure = _FIGURES[label]
@@ -86,9 +94,7 @@ class _GnmtRun:
             if logged := results.get(figure.metric):
                 found = replace(logged, value=found.value, resolution=found.resolution, label=label, line=line)
             results[figure.metric] = found
-        return self.console.run(
-            [*results.values()], finished=self.finished, mode="train", model="gnmt", backend="torch"
-        )
+        yield self.console.run([*results.values()], finished=self.finished, mode="train", model="gnmt", backend="torch")
 
     def _readings(self, label: str) -> Result:
         figure, samples, settings = _FIGURES[label], self.batches[label], self.console.settings
@@ -100,16 +106,7 @@ class _GnmtRun:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    job, stamps = _GnmtRun(document), LoggerStamps(document)
-    for number, line, cut in lines_and_whether_torn(document):
-        opens = "Collecting environment information" in line or "Run arguments: " in line
-        has_begun = job.batches or job.headlines or (job.console.line and job.console.crash.reason)
-        if (opens and has_begun) or (job.finished and _BATCH.search(line)):
-            yield job.run(stamps)
-            job = _GnmtRun(document)
-        job.take(number, without_last_number(line) if cut else line)
-    if job.console.line:
-        yield job.run(stamps)
+    return split_runs(document.lines(), _GnmtRun(document, LoggerStamps(document)))
 
 
 def _recognise(document: Document) -> bool:

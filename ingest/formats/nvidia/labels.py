@@ -27,26 +27,16 @@ _RATE_WORDS = {"throughput": "", "speed": "", "perf": "", "ips": "", "fps": "", 
 _TIME_WORDS = {"time", "elapsed", "duration", "took", "walltime", "runtime"}
 _ONE_BATCH = {"iter", "iteration", "step", "batch"}
 _SETTING_WORDS = {"lr", "lrate", "learning", "scale", "scaler", "weight", "norm", "seed", "size", "num", "threshold"}
-_COUNTER_WORDS = {
-    "epoch",
-    "epochs",
-    "steps",
-    "iters",
-    "iterations",
-    "global",
-    "glob",
-    "total",
-    "per",
-    "skipped",
-    "rank",
-    "top",
-}
+_COUNTER_WORDS = {"epoch", "epochs", "steps", "iters", "iterations"}
+_FILLER_WORDS = {"global", "glob", "total", "per", "skipped", "rank", "top"}
 _SCORES = {"hr": "hit_rate", "ppl": "perplexity", "em": "exact_match"}
 _HIGHER = {"rtf", "ndcg", "dice", "ap"}
 
 
 @dataclass(frozen=True, slots=True)
 class Meaning:
+    """A label taken apart: `val_avg_loss` is the phase `val`, the measure `loss` and the statistic `mean`."""
+
     phase: str
     measure: str
     statistic: str = ""
@@ -57,17 +47,19 @@ class Meaning:
 
     @property
     def is_time(self) -> bool:
+        """Whether it measures a duration."""
         return self.measure == "latency" or not _TIME_WORDS.isdisjoint(self.measure.split("_"))
 
     @property
     def better(self) -> Better | None:
+        """Which way is better; None where the label does not say."""
         words = self.measure.split("_")
         if self.is_time or "loss" in words:
             return "lower"
         return metrics.direction(self.measure) or (None if _HIGHER.isdisjoint(words) else "higher")
 
     def metric(self, main_phase: str) -> str:
-        """The shared name. The phase that the run is about goes without saying."""
+        """The metric's name. The run's main phase is left out of it."""
         phase = "" if self.phase == main_phase else self.phase
         name = "_".join(filter(None, (phase, self.measure, self.statistic)))
         return metrics.qualified(name, self.part) if self.part else name
@@ -75,7 +67,7 @@ class Meaning:
 
 @lru_cache(maxsize=4096)
 def meaning_of(label: str, *, per_iteration: bool = False) -> Meaning | None:
-    """None for a learning rate, a counter, or anything else that is no result."""
+    """What a label measures; None for a learning rate, a counter, or anything else that is no result."""
     # In `batch_100_p99_latency` the first number is neither a percentile nor to be dropped.
     text = re.sub(r"batch_(\d+)", r"b\1", label[:200].lower())
     rate = _RATE.search(text)
@@ -90,7 +82,7 @@ def meaning_of(label: str, *, per_iteration: bool = False) -> Meaning | None:
         unit = _take(words, {word: word for word in ("ms", "us", "s", "sec", "seconds", "minutes")})
         measure, part = _timing(words, per_iteration)
         return Meaning(phase, measure, statistic, part, unit)
-    if not _SETTING_WORDS.isdisjoint(words) or (_COUNTER_WORDS | _ONE_BATCH).issuperset(words):
+    if not _SETTING_WORDS.isdisjoint(words) or (_COUNTER_WORDS | _FILLER_WORDS | _ONE_BATCH).issuperset(words):
         return None
     if "rtf" in words:
         return Meaning(phase, "rtf", statistic, "_".join(word for word in words if word != "rtf"))

@@ -6,34 +6,28 @@ from collections.abc import Iterator
 from perfdb.ingest.document import Document
 from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format, Priority
-from perfdb.ingest.formats.nvidia.console import ConsoleContext, without_last_number
+from perfdb.ingest.formats.nvidia.console import ConsoleContext
 from perfdb.ingest.formats.nvidia.result_tree import is_in_tree
 from perfdb.ingest.formats.nvidia.settings import WORK_KEYS
 from perfdb.ingest.text.arguments import options_of
 from perfdb.ingest.text.numbers import NUMBER
-from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Run
 
 # BERT's and Mask R-CNN's, in sequences and images a second.
 _HEADLINE = re.compile(rf"(training throughput|Training perf is): +({NUMBER})")
 _ITERATION = re.compile(rf"iter: (\d{{1,9}})  loss: ({NUMBER}) \(.{{0,2000}}?  time: ({NUMBER}) \(")
-_THROUGHPUT, _LOSS, _LATENCY = (
-    LabelMeaning("throughput", "samples/s"),
-    LabelMeaning("loss"),
-    LabelMeaning("latency", "s"),
-)
+_THROUGHPUT = LabelMeaning("throughput", "samples/s")
 
 
 def _parse(document: Document) -> Iterator[Run]:
     console, figures = ConsoleContext(document), Figures()
     console.line = 1
-    for number, line, cut in lines_and_whether_torn(document):
-        line = without_last_number(line) if cut else line
+    for number, line in document.lines():
         if headline := _HEADLINE.search(line):
             figures.headline(_THROUGHPUT, headline[1], headline[2], number)
         elif iteration := _ITERATION.search(line):
-            figures.reading(_LOSS, "loss", iteration[2], number, int(iteration[1]))
-            figures.reading(_LATENCY, "time", iteration[3], number, int(iteration[1]))
+            figures.reading(LabelMeaning("loss"), "loss", iteration[2], number, int(iteration[1]))
+            figures.reading(LabelMeaning("latency", "s"), "time", iteration[3], number, int(iteration[1]))
         elif line.startswith("python") and " run_squad.py " in line:
             console.settings.update({key: value for key, value in options_of(line).items() if key in WORK_KEYS})
         else:

@@ -41,6 +41,7 @@ class NvlogRun:
         self._step: object = None
 
     def take(self, number: int, key: str, value: Any) -> None:
+        """Takes in a record: an event, a setting or a figure."""
         if key in _ENDINGS:
             # `success: false` only says that the target accuracy was not reached.
             self.has_ended = True
@@ -57,6 +58,7 @@ class NvlogRun:
             self.recording.log([] if _SUMMARY.match(key) else [self._step], {key: reading}, number)
 
     def run(self) -> Run:
+        """The records so far as a run."""
         # NCF's inference script logs its two figures and no end.
         return self.recording.run(finished=self.has_ended or "best_inference_latency" in self.recording.summarised)
 

@@ -15,7 +15,7 @@ _KEYS_AS_PROOF = 2
 
 
 def whole_lines(document: Document) -> Iterator[tuple[int, str, bool]]:
-    """As `lines_and_whether_torn`."""
+    """(number, line, whether the file ends within it), with each folded record joined into one line."""
     width = _folding_width(document.sample)
     lines = lines_and_whether_torn(document)
     return _unfolded(lines, width) if width else lines

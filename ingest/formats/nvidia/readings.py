@@ -15,7 +15,7 @@ from perfdb.memory.long_arrays import PAGE, lengthened, pages_of
 
 
 class Level(IntEnum):
-    """What a record covers. One label serves all three, and an average must not be taken for a sample."""
+    """What a record covers. Scripts use one label at all three levels, and an average is no sample."""
 
     ITERATION = 0
     EPOCH = 1
@@ -34,7 +34,10 @@ class LabelReadings:
 
 
 class ReadingsByLabel:
-    """A reader extends the three `new_` lists, which is the cheapest thing to do for each record."""
+    """The records that have the same labels, as one array for each label.
+
+    For speed, a reader appends straight to the three `new_` lists, and `pack` later moves them into the arrays.
+    """
 
     __slots__ = (
         "_columns",
@@ -78,6 +81,7 @@ class ReadingsByLabel:
         self.new_values, self.new_steps, self.new_lines = [], [], []
 
     def columns(self) -> Iterator[LabelReadings]:
+        """The readings of each label that has any."""
         self.pack()
         for index, (label, values) in enumerate(zip(self._labels, self._columns, strict=True)):
             if values:
@@ -117,7 +121,7 @@ def merged(columns: Sequence[LabelReadings]) -> LabelReadings:
 
 
 def rising_steps(steps: Sequence[float]) -> Sequence[float]:
-    """A counter that restarts each epoch is carried on. One that is missing or never moves gives no steps."""
+    """Steps that never go back: a counter that restarts each epoch is carried on. Empty if it never moves."""
     rises, moves, previous = True, False, steps[0]
     for page in pages_of(steps):
         listed = [previous, *page]

@@ -68,6 +68,8 @@ _SPACED_THOUSANDS = re.compile(r"^\d{1,3}(?:\s\d{3})+(?!\d)")
 
 @dataclass(frozen=True, slots=True)
 class SettingColumn:
+    """A column that says how a row was run, such as its batch size."""
+
     index: int
     label: str
     key: str
@@ -76,6 +78,8 @@ class SettingColumn:
 
 @dataclass(frozen=True, slots=True)
 class FigureColumn:
+    """A column of measured values, and what its heading says of them."""
+
     index: int
     label: str
     measure: str
@@ -89,16 +93,20 @@ class FigureColumn:
 
     @property
     def is_score(self) -> bool:
+        """Whether it measures quality, not speed."""
         return self.measure not in ("throughput", "latency", "time_to_train", "rtf")
 
     @property
     def metric(self) -> str:
+        """The name to store its values under."""
         name = self.measure + self.statistic
         return metrics.qualified(name, "_".join(self.words)) if self.is_score and self.words else name
 
 
 @dataclass(frozen=True, slots=True)
 class Rate:
+    """A unit of throughput, such as millions of images a second."""
+
     unit: str
     power: int = 0
     """A printed figure is worth ten to this power in the unit."""
@@ -106,13 +114,15 @@ class Rate:
 
 @dataclass(frozen=True, slots=True)
 class CellValue:
+    """The number in a cell, with the cell's own unit and whether it is marked as approximate."""
+
     value: str
     unit: str
     estimated: bool
 
 
 def figure_in(cell: str) -> CellValue | None:
-    """From `1,204.5`, `23 050`, `938 img/s`, `77.1 +/- 0.1`, `22.6M`, `~14 hours`, `03:19:59`, `2h 30min` or `7m44`."""
+    """Reads a cell such as `1,204.5`, `938 img/s`, `77.1 +/- 0.1`, `22.6M`, `~14 hours`, `03:19:59` or `7m44`."""
     if short := _MINUTES_AND_SECONDS.fullmatch(cell):
         return CellValue(str(60 * int(short[1]) + int(short[2])), "s", False)
     if clock := _CLOCK.fullmatch(cell):
@@ -142,7 +152,7 @@ def upright(table: TextTable) -> list[TextTable]:
 
 
 def labels_and_rows(table: TextTable) -> tuple[list[str], Rows]:
-    """A second header row stands below the rule, and there an empty cell of the first continues its left neighbour."""
+    """A table's column labels and its rows. A second header row, below the rule, is joined to the first."""
     rows = [(line, cells) for line, cells in table.rows if any(cells)]
     second = rows[0][1] if rows else []
     if not any(map(_SECOND_ROW.search, second)) or any(re.fullmatch(NUMBER, cell) for cell in second):
@@ -155,7 +165,7 @@ def labels_and_rows(table: TextTable) -> tuple[list[str], Rows]:
 
 
 def with_pairs_apart(labels: Sequence[str], rows: Rows) -> tuple[list[str], Rows]:
-    """A column such as `EM / F1 - FP32`, with `80.5 / 88.1` in its cells, as two."""
+    """Splits a column such as `EM / F1 - FP32`, with `80.5 / 88.1` in its cells, into two."""
     labels = list(labels)
     for index in reversed(range(len(labels))):
         pair = re.fullmatch(r"(\w+) ?/ ?(\w+)(.*)", labels[index])
@@ -171,7 +181,10 @@ def _halves(cells: Sequence[str]) -> list[str]:
 
 
 def columns_of(labels: Sequence[str], rows: Rows, subject: str) -> tuple[list[SettingColumn], list[FigureColumn]]:
-    """`subject` is the measure that the headings announce, for a column that is named only for its precision."""
+    """Sorts a table's columns into settings and figures.
+
+    `subject` is the measure that the headings announce, for a column that is named only for its precision.
+    """
     settings: list[SettingColumn] = []
     figures: list[FigureColumn] = []
     for index, label in enumerate(labels):
@@ -196,6 +209,7 @@ def columns_of(labels: Sequence[str], rows: Rows, subject: str) -> tuple[list[Se
 
 
 def measure_in(name: str) -> str:
+    """The measure that a lower-case heading names, such as `latency`; empty if it names none."""
     named = next((measure for measure, words in _MEASURES.items() if re.search(words, name)), "")
     return named or ("throughput" if _RATE.search(name) else "")
 

@@ -23,6 +23,8 @@ _MOST_SIBLINGS = 20
 
 @dataclass(frozen=True, slots=True)
 class TableSubject:
+    """What the headings and prose around a table say of all its runs."""
+
     model: str
     hardware: str | None
     system: str
@@ -39,19 +41,20 @@ class TableSubject:
     """Of each section that holds the table, the nearest first."""
 
     def rate(self) -> Rate:
-        """The one that the nearest prose states."""
+        """The unit of throughput that the nearest prose states."""
         stated = next(filter(None, map(rates_in, self.prose)), [])
         kinds = {(base_unit(rate.unit), rate.power) for rate in stated}
         return stated[0] if len(kinds) == 1 else Rate("items/s")
 
     def time_unit(self, measure: str) -> str:
-        """As in "latency in milliseconds"."""
+        """The unit that the prose gives a measure, as in "latency in milliseconds"; empty if it gives none."""
         sentences = (sentence for text in self.prose for sentence in re.split(r"\. | and ", text.lower()))
         stated = (_TIME_UNITS.search(sentence) for sentence in sentences if measure_in(sentence) == measure)
         return next((found[1] for found in stated if found), "")
 
 
 def setting_of(placed: PlacedTable) -> TableSubject:
+    """Reads the headings, caption and prose around a table, trusting the nearest first."""
     sections = list(placed.section.outward())
     title = next((section for section in sections if section.level == 1 and _TITLE_ENDING.search(section.title)), None)
     caption = _caption(placed.lead)
@@ -81,11 +84,12 @@ def setting_of(placed: PlacedTable) -> TableSubject:
 
 
 def backend_in(text: str) -> str:
+    """The framework that the text names; empty if it names none."""
     return next((name for words, name in _BACKENDS.items() if re.search(rf"\b(?:{words})\b", text, re.IGNORECASE)), "")
 
 
 def with_model(model: str, words: Sequence[str]) -> str:
-    """`bert` and `large` make `bert-large`; words that name a model of their own replace it."""
+    """Completes a model's name: `bert` and `large` make `bert-large`. Words that are no size replace it."""
     return "-".join([model, *words] if model and set(words) <= set(SIZES) else words) or model
 
 

@@ -38,7 +38,7 @@ def precision_in(text: str) -> str | None:
 
 
 def system_in(text: str) -> str:
-    """The kind of DGX machine, as in `2H`."""
+    """The kind of DGX machine that the text names, such as `2H`; empty if it names none."""
     found = _SYSTEM.search(text)
     return found[1].upper() if found else ""
 

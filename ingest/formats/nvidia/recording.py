@@ -29,6 +29,8 @@ _DECLARED: dict[str, Better] = {"THROUGHPUT": "higher", "LOSS": "lower"}
 
 
 class Recording:
+    """Gathers the settings and figures that one run logged, and turns them into a run."""
+
     def __init__(self, document: Document) -> None:
         self.console = ConsoleContext(document)
         self.tables: dict[tuple[Level, tuple[str, ...]], ReadingsByLabel] = {}
@@ -68,11 +70,13 @@ class Recording:
         self.console.measured(line)
 
     def table(self, level: Level, labels: tuple[str, ...]) -> ReadingsByLabel:
+        """The table for records with these labels, made on first use."""
         if (level, labels) not in self.tables:
             self.tables[level, labels] = ReadingsByLabel(level, labels)
         return self.tables[level, labels]
 
     def configure(self, settings: Mapping[str, object], line: int) -> None:
+        """Take in a record of settings."""
         if self._opening_setting is None and not self.tables:
             self._opening_setting = next(iter(settings), None)
         self.console.line = self.console.line or line
@@ -83,7 +87,7 @@ class Recording:
         return bool(self.tables or self.console.crash.reason) and self._opening_setting in settings
 
     def run(self, *, finished: bool | None = None, model: str = "") -> Run:
-        """By default, a run is finished when it has its summary."""
+        """The run as logged. Unless `finished` says otherwise, it is cut off if it has no summary."""
         figures = self._figures()
         labels = {column.label for levels in figures.values() for column in levels.values()}
         settings = self.console.settings
@@ -96,7 +100,7 @@ class Recording:
             unsummarised = mode == "infer" and writes_none and bool(results) and not self.console.crash.reason
             finished = bool(self.summarised) or unsummarised
         if is_xl:
-            results = transformer_xl_rules.with_warmup(results, settings, mode)
+            results = transformer_xl_rules.with_memory_filling(results, settings, mode)
             model = settings.transformer_xl_model
         run = self.console.run(results, finished=finished, mode=mode, model=model)
         # Since SSD states units, each rank counts every GPU's images, and the sum that it prints is too large.

@@ -33,6 +33,7 @@ _SYSTEM_FACTS = {
 
 
 def is_in_tree(document: Document) -> bool:
+    """Whether the file lies in a task's folder of such a tree."""
     return bool(_TASK.fullmatch(document.path.parent.name))
 
 
@@ -89,10 +90,12 @@ def _only_device(listed: Iterable[str], named: str | None) -> str | None:
 
 
 def benchmark_named(model: str) -> str:
+    """The name that the scripts' own logs give the model in a task's folder name."""
     return _MODELS.get(model, model.lower())
 
 
 def system_device(system: str) -> str | None:
+    """The GPU in a system's folder name, such as `8xA6000_v1`."""
     for pattern, template in _SHORT_NAMES:
         if found := re.search(rf"(?:^|_)(?:\d{{1,3}}x)?{pattern}(?:_|$)", system, re.IGNORECASE):
             words = " ".join("Max-Q" if word.lower() == "max" else word for word in found.groups() if word)
@@ -101,6 +104,7 @@ def system_device(system: str) -> str | None:
 
 
 def system_params(precision: str, system: str) -> dict[str, Param]:
+    """The params that the names of a task and a system give."""
     params: dict[str, Param] = {"precision": precision.lower(), "mode": "train"}
     if system_device(system):
         params["devices"] = int(count[1]) if (count := _COUNT.search(system)) else 1

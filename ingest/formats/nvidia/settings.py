@@ -37,9 +37,11 @@ class ScriptArguments:
         return key in self._values
 
     def get(self, key: str) -> Param | None:
+        """An argument's value; None if it was not stated."""
         return self._values.get(key)
 
     def update(self, arguments: Mapping[str, object]) -> None:
+        """Take in arguments by name."""
         for key, value in arguments.items():
             if key == "Config":
                 self.read_namespace(str(value[0] if isinstance(value, list) and value else value))
@@ -60,9 +62,11 @@ class ScriptArguments:
         return next((value for value in values if type(value) is int and value > 0), None)
 
     def batch_size(self, mode: str) -> int | None:
+        """The batch size for `train` or `infer`, under whichever name the script has for it."""
         return self.count(*_BATCH_SIZES[mode])
 
     def params(self, mode: str) -> dict[str, Param]:
+        """The arguments that define the work, under their shared names."""
         found = {
             "mode": mode,
             "batch_size": self.batch_size(mode),
@@ -80,6 +84,7 @@ class ScriptArguments:
 
     @property
     def is_transformer_xl(self) -> bool:
+        """Whether these are Transformer-XL's arguments."""
         return "mem_len" in self and "tgt_len" in self
 
     @property
@@ -100,10 +105,12 @@ class ScriptArguments:
 
     @property
     def transformer_xl_model(self) -> str:
+        """Transformer-XL's name with its size, which the layers and their width tell."""
         return _TRANSFORMER_XL_SIZES.get((self.count("n_layer") or 0, self.count("d_model") or 0), "transformer-xl")
 
     @property
     def backend(self) -> str:
+        """The framework, known by arguments that only its scripts have; empty if there are none."""
         if str(self.get("package")).endswith("_PyT"):
             return "torch"
         return next((name for name, signs in _BACKEND_SIGNS.items() if any(sign in self for sign in signs)), "")

@@ -6,18 +6,16 @@ from dataclasses import replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.nvidia.console import ConsoleContext, without_last_number
+from perfdb.ingest.formats.nvidia.console import ConsoleContext
 from perfdb.ingest.formats.nvidia.dllogger_line import PREFIX
 from perfdb.ingest.results import Samples, result
 from perfdb.ingest.text.numbers import NUMBER, to_number
-from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Result, Run
 from perfdb.terms import metrics
 
 _DONE = re.compile(r"Done benchmarking\. Total images: \d")
 _RATE = re.compile(rf"((?:Average|Median) images/sec): ({NUMBER})")
 _TOTAL = re.compile(rf"((Training|Inference) performance) = ({NUMBER}) FPS")
-_WHOLE = re.compile(r"sec: \d+\.\d{3}$")
 _SEVERAL_GPUS = 1.5
 
 
@@ -41,10 +39,10 @@ def with_summed_rate(run: Run, total: Result) -> Run:
 
 def _parse(document: Document) -> Iterator[Run]:
     console, rates = ConsoleContext(document), dict[str, Samples]()
-    for number, line, cut in lines_and_whether_torn(document):
+    for number, line in document.lines():
         if _DONE.search(line):
             console.measured(number)
-            for label, value in _RATE.findall(without_last_number(line) if cut and not _WHOLE.search(line) else line):
+            for label, value in _RATE.findall(line):
                 rates.setdefault(label, Samples()).add(value, number)
         elif total := _TOTAL.search(line):
             console.measured(number)

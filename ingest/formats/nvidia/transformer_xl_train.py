@@ -13,6 +13,7 @@ _SIGN = re.compile(
 
 
 def is_training_log(document: Document) -> bool:
+    """Whether the log shows training, by its steps or by its arguments."""
     if document.mentions("tok/s") and _SIGN.search(document.sample):
         return True
     return has_arguments(document) and document.mentions("max_step=")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from perfdb.ingest.document import Document
 from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
+from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.text.cleaning import without_prefixes
 from perfdb.ingest.text.failures import CrashWatch
 from perfdb.ingest.text.numbers import NUMBER
@@ -51,13 +52,24 @@ class _CerebrasRun:
         self.line: int | None = None
         self.time: float | None = None
 
-    def is_over_before(self, line: str, step: re.Match[str] | None) -> bool:
-        if step:
-            return self.is_closed or (step[1] != "Eval" and int(step[3]) <= self.step)
-        has_run = self.is_closed or (self.figures and "Beginning" not in line)
-        return bool(has_run) and any(start in line for start in _STARTS)
+    def next_at(self, number: int, line: str) -> "_CerebrasRun | None":
+        if step := _step_in(line):
+            is_over = self.is_closed or (step[1] != "Eval" and int(step[3]) <= self.step)
+        else:
+            has_run = self.is_closed or (bool(self.figures) and "Beginning" not in line)
+            is_over = has_run and any(start in line for start in _STARTS)
+        return _CerebrasRun() if is_over else None
 
-    def take_step(self, number: int, line: str, step: re.Match[str]) -> None:
+    def read(self, number: int, line: str) -> None:
+        if step := _step_in(line):
+            self._take_step(number, line, step)
+        elif self.wraps and _FIELD.match(line.lstrip()):
+            self._take_fields(number, line)
+        else:
+            self.wraps = False
+            self._take_message(number, line)
+
+    def _take_step(self, number: int, line: str, step: re.Match[str]) -> None:
         self._begin(number, line)
         self.hardware = step[2] if step[2] in ("CSX", "CPU", "GPU") else self.hardware
         phase = step[1] or "Train"
@@ -72,12 +84,7 @@ class _CerebrasRun:
             self.figures.reading(_FIELDS[self.phase, label], label, value, number, self.position)
         self.wraps = line.rstrip().endswith(",")
 
-    def take(self, number: int, line: str) -> None:
-        if self.wraps:
-            self.wraps = False
-            if _FIELD.match(line.lstrip()):
-                self._take_fields(number, line)
-                return
+    def _take_message(self, number: int, line: str) -> None:
         if "Training completed successfully" in line or "Training Complete" in line:
             self.completed.add("Train")
         elif "Evaluation completed successfully" in line or "Evaluation Complete" in line:
@@ -115,11 +122,13 @@ class _CerebrasRun:
             return False
         return "Train" in self.completed or ("Eval" in self.completed and self.step < 0)
 
-    def run(self) -> Run:
+    def runs(self) -> Iterator[Run]:
+        if not self.line:
+            return
         failure = None if self._is_finished else self.crash.failure(finished=False)
         only_evaluates = self.step < 0 and "Train" not in self.completed
         mode = {"mode": "infer" if only_evaluates else "train"} if self.figures else {}
-        return Run(
+        yield Run(
             results=self.figures.results(),
             backend="cerebras",
             params=self.params | mode,
@@ -131,20 +140,13 @@ class _CerebrasRun:
         )
 
 
+def _step_in(line: str) -> re.Match[str] | None:
+    return _STEP.search(line) if " Device=" in line or "GlobalRate=" in line else None
+
+
 def _parse(document: Document) -> Iterator[Run]:
     # The logger's prefix holds the only time in the log, so the lines are read with it.
-    job = _CerebrasRun()
-    for number, line in document.raw_lines():
-        step = _STEP.search(line) if " Device=" in line or "GlobalRate=" in line else None
-        if job.is_over_before(line, step):
-            yield job.run()
-            job = _CerebrasRun()
-        if step:
-            job.take_step(number, line, step)
-        else:
-            job.take(number, line)
-    if job.line:
-        yield job.run()
+    return split_runs(document.raw_lines(), _CerebrasRun())
 
 
 def _recognise(document: Document) -> bool:

@@ -88,7 +88,7 @@ class _SambanovaRun:
         )
 
 
-def _headlines(line: str, torn: bool) -> list[tuple[LabelMeaning, str, str]]:
+def _headlines(line: str) -> list[tuple[LabelMeaning, str, str]]:
     if "e2e" not in line:
         return []
     if "'e2e_train_time'" in line and "}" in line:
@@ -96,18 +96,15 @@ def _headlines(line: str, torn: bool) -> list[tuple[LabelMeaning, str, str]]:
             (_FINAL_FIGURES[key], key, value) for key, value in numbers_of_dict(line).items() if key in _FINAL_FIGURES
         ]
     for pattern in _SUMMARIES:
-        # The rates are printed unrounded, so a last line with six decimals has lost nothing that matters.
-        if (found := pattern.search(line)) and not (
-            torn and found.end(4) == len(line) and not re.search(r"\.\d{6}", found[4])
-        ):
+        if found := pattern.search(line):
             return [(_RATE, found[3], found[4]), (_TIME, found[1], found[2])]
     return [(_RATE, found[1], found[2])] if (found := _RATE_ALONE.search(line)) else []
 
 
 def _parse(document: Document) -> Iterator[Run]:
     job, system, workers = None, "", ""
-    for number, line, torn in console_lines(document):
-        step, headlines = _STEP.search(line) if "global_step:" in line else None, _headlines(line, torn)
+    for number, line in console_lines(document):
+        step, headlines = _STEP.search(line) if "global_step:" in line else None, _headlines(line)
         if not step and not headlines:
             system = platform[1] if (platform := _PLATFORM.match(line)) else system
             workers = count[1] if (count := _WORKERS.match(line)) else workers

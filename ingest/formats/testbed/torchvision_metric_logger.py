@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from perfdb.ingest.document import Document
 from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
+from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.formats.stated_settings import other_settings
 from perfdb.ingest.text.arguments import keywords_of
 from perfdb.ingest.text.failures import CrashWatch
@@ -39,7 +40,9 @@ _MIOU = re.compile(r"(?<!\S)mean IoU: (\d+\.\d)$")
 
 
 class _TorchvisionRun:
-    def __init__(self) -> None:
+    def __init__(self, hardware: str | None = None) -> None:
+        self.hardware = hardware
+        """`device='cuda'` tells nothing: Gaudi's migration layer answers to that name too."""
         self.figures = Figures()
         self.arguments: dict[str, str] = {}
         self.crash = CrashWatch()
@@ -55,24 +58,34 @@ class _TorchvisionRun:
     def trains(self) -> bool:
         return self.step >= 0 or self.is_timed
 
-    @property
-    def has_evaluated(self) -> bool:
-        return self.pass_is_over and not self.trains
+    def next_at(self, number: int, line: str) -> "_TorchvisionRun | None":
+        return _TorchvisionRun(self.hardware) if self.line and self._is_over_at(line) else None
 
-    def take_step(self, number: int, line: str, torn: bool, epoch: int, step: int) -> None:
-        self.epoch, self.step, self.pass_is_over = epoch, step, False
-        self._take_fields(number, line, torn, _FIELDS, step)
+    def _is_over_at(self, line: str) -> bool:
+        if "eta: " in line and (step := _STEP.search(line)):
+            return self.is_timed or _position(step) < self.step
+        if "eta: " in line and (test := _TEST_STEP.search(line)):
+            has_evaluated = self.pass_is_over and not self.trains
+            return self.is_timed or (has_evaluated and not test[1])
+        return "Namespace(" in line or (self.is_timed and _is_test_accuracy(line))
 
-    def take_test_step(self, number: int, line: str, torn: bool, *, is_ema: bool) -> None:
-        self._take_fields(number, line, torn, {} if is_ema else _TEST_FIELDS, None)
+    def read(self, number: int, line: str) -> None:
+        if "eta: " in line and (step := _STEP.search(line)):
+            self.epoch, self.step, self.pass_is_over = int(step[1]), _position(step), False
+            self._take_fields(number, line, _FIELDS, self.step)
+        elif "eta: " in line and (test := _TEST_STEP.search(line)):
+            self._take_fields(number, line, {} if test[1] else _TEST_FIELDS, None)
+        elif "Namespace(" in line:
+            self.arguments = keywords_of(line)
+        elif "HABANA PT BRIDGE CONFIGURATION" in line:
+            self.hardware = "HPU"
+        elif self.line or _is_test_accuracy(line):
+            self.line = self.line or number
+            self._take_summary(number, line)
 
-    def _take_fields(
-        self, number: int, line: str, torn: bool, figures: Mapping[str, LabelMeaning], step: int | None
-    ) -> None:
+    def _take_fields(self, number: int, line: str, figures: Mapping[str, LabelMeaning], step: int | None) -> None:
         self.line = self.line or number
         for field in _FIELD.finditer(line):
-            if torn and field.end() == len(line):
-                continue
             # With no GPU the peak is printed as 0.
             if field[1] == "max mem" and field[2] != "0":
                 self.figures.headline(LabelMeaning("memory_peak", "MiB"), field[1], field[2], number)
@@ -80,7 +93,7 @@ class _TorchvisionRun:
                 self.figures.reading(figures[field[1]], field[1], field[2], number, step)
         self.crash.clear()
 
-    def take(self, number: int, line: str) -> None:
+    def _take_summary(self, number: int, line: str) -> None:
         if duration := _DURATION.search(line):
             self._take_duration(number, duration)
         elif accuracy := _ACCURACY.search(line):
@@ -112,8 +125,10 @@ class _TorchvisionRun:
             self.figures.reading(LabelMeaning(mean, "s"), "s / it", duration[6], number, self.epoch)
         self.pass_is_over |= not (is_test and self.trains)
 
-    def run(self, hardware: str | None) -> Run:
+    def runs(self) -> Iterator[Run]:
         """No line is sure to mark success, so a log that ends with an epoch is complete."""
+        if not self.line:
+            return
         arguments = self.arguments
         failure = None if self.is_timed else self.crash.failure(finished=self.pass_is_over)
         params = {
@@ -122,12 +137,12 @@ class _TorchvisionRun:
             "precision": "amp" if arguments.get("amp") == "True" else "",
             "devices": arguments.get("world_size", ""),
         }
-        return Run(
+        yield Run(
             results=self.figures.results(),
             benchmark=arguments.get("model", ""),
             backend="torch",
             params={key: value for key, value in params.items() if value},
-            hardware=hardware,
+            hardware=self.hardware,
             env=other_settings(arguments, less=("model", "batch_size", "amp", "world_size", "gpu")),
             failure=failure,
             line=self.line,
@@ -135,31 +150,13 @@ class _TorchvisionRun:
         )
 
 
-def _parse(document: Document) -> Iterator[Run]:
-    # `device='cuda'` tells nothing: Gaudi's migration layer answers to that name too.
-    job, hardware = _TorchvisionRun(), None
-    for number, line, torn in console_lines(document):
-        found = _STEP.search(line) if "eta: " in line else None
-        step = int(found[1]) * int(found[3]) + int(found[2]) if found else -1
-        test = _TEST_STEP.search(line) if not found and "eta: " in line else None
-        accuracy = "Acc@1 " in line and "Test: " in line and _ACCURACY.search(line)
-        is_next = (found and step < job.step) or (job.is_timed and (found or test or accuracy))
-        if job.line and ("Namespace(" in line or is_next or (test and not test[1] and job.has_evaluated)):
-            yield job.run(hardware)
-            job = _TorchvisionRun()
-        if found:
-            job.take_step(number, line, torn, int(found[1]), step)
-        elif test:
-            job.take_test_step(number, line, torn, is_ema=bool(test[1]))
-        elif "Namespace(" in line:
-            job.arguments = keywords_of(line)
-        elif "HABANA PT BRIDGE CONFIGURATION" in line:
-            hardware = "HPU"
-        elif job.line or accuracy:
-            job.line = job.line or number
-            job.take(number, line)
-    if job.line:
-        yield job.run(hardware)
+def _position(step: re.Match[str]) -> int:
+    epoch, index, length = map(int, step.groups())
+    return epoch * length + index
+
+
+def _is_test_accuracy(line: str) -> bool:
+    return "Acc@1 " in line and "Test: " in line and bool(_ACCURACY.search(line))
 
 
 def _recognise(document: Document) -> bool:
@@ -174,5 +171,5 @@ FORMAT = Format(
     "torchvision-metric-logger",
     "torchvision's reference trainers and their copies, on Gaudi too: training or evaluation",
     _recognise,
-    _parse,
+    lambda document: split_runs(console_lines(document), _TorchvisionRun()),
 )

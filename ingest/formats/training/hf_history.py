@@ -100,6 +100,7 @@ class TrainerHistory:
         """The entry that ended training; without training, the last one."""
 
     def add(self, entry: Entry, line: int) -> None:
+        """Takes in one entry of the log: a step, an evaluation or the closing summary."""
         split, step = split_of(entry), number_or_none(entry.get("step"))
         if split in ("step", "train") and not self.is_training:
             self.is_training, self.closing = True, {}
@@ -122,6 +123,7 @@ class TrainerHistory:
                 self.figures.headline(figure, key, value, lines[key])
 
     def run(self) -> Run:
+        """The entries so far as a run."""
         return Run(
             results=self.figures.results(),
             backend="torch",

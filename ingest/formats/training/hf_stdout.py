@@ -9,6 +9,7 @@ from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
 from perfdb.ingest.files.side_files import SideFiles
 from perfdb.ingest.format import Format
+from perfdb.ingest.formats.stated_settings import other_settings
 from perfdb.ingest.formats.training.hf_history import Entry, TrainerHistory, key_of, pass_of, split_of
 from perfdb.ingest.structured.json_fields import object_in
 from perfdb.ingest.structured.load import load_json
@@ -40,6 +41,8 @@ _SETTING = re.compile(
     r"|model_name_or_path[= ]+'?(?P<model>[\w./-]+)"
 )
 _SETTING_HINT = re.compile(r"16=True|atch size|_or_path|global step|/\||examples = |steps = ")
+_ARGUMENT = re.compile(r"(\w+)=(.*),")
+_OTHER = "argument."
 # Among equally full copies of a run, that with the most env is kept. This makes it the console, which has the params.
 _ENV = ("model", "examples", "steps")
 # A resumed run times only its last steps, and older versions divide the samples of all the steps by that time.
@@ -63,13 +66,14 @@ class _TrainerConsole:
         self.epochs: dict[str, float] = {}
         """The latest of each split."""
         self.block: dict[str, tuple[str | float, int]] | None = None
-        self.row_width = 0
+        self.in_arguments = False
+        """In the printed TrainingArguments, which has a setting on each line."""
 
-    def take(self, number: int, line: str, torn: bool) -> None:
-        if self.block is not None and self._took_row(number, _LOGGER.split(line)[-1].strip("# \t"), torn):
+    def take(self, number: int, line: str) -> None:
+        if self.block is not None and self._took_row(number, _LOGGER.split(line)[-1].strip("# \t")):
             return
         if "*****" in line and _BLOCK.search(line):
-            self.block, self.row_width = {}, 0
+            self.block = {}
         elif _STARTED in line:
             if self.history and (self.history.figures or self.crash.reason):
                 self.close()
@@ -82,20 +86,24 @@ class _TrainerConsole:
                 self._take_entry(number, entry)
         else:
             self.crash.see(number, line)
-            if _SETTING_HINT.search(line):
-                for setting in _SETTING.finditer(line):
-                    self.next_settings |= {key: value for key, value in setting.groupdict().items() if value}
+            self._take_settings(line)
 
-    def _took_row(self, number: int, text: str, torn: bool) -> bool:
+    def _take_settings(self, line: str) -> None:
+        argument = _ARGUMENT.fullmatch(line) if self.in_arguments else None
+        self.in_arguments = bool(argument) or line.endswith("TrainingArguments(")
+        if argument and argument[2] != "None":
+            self.next_settings[_OTHER + argument[1]] = argument[2]
+        if _SETTING_HINT.search(line):
+            for setting in _SETTING.finditer(line):
+                self.next_settings |= {key: value for key, value in setting.groupdict().items() if value}
+
+    def _took_row(self, number: int, text: str) -> bool:
         assert self.block is not None
-        row = _ROW.fullmatch(text)
-        # The values are flush right, so a last row that is as wide as the one above is whole.
-        if row and not (torn and len(text) != self.row_width):
+        if row := _ROW.fullmatch(text):
             self.block.setdefault(row[1], (_value(row), number))
-            self.row_width = len(text)
             return True
-        if torn and not any(key.endswith("_samples_per_second") for key in self.block):
-            self.block = None
+        if re.search(r" = *[\d:]*$", text) and not any(key.endswith("_samples_per_second") for key in self.block):
+            self.block = None  # The log ends within the block, before its rate.
         elif not text or (" = " in text and not _BLOCK.search(text)):
             return True
         self.end_block()
@@ -156,7 +164,7 @@ class _TrainerConsole:
                 params={**run.params, **params},
                 hardware=settings.get("hardware"),
                 time=self.time,
-                env={key: settings[key].replace(",", "") for key in _ENV if key in settings},
+                env=_env(settings),
                 failure=failure,
                 failure_line=self.crash.line if failure else None,
                 key=run.key or key_of(_saved_beside(history.closing, self.side_files), split_of(history.closing)),
@@ -165,6 +173,11 @@ class _TrainerConsole:
         self.history, self.time, self.epochs = None, None, {}
         self.settings = {key: settings[key] for key in ("model", "hardware") if key in settings}
         self.crash.clear()
+
+
+def _env(settings: dict[str, str]) -> dict[str, str]:
+    arguments = {key.removeprefix(_OTHER): value for key, value in settings.items() if key.startswith(_OTHER)}
+    return other_settings(arguments) | {key: settings[key].replace(",", "") for key in _ENV if key in settings}
 
 
 def _value(row: re.Match[str]) -> str | float:
@@ -202,25 +215,25 @@ def _saved_beside(entry: Entry, side_files: SideFiles) -> Entry:
     return saved
 
 
-def _with_dicts_joined(lines: Iterator[tuple[int, str, bool]]) -> Iterator[tuple[int, str, bool]]:
+def _with_dicts_joined(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
     """A notebook prints a dict one key a line. It is put on its first line."""
     held, start = "", 0
-    for number, line, torn in lines:
+    for number, line in lines:
         if held and line.startswith("'") and len(held) < 8000:
             line, number = f"{held} {line}", start
         elif held:
-            yield start, held, False
+            yield start, held
         held = ""
         if line.endswith(",") and "{'" in line and "}" not in line:
             held, start = line, number
         else:
-            yield number, line, torn
+            yield number, line
 
 
 def _parse(document: Document) -> Iterator[Run]:
     console = _TrainerConsole(document.side_files)
-    for number, line, torn in _with_dicts_joined(console_lines(document)):
-        console.take(number, line, torn)
+    for number, line in _with_dicts_joined(console_lines(document)):
+        console.take(number, line)
     console.end_block()
     console.close()
     yield from console.runs

@@ -71,11 +71,11 @@ class _MegatronRun:
         self.time: float | None = None
         self.line: int | None = None
 
-    def take_iteration(self, number: int, line: str, torn: bool, iteration: re.Match[str]) -> None:
+    def take_iteration(self, number: int, line: str, iteration: re.Match[str]) -> None:
         self._keep_early_reports()
         self.iteration, self.line = int(iteration[1]), self.line or number
         self.total = iteration[2]
-        fields = fields_of(line, torn=torn)
+        fields = fields_of(line)
         if batch := fields.pop(BATCH, None):
             self.settings.setdefault("global_batch_size", batch[1])
             for figure, per_second in ((MILLISECONDS, 1000), (SECONDS, 1)):
@@ -83,11 +83,11 @@ class _MegatronRun:
                     self.rates.add(to_number(batch[1]) / seconds, number, self.iteration)
         for figure, (label, value) in fields.items():
             self.figures.reading(figure, label, value, number, self.iteration)
-        self.finished = self.iteration == int(iteration[2]) and (not torn or line.endswith("|"))
+        self.finished = self.iteration == int(iteration[2])
         self._note_time(line[: iteration.start()])
         self.crash.clear()
 
-    def take(self, number: int, line: str, torn: bool) -> None:
+    def take(self, number: int, line: str) -> None:
         if "memory (MB)" in line:
             if (after := _AFTER.search(line)) and int(after[1]) < self.iteration:
                 self.early_reports.append((int(after[1]), number, line))
@@ -98,7 +98,7 @@ class _MegatronRun:
                 self.pipeline.reading(figure, step[group], step[group + 1], number, int(step[1]))
             self.crash.clear()
         elif "loss" in line and " at " in line and (validation := _VALIDATION.search(line)):
-            self._take_validation(number, line if torn else f"{line} |", validation[0])
+            self._take_validation(number, re.sub(r"(?<=E[-+]\d\d)$", " |", line), validation[0])
         elif "time (ms) |" in line or "...: (" in line:
             # DeepSpeed's pipeline bypasses the timers, which then print zeros.
             for part, value in _TIMER.findall(line) if self.iteration >= 0 and _NOT_ZERO.search(line) else ():
@@ -109,7 +109,7 @@ class _MegatronRun:
             self.figures.reading(OPERATIONS, operations[1], operations[2], number, self.iteration)
         elif "... " in line and (setting := _SETTING.search(line)):
             # DeepSpeed lists its own settings later in the same way, under some of the same names.
-            if not torn and setting[2] != "None":
+            if setting[2] != "None":
                 self.settings.setdefault(setting[1], setting[2])
         elif "datetime: " in line:
             self.finished |= any(end in line for end in _ENDS)
@@ -197,7 +197,7 @@ class _MegatronRun:
 
 def _parse(document: Document) -> Iterator[Run]:
     job, last = _MegatronRun(), ""
-    for number, line, torn in console_lines(document):
+    for number, line in console_lines(document):
         if (_TIMED[0] in line or _TIMED[1] in line) and (iteration := _ITERATION.search(line)):
             # A logger with two handlers prints each line twice.
             if (text := line[iteration.start() :]) == last:
@@ -205,7 +205,7 @@ def _parse(document: Document) -> Iterator[Run]:
             if int(iteration[1]) <= job.iteration or job.total not in ("", iteration[2]):
                 ended, job = job, job.successor(int(iteration[1]))
                 yield ended.run()
-            job.take_iteration(number, line, torn, iteration)
+            job.take_iteration(number, line, iteration)
             last = text
         elif "using world size" in line and (world := _WORLD.search(line)):
             if job.figures or job.pipeline or job.crash.reason:
@@ -218,9 +218,9 @@ def _parse(document: Document) -> Iterator[Run]:
             # A resumed job counts on from where the last one stopped.
             yield job.run()
             job, last = _MegatronRun(), ""
-            job.take(number, line, torn)
+            job.take(number, line)
         else:
-            job.take(number, line, torn)
+            job.take(number, line)
     if job.line:
         if job.finished and job.iteration < 0 and not job.pipeline:
             document.warn("it holds no iteration. The last rank prints those, so ingest that node's log too.")

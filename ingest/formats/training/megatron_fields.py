@@ -35,10 +35,10 @@ _VALUE = re.compile(rf" *({NUMBER})")
 _WHOLE = re.compile(r"(?:\.\d+|E[-+]\d\d)$")
 
 
-def fields_of(line: str, *, torn: bool) -> dict[LabelMeaning, tuple[str, str]]:
+def fields_of(line: str) -> dict[LabelMeaning, tuple[str, str]]:
     """(label, value) for each field that is known."""
     *cells, last = line.split("|")
-    if last and not torn and _WHOLE.search(last) and not ("loss" in last and "E" not in last):
+    if last and _WHOLE.search(last) and not ("loss" in last and "E" not in last):
         cells.append(last)
     fields: dict[LabelMeaning, tuple[str, str]] = {}
     for cell in cells:
