@@ -1,1 +1,1 @@
-"""The dashboard: one module a view, over the Python API."""
+"""The dashboard. Each view asks the Python API a question, and shows the tables and charts of `report/layouts`."""

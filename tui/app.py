@@ -1,4 +1,4 @@
-"""The application: its look, and its start and end."""
+"""The Textual application: its themes, its start and its end."""
 
 import asyncio
 import signal
@@ -9,14 +9,16 @@ from textual.binding import Binding, BindingType
 
 from perfdb.api.database import Database
 from perfdb.api.internal import Workbench
-from perfdb.tui.main_screen import MainScreen
 from perfdb.tui.palette import DARK, LIGHT
 from perfdb.tui.preferences import Preferences
 from perfdb.tui.scope import Scope
+from perfdb.tui.screen.main import MainScreen
 from perfdb.tui.widgets.plot import NO_BRAILLE
 
 
 class Dashboard(App[None]):
+    """What `perfdb tui` runs."""
+
     TITLE = "perfdb"
     ENABLE_COMMAND_PALETTE = False
     CSS = """
@@ -36,7 +38,7 @@ class Dashboard(App[None]):
         dark: bool | None = None,
         braille: bool | None = None,
     ) -> None:
-        """With a span, `A..B`, it opens on the diff of those commits. `dark` and `braille` hold for this session."""
+        """With a span, `A..B`, it opens on that diff. `dark` and `braille` override the saved choices."""
         super().__init__()
         self.scope, self._span = Scope(Workbench(database), where, ref, names_database), span
         self._kept = Preferences.load()
@@ -62,6 +64,7 @@ class Dashboard(App[None]):
         self.scope.close()
 
     def action_leave(self) -> None:
+        """Quit, asking first if a launch is running."""
         self.main.action_leave()
 
     def action_switch_theme(self) -> None:

@@ -15,7 +15,7 @@ from perfdb.terms.filters import exact_term
 
 @dataclass(slots=True)
 class BackgroundLaunch:
-    """Its thread writes the last four fields, and the interface reads them."""
+    """Runs that are made in a thread. The thread writes the last four fields, and the screen reads them."""
 
     words: Sequence[Sequence[str]]
     """For each command that it stands for, the arguments of `perfdb`."""
@@ -31,6 +31,7 @@ class BackgroundLaunch:
     verdict: Comparison | None = None
 
     def run(self) -> None:
+        """Make the runs, then judge them."""
         self.report = self.work(self._note, self.cancel)
         if any(outcome.runs for outcome in self.report.outcomes) and not self.report.cancelled:
             self.verdict = self.report.comparison or self.judge(self.report)
@@ -42,6 +43,7 @@ class BackgroundLaunch:
 
 
 def measuring(database: Workbench, launches: Sequence[Launch], runs: int, span: str) -> BackgroundLaunch:
+    """Prepare to run these launches, and to judge them against the commit before."""
     options = ["--runs", str(runs), *["--commit", span] * bool(span)]
 
     def work(progress: OnProgress, cancel: Event) -> RunReport:
@@ -54,7 +56,7 @@ def measuring(database: Workbench, launches: Sequence[Launch], runs: int, span: 
 def confirming(
     database: Workbench, comparison: Comparison, row: ComparisonRow, span: str, where: str
 ) -> BackgroundLaunch:
-    """Settles one suspect. `where` picks its series."""
+    """Prepare the runs that settle one suspect. `where` picks its series."""
 
     def work(progress: OnProgress, cancel: Event) -> RunReport:
         return database.confirm(replace(comparison, rows=[row]), progress=progress, cancel=cancel)

@@ -22,20 +22,21 @@ _SPELLINGS = {
 
 
 def key(keys: str, action: str, hint: str, meaning: str, *, at_once: bool = False) -> Binding:
-    """With a hint it stands in the key bar, and with a meaning in the help and the palette.
+    """Bind keys to an action. `hint` is shown in the key bar, and `meaning` in the help and the palette.
 
-    One that acts at once does so before the next key is routed, which matters where it moves the focus.
+    `at_once` acts before the next key is routed, which matters for an action that moves the focus.
     """
     return Binding(keys, action, hint or meaning, show=bool(hint), priority=at_once, tooltip=meaning)
 
 
 def spelled(binding: Binding) -> str:
+    """A binding's first key, as it is printed on a keyboard."""
     first = binding.key.split(",")[0]
     return _SPELLINGS.get(first, first)
 
 
 def keys_of(node: DOMNode) -> Iterator[Binding]:
-    """Those that its classes declare with a meaning and that apply now, the most specific class first."""
+    """The node's documented keys that apply now, with those of its own class first."""
     seen = set()
     for kind in type(node).__mro__:
         for binding in vars(kind).get("BINDINGS", ()):

@@ -33,8 +33,6 @@ LIGHT = Theme(
     panel="#E1E4E0",
     dark=False,
 )
-INKS = ("accent", "violet", "sand", "rose", "lime", "")
-"""For the traces of one chart. None is the orange or the blue of a verdict."""
 BREAK = "\n"
 """As a part of its own, it starts a new line; inside any other text it is a space."""
 
@@ -61,12 +59,15 @@ _ON_DARK_AND_LIGHT = {
 
 @cache
 def style_of(tone: str, dark: bool) -> Style:
+    """The Rich style for a tone, in the dark or the light theme."""
     return Style.parse(_ON_DARK_AND_LIGHT[tone][not dark])
 
 
 def split(part: Part) -> tuple[str, str]:
+    """A part's text and tone."""
     return (part, "") if isinstance(part, str) else part
 
 
 def painted(dark: bool, *parts: Part) -> Text:
+    """Join the parts into Rich text, which is never read as markup."""
     return Text.assemble(*((t if t == BREAK else plain(t), style_of(tone, dark)) for t, tone in map(split, parts)))

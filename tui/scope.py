@@ -1,4 +1,4 @@
-"""What every view looks at, and how it asks without holding up the keyboard."""
+"""The state that all views share, and the threads in which they ask the database."""
 
 import asyncio
 import contextvars
@@ -13,8 +13,10 @@ from textual.worker import Worker, get_current_worker
 
 from perfdb.api.internal import Workbench
 from perfdb.errors import PerfdbError
+from perfdb.queries.history import SeriesHistory
 from perfdb.records import Series
 from perfdb.safety.text import plain
+from perfdb.terms.filters import parse_filter
 
 if TYPE_CHECKING:
     from perfdb.tui.job import BackgroundLaunch
@@ -33,7 +35,7 @@ class _Abandoned(PerfdbError):
 
 @dataclass(slots=True)
 class Scope:
-    """Shared by the views, so that the filter and the marks are kept when the view changes."""
+    """The database, the filter and the marks, which stay when the view changes."""
 
     database: Workbench
     where: str = ""
@@ -79,6 +81,14 @@ class Scope:
 
         return node.run_worker(work, name=lane, group=topic or lane, exclusive=True)
 
+    def history(self, series: Series) -> SeriesHistory:
+        """The series' history, for a worker thread. Only the filter's terms on runs apply, such as `since:30d`."""
+        database, has_keys = self.database, any(term.key for term in parse_filter(self.where))
+        narrowed = database.filter_for(series, self.where) if has_keys else ""
+        asked = narrowed if narrowed and narrowed != database.filter_for(series) else [series]
+        found = [one for one in database.history(asked, ref=self.ref).histories if one.series == series]
+        return found[0] if found else SeriesHistory(series, (), ())
+
     def command(self, words: Sequence[str]) -> str:
         """The shell command for these arguments of `perfdb`."""
         end = words.index("--") if "--" in words else len(words)
@@ -93,14 +103,16 @@ class Scope:
 
 
 def checkpoint() -> None:
-    """For a long question: ends it if its answer is no longer wanted."""
+    """Call this now and then in a long question: it ends the question if the answer is no longer wanted."""
     if get_current_worker().is_cancelled:
         raise _Abandoned
 
 
 def flag(name: str, value: str | None) -> list[str]:
+    """An option with its value as words of a command, or nothing if there is no value."""
     return [name, value] if value else []
 
 
 def tell(node: DOMNode, message: str, *, title: str = "", warning: bool = False) -> None:
+    """Show a short notice over the screen."""
     node.app.notify(plain(message), title=title, severity="warning" if warning else "information", markup=False)

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 import typer
 
 from perfdb.cli.output import print_answer, terminal_width, warn
-from perfdb.safety.text import plain
 
 if TYPE_CHECKING:
     from perfdb.api.database import Database
@@ -34,16 +33,17 @@ class Watch:
         self._drawn = False
 
     def progress(self, progress: RunProgress) -> None:
-        from perfdb.report.layouts.run import progress_line
+        from perfdb.report.layouts.run import progress_parts
+        from perfdb.report.renderers.cells import status_line
 
         self.warn(progress.warnings)
         # A terminal that has closed must not keep the finished runs from being stored.
         with suppress(OSError):
             if width := terminal_width(sys.stderr):
-                sys.stderr.write(f"\r{plain(progress_line(progress, width - 1))}\x1b[K")
+                sys.stderr.write(f"\r{status_line(*progress_parts(progress), width - 1)}\x1b[K")
                 self._drawn = True
             elif progress.phase in ("done", "failed") or self._is_news_of_the_queue(progress):
-                sys.stderr.write(f"{plain(progress_line(progress))}\n")
+                sys.stderr.write(f"{status_line(*progress_parts(progress))}\n")
             sys.stderr.flush()
 
     def _is_news_of_the_queue(self, progress: RunProgress) -> bool:
@@ -114,7 +114,7 @@ def show_runs(watch: Watch, report: RunReport, format: str) -> None:
 
     try:
         watch.tell_of(report)
-        print_answer(report, lambda _: run_sheet(report, terminal_width(sys.stdout)), format)
+        print_answer(report, run_sheet, format)
     finally:
         watch.exit_if_stopped()
     if report.failures:

@@ -16,6 +16,7 @@ AnAnswer = TypeVar("AnAnswer", bound="Answer")
 
 
 def print_answer(answer: AnAnswer, lay_out: Callable[[AnAnswer], Sheet], format: str) -> None:
+    """Print an answer in the format that the user chose. `lay_out` is called only for a table or Markdown."""
     if format == "table":
         print_sheet(lay_out(answer))
         return
@@ -30,25 +31,29 @@ def print_answer(answer: AnAnswer, lay_out: Callable[[AnAnswer], Sheet], format:
 
 
 def print_sheet(sheet: Sheet) -> None:
+    """Print a sheet to stdout, fitted to the terminal if there is one."""
     with stdout() as stream:
         stream.write(_as_text(sheet, stream))
 
 
 def warn(sheet: Sheet) -> None:
+    """Print a sheet to stderr."""
     with stderr() as stream:
         stream.write(_as_text(sheet, stream))
 
 
 def terminal_width(stream: IO[str]) -> int | None:
-    """None for a pipe or a file."""
+    """The terminal's width in columns; None for a pipe or a file."""
     return (os.get_terminal_size(stream.fileno()).columns or 80) if stream.isatty() else None
 
 
 def stdout() -> AbstractContextManager[IO[str]]:
+    """Standard output, for a `with` block that ends quietly if the reader has gone."""
     return _closable(sys.stdout)
 
 
 def stderr() -> AbstractContextManager[IO[str]]:
+    """Standard error, for a `with` block that ends quietly if the reader has gone."""
     return _closable(sys.stderr)
 
 
@@ -64,7 +69,7 @@ def _closable(stream: IO[str]) -> Iterator[IO[str]]:
 
 @contextmanager
 def progress_bar(action: str) -> Iterator[Callable[[int, int, str], None] | None]:
-    """Gives a callback for (done, total, what is being worked on); None when stderr is no terminal."""
+    """Show a progress bar on stderr. Yields a callback for (done, total, subject), or None if there is no terminal."""
     if not sys.stderr.isatty():
         yield None
         return

@@ -1,1 +1,5 @@
-"""Answers as people and programs read them. Each is laid out once, as a Sheet, for every kind of text."""
+"""Turns answers into what people and programs read.
+
+`layouts` turn an answer into a sheet, which holds values and knows no width. `renderers` fit a sheet to a terminal or
+write it as Markdown. The dashboard shows the same tables and charts.
+"""

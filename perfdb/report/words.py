@@ -1,14 +1,22 @@
-"""How series, verdicts and trends are written, alike on the command line and in the dashboard."""
+"""The names, words and cells that several layouts share, so that a series or a verdict reads alike everywhere."""
 
-import math
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from perfdb.queries.series.distinctions import Distinctions, in_brief
 from perfdb.records import Series
-from perfdb.report.sheet import Tone, Toned
+from perfdb.report.sheet import Column, Tone, Toned, Value
 from perfdb.stored import Workload
 from perfdb.terms.params import show_params
+from perfdb.terms.units import show_change
 
+SERIES_COLUMNS = (
+    Column("benchmark", shrinks=True, heading="{}"),
+    Column("hardware", shrinks=True, cut="end", heading="{}"),
+    Column("metric", shrinks=True),
+)
+SUBJECT = Column("subject", shrinks=True, cut="end")
 _VERDICTS: dict[str, tuple[str, Tone]] = {
     "worse": ("✗", "bad"),
     "failed": ("!", "bad"),
@@ -19,19 +27,27 @@ _VERDICTS: dict[str, tuple[str, Tone]] = {
     "added": ("+", "dim"),
     "same": ("=", "dim"),
 }
-_BARS = "▁▂▃▄▅▆▇█"
-_LEAST_TREND_RANGE = 0.08
-"""A sparkline spans at least this share of its level, so that ordinary noise does not look like a cliff."""
 
 
 def verdict_word(verdict: str, *, suspect: bool = False) -> Toned:
+    """`✗ worse`, or `✗ worse?` for a suspect."""
     symbol, tone = _VERDICTS[verdict]
     return Toned(f"{symbol} {verdict}{'?' * suspect}", "doubt" if suspect and verdict == "worse" else tone)
 
 
 def work_name(series: Series | Workload, *, backend: bool = False) -> str:
-    """`bert-large fp16 b8`."""
+    """The benchmark with its params: `bert-large fp16 b8`."""
     return " ".join(filter(None, (series.benchmark, series.backend * backend, show_params(series.params))))
+
+
+def series_names(series: Sequence[Series], telling: Distinctions | None = None) -> list[str]:
+    """Name the rows of one table, with backends only where needed. `telling` keeps only the params that differ."""
+    alike, known, names = needing_backend(series), {}, []
+    for one in series:
+        if (work := (one.benchmark, one.backend, *one.params.items())) not in known:
+            known[work] = work_name(one if telling is None else in_brief(one, telling), backend=one.benchmark in alike)
+        names.append(known[work])
+    return names
 
 
 def needing_backend(series: Collection[Series]) -> set[str]:
@@ -40,11 +56,8 @@ def needing_backend(series: Collection[Series]) -> set[str]:
     return {name[0] for name, backends in Counter(name[:3] for name in named).items() if backends > 1}
 
 
-def needs_backend(series: Collection[Series]) -> bool:
-    return bool(needing_backend(series))
-
-
 def device_word(series: Series | Workload) -> str:
+    """The hardware, or `unknown`."""
     return series.hardware or "unknown"
 
 
@@ -53,25 +66,38 @@ def metric_title(series: Series) -> str:
     return f"{series.metric}, {series.better} is better" if series.better else series.metric
 
 
+def work_title(series: Series | Workload) -> str:
+    """`bert-large fp16 b8 · torch · H100`."""
+    return " · ".join(filter(None, (work_name(series), series.backend, series.hardware or "unknown hardware")))
+
+
 def series_title(series: Series) -> str:
-    """`bert-large fp16 b8 · H100 · latency, lower is better`."""
-    metric = metric_title(series)
-    return " · ".join(filter(None, (work_name(series), series.backend, series.hardware or "unknown hardware", metric)))
+    """`bert-large fp16 b8 · torch · H100 · latency, lower is better`."""
+    return " · ".join(filter(None, (work_title(series), metric_title(series))))
+
+
+def short_unit(label: str) -> str:
+    """`samples/s` as `/s`, for a narrow screen. A unit with a prefix, such as `GB/s`, stays whole."""
+    return "/s" if re.fullmatch(r"[a-z]{4,}/s", label) else label
 
 
 def show_spread(spread: float | None) -> str:
-    return "" if spread is None else f"±{spread:.1%}" if spread < 0.1 else f"±{spread:.0%}"
+    """A relative deviation: `±0.7%`."""
+    if spread is None:
+        return ""
+    return f"±{spread:.1%}" if spread < 0.1 else f"±{spread:.0%}"
 
 
-def sparkline(values: Sequence[float | None]) -> str:
-    """A failure is `!`, and a value that is not finite `·`."""
-    finite = [value / 4 for value in values if value is not None and math.isfinite(value)]  # Quarters cannot overflow.
-    low, high = min(finite, default=0), max(finite, default=0)
-    middle, span = (low + high) / 2, max(high - low, _LEAST_TREND_RANGE * abs(low + high) / 2) or 1
+def spread_cell(spread: float | None) -> Value:
+    """A relative deviation, in a table."""
+    return Value(spread, show_spread(spread), "dim")
 
-    def bar(value: float | None) -> str:
-        if value is None or not math.isfinite(value):
-            return "!" if value is None else "·"
-        return _BARS[min(7, max(0, int(((value / 4 - middle) / span + 0.5) * 7.999)))]
 
-    return "".join(map(bar, values))
+def change_cell(change: float | None, tone: Tone = "") -> Value:
+    """A relative change, in a table."""
+    return Value(change, show_change(change), tone)
+
+
+def count_cell(number: int, tone: Tone = "") -> Value:
+    """A count, in a table."""
+    return Value(number, f"{number:,}", tone)

@@ -153,7 +153,7 @@ def test_a_narrow_list_cuts_no_name_and_hides_no_exclusion(db):
     params = {"scenario": "Offline", "system": "a-vendor/a-long-name-of-a-rack-with-eight-accelerators"}
     db.record("a-language-model", {"latency": 1, "throughput": 2}, params=params, hardware="L4", commit="v1")
     db.exclude("*", "throttled")
-    text = render_text(listing_sheet(db.list(), 80), width=80)
+    text = render_text(listing_sheet(db.list()), width=80)
     assert max(map(len, text.splitlines())) <= 80
     assert (text.count(f"system={params['system']}"), text.count("L4 · v1 · run "), "excluded" in text) == (1, 1, True)
 

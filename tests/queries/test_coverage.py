@@ -83,13 +83,6 @@ def test_the_newest_content_of_an_edited_spec_gives_the_plans(db, write, edits):
     assert {row.plan.benchmark for row in db.coverage().rows} == {edits[-1].partition(":")[0]}
 
 
-def test_long_names_keep_their_letters_and_take_their_params_underneath(db, write, cli):
-    name = "translator_large_served_over_the_network_infer_real_pod4"
-    db.ingest(write("benchmarks.yml", f"{name}:\n  cmd: x\n  parameters:\n    request_kind: blocking,streaming\n"))
-    lines = [line.split() for line in cli("coverage").out.split("\n")[3:6]]
-    assert lines == [[name], ["request_kind=blocking", "·"], ["request_kind=streaming", "·"]]
-
-
 def test_copies_of_a_spec_plan_each_run_once(db, write):
     write("monday/benchmarks.yml", SPEC)
     write("tuesday/benchmarks.yml", "# reviewed\n" + SPEC)

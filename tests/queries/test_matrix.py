@@ -126,14 +126,14 @@ def test_a_wrong_option_says_what_would_do(db, sweep, options, message):
 
 def test_many_devices_go_down_the_side(db, store):
     store([run(f"Chip {number}", 1, 10 + number, benchmark=name)[0] for number in range(40) for name in "xyz"])
-    lines = render_text(matrix_sheet(db.matrix(), 80), width=80).splitlines()
+    lines = render_text(matrix_sheet(db.matrix()), width=80).splitlines()
     assert [line.split()[1] for line in lines if line.startswith("Chip")][:3] == ["0", "39", "38"]
     assert len(lines) < 46 and max(map(len, lines)) <= 80
 
 
 def test_a_matrix_too_large_either_way_gets_a_table_for_each_benchmark(db, store):
     store([run(f"Chip {chip}", 1, 10, benchmark=f"net{net}")[0] for net in range(12) for chip in (net, net + 1)])
-    lines = render_text(matrix_sheet(db.matrix(), 80), width=80).splitlines()
+    lines = render_text(matrix_sheet(db.matrix()), width=80).splitlines()
     assert sum(line.startswith("net") for line in lines) == 12
     assert sum(line.startswith("Chip") for line in lines) == 24
 
@@ -166,5 +166,5 @@ def test_entries_of_a_ranking_line_up_at_each_devices_best_system_with_no_flag(d
     )
     found = db.matrix("net")
     assert [(cell.value, cell.ratio) for row in found.rows for cell in row.cells] == [(100, 1), (400, 4)]
-    assert "c/3c/3c/3c/3c/3 fp8 z" in render_text(matrix_sheet(found, 80), width=80)
+    assert "c/3c/3c/3c/3c/3 fp8 z" in render_text(matrix_sheet(found), width=80)
     assert len(db.matrix("net", best="system").rows) == 3

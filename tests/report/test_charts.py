@@ -3,9 +3,10 @@ import random
 
 import pytest
 
-from perfdb.report.charts.bars import Bar, Heap, draw_bars, draw_heaps
-from perfdb.report.charts.plot import Chart, Mark, Trace, draw
-from perfdb.report.charts.sample_curve import thinned
+from perfdb.report.charts import Bar, BarChart, Chart, Histogram, Histograms, Mark, Trace
+from perfdb.report.layouts.sample_curve import thinned
+from perfdb.report.renderers.bars import draw_bars, draw_histograms
+from perfdb.report.renderers.plot import draw
 
 
 def chart(values, unit="s", **more):
@@ -84,11 +85,12 @@ def test_a_caption_never_hides_a_point():
 
 def test_bars_start_at_zero_and_what_is_not_finite_has_none():
     bars = [Bar("a", 10, "x"), Bar("b", 5, "x"), Bar("c", math.inf, "x"), Bar("d", None, "x")]
-    assert [line.count("█") for line in draw_bars(bars, 45, 4).lines()] == [40, 20, 0, 0]
+    assert [line.count("█") for line in draw_bars(BarChart(bars), 45, 4).lines()] == [40, 20, 0, 0]
 
 
-def test_heaps_share_one_axis():
-    low, high, *_ = draw_heaps([Heap("a", "", [1, 1, math.nan]), Heap("b", "", [1, 2])], "s", 60, 4).lines()
+def test_histograms_share_one_axis():
+    sides = [Histogram("a", "", [1, 1, math.nan]), Histogram("b", "", [1, 2])]
+    low, high, *_ = draw_histograms(Histograms(sides, "s"), 60, 4).lines()
     assert low.index("▆") == high.index("▆") < high.rindex("▆")
 
 

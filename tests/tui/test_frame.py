@@ -69,7 +69,7 @@ async def test_new_results_appear_and_the_cursor_marks_scroll_and_filter_stay(db
 
 @driven
 async def test_views_that_were_filled_ahead_are_whole_and_follow_a_later_filter(nightly, monkeypatch):
-    monkeypatch.setattr("perfdb.tui.live.LARGE", 1)
+    monkeypatch.setattr("perfdb.tui.screen.live.LARGE", 1)
     async with dashboard() as user:
         await user.until(lambda: len(user.app.main.numbered) == 5)
         assert "✗ worse ×2" in user.cursor_row
@@ -125,7 +125,7 @@ async def test_a_small_terminal_keeps_verdict_name_and_change_and_a_tiny_one_say
         assert "needs 60 columns" in user.text
         await user.pilot.resize_terminal(120, 36)
         await user.settle()
-        assert f"{name} H100 latency 10.00 20.00 ms +100.0% 1+1" in user.cursor_row
+        assert f"{name} H100 latency 10.00 → 20.00 ms +100.0% 1+1" in user.cursor_row
 
 
 @driven

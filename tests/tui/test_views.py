@@ -40,7 +40,7 @@ async def test_history_goes_to_changes_zooms_and_diffs_against_a_mark(nightly):
         assert "v4 v5 v6 v7 v8" in user.text
         await user.press("space", "g", "d")
         assert "Diff v1..v6" in user.text
-        assert "90.00 45.13 ms -49.8%" in user.cursor_row
+        assert "90.00 → 45.13 ms -49.8%" in user.cursor_row
 
 
 @driven
@@ -62,7 +62,7 @@ async def test_history_overlays_devices_and_marks_and_keeps_to_terms_on_runs(nig
 async def test_browse_sorts_by_number_and_hoists_what_all_rows_share(nightly):
     async with dashboard(where="hw:h100 metric=latency,throughput") as user:
         await user.press("2")
-        assert "5 of 7 series · H100 · 1 failed" in user.text
+        assert "5 of 7 series · 1 failed · H100" in user.text
         await user.press("right", "right", "right", "right_square_bracket")
         assert user.text.index("cedar b2") < user.text.index("cedar b1") < user.text.index("birch latency")
         assert "alder" in user.cursor_row
@@ -71,16 +71,16 @@ async def test_browse_sorts_by_number_and_hoists_what_all_rows_share(nightly):
 @driven
 async def test_diff_swaps_and_compares_whatever_is_picked(nightly):
     async with dashboard(size=(80, 24), span="v7..v8") as user:
-        assert "latency 4.000 5.982 ms +49.6%" in user.text
+        assert "latency 4.000 → 5.982 ms +49.6%" in user.text
         assert "v7 │" in user.text
         await user.press("x")
-        assert "latency 5.982 4.000 ms -33.1%" in user.text
+        assert "latency 5.982 → 4.000 ms -33.1%" in user.text
         await user.press("c")
         assert "commit v12 6 results 2025-06-12" in user.text
         await user.choose("h100")
         await user.choose("l4")
         assert "Diff H100..L4" in user.text
-        assert "6.000 15.00 ms +150.0%" in user.text
+        assert "6.000 → 15.00 ms +150.0%" in user.text
         await user.press("y")
         assert user.app.clipboard == "perfdb compare --by hardware=H100..L4"
 
@@ -101,11 +101,11 @@ async def test_diff_shows_and_hides_the_unchanged_rows(nightly):
 async def test_hardware_shows_ratios_bars_and_another_baseline_or_metric(nightly):
     async with dashboard() as user:
         await user.press("4")
-        assert user.cursor_row == "▌ alder fp16 15.00 1.00× 6.000 0.40×*"
+        assert user.cursor_row == "▌ alder fp16 15.00 1.00× n=1 6.000 0.40×* n=1"
         bars = {line.split("│")[0].strip(" ▸"): line.count("█") for line in user.lines if "█" in line}
         assert abs(bars["L4"] / bars["H100"] - 2.5) < 0.1
         await user.press("right", "b")
-        assert user.cursor_row == "▌ alder fp16 6.000 1.00×* 15.00 2.50×"
+        assert user.cursor_row == "▌ alder fp16 6.000 1.00×* n=1 15.00 2.50× n=1"
         await user.press("enter")
         assert "◆ v12 · 6.000 ms" in user.text
         await user.press("escape", "m")
@@ -133,7 +133,7 @@ async def test_a_wide_grid_scrolls_sideways_with_its_names_pinned(db, write):
 async def test_scaling_gives_the_gain_for_each_doubling_and_marks_out_of_memory(nightly):
     async with dashboard(where="cedar batch=2") as user:
         await user.press("2", "s")
-        assert "2 180.0 samples/s +80.0% * best" in user.cursor_row
+        assert "2 180.0 1 +80.0% * best" in user.cursor_row
         await user.press("j", "enter")
         assert "! failed: out of memory" in user.text
 

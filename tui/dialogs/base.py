@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class Dialog(ModalScreen[T | None]):
-    """It gives None when it is closed with `esc`, or with a click beside it."""
+    """A box over the screen that gives back a value, or None if it is closed with `esc` or a click beside it."""
 
     DEFAULT_CSS = """
     Dialog { align: center middle; background: $background 70%; }
@@ -35,6 +35,7 @@ class Dialog(ModalScreen[T | None]):
         self._foot.show(*(part for key, does in keys.items() for part in ((key, "key"), (f" {does}   ", "dim"))))
 
     def body(self) -> ComposeResult:
+        """The widgets between the title and the keys."""
         yield from ()
 
     def compose(self) -> ComposeResult:
@@ -50,7 +51,7 @@ class Dialog(ModalScreen[T | None]):
 
 
 def field(value: str = "", placeholder: str = "") -> Input:
-    """Its cursor is steady, so that an open dialog costs no processor time."""
+    """A one-line input. Its cursor does not blink, so that an open dialog costs no processor time."""
     made = Input(value, placeholder=placeholder, compact=True)
     made.cursor_blink = False
     return made

@@ -35,6 +35,8 @@ _FRAME_LINES = 4
 
 
 class Help(Dialog[None]):
+    """The page that `?` opens."""
+
     DEFAULT_CSS = """
     Help > #box { max-width: 80; }
     Help VerticalScroll { scrollbar-size-vertical: 1; scrollbar-color: $foreground 25%;

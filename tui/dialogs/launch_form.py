@@ -39,6 +39,8 @@ _EXAMPLES = {
 
 
 class LaunchForm(Dialog[BackgroundLaunch]):
+    """The form that `r` opens. It gives back a launch that has not started yet."""
+
     DEFAULT_CSS = """
     LaunchForm Horizontal { height: 1; }
     LaunchForm Label { width: 11; padding-left: 1; color: $foreground 70%; }

@@ -1,6 +1,6 @@
 """A list that narrows as you type."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from copy import copy
 from typing import ClassVar
 
@@ -8,16 +8,19 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
 
-from perfdb.report.sheet import Column
+from perfdb.report.renderers.cells import written
+from perfdb.report.renderers.widths import MeasuredTable
+from perfdb.report.sheet import Table
 from perfdb.tui.dialogs.base import Dialog, T, field
 from perfdb.tui.widgets.line import Line
-from perfdb.tui.widgets.rows import Cell, Row, Rows
 from perfdb.tui.widgets.table import TableWidget
 
 _FRAME_LINES = 8
 
 
 class Picker(Dialog[T]):
+    """Shows a table to search, and gives back the item of the chosen row."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up", "move(-1)"),
         Binding("down,tab", "move(1)"),
@@ -25,11 +28,11 @@ class Picker(Dialog[T]):
         Binding("pagedown", "move(10)"),
     ]
 
-    def __init__(self, title: str, choices: Rows[T]) -> None:
+    def __init__(self, title: str, choices: Table[T]) -> None:
         super().__init__(title, enter="Choose", esc="Cancel")
-        self._choices, self._input, self._count = choices, field(placeholder="Type to search"), Line()
+        self._choices, self._input, self._count = MeasuredTable(choices), field(placeholder="Type to search"), Line()
         self._table: TableWidget[T] = TableWidget(focusable=False)
-        self._texts = [" ".join(row.cell(i)[0] for i in range(len(row.filled()))).lower() for row in choices.rows]
+        self._texts = [" ".join(written(cell).text for cell in row.cells).lower() for row in choices.rows]
         self._searched: str | None = None
 
     def body(self) -> ComposeResult:
@@ -66,13 +69,6 @@ class Picker(Dialog[T]):
         self._table.action_move(by)
 
 
-def pick(
-    node: DOMNode,
-    title: str,
-    columns: Sequence[Column],
-    choices: Iterable[tuple[T, Sequence[Cell]]],
-    then: Callable[[T], object],
-) -> None:
-    """`then` is called only if something is chosen."""
-    rows = Rows(columns, (Row(place, item, cells) for place, (item, cells) in enumerate(choices)))
-    node.app.push_screen(Picker(title, rows), lambda chosen: None if chosen is None else then(chosen))  # type: ignore[arg-type]
+def pick(node: DOMNode, title: str, choices: Table[T], then: Callable[[T], object]) -> None:
+    """Let the user choose a row, and call `then` with its item. Nothing is called if they cancel."""
+    node.app.push_screen(Picker(title, choices), lambda chosen: None if chosen is None else then(chosen))  # type: ignore[arg-type]

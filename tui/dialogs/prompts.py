@@ -10,6 +10,8 @@ from perfdb.tui.widgets.line import Paragraph
 
 
 class Prompt(Dialog[str]):
+    """Asks for a line of text."""
+
     DEFAULT_CSS = "Prompt > #box { max-width: 76; } Prompt #box > Input { margin: 1; }"
 
     def __init__(self, title: str, action: str, *, value: str = "", example: str = "") -> None:
@@ -25,6 +27,8 @@ class Prompt(Dialog[str]):
 
 
 class Confirm(Dialog[bool]):
+    """Asks a question, and gives True for a yes."""
+
     DEFAULT_CSS = "Confirm > #box { max-width: 76; } Confirm .detail { margin: 1 0; }"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("y,enter", "answer(True)"), Binding("n", "answer(None)")]
 

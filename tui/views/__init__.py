@@ -1,1 +1,1 @@
-"""One module a view. Those with a number key are listed in `frame`; the others are opened by a view."""
+"""One module for each view, named after the command that prints the same answer where there is one."""

@@ -1,8 +1,6 @@
 """Changes: what got worse, where, and since which commit."""
 
-import time
-from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -12,46 +10,40 @@ from textual.message import Message
 from perfdb.git import short_name
 from perfdb.queries.changes.answer import Change, Changes, Finding
 from perfdb.records import Series
-from perfdb.report.layouts.changes import change_levels, change_range, change_state, change_word, changes_sheet
-from perfdb.report.sheet import Column, Sheet, Toned
-from perfdb.report.words import device_word, show_spread
+from perfdb.report.layouts import changes as layout
+from perfdb.report.sheet import Column, Row, Sheet, Table, Toned, Value
+from perfdb.report.words import SUBJECT
 from perfdb.safety.text import count
-from perfdb.terms.times import show_age
-from perfdb.terms.units import show_change
 from perfdb.tui.keys import key
-from perfdb.tui.names import caption, row_names
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, checkpoint, tell
-from perfdb.tui.views.listed import SeriesView
-from perfdb.tui.widgets.rows import Cell, Row, Rows, Trend
+from perfdb.tui.views.base.listed import SeriesView
+from perfdb.tui.views.base.writes import accept
+from perfdb.tui.views.compare import DiffView
 
-_COLUMNS = (
-    Column("verdict"),
-    Column("benchmark", shrinks=True),
-    Column("hardware", shrinks=True),
-    Column("metric", shrinks=True),
-    Column("change", numeric=True),
-    Column("level", numeric=True, drop=4),
-    Column("trend", drop=2),
-    Column("since", shrinks=True, drop=1),
-    Column("subject", shrinks=True, drop=3),
-)
-_VERDICT, _CHANGE, _SINCE = 0, 4, 7
+_COLUMNS = (*layout.CHANGE_COLUMNS, Column("since", shrinks=True, drop=1), SUBJECT._replace(drop=4))
+"""The last two say what the command puts in a heading over each finding."""
 _BAR_CELLS = 30
 
 
 class ChangeEntry(NamedTuple):
+    """What a row shows: one change, and the finding that it is part of."""
+
     finding: Finding
     change: Change
 
 
 @dataclass
 class Judged(Message):
+    """How far the search for changes has come."""
+
     done: int
     total: int
 
 
 class ChangesView(SeriesView[Changes, ChangeEntry]):
+    """The findings of `perfdb changes` as one table whose rows fold."""
+
     label = "Changes"
     purpose = (
         "Steps, drift and failures in every history, worst first. Series that moved at one commit fold into one row, "
@@ -69,7 +61,7 @@ class ChangesView(SeriesView[Changes, ChangeEntry]):
         super().__init__(scope)
         self.table.is_marked = lambda entry: entry.change.series in scope.marks
         self._unfolded: bool | None = None
-        """For every finding but those in `_toggled`. The first answer decides, by whether all of it fits."""
+        """Whether findings are unfolded, but for those in `_toggled`. At first they are if they all fit."""
         self._toggled: set[Hashable] = set()
 
     def fetch(self) -> Changes:
@@ -85,24 +77,44 @@ class ChangesView(SeriesView[Changes, ChangeEntry]):
             bar = "━" * filled + "┄" * (_BAR_CELLS - filled)
             self.say(f"Looking for changes {bar} {message.done:,} of {message.total:,} series")
 
-    def present(self, answer: Changes) -> None:
+    def tabulate(self, answer: Changes) -> Table[ChangeEntry]:
         if self._unfolded is None and answer.findings:
             self._unfolded = len(answer.rows) <= self.app.size.height // 2
-        self.headline(*_headline(answer))
-        self.show_rows(self._rows(answer))
-        if not answer.findings:
-            self.say_empty(*_why_none(answer), *answer.notes)
+        entries = []
+        for finding in answer.findings:
+            is_unfolded = bool(self._unfolded) != (_finding_key(finding) in self._toggled)
+            entries += [ChangeEntry(finding, change) for change in finding.changes[: None if is_unfolded else 1]]
+        names = layout.change_names(answer)
+        return Table(_COLUMNS, (_row(rank, one, names[one.change.series]) for rank, one in enumerate(entries)))
+
+    def summary(self, answer: Changes) -> Sequence[Part]:
+        return [
+            *layout.changes_headline(answer),
+            (f"at {layout.newest_commit(answer)}" if answer.newest else "", "dim"),
+        ]
+
+    def why_empty(self, answer: Changes) -> Sequence[str]:
+        reasons = {
+            f"No changes: {answer.steady:,} series steady over {count(answer.commits, 'commit')}.": answer.steady,
+            f"{answer.too_new:,} series too new to judge: a history needs about six commits.": answer.too_new,
+            "Press 3 to compare two commits, or 2 to browse.": answer.too_new and answer.commits > 1,
+            "Name each run's commit with: perfdb ingest PATH --commit NAME": answer.too_new and not answer.commits,
+        }
+        return [*(reason for reason, applies in reasons.items() if applies), *answer.notes]
 
     def preview_row(self, item: ChangeEntry) -> None:
         change, place = item.change, self.place()
-        self.preview.describe(caption(change.series), _story(item))
+        opening, *details = layout.change_story(change)
+        subject = change.commit.subject if change.commit and change.kind != "drift" else ""
+        doubts = ["It rests on few runs: r measures again." if change.suspect else "", item.finding.note]
+        self.preview_series(change.series, [opening, subject, *details, *((text, "doubt") for text in doubts)])
         self.preview.load(change.series, lambda: [self.history_figure(change.series, place)])
 
     def words(self) -> list[str]:
         return ["changes", *self.scope_words()]
 
     def laid_out(self, answer: Changes) -> tuple[Changes, Sheet]:
-        return answer, changes_sheet(answer, everything=True)
+        return answer, layout.changes_sheet(answer, everything=True)
 
     def subject(self) -> Series | None:
         return self.item.change.series if self.item else None
@@ -115,24 +127,20 @@ class ChangesView(SeriesView[Changes, ChangeEntry]):
         return self.item.change.run if self.item and not self.item.change.series.metric else None
 
     def action_fold(self) -> None:
-        if self.answer and (entry := self.item):
+        if entry := self.item:
             self._toggled ^= {_finding_key(entry.finding)}
-            self._refold(self.answer, entry.finding)
+            self._refold(entry.finding)
 
     def action_fold_all(self) -> None:
-        if self.answer and (entry := self.item):
+        if entry := self.item:
             self._unfolded, self._toggled = not self._unfolded, set()
-            self._refold(self.answer, entry.finding)
+            self._refold(entry.finding)
 
     def action_diff(self) -> None:
-        from perfdb.tui.views.diff import DiffView
-
         if span := self._span():
             self.open(DiffView(self.scope, span))
 
     def action_accept(self) -> None:
-        from perfdb.tui.views.acts import accept
-
         if (span := self._span()) and self.item:
             accept(self, span, self.item.change.series, undo=self.item.change.accepted is not None)
 
@@ -143,17 +151,9 @@ class ChangesView(SeriesView[Changes, ChangeEntry]):
         tell(self, "That needs a change with a commit on either side.")
         return ""
 
-    def _refold(self, answer: Changes, finding: Finding) -> None:
+    def _refold(self, finding: Finding) -> None:
         self.table.place_cursor(self.table.index_of((_finding_key(finding), finding.lead.series)) or 0)
-        self.show_rows(self._rows(answer))
-
-    def _rows(self, answer: Changes) -> Rows[ChangeEntry]:
-        entries = []
-        for finding in answer.findings:
-            unfolded = bool(self._unfolded) != (_finding_key(finding) in self._toggled)
-            entries += [ChangeEntry(finding, change) for change in finding.changes[: None if unfolded else 1]]
-        names = row_names([entry.change.series for entry in entries], answer.distinctions)
-        return Rows(_COLUMNS, map(_row, range(len(entries)), entries, names))
+        self.rearrange()
 
 
 def _finding_key(finding: Finding) -> Hashable:
@@ -162,63 +162,25 @@ def _finding_key(finding: Finding) -> Hashable:
 
 
 def _row(rank: int, entry: ChangeEntry, name: str) -> Row[ChangeEntry]:
+    """A finding's first row counts its series, and the others hang from it as branches."""
     finding, change = entry
-    word, leads = change_word(change), change is finding.lead
-    word = word if change.accepted is None else Toned("✓ accepted", "dim")
-    many = f" ×{len(finding.changes):,}" * (len(finding.changes) > 1)
-    branch = "└" if change is finding.changes[-1] else "├"
-    since = change.previous if change.kind == "drift" else change.commit
-    remark = "drift" if change.kind == "drift" else change.reason or (change.commit.subject if change.commit else "")
-    remark = remark if change.accepted is None else f"accepted: {change.accepted}"
-    cells: list[Cell] = [
-        (word.text + many, word.tone) if leads else (f"{branch}{word.text[1:]}", "dim"),
-        name,
-        device_word(change.series),
-        change.series.metric,
-        (show_change(change.change), word.tone),
-        (change_levels(change), "dim"),
-        Trend(change.trend, word.tone),
-        (short_name(since), "" if leads else "dim"),
-        ("since undone" if change.undone else remark) * leads,
-    ]
-    numbers = {_VERDICT: rank, _CHANGE: change.change, _SINCE: change.time}
-    return Row((_finding_key(finding), change.series), entry, cells, numbers)
+    word, tone = layout.change_word(change) if change.accepted is None else Toned("✓ accepted", "dim")
+    since = short_name(change.previous if change.kind == "drift" else change.commit)
+    _, *cells = layout.change_cells([change], name)
+    if change is finding.lead:
+        many = f" ×{len(finding.changes):,}" if len(finding.changes) > 1 else ""
+        cells = [Value(rank, word + many, tone), *cells, Value(change.time, since), _remark(change)]
+    else:
+        branch = "└" if change is finding.changes[-1] else "├"
+        cells = [Value(rank, branch + word[1:], "dim"), *cells, Value(change.time, since, "dim"), ""]
+    return Row(cells, entry, (_finding_key(finding), change.series))
 
 
-def _headline(changes: Changes) -> list[Part]:
-    """It counts series, as the command does."""
-    states = dict.fromkeys((change_state(one), change_word(one).tone, one.series) for one in changes.rows)
-    counts = Counter((state, tone) for state, tone, _ in states)
-    parts: list[Part] = [(f"{number:,} {state}", tone) for (state, tone), number in counts.items()]
-    quiet = {"steady": changes.steady, "too new to judge": changes.too_new, "in no known order": changes.unordered}
-    parts += [f"{number:,} {state}" for state, number in quiet.items() if number]
-    context = ", ".join(filter(None, (changes.ref, show_age(changes.newest_time, time.time()))))
-    return [*parts, (f"at {short_name(changes.newest)}{f' ({context})' * bool(context)}" * bool(changes.newest), "dim")]
-
-
-def _story(entry: ChangeEntry) -> list[Part]:
-    finding, change = entry
-    word, points = change_word(change), count(change.held, "point")
-    lasted = {"drift": f"drift over {points}", "step": f"held for {points}"}.get(change.kind, "")
-    return [
-        (f"{word.text} {show_change(change.change)}".strip(), word.tone),
-        change.reason or "",
-        f"accepted: {change.accepted}" * (change.accepted is not None),
-        change_levels(change),
-        f"in {change_range(change)}",
-        change.commit.subject if change.commit and change.kind != "drift" else "",
-        (lasted + ", since undone" * change.undone, "dim"),
-        (f"noise {show_spread(change.noise)}" * ((change.noise or 0) >= 0.0005), "dim"),
-        ("It rests on few runs: r measures again." * change.suspect, "doubt"),
-        (finding.note, "doubt"),
-    ]
-
-
-def _why_none(changes: Changes) -> list[str]:
-    reasons = {
-        f"No changes: {changes.steady:,} series steady over {count(changes.commits, 'commit')}.": changes.steady,
-        f"{changes.too_new:,} series too new to judge: a history needs about six commits.": changes.too_new,
-        "Press 3 to compare two commits, or 2 to browse.": changes.too_new and changes.commits > 1,
-        "Name each run's commit with: perfdb ingest PATH --commit NAME": changes.too_new and not changes.commits,
-    }
-    return [reason for reason, applies in reasons.items() if applies]
+def _remark(change: Change) -> str:
+    if change.undone:
+        return "since undone"
+    if change.accepted is not None:
+        return f"accepted: {change.accepted}"
+    if change.kind == "drift":
+        return "drift"
+    return change.reason or (change.commit.subject if change.commit else "")

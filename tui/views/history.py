@@ -1,6 +1,5 @@
 """History: one series commit by commit, with the marked ones laid over it."""
 
-import math
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -8,50 +7,35 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from perfdb.queries.history import History, SeriesHistory
+from perfdb.queries.series.distinctions import distinctions
 from perfdb.queries.series.points import Point
 from perfdb.records import Series
-from perfdb.report.charts.overlay import MARKERS, Overlay, overlay
+from perfdb.report.charts import INKS, MARKERS
 from perfdb.report.layouts.changes import change_word
-from perfdb.report.layouts.history import history_sheet, point_key, point_name
-from perfdb.report.sheet import Column, Sheet
-from perfdb.report.words import device_word, metric_title, show_spread
+from perfdb.report.layouts.history import history_sheet, history_table, point_key, point_name
+from perfdb.report.layouts.overlay import MOST_OVERLAID, Overlay, overlay
+from perfdb.report.renderers.widths import MeasuredTable
+from perfdb.report.sheet import Sheet, Table
+from perfdb.report.words import device_word, metric_title, series_names, show_spread, work_title
 from perfdb.safety.text import count
 from perfdb.terms.filters import parse_filter
 from perfdb.terms.times import show_time
-from perfdb.terms.units import scale_for, show_change, show_value
+from perfdb.terms.units import show_change, show_value
 from perfdb.tui.keys import key
-from perfdb.tui.names import row_names, work_title
-from perfdb.tui.palette import BREAK, INKS, Part
+from perfdb.tui.palette import BREAK, Part
 from perfdb.tui.scope import Scope, flag, tell
-from perfdb.tui.views.charted import ChartedView
+from perfdb.tui.views.base.charted import ChartedView
+from perfdb.tui.views.base.view import OpenScaling
+from perfdb.tui.views.base.writes import exclude
+from perfdb.tui.views.compare import DiffView
+from perfdb.tui.views.show import RunView
 from perfdb.tui.widgets.line import Line, Paragraph, dotted
-from perfdb.tui.widgets.rows import Cell, Row, Rows
 from perfdb.tui.widgets.table import TableWidget
-
-_COLUMNS = (
-    Column("commit", shrinks=True),
-    Column("time", drop=3),
-    Column("value", numeric=True),
-    Column("spread", numeric=True),
-    Column("runs", numeric=True, drop=2),
-    Column("change"),
-    Column("subject", shrinks=True),
-)
-_VALUE, _SPREAD = 2, 3
-_NEWEST_MEASURED = 500
-"""Wording every row of a history of years would take longer than reading it."""
-
-
-def history_of(scope: Scope, series: Series) -> SeriesHistory:
-    """Of the runs that the filter keeps. Its terms on names do not count: the series has been chosen."""
-    database, keyed = scope.database, any(term.key for term in parse_filter(scope.where))
-    narrowed = database.filter_for(series, scope.where) if keyed else ""
-    asked = narrowed if narrowed and narrowed != database.filter_for(series) else [series]
-    found = [one for one in database.history(asked, ref=scope.ref).histories if one.series == series]
-    return found[0] if found else SeriesHistory(series, (), ())
 
 
 class HistoryView(ChartedView[Overlay]):
+    """The chart of `perfdb history` with a cursor, over a table of its points."""
+
     label = "History"
     purpose = (
         "One point for each measured commit, in git order. A line marks each step, ! a failure and ? a value that is "
@@ -83,7 +67,7 @@ class HistoryView(ChartedView[Overlay]):
         super().__init__(scope)
         self._series, self._followed, self._place, self._beside = series, series, place, beside
         self._legend, self._reading, self._details = Paragraph(classes="legend"), Line(), Line()
-        self._table: TableWidget[int] = TableWidget(focusable=False)
+        self._table: TableWidget[Point] = TableWidget(focusable=False)
         self._table.add_class("when-tall", "beside-chart")
         self._marked: Point | None = None
         self._devices = False
@@ -109,10 +93,10 @@ class HistoryView(ChartedView[Overlay]):
         scope, own = self.scope, self._series
         asked = dict.fromkeys([own, *self._beside, *scope.marks, *(self._on_other_devices() if self._devices else ())])
         alike = [series for series in asked if series.unit == own.unit]
-        histories = [history_of(scope, series) for series in alike[: len(MARKERS)]]
+        histories = [scope.history(series) for series in alike[:MOST_OVERLAID]]
         notes = {
             f"{len(asked) - len(alike)} marked in another unit not drawn": len(alike) < len(asked),
-            f"{len(alike) - len(MARKERS)} more not drawn": len(alike) > len(MARKERS),
+            f"{len(alike) - MOST_OVERLAID} more not drawn": len(alike) > MOST_OVERLAID,
             "no other device ran this work": self._devices and len(alike) == 1,
         }
         order = scope.database.overview(ref=scope.ref).commits if len(histories) > 1 else ()
@@ -127,8 +111,8 @@ class HistoryView(ChartedView[Overlay]):
             return
         keys = [point_key(point) for point in answer.slots]
         newest = max((i for i, point in enumerate(self._points) if point), default=0)
-        self._table.show(self._rows(answer))
-        self.set_chart(answer.chart(self._which, INKS), keys.index(self._place) if self._place in keys else newest)
+        self._load_table(answer.histories[self._which])
+        self.set_chart(answer.chart(self._which), keys.index(self._place) if self._place in keys else newest)
 
     def read_out(self) -> None:
         if not self.answer:
@@ -168,15 +152,13 @@ class HistoryView(ChartedView[Overlay]):
         return self.answer.histories[self._which].series if self.answer else self._series
 
     def on_moved(self) -> None:
-        if (index := self._table.current) is not None:
-            self.go_to(index)
+        if (point := self._table.current) in self._points:
+            self.go_to(self._points.index(point))
 
     def on_chosen(self) -> None:
         self.action_enter()
 
     def action_enter(self) -> None:
-        from perfdb.tui.views.run import RunView
-
         if point := self._point:
             self.open(RunView(self.scope, point.run_ids, self.subject().metric))
 
@@ -204,8 +186,6 @@ class HistoryView(ChartedView[Overlay]):
             self.read_out()
 
     def action_diff(self) -> None:
-        from perfdb.tui.views.diff import DiffView
-
         names = [point.commit.name if point and point.commit else "" for point in self._points]
         marked = self._marked.commit.name if self._marked and self._marked.commit else None
         before = max((i for i, name in enumerate(names[: self.at]) if name), default=None)
@@ -216,13 +196,9 @@ class HistoryView(ChartedView[Overlay]):
             self.open(DiffView(self.scope, f"{names[min(self.at, other)]}..{names[max(self.at, other)]}"))
 
     def action_scaling(self) -> None:
-        from perfdb.tui.views.scaling import ScalingView
-
-        self.open(ScalingView(self.scope, self.subject()))
+        self.post_message(OpenScaling(self.subject()))
 
     def action_exclude(self) -> None:
-        from perfdb.tui.views.acts import exclude
-
         if point := self._point:
             exclude(self, point.run_ids)
 
@@ -253,33 +229,18 @@ class HistoryView(ChartedView[Overlay]):
         worded = [(change_word(one), show_change(one.change) + " drift" * (one.kind == "drift")) for one in changes]
         return [(f"{word.text} {size}", word.tone) for word, size in worded]
 
-    def _rows(self, answer: Overlay) -> Rows[int]:
-        points = {i: point for i, point in enumerate(self._points) if point}
-        numbers = {i: {_VALUE: point.value, _SPREAD: point.spread} for i, point in points.items()}
-        scale = scale_for(self._series.unit, *(one[_VALUE] or 0 for one in numbers.values()))
-        turns = {index: self._turns_at(index)[0] for index in answer.turns[self._which]}
+    def _load_table(self, history: SeriesHistory) -> None:
+        """The table of a long history takes a while to build, so the chart does not wait for it."""
 
-        def cells(index: int) -> list[Cell]:
-            point = points[index]
-            return [
-                point_name(point),
-                (show_time(point.time), "dim"),
-                ("! failed", "bad") if point.value is None else scale.show(point.value),
-                (show_spread(point.spread), "dim"),
-                (str(len(point.values)), "dim"),
-                turns.get(index, ""),
-                point.failure or (point.commit.subject if point.commit else ""),
-            ]
+        def newest_first() -> MeasuredTable[Point]:
+            table = history_table(history)
+            return MeasuredTable(Table(table.columns, reversed(table.rows)))
 
-        rows = [Row(point_key(points[i]), i, cells, numbers[i]) for i in reversed(points)]
-        eventful = (row for row in rows if row.item in turns or points[row.item].failure is not None)
-        extremes = (row for column in (_VALUE, _SPREAD) for row in _extremes(rows, column))
-        return Rows(_COLUMNS, rows, widest=[*rows[:_NEWEST_MEASURED], *eventful, *extremes])
+        def show(table: MeasuredTable[Point]) -> None:
+            self._table.show(table)
+            self._table.place_cursor(self._table.index_of(self._place) or 0)
 
-
-def _extremes(rows: Sequence[Row[int]], column: int) -> list[Row[int]]:
-    known = [(number, at) for at, row in enumerate(rows) if (number := row.numbers[column]) and math.isfinite(number)]
-    return [rows[end(known)[1]] for end in (min, max) if known]
+        self.scope.ask(self, newest_first, show, lane="detail")
 
 
 def _value(point: Point | None, unit: str) -> str:
@@ -290,5 +251,5 @@ def _value(point: Point | None, unit: str) -> str:
 
 def _legend_names(series: Sequence[Series]) -> list[str]:
     metrics = len({one.metric for one in series}) > 1
-    named = zip(series, row_names(series), strict=True)
+    named = zip(series, series_names(series, distinctions(series)), strict=True)
     return [" · ".join([name, device_word(one), *[one.metric] * metrics]) for one, name in named]

@@ -8,22 +8,25 @@ from textual.containers import VerticalScroll
 
 from perfdb.errors import UsageError
 from perfdb.report.layouts.compare import comparison_sheet
-from perfdb.report.layouts.compare_table import Room
-from perfdb.report.layouts.run import failure_sheet, progress_line, run_sheet
-from perfdb.report.renderers.text import render_text
-from perfdb.report.sheet import Sheet, Table, Verbatim, toned
+from perfdb.report.layouts.run import failure_sheet, progress_parts, run_sheet
+from perfdb.report.renderers.cells import status_line
+from perfdb.report.renderers.text import sheet_lines
+from perfdb.report.sheet import Sheet, Toned
 from perfdb.runners.launch.outcomes import RunReport
 from perfdb.tui.job import BackgroundLaunch
 from perfdb.tui.keys import key
 from perfdb.tui.palette import BREAK, Part
 from perfdb.tui.scope import Scope
-from perfdb.tui.views.base import View
+from perfdb.tui.views.base.view import View
+from perfdb.tui.views.show import RunView
 from perfdb.tui.widgets.line import Paragraph
 
 _RUNS_IN_SIGHT = 5
 
 
 class LaunchView(View[BackgroundLaunch]):
+    """A launch's progress and the end of its log; afterwards, what it measured."""
+
     label = "Launch"
     purpose = "The runs go on while you browse, and r comes back here. Each is stored as it ends."
     filtered = False
@@ -66,14 +69,13 @@ class LaunchView(View[BackgroundLaunch]):
         self.present(self._job)
 
     def action_enter(self) -> None:
-        from perfdb.tui.views.run import RunView
-
         outcomes = self._job.report.outcomes if self._job.report else ()
         if ids := [run.id for outcome in outcomes for run in outcome.runs]:
             self.open(RunView(self.scope, ids))
 
 
 def job_state(job: BackgroundLaunch) -> tuple[str, str]:
+    """A word or two on how the launch stands, with its tone."""
     if job.running:
         counted = f" {job.progress.done}/{job.progress.total}" if job.progress else ""
         return ("stopping" if job.cancel.is_set() else f"measuring{counted}"), "doubt"
@@ -88,10 +90,9 @@ def _under_way(job: BackgroundLaunch, width: int, height: int) -> list[list[Part
     within = min(1, progress.step / progress.steps) if progress.steps and progress.phase == "measure" else 0
     filled = round(width * min(1, (progress.done + within) / max(1, progress.total)))
     lines: list[list[Part]] = [[("━" * filled, "accent"), ("┄" * (width - filled), "faint")]]
-    lines += [[(progress_line(progress, width), "strong")], []]
-    lines += [
-        [(progress_line(one, width), "bad" if one.phase == "failed" else "")] for one in job.ended[-_RUNS_IN_SIGHT:]
-    ]
+    lines += [[(status_line(*progress_parts(progress), width), "strong")], []]
+    for one in job.ended[-_RUNS_IN_SIGHT:]:
+        lines.append([(status_line(*progress_parts(one), width), "bad" if one.phase == "failed" else "")])
     lines += [[(warning, "doubt")] for warning in progress.warnings]
     tail = progress.tail[-max(1, height - len(lines) - 9) :]
     lines.append([])
@@ -102,15 +103,10 @@ def _under_way(job: BackgroundLaunch, width: int, height: int) -> list[list[Part
 def _outcome(job: BackgroundLaunch, width: int) -> list[list[Part]]:
     if job.report is None:
         return [[(job.error, "bad")]]
-    sheet = [*run_sheet(job.report, width), *failure_sheet(job.report.failures)]
+    sheet = [*run_sheet(job.report), *failure_sheet(job.report.failures)]
     if job.verdict and job.verdict is not job.report.comparison:
-        sheet += ["", *comparison_sheet(job.verdict, Room(everything=True, width=width))]
+        sheet += ["", *comparison_sheet(job.verdict, everything=True)]
     elif job.report.measurements and not job.verdict and not job.report.cancelled:
         sheet += ["", "No earlier commit has results of it, so there is no verdict."]
-    lines: list[list[Part]] = []
-    for block in sheet:
-        if isinstance(block, Table | Verbatim):
-            lines += [[line] for line in render_text([block], width=width).splitlines()]
-        else:
-            lines.append([toned(block)])
-    return lines + [[(warning, "doubt")] for warning in (*job.report.warnings, job.error) if warning]
+    sheet += [Toned(warning, "doubt") for warning in (*job.report.warnings, job.error) if warning]
+    return [list(line) for line in sheet_lines(sheet, width)]

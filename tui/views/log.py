@@ -6,6 +6,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from perfdb.queries.sources import RunList
+from perfdb.report.layouts.show import NO_COPY
 from perfdb.report.layouts.sources import runs_sheet
 from perfdb.report.sheet import Sheet
 from perfdb.safety.text import shorten
@@ -15,15 +16,16 @@ from perfdb.tui.dialogs.prompts import Prompt
 from perfdb.tui.keys import key
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, checkpoint, tell
-from perfdb.tui.views.base import View
+from perfdb.tui.views.base.view import View
 from perfdb.tui.widgets.line import dotted
 from perfdb.tui.widgets.pager import Pager
 
 _LINES_A_STRIDE = 20_000
-_NO_COPY = "The database keeps no copy of this file."
 
 
 class LogView(View[int]):
+    """A whole log, to scroll and search."""
+
     label = "Log"
     purpose = "The database's own copy of the file, as a terminal showed it. ← and → scroll sideways."
     filtered = False
@@ -50,7 +52,7 @@ class LogView(View[int]):
             self._pager.go_to(self._line)
         self.on_moved()
         if not answer:
-            self.say(f"{_NO_COPY} It was read from {self._source.source.location or 'standard input'}.")
+            self.say(f"{NO_COPY} It was read from {self._source.source.location or 'standard input'}.")
 
     def words(self) -> list[str]:
         return ["sources", "--runs", "--where", exact_term("source", self._source.source.path)]
@@ -86,7 +88,7 @@ class LogView(View[int]):
             self.action_search()
 
     def _find(self, text: str, start: int, direction: int) -> int | None:
-        """It goes round at the end."""
+        """The next line that holds the text, going round at the end of the log."""
         after, before = range(start + 1, self._pager.length + 1), range(1, start)
         for lines in (*((after, before) if direction > 0 else (before, after)), range(start, start + 1)):
             for first in lines[::_LINES_A_STRIDE][::direction]:
@@ -98,6 +100,7 @@ class LogView(View[int]):
 
 
 def log_title(source: StoredSource, pager: Pager) -> list[Part]:
-    place = f"line {pager.line:,} of {pager.length:,}" if pager.length else _NO_COPY
+    """The file's path, the cursor's line and the file's format, for a caption."""
+    place = f"line {pager.line:,} of {pager.length:,}" if pager.length else NO_COPY
     path = shorten(source.source.path, max(10, pager.app.size.width - len(place) - 10))
     return dotted([(path, "strong"), place, (source.source.format, "dim")])

@@ -10,14 +10,16 @@ from textual.containers import Horizontal, Vertical
 from textual.message import Message
 from textual.widgets import Input, Label
 
-from perfdb.tui.completion import Completion, completions
 from perfdb.tui.scope import Scope
+from perfdb.tui.widgets.completion import Completion, completions
 from perfdb.tui.widgets.line import Paragraph
 
 _PAUSE_SECONDS = 0.1
 
 
 class FilterBar(Vertical):
+    """The filter's input, under a line of completions or the mistake in it."""
+
     DEFAULT_CSS = """
     FilterBar { height: auto; background: $surface; }
     FilterBar > Horizontal { height: 1; }
@@ -47,10 +49,12 @@ class FilterBar(Vertical):
         self.put(self._scope.where)
 
     def complain(self, problem: str) -> None:
+        """Show what is wrong with the filter; an empty text clears that."""
         self._problem = problem
         self._show_hint()
 
     def put(self, text: str) -> None:
+        """Replace the text, with the cursor at its end."""
         self.input.value = text
         self.input.cursor_position = len(text)
 

@@ -1,59 +1,46 @@
 """A table whose cursor is one cell. Its first column stays in place, and the others scroll sideways."""
 
-from collections.abc import Callable
-
 from textual.strip import Strip
 
-from perfdb.tui.widgets.rows import Rows
+from perfdb.report.renderers.widths import SPACING, MeasuredTable
+from perfdb.report.sheet import GAP
 from perfdb.tui.widgets.strips import strip_of
 from perfdb.tui.widgets.table import Moved, T, TableWidget
 
-_WIDEST_CELL = 24
-
 
 class GridWidget(TableWidget[T]):
-    """The cursor keeps to cells that hold something, so that a sparse grid is never a screen of blanks."""
+    """A grid whose cursor skips the empty cells, so that a sparse one is never a screen of blanks."""
 
-    def __init__(self, holds: Callable[[T, int], bool]) -> None:
-        """`holds` tells whether a row has anything in a column."""
-        super().__init__()
-        self.column = 0
-        """Counted from the first after the name."""
-        self._holds, self._first = holds, 0
+    column = 0
+    """The cursor's column, counted from the first after the names."""
+    _first = 0
 
     @property
     def gap(self) -> int:
-        """Titles hold spaces, so one would not part them."""
-        return 2
+        """Titles hold spaces, so a single one would not part them."""
+        return SPACING
 
     def place_cursor(self, index: int) -> None:
         super().place_cursor(index)
         self.column = min(self._filled(), key=lambda column: abs(column - self.column), default=0)
 
     def _filled(self) -> list[int]:
-        item = self.current
-        return [] if item is None else [at for at in range(len(self.contents.columns) - 1) if self._holds(item, at)]
+        cells = self.rows[self.cursor].cells[1:] if self.rows else ()
+        return [at for at, cell in enumerate(cells) if cell not in ("", GAP)]
 
-    def show(self, contents: Rows[T], *, from_top: bool = False) -> None:
-        """The cursor stays under its title."""
+    def show(self, contents: MeasuredTable[T], *, from_top: bool = False) -> None:
+        """Show new rows, and keep the cursor under the same title."""
         was = self.contents.columns[self.column + 1].title if len(self.contents.columns) > 1 else None
         titles = [column.title for column in contents.columns[1:]]
         self.column = titles.index(was) if was in titles else 0
         super().show(contents, from_top=from_top)
 
     def widths(self) -> dict[int, int]:
-        natural, gap, room = self.contents.natural, self.gap, self.room - 1
-        cells = [min(natural.get(i, 1), _WIDEST_CELL) + gap for i in range(1, len(self.contents.columns))]
-        name = min(natural.get(0, 1), max(room - sum(cells), room * 2 // 5))
+        """The names, and a page of columns that holds the cursor."""
         self._first = min(self._first, self.column)
-        while self._first < self.column and name + sum(cells[self._first : self.column + 1]) > room:
+        while self._first < self.column and self.column + 1 not in self.contents.page(self._first + 1, self.room):
             self._first += 1
-        widths, used = {0: name}, name
-        for at in range(self._first, len(cells)):
-            if (used := used + cells[at]) > room and at > self.column:
-                break
-            widths[at + 1] = cells[at] - gap
-        return widths if self.contents.columns else {}
+        return self.contents.page(self._first + 1, self.room) if self.contents.columns else {}
 
     def render_line(self, y: int) -> Strip:
         line = super().render_line(y)
@@ -64,9 +51,8 @@ class GridWidget(TableWidget[T]):
         hint = strip_of(self, [("◂" if self._first else " ", "strong"), ("▸" if more else " ", "strong")], style)
         return Strip.join([hint.crop(0, 1), line.crop(1, self.room + 2), hint.crop(1, 3)])
 
-    def cell_spans(self, text: str, tone: str, column: int, in_cursor_row: bool) -> list[tuple[str, str]]:
-        here = in_cursor_row and column == self.column + 1
-        return [(text, "match" if here else tone), (" " * self.gap, "")]
+    def is_lit(self, column: int) -> bool:
+        return column == self.column + 1
 
     def clicked(self, x: int, *, in_heading: bool) -> None:
         column = self.column_at(x)

@@ -12,13 +12,15 @@ from perfdb.tui.widgets.strips import strip_of
 
 
 class KeyBar(Widget):
+    """Shows keys with what they do."""
+
     DEFAULT_CSS = "KeyBar { height: 1; background: $panel; }"
     ALLOW_SELECT = False
     _left: Sequence[Binding] = ()
     _right: Sequence[Binding] = ()
 
     def show(self, left: Sequence[Binding], right: Sequence[Binding]) -> None:
-        """Those at the right are never left out."""
+        """Show as many of `left` as fit beside all of `right`."""
         self._left, self._right = left, right
         self.refresh()
 

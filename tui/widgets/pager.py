@@ -16,6 +16,8 @@ _SIDEWAYS = 20
 
 
 class Pager(Lines):
+    """Numbered lines of a log, with a cursor."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("left,h", "shift(-1)"), Binding("right,l", "shift(1)")]
 
     def __init__(self, scope: Scope) -> None:
@@ -31,16 +33,18 @@ class Pager(Lines):
 
     @property
     def line(self) -> int:
+        """The number of the cursor's line."""
         return self.cursor + 1
 
     def load(self, source: StoredSource, length: int) -> None:
+        """Show this file, which has `length` lines."""
         if source != self._source or length != self.length:
             self._source, self._pages, self._asked = source, {}, []
             self.set_length(length)
             self.place_cursor(self.cursor)
 
     def go_to(self, line: int) -> None:
-        """It is put in the middle, as soon as there is a size to have a middle."""
+        """Move the cursor to a line, and centre it once the widget has a size."""
         self._centred = False
         self.place_cursor(line - 1)
 

@@ -1,20 +1,19 @@
-"""A chart with a cursor, or any other drawing."""
-
-from collections.abc import Callable
+"""The widget that shows a chart."""
 
 from textual import events
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from perfdb.report.charts.plot import Chart, Drawing, draw
+from perfdb.report.charts import BarChart, Chart, Histograms
+from perfdb.report.renderers.bars import draw_bars, draw_histograms
+from perfdb.report.renderers.plot import Drawing, draw
 from perfdb.tui.widgets.strips import strip_of
 
 NO_BRAILLE = "-no-braille"
-"""The class that the application wears while charts are to do without braille."""
+"""The CSS class that the application has while charts are drawn without braille."""
 
-Figure = Chart | Callable[[int, int], Drawing]
-"""The function is given a width and a height."""
+AnyChart = Chart | BarChart | Histograms
 
 
 class Pointed(Message):
@@ -22,30 +21,35 @@ class Pointed(Message):
 
 
 class Plot(Widget):
+    """Draws a chart at the widget's size. A click moves its cursor, if it has one."""
+
     DEFAULT_CSS = "Plot { height: 1fr; padding: 0 1; }"
     ALLOW_SELECT = False
-    figure: Figure | None = None
+    chart: AnyChart | None = None
     cursor: int | None = None
     _drawing: Drawing | None = None
     _drawn_for: object = None
 
-    def show(self, figure: Figure | None, cursor: int | None = None) -> None:
-        if figure is not self.figure or cursor != self.cursor:
-            self.figure, self.cursor, self._drawing = figure, cursor, None
+    def show(self, chart: AnyChart | None, cursor: int | None = None) -> None:
+        """Show this chart, with the cursor at one of its labels."""
+        if chart is not self.chart or cursor != self.cursor:
+            self.chart, self.cursor, self._drawing = chart, cursor, None
             self.refresh()
 
     def on_click(self, event: events.Click) -> None:
         if self.cursor is not None and self._drawing and (columns := self._drawing.columns):
             x = event.get_content_offset_capture(self).x
-            self.show(self.figure, min(range(len(columns)), key=lambda i: abs(columns[i] - x)))
+            self.show(self.chart, min(range(len(columns)), key=lambda i: abs(columns[i] - x)))
             self.post_message(Pointed())
 
     def render_line(self, y: int) -> Strip:
         size, braille = self.size, not self.app.has_class(NO_BRAILLE)
-        if self.figure and (self._drawing is None or self._drawn_for != (size, braille)):
+        if self.chart and (self._drawing is None or self._drawn_for != (size, braille)):
             self._drawn_for = size, braille
-            if isinstance(self.figure, Chart):
-                self._drawing = draw(self.figure, size.width, size.height, self.cursor, braille=braille)
+            if isinstance(self.chart, Chart):
+                self._drawing = draw(self.chart, size.width, size.height, self.cursor, braille=braille)
+            elif isinstance(self.chart, BarChart):
+                self._drawing = draw_bars(self.chart, size.width, size.height)
             else:
-                self._drawing = self.figure(size.width, size.height)
+                self._drawing = draw_histograms(self.chart, size.width, size.height)
         return strip_of(self, self._drawing.rows[y] if self._drawing and y < len(self._drawing.rows) else ())

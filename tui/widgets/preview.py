@@ -6,17 +6,17 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
-from perfdb.report.charts.plot import load_plotter
+from perfdb.report.renderers.plot import load_plotter
 from perfdb.tui.palette import Part, painted
 from perfdb.tui.scope import Scope
 from perfdb.tui.widgets.line import Line, dotted
-from perfdb.tui.widgets.plot import Figure, Plot
+from perfdb.tui.widgets.plot import AnyChart, Plot
 
 _SETTLE_SECONDS = 0.04
 """A held key passes many rows, and only the last needs a chart."""
 
-Charted = tuple[Figure | None, int | None]
-"""With its cursor."""
+Charted = tuple[AnyChart | None, int | None]
+"""A chart, and where its cursor stands."""
 
 
 class Caption(Line):
@@ -32,6 +32,8 @@ class Caption(Line):
 
 
 class Preview(Vertical):
+    """A title, two lines of facts, and one or more charts side by side."""
+
     DEFAULT_CSS = """
     Preview { height: 1fr; }
     Preview > .facts { height: 2; text-wrap: wrap; }
@@ -50,15 +52,17 @@ class Preview(Vertical):
         yield from (self._caption, self._facts, Horizontal(*self.plots))
 
     def describe(self, title: Sequence[Part], facts: Sequence[Part]) -> None:
+        """Set the title and the facts."""
         self._caption.show(*dotted(title))
         self._facts.show(*dotted(facts))
 
     def draw(self, *charts: Charted) -> None:
+        """Show these charts, one for each plot."""
         for place, plot in enumerate(self.plots):
             plot.show(*(charts[place] if place < len(charts) else (None, None)))
 
     def load(self, subject: Hashable, charts: Callable[[], Sequence[Charted]], at_once: Sequence[Charted] = ()) -> None:
-        """`charts` runs in a thread. Until it ends, `at_once` stands in place of another subject's charts."""
+        """Fetch charts in a thread and show them. Meanwhile `at_once` replaces the charts of another subject."""
         if subject != self._subject:
             self._subject = subject
             self.draw(*at_once)

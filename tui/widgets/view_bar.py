@@ -16,6 +16,8 @@ _ROOM_FOR_BRAND = 100
 
 
 class ViewBar(Widget):
+    """Shows the views as tabs that can be clicked, and a status at the right."""
+
     COMPONENT_CLASSES = {"view-bar--chosen"}  # noqa: RUF012
     DEFAULT_CSS = """
     ViewBar { height: 1; background: $panel; }
@@ -29,11 +31,12 @@ class ViewBar(Widget):
         self._status: Sequence[Part] = ()
 
     def light(self, chosen: int) -> None:
+        """Highlight one view's tab."""
         self._chosen = chosen
         self.refresh()
 
     def report(self, *status: Part) -> None:
-        """The most pressing first: those that do not fit are left out from the end."""
+        """Set the status. Put the most pressing part first, as those that do not fit are left out from the end."""
         if status != self._status:
             self._status = status
             self.refresh()

@@ -1,11 +1,9 @@
 """`changes`."""
 
-import sys
-
 import perfdb
 from perfdb.cli import options
 from perfdb.cli.options import OutputFormat
-from perfdb.cli.output import print_answer, progress_bar, terminal_width
+from perfdb.cli.output import print_answer, progress_bar
 
 
 def changes(
@@ -27,8 +25,7 @@ def changes(
 
     with perfdb.open(db) as database, progress_bar("Judging") as progress:
         found = database.changes(options.joined(words, where), ref=ref, progress=progress)
-    width = terminal_width(sys.stdout) if format == OutputFormat.TABLE else None
-    print_answer(found, lambda answer: changes_sheet(answer, everything=everything, width=width), format)
+    print_answer(found, lambda answer: changes_sheet(answer, everything=everything), format)
 
 
 COMMANDS = {"changes": changes}

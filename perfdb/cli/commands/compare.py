@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from perfdb.api.database import Database
     from perfdb.queries.answer import Answer
     from perfdb.queries.compare.answer import Comparison
-    from perfdb.report.layouts.compare_table import Room
     from perfdb.report.sheet import Sheet
 
 
@@ -118,18 +116,15 @@ def measured_again(database: Database, comparison: Comparison) -> bool:
     return confirm_suspects(database, comparison)
 
 
-def print_comparison(answer: Answer, lay_out: Callable[[Room], Sheet], everything: bool, format: str) -> None:
+def print_comparison(answer: Answer, lay_out: Callable[..., Sheet], everything: bool, format: str) -> None:
     """Prints the answer of `compare` or `check`. Markdown is cut to fit a pull request's comment."""
-    from perfdb.report.layouts.compare_table import Room
-    from perfdb.report.layouts.pull_request import pull_request_comment
-
     if format == "markdown":
+        from perfdb.report.renderers.markdown import pull_request_comment
+
         with output.stdout() as stream:
-            stream.write(pull_request_comment(lay_out, everything=everything))
+            stream.write(pull_request_comment(lambda most: lay_out(everything=everything, most_rows=most)))
     else:
-        output.print_answer(
-            answer, lambda _: lay_out(Room(everything, width=output.terminal_width(sys.stdout))), format
-        )
+        output.print_answer(answer, lambda _: lay_out(everything=everything), format)
 
 
 COMMANDS = {"compare": compare}

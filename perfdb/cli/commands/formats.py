@@ -9,7 +9,7 @@ import perfdb
 from perfdb.cli import options
 from perfdb.cli.help import Command
 from perfdb.cli.options import OutputFormat
-from perfdb.cli.output import print_answer, stdout, terminal_width, warn
+from perfdb.cli.output import print_answer, print_sheet, stdout, warn
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -29,8 +29,9 @@ def formats(context: typer.Context, format: options.Format = OutputFormat.TABLE,
 
     with perfdb.open(db) as database:
         found = database.formats()
-    width = terminal_width(sys.stdout) if format == OutputFormat.TABLE else None
-    print_answer(found, lambda answer: formats_sheet(answer, width), format)
+    print_answer(found, formats_sheet, format)
+    if format == OutputFormat.TABLE and sys.stdout.isatty():
+        print_sheet(["To teach perfdb another log: perfdb formats suggest FILE"])
     warn([str(warning) for warning in found.warnings])
 
 

@@ -1,11 +1,9 @@
 """`history`."""
 
-import sys
-
 import perfdb
 from perfdb.cli import options
 from perfdb.cli.options import OutputFormat
-from perfdb.cli.output import print_answer, terminal_width
+from perfdb.cli.output import print_answer
 
 
 def history(
@@ -25,8 +23,7 @@ def history(
 
     with perfdb.open(db) as database:
         found = database.history(options.joined(words, where), ref=ref)
-    chart_width = (terminal_width(sys.stdout) or 80) if format == OutputFormat.TABLE else None
-    print_answer(found, lambda answer: history_sheet(answer, chart_width), format)
+    print_answer(found, history_sheet, format)
 
 
 COMMANDS = {"history": history}

@@ -1,11 +1,9 @@
 """`list`."""
 
-import sys
-
 import perfdb
 from perfdb.cli import options
 from perfdb.cli.options import OutputFormat
-from perfdb.cli.output import print_answer, terminal_width
+from perfdb.cli.output import print_answer
 
 
 def list_series(
@@ -25,8 +23,7 @@ def list_series(
 
     with perfdb.open(db) as database:
         found = database.list(options.joined(words, where), ref=ref)
-    width = terminal_width(sys.stdout) if format == OutputFormat.TABLE else None
-    print_answer(found, lambda answer: listing_sheet(answer, width), format)
+    print_answer(found, listing_sheet, format)
 
 
 COMMANDS = {"list": list_series}

@@ -1,6 +1,5 @@
 """`matrix`."""
 
-import sys
 from typing import Annotated
 
 import typer
@@ -8,7 +7,7 @@ import typer
 import perfdb
 from perfdb.cli import options
 from perfdb.cli.options import OutputFormat
-from perfdb.cli.output import print_answer, terminal_width
+from perfdb.cli.output import print_answer
 from perfdb.errors import UsageError
 
 
@@ -44,21 +43,20 @@ def matrix(
     """
     if across and (best or baseline):
         raise UsageError("--across shows every size of each device, so it takes neither --best nor --baseline.")
-    kept, is_table = options.joined(words, where), format == OutputFormat.TABLE
-    width = terminal_width(sys.stdout) if is_table else None
+    kept = options.joined(words, where)
     with perfdb.open(db) as database:
         if across:
             from perfdb.report.layouts.scaling import scaling_sheet
 
             curves = database.scaling(kept, across=across, metric=metric, commit=commit, ref=ref)
-            print_answer(curves, lambda answer: scaling_sheet(answer, (width or 80) if is_table else None), format)
+            print_answer(curves, scaling_sheet, format)
         else:
             from perfdb.report.layouts.matrix import matrix_sheet
 
             found = database.matrix(
                 kept, metric=metric, baseline=baseline, commit=commit, best=options.listed(best), ref=ref
             )
-            print_answer(found, lambda answer: matrix_sheet(answer, width), format)
+            print_answer(found, matrix_sheet, format)
 
 
 COMMANDS = {"matrix": matrix}

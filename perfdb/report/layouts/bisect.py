@@ -1,16 +1,17 @@
-"""`bisect`, laid out."""
+"""Lays out `bisect`."""
 
 from perfdb.queries.compare.answer import ComparisonRow
-from perfdb.report.sheet import Column, Sheet, Table, Toned, Verbatim
-from perfdb.report.words import series_title, show_spread, verdict_word
+from perfdb.report.sheet import Block, Column, Sheet, Table, TableCell, Toned
+from perfdb.report.words import SUBJECT, series_title, show_spread, verdict_word
 from perfdb.runners.bisect.answer import Bisection, Probe
 from perfdb.safety.text import count, shorten
 from perfdb.terms.units import Scale, scale_for, show_change
 
 
 def bisection_sheet(bisection: Bisection) -> Sheet:
+    """The commit that was found, or why none was, over each commit that was measured."""
     culprit, series = bisection.culprit, bisection.series
-    sheet: list[str | Toned | Table | Verbatim] = []
+    sheet: list[Block] = []
     if culprit and bisection.step:
         subject = "your uncommitted changes" if culprit.dirty else culprit.commit.subject
         sheet += [Toned(f"Found {culprit.name}: {subject}", "strong"), _verdict("From its parent", bisection.step)]
@@ -28,10 +29,10 @@ def bisection_sheet(bisection: Bisection) -> Sheet:
         Column("commit"),
         Column("level"),
         Column("median", numeric=True),
-        Column("spread", numeric=True, drop=2),
+        Column("spread", numeric=True, drop=4),
         Column("runs", numeric=True),
-        Column("reused", numeric=True, drop=1),
-        Column("subject", shrinks=True),
+        Column("reused", numeric=True, drop=3),
+        SUBJECT,
     )
     rows = [_probe_cells(probe, scale, found=probe.revision == culprit) for probe in bisection.probes]
     return [*sheet, "", series_title(series), Table(columns, rows)] if series else sheet
@@ -43,7 +44,7 @@ def _verdict(title: str, row: ComparisonRow) -> Toned:
     return Toned(f"{title}: {word.text}, {row.series.metric} {show_change(row.change)}{interval}", word.tone)
 
 
-def _probe_cells(probe: Probe, scale: Scale, *, found: bool) -> list[str | Toned]:
+def _probe_cells(probe: Probe, scale: Scale, *, found: bool) -> list[TableCell]:
     return [
         Toned(probe.revision.name, "strong" if found else ""),
         Toned(f"{probe.level or ''}{' ←' * found}", "doubt" if probe.failure else ""),

@@ -1,48 +1,54 @@
-"""`changes`, laid out. The dashboard uses the same words."""
+"""Lays out `changes`."""
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from perfdb.git import short_name
 from perfdb.queries.changes.answer import Change, Changes, Finding
-from perfdb.queries.series.distinctions import Distinctions, in_brief
-from perfdb.records import Commit
-from perfdb.report.renderers.narrow import fits, under_headings, wrapped
-from perfdb.report.sheet import Column, Sheet, Table, Toned, Verbatim
-from perfdb.report.words import device_word, needing_backend, show_spread, sparkline, verdict_word, work_name
+from perfdb.records import Commit, Series
+from perfdb.report.sheet import Block, Column, Row, Sheet, Table, TableCell, Toned, Trend, Value, one_line
+from perfdb.report.words import (
+    SERIES_COLUMNS,
+    change_cell,
+    count_cell,
+    device_word,
+    series_names,
+    show_spread,
+    spread_cell,
+    verdict_word,
+    work_title,
+)
 from perfdb.safety.text import count, shorten
 from perfdb.terms.times import show_age
 from perfdb.terms.units import scale_for, show_change
 
-_COLUMNS = (
+CHANGE_COLUMNS = (
     Column("verdict"),
-    Column("benchmark", shrinks=True),
-    Column("hardware", shrinks=True),
-    Column("metric", shrinks=True),
+    *SERIES_COLUMNS,
     Column("change", numeric=True),
-    Column("level", numeric=True, drop=2),
-    Column("noise", numeric=True, drop=4),
-    Column("held", numeric=True, drop=3),
-    Column("trend", drop=1),
+    Column("level", numeric=True, drop=5),
+    Column("noise", numeric=True, drop=7),
+    Column("held", numeric=True, drop=6),
+    Column("trend", drop=3),
 )
 _SHOWN_A_FINDING = 4
 _MOST_FINDINGS = 25
 
 
-def changes_sheet(changes: Changes, *, everything: bool = False, width: int | None = None) -> Sheet:
-    """A heading for each finding, over its largest few changes."""
+def changes_sheet(changes: Changes, *, everything: bool = False) -> Sheet:
+    """A heading for each finding, over its largest few changes; or over all of them, with `everything`."""
     findings = changes.findings if everything else changes.findings[:_MOST_FINDINGS]
-    alike = needing_backend([row.series for row in changes.rows])
-    sheet: list[str | Toned | Table | Verbatim] = [*wrapped([Toned(headline(changes), "strong")], width)]
+    counts, newest = one_line(changes_headline(changes)) or "no changes", newest_commit(changes)
+    sheet: list[Block] = [Toned(f"At {newest}: {counts}" if newest else counts, "strong")]
+    names = change_names(changes)
     for finding in findings:
-        entries = _entries(finding, everything)
-        shown = entries if everything else _examples(entries)
-        rows = [_cells(entry, changes.distinctions, entry[0].series.benchmark in alike) for entry in shown]
-        sheet += ["", *wrapped([finding_title(finding)], width), *_table(rows, width)]
-        if hidden := len(finding.changes) - sum(map(len, shown)):
+        entries = [[change] for change in finding.changes] if everything else _examples(finding)
+        rows = [Row(change_cells(entry, names[entry[0].series]), entry[0], entry[0].series) for entry in entries]
+        sheet += ["", _finding_title(finding), Table(CHANGE_COLUMNS, rows)]
+        if hidden := len(finding.changes) - sum(map(len, entries)):
             sheet.append(Toned(f"and {hidden:,} more; --all lists them", "dim"))
-        sheet += wrapped((Toned(note, "doubt") for note in _remarks(finding)), width)
+        sheet += [Toned(remark, "doubt") for remark in _remarks(finding)]
     if hidden := len(changes.findings) - len(findings):
         sheet += ["", Toned(f"and {count(hidden, 'more finding')}; --all lists them, and since:7d narrows them", "dim")]
     notes = [*changes.notes]
@@ -50,43 +56,103 @@ def changes_sheet(changes: Changes, *, everything: bool = False, width: int | No
         notes.append("A verdict with ? rests on few runs. Measure again to confirm it.")
     if changes.too_new and not changes.steady and not changes.findings:
         notes.append("A history needs about six commits. For two of them: perfdb compare --commit A..B")
-    return [*sheet, *[""] * bool(notes and findings), *wrapped(notes, width)]
+    return [*sheet, "", *notes] if notes and findings else [*sheet, *notes]
 
 
-def _table(rows: Sequence[Sequence[str | Toned]], width: int | None) -> Sheet:
-    """A name cut in the middle often loses what tells it from its neighbour, so long ones go on lines of their own."""
-    kept = sum(not column.drop for column in _COLUMNS)
-    if width is None or fits(Table(_COLUMNS[:kept], [row[:kept] for row in rows]), width):
-        return [Table(_COLUMNS, rows)]
-    return under_headings(Table(_COLUMNS, rows), width)
+def changes_headline(changes: Changes) -> list[Toned]:
+    """How many series are in each state: `2 worse`, `1 failed`, `208 steady`."""
+    states = dict.fromkeys((Toned(_state(row), change_word(row).tone), row.series) for row in changes.rows)
+    counts = Counter(state for state, _ in states)
+    quiet = {"steady": changes.steady, "too new to judge": changes.too_new, "in no known order": changes.unordered}
+    counts.update({Toned(state): number for state, number in quiet.items()})
+    return [Toned(f"{number:,} {state.text}", state.tone) for state, number in counts.items() if number]
 
 
-def headline(changes: Changes) -> str:
-    """`At e44a7b2 (main, 2 h ago): 2 worse · 1 failed · 208 steady`. It counts series."""
-    states = Counter(state for state, _ in dict.fromkeys((change_state(row), row.series) for row in changes.rows))
-    states.update(
-        {"steady": changes.steady, "too new to judge": changes.too_new, "in no known order": changes.unordered}
-    )
-    counts = " · ".join(f"{number:,} {state}" for state, number in states.items() if number) or "no changes"
-    if changes.newest is None:
-        return counts
+def newest_commit(changes: Changes) -> str:
+    """The commit that the answer is about: `e44a7b2 (main, 2 h ago)`."""
     context = ", ".join(filter(None, (changes.ref, show_age(changes.newest_time, time.time()))))
-    return f"At {short_name(changes.newest)}{f' ({context})' if context else ''}: {counts}"
+    return f"{short_name(changes.newest)} ({context})" if changes.newest and context else short_name(changes.newest)
+
+
+def change_names(changes: Changes) -> dict[Series, str]:
+    """A short name for each series that changed."""
+    series = [row.series for row in changes.rows]
+    return dict(zip(series, series_names(series, changes.distinctions), strict=True))
+
+
+def change_cells(entry: Sequence[Change], name: str) -> list[TableCell]:
+    """The cells under CHANGE_COLUMNS for one change, or for several metrics that one workload lost together."""
+    change, word, alone = entry[0], change_word(entry[0]), len(entry) == 1
+    return [
+        word,
+        name,
+        device_word(change.series),
+        change.series.metric if alone else count(len(entry), "metric"),
+        change_cell(change.change, word.tone),
+        Value(change.after, _levels(change), "dim") if alone else "",
+        spread_cell(change.noise) if change.is_noisy else "",
+        count_cell(change.held, "dim"),
+        Trend(change.trend, word.tone) if alone else "",
+    ]
 
 
 def change_word(change: Change) -> Toned:
+    """Its verdict, which is dim once the change has been undone or accepted."""
     word = verdict_word(change.verdict, suspect=change.suspect)
     return Toned(word.text, "dim") if change.undone or change.accepted is not None else word
 
 
-def change_range(change: Change) -> str:
-    """`31aa0f2..9f31c0e (3 commits)`; a run stands in where there is no commit."""
+def change_story(change: Change) -> list[Toned]:
+    """One change in words: first its verdict, size and place, then the details."""
+    word, points = change_word(change), count(change.held, "point")
+    opening = f"{word.text} {show_change(change.change)}".strip()
+    lasted = {"drift": f"over {points}", "step": f"held for {points}"}.get(change.kind, "")
+    details = [
+        change.reason,
+        None if change.accepted is None else f"accepted: {change.accepted}",
+        _levels(change),
+        lasted,
+        "since undone" if change.undone else "",
+        f"noise {show_spread(change.noise)}" if change.is_noisy else "",
+    ]
+    where = f"{change.kind} in {_range(change)}" if lasted else f"in {_range(change)}"
+    return [Toned(f"{opening}: {where}", word.tone), *(Toned(text) for text in details if text)]
+
+
+def _finding_title(finding: Finding) -> Toned:
+    """`9 worse in 4c09e7f..9d64e2b (1 commit): Fuse the mask`, with a step's narrowest range or a drift's widest."""
+    lead, is_drift = finding.lead, finding.lead.kind == "drift"
+    pick = max if is_drift else min
+    ranged = pick(finding.changes, key=lambda change: (change.commits or 0) if change.previous else float("inf"))
+    verdicts = Counter(change.verdict + "?" * change.suspect for change in finding.changes)
+    title = " and ".join(f"{number:,} {'drifted ' * is_drift}{word}" for word, number in verdicts.items())
+    title += f" {'in' if ranged.previous or ranged.previous_run else 'at'} {_range(ranged)}"
+    if lead.accepted is not None:
+        title += ", accepted"
+    if lead.undone:
+        title += ", since undone"
+    if lead.commit and lead.commit.subject and not is_drift:
+        title += f": {shorten(lead.commit.subject, 72)}"
+    return Toned(title, change_word(lead).tone)
+
+
+def _state(change: Change) -> str:
+    if change.undone:
+        return "undone"
+    return "accepted" if change.accepted is not None else change.verdict + "?" * change.suspect
+
+
+def _range(change: Change) -> str:
+    """`31aa0f2..9f31c0e (3 commits)`. A run stands in where there is no commit."""
     ends = [_end(change.previous, change.previous_run), _end(change.commit, change.run)]
-    width = f" ({count(change.commits, 'commit')})" if change.commits else ""
-    return "..".join(filter(None, ends)) + width
+    return "..".join(filter(None, ends)) + (f" ({count(change.commits, 'commit')})" if change.commits else "")
 
 
-def change_levels(change: Change) -> str:
+def _end(commit: Commit | None, run: str | None) -> str:
+    return short_name(commit) or (f"run {run[:8]}" if run else "")
+
+
+def _levels(change: Change) -> str:
     """`4.100 → 4.610 ms`."""
     if change.before is None:
         return ""
@@ -96,85 +162,28 @@ def change_levels(change: Change) -> str:
     return f"{scale.number(change.before)} → {scale.show(change.after)}"
 
 
-def change_story(change: Change) -> list[Toned]:
-    """A step or a drift in two short lines."""
-    word, points = change_word(change), count(change.held, "point")
-    facts = [change_levels(change), f"over {points}" if change.kind == "drift" else f"held for {points}"]
-    facts += ["since undone"] * change.undone + [f"noise {_noise(change)}"] * bool(_noise(change))
-    facts += [f"accepted: {change.accepted}"] * (change.accepted is not None)
-    opening = f"{word.text} {show_change(change.change)}: {change.kind} in {change_range(change)}"
-    return [Toned(opening, word.tone), Toned(f"  {', '.join(facts)}", "dim")]
-
-
-def finding_title(finding: Finding) -> Toned:
-    """`9 worse in 4c09e7f..9d64e2b (1 commit): Fuse the mask`. The range is the narrowest, for a step."""
-    lead = finding.lead
-    pick = max if lead.kind == "drift" else min
-    ranged = pick(finding.changes, key=lambda change: (change.commits or 0) if change.previous else float("inf"))
-    verdicts = Counter(change.verdict + "?" * change.suspect for change in finding.changes)
-    what = " and ".join(f"{number:,} {'drifted ' * (lead.kind == 'drift')}{word}" for word, number in verdicts.items())
-    subject = lead.commit.subject if lead.commit and lead.kind != "drift" else ""
-    where = f"{'in' if ranged.previous or ranged.previous_run else 'at'} {change_range(ranged)}"
-    title = f"{what} {where}{', accepted' * (lead.accepted is not None)}{', since undone' * lead.undone}"
-    return Toned(f"{title}: {shorten(subject, 72)}" if subject else title, change_word(lead).tone)
-
-
-def change_state(change: Change) -> str:
-    """What a headline counts it as."""
-    settled = "undone" if change.undone else "accepted" * (change.accepted is not None)
-    return settled or change.verdict + "?" * change.suspect
-
-
-def _end(commit: Commit | None, run: str | None) -> str:
-    return short_name(commit) or (f"run {run[:8]}" if run else "")
-
-
-def _workload(change: Change) -> tuple[object, ...]:
-    return work_name(change.series, backend=True), change.series.hardware
-
-
-def _entries(finding: Finding, everything: bool) -> list[list[Change]]:
-    """A row for each change; but the metrics that one workload lost share one."""
-    if everything or finding.lead.change is not None:
-        return [[change] for change in finding.changes]
-    entries = defaultdict(list)
+def _examples(finding: Finding) -> list[list[Change]]:
+    """The few rows that stand for a finding. The metrics that one workload lost, as in a crash, share a row."""
+    by_workload = defaultdict(list)
     for change in finding.changes:
-        entries[_workload(change)].append(change)
-    return list(entries.values())
-
-
-def _examples(entries: list[list[Change]]) -> list[list[Change]]:
-    """The largest of each workload before the second largest of any, since a run's metrics tend to move together."""
+        by_workload[work_title(change.series)].append(change)
+    if finding.lead.change is None:
+        entries = by_turn = list(by_workload.values())
+    else:
+        # A run's metrics tend to move together, so each workload gets a row before any gets a second.
+        turn = {id(change): place for own in by_workload.values() for place, change in enumerate(own)}
+        entries = [[change] for change in finding.changes]
+        by_turn = sorted(entries, key=lambda entry: turn[id(entry[0])])
     if len(entries) <= _SHOWN_A_FINDING + 1:
         return entries
-    seen, turns = Counter[object](), []
-    for change, *_ in entries:
-        turns.append(seen[_workload(change)])
-        seen[_workload(change)] += 1
-    return [entries[place] for place in sorted(sorted(range(len(entries)), key=turns.__getitem__)[:_SHOWN_A_FINDING])]
+    return sorted(by_turn[:_SHOWN_A_FINDING], key=entries.index)
 
 
-def _remarks(finding: Finding) -> Collection[str]:
-    failures = {change.reason: change.run for change in reversed(finding.changes) if change.reason}
-    reasons = [f"{reason}: perfdb show {run[:8]}" if run else reason for reason, run in reversed(failures.items())]
+def _remarks(finding: Finding) -> list[str]:
+    first_runs: dict[str, str | None] = {}
+    for change in finding.changes:
+        if change.reason:
+            first_runs.setdefault(change.reason, change.run)
+    reasons = [f"{reason}: perfdb show {run[:8]}" if run else reason for reason, run in first_runs.items()]
     accepted = finding.lead.accepted and f"Accepted: {finding.lead.accepted}"
     return [*reasons[:_SHOWN_A_FINDING], *filter(None, [accepted, finding.note])]
-
-
-def _noise(change: Change) -> str:
-    return show_spread(change.noise) if (change.noise or 0) >= 0.0005 else ""
-
-
-def _cells(entry: Sequence[Change], telling: Distinctions, backend: bool) -> list[str | Toned]:
-    change, word, alone = entry[0], change_word(entry[0]), len(entry) == 1
-    return [
-        word,
-        work_name(in_brief(change.series, telling), backend=backend),
-        device_word(change.series),
-        change.series.metric if alone else count(len(entry), "metric"),
-        Toned(show_change(change.change), word.tone),
-        change_levels(change) if alone else "",
-        _noise(change),
-        f"{change.held:,}",
-        sparkline(change.trend) if alone else "",
-    ]

@@ -1,13 +1,13 @@
-"""`compare`, laid out: what needs attention in a table, and the rest as counts."""
+"""Lays out `compare`: what needs attention in a table, and the rest as counts."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from perfdb.queries.compare.answer import Comparison, ComparisonRow
 from perfdb.records import Series
-from perfdb.report.layouts.compare_table import LONGEST_NAME, Room, comparison_table
-from perfdb.report.renderers.narrow import wrapped
-from perfdb.report.sheet import Sheet, Toned
+from perfdb.report.layouts.compare_table import LONGEST_NAME, comparison_table
+from perfdb.report.sheet import Sheet, Toned, one_line
+from perfdb.report.words import verdict_word
 from perfdb.safety.text import count, shorten
 from perfdb.stats.verdicts.verdict import SAME_WITHIN
 from perfdb.terms.units import show_change
@@ -21,22 +21,33 @@ _MOST_MEANS = 3
 _LONGEST_NOTE = 400
 
 
-def comparison_sheet(comparison: Comparison, room: Room | None = None) -> Sheet:
-    room = room or Room()
-    title = Toned(f"{span(comparison)}: {headline(comparison)}", "strong")
-    return [*wrapped([title, *preamble(comparison)], room.width), *body(comparison, comparison.rows, {}, room)]
+def comparison_sheet(comparison: Comparison, *, everything: bool = False, most_rows: int | None = None) -> Sheet:
+    """The headline, the caveats and the table. `everything` also shows the rows that need no attention."""
+    rows = body(comparison, comparison.rows, {}, everything=everything, most_rows=most_rows)
+    return [comparison_title(comparison), *preamble(comparison), *rows]
 
 
-def span(comparison: Comparison) -> str:
-    return "..".join(shorten(name, LONGEST_NAME) for name in (comparison.base, comparison.head) if name)
+def comparison_title(comparison: Comparison) -> Toned:
+    """`31aa0f2..9f31c0e: 1 worse · 96 same`."""
+    return Toned(f"{span(comparison)}: {one_line(verdict_counts(comparison.rows)) or 'nothing to compare'}", "strong")
 
 
-def headline(comparison: Comparison) -> str:
-    return _counted(comparison.rows, " · ") or "nothing to compare"
+def span(comparison: Comparison, longest: int = LONGEST_NAME) -> str:
+    """The names of the two sides, as `A..B`."""
+    return "..".join(shorten(name, longest) for name in (comparison.base, comparison.head) if name)
+
+
+def verdict_counts(rows: Iterable[ComparisonRow]) -> list[Toned]:
+    """How many rows have each verdict: `1 worse`, `96 same`."""
+    counts = Counter[Toned]()
+    for row in rows:
+        word = "still failing" if row.still_failing else row.verdict + "?" * row.suspect
+        counts[Toned(word, verdict_word(row.verdict, suspect=row.suspect).tone)] += 1
+    return [Toned(f"{number:,} {word.text}", word.tone) for word, number in counts.items()]
 
 
 def preamble(comparison: Comparison) -> list[str]:
-    """What must be known before the table is believed."""
+    """The caveats to read before the table: the answer's notes, and how the environment differs."""
     lines = [shorten(note, _LONGEST_NOTE) for note in comparison.notes]
     shown = [
         f"{shorten(one.key, 40)} {shorten(one.base, 40)} → {shorten(one.head, 40)}"
@@ -47,36 +58,58 @@ def preamble(comparison: Comparison) -> list[str]:
     return [*lines, f"The environment differs: {' · '.join(shown)}"] if shown else lines
 
 
-def body(comparison: Comparison, rows: Sequence[ComparisonRow], remarks: Remarks, room: Room) -> Sheet:
-    """The table, its footnotes, and what was left out of it."""
-    shown, followers, hidden = (list(rows), Counter[Series](), []) if room.everything else _folded(rows, remarks)
-    if room.most_rows is not None:
-        shown, hidden = shown[: room.most_rows], [*shown[room.most_rows :], *hidden]
-    footnotes: dict[str, int] = {}
-    marks = [
-        ",".join(str(footnotes.setdefault(note, len(footnotes) + 1)) for note in _notes(row, remarks)) for row in shown
-    ]
-    table, shared = comparison_table(comparison, shown, followers, marks, room.width)
-    if earlier := max((row.earlier_runs for row in shown), default=0):
+def body(
+    comparison: Comparison,
+    rows: Sequence[ComparisonRow],
+    remarks: Remarks,
+    *,
+    everything: bool = False,
+    most_rows: int | None = None,
+) -> Sheet:
+    """The table of these rows, its footnotes, and a count of the rows that were left out."""
+    shown, followers, hidden = (list(rows), Counter[Series](), []) if everything else _folded(rows, remarks)
+    if most_rows is not None:
+        shown, hidden = shown[:most_rows], [*shown[most_rows:], *hidden]
+    if not shown:
+        return [Toned(line, "dim") for line in (_means(comparison), _advice_for(hidden)) if line]
+
+    numbers: dict[str, int] = {}
+    marks = []
+    for row in shown:
+        own = [str(numbers.setdefault(note, len(numbers) + 1)) for note in _notes(row, remarks)]
+        marks.append(f"[{','.join(own)}]" if own else "")
+    table = comparison_table(comparison, shown, followers=followers, footnotes=marks)
+
+    shared = []
+    if (device := table.take_shared("hardware")) not in ("", "unknown"):
+        shared.append(f"On {device}.")
+    if sum(bool(row.base and row.head) for row in shown) > 1 and (runs := table.take_shared("runs")):
+        shared.append(f"{runs} runs each.")
+    if earlier := max(row.earlier_runs for row in shown):
         shared.append(f"Noise was learnt from up to {count(earlier, 'earlier run')}.")
     closing = [" ".join(shared), _means(comparison)]
     if any(followers[row.series] for row in shown):
         closing.insert(0, "+N: further metrics of the same runs, with the same finding.")
-    if hidden and shown:
-        closing.append(f"Not shown: {_counted(hidden, ', ')}. --all lists every row.")
-    elif hidden:
-        undecided = all(row.verdict != "same" for row in hidden)
-        advice = Counter(note for row in hidden for note in row.notes if undecided).most_common(1)
-        closing.append(" ".join([*(shorten(note, _LONGEST_NOTE) for note, _ in advice), "--all lists every row."]))
-    notes = [f"[{number}] {shorten(note, _LONGEST_NOTE)}" for note, number in footnotes.items()]
-    below = wrapped([*notes, *(Toned(line, "dim") for line in closing if line)], room.width)
-    return ["", *table, *[""] * bool(below), *below] if shown else below
+    if hidden:
+        closing.append(f"Not shown: {', '.join(text for text, _ in verdict_counts(hidden))}. --all lists every row.")
+    footnotes = [f"[{number}] {shorten(note, _LONGEST_NOTE)}" for note, number in numbers.items()]
+    below: Sheet = [*footnotes, *(Toned(line, "dim") for line in closing if line)]
+    return ["", table, "", *below] if below else ["", table]
+
+
+def _advice_for(hidden: Sequence[ComparisonRow]) -> str:
+    """When no row is shown and none could be judged, their commonest note says what to do."""
+    if not hidden:
+        return ""
+    undecided = all(row.verdict != "same" for row in hidden)
+    commonest = Counter(note for row in hidden for note in row.notes if undecided).most_common(1)
+    return " ".join([*(shorten(note, _LONGEST_NOTE) for note, _ in commonest), "--all lists every row."])
 
 
 def _folded(
     rows: Sequence[ComparisonRow], remarks: Remarks
 ) -> tuple[list[ComparisonRow], Counter[Series], list[ComparisonRow]]:
-    """The rows to show, how many others each stands for, and the rest."""
+    """Split the rows into those to show, the count of further metrics that each stands for, and the hidden rest."""
     shown: list[ComparisonRow] = []
     hidden: list[ComparisonRow] = []
     followers, seen = Counter[Series](), Counter[str]()
@@ -121,11 +154,6 @@ def _means(comparison: Comparison) -> str:
         if mean.matched > 1
     ]
     return f"Geometric mean: {' · '.join(shown)}" if shown else ""
-
-
-def _counted(rows: Iterable[ComparisonRow], between: str) -> str:
-    counts = Counter("still failing" if row.still_failing else row.verdict + "?" * row.suspect for row in rows)
-    return between.join(f"{number:,} {word}" for word, number in counts.items())
 
 
 def _workload(series: Series) -> object:

@@ -1,58 +1,78 @@
-"""The rows of a comparison as a table; where that is too wide, under a heading for each benchmark."""
+"""Lays out the rows of a comparison as a table, for `compare`, `check` and the dashboard."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from perfdb.queries.compare.answer import Comparison, ComparisonRow
+from perfdb.queries.series.distinctions import distinctions, in_brief
 from perfdb.records import Series
-from perfdb.report.renderers.narrow import fits, under_headings
-from perfdb.report.sheet import Column, Sheet, Table, Toned
-from perfdb.report.words import device_word, needing_backend, show_spread, verdict_word, work_name
+from perfdb.report.sheet import Column, Row, Table, TableCell, Toned, Value
+from perfdb.report.words import (
+    SERIES_COLUMNS,
+    change_cell,
+    device_word,
+    needing_backend,
+    short_unit,
+    show_spread,
+    verdict_word,
+    work_name,
+)
 from perfdb.safety.text import shorten
 from perfdb.terms.filters import series_fact
 from perfdb.terms.params import show_params
-from perfdb.terms.units import scale_for, show_change
+from perfdb.terms.units import scale_for
 
 LONGEST_NAME = 120
-
-
-@dataclass(frozen=True, slots=True)
-class Room:
-    """How much to show, and in what space."""
-
-    everything: bool = False
-    most_rows: int | None = None
-    width: int | None = None
+_LONGEST_VALUE, _LONGEST_TITLE = 40, 18
 
 
 def comparison_table(
     comparison: Comparison,
     rows: Sequence[ComparisonRow],
-    followers: Counter[Series],
-    marks: Sequence[str],
-    width: int | None,
-) -> tuple[Sheet, list[str]]:
-    """Also what would be the same in every row, to be said once."""
-    alone = [row for row in comparison.rows if not row.base_series and (row.head or comparison.head_commit)]
-    alike = needing_backend([row.series for row in alone])
-    paired = [replace(row.series, params={}, hardware=None) for row in rows if row.base_series]
-    alike |= needing_backend(paired)
-    devices, runs = {_device(row, comparison) for row in rows}, {_runs(row) for row in rows} - {""}
-    one_device, one_count = len(devices) == 1, len(runs) == 1 and sum(bool(_runs(row)) for row in rows) > 1
-    cells: list[list[str | Toned]] = []
-    for row, mark in zip(rows, marks, strict=True):
-        verdict, more = verdict_word(row.verdict, suspect=row.suspect), followers[row.series]
-        backend = row.series.benchmark in alike
-        names = row_name(row, backend=backend), "" if one_device else _device(row, comparison), row.series.metric
-        name, device, metric = (shorten(name, LONGEST_NAME) for name in names)
-        figures = _values(row), Toned(show_change(row.change), verdict.tone), Toned(_interval(row), "dim")
-        counts = Toned("" if one_count else _runs(row), "dim")
-        cells.append([verdict, name, device, metric + f" +{more}" * bool(more), *figures, counts, mark and f"[{mark}]"])
-    shared = [f"On {shorten(name, LONGEST_NAME)}." for name in devices if one_device and name not in ("", "unknown")]
-    shared += [f"{counts} runs each." for counts in runs if one_count]
-    table = Table(_columns(comparison), cells)
-    return [table] if width is None or fits(table, width) else under_headings(table, width), shared
+    *,
+    followers: Mapping[Series, int] | None = None,
+    footnotes: Sequence[str] = (),
+    brief: bool = False,
+    short_units: bool = False,
+) -> Table[ComparisonRow]:
+    """A row for each of `rows`.
+
+    `followers` counts the further metrics that a row stands for, and `footnotes` gives each row's marks.
+    `brief` names a row by only the params that tell it from the others.
+    """
+    alike = _needing_backend(comparison, rows)
+    telling = distinctions(row.series for row in comparison.rows) if brief else None
+    lines = []
+    for rank, row in enumerate(rows):
+        verdict, backend = verdict_word(row.verdict, suspect=row.suspect), row.series.benchmark in alike
+        if telling is not None and (row.base_series or row.series).params == row.series.params:
+            name = work_name(in_brief(row.series, telling), backend=backend)
+        else:
+            name = row_name(row, backend=backend)
+        more = followers.get(row.series) if followers else 0
+        cells: list[TableCell] = [
+            Value(rank, *verdict),
+            shorten(name, LONGEST_NAME),
+            shorten(_device(row, comparison), LONGEST_NAME),
+            shorten(row.series.metric, LONGEST_NAME) + (f" +{more}" if more else ""),
+            _values(row, short_units),
+            change_cell(row.change, verdict.tone),
+            _interval(row),
+            Toned(f"{row.base.runs}+{row.head.runs}" if row.base and row.head else "", "dim"),
+            footnotes[rank] if footnotes else "",
+        ]
+        lines.append(Row(cells, row, row.series))
+    has_short_sides = comparison.base and len(comparison.base + comparison.head) <= _LONGEST_TITLE
+    columns = (
+        Column("verdict"),
+        *SERIES_COLUMNS,
+        Column(f"{comparison.base} → {comparison.head}" if has_short_sides else "base → head", numeric=True, drop=1),
+        Column("change", numeric=True),
+        Column("95%", numeric=True, drop=2),
+        Column("runs", numeric=True, drop=2),
+        Column(""),
+    )
+    return Table(columns, lines)
 
 
 def row_name(row: ComparisonRow, *, backend: bool) -> str:
@@ -64,19 +84,11 @@ def row_name(row: ComparisonRow, *, backend: bool) -> str:
     return f"{name} {own[0] or 'none'}→{own[1] or 'none'}" if any(own) else name
 
 
-def _columns(comparison: Comparison) -> list[Column]:
-    short = comparison.base and len(comparison.base + comparison.head) <= 18
-    return [
-        Column("verdict"),
-        Column("benchmark", shrinks=True),
-        Column("hardware", shrinks=True),
-        Column("metric", shrinks=True),
-        Column(f"{comparison.base} → {comparison.head}" if short else "base → head", numeric=True, drop=1),
-        Column("change", numeric=True),
-        Column("95%", numeric=True),
-        Column("runs", numeric=True, drop=2),
-        Column(""),
-    ]
+def _needing_backend(comparison: Comparison, rows: Sequence[ComparisonRow]) -> set[str]:
+    """Rows that pair two different series are checked apart, since their params and devices differ by design."""
+    alone = [row.series for row in comparison.rows if not row.base_series and (row.head or comparison.head_commit)]
+    paired = [replace(row.series, params={}, hardware=None) for row in rows if row.base_series]
+    return needing_backend(alone) | needing_backend(paired)
 
 
 def _device(row: ComparisonRow, comparison: Comparison) -> str:
@@ -86,18 +98,19 @@ def _device(row: ComparisonRow, comparison: Comparison) -> str:
     return device_word(row.series) if old == new else f"{old or 'unknown'}→{new or 'unknown'}"
 
 
-def _runs(row: ComparisonRow) -> str:
-    return f"{row.base.runs}+{row.head.runs}" if row.base and row.head else ""
-
-
-def _values(row: ComparisonRow) -> str:
+def _values(row: ComparisonRow, short_units: bool) -> TableCell:
+    """`4.100 → 4.610 ms`. It sorts by the head's value."""
     scale = scale_for(row.series.unit, *(side.value for side in (row.base, row.head) if side))
+    if short_units:
+        scale = replace(scale, label=short_unit(scale.label))
     if row.head:
-        return f"{scale.number(row.base.value) if row.base else 'none'} → {shorten(scale.show(row.head.value), 40)}"
-    return f"{shorten(scale.show(row.base.value), 40)} → none" if row.base else ""
+        before = scale.number(row.base.value) if row.base else "none"
+        return Value(row.head.value, f"{before} → {shorten(scale.show(row.head.value), _LONGEST_VALUE)}")
+    return Value(None, f"{shorten(scale.show(row.base.value), _LONGEST_VALUE)} → none" if row.base else "")
 
 
-def _interval(row: ComparisonRow) -> str:
+def _interval(row: ComparisonRow) -> TableCell:
     if row.low is None or row.high is None or not row.high - row.low >= 0:
         return ""
-    return show_spread((row.high - row.low) / 2) if row.high - row.low < 200 else "wide"
+    half = (row.high - row.low) / 2
+    return Value(half, show_spread(half) if half < 100 else "wide", "dim")

@@ -1,8 +1,8 @@
-"""What `edit`, `exclude`, `rm` and `reingest` did."""
+"""Lays out what `edit`, `exclude`, `rm` and `reingest` did."""
 
 from perfdb.git import short_name
 from perfdb.records import Alias, Run
-from perfdb.report.sheet import Column, Sheet, Table, Toned
+from perfdb.report.sheet import Block, Column, Sheet, Table, Toned
 from perfdb.report.words import device_word, work_name
 from perfdb.safety.text import count
 from perfdb.stored import Workload
@@ -13,11 +13,11 @@ _COLUMNS = (Column("run"), Column("benchmark", shrinks=True), Column("hardware",
 
 
 def mend_sheet(summary: MendSummary, verb: str, done: str) -> Sheet:
-    """`verb` and `done` name the action, as `remove` and `Removed`."""
+    """How many runs were changed. `verb` and `done` name the action, as `remove` and `Removed`."""
     headline = f"{f'Would {verb}' if summary.dry_run else done} {count(summary.changed, 'run')}."
     if unchanged := summary.matched - summary.changed:
         headline += f" {count(unchanged, 'matching run')} needed no change."
-    sheet: list[str | Toned | Table] = [Toned(headline, "strong"), *summary.notes]
+    sheet: list[Block] = [Toned(headline, "strong"), *summary.notes]
     if summary.dry_run:
         sheet.append(Table(_COLUMNS, [_cells(run) for run in summary.examples]))
         if more := summary.changed - len(summary.examples):
@@ -26,6 +26,7 @@ def mend_sheet(summary: MendSummary, verb: str, done: str) -> Sheet:
 
 
 def reingest_sheet(summary: IngestSummary) -> Sheet:
+    """How many files were read again, and what that changed."""
     counts = f"{count(summary.updated, 'run')} changed, {summary.added:,} added, {summary.dropped:,} dropped"
     read = f"{'Would read' if summary.dry_run else 'Read'} {count(summary.formats.total(), 'file')} again: {counts}."
     lacking = f"{count(len(summary.no_result), 'file has', 'files have')} no copy in the database."

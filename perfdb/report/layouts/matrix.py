@@ -1,216 +1,208 @@
-"""`matrix`, laid out: devices across where they fit, and else down the side."""
+"""Lays out `matrix`: one grid where most devices ran most benchmarks, and otherwise a section for each benchmark."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby, repeat
+from itertools import groupby
 
 from perfdb.git import short_name
 from perfdb.queries.matrix.pivot import Cell, Device, Matrix, MatrixRow
 from perfdb.queries.series.distinctions import distinctions, in_brief
-from perfdb.records import Params
-from perfdb.report.renderers.narrow import wrapped
-from perfdb.report.sheet import Column, Sheet, Table, Toned, toned
-from perfdb.report.words import work_name
+from perfdb.report.sheet import GAP, Block, Column, Row, Sheet, Table, TableCell, Tone, Toned, Value, one_line
+from perfdb.report.words import series_names, short_unit, work_name
 from perfdb.safety.text import shorten
 from perfdb.terms.params import show_params
 from perfdb.terms.units import Scale, scale_for
 
-_GAPS = {
-    "not run": Toned("· ", "dim"),
-    "failed": Toned("! failed ", "bad"),
-    "ruled out": Toned("- ruled out ", "doubt"),
-    "not measured": Toned("? not measured ", "doubt"),
+_GAPS: dict[str, TableCell] = {
+    "not run": GAP,
+    "failed": Toned("! failed", "bad"),
+    "ruled out": Toned("- ruled out", "doubt"),
+    "not measured": Toned("? not measured", "doubt"),
 }
-_MOST_DEVICES_ACROSS = 6
-_WIDEST_NAME = 40
-_WIDEST_HEADING = 24
-_WIDEST_CHOICE = 20
-_NARROWEST_CHOICE = 14
-_PIPE_WIDTH = 160
+_FEW_COLUMNS = 6
+_SMALL_GRID = 20
+"""Up to this many cells are easy to read, however many of them are gaps."""
+_LONGEST_TITLE, _LONGEST_CHOICE, _LONGEST_NAME = 24, 20, 60
 _A_SCREEN = 30
 
-Grid = list[list[str | Toned]]
-Blocks = list[str | Toned | Table]
 
-
-def matrix_sheet(matrix: Matrix, width: int | None = None) -> Sheet:
-    """One table if it fits either way round; else one for each benchmark, with only the devices that ran it."""
+def matrix_sheet(matrix: Matrix) -> Sheet:
+    """The title, the values, and a legend. The notes of a long matrix also come first, where they will be seen."""
     if not matrix.rows:
-        return list(matrix.notes)
-    units = {row_scale(row).label for row in matrix.rows}
-    unit, width = units.pop() if len(units) == 1 else None, width or _PIPE_WIDTH
-    blocks = _section(matrix, matrix.rows, unit, width)
-    if _table_count(blocks) > 1:
-        by_benchmark = groupby(matrix.rows, key=lambda row: row.work.benchmark)
-        sections = [_section(matrix, list(rows), unit, width) for _, rows in by_benchmark]
-        blocks = [*(block for section in sections for block in ("", *section)), ""]
-    title = wrapped([Toned(matrix_title(matrix, unit), "strong")], width)
-    notes = wrapped((Toned(note, "doubt") for note in matrix.notes), width)
-    if len(matrix.rows) > _A_SCREEN:
-        return [*title, *notes, *blocks, *_legend(matrix), *notes]
-    return [*title, *blocks, *_legend(matrix), *notes]
+        return matrix.notes
+    notes = [Toned(note, "doubt") for note in matrix.notes]
+    sheet: list[Block] = [Toned(matrix_title(matrix), "strong"), *(notes if len(matrix.rows) > _A_SCREEN else ())]
+    benchmarks = [list(rows) for _, rows in groupby(matrix.rows, key=lambda row: row.work.benchmark)]
+    if len(benchmarks) == 1 or _reads_well_whole(matrix):
+        sheet += _section(matrix, matrix.rows)
+    else:
+        for rows in benchmarks:
+            sheet += ["", *_section(matrix, rows)]
+        sheet.append("")
+    return [*sheet, *_legend(matrix), *notes]
 
 
-def _section(matrix: Matrix, rows: Sequence[MatrixRow], unit: str | None, width: int) -> Blocks:
-    shared, names = row_names(rows)
-    labels = [row_scale(row).label for row in rows]
-    if len(set(labels)) > 1 or (unit is None and not shared):
-        names = [f"{name} ({label})".strip() if label else name for name, label in zip(names, labels, strict=True)]
-    elif unit is None and labels[0]:
-        shared += f", in {labels[0]}"
-    names, heading = (
-        [name or ("(none)" if len(rows) > 1 else matrix.metric) for name in names],
-        [Toned(shared, "strong")] * bool(shared),
-    )
-    ran = [at for at in range(len(matrix.devices)) if any(row.cells[at].state != "not run" for row in rows)]
-    devices = [matrix.devices[at].name or "unknown" for at in ran]
-    scaled = [list(zip([row.cells[at] for at in ran], repeat(row_scale(row)))) for row in rows]
-    by_device, by_row = [_column(cells) for cells in zip(*scaled, strict=True)], [_column(cells) for cells in scaled]
-    if len(rows) == len(matrix.rows) and sum(any(cell.ratio for cell in row.cells) for row in rows) > 1:
-        names.append("geometric mean")
-        by_row.append([_mean_text(matrix.devices[at], len(rows)) for at in ran])
-        by_device = [[*column, mean] for column, mean in zip(by_device, by_row[-1], strict=True)]
-    upright: Blocks = list(_tables("params" if shared else "benchmark", names, devices, by_device, width))
-    if _table_count(upright) == 1 and len(rows) > 1 and len(devices) <= max(len(rows), _MOST_DEVICES_ACROSS):
-        return [*heading, *upright]
-    best = min(_on_its_side(names, devices, by_row, width), upright, key=_table_count)
-    filled = sum(cell.state != "not run" for row in rows for cell in row.cells)
-    is_sparse = filled < len(rows) * max(2, len(devices) / 3)
-    long_choice = any(len(show_params(cell.chosen or {})) > _WIDEST_CHOICE for cell, _ in scaled[0])
-    if shared and ((is_sparse and _table_count(best) > 1) or (len(rows) == 1 and long_choice)):
-        best = [_as_list(names, devices, scaled, width)]
-    return [*heading, *best]
-
-
-def _table_count(blocks: Blocks) -> int:
-    return sum(isinstance(block, Table) for block in blocks)
-
-
-def _as_list(
-    names: Sequence[str], devices: Sequence[str], scaled: Sequence[Sequence[tuple[Cell, Scale]]], width: int
-) -> Table:
-    """Where few rows are on the same devices, a grid would be all gaps. Each row's devices come best first."""
-    present = [
-        (name, device, cell, scale)
-        for name, row in zip(names, scaled, strict=False)
-        for device, (cell, scale) in sorted(zip(devices, row, strict=True), key=lambda pair: _behind(pair[1][0], row))
-        if cell.state != "not run"
-    ]
-    texts = _column([(replace(cell, chosen=None), scale) for _, _, cell, scale in present])
-    taken = max(*map(len, names), 2 + max(map(len, devices))) + max(len(toned(text).text) for text in texts) + 4
-    room = max(width - taken, _NARROWEST_CHOICE)
-    lines = [
-        (name, device, text, Toned(shorten(" ".join(map(str, (cell.chosen or {}).values())), room), "dim"))
-        for (name, device, cell, _), text in zip(present, texts, strict=True)
-    ]
-    columns = Column("hardware", shrinks=True), Column("value", numeric=True), Column("best with", shrinks=True)
-    if len(scaled) == 1:
-        return Table(columns, [line[1:] for line in lines])
-    if len(lines) < 2 * len(scaled):
-        return Table((Column("params", shrinks=True), *columns), lines)
-    rows: Grid = []
-    for name, own in groupby(lines, key=lambda line: line[0]):
-        rows += [[Toned(name, "strong"), "", ""], *([f"  {device}", *rest] for _, device, *rest in own)]
-    return Table(columns, rows)
-
-
-def _behind(cell: Cell, row: Sequence[tuple[Cell, Scale]]) -> float:
-    top = next((one.value for one, _ in row if one.best), None)
-    return math.inf if cell.value is None or top is None else abs(cell.value - top)
-
-
-def matrix_title(matrix: Matrix, unit: str | None = None) -> str:
+def matrix_title(matrix: Matrix) -> str:
+    """`throughput in samples/s, higher is better · at 9f31c0e`. The unit is named if every row has it."""
+    unit = _shared_unit(matrix.rows)
     metric = f"{matrix.metric} in {unit}" if unit else matrix.metric
-    parts = [f"{metric}, {matrix.better} is better" if matrix.better else metric]
-    parts += [f"at {short_name(matrix.commit)}"] * bool(matrix.commit)
-    parts += [f"best over {', '.join(matrix.best)}"] * bool(matrix.best)
-    return " · ".join([*parts, *matrix.constraints])
+    at = f"at {short_name(matrix.commit)}" if matrix.commit else ""
+    best = f"best over {', '.join(matrix.best)}" if matrix.best else ""
+    return one_line(
+        [f"{metric}, {matrix.better} is better" if matrix.better else metric, at, best, *matrix.constraints]
+    )
+
+
+def matrix_table(matrix: Matrix, *, short_units: bool = False) -> Table[MatrixRow]:
+    """The whole matrix as one grid, with devices across."""
+    names = _with_units(_full_names(matrix.rows), matrix.rows, short=short_units)
+    return _grid(matrix, matrix.rows, names, range(len(matrix.devices)), "benchmark")
 
 
 def row_scale(row: MatrixRow) -> Scale:
+    """The prefixed unit that a row's values are shown in."""
     return scale_for(row.work.unit, *(cell.value or 0 for cell in row.cells))
 
 
-def row_names(rows: Sequence[MatrixRow]) -> tuple[str, list[str]]:
-    """What every row shares, if they are of one benchmark; and what tells each from the others."""
-    works = [row.work for row in rows]
-    telling = distinctions(works)
-    if len({work.benchmark for work in works}) > 1:
-        return "", [work_name(in_brief(work, telling), backend=True) for work in works]
-    own = [replace(in_brief(work, telling, always=()), benchmark="") for work in works]
-    varying = telling.get(works[0].benchmark, ())
-    shared = replace(works[0], params={key: value for key, value in works[0].params.items() if key not in varying})
-    return work_name(shared), [work_name(work, backend=True) for work in own]
-
-
-def cell_text(cell: Cell, scale: Scale, widths: tuple[int, int] = (0, 0)) -> Toned:
-    """`b64 12,040 2.31×*`: what `best` chose, the value, its ratio, and marks for the best and for an older commit.
-
-    The value and the ratio are padded to `widths`, so that they line up down a column.
-    """
-    if cell.value is None:
-        return _GAPS[cell.state]
-    chosen = _choice(cell.chosen or {})
-    parts = [chosen, scale.number(cell.value).rjust(widths[0] * bool(chosen)), show_ratio(cell.ratio).rjust(widths[1])]
-    text = "○ " * (cell.state == "older") + " ".join(filter(None, parts)) + ("*" if cell.best else " ")
-    return Toned(text, "good" if cell.best else "dim" if cell.state == "older" else "")
-
-
-def _choice(chosen: Params) -> str:
-    """The title names the keys, so long values go without them."""
-    text = show_params(chosen)
-    return text if len(text) <= _WIDEST_CHOICE else shorten(" ".join(map(str, chosen.values())), _WIDEST_CHOICE)
-
-
 def show_ratio(ratio: float | None) -> str:
+    """A ratio to three digits: `2.31×`."""
     if ratio is None:
         return ""
-    return f"{ratio:.2g}×" if not 0.1 <= ratio < 1e5 else f"{ratio:,.{(ratio < 9.995) + (ratio < 99.95)}f}×"
+    if not 0.1 <= ratio < 1e5:
+        return f"{ratio:.2g}×"
+    decimals = 2 if ratio < 9.995 else 1 if ratio < 99.95 else 0
+    return f"{ratio:,.{decimals}f}×"
 
 
-def _column(cells: Sequence[tuple[Cell, Scale]]) -> list[str | Toned]:
-    widths = (
-        max(len(scale.number(cell.value or 0)) for cell, scale in cells),
-        max(len(show_ratio(cell.ratio)) for cell, _ in cells),
+def _reads_well_whole(matrix: Matrix) -> bool:
+    """Sections shorten long names, but only a whole grid can give each device's mean ratio."""
+    has_long_names = max(map(len, _full_names(matrix.rows))) > _LONGEST_NAME
+    if has_long_names and not _has_means(matrix):
+        return False
+    return not _is_sparse(matrix.rows, len(matrix.devices))
+
+
+def _is_sparse(rows: Sequence[MatrixRow], devices: int) -> bool:
+    filled = sum(cell.state != "not run" for row in rows for cell in row.cells)
+    return len(rows) * devices > max(_SMALL_GRID, 2 * filled)
+
+
+def _has_means(matrix: Matrix) -> bool:
+    return sum(any(cell.ratio for cell in row.cells) for row in matrix.rows) > 1
+
+
+def _section(matrix: Matrix, rows: Sequence[MatrixRow]) -> Sheet:
+    """Some rows, with only the devices that ran them, in the shape that suits their number and their names."""
+    heading, names = _heading_and_names(matrix, rows)
+    places = [at for at in range(len(matrix.devices)) if any(row.cells[at].state != "not run" for row in rows)]
+    grid = _grid(matrix, rows, names, places, "params" if heading else "benchmark")
+    if len(rows) == len(matrix.rows) and _has_means(matrix):
+        means = [_mean(matrix.devices[at], len(rows)) for at in places]
+        grid = Table(grid.columns, [*grid.rows, ["geometric mean", *means]], across=grid.across)
+
+    many_devices = len(places) > max(len(rows), _FEW_COLUMNS)
+    names_fit_titles = len(rows) == 1 or max(map(len, names)) <= _LONGEST_TITLE
+    long_choice = len(rows) == 1 and any(_has_long_choice(cell) for cell in rows[0].cells)
+    mostly_gaps = len(places) > _FEW_COLUMNS // 2 and _is_sparse(rows, len(places))
+    table: Block = grid
+    if mostly_gaps or long_choice or (many_devices and not names_fit_titles):
+        table = _ranking(matrix, rows, names)
+    elif many_devices or len(rows) == 1:
+        table = grid.turned()
+    return [Toned(heading, "strong"), table] if heading else [table]
+
+
+def _heading_and_names(matrix: Matrix, rows: Sequence[MatrixRow]) -> tuple[str, list[str]]:
+    """For rows of one benchmark, what they all share and what tells each apart. Otherwise just their names."""
+    works = [row.work for row in rows]
+    if len({work.benchmark for work in works}) > 1:
+        return "", _with_units(_full_names(rows), rows)
+    telling = distinctions(works)
+    varying = telling.get(works[0].benchmark, ())
+    heading = work_name(replace(works[0], params={k: v for k, v in works[0].params.items() if k not in varying}))
+    if (unit := _shared_unit(rows)) and not _shared_unit(matrix.rows):
+        heading += f", in {unit}"
+    own = [work_name(replace(in_brief(work, telling, always=()), benchmark=""), backend=True) for work in works]
+    return heading, [name or ("(none)" if len(rows) > 1 else matrix.metric) for name in _with_units(own, rows)]
+
+
+def _full_names(rows: Sequence[MatrixRow]) -> list[str]:
+    works = [row.work for row in rows]
+    return series_names(works, distinctions(works))
+
+
+def _shared_unit(rows: Sequence[MatrixRow]) -> str:
+    units = {row_scale(row).label for row in rows}
+    return units.pop() if len(units) == 1 else ""
+
+
+def _with_units(names: list[str], rows: Sequence[MatrixRow], *, short: bool = False) -> list[str]:
+    """Add its unit to each name, unless all the rows share one."""
+    if _shared_unit(rows):
+        return names
+    units = [short_unit(row_scale(row).label) if short else row_scale(row).label for row in rows]
+    return [f"{name} ({unit})".strip() if unit else name for name, unit in zip(names, units, strict=True)]
+
+
+def _grid(
+    matrix: Matrix, rows: Sequence[MatrixRow], names: Sequence[str], places: Sequence[int], corner: str
+) -> Table[MatrixRow]:
+    devices = [Column(matrix.devices[at].name or "unknown", numeric=True) for at in places]
+    lines = []
+    for name, row in zip(names, rows, strict=True):
+        scale = row_scale(row)
+        lines.append(Row([name, *(_cell(row.cells[at], scale) for at in places)], row, row.work))
+    return Table([Column(corner, shrinks=True, cut="wrap"), *devices], lines, across="hardware")
+
+
+def _ranking(matrix: Matrix, rows: Sequence[MatrixRow], names: Sequence[str]) -> Table[None]:
+    """A line for each device that ran each row, best first, with what `--best` chose in a column of its own."""
+    lines: list[list[TableCell]] = []
+    for name, row in zip(names, rows, strict=True):
+        scale, sign = row_scale(row), 1 if row.work.better == "lower" else -1
+        ran = [(one, cell) for one, cell in zip(matrix.devices, row.cells, strict=True) if cell.state != "not run"]
+        ran.sort(key=lambda pair: math.inf if pair[1].value is None else sign * pair[1].value)
+        for device, cell in ran:
+            value, choice = _cell(replace(cell, chosen=None), scale), Toned(_chosen_values(cell), "dim")
+            lines.append([name if len(rows) > 1 else "", device.name or "unknown", value, choice])
+    columns = (
+        Column("params", heading="{}" if len(rows) > 1 else ""),
+        Column("hardware", shrinks=True),
+        Column("value", numeric=True),
+        Column("best with", shrinks=True),
     )
-    return [cell_text(cell, scale, widths) for cell, scale in cells]
+    return Table(columns, lines)
 
 
-def _mean_text(device: Device, rows: int) -> str:
-    share = f"({device.matched} of {rows}) " if device.matched < rows else ""
-    return f"{share}{show_ratio(device.ratio)} " if device.ratio else ""
+def _cell(cell: Cell, scale: Scale) -> TableCell:
+    """`○ b64 12,040 2.31×* n=3`: an older commit, what `--best` chose, the value, its ratio, the best, and its runs."""
+    if cell.value is None:
+        return _GAPS[cell.state]
+    choice = (
+        shorten(_chosen_values(cell), _LONGEST_CHOICE) if _has_long_choice(cell) else show_params(cell.chosen or {})
+    )
+    before = f"○ {choice}".strip() if cell.state == "older" else choice
+    tone: Tone = "good" if cell.best else "dim" if cell.state == "older" else ""
+    after = show_ratio(cell.ratio) + "*" * cell.best, f"n={cell.runs:,}"
+    return Value(cell.value, scale.number(cell.value), tone, before, after)
 
 
-def _on_its_side(names: Sequence[str], devices: Sequence[str], columns: Grid, width: int) -> Blocks:
-    """A name too long to head a column is given a number, and spelled out above."""
-    if len(names) == 1 or max(map(len, names)) <= _WIDEST_HEADING:
-        return list(_tables("hardware", devices, names, columns, width))
-    headings = [f"({number}) {shorten(name.split()[0], 14)}" for number, name in enumerate(names, 1)]
-    return [
-        *(f"({number}) {name}" for number, name in enumerate(names, 1)),
-        "",
-        *_tables("hardware", devices, headings, columns, width),
-    ]
+def _has_long_choice(cell: Cell) -> bool:
+    return len(show_params(cell.chosen or {})) > _LONGEST_CHOICE
 
 
-def _tables(corner: str, side: Sequence[str], top: Sequence[str], columns: Grid, width: int) -> Iterator[str | Table]:
-    margin = min(max(map(len, (corner, *side))), _WIDEST_NAME)
-    groups: list[list[int]] = [[]]
-    used = margin
-    for place, heading in enumerate(top):
-        room = 2 + max(len(heading), *(len(toned(cell).text) for cell in columns[place]))
-        if groups[-1] and used + room > width:
-            groups.append([])
-            used = margin
-        groups[-1].append(place)
-        used += room
-    for number, group in enumerate(groups):
-        heads = [Column(corner, shrinks=True), *(Column(top[place], numeric=True) for place in group)]
-        rows: Grid = [[name, *(columns[place][at] for place in group)] for at, name in enumerate(side)]
-        yield from [""] * bool(number)
-        filled = [row for row in rows if any(cell not in ("", _GAPS["not run"]) for cell in row[1:])]
-        yield Table(heads, filled)
+def _chosen_values(cell: Cell) -> str:
+    """The title names the keys, so a long choice can do without them."""
+    return " ".join(map(str, (cell.chosen or {}).values()))
+
+
+def _mean(device: Device, rows: int) -> TableCell:
+    if not device.ratio:
+        return ""
+    return Value(
+        device.ratio, f"({device.matched} of {rows})" * (device.matched < rows), after=(show_ratio(device.ratio),)
+    )
 
 
 def _legend(matrix: Matrix) -> list[Toned]:
@@ -219,12 +211,13 @@ def _legend(matrix: Matrix) -> list[Toned]:
     meanings = {
         f"× against {matrix.baseline or 'unknown'}": any(cell.ratio for cell in cells),
         "* best": any(cell.best for cell in cells),
+        "n= runs": any(cell.value is not None for cell in cells),
         "○ older commit": "older" in states,
         "· not run": "not run" in states,
         "- breaks a constraint": "ruled out" in states,
         "? lacks a constraint's metric": "not measured" in states,
     }
-    others = [metric for metric in matrix.metrics if metric != matrix.metric]
     lines = ["   ".join(meaning for meaning, applies in meanings.items() if applies)]
-    lines += [f"--metric picks another: {', '.join(others[:3])}{', ...' * (len(others) > 3)}"] * bool(others)
+    if others := [metric for metric in matrix.metrics if metric != matrix.metric]:
+        lines.append(f"--metric picks another: {', '.join(others[:3])}{', ...' * (len(others) > 3)}")
     return [Toned(line, "dim") for line in lines if line]

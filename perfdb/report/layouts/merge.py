@@ -1,4 +1,4 @@
-"""`merge` and `doctor`, laid out."""
+"""Lays out `merge` and `doctor`."""
 
 from perfdb.queries.doctor import Diagnosis
 from perfdb.report.sheet import Column, Sheet, Table, Toned
@@ -7,6 +7,7 @@ from perfdb.writes.merge import MergeSummary
 
 
 def merge_sheet(summary: MergeSummary) -> Sheet:
+    """How many runs the merge added, knew already, updated and removed."""
     added = f"{'Would add' if summary.dry_run else 'Added'} {count(summary.added, 'run')}"
     others = {"already known": summary.known, "updated": summary.updated, "removed": summary.removed}
     return [
@@ -15,6 +16,7 @@ def merge_sheet(summary: MergeSummary) -> Sheet:
 
 
 def diagnosis_sheet(diagnosis: Diagnosis) -> Sheet:
+    """What `doctor` found out about the database and the installation, and its faults."""
     facts = [*diagnosis.database.items(), ("", ""), *diagnosis.installed.items()]
     verdict = [Toned(f"✗ {fault}", "bad") for fault in diagnosis.faults] or [Toned("✓ No fault found.", "good")]
     return [Table((Column("what"), Column("found", shrinks=True)), facts), "", *verdict]

@@ -1,12 +1,11 @@
-"""`run`, laid out: its progress, its failures and what it measured."""
+"""Lays out `run`: its progress, its failures and what it measured."""
 
 import os
 from collections.abc import Sequence
 
 from perfdb.report.layouts.compare import comparison_sheet
-from perfdb.report.layouts.compare_table import Room
-from perfdb.report.sheet import Column, Sheet, Table, Toned, Verbatim
-from perfdb.report.words import device_word, needs_backend, show_spread, work_name
+from perfdb.report.sheet import DETAIL, Block, Column, Sheet, Table, TableCell, Toned, Value, Verbatim
+from perfdb.report.words import device_word, needing_backend, show_spread, work_name
 from perfdb.runners.launch.outcomes import Measurement, Outcome, RunReport, metric_rank
 from perfdb.runners.launch.progress import RunProgress
 from perfdb.runners.specs.suite import Suite
@@ -15,13 +14,13 @@ from perfdb.terms.params import show_params
 from perfdb.terms.units import Scale, scale_for, show_value
 
 _TAIL_LINES = 4
-_LEAST_NAME = 16
 _SWEEP_METRICS = ("latency", "latency_p99", "throughput", "memory_rss", "memory_peak", "agreement", "accuracy")
 
 
-def run_sheet(report: RunReport, width: int | None = None) -> Sheet:
+def run_sheet(report: RunReport) -> Sheet:
+    """What was measured, and the jobs that are still with a scheduler."""
     if not report.queued:
-        return _measured_sheet(report, width) if report.outcomes or report.cancelled else ["No run to store."]
+        return _measured_sheet(report) if report.outcomes or report.cancelled else ["No run to store."]
     columns = (
         Column("job"),
         Column("benchmark", shrinks=True),
@@ -34,7 +33,7 @@ def run_sheet(report: RunReport, width: int | None = None) -> Sheet:
     ]
     schedulers = " and ".join(sorted({job.scheduler for job in report.queued}))
     return [
-        *([*_measured_sheet(report, width), ""] if report.outcomes else []),
+        *([*_measured_sheet(report), ""] if report.outcomes else []),
         Toned(
             f"{count(len(rows), 'job is', 'jobs are')} with {schedulers}. To store the runs: perfdb collect", "strong"
         ),
@@ -43,7 +42,7 @@ def run_sheet(report: RunReport, width: int | None = None) -> Sheet:
 
 
 def suite_sheet(suite: Suite) -> Sheet:
-    """`--dry-run`: as a shell script would have it."""
+    """The commands that `--dry-run` would run, as a shell script."""
     lines: list[str] = []
     for record in suite.records():
         folder = os.path.relpath(record["folder"])
@@ -54,19 +53,19 @@ def suite_sheet(suite: Suite) -> Sheet:
     return [Verbatim(lines)]
 
 
-def _measured_sheet(report: RunReport, width: int | None) -> Sheet:
+def _measured_sheet(report: RunReport) -> Sheet:
     """Across two commits the comparison says it all; with more, each is listed first."""
-    measurements, room = report.measurements, Room(everything=True, width=width)
+    measurements = report.measurements
     if report.comparison and len({one.revision for one in measurements}) <= 2:
-        return comparison_sheet(report.comparison, room)
-    sheet: list[str | Toned | Table | Verbatim] = [Toned(_run_headline(report), "strong")]
+        return comparison_sheet(report.comparison, everything=True)
+    sheet: list[Block] = [Toned(_run_headline(report), "strong")]
     rows = {(work_name(one.series, backend=True), one.series.hardware, one.revision) for one in measurements}
     sheet += _side_by_side(measurements) if len(rows) > 1 else [_one_by_one(measurements)] * bool(rows)
-    return [*sheet, "", *comparison_sheet(report.comparison, room)] if report.comparison else sheet
+    return [*sheet, "", *comparison_sheet(report.comparison, everything=True)] if report.comparison else sheet
 
 
 def failure_sheet(failures: Sequence[Outcome]) -> Sheet:
-    """Runs that failed alike are told of once, with the end of the first one's output."""
+    """Each kind of failure once, with the end of its first run's output."""
     alike: dict[tuple[str, str], list[Outcome]] = {}
     for one in failures:
         what = f"{one.launch.name} at {one.revision.name}" if one.revision else one.launch.name
@@ -79,31 +78,30 @@ def failure_sheet(failures: Sequence[Outcome]) -> Sheet:
     return sheet
 
 
-def progress_line(progress: RunProgress, width: int | None = None) -> str:
-    """`3/10 bert-tiny b8 · measure 40/200 · median 1.2 ms · 25 s left`."""
+def progress_parts(progress: RunProgress) -> tuple[str, str, str]:
+    """The count, name and state in `3/10 bert-tiny b8 · measure 40/200 · median 1.2 ms · 25 s left`."""
     steps = f" {progress.step:,}/{progress.steps:,}" * (progress.steps > 1)
     parts = [progress.outcome] if progress.phase == "done" else [progress.phase + steps, progress.outcome]
     parts += [f"median {show_value(progress.median, 's')}"] if progress.median else []
     parts += [f"{_duration(progress.seconds_left)} left"] if progress.seconds_left else []
     number = progress.done + (progress.phase not in ("done", "failed", "checkout", "setup", "queued"))
-    start, end = f"{number}/{progress.total} ", "".join(f" · {part}" for part in parts if part)
-    if width is None:
-        return start + progress.what + end
-    return (start + shorten(progress.what, max(_LEAST_NAME, width - len(start + end))) + end)[:width]
+    return f"{number}/{progress.total} ", progress.what, "".join(f" · {part}" for part in parts if part)
 
 
 def _run_headline(report: RunReport) -> str:
     failed, revisions = len(report.failures), {one.revision for one in report.outcomes if one.revision}
-    where = f" at {next(iter(revisions)).name}" if len(revisions) == 1 else f" at {len(revisions)} commits"
     devices = {device_word(one.series) for one in report.measurements}
-    on = f" on {next(iter(devices))}" if len(devices) == 1 else ""
-    made = f"{count(len(report.outcomes) - failed, 'run')}{where * bool(revisions)}{on}" + f", {failed} failed" * bool(
-        failed
-    )
+    made = count(len(report.outcomes) - failed, "run")
+    if revisions:
+        made += f" at {revisions.pop().name}" if len(revisions) == 1 else f" at {len(revisions)} commits"
+    if len(devices) == 1:
+        made += f" on {devices.pop()}"
+    if failed:
+        made += f", {failed} failed"
     return f"Cancelled after {made}." if report.cancelled else f"Measured {made}."
 
 
-def _one_by_one(measurements: Sequence[Measurement]) -> Table:
+def _one_by_one(measurements: Sequence[Measurement]) -> Table[None]:
     columns = (
         Column("benchmark", shrinks=True),
         Column("metric", shrinks=True),
@@ -124,14 +122,14 @@ def _one_by_one(measurements: Sequence[Measurement]) -> Table:
     return Table(columns, rows)
 
 
-def _side_by_side(measurements: Sequence[Measurement]) -> list[Table | Toned]:
+def _side_by_side(measurements: Sequence[Measurement]) -> Sheet:
     """A row for each point of a sweep, and a column for each of the main metrics."""
     names = sorted(dict.fromkeys((one.series.metric, one.series.unit) for one in measurements), key=_column_rank)
     shown = [name for name in names if name[0] in _SWEEP_METRICS] if len(names) > 5 else []
     shown = shown if len(shown) > 1 else names[:5]
     scales = [scale_for(name[1], *(one.value for one in measurements if _name(one) == name)) for name in shown]
     every = [one.series for one in measurements]
-    backend, devices = needs_backend(every), len({series.hardware for series in every}) > 1
+    backend, devices = bool(needing_backend(every)), len({series.hardware for series in every}) > 1
     alone = len({series.benchmark for series in every}) == 1 and all(series.params for series in every) and not backend
     commits = len({one.revision for one in measurements}) > 1
     points: dict[tuple[str, str, str], dict[tuple[str, str], Measurement]] = {}
@@ -140,7 +138,10 @@ def _side_by_side(measurements: Sequence[Measurement]) -> list[Table | Toned]:
         key = work, device_word(one.series) * devices, one.revision.name if one.revision and commits else ""
         points.setdefault(key, {})[_name(one)] = one
     columns = [Column(every[0].benchmark if alone else "benchmark", shrinks=True), Column("hardware", shrinks=True)]
-    columns += [Column("commit"), *(Column(name[0], numeric=True, drop=i) for i, name in enumerate(shown))]
+    columns += [
+        Column("commit"),
+        *(Column(name[0], numeric=True, drop=i and DETAIL + i) for i, name in enumerate(shown)),
+    ]
     rows = [
         [
             *key,
@@ -164,14 +165,10 @@ def _column_rank(name: tuple[str, str]) -> tuple[bool, int]:
     return name[0] not in ("latency", "throughput", "agreement", "accuracy"), metric_rank(name[0])
 
 
-def _figure(one: Measurement | None, scale: Scale, *, spread: bool) -> str:
+def _figure(one: Measurement | None, scale: Scale, *, spread: bool) -> TableCell:
     if one is None:
         return ""
-    return (
-        f"{scale.show(one.value)} {show_spread(one.spread):>6}"
-        if spread and len(one.values) > 1
-        else scale.show(one.value)
-    )
+    return Value(one.value, scale.show(one.value), after=(show_spread(one.spread),) if spread else ())
 
 
 def _duration(seconds: float) -> str:

@@ -1,11 +1,11 @@
-"""`show`, laid out."""
+"""Lays out `show`."""
 
 from collections.abc import Sequence
 
 from perfdb.git import DIRTY, short_name
 from perfdb.queries.show import RunDetail
 from perfdb.records import Origin, Result, Run
-from perfdb.report.sheet import Column, Sheet, Table, Toned, Verbatim
+from perfdb.report.sheet import Column, Row, Sheet, Table, TableCell, Toned, Value, Verbatim
 from perfdb.safety.text import shorten
 from perfdb.settings.context import ENV
 from perfdb.terms.params import param_text
@@ -14,42 +14,49 @@ from perfdb.terms.units import show_value
 
 _MOST_IDS = 8
 _LONGEST_LINE = 120
-_FACTS = (Column("fact"), Column("value", shrinks=True), Column("from"))
+NO_COPY = "The database keeps no copy of this file."
+FACT_COLUMNS = (Column("fact"), Column("value", shrinks=True), Column("from"))
 _RESULTS = (
     Column("metric", shrinks=True),
     Column("value", numeric=True),
-    Column("better"),
-    Column("samples", numeric=True),
-    Column("line", numeric=True),
-    Column("printed as", drop=1),
+    Column("better", drop=3),
+    Column("samples", numeric=True, drop=2),
+    Column("line", numeric=True, drop=4),
+    Column("printed as", drop=5),
 )
 
 
 def run_detail_sheet(detail: RunDetail) -> Sheet:
+    """One run: its facts, its results, and the lines of its log that gave them."""
     run, source = detail.run, detail.source.source
-    status = (
-        Toned(f"Run {run.id}: ok", "strong")
-        if run.failure is None
-        else Toned(f"Run {run.id} failed: {run.failure}", "bad")
-    )
-    command = run.env.get("command")
-    quoted = [f"{number:>6}  {_excerpt(text.strip())}" for number, text in sorted(detail.lines.items())]
+    if run.failure is None:
+        status = Toned(f"Run {run.id}: ok", "strong")
+    else:
+        status = Toned(f"Run {run.id} failed: {run.failure}", "bad")
+    command, numbers = run.env.get("command"), sorted(detail.lines)
+    quoted = Verbatim([_excerpt(detail.lines[number].strip()) for number in numbers], numbers)
     return [
         status,
-        Table(_FACTS, [fact for fact in run_facts(run) if fact[:2] != ["command", command]]),
-        *[f"Command: {command}"] * bool(command),  # A table would cut it short, and it is there to be copied.
+        Table(FACT_COLUMNS, [fact for fact in run_facts(run) if fact[:2] != ["command", command]]),
+        *([Verbatim([f"Command: {command}"])] if command else []),  # Kept whole, since it is there to be copied.
         "",
-        Table(_RESULTS, [_result_cells(result, detail.line_of(result)) for result in run.results]),
+        results_table(detail),
         "",
         Toned(f"{source.path} ({source.format})", "strong"),
-        Verbatim(quoted) if detail.source.kept else "The database keeps no copy of this file.",
+        quoted if detail.source.kept else NO_COPY,
         *map(str, source.warnings),
-        *[_others_note(detail.others)] * bool(detail.others),
+        *([_others_note(detail.others)] if detail.others else []),
     ]
 
 
+def results_table(detail: RunDetail) -> Table[Result]:
+    """A row for each of the run's results."""
+    rows = [Row(_result_cells(one, detail.line_of(one)), one, (one.metric, one.unit)) for one in detail.run.results]
+    return Table(_RESULTS, rows)
+
+
 def _excerpt(line: str) -> str:
-    """Each of perfdb's own rows repeats the run's facts, which are shown above, before it comes to its result."""
+    """Shorten a long line. Of a row in perfdb's own format, keep the result and skip the facts before it."""
     _, *results = line.split('"metric":')
     if len(line) <= _LONGEST_LINE or len(results) != 1 or '"value":' not in results[0][:_LONGEST_LINE]:
         return shorten(line, 2 * _LONGEST_LINE)
@@ -62,7 +69,7 @@ def _others_note(ids: Sequence[str]) -> Toned:
 
 
 def run_facts(run: Run) -> list[list[str]]:
-    """(name, value, where it was learnt)."""
+    """All that is known of a run, as rows of name, value and where it was learnt."""
     commit = run.commit and f"{short_name(run.commit)}{DIRTY * bool(run.dirty)} {run.commit.subject}".strip()
     context = {"benchmark": run.benchmark, "backend": run.backend, "hardware": run.hardware, "commit": commit}
     context |= {key: param_text(value) for key, value in run.params.items()}
@@ -73,13 +80,13 @@ def run_facts(run: Run) -> list[list[str]]:
     ]
 
 
-def _result_cells(result: Result, line: int | None) -> list[str]:
+def _result_cells(result: Result, line: int | None) -> list[TableCell]:
     warmup = f" ({result.warmup} warm-up)" if result.warmup else ""
     return [
         result.metric,
-        show_value(result.value, result.unit),
+        Value(result.value, show_value(result.value, result.unit)),
         result.better or "",
-        f"{len(result.samples):,}{warmup}" if result.samples else "",
+        Value(len(result.samples), f"{len(result.samples):,}{warmup}", "dim") if result.samples else "",
         str(line or ""),
         "(derived)" if result.derived else result.label,
     ]

@@ -1,31 +1,31 @@
-"""`sources` and `values`, laid out. The dashboard shows the same cells."""
+"""Lays out `sources` and `values`."""
 
 from collections import Counter
 
 from perfdb.git import short_name
 from perfdb.queries.sources import RunList, RunRow, SourceRow, Sources
 from perfdb.queries.values import ValueCount, Values
-from perfdb.report.sheet import Column, Sheet, Table, Toned
-from perfdb.report.words import device_word, work_name
+from perfdb.report.sheet import Column, Row, Sheet, Table, TableCell, Toned, one_line
+from perfdb.report.words import SUBJECT, count_cell, device_word, work_name
 from perfdb.safety.text import count, shorten
 from perfdb.terms.times import show_time
 
-SOURCE_COLUMNS = (
+_SOURCE_COLUMNS = (
     Column("status"),
-    Column("file", shrinks=True),
-    Column("format", shrinks=True, drop=1),
+    Column("file", shrinks=True, cut="start"),
+    Column("format", shrinks=True, drop=3),
     Column("runs", numeric=True),
-    Column("ingested", drop=3),
-    Column("note", shrinks=True, drop=2),
+    Column("ingested", drop=5),
+    Column("note", shrinks=True, cut="end", drop=4),
 )
-RUN_COLUMNS = (
+_RUN_COLUMNS = (
     Column("status"),
     Column("run"),
     Column("benchmark", shrinks=True),
-    Column("hardware", shrinks=True),
-    Column("commit", shrinks=True, drop=1),
-    Column("time", drop=3),
-    Column("note", shrinks=True, drop=2),
+    Column("hardware", shrinks=True, cut="end"),
+    Column("commit", shrinks=True, drop=3),
+    Column("time", drop=5),
+    Column("note", shrinks=True, cut="end", drop=4),
 )
 STATUS_WORDS = {
     "failed": Toned("! failed", "bad"),
@@ -40,10 +40,10 @@ _LONGEST_NOTE = 160
 
 
 def sources_sheet(sources: Sources) -> Sheet:
+    """The ingested and skipped files, over their counts."""
     if not sources.rows:
         return sources.notes
-    total = Toned(" · ".join(part.text for part in sources_headline(sources)), "dim")
-    return [Table(SOURCE_COLUMNS, [source_cells(row) for row in sources.rows]), total, *sources.notes]
+    return [sources_table(sources), Toned(one_line(sources_headline(sources)), "dim"), *sources.notes]
 
 
 def sources_headline(sources: Sources) -> list[Toned]:
@@ -56,22 +56,46 @@ def sources_headline(sources: Sources) -> list[Toned]:
     ]
 
 
-def source_cells(row: SourceRow) -> list[str | Toned]:
+def sources_table(sources: Sources) -> Table[SourceRow]:
+    """A row for each file."""
+    rows = (Row(_source_cells(row), row, (row.stored and row.stored.id, row.path)) for row in sources.rows)
+    return Table(_SOURCE_COLUMNS, rows)
+
+
+def runs_sheet(runs: RunList) -> Sheet:
+    """The runs that `sources --runs` lists."""
+    return [runs_table(runs), *runs.notes]
+
+
+def runs_table(runs: RunList) -> Table[RunRow]:
+    """A row for each run."""
+    return Table(_RUN_COLUMNS, (Row(_run_cells(row), row, row.id) for row in runs.rows))
+
+
+def values_sheet(values: Values) -> Sheet:
+    """The keys, or the values of one key, with how often each occurs."""
+    return [values_table(values), *values.notes]
+
+
+def values_table(values: Values) -> Table[ValueCount]:
+    """A row for each value. A commit also has its date and subject."""
+    name, counted = Column(values.key or "key", shrinks=True), Column(values.counted, numeric=True)
+    rows = (Row(_value_cells(row), row, row.value) for row in values.rows)
+    return Table([name, counted, Column("date", drop=3), SUBJECT], rows)
+
+
+def _source_cells(row: SourceRow) -> list[TableCell]:
     return [
         STATUS_WORDS[row.status],
         row.path,
         row.stored.source.format if row.stored else "",
-        f"{row.runs:,}" if row.stored else "",
+        count_cell(row.runs) if row.stored else "",
         Toned(show_time(row.time), "dim"),
         Toned(shorten(row.notes[0], _LONGEST_NOTE) if row.notes else "", "dim"),
     ]
 
 
-def runs_sheet(runs: RunList) -> Sheet:
-    return [Table(RUN_COLUMNS, [run_cells(row) for row in runs.rows]), *runs.notes]
-
-
-def run_cells(row: RunRow) -> list[str | Toned]:
+def _run_cells(row: RunRow) -> list[TableCell]:
     return [
         STATUS_WORDS["excluded" if row.excluded else "ok" if row.failure is None else "failed"],
         Toned(row.id[:8], "dim"),
@@ -83,15 +107,7 @@ def run_cells(row: RunRow) -> list[str | Toned]:
     ]
 
 
-def values_sheet(values: Values) -> Sheet:
-    return [Table(value_columns(values), [value_cells(row) for row in values.rows]), *values.notes]
-
-
-def value_columns(values: Values) -> list[Column]:
-    counted = Column(values.counted, numeric=True)
-    return [Column(values.key or "key", shrinks=True), counted, Column("date", drop=1), Column("subject", shrinks=True)]
-
-
-def value_cells(row: ValueCount) -> list[str | Toned]:
+def _value_cells(row: ValueCount) -> list[TableCell]:
     name = Toned("none", "dim") if row.value is None else short_name(row.commit) or row.value
-    return [name, f"{row.count:,}", Toned(show_time(row.time)[:10], "dim"), row.commit.subject if row.commit else ""]
+    subject = row.commit.subject if row.commit else ""
+    return [name, count_cell(row.count), Toned(show_time(row.time)[:10], "dim"), subject]

@@ -1,1 +1,1 @@
-"""Writes sheets and rows out as text, Markdown, JSON, CSV or JUnit."""
+"""Writes sheets as terminal text or Markdown, and answers as JSON, CSV or JUnit. Only renderers know a width."""

@@ -1,4 +1,4 @@
-"""Plain rows as JSON and CSV."""
+"""Writes an answer's plain rows as JSON and CSV."""
 
 import csv
 import io
@@ -16,29 +16,32 @@ from perfdb.queries.answer import Answer, Record
 
 _FORMULA = re.compile(r"'*[-=+@]")
 _MADE_PLAIN = {letter: f"\\u{letter:04x}" for letter in (0xA0, 0x202F, 0x2212, 0x200B)}
-"""Ingest makes these plain in a file's text, so they come back only as escapes."""
+"""Ingest replaces these odd spaces and dashes in a file's text, so they survive a round trip only as escapes."""
 _LONG = "\0"
 """Stands in a cell for millions of samples. No stored text has it."""
 
 
 def render_json(answer: Answer) -> str:
+    """The answer's rows and facts as one indented JSON object."""
     return (
         orjson.dumps(_spelled({"rows": answer.records(), **answer.facts()}), option=orjson.OPT_INDENT_2).decode() + "\n"
     )
 
 
 def json_line(value: object) -> str:
+    """A value as JSON on one line."""
     text = orjson.dumps(_spelled(value)).decode()
     return text if text.isascii() else text.translate(_MADE_PLAIN)
 
 
 def write_json_lines(records: Iterable[Record], stream: IO[str]) -> None:
+    """Write one line of JSON for each row."""
     for record in records:
         stream.writelines(chain(_pieces(record), "\n"))
 
 
 def write_json(records: Iterable[Record], stream: IO[str]) -> None:
-    """The shape of `render_json`, streamed."""
+    """Write the rows in the shape of `render_json`, without holding them all in memory."""
     opening = '{"rows": [\n'
     for record in records:
         stream.writelines(chain([opening], _pieces(record)))
@@ -67,7 +70,7 @@ def _list_pieces(values: LongArray, quote: str = '"') -> Iterator[str]:
 
 
 def write_csv(records: Iterable[Record], stream: IO[str]) -> None:
-    """Lists and mappings are JSON inside their cell; a side such as `base` becomes `base_value` and `base_runs`."""
+    """Write the rows as CSV. A list or mapping is JSON in its cell, and `base` becomes `base_value` and `base_runs`."""
     rows = map(_flat, records)
     if (first := next(rows, None)) is None:
         return

@@ -1,4 +1,4 @@
-"""A gate as JUnit XML: a test for each series, which CI systems list and track."""
+"""Writes a gate as JUnit XML, with a test for each series, which CI systems list and track."""
 
 from collections import Counter
 from xml.etree import ElementTree
@@ -12,23 +12,25 @@ from perfdb.terms.units import show_change, show_value
 
 
 def render_junit(gate: Gate) -> str:
-    """A failure is a regression, an error a crash, and a skipped test a suspect."""
+    """A regression is a failure, a doubt is a skipped test, and a crash or a rule that judged nothing is an error."""
     suite = ElementTree.Element("testsuite", name=_text(f"perfdb {span(gate.comparison)}"))
     for one in gate.rows:
         series = one.row.series
         name = f"{row_name(one.row, backend=True)}: {series.metric or 'run'}"
         case = ElementTree.SubElement(suite, "testcase", classname=_text(device_word(series)), name=_text(name))
         if one.outcome != "pass":
-            kind = "skipped" if one.outcome == "doubt" else "error" if one.row.verdict == "failed" else "failure"
+            broke_down = one.row.verdict == "failed" or one.cause == "failed its own check"
+            kind = "skipped" if one.outcome == "doubt" else "error" if broke_down else "failure"
             ElementTree.SubElement(case, kind, message=_text(" ".join(one.reasons))).text = _details(one)
         else:
             ElementTree.SubElement(case, "system-out").text = _details(one)
-    if gate.outcome == "doubt" and not any(one.outcome == "doubt" for one in gate.rows):
-        case = ElementTree.SubElement(suite, "testcase", classname="perfdb", name="comparison")
-        ElementTree.SubElement(case, "error", message="Nothing was compared.")
-    for notice in gate.comparison.unreadable:
-        case = ElementTree.SubElement(suite, "testcase", classname="perfdb", name=_text(notice))
-        ElementTree.SubElement(case, "error", message="The file could not be read.")
+    errors = dict.fromkeys(gate.comparison.unreadable, "The file could not be read.")
+    errors |= dict.fromkeys(gate.unmatched, "The rule matched no result.")
+    if "nothing was compared" in gate.causes:
+        errors["comparison"] = "Nothing was compared."
+    for name, message in errors.items():
+        case = ElementTree.SubElement(suite, "testcase", classname="perfdb", name=_text(name))
+        ElementTree.SubElement(case, "error", message=message)
     kinds = Counter(case[0].tag for case in suite)
     counts = {"tests": len(suite), "failures": kinds["failure"], "errors": kinds["error"], "skipped": kinds["skipped"]}
     suite.attrib |= {name: str(number) for name, number in counts.items()}

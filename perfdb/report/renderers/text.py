@@ -1,71 +1,168 @@
-"""A sheet for the terminal. Rich's tables would cost a comparison a third of its time, so these are padded here."""
+"""Fits a sheet to a terminal. It pads tables itself, since Rich's would cost `compare` a third of its time."""
 
-from perfdb.report.sheet import Sheet, Table, Toned, Verbatim, filled_columns, toned
-from perfdb.safety.text import plain, shorten
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any
+
+from perfdb.report.renderers.cells import fitted, text_width, written
+from perfdb.report.renderers.widths import SPACING, MeasuredTable, total_width
+from perfdb.report.sheet import DETAIL, GAP, Column, Row, Sheet, Table, Toned, Verbatim, toned
+from perfdb.safety.text import plain
+
+if TYPE_CHECKING:
+    from perfdb.report.charts import Chart
+
+Spans = Sequence[Toned]
+"""One line of the terminal."""
 
 # Orange for worse and blue for better, which colour-blind readers can tell apart.
 _CODES = {"bad": "1;38;5;208", "good": "38;5;39", "doubt": "38;5;178", "dim": "2", "strong": "1"}
-_GAP = "  "
-_NARROWEST = 14
+_INDENT = "  "
+_MOST_CHARTS = 4
+_CHART_HEIGHT, _PIPED_CHART, _WIDEST_CHART = 13, 80, 100
 
 
 def render_text(sheet: Sheet, *, width: int | None = None, colour: bool = False) -> str:
-    """With no width, as for a pipe, nothing is dropped or shortened."""
-    lines = []
+    """The sheet as text. With no width, as for a pipe, nothing is dropped, cut or wrapped."""
+
+    def painted(span: Toned) -> str:
+        return f"\x1b[{_CODES[span.tone]}m{span.text}\x1b[0m" if colour and span.tone in _CODES else span.text
+
+    return "".join(f"{''.join(map(painted, _trimmed(line)))}\n" for line in sheet_lines(sheet, width))
+
+
+def sheet_lines(sheet: Sheet, width: int | None) -> Iterator[Spans]:
+    """The sheet's lines with their tones, for a caller that has its own colours."""
+    charts = 0
     for block in sheet:
-        if isinstance(block, Table):
-            lines += _table_lines(block, width, colour)
+        if isinstance(block, str | Toned):
+            yield from _wrapped(toned(block), width)
+        elif isinstance(block, Table):
+            yield from _table(block, width)
         elif isinstance(block, Verbatim):
-            lines += map(plain, block.lines)
-        else:
-            lines.append(_painted(plain(toned(block).text), toned(block).tone, colour))
-    return "".join(f"{line}\n" for line in lines)
+            for line, number in zip_longest(block.lines, block.numbers):
+                yield [Toned(f"{number:>6}  " if number else "", "dim"), Toned(plain(line))]
+        elif (charts := charts + 1) <= _MOST_CHARTS:
+            yield from _chart(block, min(width or _PIPED_CHART, _WIDEST_CHART))
+    if charts > _MOST_CHARTS:
+        yield [Toned(f"Only the first {_MOST_CHARTS} charts are drawn. Narrow the filter to see others.", "dim")]
 
 
-def least_width(table: Table) -> int:
-    """With every column dropped that may be, and no cell shortened."""
-    kept = [i for i in filled_columns(table) if not table.columns[i].drop]
-    widths = [max(len(table.columns[i].title), *(_cells(toned(row[i]).text) for row in table.rows)) for i in kept]
-    return sum(widths) + len(_GAP) * (len(widths) - 1)
+def _trimmed(line: Spans) -> Spans:
+    spans = [span for span in line if span.text]
+    while spans and spans[-1].text.isspace():
+        spans.pop()
+    return [*spans[:-1], *(Toned(text.rstrip(), tone) for text, tone in spans[-1:])]
 
 
-def _table_lines(table: Table, width: int | None, colour: bool) -> list[str]:
+def _wrapped(line: Toned, width: int | None) -> list[Spans]:
+    """Break between words, where a terminal would break anywhere. A suggested command stays whole, to be pasted."""
+    text = plain(line.text)
+    if not width or len(text) <= width:
+        return [[Toned(text, line.tone)]]
+    prose, suggests, command = text.partition(": perfdb ")
+    indent = _INDENT + " " * (len(text) - len(text.lstrip()))
+    lines = textwrap.wrap(
+        prose + ":" * bool(suggests), width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
+    if suggests:
+        lines.append(f"{indent}perfdb {command}")
+    return [[Toned(one, line.tone)] for one in lines]
+
+
+def _chart(chart: "Chart", width: int) -> Iterator[Spans]:
+    from perfdb.report.renderers.plot import draw
+
+    yield from draw(chart, width, _CHART_HEIGHT).rows
+    legend = "   ".join(plain(name).replace(" ", "\xa0") for name, _ in chart.legend())  # So that no name is split.
+    yield from ([Toned(line.replace("\xa0", " "))] for line in textwrap.wrap(legend, width, break_on_hyphens=False))
+    yield []
+
+
+def _table(table: Table[Any], width: int | None) -> Iterator[Spans]:
     if not table.rows:
-        return []
-    header = [Toned(column.title, "dim") for column in table.columns]
-    rows = [[Toned(plain(text), tone) for text, tone in map(toned, row)] for row in (header, *table.rows)]
-    widths = {i: max(_cells(row[i].text) for row in rows) for i in filled_columns(table)}
-    if width:
-        _fit(table, widths, width)
-    lines = []
-    for row in rows:
-        parts = []
-        for i, room in widths.items():
-            text = row[i].text if _cells(row[i].text) <= room else shorten(row[i].text, room)
-            padding, text = " " * (room - _cells(text)), _painted(text, row[i].tone, colour)
-            parts.append(padding + text if table.columns[i].numeric else text + padding)
-        lines.append(_GAP.join(parts).rstrip())
-    return lines
+        return
+    measured = _measured(table)
+    if width is None or total_width(measured.natural) <= width:
+        yield from _lines(measured, measured.natural)
+    elif table.across:
+        yield from _grid(table, width)
+    elif _needs_headings(measured, width):
+        yield from _under_headings(table, width)
+    else:
+        yield from _lines(measured, measured.share(width))
 
 
-def _fit(table: Table, widths: dict[int, int], width: int) -> None:
-    def excess() -> int:
-        return sum(widths.values()) + len(_GAP) * (len(widths) - 1) - width
-
-    for i in sorted(widths, key=lambda i: -table.columns[i].drop):
-        if excess() > 0 and table.columns[i].drop:
-            del widths[i]
-    while excess() > 0 and (wide := [i for i in widths if table.columns[i].shrinks and widths[i] > _NARROWEST]):
-        widths[max(wide, key=widths.__getitem__)] -= 1
-
-
-def _cells(text: str) -> int:
-    if text.isascii() or (max(text) < "\u2e80" and not any("\u0300" <= letter <= "\u036f" for letter in text)):
-        return len(text)
-    from rich.cells import cell_len
-
-    return cell_len(text)
+def _measured(table: Table[Any]) -> MeasuredTable[Any]:
+    """A column that could move into a heading is never dropped, and a group of columns is named only over its first."""
+    columns = []
+    for previous, column in zip([Column(""), *table.columns], table.columns, strict=False):
+        if column.group and column.group == previous.group:
+            column = column._replace(title=column.title.removeprefix(column.group).strip())
+        columns.append(column._replace(drop=0) if column.heading else column)
+    return MeasuredTable(Table(columns, table.rows))
 
 
-def _painted(text: str, tone: str, colour: bool) -> str:
-    return f"\x1b[{_CODES[tone]}m{text}\x1b[0m" if colour and tone and text else text
+def _lines(table: MeasuredTable[Any], widths: Mapping[int, int]) -> Iterator[Spans]:
+    for row in (Row([Toned(column.title, "dim") for column in table.columns], None), *table.rows):
+        yield from _row_lines(table, row, widths)
+
+
+def _row_lines(table: MeasuredTable[Any], row: Row[Any], widths: Mapping[int, int]) -> Iterator[Spans]:
+    """One line, or several if a cell wraps."""
+    cells = {at: table.cell(row, at) for at in widths}
+    pieces = [
+        textwrap.wrap(plain(text), widths[at], subsequent_indent=_INDENT, break_on_hyphens=False)
+        if table.columns[at].cut == "wrap" and text_width(text) > widths[at]
+        else [text]
+        for at, (text, _) in cells.items()
+    ]
+    for texts in zip_longest(*pieces, fillvalue=""):
+        yield [
+            Toned(fitted(text, widths[at], table.columns[at]) + " " * SPACING, cells[at].tone)
+            for at, text in zip(widths, texts, strict=True)
+        ]
+
+
+def _grid(table: Table[Any], width: int) -> Iterator[Spans]:
+    """Turn a wide grid on its side if it then fits. Otherwise split it into several, without their empty rows."""
+    turned = _measured(table.turned())
+    if total_width(turned.natural) <= width:
+        yield from _lines(turned, turned.natural)
+        return
+    whole, first = _measured(table), 1
+    while len(places := list(whole.page(first, width))) > 1:
+        rows = [[row.cells[at] for at in places] for row in table.rows]
+        filled = [cells for cells in rows if any(cell not in ("", GAP) for cell in cells[1:])]
+        page = _measured(Table([table.columns[at] for at in places], filled))
+        if first > 1:
+            yield []
+        yield from _lines(page, page.share(width))
+        first = places[-1] + 1
+
+
+def _needs_headings(table: MeasuredTable[Any], width: int) -> bool:
+    """A name cut in the middle often loses what tells it from its neighbour, so names move rather than shrink."""
+    needed = {at: wide for at, wide in table.natural.items() if table.columns[at].drop < DETAIL}
+    return any(column.heading for column in table.columns) and total_width(needed) > width
+
+
+def _under_headings(table: Table[Any], width: int) -> Iterator[Spans]:
+    """Gather the rows that share their names under a heading. Rows that differ left of the names stay apart."""
+    moved = [at for at, column in enumerate(table.columns) if column.heading]
+    groups: dict[tuple[str, ...], list[Row[Any]]] = {}
+    for row in table.rows:
+        texts = [written(cell).text for cell in row.cells]
+        heading = " · ".join(table.columns[at].heading.format(texts[at]) for at in moved if texts[at])
+        cells = ["" if at in moved else cell for at, cell in enumerate(row.cells)]
+        groups.setdefault((heading, *texts[: moved[0]]), []).append(row._replace(cells=cells))
+    rest = MeasuredTable(Table(table.columns, [row for rows in groups.values() for row in rows]))
+    widths, previous = rest.share(width - len(_INDENT)), None
+    yield [Toned(_INDENT), *next(_lines(rest, widths))]
+    for (heading, *_), rows in groups.items():
+        if heading != previous:
+            lines = textwrap.wrap(plain(heading), width, subsequent_indent=2 * _INDENT, break_on_hyphens=False)
+            yield from ([Toned(line, "strong")] for line in lines)
+        yield from ([Toned(_INDENT), *line] for row in rows for line in _row_lines(rest, row, widths))
+        previous = heading

@@ -261,7 +261,7 @@ def test_long_names_are_shown_whole_in_a_terminal(store, db, width):
     names = [f"suite.{'Geometry' * 4}.time_{part}_{'of_a_grid' * 3}" for part in ("edges", "faces")]
     store(*(rows(name, [1] * 10 + [2] * 10, params={"grid": "fine-" * 9 + "mesh"}) for name in names))
     store(rows(names[0], [1] * 20, params={"grid": "coarse"}))
-    text = render_text(changes_sheet(db.changes(), width=width), width=width)
+    text = render_text(changes_sheet(db.changes()), width=width)
     assert all(name in text for name in names) and max(map(len, text.splitlines())) <= width
 
 

@@ -9,7 +9,6 @@ from comparing import runs, steady, store
 
 from perfdb.errors import UsageError
 from perfdb.report.layouts.compare import comparison_sheet
-from perfdb.report.layouts.compare_table import Room
 from perfdb.report.renderers.text import render_text
 
 
@@ -159,7 +158,7 @@ def test_long_names_cost_a_terminal_none_of_the_figures(db, write, width):
     for device in ("A100 SXM4 80GB", "H100 SXM5 80GB"):
         facts = {"benchmark": "a_long_name_for_a_language_model", "hardware": device, "params": {"batch_size": 128}}
         store(db, write, steady("v1", 10, **facts), steady("v2", 12, **facts))
-    text = render_text(comparison_sheet(db.compare("v1..v2"), Room(width=width)), width=width)
+    text = render_text(comparison_sheet(db.compare("v1..v2")), width=width)
     assert max(map(len, text.splitlines())) <= width
     assert all(part in text for part in ("a_long_name_for_a_language_model b128", "→ 12.00 ms", "+20.0%", "±", "6+6"))
 

@@ -1,4 +1,4 @@
-"""The acts that every view offers: counting values, measuring, copying, exporting, the palette and the help."""
+"""The keys that work in every view: counting values, measuring, copying, exporting, the palette and the help."""
 
 from pathlib import Path
 from typing import ClassVar
@@ -8,20 +8,22 @@ from textual.dom import DOMNode
 
 from perfdb.git import short_name
 from perfdb.queries.values import ValueCount, Values
-from perfdb.report.layouts.sources import value_cells, value_columns
-from perfdb.report.sheet import Column
+from perfdb.report.layouts.sources import values_table
+from perfdb.report.sheet import Column, Row, Table, Toned
 from perfdb.terms.filters import exact_term
 from perfdb.tui.dialogs.help import Help
 from perfdb.tui.dialogs.picker import pick
 from perfdb.tui.dialogs.prompts import Confirm, Prompt
-from perfdb.tui.frame import VIEWS
 from perfdb.tui.keys import key, keys_of, spelled
-from perfdb.tui.live import LiveFrame
 from perfdb.tui.scope import tell
-from perfdb.tui.views.base import Start
+from perfdb.tui.screen.frame import VIEWS
+from perfdb.tui.screen.live import LiveFrame
+from perfdb.tui.views.base.view import Start
 
 
 class MainScreen(LiveFrame):
+    """The dashboard's one screen."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         key("r", "measure", "Measure", "Measure this again, or something new"),
         key("R", "launch", "", "Show the latest launch"),
@@ -77,12 +79,12 @@ class MainScreen(LiveFrame):
 
         def offer(values: Values) -> None:
             title = " ".join([f"Filter by {of}." if of else "Count the values of", *values.notes])
-            pick(self, title, value_columns(values), ((row, value_cells(row)) for row in values.rows), choose)
+            pick(self, title, values_table(values), choose)
 
         scope.ask(self, lambda: scope.database.values(of, scope.where, ref=scope.ref), offer, lane="act")
 
     def action_copy(self) -> None:
-        from perfdb.tui.sharing import copy_through_tmux
+        from perfdb.tui.screen.sharing import copy_through_tmux
 
         view, on_a_terminal = self.view, not self.app.is_headless
 
@@ -99,7 +101,7 @@ class MainScreen(LiveFrame):
         self.scope.ask(self, command, copy, lane="act")
 
     def action_export(self) -> None:
-        from perfdb.tui.sharing import export
+        from perfdb.tui.screen.sharing import export
 
         if not (view := self.view) or (answer := view.answer) is None:
             tell(self, "There is nothing here to export.")
@@ -125,8 +127,8 @@ class MainScreen(LiveFrame):
         def run(command: tuple[DOMNode, Binding]) -> None:
             self.call_later(self.app.run_action, command[1].action, command[0])
 
-        choices = ((command, (command[1].tooltip, (spelled(command[1]), "key"))) for command in commands)
-        pick(self, "Commands", [Column("command", shrinks=True), Column("key")], choices, run)
+        rows = [Row([one.tooltip, Toned(spelled(one), "accent")], (owner, one)) for owner, one in commands]
+        pick(self, "Commands", Table([Column("command", shrinks=True, cut="end"), Column("key")], rows), run)
 
     def action_help(self) -> None:
         if view := self.view:

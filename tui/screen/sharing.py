@@ -13,7 +13,7 @@ from perfdb.report.sheet import Sheet
 
 
 def export(answer: Answer, sheet: Sheet, name: str) -> Path:
-    """In the format that the name's ending asks for. It never replaces a file."""
+    """Write the answer to a new file, in the format that its name ends in. It never replaces a file."""
     path = Path(os.path.expanduser(name)).absolute()  # noqa: PTH111 (pathlib's raises on an unknown user)
     if (ending := path.suffix.lower()) not in (".csv", ".md", ".json"):
         raise UsageError(f"{name} was not written. End the name with .csv, .md or .json.")
@@ -29,7 +29,7 @@ def export(answer: Answer, sheet: Sheet, name: str) -> Path:
 
 
 def copy_through_tmux(text: str) -> None:
-    """By default tmux ignores a program's request to set the clipboard, but passes on a buffer of its own."""
+    """Put text in tmux's buffer, since by default tmux ignores a program's request to set the clipboard."""
     if os.environ.get("TMUX"):
         with suppress(OSError, subprocess.TimeoutExpired):
             for flags in (["-w"], []):  # -w came with tmux 3.2.

@@ -1,22 +1,14 @@
 """Runs: the files that were ingested, launched or skipped, and the runs in one of them."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 from textual.binding import BindingType
 
 from perfdb.queries.sources import RunList, RunRow, SourceRow, Sources
 from perfdb.records import Series
-from perfdb.report.layouts.sources import (
-    RUN_COLUMNS,
-    SOURCE_COLUMNS,
-    STATUS_WORDS,
-    run_cells,
-    runs_sheet,
-    source_cells,
-    sources_headline,
-    sources_sheet,
-)
-from perfdb.report.sheet import Sheet
+from perfdb.report.layouts import sources as layout
+from perfdb.report.sheet import Sheet, Table
 from perfdb.report.words import work_name
 from perfdb.safety.text import count
 from perfdb.stored import StoredSource
@@ -25,19 +17,15 @@ from perfdb.terms.times import show_time
 from perfdb.tui.keys import key
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, flag, tell
-from perfdb.tui.views.acts import exclude
-from perfdb.tui.views.listed import ListedView
+from perfdb.tui.views.base.listed import ListedView
+from perfdb.tui.views.base.writes import exclude
 from perfdb.tui.views.log import LogView
-from perfdb.tui.views.run import RunView
-from perfdb.tui.widgets.rows import Row, Rows
-
-_RUNS = 3
-
-Files = tuple[Sources, Rows[SourceRow]]
-Contents = tuple[RunList, Rows[RunRow]]
+from perfdb.tui.views.show import RunView
 
 
-class RunsView(ListedView[Files, SourceRow]):
+class RunsView(ListedView[Sources, SourceRow]):
+    """The table of `perfdb sources`: a row for each file."""
+
     label = "Runs"
     purpose = (
         "The ingested files and launched runs, newest first, with their parser's warnings. A file that gave nothing "
@@ -51,24 +39,20 @@ class RunsView(ListedView[Files, SourceRow]):
         key("N", "trouble(-1)", "", "Go to the previous such file"),
     ]
 
-    def fetch(self) -> Files:
-        sources = self.scope.database.sources(self.scope.where)
-        rows = (
-            Row((row.stored and row.stored.id, row.path), row, source_cells(row), {_RUNS: row.runs})
-            for row in sources.rows
-        )
-        return sources, Rows(SOURCE_COLUMNS, rows, lead=2.6)
+    def fetch(self) -> Sources:
+        return self.scope.database.sources(self.scope.where)
 
-    def present(self, answer: Files) -> None:
-        sources, rows = answer
-        self.headline(*sources_headline(sources), *((note, "dim") for note in sources.notes if rows.rows))
-        self.show_rows(rows)
-        if not rows.rows:
-            self.say_empty(*sources.notes)
+    def tabulate(self, answer: Sources) -> Table[SourceRow]:
+        return layout.sources_table(answer)
+
+    def summary(self, answer: Sources) -> Sequence[Part]:
+        return [*layout.sources_headline(answer), *((note, "dim") for note in answer.notes if answer.rows)]
+
+    def why_empty(self, answer: Sources) -> Sequence[str]:
+        return answer.notes
 
     def preview_row(self, item: SourceRow) -> None:
-        word = STATUS_WORDS[item.status]
-        facts: list[Part] = [word, *item.notes]
+        facts: list[Part] = [layout.STATUS_WORDS[item.status], *item.notes]
         if item.stored:
             runs = count(item.runs, "run") + f", {item.failed:,} failed" * bool(item.failed)
             facts += [
@@ -79,8 +63,8 @@ class RunsView(ListedView[Files, SourceRow]):
     def words(self) -> list[str]:
         return ["sources", *flag("--where", self.scope.where)]
 
-    def laid_out(self, answer: Files) -> tuple[Sources, Sheet]:
-        return answer[0], sources_sheet(answer[0])
+    def laid_out(self, answer: Sources) -> tuple[Sources, Sheet]:
+        return answer, layout.sources_sheet(answer)
 
     def action_enter(self) -> None:
         source, scope = self.item.stored if self.item else None, self.scope
@@ -106,7 +90,9 @@ class RunsView(ListedView[Files, SourceRow]):
             self.on_moved()
 
 
-class FileView(ListedView[Contents, RunRow]):
+class FileView(ListedView[RunList, RunRow]):
+    """The table of `perfdb sources --runs`, for one file."""
+
     label = "File"
     purpose = "The runs that one file gave."
     chart_share = 0
@@ -119,16 +105,17 @@ class FileView(ListedView[Contents, RunRow]):
         super().__init__(scope)
         self._source = source
 
-    def fetch(self) -> Contents:
-        runs = self.scope.database.runs(self.scope.where, source=self._source)
-        return runs, Rows(RUN_COLUMNS, (Row(row.id, row, run_cells(row)) for row in runs.rows))
+    def fetch(self) -> RunList:
+        return self.scope.database.runs(self.scope.where, source=self._source)
 
-    def present(self, answer: Contents) -> None:
-        runs, rows = answer
-        self.headline(count(len(runs.rows), "run"), self._source.source.path, *((note, "dim") for note in runs.notes))
-        self.show_rows(rows)
-        if not runs.rows:
-            self.say_empty(*runs.notes)
+    def tabulate(self, answer: RunList) -> Table[RunRow]:
+        return layout.runs_table(answer)
+
+    def summary(self, answer: RunList) -> Sequence[Part]:
+        return [count(len(answer.rows), "run"), self._source.source.path, *((note, "dim") for note in answer.notes)]
+
+    def why_empty(self, answer: RunList) -> Sequence[str]:
+        return answer.notes
 
     def preview_row(self, item: RunRow) -> None:
         facts: list[Part] = [
@@ -143,8 +130,8 @@ class FileView(ListedView[Contents, RunRow]):
         where = f"{exact_term('source', self._source.source.path)} {self.scope.where}"
         return ["sources", "--runs", "--where", where.strip()]
 
-    def laid_out(self, answer: Contents) -> tuple[RunList, Sheet]:
-        return answer[0], runs_sheet(answer[0])
+    def laid_out(self, answer: RunList) -> tuple[RunList, Sheet]:
+        return answer, layout.runs_sheet(answer)
 
     def subject(self) -> Series | None:
         return Series(*self.item.workload, "", "") if self.item else None

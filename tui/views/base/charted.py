@@ -5,18 +5,18 @@ from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
-from perfdb.report.charts.plot import Chart
+from perfdb.report.charts import Chart
 from perfdb.tui.keys import key
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope
-from perfdb.tui.views.base import T, View
+from perfdb.tui.views.base.view import T, View
 from perfdb.tui.widgets.plot import Plot
 
 _FEWEST_IN_SIGHT = 5
 
 
 class ChartedView(View[T]):
-    """It gives `read_out`, and hands each chart to `set_chart`."""
+    """The base of views that are mostly one chart."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("left,h", "move(-1)"),
@@ -40,17 +40,20 @@ class ChartedView(View[T]):
         self._chart: Chart | None = None
         self._window: Chart | None = None
         self._start, self._in_sight = 0, 0
-        """The second is 0 while every point is."""
+        """The first point in sight, and how many are; 0 means all."""
         self._logarithmic = self._from_zero = False
 
     def read_out(self) -> None:
+        """Say what is under the cursor. It is called whenever the cursor moves."""
         raise NotImplementedError
 
     def set_chart(self, chart: Chart | None, at: int = 0) -> None:
+        """Show a chart, with the cursor at this point."""
         self._chart, self._window = chart, None
         self.go_to(at)
 
     def axis_notes(self) -> list[Part]:
+        """Words for the headline on how the axis or the zoom differs from the usual."""
         chart = self._chart
         if chart is None:
             return []
@@ -63,6 +66,7 @@ class ChartedView(View[T]):
         return [(note, "doubt") for note, applies in notes.items() if applies]
 
     def go_to(self, index: int) -> None:
+        """Move the cursor, and scroll a zoomed chart to keep it in sight."""
         if (chart := self._chart) is None:
             self.plot.show(None)
             return

@@ -10,14 +10,22 @@ from textual.screen import Screen
 
 from perfdb.tui.keys import key, keys_of
 from perfdb.tui.scope import Scope
-from perfdb.tui.views.base import NARROW, TALL, Answered, Open, View
+from perfdb.tui.views.base.view import NARROW, TALL, Answered, Open, OpenHistory, OpenScaling, View
 from perfdb.tui.widgets.filter_bar import FilterBar
 from perfdb.tui.widgets.key_bar import KeyBar
 from perfdb.tui.widgets.line import Line
 from perfdb.tui.widgets.view_bar import ViewBar
 
-VIEWS = ("Changes", "Browse", "Diff", "Hardware", "Coverage", "Runs")
-"""In the order of their number keys. Each is `views.<name>.<Name>View`, imported when it is first shown."""
+_MODULES = {
+    "Changes": "changes",
+    "Browse": "list",
+    "Diff": "compare",
+    "Hardware": "matrix",
+    "Coverage": "coverage",
+    "Runs": "sources",
+}
+VIEWS = tuple(_MODULES)
+"""In the order of their number keys. Each is the class `<Title>View`, imported when it is first shown."""
 
 _LEAST_WIDTH, _LEAST_HEIGHT = 60, 16
 _FILTER_KEYS = [key("tab", "", "Complete", ""), key("enter", "", "Keep", ""), key("escape", "", "Close", "")]
@@ -26,6 +34,8 @@ _MOST_STACKED = 30
 
 
 class Frame(Screen[None]):
+    """Shows one view at a time between the bars, and keeps the stack of views that were opened over it."""
+
     AUTO_FOCUS = ""
     VERTICAL_BREAKPOINTS = [(0, "-short"), (TALL, "-tall")]  # noqa: RUF012 (Textual declares these for instances)
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (NARROW, "-wide")]  # noqa: RUF012
@@ -53,7 +63,7 @@ class Frame(Screen[None]):
 
     @property
     def view(self) -> View[Any] | None:
-        """None until the first has been chosen."""
+        """The view on top; None until the first has been chosen."""
         return self.stack[-1] if self.stack else None
 
     def compose(self) -> ComposeResult:
@@ -73,9 +83,9 @@ class Frame(Screen[None]):
         return bool(self.view and self.view.filtered) if action in ("filter", "values") else True
 
     async def mounted_view(self, index: int) -> View[Any]:
-        """A new one is hidden."""
+        """The view with this number. If it is new, it is made and mounted hidden."""
         if index not in self.numbered:
-            module = import_module(f"perfdb.tui.views.{VIEWS[index].lower()}")
+            module = import_module(f"perfdb.tui.views.{_MODULES[VIEWS[index]]}")
             self.numbered[index] = getattr(module, f"{VIEWS[index]}View")(self.scope)
         view = self.numbered[index]
         if view.parent is None:
@@ -98,6 +108,16 @@ class Frame(Screen[None]):
         if len(self.stack) > _MOST_STACKED:
             await self.stack.pop(1).remove()
 
+    async def on_open_history(self, message: OpenHistory) -> None:
+        from perfdb.tui.views.history import HistoryView
+
+        await self.on_open(Open(HistoryView(self.scope, message.series, message.place, message.beside)))
+
+    async def on_open_scaling(self, message: OpenScaling) -> None:
+        from perfdb.tui.views.scaling import ScalingView
+
+        await self.on_open(Open(ScalingView(self.scope, message.series)))
+
     async def action_back(self) -> None:
         """Leave the filter, else the view on top, else clear the filter."""
         if self.focused is self.filter_bar.input:
@@ -118,6 +138,7 @@ class Frame(Screen[None]):
         self._key_bar.show(_FILTER_KEYS, ())
 
     def set_filter(self, text: str) -> None:
+        """Replace the filter and apply it."""
         self.filter_bar.put(text)
         self.action_keep_filter()
 
@@ -136,6 +157,7 @@ class Frame(Screen[None]):
         self.filter_bar.complain(message.problem)
 
     def show_keys(self) -> None:
+        """Fill the key bar with the keys that apply now."""
         if self.view and self.focused is not self.filter_bar.input:
             own = {binding.key.split(",")[0]: binding for binding in keys_of(self.view) if binding.show}
             shared = {binding.key.split(",")[0]: binding for binding in keys_of(self) if binding.show}

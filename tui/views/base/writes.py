@@ -8,12 +8,14 @@ from perfdb.records import Series
 from perfdb.safety.text import count
 from perfdb.tui.dialogs.prompts import Prompt
 from perfdb.tui.scope import tell
-from perfdb.tui.views.base import View, Wrote
+from perfdb.tui.views.base.view import View, Wrote
 
 _WRITES = numbers()
 
 
 def exclude(view: View[Any], run_ids: Sequence[str], *, undo: bool = False) -> None:
+    """Ask for a reason and exclude these runs; or, with `undo`, let them count again."""
+
     def write(reason: str) -> str:
         changed = count(view.scope.database.exclude(f"run:{','.join(run_ids)}", reason, undo=undo).changed, "run")
         return f"Restored {changed}." if undo else f"Excluded {changed}. To undo it, find it in Runs and press X."
@@ -23,6 +25,8 @@ def exclude(view: View[Any], run_ids: Sequence[str], *, undo: bool = False) -> N
 
 
 def accept(view: View[Any], span: str, series: Series, *, undo: bool = False) -> None:
+    """Ask for a reason and accept this series' regression in `span`; or, with `undo`, withdraw that."""
+
     def write(reason: str) -> str:
         database = view.scope.database
         done = count(
@@ -35,7 +39,7 @@ def accept(view: View[Any], span: str, series: Series, *, undo: bool = False) ->
 
 
 def _write(view: View[Any], write: Callable[[str], str], prompt: Prompt | None) -> None:
-    """On the screen and on a topic of its own, so that neither leaving the view nor a later write calls it off."""
+    """The write belongs to the screen and has its own topic, so neither leaving nor writing again cancels it."""
     screen = view.screen
 
     def done(message: str) -> None:

@@ -1,6 +1,6 @@
 """What every view shares: it asks the API in a worker, then shows the answer or says why there is none."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
@@ -36,8 +36,24 @@ class Open(Message):
 
 
 @dataclass
+class OpenHistory(Message):
+    """Open a series' history. The frame makes the view, since that view leads back to those that ask for it."""
+
+    series: Series
+    place: str
+    beside: Sequence[Series]
+
+
+@dataclass
+class OpenScaling(Message):
+    """Open the scaling of a series' benchmark."""
+
+    series: Series
+
+
+@dataclass
 class Answered(Message):
-    """A view has tried the filter."""
+    """A view has tried the filter, and found this problem with it or none."""
 
     problem: str = ""
 
@@ -48,11 +64,13 @@ class Wrote(Message):
 
 @dataclass
 class Start(Message):
+    """Start a launch that the user has confirmed."""
+
     job: "BackgroundLaunch"
 
 
 class View(Vertical, Generic[T], can_focus=True):
-    """A view gives `body`, `fetch`, `present`, `words` and `laid_out`, and its keys in BINDINGS."""
+    """The base of all views. A view's BINDINGS also make its key bar, its help and its palette entries."""
 
     DEFAULT_CSS = """
     View > .body { height: 1fr; }
@@ -76,24 +94,30 @@ class View(Vertical, Generic[T], can_focus=True):
         self._asking: Worker[None] | None = None
         self._asked_at: object = ()
         self._problem = ""
-        """With the filter, while the answer is that of an earlier one."""
+        """What is wrong with the filter, while the answer to an earlier filter is still shown."""
 
     def body(self) -> ComposeResult:
+        """The widgets under the headline."""
         raise NotImplementedError
 
     def fetch(self) -> T:
-        """Runs in a thread, so it touches no widget."""
+        """Ask the database. It runs in a thread, so it must touch no widget."""
         raise NotImplementedError
 
     def present(self, answer: T) -> None:
+        """Put the answer into the widgets."""
         raise NotImplementedError
+
+    def prepare(self, answer: T) -> Callable[[], None]:
+        """Do, in a thread, whatever is slow about showing the answer, and return what then shows it."""
+        return partial(self.present, answer)
 
     def words(self) -> list[str]:
         """The arguments of `perfdb` that print the same answer. Runs in a thread."""
         raise NotImplementedError
 
     def laid_out(self, answer: T) -> tuple[Answer, Sheet]:
-        """For export. Runs in a thread."""
+        """The answer and its sheet, for export. Runs in a thread."""
         raise NotImplementedError
 
     def subject(self) -> Series | None:
@@ -101,11 +125,11 @@ class View(Vertical, Generic[T], can_focus=True):
         return None
 
     def launch(self, subject: Series | None) -> "tuple[Launch | None, str]":
-        """What measures the subject, if that is known; else anything that says why not. Runs in a thread."""
+        """The launch that measures the subject again, or else None and the reason. Runs in a thread."""
         return self.scope.database.launch_for(subject) if subject else None, ""
 
     def rerun(self) -> bool:
-        """Whether it has a way of its own to measure the subject again, and has taken it."""
+        """Measure the subject again in a way of the view's own, if it has one, and say whether it did."""
         return False
 
     def compose(self) -> ComposeResult:
@@ -123,16 +147,22 @@ class View(Vertical, Generic[T], can_focus=True):
         """Whether no query is under way."""
         return self._asking is None or self._asking.is_finished
 
-    def reload(self) -> None:
-        self._asked_at = self._circumstances()
-        self._asking = self.scope.ask(self, self.fetch, self._succeed, self._fail)
+    @property
+    def narrow(self) -> bool:
+        """Whether the terminal is narrow. A view is reloaded when that changes."""
+        return self.app.size.width < NARROW
 
-    def rearrange(self, arranged: Callable[[T], T]) -> None:
-        """Show the answer in another way without asking for it again. `arranged` runs in a thread."""
-        if self.answer is None or self._problem or not self.settled:
+    def reload(self) -> None:
+        """Ask for the answer again."""
+        self._asked_at = self._circumstances()
+        self._ask(self.fetch)
+
+    def rearrange(self) -> None:
+        """Show the answer again, after a key has changed how, without asking the database."""
+        if (answer := self.answer) is None or self._problem or not self.settled:
             self.reload()
         else:
-            self._asking = self.scope.ask(self, partial(arranged, self.answer), self._succeed, self._fail)
+            self._ask(lambda: answer)
 
     def freshen(self) -> None:
         """Reload if anything has changed. A query under way is let finish, or a busy writer would starve the view."""
@@ -146,11 +176,12 @@ class View(Vertical, Generic[T], can_focus=True):
             self._asking, self._asked_at = None, ()
 
     def take_focus(self) -> None:
-        """The view itself holds the focus while it is empty, so that its keys still work."""
+        """Focus the first widget; or the view itself while it is empty, so that its keys still work."""
         inner: list[Widget] = [widget for widget in self._body.walk_children(Widget) if widget.can_focus]
         self.screen.set_focus(inner[0] if inner and self._body.display else self, scroll_visible=False)
 
     def headline(self, *parts: Part) -> None:
+        """Set the top line, which starts with the titles of the views beneath this one."""
         trail = self.trail if len(self.trail) < 3 else [self.trail[0], "…"]
         before = "".join(f"{label} › " for label in trail)
         self._headline.show((before, "dim"), (self.label, "strong"), "  ", *dotted(parts))
@@ -161,12 +192,15 @@ class View(Vertical, Generic[T], can_focus=True):
         self._body.display, self._empty.display = not why_empty, bool(why_empty)
 
     def say_empty(self, *reasons: str) -> None:
+        """Say why there is nothing to show, and how to change the filter if there is one."""
         self.say(" ".join([*reasons, *["Press / to change the filter."] * bool(self.scope.where)]))
 
     def open(self, view: "View[Any]") -> None:
+        """Put another view on top of this one."""
         self.post_message(Open(view))
 
     def scope_words(self) -> list[str]:
+        """The options that give a command the dashboard's filter and ref."""
         return [*flag("--where", self.scope.where), *flag("--ref", self.scope.ref)]
 
     def action_fill(self) -> None:
@@ -174,12 +208,19 @@ class View(Vertical, Generic[T], can_focus=True):
         self.take_focus()
 
     def _circumstances(self) -> object:
-        return self.scope.revision, self.scope.settings_changes, self.scope.where * self.filtered
+        return self.scope.revision, self.scope.settings_changes, self.scope.where * self.filtered, self.narrow
 
-    def _succeed(self, answer: T) -> None:
+    def _ask(self, question: Callable[[], T]) -> None:
+        def work() -> tuple[T, Callable[[], None]]:
+            answer = question()
+            return answer, self.prepare(answer)
+
+        self._asking = self.scope.ask(self, work, lambda found: self._succeed(*found), self._fail)
+
+    def _succeed(self, answer: T, show: Callable[[], None]) -> None:
         self.answer = answer
         self.say("")
-        self.present(answer)
+        show()
         self._settle("")
 
     def _fail(self, error: Exception) -> None:

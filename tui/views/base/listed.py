@@ -1,56 +1,91 @@
 """Views that are a table over a preview of its cursor row."""
 
-from typing import ClassVar, Generic, TypeVar
+from collections.abc import Callable, Sequence
+from typing import ClassVar, Generic
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from perfdb.records import Series
-from perfdb.report.layouts.history import history_chart, place_of
+from perfdb.report.layouts.history import history_chart, point_key
+from perfdb.report.layouts.overlay import MOST_OVERLAID
+from perfdb.report.renderers.widths import MeasuredTable
+from perfdb.report.sheet import Item, Table
+from perfdb.report.words import metric_title, work_name
 from perfdb.tui.keys import key
+from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, tell
-from perfdb.tui.views.base import TALL, T, View
+from perfdb.tui.views.base.view import TALL, OpenHistory, OpenScaling, T, View
+from perfdb.tui.views.show import RunView
 from perfdb.tui.widgets.preview import Charted, Preview
-from perfdb.tui.widgets.rows import Rows
 from perfdb.tui.widgets.table import TableWidget
 
-Item = TypeVar("Item")
 _PREVIEW_TEXT = 3
-_MOST_MARKS = 4
 
 
 class ListedView(View[T], Generic[T, Item]):
-    """It gives `preview_row` and `action_enter` too."""
+    """The base of views that show a layout's table, with more about the cursor's row below it."""
 
     DEFAULT_CSS = "ListedView.-full Preview { height: 1fr; }"
     chart_share: ClassVar[float] = 0.4
     """Of a tall screen, what the preview keeps however long the table is."""
+    said_once: ClassVar[Sequence[str]] = ()
+    """The columns that move into the headline when every row has the same value."""
 
     def __init__(self, scope: Scope, table: TableWidget[Item] | None = None, plots: int = 1) -> None:
         super().__init__(scope)
         self.table: TableWidget[Item] = table or TableWidget()
         self.preview = Preview(scope, plots)
 
+    def tabulate(self, answer: T) -> Table[Item]:
+        """The answer's table, from its layout. Runs in a thread."""
+        raise NotImplementedError
+
+    def summary(self, answer: T) -> Sequence[Part]:
+        """The parts of the headline."""
+        raise NotImplementedError
+
+    def why_empty(self, answer: T) -> Sequence[str]:
+        """What to say in place of a table with no rows."""
+        raise NotImplementedError
+
     def preview_row(self, item: Item) -> None:
+        """Fill the preview for the cursor's row."""
         raise NotImplementedError
 
     def action_enter(self) -> None:
+        """Open what the cursor's row leads to."""
         raise NotImplementedError
 
     @property
     def item(self) -> Item | None:
+        """The part of the answer that the cursor's row shows."""
         return None if self.answer is None else self.table.current
 
     def body(self) -> ComposeResult:
         yield from (self.table, self.preview)
 
-    def show_rows(self, rows: Rows[Item]) -> None:
-        self.table.show(rows)
-        self.on_resize()
-        self.on_moved()
+    def prepare(self, answer: T) -> Callable[[], None]:
+        table = self.tabulate(answer)
+        shared = [table.take_shared(title) for title in self.said_once] if len(table.rows) > 1 else []
+        measured, summary = MeasuredTable(table), self.summary(answer)
+
+        def show() -> None:
+            self.headline(*summary, *shared)
+            self.table.show(measured)
+            self.present(answer)
+            self.on_resize()
+            self.on_moved()
+            if not measured.rows:
+                self.say_empty(*self.why_empty(answer))
+
+        return show
+
+    def present(self, answer: T) -> None:
+        """Show whatever else the view has, once the table is filled."""
 
     def reserved_lines(self) -> int:
-        """Between the headline and the table."""
+        """How many lines the view uses between the headline and the table."""
         return 0
 
     def on_resize(self) -> None:
@@ -73,7 +108,7 @@ class ListedView(View[T], Generic[T, Item]):
 
 
 class SeriesView(ListedView[T, Item]):
-    """Each of its rows or cells is a series, which leads to a history."""
+    """A listed view in which each row or cell is a series, and so leads to a history."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "enter", "History", "Open the history of this series"),
@@ -94,34 +129,33 @@ class SeriesView(ListedView[T, Item]):
         """What to overlay on the subject's history, besides the marked series."""
         return []
 
-    def history_figure(self, series: Series, place: str) -> Charted:
-        """Runs in a thread."""
-        from perfdb.tui.views.history import history_of
+    def preview_series(self, series: Series, facts: Sequence[Part]) -> None:
+        """Name the series in the preview. Its params come last, since they can run off the line."""
+        device = series.hardware or "unknown hardware"
+        self.preview.describe([(metric_title(series), "strong"), device, work_name(series, backend=True)], facts)
 
-        history = history_of(self.scope, series)
-        return (history_chart(history, in_full=True), place_of(history, place)) if history.points else (None, None)
+    def history_figure(self, series: Series, place: str) -> Charted:
+        """The chart of a series' history, with the cursor at this commit or run. Runs in a thread."""
+        history = self.scope.history(series)
+        cursor = next((at for at, point in enumerate(history.points) if point_key(point) == place), None)
+        return history_chart(history) if history.points else None, cursor
 
     def action_enter(self) -> None:
-        from perfdb.tui.views.history import HistoryView
-        from perfdb.tui.views.run import RunView
-
         if (series := self.subject()) and (run := self.lone_run()):
             self.open(RunView(self.scope, [run], series.metric))
         elif series and series.metric:
-            self.open(HistoryView(self.scope, series, self.place(), self.beside()))
+            self.post_message(OpenHistory(series, self.place(), self.beside()))
 
     def action_mark(self) -> None:
         series, marks = self.subject(), self.scope.marks
         if series in marks:
             marks.remove(series)
-        elif len(marks) == _MOST_MARKS:
-            tell(self, f"A chart holds {_MOST_MARKS} series. Press u to clear the marks.")
+        elif len(marks) == MOST_OVERLAID:
+            tell(self, f"A chart holds {MOST_OVERLAID} series. Press u to clear the marks.")
         elif series and series.metric:
             marks.append(series)
         self.table.refresh()
 
     def action_scaling(self) -> None:
-        from perfdb.tui.views.scaling import ScalingView
-
         if series := self.subject():
-            self.open(ScalingView(self.scope, series))
+            self.post_message(OpenScaling(series))

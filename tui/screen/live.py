@@ -1,4 +1,4 @@
-"""The frame, kept up to date: with the database, and with a launch."""
+"""Keeps the frame up to date with the database and with a running launch."""
 
 from pathlib import PurePath
 
@@ -8,20 +8,22 @@ from perfdb.errors import NoDatabaseError
 from perfdb.memory.collector import collect_early
 from perfdb.queries.overview import Overview
 from perfdb.safety.text import count
-from perfdb.tui.frame import VIEWS, Frame
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, tell
-from perfdb.tui.views.base import Open, Start
+from perfdb.tui.screen.frame import VIEWS, Frame
+from perfdb.tui.views.base.view import Open, Start
 
 _POLL_SECONDS = 0.5
 """Also how often a launch's progress is drawn: more often would disturb its timings."""
 _NEWS_SECONDS = 30
-_DEAR_VIEWS = ("Browse", "Diff", "Hardware", "Runs")
+_SLOW_VIEWS = ("Browse", "Diff", "Hardware", "Runs")
 LARGE = 10_000
 """Results. With fewer, every view fills at once."""
 
 
 class LiveFrame(Frame):
+    """A frame that polls for new results and reloads the view on top."""
+
     def __init__(self, scope: Scope, span: str | None) -> None:
         """With a span, `A..B`, it opens on the diff of those commits."""
         super().__init__(scope)
@@ -36,6 +38,7 @@ class LiveFrame(Frame):
         self.set_interval(_POLL_SECONDS, self.poll)
 
     def poll(self) -> None:
+        """Look, in a thread, for a change in the database or in perfdb.yaml."""
         self._follow_job()
         if not self._polling:
             self._polling, known = True, self.scope.revision
@@ -103,8 +106,8 @@ class LiveFrame(Frame):
             self.call_later(self._open_first)
 
     async def _prepare_next(self) -> None:
-        """In a large database, the dear views are filled one by one while nothing else is going on."""
-        waiting = [index for index in map(VIEWS.index, _DEAR_VIEWS) if index not in self.numbered]
+        """In a large database, the slow views are filled one by one while nothing else is going on."""
+        waiting = [index for index in map(VIEWS.index, _SLOW_VIEWS) if index not in self.numbered]
         is_large = self._overview and self._overview.results >= LARGE
         if all(worker.is_finished for worker in self.workers):
             collect_early()
@@ -117,7 +120,7 @@ class LiveFrame(Frame):
             return
         first = "Changes" if self._overview and len(self._overview.commits) > 1 else "Browse"
         if self._span:
-            from perfdb.tui.views.diff import DiffView
+            from perfdb.tui.views.compare import DiffView
 
             first, self.numbered[VIEWS.index("Diff")] = "Diff", DiffView(self.scope, self._span)
         await self.action_view(VIEWS.index(first))
@@ -133,6 +136,7 @@ class LiveFrame(Frame):
         self.describe()
 
     def describe(self) -> None:
+        """Update the status at the top right."""
         parts: list[Part] = [(self._trouble, "bad")]
         if self.scope.job and self.scope.job.running:
             from perfdb.tui.views.launch import job_state

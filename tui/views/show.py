@@ -10,34 +10,33 @@ from textual.containers import Horizontal, Vertical
 from perfdb.git import short_name
 from perfdb.queries.show import RunDetail
 from perfdb.records import Origin, Result, Run, Series
-from perfdb.report.charts.plot import Chart
-from perfdb.report.charts.sample_curve import sample_curve
-from perfdb.report.layouts.show import run_detail_sheet, run_facts
-from perfdb.report.sheet import Column, Sheet
+from perfdb.report.charts import Chart
+from perfdb.report.layouts.sample_curve import sample_curve
+from perfdb.report.layouts.show import FACT_COLUMNS, results_table, run_detail_sheet, run_facts
+from perfdb.report.renderers.widths import MeasuredTable
+from perfdb.report.sheet import Row, Sheet, Table
+from perfdb.report.words import work_title
 from perfdb.terms.times import show_time
 from perfdb.terms.units import show_value
 from perfdb.tui.dialogs.picker import pick
 from perfdb.tui.keys import key
-from perfdb.tui.names import work_title
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, tell
-from perfdb.tui.views.acts import exclude
-from perfdb.tui.views.charted import ChartedView
+from perfdb.tui.views.base.charted import ChartedView
+from perfdb.tui.views.base.writes import exclude
 from perfdb.tui.views.log import LogView, log_title
 from perfdb.tui.widgets.line import Line, Paragraph, dotted
 from perfdb.tui.widgets.pager import Pager
 from perfdb.tui.widgets.preview import Caption
-from perfdb.tui.widgets.rows import Cell, Row, Rows
 from perfdb.tui.widgets.table import TableWidget
 
-_COLUMNS = (Column("metric", shrinks=True), Column("value", numeric=True), Column("samples", numeric=True, drop=2))
-_FACT_COLUMNS = (Column("fact", shrinks=True), Column("value", shrinks=True), Column("learnt from"))
-
 Answer = tuple[RunDetail, int]
-"""With the length of its log."""
+"""The run, and the length of its log."""
 
 
 class RunView(ChartedView[Answer]):
+    """What `perfdb show` prints, with a curve and a log to move through."""
+
     label = "Run"
     purpose = (
         "One execution. The log stands at the line that gave the chosen metric, or at the error, and follows the "
@@ -99,7 +98,7 @@ class RunView(ChartedView[Answer]):
         self._work.show(work_title(_series(run, None)))
         self._context_line.show(*dotted(_context(run)))
         self._pager.load(detail.source, length)
-        self._table.show(Rows(_COLUMNS, map(_row, run.results)))
+        self._table.show(MeasuredTable(results_table(detail)))
         if is_new:
             metrics = [row.item.metric for row in self._table.rows]
             self._table.place_cursor(metrics.index(self._metric) if self._metric in metrics else 0)
@@ -165,8 +164,8 @@ class RunView(ChartedView[Answer]):
         if self.answer:
             facts = run_facts(self.answer[0].run)
             facts += [["warning", str(notice), ""] for notice in self.answer[0].source.source.warnings]
-            choices = ((fact, (fact[0], fact[1], (fact[2], "dim"))) for fact in facts)
-            pick(self, "All that is known of this run", _FACT_COLUMNS, choices, lambda f: tell(self, f"{f[0]}: {f[1]}"))
+            choices = Table(FACT_COLUMNS, [Row(fact, f"{fact[0]}: {fact[1]}") for fact in facts])
+            pick(self, "All that is known of this run", choices, lambda whole: tell(self, whole))
 
     def action_exclude(self) -> None:
         if self.answer:
@@ -200,12 +199,6 @@ def _series(run: Run, result: Result | None) -> Series:
     return Series(
         run.benchmark, run.backend, run.params, run.hardware, *((result.metric, result.unit) if result else ("", ""))
     )
-
-
-def _row(result: Result) -> Row[Result]:
-    samples = f"{len(result.samples):,}" if len(result.samples) > 1 else ""
-    cells: list[Cell] = [result.metric, (show_value(result.value, result.unit), "strong"), (samples, "dim")]
-    return Row((result.metric, result.unit), result, cells, {1: result.value, 2: len(result.samples)})
 
 
 def _why_no_curve(result: Result | None) -> str:

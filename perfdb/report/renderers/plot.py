@@ -1,4 +1,4 @@
-"""Charts as rows of text. This is the one module that draws with plotext, and it lets no raw value reach it.
+"""Draws a line chart as rows of text. This is the one module that uses plotext, and it lets no raw value reach it.
 
 plotext aborts the process on a NaN and exhausts memory on a point far outside its limits, so every value is turned
 into a place on the canvas first. Its figure is global: draw from one thread.
@@ -6,12 +6,13 @@ into a place on the canvas first. Its figure is global: draw from one thread.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from importlib import import_module
 from itertools import groupby, pairwise
 
-from perfdb.report.sheet import Tone
+from perfdb.report.charts import Chart
+from perfdb.report.sheet import Tone, Toned
 from perfdb.safety.text import ESCAPES, plain, shorten
 from perfdb.terms.units import scale_for, show_value
 
@@ -20,63 +21,20 @@ _LEAST_RANGE = 0.04
 _LARGEST, _SMALLEST = 1e300, 1e-300
 _WIDEST_LABEL = 12
 
-Span = tuple[str, str]
-"""Text, and a tone or a trace's ink."""
+Span = tuple[str, Tone]
 Place = tuple[float, float]
 
 
 @dataclass(frozen=True, slots=True)
-class Trace:
-    values: tuple[float | None, ...]
-    """One for each label. The line is left open at None, and at a value that is not finite."""
-    marker: str = "•"
-    ink: str = "accent"
-    joined: bool = True
-
-
-@dataclass(frozen=True, slots=True)
-class Mark:
-    """A symbol at the foot of the chart, such as `!` for a failure."""
-
-    index: int
-    symbol: str
-    tone: Tone
-    caption: str = ""
-    """With one, a line rises from the symbol, and has the caption at its top."""
-
-
-@dataclass(frozen=True, slots=True)
-class Chart:
-    labels: tuple[str, ...]
-    """Evenly spaced along the x axis."""
-    traces: tuple[Trace, ...]
-    unit: str = ""
-    marks: tuple[Mark, ...] = ()
-    from_zero: bool = False
-    log: bool = False
-    """A logarithmic axis, which leaves out what is not above zero."""
-    level: float | None = None
-    """Drawn as a dashed line."""
-
-    def between(self, start: int, stop: int) -> "Chart":
-        traces = tuple(replace(trace, values=trace.values[start:stop]) for trace in self.traces)
-        marks = tuple(replace(mark, index=mark.index - start) for mark in self.marks if start <= mark.index < stop)
-        return replace(self, labels=self.labels[start:stop], traces=traces, marks=marks)
-
-    def height_of(self, value: float | None) -> float | None:
-        """What stands for a value on the axis; None if it cannot be drawn."""
-        if value is None or not math.isfinite(value) or (self.log and value <= 0):
-            return None
-        return math.log10(min(max(value, _SMALLEST), _LARGEST)) if self.log else min(max(value, -_LARGEST), _LARGEST)
-
-
-@dataclass(frozen=True, slots=True)
 class Drawing:
-    rows: Sequence[Sequence[Span]]
+    """A chart drawn as text."""
+
+    rows: Sequence[Sequence[Toned]]
     columns: Sequence[int]
     """Where each label's points stand, from the left edge."""
 
     def lines(self) -> list[str]:
+        """The rows without their colours."""
         return ["".join(text for text, _ in row).rstrip() for row in self.rows]
 
 
@@ -95,12 +53,12 @@ class _ValueScale:
 
 
 def load_plotter() -> None:
-    """For a thread that can spare the time of the import, ahead of one that cannot."""
+    """Import plotext from a background thread, so that the first chart does not hold up the keyboard."""
     import_module("plotext")
 
 
 def draw(chart: Chart, width: int, height: int, cursor: int | None = None, *, braille: bool = True) -> Drawing:
-    """No rows at all where there is no room. With a cursor, the last trace is the one that it follows."""
+    """Draw the chart at this size, or nothing if there is no room. A cursor follows the last trace."""
     if height < 5 or not chart.labels:
         return Drawing([], [])
     axis, ticks = _y_axis(chart, height - 2)
@@ -113,16 +71,23 @@ def draw(chart: Chart, width: int, height: int, cursor: int | None = None, *, br
     _add_guides(canvas, chart, axis, columns)
     if cursor is not None:
         _add_cursor(canvas, chart, axis, cursor, columns[cursor])
-    foot = [("─", "dim")] * room
+    foot: list[Span] = [("─", "dim")] * room
     names = _x_labels(chart.labels, columns, room, cursor, foot)
     for mark in chart.marks:
         canvas[-1][columns[mark.index]] = (mark.symbol, mark.tone)
-    rows = [
+    rows: list[list[Span]] = [
         [(f"{ticks.get(y, ''):>{margin - 1}} {'┤' if y in ticks else '│'}", "dim"), *row]
         for y, row in enumerate(canvas)
     ]
     rows += [[(" " * margin + "└", "dim"), *foot], [(" " * (margin + 1), ""), *names]]
     return Drawing([_joined(row) for row in rows], [margin + 1 + column for column in columns])
+
+
+def _height(chart: Chart, value: float | None) -> float | None:
+    """What stands for a value on the axis; None if it cannot be drawn."""
+    if value is None or not math.isfinite(value) or (chart.log and value <= 0):
+        return None
+    return math.log10(min(max(value, _SMALLEST), _LARGEST)) if chart.log else min(max(value, -_LARGEST), _LARGEST)
 
 
 def _columns(count: int, room: int) -> list[int]:
@@ -132,11 +97,12 @@ def _columns(count: int, room: int) -> list[int]:
 @lru_cache(maxsize=8)
 def _y_axis(chart: Chart, height: int) -> tuple[_ValueScale, dict[int, str]]:
     """The axis, and its labels by row. Each label is the exact level of its row, and a round number."""
-    values = [value for trace in chart.traces for value in map(chart.height_of, trace.values) if value is not None]
+    heights = (_height(chart, value) for trace in chart.traces for value in trace.values)
+    values = [height for height in heights if height is not None]
     if not values:
         return _ValueScale(0, 1, height), {}
     gap = 2 if height < 10 else 3 if height < 20 else 4
-    values += [level] if (level := chart.height_of(chart.level)) is not None else []
+    values += [level] if (level := _height(chart, chart.level)) is not None else []
     if chart.log:
         return _log_axis(min(values), max(values), chart.unit, height, gap)
     scale = scale_for(chart.unit, max(map(abs, values)))
@@ -176,10 +142,10 @@ def _ruling(low: float, high: float, gap: int, rows: int) -> tuple[float, int]:
 
 @lru_cache(maxsize=8)
 def _canvas(chart: Chart, axis: _ValueScale, room: int, braille: bool) -> list[list[Span]]:
-    canvas = [[(" ", "")] * room for _ in range(axis.height)]
+    canvas: list[list[Span]] = [[(" ", "")] * room for _ in range(axis.height)]
     columns = _columns(len(chart.labels), room)
     for trace in chart.traces:
-        values = list(map(chart.height_of, trace.values))
+        values = [_height(chart, value) for value in trace.values]
         places = [None if value is None else (x, axis.level(value)) for x, value in zip(columns, values, strict=True)]
         pieces = list(_pieces(places))
         for y, line in enumerate((_braille if braille else _dotted)(pieces, room, axis.height) if trace.joined else ()):
@@ -233,7 +199,7 @@ def _dotted(pieces: Sequence[Sequence[Place]], width: int, height: int) -> list[
 
 def _add_guides(canvas: list[list[Span]], chart: Chart, axis: _ValueScale, columns: Sequence[int]) -> None:
     """Behind the data: only blank cells are drawn on. A caption goes as high as there is room, on either side."""
-    if (level := chart.height_of(chart.level)) is not None:
+    if (level := _height(chart, chart.level)) is not None:
         canvas[axis.row(level)] = [("╌", "violet") if cell[0] == " " else cell for cell in canvas[axis.row(level)]]
     for mark in (mark for mark in chart.marks if mark.caption):
         column, length = columns[mark.index], len(mark.caption) + 2
@@ -250,7 +216,7 @@ def _add_cursor(canvas: list[list[Span]], chart: Chart, axis: _ValueScale, index
         if row[column][0] == " ":
             row[column] = ("┊", "dim")
     for trace in chart.traces:
-        if (value := chart.height_of(trace.values[index])) is not None:
+        if (value := _height(chart, trace.values[index])) is not None:
             canvas[axis.row(value)][column] = ("◆", "strong" if trace is chart.traces[-1] else trace.ink)
 
 
@@ -270,5 +236,5 @@ def _x_labels(
     return cells
 
 
-def _joined(cells: Sequence[Span]) -> list[Span]:
-    return [("".join(text for text, _ in run), tone) for tone, run in groupby(cells, key=lambda cell: cell[1])]
+def _joined(cells: Sequence[Span]) -> list[Toned]:
+    return [Toned("".join(text for text, _ in run), tone) for tone, run in groupby(cells, key=lambda cell: cell[1])]

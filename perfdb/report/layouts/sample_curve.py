@@ -1,16 +1,16 @@
-"""A result's samples as a curve."""
+"""Lays out a result's samples as a chart."""
 
 import math
 from collections.abc import Sequence
 
 from perfdb.records import Result
-from perfdb.report.charts.plot import Chart, Mark, Trace
+from perfdb.report.charts import Chart, Mark, Trace
 
 _MOST_POINTS = 1000
 
 
 def sample_curve(result: Result) -> tuple[Chart, Sequence[int]]:
-    """Warm-up is dim, and the result's value is a level line. With it, the sample that each point stands for."""
+    """The chart, with warm-up dim and the stored value as a level line; and the sample behind each of its points."""
     samples, kept = result.samples, thinned(result.samples)
     labels = tuple(f"{result.steps[i]:,.10g}" if result.steps else f"{i + 1:,}" for i in kept)
     warm = Trace(tuple(samples[i] if i < result.warmup else None for i in kept), "∘", "dim")
@@ -20,7 +20,7 @@ def sample_curve(result: Result) -> tuple[Chart, Sequence[int]]:
 
 
 def thinned(samples: Sequence[float]) -> Sequence[int]:
-    """Of each stretch the least and the greatest, so that no spike is lost; and a sample that is not finite."""
+    """Pick about a thousand samples to draw: each stretch's least and greatest, and one that is not finite."""
     if len(samples) <= _MOST_POINTS:
         return range(len(samples))
     kept, length = {0, len(samples) - 1}, math.ceil(2 * len(samples) / _MOST_POINTS)

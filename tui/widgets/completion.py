@@ -17,13 +17,15 @@ _MOST = 30
 
 @dataclass(frozen=True, slots=True)
 class Completion:
+    """One way to finish the term that is being typed."""
+
     word: str
     filter: str
     """The whole filter, with the word in place."""
 
 
 def completions(database: Workbench, text: str) -> list[Completion]:
-    """Keys and benchmarks for a bare word, and values after a key. Those that start with what was typed come first."""
+    """Offer keys and benchmarks for a bare word, and values after a key. Those that start with it come first."""
     if not (last := _LAST_TERM.search(text)) or text.count('"') % 2:
         return []
     key, typed = last[1], last[2].lower()

@@ -1,4 +1,4 @@
-"""Several histories on one axis of commits."""
+"""Lays several histories over one axis of commits."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,14 +7,16 @@ from perfdb.queries.changes.answer import Change
 from perfdb.queries.history import SeriesHistory
 from perfdb.queries.series.points import Point
 from perfdb.records import Commit
-from perfdb.report.charts.plot import Chart, Trace
+from perfdb.report.charts import INKS, MARKERS, Chart, Trace
 from perfdb.report.layouts.history import history_chart, point_key, point_name
 
-MARKERS = "•×+◇"
+MOST_OVERLAID = 4
 
 
 @dataclass(frozen=True, slots=True)
 class Overlay:
+    """Histories whose points are lined up by commit."""
+
     histories: Sequence[SeriesHistory]
     slots: Sequence[Point]
     """For each place on the axis, a point of any history that stands there."""
@@ -24,21 +26,20 @@ class Overlay:
     """For each history, its changes by place."""
     notes: Sequence[str]
 
-    def chart(self, followed: int, inks: Sequence[str]) -> Chart:
-        """The marks are those of the followed history, which is drawn on top."""
+    def chart(self, followed: int = 0) -> Chart:
+        """All the histories in one chart, with the marks of the followed one."""
         places = [place for place, point in enumerate(self.points[followed]) if point]
-        own = history_chart(self.histories[followed], in_full=True)
-        traces = [
+        own = history_chart(self.histories[followed])
+        traces = tuple(
             Trace(tuple(point.value if point else None for point in points), marker, ink)
-            for points, marker, ink in zip(self.points, MARKERS, inks, strict=False)
-        ]
-        traces.append(traces.pop(followed))
+            for points, marker, ink in zip(self.points, MARKERS, INKS, strict=False)
+        )
         marks = tuple(replace(mark, index=places[mark.index]) for mark in own.marks)
-        return replace(own, labels=tuple(map(point_name, self.slots)), traces=tuple(traces), marks=marks)
+        return Chart(tuple(map(point_name, self.slots)), traces, own.unit, marks).following(followed)
 
 
 def overlay(histories: Sequence[SeriesHistory], commits: Sequence[Commit], notes: Sequence[str] = ()) -> Overlay:
-    """`commits` are in order, oldest first. A point with no commit follows the one before it in its own history."""
+    """Line the histories up along `commits`, oldest first. A point with no commit follows the one before it."""
     position = {commit.name: place for place, commit in enumerate(commits)}
     ranks: dict[str, tuple[tuple[int, float], Point]] = {}
     for history in histories:

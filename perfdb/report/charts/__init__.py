@@ -1,1 +1,0 @@
-"""Draws charts as rows of text."""
