@@ -72,7 +72,7 @@ def _rewrite(writer: Writer, describer: Describer, misplaced: Mapping[RunGroup, 
 
 
 def _placed(run: Run, place: Placement, own_name: str) -> Run:
-    origins = {key: origin for key, origin in run.origins.items() if origin != Origin.SIBLINGS}
+    origins: dict[str, Origin] = {key: origin for key, origin in run.origins.items() if origin != Origin.SIBLINGS}
     origins |= dict.fromkeys(place.labels, Origin.SIBLINGS)
     if place.workload.benchmark != own_name:
         origins["benchmark"] = Origin.SIBLINGS

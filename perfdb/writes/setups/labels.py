@@ -100,7 +100,7 @@ def _preference(key: str, groups: Sequence[Rivals], backend: str) -> tuple[objec
 
 def _apply(key: str, descriptions: Sequence[Description], groups: Sequence[Rivals]) -> list[Rivals]:
     """Labels the descriptions by one key, and returns those that still share a series."""
-    meetings = [words for rivals in groups if (words := _differing(_values(key, rivals)))]
+    meetings = [differing for rivals in groups if (differing := _differing(_values(key, rivals)))]
     names = _names_of({word for one in descriptions for word in one.words.get(key, ())}, meetings)
     for one in descriptions:
         if words := tuple(word for word in one.words.get(key, ()) if word in names):
@@ -138,7 +138,7 @@ def _names_of(words: Collection[str], meetings: Sequence[Collection[str]]) -> di
     families = defaultdict(list)
     for word in sorted(words, key=lambda word: (version_key(word), word)):
         families[_VERSION.sub("#", word)].append(word)
-    names = {}
+    names: dict[str, str] = {}
     for line in chain.from_iterable(_upgrades(family, met_at) for family in families.values()):
         if any(met_at[word] for word in line):
             names |= dict.fromkeys(line, line[0] if len(line) == 1 else f"{line[0]}..{line[-1]}")

@@ -56,7 +56,7 @@ def place_groups(describer: Describer, commits: Commits) -> dict[RunGroup, Place
     workload_ids.update(group.workload_id for group in (*labelled, *adopted))
     everyone, metrics = setups.groups_of(reader, workload_ids), setups.metrics_of(reader, workload_ids)
     describer.load(everyone)
-    placed = {}
+    placed: dict[RunGroup, Placement] = {}
     for identity, groups in _by_workload(everyone, own).items():
         if identity in in_doubt:
             workload = own(groups[0])
@@ -88,7 +88,7 @@ def _labelled(
     """Those of one workload's groups that need a label."""
     described = {group: describer.describe(group, workload, metrics.get(group, ())) for group in groups}
     label_setups(list(described.values()), workload.backend)
-    params = {}
+    params: dict[str, str] = {}
     for key in sorted({key for one in described.values() for key in one.labels}):
         name = param_key(describer.choices.param_name(workload.benchmark, key))
         params[key] = f"other_{name}" if name in (*workload.params, *params.values(), *_RESERVED) else name

@@ -15,6 +15,8 @@ _OF_ONE_OCCASION = re.compile(
     # Facts of the machine follow the host, and an outcome is no setting.
     r"|os|kernel|arch|goos|goarch|cpu|cpu_info|cores|num_cpus?|ram|device_as_printed|executable"
     r"|exit_code|failed_requests|golden_check|inferred|spec|stopped|availability|system|model_type|notes?|noted_.*|comment"
+    # People add such columns to their own tables, beside the value.
+    r"|(?:.*_)?(?:std|stddev|stdev|variance|mean|avg|median|p\d\d|error|elapsed|repeat|rep|trial|attempt)|sd|min|max|ci"
 )
 _OPTION = re.compile(r"(?<!\S)--?([A-Za-z][\w-]*)(?:=\S*| +(?!-)\S+)?")
 _ONE_WORD = re.compile(r"[^\s/]{1,32}")

@@ -67,7 +67,7 @@ def counters_among(paths: Collection[Words]) -> dict[str, str]:
     for word in chain.from_iterable(paths):
         if found := _ENDS_IN_A_NUMBER.fullmatch(word):
             numbers[found[1] or ""][word] = int(found[2][:18])
-    counters = {}
+    counters: dict[str, str] = {}
     for prefix, by_word in numbers.items():
         seen = set(by_word.values())
         if min(seen) <= 2 and any(by_word.keys().isdisjoint(path) for path in paths):
