@@ -82,15 +82,13 @@ class FolderContexts:
         parts = [part for part in path.split("/") if part]
         in_path = from_path.values_in(parts, lambda part: part in listed or bool(self.resolve_label(part)))
         values = {key: (value, Origin.PATH) for key, value in in_path.items()} | values
-        if "benchmark" not in values and (
-            name := from_path.benchmark_from(parts, [text for text, _ in values.values()])
-        ):
-            values["benchmark"] = name, Origin.FILE_NAME
+        if name := from_path.benchmark_from(parts, [text for text, _ in values.values()]):
+            values.setdefault("benchmark", (name, Origin.FILE_NAME))
         if "hardware" in values:
             values["hardware"] = device_name(values["hardware"][0]), values["hardware"][1]
         label, dirty = without_dirty(values["commit"][0] if "commit" in values else "")
         dirty = dirty or bool(label and label + DIRTY in path)
-        commit = self.resolve_label(label) or listed.get(label) or Commit(label) if label else None
+        commit = (self.resolve_label(label) or listed.get(label) or Commit(label)) if label else None
         return Surroundings(values, commit, self._side, words, formats, dirty)
 
     def _read(self, settings: Setting) -> _Sections:

@@ -26,14 +26,15 @@ _SHORT_FORMS = (
     (r"quadro rtx (\d000)", "Quadro RTX {}"),
     (r"(?:rtx )?(?:ada ([2-6][05]00)|([2-6][05]00) ada)", "RTX {}{} Ada"),
     (r"(?:rtx )?a(2000|[45][05]00|6000)", "RTX A{}"),
-    (r"(?:rtx )?pro ([2-6][05]00)", "RTX PRO {}"),
+    (r"(?:(?:rtx|nvidia) |(?=pro 6000))pro ([2-6][05]00)", "RTX PRO {}"),
     (r"(?:rtx )?([2-5]0[6-9]0d?)(?: (ti))?(?: (super))?", "RTX {} {} {}"),
     (r"(?:nvidia|nv|geforce) ([2-5]050)(?: (ti))?", "RTX {} {}"),
     (r"(?:nvidia|nv|geforce) (10[5-8]0|16[56]0)(?: (ti|super))?", "GTX {} {}"),
     (r"(10[5-8]0|16[56]0) (ti|super)", "GTX {} {}"),
     (r"titan (rtx|v)", "TITAN {}"),
     (r"dgx spark", "GB10"),
-    (r"(?:jetson )?(?:(agx) )?(orin|xavier)(?: (nx|nano))?", "Jetson {} {} {}"),
+    (r"agx (orin|xavier)", "Jetson AGX {}"),
+    (r"(orin|xavier) (nx|nano)", "Jetson {} {}"),
     (r"(?:ai pro )?r(9[67]00)", "Radeon AI PRO R{}"),
     (r"(?:pro )?w([67][5-9]00)", "Radeon PRO W{}"),
     (r"(?:rx|radeon) ([5-79]\d[05-8]0)(?: (xtx|xt|gre))?", "Radeon RX {} {}"),
@@ -44,7 +45,7 @@ _SHORT_FORMS = (
     (r"(?:intel|gpu|pvc) (max|flex) (1100|1550|1[47]0)", "Intel Data Center GPU {} {}"),
     (r"m([1-5]) (pro|max|ultra)", "Apple M{} {}"),
     (r"(?:apple|mac(?:book)?(?: (?:air|pro|mini|studio))?|mbp) m([1-5])", "Apple M{}"),
-    (r"(?:tpu )?v([56])(?:e|lite(?:pod)?)", "TPU v{}e"),
+    (r"(?:tpu )?v([56])(?:e|litepod)", "TPU v{}e"),
     (r"(?:tpu )?v5p", "TPU v5p"),
     (r"(?:inferentia |(?:aws|ml) inf|inf(?=\d \d*xlarge))([12])", "Inferentia{}"),
     (r"(?:trainium |trn)([1-3])n?", "Trainium{}"),
@@ -62,6 +63,7 @@ _TITLE_CASE = {"ti", "super", "pro", "max", "ultra", "flex", "orin", "xavier", "
 # After one of these words, a number counts something else.
 _COUNTER = re.compile(
     r"(?<![a-z])(?:slurm|job|run|build|pr|id|pid|port|seed|step|iter|epoch|ckpt|checkpoint|trial|exp|batch|bs|seq|"
+    r"issue|task|pytest|rev|commit|version|user|node|host|rank|shard|"
     r"(?:seq)?len|ctx|[io]sl|size|dim|token|prompt|sample|input|output|in|out|n)s?[\W_]*$",
     re.IGNORECASE,
 )

@@ -53,6 +53,7 @@ def test_a_device_is_recognised_as_people_write_it(folder, device, count):
         *("video_1080.log", "1920x1080.log", "loss_0.4090.log", "2026-03-01_2050.log", "lstm_l2_h200.log"),
         *("bge-m3.log", "MiniMax-M2.7.log", "Qwen3-30B-A3B.log", "RepVGG-A2.log", "mixtral-8x7b.log"),
         *("a100_vs_h100.log", "w7900-3090.txt"),
+        *("home/xavier/a.log", "mmlu_pro_4000.log", "yolo_v5lite.log", "pytest-3090/a.log"),
         *("pp512_tg128.log", "net_ep10.log", "cp312/a.log", "gpu3/a.log", "gpu16/a.log", "net_node4.log"),
     ],
 )
