@@ -46,3 +46,9 @@ def test_scaling_keeps_a_default_and_says_what_it_leaves_out(db, write, key, fir
     found = db.scaling(across=key)
     assert found.sizes == sizes
     assert ("Left out: 1 with no numeric threads." in found.notes) == (key == "threads")
+
+
+def test_scaling_keeps_a_size_that_was_measured_only_with_other_settings(db, write):
+    points = ((0, 512), (4, 2048), (8, 2048), (8, 64))
+    store(db, write, *(runs("v1", 10, params={"depth": depth, "prompt": prompt}, **SPEED) for depth, prompt in points))
+    assert [row["size"] for row in db.scaling(across="depth").records()] == [0, 4, 8]

@@ -18,6 +18,9 @@ from perfdb.stats.verdicts.suite import judge_suite
 from perfdb.stats.verdicts.verdict import SUSPECT_BEYOND, typical
 from perfdb.stored import Context, Observation, RunHeader, Workload, run_id
 
+_GOLDEN_CHECK = "failed its golden check"
+"""How formats word the failure of a run that fell short of its script's own limits."""
+
 
 @dataclass(frozen=True, slots=True)
 class Grounds:
@@ -125,20 +128,18 @@ def _with_crashes(rows: Sequence[ComparisonRow], grounds: Grounds) -> list[Compa
         series = without(row.series, grounds.aside)
         crashed = after.of(series)
         claimed |= {run.run_number for run in crashed}
-        found.append(_crashed(row, before.of(series), crashed, grounds))
+        found.append(_crashed(row, before.of(series), crashed))
     unclaimed: dict[Series, list[RunHeader]] = {}
     for workload, run in grounds.head.crashes:
         if run.run_number not in claimed:
             unclaimed.setdefault(Series(*workload, "", ""), []).append(run)
     for series, runs in unclaimed.items():
         row = ComparisonRow(series, None, None, "failed")
-        found.append(_crashed(row, before.of(without(series, grounds.aside)), runs, grounds))
+        found.append(_crashed(row, before.of(without(series, grounds.aside)), runs))
     return found
 
 
-def _crashed(
-    row: ComparisonRow, before: Sequence[RunHeader], after: Sequence[RunHeader], grounds: Grounds
-) -> ComparisonRow:
+def _crashed(row: ComparisonRow, before: Sequence[RunHeader], after: Sequence[RunHeader]) -> ComparisonRow:
     notes = list(row.notes)
     if after and row.head:
         notes.append(f"{count(len(after), 'other run')} at the head failed: {after[0].failure}")
@@ -147,8 +148,7 @@ def _crashed(
         row = replace(row, verdict="failed", failed_run=run_id(after[0].run_number))
     if before and not row.base:
         notes.append(f"It failed at the base{'' if row.head else ' too'}: {before[0].failure}")
-    short = (run for run in after if grounds.contexts[run.context_id].env.get("golden_check", "").startswith("failed"))
-    failed_check = next((run.failure for run in short), None)
+    failed_check = next((run.failure for run in after if _GOLDEN_CHECK in (run.failure or "")), None)
     return replace(row, notes=notes, crashes=(len(before), len(after)), failed_check=failed_check)
 
 

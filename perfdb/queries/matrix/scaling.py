@@ -102,7 +102,7 @@ def scaling(
     for one in sorted(found, key=lambda one: key in one.series.params):
         groups[work_of(without(one.series, [key]))].append(one)
     curves = [_curve(work, groups[work], key, metric, newest) for work in sorted(groups, key=series_order)]
-    swept = [curve for curve in curves if len(curve.rungs) > 1] or curves
+    swept = _worth_showing(curves)
     sizes = sorted({rung.size for curve in swept for rung in curve.rungs})
     unsized = {work_of(standings.series[id]) for id in wanted - sized.keys()}
     is_assumed = any(key not in rung.standing.series.params for curve in swept for rung in curve.rungs)
@@ -113,6 +113,23 @@ def scaling(
     }
     said = [note for note, applies in notes.items() if applies] if curves else [why_empty]
     return Scaling(key, sizes, swept, newest, standings.constraints, said)
+
+
+def _worth_showing(curves: list[Curve]) -> list[Curve]:
+    """Leaves out curves of one point, unless they alone hold a size of a benchmark that was swept on their device.
+
+    A sweep often measures its default size with other settings, and that size must not vanish.
+    """
+    swept = defaultdict(set)
+    for curve in curves:
+        if len(curve.rungs) > 1:
+            swept[curve.work.benchmark, curve.work.hardware].update(rung.size for rung in curve.rungs)
+
+    def is_shown(curve: Curve) -> bool:
+        sizes = swept.get((curve.work.benchmark, curve.work.hardware), ())
+        return bool(sizes) and (len(curve.rungs) > 1 or any(rung.size not in sizes for rung in curve.rungs))
+
+    return list(filter(is_shown, curves)) or curves
 
 
 def _size(series: Series, key: str) -> float | None:

@@ -5,6 +5,7 @@ import gzip
 import pytest
 from comparing import runs, steady, store
 from logs import row
+from parsing import SAMPLES
 
 
 def test_a_file_that_cannot_be_read_fails_a_comparison_of_paths(cli, write):
@@ -87,16 +88,16 @@ def test_a_limit_needs_a_result_at_the_head_unless_the_filter_leaves_it_out(cli,
 
 @pytest.mark.parametrize("elsewhere", ["the base lacks it", "other runs are ok", "the base failed too"])
 def test_a_run_that_failed_its_own_golden_check_fails_the_gate(db, write, elsewhere):
-    def short(commit):
-        return runs(commit, 9, benchmark="lm", status="failed", failure="too slow", env={"golden_check": "failed"})
-
-    others = {
-        "the base lacks it": [],
-        "other runs are ok": steady("v1", 5, benchmark="lm") + steady("v2", 5, benchmark="lm"),
-        "the base failed too": short("v1"),
-    }
-    store(db, write, steady("v1", 10), steady("v2", 10), short("v2"), others[elsewhere])
-    assert db.check("v1..v2").exit_code == 1
+    good = (SAMPLES / "fairscale-lm/transformer.log").read_text()
+    short = good[: good.index("Peak")] + "Traceback (most recent call last):\nAssertionError\n"
+    others = {"other runs are ok": [("v1", good), ("v2", good)], "the base failed too": [("v1", short)]}
+    for number, (commit, text) in enumerate([("v2", short), *others.get(elsewhere, ())]):
+        db.ingest(write(f"run{number}/lm.log", "\n" * number + text), commit=commit)
+    store(db, write, steady("v1", 10), steady("v2", 10))
+    gate = db.check("v1..v2")
+    assert gate.exit_code == 1
+    assert all(one.row.failed_check for one in gate.rows if one.outcome == "fail")
+    assert ("failed its own check" in gate.causes[0]) == (elsewhere == "other runs are ok")
 
 
 def test_one_crash_at_the_base_does_not_excuse_many_at_the_head(db, write):
