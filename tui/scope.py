@@ -2,7 +2,6 @@
 
 import asyncio
 import contextvars
-import shlex
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -90,9 +89,11 @@ class Scope:
         return found[0] if found else SeriesHistory(series, (), ())
 
     def command(self, words: Sequence[str]) -> str:
-        """The shell command for these arguments of `perfdb`."""
+        """The shell command for these arguments of `perfdb`, with any credentials masked."""
+        from perfdb.runners.launch.masking import shown_words
+
         end = words.index("--") if "--" in words else len(words)
-        return shlex.join(["perfdb", *words[:end], *["--db", self.database.name] * self.names_database, *words[end:]])
+        return shown_words(["perfdb", *words[:end], *["--db", self.database.name] * self.names_database, *words[end:]])
 
     def close(self) -> None:
         """Waits for the threads, so that none is using the database when it is closed."""

@@ -15,6 +15,7 @@ from perfdb.api.run import RUNS
 from perfdb.errors import UsageError, suggestion
 from perfdb.records import Series
 from perfdb.runners.launch.launch import Launch
+from perfdb.runners.launch.masking import shown_words
 from perfdb.runners.launch.run import check_runs
 from perfdb.terms.params import param_key, param_text
 from perfdb.tui.dialogs.base import Dialog, field
@@ -81,7 +82,7 @@ class LaunchForm(Dialog[BackgroundLaunch]):
         parts: list[Part] = [part for words in shown for part in (("$ ", "key"), self._scope.command(words), BREAK)]
         rest = f"and {len(job.words) - len(shown)} more" * (len(shown) < len(job.words))
         if known := self._known:
-            rest = f"{shlex.join(known.argv) + ', ' if known.words[1] == 'spec' else ''}in {known.folder}"
+            rest = f"{shown_words(known.argv) + ', ' if known.words[1] == 'spec' else ''}in {known.folder}"
         self._command.show(*parts, (rest, "dim"))
 
     def _refuse(self, error: Exception) -> None:

@@ -88,7 +88,8 @@ def _table(table: Table[Any], width: int | None) -> Iterator[Spans]:
         yield from _lines(measured, measured.natural)
     elif table.across:
         yield from _grid(table, width)
-    elif _needs_headings(measured, width):
+    elif any(column.heading for column in table.columns) and _needed_width(measured) > width:
+        # A name cut in the middle often loses what tells it from its neighbour, so names move rather than shrink.
         yield from _under_headings(table, width)
     else:
         yield from _lines(measured, measured.share(width))
@@ -104,12 +105,12 @@ def _measured(table: Table[Any]) -> MeasuredTable[Any]:
     return MeasuredTable(Table(columns, table.rows))
 
 
-def _lines(table: MeasuredTable[Any], widths: Mapping[int, int]) -> Iterator[Spans]:
+def _lines(table: MeasuredTable[Any], widths: Mapping[int, int], spacing: int = SPACING) -> Iterator[Spans]:
     for row in (Row([Toned(column.title, "dim") for column in table.columns], None), *table.rows):
-        yield from _row_lines(table, row, widths)
+        yield from _row_lines(table, row, widths, spacing)
 
 
-def _row_lines(table: MeasuredTable[Any], row: Row[Any], widths: Mapping[int, int]) -> Iterator[Spans]:
+def _row_lines(table: MeasuredTable[Any], row: Row[Any], widths: Mapping[int, int], spacing: int) -> Iterator[Spans]:
     """One line, or several if a cell wraps."""
     cells = {at: table.cell(row, at) for at in widths}
     pieces = [
@@ -120,7 +121,7 @@ def _row_lines(table: MeasuredTable[Any], row: Row[Any], widths: Mapping[int, in
     ]
     for texts in zip_longest(*pieces, fillvalue=""):
         yield [
-            Toned(fitted(text, widths[at], table.columns[at]) + " " * SPACING, cells[at].tone)
+            Toned(fitted(text, widths[at], table.columns[at]) + " " * spacing, cells[at].tone)
             for at, text in zip(widths, texts, strict=True)
         ]
 
@@ -142,10 +143,9 @@ def _grid(table: Table[Any], width: int) -> Iterator[Spans]:
         first = places[-1] + 1
 
 
-def _needs_headings(table: MeasuredTable[Any], width: int) -> bool:
-    """A name cut in the middle often loses what tells it from its neighbour, so names move rather than shrink."""
-    needed = {at: wide for at, wide in table.natural.items() if table.columns[at].drop < DETAIL}
-    return any(column.heading for column in table.columns) and total_width(needed) > width
+def _needed_width(table: MeasuredTable[Any]) -> int:
+    """Without the details, and with nothing cut."""
+    return total_width({at: width for at, width in table.natural.items() if table.columns[at].drop < DETAIL})
 
 
 def _under_headings(table: Table[Any], width: int) -> Iterator[Spans]:
@@ -158,11 +158,13 @@ def _under_headings(table: Table[Any], width: int) -> Iterator[Spans]:
         cells = ["" if at in moved else cell for at, cell in enumerate(row.cells)]
         groups.setdefault((heading, *texts[: moved[0]]), []).append(row._replace(cells=cells))
     rest = MeasuredTable(Table(table.columns, [row for rows in groups.values() for row in rows]))
-    widths, previous = rest.share(width - len(_INDENT)), None
-    yield [Toned(_INDENT), *next(_lines(rest, widths))]
+    room, previous = width - len(_INDENT), None
+    spacing = SPACING if _needed_width(rest) <= room else 1  # Close up the columns before a name is cut.
+    widths = rest.share(room, spacing)
+    yield [Toned(_INDENT), *next(_lines(rest, widths, spacing))]
     for (heading, *_), rows in groups.items():
         if heading != previous:
             lines = textwrap.wrap(plain(heading), width, subsequent_indent=2 * _INDENT, break_on_hyphens=False)
             yield from ([Toned(line, "strong")] for line in lines)
-        yield from ([Toned(_INDENT), *line] for row in rows for line in _row_lines(rest, row, widths))
+        yield from ([Toned(_INDENT), *line] for row in rows for line in _row_lines(rest, row, widths, spacing))
         previous = heading
