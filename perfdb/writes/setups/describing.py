@@ -19,6 +19,8 @@ from perfdb.writes.setups.settings import is_of_one_occasion, settings_in
 from perfdb.writes.setups.words import Words, path_words
 
 _LAUNCHED = "perfdb-run"
+_OF_A_LAUNCH = ("command", "device", "gpus")
+"""A runner's command holds perfdb's own options, and the card that it used is already its hardware."""
 _NO_PATH = re.compile(r"-|\(\w+\)|(?:.*/)?\.perfdb/.*")
 """Standard input, numbers that were typed, and the logs of perfdb's own runners."""
 
@@ -87,7 +89,7 @@ class Describer:
         if (path := self.words_of_path(group, workload)) is not None:
             words[PATH] = path
         else:
-            words.pop("command", None)  # A runner's command holds perfdb's own options, and the params have the rest.
+            words = {key: some for key, some in words.items() if key not in _OF_A_LAUNCH}
         return Description(
             commit=(group.commit_id, group.dirty),
             words=self.choices.without_repeats(workload.benchmark, words),
