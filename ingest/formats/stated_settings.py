@@ -7,7 +7,8 @@ from perfdb.ingest.formats.general.privacy import notes_in
 
 # These say where output goes, or which process this was. They may differ between true repeats.
 _INCIDENTAL = re.compile(
-    r"(?:.*_)?(?:dir|folder|port|url|addr|pid|log|json|checkpoint)|(?:local_|node_|global_)?rank"
+    r"(?:.*_)?(?:dir|folder|port|url|addr|pid|log|json)|(?:init|load|resume|resume_from)_checkpoint|checkpoint(?:_path)?"
+    r"|(?:local_|node_|global_)?rank"
     r"|(?:.*_)?(?:out|output|log|dllog|dllogger|json|stat|timing)_?(?:file|path|filename)"
     r"|(?:save|export|dump|log_|logging|verbose|result|report|wandb|tensorboard|plot).*"
     r"|output|load|debug|disable_tqdm|request_id_prefix|run_name|header",

@@ -120,18 +120,9 @@ class _TrtexecRun:
     def _take_message(self, number: int, text: str) -> None:
         label, _, rest = text.partition(": ")
         if label.lower() in _QUALIFIERS:
-            self.heading = label
-            self.labels.add(label)
-            statistics = _STATISTIC.findall(rest)
-            # The copies are all zeros when transfers are off.
-            if any(to_number(value) for _, value in statistics):
-                for statistic, value in statistics:
-                    self._add_latency(_QUALIFIERS[label.lower()], label, statistic, value, number)
+            self._take_statistics(number, label, rest)
         elif (old := _OLD_STATISTIC.match(text)) and self.heading.lower() in _QUALIFIERS:
-            if statistic := old[3] and f"percentile({old[3]}%)" if old[1] == "percentile" else old[1]:
-                self._add_latency(_QUALIFIERS[self.heading.lower()], self.heading, statistic, old[2], number)
-                if old[4]:
-                    self._add_latency("end_to_end", "end to end", statistic, old[4], number)
+            self._take_old_statistic(number, *old.groups())
         elif rate := _THROUGHPUT.match(text):
             self.labels.add(label)
             # Version 7 multiplies by an explicit batch's size of 0.
@@ -148,6 +139,24 @@ class _TrtexecRun:
             self._add_latency("profiled", "Profile Total", "mean", total[1], number)
         else:
             self.settings.see(text)
+
+    def _take_statistics(self, number: int, label: str, text: str) -> None:
+        self.heading = label
+        self.labels.add(label)
+        statistics = _STATISTIC.findall(text)
+        # The copies are all zeros when transfers are off.
+        if any(to_number(value) for _, value in statistics):
+            for statistic, value in statistics:
+                self._add_latency(_QUALIFIERS[label.lower()], label, statistic, value, number)
+
+    def _take_old_statistic(self, number: int, word: str, value: str, rank: str | None, end_to_end: str | None) -> None:
+        """Version 7 prints each statistic on a line of its own, under a heading."""
+        if word == "percentile" and not rank:
+            return
+        statistic = f"percentile({rank}%)" if word == "percentile" else word
+        self._add_latency(_QUALIFIERS[self.heading.lower()], self.heading, statistic, value, number)
+        if end_to_end:
+            self._add_latency("end_to_end", "end to end", statistic, end_to_end, number)
 
     def _add_latency(self, qualifier: str, label: str, statistic: str, value: str, line: int) -> None:
         if qualifier in _MINOR_PARTS and statistic not in ("mean", "median", "percentile(99%)"):

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.nvidia.dllogger_line import Record, records_in
 from perfdb.ingest.formats.nvidia.recording import Recording
 from perfdb.ingest.formats.splitting import split_runs
+from perfdb.ingest.formats.warmup import with_samples_of
 from perfdb.ingest.results import result
 from perfdb.ingest.text.numbers import NUMBER
 from perfdb.records import Param, Result, Run
@@ -84,15 +84,14 @@ class _BertRun:
     def read(self, number: int, line: str) -> None:
         for record in records_in(line):
             self._take_record(number, record)
+        if not (self._took_timing(number, line) or self._took_score(number, line) or self._took_setting(line)):
+            self.recording.console.see(number, line)
+
+    def _took_timing(self, number: int, line: str) -> bool:
         if opening := _OPENING.search(line):
             self._enter("train" if opening[1] == "training" else "infer", number, anew=True)
         elif total := _TOTAL_TIME.search(line):
-            phase = self._enter("train" if total[2] == "Training" else "infer", number, anew=not total[3])
-            phase.add("time[without_overhead]" if total[3] else "time", total[4], "s", total[1], number)
-            if phase.mode == "train" and self._announced_batch:
-                phase.settings.setdefault("batch_size", self._announced_batch)
-            if early := _EARLY_TIME.search(line):
-                phase.add("time[without_overhead]", early[2], "s", early[1], number)
+            self._take_total_time(number, total)
         elif early := _EARLY_THROUGHPUT.search(line):
             phase = self._enter("train" if early[2] == "Training" else "infer", number)
             phase.add("throughput", early[3], "sentences/s", early[1], number)
@@ -104,20 +103,35 @@ class _BertRun:
         elif rate := _THROUGHPUT.search(line):
             phase = self.phases[-1] if self.phases else self._enter("train", number)
             phase.add("throughput[with_overhead]" if rate[2] else "throughput", rate[3], "sentences/s", rate[1], number)
-        elif setting := _SETTING.match(line):
-            if self.phases:
-                self.phases[-1].settings[_PARAMS[setting[1]]] = setting[2]
-            elif setting[1] == "Batch size":
-                self._announced_batch = setting[2]
-        elif "***** Eval results" in line:
-            self._in_scores = True
-        elif self._in_scores and (score := _SCORE.match(line)):
-            self._enter("infer", number).add(metrics.metric_name(score[1]), score[2], "", score[1], number)
-        elif '"exact_match": ' in line and self.phases and self.phases[-1].mode == "infer":
-            for label, value in _SQUAD_SCORE.findall(line):
-                self.phases[-1].add(label, value, "%", label, number)
         else:
-            self.recording.console.see(number, line)
+            return False
+        return True
+
+    def _take_total_time(self, number: int, total: re.Match[str]) -> None:
+        phase = self._enter("train" if total[2] == "Training" else "infer", number, anew=not total[3])
+        phase.add("time[without_overhead]" if total[3] else "time", total[4], "s", total[1], number)
+        if phase.mode == "train" and self._announced_batch:
+            phase.settings.setdefault("batch_size", self._announced_batch)
+        if early := _EARLY_TIME.search(total.string):
+            phase.add("time[without_overhead]", early[2], "s", early[1], number)
+
+    def _took_score(self, number: int, line: str) -> bool:
+        self._in_scores |= "***** Eval results" in line
+        if self._in_scores and (score := _SCORE.match(line)):
+            self._enter("infer", number).add(metrics.metric_name(score[1]), score[2], "", score[1], number)
+            return True
+        is_squad = '"exact_match": ' in line and bool(self.phases) and self.phases[-1].mode == "infer"
+        for label, value in _SQUAD_SCORE.findall(line) if is_squad else ():
+            self.phases[-1].add(label, value, "%", label, number)
+        return is_squad
+
+    def _took_setting(self, line: str) -> bool:
+        setting = _SETTING.match(line)
+        if setting and self.phases:
+            self.phases[-1].settings[_PARAMS[setting[1]]] = setting[2]
+        elif setting and setting[1] == "Batch size":
+            self._announced_batch = setting[2]
+        return bool(setting)
 
     def runs(self) -> Iterator[Run]:
         console = self.recording.console
@@ -125,7 +139,7 @@ class _BertRun:
             steps = self.recording.run().results if phase.mode == "train" else ()
             results = {found.metric: found for found in steps}
             for metric, printed in phase.figures.items():
-                results[metric] = _with_samples(printed, results[metric]) if metric in results else printed
+                results[metric] = with_samples_of(results[metric], printed) if metric in results else printed
             # The phase's own batch size comes before any flag's, and a traced `batch_size` is training's.
             batch_key = "train_batch_size" if phase.mode == "train" else "predict_batch_size"
             stated = {batch_key if key == "batch_size" else key: value for key, value in phase.settings.items()}
@@ -138,10 +152,6 @@ class _BertRun:
             self.phases.append(_Phase(mode, number))
             self._in_scores = False
         return self.phases[-1]
-
-
-def _with_samples(printed: Result, logged: Result) -> Result:
-    return replace(printed, samples=logged.samples, steps=logged.steps, sample_lines=logged.sample_lines)
 
 
 def _parse(document: Document) -> Iterator[Run]:

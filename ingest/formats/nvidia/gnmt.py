@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.figures import LabelMeaning
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.nvidia.console import ConsoleContext, LoggerStamps
 from perfdb.ingest.formats.splitting import split_runs
+from perfdb.ingest.formats.warmup import with_samples_of
 from perfdb.ingest.results import Samples, result
 from perfdb.ingest.tables.boxes import cells_of
 from perfdb.ingest.text.numbers import NUMBER, number_or_none
@@ -91,9 +91,8 @@ class _GnmtRun:
         for label, (value, line) in self.headlines.items():
             figure = _FIGURES[label]
             found = result(figure.metric, value, figure.unit, label=label, line=line, better=figure.better)
-            if logged := results.get(figure.metric):
-                found = replace(logged, value=found.value, resolution=found.resolution, label=label, line=line)
-            results[figure.metric] = found
+            logged = results.get(figure.metric)
+            results[figure.metric] = with_samples_of(logged, found) if logged else found
         yield self.console.run([*results.values()], finished=self.finished, mode="train", model="gnmt", backend="torch")
 
     def _readings(self, label: str) -> Result:

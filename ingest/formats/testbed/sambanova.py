@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
+from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.text.arguments import numbers_of_dict
 from perfdb.ingest.text.failures import CrashWatch
 from perfdb.ingest.text.numbers import NUMBER
@@ -47,17 +47,48 @@ _AFTERWORDS = {
 _MISSED = "Expected throughput to be at least"
 
 
-@dataclass(slots=True)
 class _SambanovaRun:
-    figures: Figures
-    crash: CrashWatch
-    line: int
-    time: float | None
-    workers: str
-    step: int = -1
-    finished: bool = False
+    def __init__(self, system: str = "", workers: str = "") -> None:
+        self.system = system
+        self.workers = self.announced_workers = workers
+        """The count is printed before the first figure of the run that it belongs to."""
+        self.figures, self.crash = Figures(), CrashWatch()
+        self.line: int | None = None
+        self.time: float | None = None
+        self.step = -1
+        self.finished = False
 
-    def take_step(self, number: int, line: str, step: int) -> None:
+    def next_at(self, number: int, line: str) -> "_SambanovaRun | None":
+        step = _step_in(line)
+        is_over = (self.finished or step < self.step) if step is not None else self.finished and _headlines(line)
+        return _SambanovaRun(self.system, self.announced_workers) if is_over else None
+
+    def read(self, number: int, line: str) -> None:
+        step, headlines = _step_in(line), _headlines(line)
+        if step is not None or headlines:
+            self._note_figures(number, line)
+        elif platform := _PLATFORM.match(line):
+            self.system = platform[1]
+        elif count := _WORKERS.match(line):
+            self.announced_workers = count[1]
+        elif self.line:
+            self.crash.see(number, line)
+        # Every worker may log the same step.
+        if step is not None and step > self.step:
+            self._take_step(number, line, step)
+        for figure, label, value in headlines:
+            self.figures.headline(figure, label, value, number)
+            self.finished = True
+        if self.finished and "latency: " in line:
+            self._take_afterword(number, line)
+
+    def _note_figures(self, number: int, line: str) -> None:
+        if not self.line:
+            self.line, self.workers, self.announced_workers = number, self.announced_workers, ""
+            self.time = time_or_none(stamp[0]) if (stamp := _STAMP.search(line)) else None
+        self.crash.clear()
+
+    def _take_step(self, number: int, line: str, step: int) -> None:
         self.step, pairs = step, dict(_PAIR.findall(line))
         if "average_loss" in pairs:
             pairs.setdefault("step_loss", pairs["average_loss"])
@@ -65,26 +96,28 @@ class _SambanovaRun:
             if key in pairs:
                 self.figures.reading(figure, key, pairs[key], number, step)
 
-    def take_afterword(self, number: int, line: str) -> None:
+    def _take_afterword(self, number: int, line: str) -> None:
         for figure, pattern in _AFTERWORDS.items():
             if figure not in self.figures and (found := pattern.search(line)):
                 self.figures.headline(figure, found[1], found[2], number)
 
-    def run(self, system: str) -> Run:
+    def runs(self) -> Iterator[Run]:
         """A job that misses its own target fails after it has printed real results."""
+        if not self.line:
+            return
         failure = self.crash.failure(finished=self.finished)
         if failure and _MISSED in failure:
             failure = f"missed its target: {failure[failure.index(_MISSED) :]}"
-        return Run(
+        yield Run(
             results=self.figures.results(),
             backend="sambaflow",
             params={"mode": "train"} | ({"devices": self.workers} if self.workers else {}),
-            hardware=system or "RDU",
+            hardware=self.system or "RDU",
             time=self.time,
             failure=failure,
             line=self.line,
             failure_line=self.crash.line,
-            origins={} if system else {"hardware": Origin.INFERRED},
+            origins={} if self.system else {"hardware": Origin.INFERRED},
         )
 
 
@@ -101,35 +134,12 @@ def _headlines(line: str) -> list[tuple[LabelMeaning, str, str]]:
     return [(_RATE, found[1], found[2])] if (found := _RATE_ALONE.search(line)) else []
 
 
+def _step_in(line: str) -> int | None:
+    return int(step[1]) if "global_step:" in line and (step := _STEP.search(line)) else None
+
+
 def _parse(document: Document) -> Iterator[Run]:
-    job, system, workers = None, "", ""
-    for number, line in console_lines(document):
-        step, headlines = _STEP.search(line) if "global_step:" in line else None, _headlines(line)
-        if not step and not headlines:
-            system = platform[1] if (platform := _PLATFORM.match(line)) else system
-            workers = count[1] if (count := _WORKERS.match(line)) else workers
-            if job:
-                job.crash.see(number, line)
-                if job.finished and "latency: " in line:
-                    job.take_afterword(number, line)
-            continue
-        if job and (job.finished or (step and int(step[1]) < job.step)):
-            yield job.run(system)
-            job = None
-        if job is None:
-            time = time_or_none(stamp[0]) if (stamp := _STAMP.search(line)) else None
-            job, workers = _SambanovaRun(Figures(), CrashWatch(), number, time, workers), ""
-        job.crash.clear()
-        # Every worker may log the same step.
-        if step and int(step[1]) > job.step:
-            job.take_step(number, line, int(step[1]))
-        for figure, label, value in headlines:
-            job.figures.headline(figure, label, value, number)
-            job.finished = True
-        if job.finished:
-            job.take_afterword(number, line)
-    if job:
-        yield job.run(system)
+    return split_runs(console_lines(document), _SambanovaRun())
 
 
 def _recognise(document: Document) -> bool:

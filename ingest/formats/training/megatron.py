@@ -89,10 +89,7 @@ class _MegatronRun:
 
     def take(self, number: int, line: str) -> None:
         if "memory (MB)" in line:
-            if (after := _AFTER.search(line)) and int(after[1]) < self.iteration:
-                self.early_reports.append((int(after[1]), number, line))
-            else:
-                self._take_memory(number, line)
+            self._take_memory_report(number, line)
         elif "iter time (s)" in line and (step := _PIPELINE.search(line)):
             for figure, group in ((LabelMeaning("loss"), 2), (SECONDS, 4), (RATE, 6)):
                 self.pipeline.reading(figure, step[group], step[group + 1], number, int(step[1]))
@@ -100,11 +97,7 @@ class _MegatronRun:
         elif "loss" in line and " at " in line and (validation := _VALIDATION.search(line)):
             self._take_validation(number, re.sub(r"(?<=E[-+]\d\d)$", " |", line), validation[0])
         elif "time (ms) |" in line or "...: (" in line:
-            # DeepSpeed's pipeline bypasses the timers, which then print zeros.
-            for part, value in _TIMER.findall(line) if self.iteration >= 0 and _NOT_ZERO.search(line) else ():
-                self.figures.reading(
-                    LabelMeaning(f"latency[{part}]", "ms", warmup=1), part, value, number, self.iteration
-                )
+            self._take_timers(number, line)
         elif "Tera Flops" in line and (operations := _OPERATIONS.search(line)):
             self.figures.reading(OPERATIONS, operations[1], operations[2], number, self.iteration)
         elif "... " in line and (setting := _SETTING.search(line)):
@@ -124,6 +117,19 @@ class _MegatronRun:
         job.early_reports = [report for report in self.early_reports if report[0] == first]
         self.early_reports = [report for report in self.early_reports if report[0] != first]
         return job
+
+    def _take_timers(self, number: int, line: str) -> None:
+        # DeepSpeed's pipeline bypasses the timers, which then print zeros.
+        if self.iteration >= 0 and _NOT_ZERO.search(line):
+            for part, value in _TIMER.findall(line):
+                figure = LabelMeaning(f"latency[{part}]", "ms", warmup=1)
+                self.figures.reading(figure, part, value, number, self.iteration)
+
+    def _take_memory_report(self, number: int, line: str) -> None:
+        if (after := _AFTER.search(line)) and int(after[1]) < self.iteration:
+            self.early_reports.append((int(after[1]), number, line))
+        else:
+            self._take_memory(number, line)
 
     def _keep_early_reports(self) -> None:
         for _, number, line in self.early_reports:

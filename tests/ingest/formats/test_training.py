@@ -380,3 +380,22 @@ def test_the_first_node_of_a_deepspeed_pipeline_gives_its_own_steps_unless_the_i
 )
 def test_the_trainer_for_gaudi_adds_its_peak_memory(text):
     assert values(parse_text(text).run) == {"time": 9.5, "memory_peak": 2.5 * 2**30}
+
+
+def test_the_trainers_printed_arguments_are_kept_but_for_those_of_one_launch():
+    arguments = "Parameters TrainingArguments(\ngradient_checkpointing=True,\nlogging_dir=runs/Mar04,\nfsdp=None,\n)\n"
+    run = parse_text(f"{arguments}{{'train_runtime': 9.5, 'train_samples_per_second': 8.0, 'epoch': 1.0}}\n").run
+    assert run.env == {"gradient_checkpointing": "True"}
+
+
+MEGATRON_STEP = " iteration 1/ 1 | elapsed time per iteration (ms): 90.5 |\n"
+
+
+def test_megatron_keeps_the_arguments_that_are_no_params():
+    run = parse_text(f"  use_flash_attn ...... True\n  master_port ...... 6001\n{MEGATRON_STEP}").run
+    assert run.env == {"use_flash_attn": "True", "framework": "Megatron-LM"}
+
+
+def test_a_validation_loss_that_lost_its_exponent_is_left_out():
+    run = parse_text(f"{MEGATRON_STEP}validation loss at iteration 1 | lm loss value: 1.250000").run
+    assert "val_loss" not in values(run)
