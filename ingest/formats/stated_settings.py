@@ -11,7 +11,7 @@ _INCIDENTAL = re.compile(
     r"|(?:local_|node_|global_)?rank"
     r"|(?:.*_)?(?:out|output|log|dllog|dllogger|json|stat|timing)_?(?:file|path|filename)"
     r"|(?:save|export|dump|log_|logging|verbose|result|report|wandb|tensorboard|plot).*"
-    r"|output|load|debug|disable_tqdm|request_id_prefix|run_name|header",
+    r"|output|load|debug|disable_tqdm|request_id_prefix|header|(?:run|job|exp|experiment)_(?:name|id|description)",
     re.IGNORECASE,
 )
 

@@ -9,8 +9,8 @@ from perfdb.ingest.format import Format
 from perfdb.ingest.formats.fairscale.arguments import BACKEND, count, read_arguments
 from perfdb.ingest.formats.fairscale.golden_check import GoldenWatch
 from perfdb.ingest.formats.fairscale.memory import PEAK, Peaks
+from perfdb.ingest.formats.headlines import with_warmup
 from perfdb.ingest.formats.splitting import split_runs
-from perfdb.ingest.formats.warmup import with_warmup
 from perfdb.ingest.text.numbers import NUMBER
 from perfdb.records import Origin, Param, Run
 from perfdb.terms.metrics import qualified

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.nvidia.dllogger_line import Record, records_in
-from perfdb.ingest.formats.nvidia.recording import Recording
+from perfdb.ingest.formats.headlines import with_samples_of
+from perfdb.ingest.formats.nvidia.dllogger.line import Record, records_in
+from perfdb.ingest.formats.nvidia.dllogger.recording import Recording
 from perfdb.ingest.formats.splitting import split_runs
-from perfdb.ingest.formats.warmup import with_samples_of
 from perfdb.ingest.results import result
 from perfdb.ingest.text.numbers import NUMBER
 from perfdb.records import Param, Result, Run

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from perfdb.ingest.document import Document
 from perfdb.ingest.figures import LabelMeaning
 from perfdb.ingest.format import Format
+from perfdb.ingest.formats.headlines import with_samples_of
 from perfdb.ingest.formats.nvidia.console import ConsoleContext, LoggerStamps
 from perfdb.ingest.formats.splitting import split_runs
-from perfdb.ingest.formats.warmup import with_samples_of
 from perfdb.ingest.results import Samples, result
 from perfdb.ingest.tables.boxes import cells_of
 from perfdb.ingest.text.numbers import NUMBER, number_or_none

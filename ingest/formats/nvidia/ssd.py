@@ -7,7 +7,7 @@ from dataclasses import replace
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.nvidia.console import ConsoleContext
-from perfdb.ingest.formats.nvidia.dllogger_line import PREFIX
+from perfdb.ingest.formats.nvidia.dllogger.line import PREFIX
 from perfdb.ingest.results import Samples, result
 from perfdb.ingest.text.numbers import NUMBER, to_number
 from perfdb.records import Result, Run

@@ -4,7 +4,7 @@ import math
 import pytest
 from parsing import SAMPLES, by_metric, parse_file, parse_text, values
 
-from perfdb.ingest.formats.nvidia.labels import meaning_of
+from perfdb.ingest.formats.nvidia.dllogger.labels import meaning_of
 
 
 def stream(*records, start=1_700_000_000, elapsed=True):

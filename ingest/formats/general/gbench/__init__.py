@@ -1,0 +1,1 @@
+"""Google Benchmark: its console table, JSON and CSV."""

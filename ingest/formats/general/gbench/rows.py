@@ -1,0 +1,152 @@
+"""Google Benchmark's rows, from JSON, CSV or the console, gathered into one run a benchmark."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from perfdb.ingest.formats.general.gbench.context import GbenchContext
+from perfdb.ingest.results import reduce, result
+from perfdb.records import Better, Origin, Param, Result, Run
+from perfdb.terms.metrics import measure_of, metric_name, qualified
+
+AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv|BigO|RMS)")
+_NAMED_ARGUMENT = re.compile(r"([A-Za-z_]\w*):([^:<>()]+)")
+_HOW_LONG = ("min_time", "min_warmup_time", "iterations", "repeats")
+_TIMERS = ("real_time", "manual_time", "process_time")
+_TIMES = {"real_time": "latency", "cpu_time": "cpu_time"}
+_OWN = ("latency", "cpu_time", "throughput", "bandwidth")
+
+
+@dataclass(slots=True)
+class GbenchRow:
+    """One row of a report: a repetition of a benchmark, or an aggregate of its repetitions."""
+
+    name: str
+    """Less any aggregate's suffix."""
+    line: int
+    aggregate: str = ""
+    figures: list[Result] = field(default_factory=list)
+    failure: str | None = None
+    shown_time: float | None = None
+    """The real time as the console rounds it."""
+    iterations: str = ""
+    """For an aggregate, the number of repetitions."""
+
+
+def counter(name: str, value: str | float, line: int, *, suffix: str = "") -> Result:
+    """A result for a counter. `suffix` is the console's: `/s` for a rate, and `s` for an inverted one."""
+    if name in ("bytes_per_second", "items_per_second"):
+        metric, unit = ("bandwidth", "B/s") if name.startswith("bytes") else ("throughput", "items/s")
+        return result(metric, value, unit, label=name, line=line)
+    if name in ("max_bytes_used", "allocs_per_iter"):
+        metric, unit = ("memory_peak", "B") if name.startswith("max") else ("allocations", "")
+        return result(metric, value, unit, label=name, line=line)
+    metric = metric_name(name.replace("/", " per "))
+    unit = "B/s" if suffix == "/s" and "byte" in metric else suffix
+    better: Better | None = "higher" if suffix == "/s" else "lower" if suffix == "s" else None
+    metric = qualified(metric, "counter") if measure_of(metric) in _OWN else metric
+    return result(metric, value, unit, label=name, line=line, better=better)
+
+
+def figure_of(field_name: str, value: str | float, time_unit: str, line: int) -> Result:
+    """A result from a field of the JSON, or a column of the CSV."""
+    if field_name in _TIMES:
+        return result(_TIMES[field_name], value, time_unit or "ns", label=field_name, line=line)
+    return counter(field_name, value, line)
+
+
+def as_shown(time: float) -> float:
+    """A time rounded as the console prints it."""
+    return round(time, sum(time < limit for limit in (1, 10, 100)))
+
+
+def with_aggregates_marked(rows: Sequence[GbenchRow]) -> Iterator[GbenchRow]:
+    """For rows that only their names tell apart.
+
+    A benchmark may itself be called `BM_mean`: true aggregates come several to a name, and the user's own follow them.
+    """
+    names, summed_up, repetitions = {row.name for row in rows}, "", ""
+    for row in rows:
+        found = AGGREGATE.fullmatch(row.name)
+        if found and (found[2] not in ("mean", "median") or _has_company(found[1], row.name, names)):
+            summed_up, repetitions = found[1], row.iterations
+            yield replace(row, name=summed_up, aggregate=found[2])
+        elif summed_up and row.name.startswith(f"{summed_up}_") and row.iterations == repetitions:
+            yield replace(row, name=summed_up, aggregate="custom")
+        else:
+            summed_up = ""
+            yield row
+
+
+def _has_company(benchmark: str, name: str, names: set[str]) -> bool:
+    return any(
+        other != name and other in names for other in (benchmark + end for end in ("", "_mean", "_median", "_stddev"))
+    )
+
+
+def runs_of(rows: Iterable[GbenchRow], context: GbenchContext) -> Iterator[Run]:
+    """A run for each benchmark, from its repetitions or, if it has none, from its aggregates."""
+    groups: dict[str, list[GbenchRow]] = defaultdict(list)
+    for row in rows:
+        if row.aggregate in ("", "mean", "median"):
+            groups[row.name].append(row)
+    for name, group in groups.items():
+        repetitions = [row for row in group if not row.aggregate]
+        failed = next((row for row in group if row.failure), None)
+        benchmark, params = _name_and_params(name)
+        yield Run(
+            _of_repetitions(repetitions) if repetitions else _of_aggregates(group),
+            benchmark=benchmark,
+            params=params,
+            hardware=context.hardware,
+            origins={"hardware": Origin.INFERRED} if context.hardware else {},
+            time=context.time,
+            env=context.env,
+            failure=failed.failure if failed else None,
+            line=group[0].line,
+            failure_line=failed.line if failed else None,
+            # --benchmark_out writes the same run as the console shows.
+            key=f"gbench {context.time} {name} {group[0].shown_time}" if context.time else None,
+        )
+
+
+def _of_repetitions(rows: Sequence[GbenchRow]) -> list[Result]:
+    readings: dict[tuple[str, str], list[Result]] = defaultdict(list)
+    for row in rows:
+        for figure in row.figures:
+            readings[figure.label, figure.unit].append(figure)
+    return [figures[0] if len(figures) == 1 else _median_of(figures) for figures in readings.values()]
+
+
+def _median_of(figures: Sequence[Result]) -> Result:
+    values = [figure.value for figure in figures]
+    lines = [figure.line or 0 for figure in figures]
+    return replace(figures[-1], value=reduce(values, "median"), samples=values, sample_lines=lines)
+
+
+def _of_aggregates(rows: Sequence[GbenchRow]) -> list[Result]:
+    """The median is what the repetitions would have given, so it takes the plain name."""
+    return [
+        figure
+        if row.aggregate == "median"
+        else replace(figure, metric=re.sub(r"(?=\[)|$", "_mean", figure.metric, count=1))
+        for row in sorted(rows, key=lambda row: row.aggregate != "median")
+        for figure in row.figures
+    ]
+
+
+def _name_and_params(name: str) -> tuple[str, dict[str, Param]]:
+    """Named arguments become params; those that only say how long to measure are dropped."""
+    function, *arguments = name.split("/")
+    kept, timers = [function], []
+    params: dict[str, Param] = {}
+    for argument in arguments:
+        named = _NAMED_ARGUMENT.fullmatch(argument)
+        if argument in _TIMERS:
+            timers.append(argument.removesuffix("_time"))
+        elif not named or named[1] in params:
+            kept.append(argument)
+        elif named[1] not in _HOW_LONG:
+            params[named[1]] = named[2]
+    return "/".join(kept), {**params, "timer": "+".join(timers)} if timers else params

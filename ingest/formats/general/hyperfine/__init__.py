@@ -1,0 +1,1 @@
+"""hyperfine: its console output and its exports."""

@@ -1,0 +1,1 @@
+"""pytest-benchmark: its console tables and its JSON."""

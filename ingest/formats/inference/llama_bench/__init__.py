@@ -1,0 +1,1 @@
+"""llama.cpp's llama-bench, in each of its output formats."""

@@ -1,0 +1,1 @@
+"""OpenVINO's benchmark_app: its console output and its report files."""

@@ -1,0 +1,1 @@
+"""The serving and offline benchmarks of vLLM, and SGLang's, which print the same reports."""

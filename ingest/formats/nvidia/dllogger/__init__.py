@@ -1,0 +1,1 @@
+"""DLLogger, the logging library of most of NVIDIA's example models."""

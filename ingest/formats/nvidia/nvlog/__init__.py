@@ -1,0 +1,1 @@
+"""NVLOG, the logging library that came before DLLogger."""

@@ -1,0 +1,1 @@
+"""The tables of results in NVIDIA's READMEs."""

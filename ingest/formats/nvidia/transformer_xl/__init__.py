@@ -1,0 +1,1 @@
+"""Transformer-XL's logs of training and evaluation."""
