@@ -1,4 +1,4 @@
-"""What git knows of commits. With no git, or no repository, it knows nothing, and that is no error."""
+"""Asks git about commits. Where there is no git or no repository, the answers are empty, and that is no error."""
 
 import os
 import re
@@ -33,6 +33,8 @@ def stop_if_refused(complaint: bytes) -> None:
 
 
 class Repository:
+    """The git repository that a folder is in, if any. It only reads."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._commits: dict[str, Commit | None] = {}
@@ -41,6 +43,7 @@ class Repository:
 
     @cached_property
     def exists(self) -> bool:
+        """Whether the folder is in a repository, found without starting git."""
         return "GIT_DIR" in os.environ or any(
             (folder / ".git").exists() for folder in (self.folder, *self.folder.parents)
         )
@@ -92,9 +95,11 @@ class Repository:
         return (self.output("rev-list", "--first-parent", *limit, "--end-of-options", full_hash, "--") or "").split()
 
     def merge_base(self, one: str, other: str) -> str | None:
+        """The hash of the nearest common ancestor, or None if this clone has none."""
         return one if one == other else self.output("merge-base", "--end-of-options", one, other)
 
     def close(self) -> None:
+        """Stop the git process that looks up commits."""
         with self._lock:
             if self._reader:
                 self._reader.kill()
@@ -151,7 +156,7 @@ def short_name(commit: Commit | None) -> str:
 
 
 def fetch_command(ref: str) -> str:
-    """A clone of one branch keeps no other that is fetched without a destination. Only a branch's name is repeated."""
+    """The git command that would bring a missing ref into this clone, for an error message."""
     branch = re.split(r"[~^@]", ref, maxsplit=1)[0].removeprefix("origin/")
     if branch in ("", "HEAD") or HASH.fullmatch(branch):
         return "git fetch --unshallow"
@@ -161,13 +166,13 @@ def fetch_command(ref: str) -> str:
 
 
 def without_dirty(name: str) -> tuple[str, bool]:
-    """`HEAD-dirty` is (HEAD, True)."""
+    """Split a name from its `-dirty` ending: `HEAD-dirty` gives ("HEAD", True)."""
     plain_name = name.removesuffix(DIRTY) or name
     return plain_name, plain_name != name
 
 
 def check_is_one_commit(commit: Commit) -> Commit:
-    """A revision that git did not resolve would be stored as a label, and runs of many commits would share it."""
+    """Refuse a range, or a `HEAD` that git could not resolve: runs of many commits would share it as a label."""
     if re.match(r"(?:HEAD|@)(?:$|[~^@{])", commit.name):
         raise UsageError(
             f"git cannot resolve {commit.name} here. Run this in the repository, or give a hash or a label."

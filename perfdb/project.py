@@ -18,6 +18,8 @@ Value = TypeVar("Value")
 
 
 class Project:
+    """What every command works on: the database, the repository and the settings."""
+
     def __init__(self, store: Store, folder: Path) -> None:
         self.store = store
         self.folder = folder
@@ -28,11 +30,12 @@ class Project:
 
     @cached_property
     def settings(self) -> Setting:
+        """The nearest perfdb.yaml."""
         return nearest_settings(self.folder)
 
     @cached_property
     def listed_commits(self) -> dict[str, Commit]:
-        """Those in perfdb.yaml, oldest first."""
+        """The commits that perfdb.yaml lists, by name and oldest first."""
         return {commit.name: commit for commit in listed_commits(self.settings)}
 
     def notice_new_settings(self) -> bool:
@@ -70,5 +73,6 @@ class Project:
         return cast(Value, kept[1])
 
     def close(self) -> None:
+        """Release the database's connections and the git process."""
         self.store.close()
         self.repository.close()

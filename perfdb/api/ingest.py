@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class Ingesting(Opened):
+    """The methods of `Database` that store results."""
+
     def ingest(
         self,
         *paths: AnyPath | Iterable[AnyPath],

@@ -27,6 +27,8 @@ RUNS = 5
 
 
 class Running(Opened):
+    """The methods of `Database` that make fresh measurements."""
+
     def command_launch(
         self,
         argv: Sequence[str],
@@ -37,7 +39,7 @@ class Running(Opened):
         hardware: str | None = None,
         format: str | None = None,
     ) -> Launch:
-        """Any program, whose output the known formats or the project's rules read. Nothing runs yet."""
+        """Describe a run of any program, whose output the known formats or your rules will read. Nothing runs yet."""
         from perfdb.runners.launch.sweeps import command_launch
 
         return command_launch(self._project.folder, argv, benchmark, backend, params or {}, hardware, format)

@@ -1,29 +1,25 @@
 """What the commands that launch processes share: progress on stderr, and stopping on a signal."""
 
-from __future__ import annotations
-
 import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
 
 import typer
 
+from perfdb.api.database import Database
 from perfdb.cli.output import print_answer, terminal_width, warn
-
-if TYPE_CHECKING:
-    from perfdb.api.database import Database
-    from perfdb.queries.compare.answer import Comparison
-    from perfdb.runners.launch.outcomes import RunReport
-    from perfdb.runners.launch.progress import RunProgress
-
-_STOPPING = ("SIGINT", "SIGTERM", "SIGHUP")
+from perfdb.queries.compare.answer import Comparison
+from perfdb.report.layouts.run import failure_sheet, progress_parts, run_sheet
+from perfdb.report.renderers.cells import status_line
+from perfdb.report.sheet import Toned
+from perfdb.runners.launch.outcomes import RunReport
+from perfdb.runners.launch.progress import RunProgress
 
 
 class Watch:
-    """A terminal gets one line that is redrawn. A CI log gets a line for each run that ends."""
+    """Shows a launch's progress on stderr: one redrawn line in a terminal, or in a CI log a line for each run."""
 
     def __init__(self) -> None:
         self.cancel = threading.Event()
@@ -33,27 +29,22 @@ class Watch:
         self._drawn = False
 
     def progress(self, progress: RunProgress) -> None:
-        from perfdb.report.layouts.run import progress_parts
-        from perfdb.report.renderers.cells import status_line
-
+        """Show how far the launch has come."""
         self.warn(progress.warnings)
+        is_queue_news = progress.phase == "queued" and progress.outcome not in self._told
+        if is_queue_news:
+            self._told.add(progress.outcome)
         # A terminal that has closed must not keep the finished runs from being stored.
         with suppress(OSError):
             if width := terminal_width(sys.stderr):
                 sys.stderr.write(f"\r{status_line(*progress_parts(progress), width - 1)}\x1b[K")
                 self._drawn = True
-            elif progress.phase in ("done", "failed") or self._is_news_of_the_queue(progress):
+            elif progress.phase in ("done", "failed") or is_queue_news:
                 sys.stderr.write(f"{status_line(*progress_parts(progress))}\n")
             sys.stderr.flush()
 
-    def _is_news_of_the_queue(self, progress: RunProgress) -> bool:
-        news = progress.phase == "queued" and progress.outcome not in self._told
-        self._told.update([progress.outcome] * news)
-        return news
-
     def warn(self, warnings: Sequence[str]) -> None:
-        from perfdb.report.sheet import Toned
-
+        """Print those of the warnings that have not been printed yet."""
         if new := [warning for warning in warnings if warning not in self._told]:
             self._told.update(new)
             self.clear()
@@ -61,30 +52,30 @@ class Watch:
                 warn([Toned(warning, "doubt") for warning in new])
 
     def note(self, text: str) -> None:
-        from perfdb.report.sheet import Toned
-
+        """Print a remark that is no warning."""
         with suppress(OSError):
             warn([Toned(text, "dim")])
 
     def tell_of(self, report: RunReport) -> None:
-        from perfdb.report.layouts.run import failure_sheet
-
+        """Print the failures and warnings of a finished launch."""
         with suppress(OSError):
             warn(failure_sheet(report.failures))
         self.warn(report.warnings)
 
     def clear(self) -> None:
+        """Erase the progress line."""
         with suppress(OSError):
-            sys.stderr.write("\r\x1b[K" * self._drawn)
+            sys.stderr.write("\r\x1b[K" if self._drawn else "")
             sys.stderr.flush()
         self._drawn = False
 
     def exit_if_stopped(self) -> None:
-        """With the status that a shell gives to a command that a signal ended."""
+        """If a signal stopped the launch, exit with the status that a shell would give."""
         if self.signal:
             raise typer.Exit(128 + self.signal)
 
     def stop(self, number: int, _: object) -> None:
+        """The signal handler: asks the launch to stop."""
         self.signal = number
         if number == signal.SIGHUP:
             self.hung_up.set()
@@ -93,9 +84,9 @@ class Watch:
 
 @contextmanager
 def watching() -> Iterator[Watch]:
-    """Meanwhile a signal only asks to stop, so that it cannot land in the middle of storing or of cleaning up."""
+    """Watch a launch. Meanwhile a signal only asks it to stop, and so cannot interrupt storing or cleaning up."""
     watch, earlier = Watch(), {}
-    for number in (getattr(signal, name) for name in _STOPPING):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         # Under nohup a hangup is ignored, and stays so.
         ignored = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
         if threading.current_thread() is threading.main_thread() and not ignored:
@@ -109,9 +100,7 @@ def watching() -> Iterator[Watch]:
 
 
 def show_runs(watch: Watch, report: RunReport, format: str) -> None:
-    """Ends the command with 1 if a run failed."""
-    from perfdb.report.layouts.run import run_sheet
-
+    """Print the report of a launch, and exit with 1 if a run failed."""
     try:
         watch.tell_of(report)
         print_answer(report, run_sheet, format)
@@ -122,7 +111,7 @@ def show_runs(watch: Watch, report: RunReport, format: str) -> None:
 
 
 def confirm_suspects(database: Database, comparison: Comparison) -> bool:
-    """For `--confirm`. Whether anything was run, so that the comparison is to be made again."""
+    """Run the suspects again, for `--confirm`. Returns whether there are new runs to compare."""
     with watching() as watch:
         report = database.confirm(comparison, progress=watch.progress, cancel=watch.cancel)
     watch.tell_of(report)

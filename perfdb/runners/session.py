@@ -1,4 +1,4 @@
-"""One sitting of measurements: runs processes one at a time, stores each as it ends, and leaves nothing behind."""
+"""One call's measurements: runs processes one at a time, stores each as it ends, and cleans up."""
 
 import hashlib
 import os
@@ -23,7 +23,8 @@ from perfdb.runners.launch.outcomes import Outcome, QueuedJob, RunReport
 from perfdb.runners.launch.past_launches import Ledger
 from perfdb.runners.launch.progress import LogFollower, OnProgress, RunProgress
 from perfdb.runners.launch.run import Turn
-from perfdb.runners.machine.host import busy_warning, cpu_model
+from perfdb.runners.launch.variables import environment_with
+from perfdb.runners.machine.host import busy_warning, cpu_model, library_versions
 from perfdb.runners.process.job import Job, new_log
 from perfdb.runners.process.local import Cancelled, run_here
 from perfdb.runners.revisions.places import Places
@@ -40,7 +41,7 @@ _GPU_UNUSED = (
 
 
 class Session:
-    """A context manager. Cancelling ends its block early, and is no error."""
+    """The state of one call of `run`, `bisect`, `confirm` or `collect`. Cancelling ends its `with` block quietly."""
 
     def __init__(
         self,
@@ -77,6 +78,7 @@ class Session:
         return self.cancelled
 
     def prepare(self, launches: Sequence[Launch]) -> None:
+        """Check that results can be stored, and warn if the machine is busy."""
         self.logbook.prepare({launch.format for launch in launches if launch.format})
         self.write_results_to(self.log_dir)
         if not all(launch.cluster for launch in launches) and (warning := busy_warning()):
@@ -84,20 +86,24 @@ class Session:
 
     @property
     def detached(self) -> bool:
+        """Whether cluster jobs are to be left running, for `collect`."""
         return self._detach if isinstance(self._detach, bool) else self._detach.is_set()
 
     def write_results_to(self, log_dir: Path | None) -> None:
+        """Also write the harness's result files to this folder, from now on."""
         self.log_dir, self._files = log_dir, ResultFiles(log_dir) if log_dir else None
 
     def lend_trees(self) -> str | None:
+        """Leave the trees on disk for cluster jobs, and return their folder."""
         self._built = {key: built for key, built in self._built.items() if key[0] is None or not built}
         return self._places.lend()
 
     def warn(self, message: str, key: str = "") -> None:
-        """Once for each key."""
+        """Add a warning to the report, unless one with this key is there already."""
         self._warnings.setdefault(key or message, Masker(os.environ).text(message))
 
     def report(self, comparison: Comparison | None = None) -> RunReport:
+        """All that was measured so far."""
         return RunReport(self.outcomes, list(self._warnings.values()), self.cancelled, comparison, self.queued)
 
     def take_local(self, turns: Sequence[Turn], *, later: int, rerun: bool) -> dict[str, list[Turn]]:
@@ -120,7 +126,7 @@ class Session:
         return others
 
     def build(self, launch: Launch, revision: Revision | None) -> bool:
-        """Whether the launch can run there. A failure is an outcome, once."""
+        """Check out and build the launch's tree, once. A failure is recorded as an outcome, and gives False."""
         key = revision, launch.folder, launch.build_command or ""
         if key not in self._built:
             failed = self._checkout_failure(launch, revision)
@@ -138,6 +144,7 @@ class Session:
         self._built = {key: built for key, built in self._built.items() if key[0] != revision or not built}
 
     def job(self, launch: Launch, revision: Revision | None, *, rerun: bool = False) -> Job:
+        """Describe one run of the launch, in the revision's tree or with None in the checkout."""
         id, log = new_log(self.logbook.folder)
         subfolder = os.path.relpath(Path(launch.folder).resolve(), self.root)
         placed = self._places.relocated(launch, revision) if revision else launch
@@ -148,9 +155,10 @@ class Session:
         return Job(id, placed, *facts, invocation=self._invocation, uncommitted=uncommitted, carried=carried)
 
     def digest(self, launch: Launch) -> str:
-        """Equal where a commit's runs may stand for each other: the launch, the machine, and what no commit holds."""
+        """A hash of the launch, CPU, libraries and uncommitted files. A commit's runs that share it are repeats."""
         if launch.digest() not in self._digests:
-            facts = launch.digest(), cpu_model(), self._places.unversioned(launch)
+            libraries = library_versions(launch.argv[0], launch.folder, environment_with(launch.variables))
+            facts = launch.digest(), cpu_model(), libraries, self._places.unversioned(launch)
             self._digests[launch.digest()] = hashlib.sha256(ascii(facts).encode()).hexdigest()[:12]
         return self._digests[launch.digest()]
 
@@ -185,6 +193,7 @@ class Session:
         return None
 
     def setup_job(self, launch: Launch, revision: Revision | None) -> Job:
+        """Describe the process that builds the launch's tree."""
         if revision and _SHARED_INSTALL.search(launch.setup or ""):
             self.warn("--setup installs a temporary tree into your Python environment. Install yours again afterwards.")
         job = self.job(launch, revision)
@@ -212,6 +221,7 @@ class Session:
         return outcome
 
     def keep(self, outcome: Outcome, log: Path) -> None:
+        """Add an outcome to the report, the result files and the record of past launches."""
         self.outcomes.append(outcome)
         try:
             if self._files and outcome.log:
@@ -226,6 +236,7 @@ class Session:
             self.warn(f"This launch cannot be noted down ({error.strerror}), so --confirm will not repeat it.")
 
     def tell(self, progress: RunProgress) -> None:
+        """Pass progress to the caller, with the warnings so far."""
         if self._progress:
             self._progress(replace(progress, warnings=[*self._warnings.values()]))
 
@@ -245,7 +256,7 @@ class Session:
         except UsageError:
             names = ""
         self.warn(
-            f"The checkout changed between runs{f' ({names})' * bool(names)}, so they are not all of one revision. "
+            f"The checkout changed between runs{f' ({names})' if names else ''}, so they are not of one revision. "
             "If the benchmark writes a tracked file, list it under run.outputs in perfdb.yaml.",
             "changed",
         )
@@ -264,7 +275,7 @@ class Session:
         self.tell(follower.added_to(told) if follower else told)
 
     def _seconds_left(self, elapsed: float) -> float | None:
-        """A launch that has not run yet is taken to last as long as the others."""
+        """Estimate the time left. A launch that has not run yet is taken to last as long as the others."""
         means = {argv: statistics.fmean(seconds) for argv, seconds in self._seconds.items()}
         if not means:
             return None

@@ -26,7 +26,7 @@ class Cache:
         self._has_grown = False
 
     def get(self, key: int, parts: int) -> list[bytes] | None:
-        """The first few parts; None unless all of them are sound."""
+        """The first `parts` parts of an entry; None if it is missing or damaged."""
         if self._folder is None:
             return None
         found = []
@@ -42,6 +42,7 @@ class Cache:
         return found
 
     def put(self, key: int, parts: Sequence[bytes]) -> None:
+        """Save an entry. If it cannot be written, nothing happens."""
         if self._folder is None:
             return
         with suppress(OSError):
@@ -57,7 +58,7 @@ class Cache:
                 Path(draft).unlink(missing_ok=True)
 
     def trim(self) -> None:
-        """Drop the entries written longest ago, whoever's they are, until the rest fit."""
+        """Delete the oldest entries, of any database, until the cache is within its size."""
         if self._folder is None or not self._has_grown:
             return
         entries = []

@@ -60,6 +60,16 @@ def test_a_doubling_that_noise_hides_is_found_in_the_work_done(db, git):
     assert (found.commit.name, "throughput was too noisy" in found.notes[-1]) == (hashes[2], True)
 
 
+def test_runs_made_with_another_library_version_are_not_reused(db, git, folder):
+    commit_costs(git, [1, 2])
+    site = site_packages_of_new_environment(folder / ".venv")
+    launch = db.command_launch([".venv/bin/python", "bench.py"], benchmark="train")
+    db.run(launch, runs=1, commit="HEAD~..HEAD")
+    (site / "numpy-9.0.dist-info").mkdir()
+    found = db.bisect(launch, commit="HEAD~..HEAD", metric="throughput", runs=1)
+    assert [probe.reused for probe in found.probes] == [0, 0]
+
+
 def test_with_nothing_planted_nobody_is_blamed(cli, git):
     commit_costs(git, [1] * 12)
     found = cli("bisect", "--commit", "HEAD~11..HEAD", "--metric", "throughput", "--format", "json", *COMMAND)

@@ -28,11 +28,14 @@ class Probe:
 
     @property
     def spread(self) -> float | None:
+        """How much the values vary, as a share of their level."""
         return relative_spread(self.values)
 
 
 @dataclass(frozen=True, slots=True)
 class Bisection(Answer):
+    """The commit that changed a metric, or why it cannot be told, with the evidence."""
+
     base: Revision
     head: Revision
     probes: Sequence[Probe]
@@ -53,9 +56,11 @@ class Bisection(Answer):
 
     @property
     def commit(self) -> Commit | None:
+        """The commit that was found, or None."""
         return self.culprit.commit if self.culprit else None
 
     def records(self) -> list[Record]:
+        """A row for each commit that was tried."""
         return [
             (series_record(self.series) if self.series else {})
             | {"commit": probe.revision.commit.name, "dirty": probe.revision.dirty, "value": probe.value}
@@ -64,6 +69,7 @@ class Bisection(Answer):
         ]
 
     def facts(self) -> Record:
+        """The rest of the JSON answer."""
         return {
             "commit": self.commit and self.commit.name,
             "subject": self.commit and self.commit.subject,

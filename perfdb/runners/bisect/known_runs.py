@@ -14,11 +14,14 @@ from perfdb.stats.bisection import made_in_turns
 
 
 class Stock:
+    """Supplies a bisection with successful runs, and makes new ones only where the stored ones do not suffice."""
+
     def __init__(self, session: Session, *, reuse: bool) -> None:
         self._session, self._reuse = session, reuse
         self._earlier: dict[Revision, list[Run]] = {}
 
     def earlier(self, launch: Launch, revision: Revision) -> list[Run]:
+        """The launch's runs at this revision from before the bisection, unless it was told to reuse none."""
         if not self._reuse:
             return []
         if revision not in self._earlier:
@@ -26,18 +29,17 @@ class Stock:
         digest = self._session.digest(launch)
         return [run for run in self._earlier[revision] if run.env.get("launch") == digest]
 
-    def fresh(self, launch: Launch, revision: Revision) -> list[Run]:
-        made = [one for one in self._session.outcomes if one.revision == revision and one.launch == launch]
-        return [run for outcome in made for run in outcome.runs if run.failure is None]
-
     def of(self, launch: Launch, revision: Revision) -> list[Run]:
-        return [*self.earlier(launch, revision), *self.fresh(launch, revision)]
+        """All the launch's runs at this revision, earlier and new."""
+        made = [one for one in self._session.outcomes if one.revision == revision and one.launch == launch]
+        return [*self.earlier(launch, revision), *(run for one in made for run in one.runs if run.failure is None)]
 
     def failure(self, revision: Revision) -> str | None:
+        """Why a run at this revision failed during the bisection, if one did."""
         return next((one.failure for one in self._session.outcomes if one.revision == revision and one.failure), None)
 
     def paired(self, launch: Launch, pair: tuple[Revision, Revision], runs: int) -> tuple[list[Run], list[Run]] | None:
-        """Runs of two revisions that took turns, if there are enough. The runs of one process share its time."""
+        """Existing runs of two revisions that were made in turns; None if there are fewer than `runs` a side."""
         found = [self.of(launch, revision) for revision in pair]
         times = [sorted({run.time or 0 for run in side}) for side in found]
         kept = [{side[i] for i in places} for side, places in zip(times, made_in_turns(*times), strict=True)]
@@ -49,7 +51,7 @@ class Stock:
     def in_turns(
         self, launches: Sequence[Launch], pair: tuple[Revision, Revision], runs: int, later: int = 0
     ) -> tuple[list[Run], list[Run]]:
-        """Runs that took turns: stored ones, else as many new ones as succeed."""
+        """Runs of two revisions that were made in turns. They are measured now if too few are stored."""
         stored = [self.paired(launch, pair, runs) for launch in launches]
         lacking = [launch for launch, found in zip(launches, stored, strict=True) if found is None]
         lacking = [launch for launch in lacking if all(self._session.build(launch, revision) for revision in pair)]
@@ -77,5 +79,6 @@ class Stock:
 
 
 def values_of(series: Series, runs: Sequence[Run]) -> list[float]:
+    """The finite values that the runs have for one series."""
     found = (result.value for run in runs for result in run.results if series_of(run, result) == series)
     return [value for value in found if math.isfinite(value)]

@@ -46,6 +46,7 @@ class _CannotTell(Exception):
 def bisect(
     session: Session, launches: Sequence[Launch], span: str, metric: str, where: str, runs: int, reuse: bool
 ) -> Bisection:
+    """Find the commit of the span at which the launches' metric changed."""
     check_runs(runs)
     parse_filter(where)
     for launch in launches:
@@ -95,7 +96,7 @@ class _Search:
         return None
 
     def _confirm_ends(self, launches: Sequence[Launch], metric: str, where: str) -> tuple[Launch, Series, EndRuns]:
-        """Of several series with this metric, the worst is followed."""
+        """Check that the metric differs between the ends. Of several series that have it, pick the worst."""
         pair, later = (self._line[0], self._line[-1]), self._runs_left(0, len(self._line) - 1)
         old, new = self._stock.in_turns(launches, pair, self._runs, later)
         for end, runs in zip(pair, (old, new), strict=True):
@@ -105,9 +106,8 @@ class _Search:
         rows = [row for row in self._rows(pair, [*old, *new], where) if row.series.metric == metric]
         rows = [row for row in rows if row.base and row.head and not row.base_series]
         if not rows:
-            raise _CannotTell(
-                f"No series of {metric}{' that matches --where' * bool(where)} was measured at both ends."
-            )
+            matching = " that matches --where" if where else ""
+            raise _CannotTell(f"No series of {metric}{matching} was measured at both ends.")
         row = max(rows, key=lambda row: (_has_moved(row), row.verdict == "worse", abs(row.change or 0)))
         launch = next(one for one in launches if values_of(row.series, self._stock.of(one, pair[1])))
         self._launch, self.answer = launch, replace(self.answer, series=row.series, ends=row)
@@ -120,7 +120,7 @@ class _Search:
         return launch, row.series, EndRuns(values_of(row.series, old), values_of(row.series, new))
 
     def _find(self, launch: Launch, series: Series, levels: EndRuns) -> None:
-        """If the machine's speed drifts, the quick search goes astray. The second sets each commit against the base."""
+        """Halve the range. If drift misleads that search, repeat it with each commit run in turns with the base."""
         for careful in (False, True):
             low, high = self._narrow(launch, series, levels, careful=careful)
             pair = self._line[low], self._line[high]

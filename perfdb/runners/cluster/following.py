@@ -25,6 +25,8 @@ _SECONDS_TO_LEAVE = 45.0
 
 
 class Follower:
+    """Watches the jobs of one submission, through the scheduler and through the files that they write."""
+
     def __init__(self, session: Session, submission: Submission, submissions: Submissions) -> None:
         self.submission, self._session, self._submissions = submission, session, submissions
         self.scheduler = Scheduler(submission.scheduler, Path(submission.folder))
@@ -35,19 +37,22 @@ class Follower:
 
     @property
     def finished(self) -> bool:
+        """Whether every run has been stored or skipped."""
         return not self._unfinished()
 
     def follow(self, until: Callable[[], bool]) -> None:
-        """Marks on the disk are looked for often, and the scheduler is asked ever more seldom."""
+        """Wait for the jobs, or for `until`. The disk is checked often, and the scheduler less and less often."""
         pause, due = _SECONDS_BETWEEN_QUESTIONS[0], 0.0
         while not self.finished and not until():
             asks = time.monotonic() >= due
             self.look(ask=asks)
             if asks:
                 due, pause = time.monotonic() + pause, min(pause * 1.3, _SECONDS_BETWEEN_QUESTIONS[1])
-            self._session.cancel.wait(_SECONDS_BETWEEN_LOOKS * (not self.finished))
+            if not self.finished:
+                self._session.cancel.wait(_SECONDS_BETWEEN_LOOKS)
 
     def look(self, *, ask: bool = True) -> None:
+        """Store the runs that have ended and report progress. With `ask`, also ask the scheduler about the jobs."""
         # The scheduler first: all that a job wrote is there once it is over.
         if ask:
             self._ask()
@@ -62,7 +67,7 @@ class Follower:
         self._tell_of_work()
 
     def cancel(self) -> None:
-        """The runs that have ended are kept, and the current ones are dropped."""
+        """Cancel the jobs. The runs that have ended are kept, and the current ones are dropped."""
         self._take_marked()
         ids = [batch.id for batch in self._unfinished() if batch.id]
         for id in ids:
@@ -70,7 +75,9 @@ class Follower:
         if ids:
             self._session.warn(f"Asked {self.scheduler.name} to cancel {count(len(ids), 'job')}: {', '.join(ids)}.")
         deadline = time.monotonic() + _SECONDS_TO_LEAVE
-        while self._ask() and self._alive() and time.monotonic() < deadline:
+        while self._ask() and time.monotonic() < deadline:
+            if all(self._status(batch).state == "over" for batch in self._unfinished()):
+                break
             time.sleep(_SECONDS_BETWEEN_LOOKS)
         self._take_marked()
         for batch in self._unfinished():
@@ -81,7 +88,7 @@ class Follower:
         self._take_marked()
 
     def end(self, batch: Batch, reason: str) -> None:
-        """One failed run for each launch and commit that the job did not finish."""
+        """Store a failed run for each launch and commit that the job did not finish."""
         told, started = set[object](), any(Path(step.job.log).exists() for step in batch.steps)
         for step in self._left(batch):
             key, begun = (step.launch.name, step.job.revision), Path(step.job.log).exists()
@@ -95,7 +102,7 @@ class Follower:
         self._take_marked()
 
     def close(self) -> None:
-        """Leaves nothing behind, unless a job is still with the scheduler."""
+        """Delete the submission's files and trees. If jobs are still with the scheduler, list those instead."""
         if jobs := [batch for batch in self._unfinished() if batch.id]:
             self._session.queued += map(self._described, jobs)
             return
@@ -106,7 +113,7 @@ class Follower:
         shutil.rmtree(self.submission.folder, ignore_errors=True)
 
     def _ask(self) -> bool:
-        """A scheduler that does not answer has not lost its jobs."""
+        """Update the jobs' statuses. If the scheduler does not answer, keep the old ones and return False."""
         ids = [batch.id for batch in self._unfinished() if batch.id]
         try:
             self._statuses |= self.scheduler.statuses(ids) if ids else {}
@@ -117,9 +124,6 @@ class Follower:
 
     def _status(self, batch: Batch) -> Status:
         return self._statuses.get(batch.id, Status("queued")) if batch.id else Status("over", "it was not submitted")
-
-    def _alive(self) -> bool:
-        return any(self._status(batch).state != "over" for batch in self._unfinished())
 
     def _left(self, batch: Batch) -> list[SubmittedLaunch]:
         return [step for step in batch.steps if step.job.id not in self._taken]
@@ -185,7 +189,7 @@ class Follower:
             step, batch = steps[0]
             status = self._status(batch)
             phase = "run" if status.state == "running" else "queued"
-            self._tell(step, phase, f"job {batch.id}" + f" ({status.reason})" * bool(status.reason))
+            self._tell(step, phase, f"job {batch.id} ({status.reason})" if status.reason else f"job {batch.id}")
 
     def _tell(self, step: SubmittedLaunch, phase: str, outcome: str = "", log: LogFollower | None = None) -> None:
         runs = [one.job.id for batch in self.submission.batches for one in batch.steps if not one.job.setup]
@@ -194,7 +198,7 @@ class Follower:
         self._session.tell(log.added_to(told) if log else told)
 
     def _left_seconds(self) -> float | None:
-        """Nobody knows how long a job will wait in the queue."""
+        """An estimate of the time left; None while any job is still queued."""
         batches = self._unfinished()
         if not self._seconds or not batches or any(self._status(batch).state != "running" for batch in batches):
             return None

@@ -21,6 +21,7 @@ _SECONDS_FOR_A_SIGNAL = 1.0
 
 
 def mark(file: Path, ending: str) -> None:
+    """Record beside a job's file how it ended. The mark appears whole or not at all."""
     draft = file.with_suffix(".draft")
     draft.write_text(ending)
     draft.replace(file.with_suffix(MARK))
@@ -32,6 +33,7 @@ def errors_of(file: Path) -> Path:
 
 
 def main(files: Sequence[Path]) -> int:
+    """Run the saved jobs in order, skipping those whose build failed. Returns the exit code."""
     signals: list[int] = []
     wrapper: subprocess.Popen[bytes] | None = None
 
@@ -52,7 +54,7 @@ def main(files: Sequence[Path]) -> int:
             if build not in unbuilt:
                 wrapper = subprocess.Popen(wrapper_command(file))
                 code = wrapper.wait()
-                time.sleep(_SECONDS_FOR_A_SIGNAL * bool(code))
+                time.sleep(_SECONDS_FOR_A_SIGNAL if code else 0)
                 if code in (BROKEN, STOPPED) or code < 0 or (code and signals):
                     return code
                 ending = FAILED if code else SUCCEEDED

@@ -23,6 +23,7 @@ _SUBMITTERS = {"slurm": "sbatch", "pbs": "qsub", "lsf": "bsub"}
 
 
 def check_scheduler(name: str) -> None:
+    """Raise an error unless jobs can be submitted to this scheduler from here."""
     if importlib.util.find_spec("psij") is None:
         raise MissingExtraError("--scheduler", "cluster")
     if not shutil.which(_SUBMITTERS[name]):
@@ -30,6 +31,7 @@ def check_scheduler(name: str) -> None:
 
 
 def take_on_cluster(session: Session, turns: Sequence[Turn], scheduler: str, *, rerun: bool) -> None:
+    """Submit the turns as jobs, and store their runs as they end, unless the session detaches first."""
     from perfdb.runners.cluster.following import Follower
 
     folder = new_log(session.logbook.folder.parent / "jobs")[1].with_suffix("")
@@ -52,7 +54,7 @@ def take_on_cluster(session: Session, turns: Sequence[Turn], scheduler: str, *, 
 
 
 def _batches(session: Session, turns: Sequence[Turn], rerun: bool) -> list[Batch]:
-    """A launch's commits take turns on one node. Launches that need one build share a job, so that it is made once."""
+    """Group turns into jobs: one for each launch with all its commits, or one for launches that share a build."""
     grouped: dict[object, list[Turn]] = {}
     for launch, revision in turns:
         key = launch.setup or ((launch.folder, launch.preparation) if launch.preparation else launch.digest())
@@ -67,7 +69,7 @@ def _batches(session: Session, turns: Sequence[Turn], rerun: bool) -> list[Batch
 
 
 def _submit(session: Session, follower: "Follower", submissions: Submissions) -> None:
-    """A refusal of the first job is a fault of the call. One of a later job, as at a limit, fails that job's runs."""
+    """Submit each job. If the first is refused, raise; if a later one is, as at a limit, fail only its runs."""
     from perfdb.runners.cluster.schedulers import SchedulerError
 
     submission = follower.submission

@@ -48,6 +48,8 @@ _SLURM_HOPELESS = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Status:
+    """What the scheduler says of a job. `stuck` means queued for a reason that will never pass."""
+
     state: Literal["queued", "stuck", "running", "over"]
     reason: str = ""
 
@@ -95,7 +97,7 @@ class _Lsf(_Mended, LsfJobExecutor):
 
 
 class Scheduler:
-    """`folder` is on a disk that the nodes share."""
+    """Submits, cancels and asks about jobs. `folder` is on a disk that the nodes share."""
 
     def __init__(self, name: str, folder: Path) -> None:
         self.name = name
@@ -109,7 +111,7 @@ class Scheduler:
             self._executor = _Lsf(None, LsfExecutorConfig(**settings))
 
     def submit(self, request: ClusterRequest, title: str, argv: Sequence[str], output: Path) -> str:
-        """The scheduler's number for the job."""
+        """Submit a job that runs `argv`, and return the scheduler's id for it."""
         title = "perfdb-" + re.sub(r"[^\w.-]+", "_", title, flags=re.ASCII)[:60]
         # Slurm and LSF count in minutes, and PSI/J would round down.
         duration: Any = timedelta(minutes=-(-request.wall_time // 60)) if request.wall_time else None
@@ -127,11 +129,11 @@ class Scheduler:
         return str(job.native_id)
 
     def cancel(self, id: str) -> None:
-        """One that has just ended is no fault, so the statuses tell whether this worked."""
+        """Ask for a job to be cancelled. Errors are ignored, since it may just have ended."""
         _ask(self._executor.get_cancel_command(id))
 
     def statuses(self, ids: Collection[str]) -> dict[str, Status]:
-        """A job that the scheduler has forgotten is over."""
+        """The status of each job. One that the scheduler has forgotten counts as over."""
         if self.name == "slurm":
             found = _slurm_statuses(ids)
         else:
@@ -157,13 +159,14 @@ def _directives(request: ClusterRequest, title: str) -> dict[str, str]:
 
 
 def _switches(request: ClusterRequest) -> list[str]:
-    if request.scheduler == "slurm":
-        return ["#SBATCH --exclusive"] * request.exclusive
-    if request.scheduler == "lsf":
-        return ['#BSUB -R "span[hosts=1]"'] * bool(request.cpus) + ["#BSUB -x"] * request.exclusive
     chunk = "".join(f":{key}={n}" for key, n in (("ncpus", request.cpus), ("ngpus", request.gpus)) if n)
-    selects = "select=" not in request.options.get("l", "")
-    return [f"#PBS -l select=1{chunk}"] * selects + ["#PBS -l place=excl"] * request.exclusive
+    has_own_select = "select=" in request.options.get("l", "")
+    wanted: dict[str, dict[str, object]] = {
+        "slurm": {"#SBATCH --exclusive": request.exclusive},
+        "pbs": {f"#PBS -l select=1{chunk}": not has_own_select, "#PBS -l place=excl": request.exclusive},
+        "lsf": {'#BSUB -R "span[hosts=1]"': request.cpus, "#BSUB -x": request.exclusive},
+    }
+    return [directive for directive, applies in wanted[request.scheduler].items() if applies]
 
 
 def _slurm_statuses(ids: Collection[str]) -> dict[str, Status]:
@@ -179,6 +182,7 @@ def _slurm_statuses(ids: Collection[str]) -> dict[str, Status]:
 
 
 def slurm_statuses(listing: str) -> dict[str, Status]:
+    """Read the `id|state|reason` lines of squeue or sacct."""
     found = {}
     for id, state, reason in re.findall(r"(?m)^(\d+)\|([A-Z_]+)[^|\n]*\|?(.*)", listing):
         reason = "" if reason == "None" else reason
@@ -192,7 +196,7 @@ def slurm_statuses(listing: str) -> dict[str, Status]:
 
 
 def pbs_statuses(listing: str, complaints: str) -> dict[str, Status]:
-    """From `qstat -f -F json -x`."""
+    """Read the output of `qstat -f -F json -x`."""
     if any("Unknown Job Id" not in line for line in complaints.splitlines()) and '"Jobs"' not in listing:
         raise ValueError(complaints)
     found = {}
@@ -209,7 +213,7 @@ def pbs_statuses(listing: str, complaints: str) -> dict[str, Status]:
 
 
 def lsf_statuses(listing: str, _: str) -> dict[str, Status]:
-    """From `bjobs -json`."""
+    """Read the output of `bjobs -json`."""
     found = {}
     for job in (job for job in json.loads(listing)["RECORDS"] if "ERROR" not in job):
         reason = _one_line(job.get("EXIT_REASON") or job.get("KILL_REASON") or "")

@@ -1,6 +1,6 @@
 """The record of what was handed to a scheduler, kept until its results are collected.
 
-Like the ledger it lies outside the project, so that no clone can supply a command, or a folder to delete.
+It lies outside the project, so that a cloned repository cannot supply a command to run or a folder to delete.
 """
 
 import fcntl
@@ -19,6 +19,8 @@ from perfdb.runners.process.job import Job, job_from
 
 @dataclass(frozen=True, slots=True)
 class SubmittedLaunch:
+    """One process of a scheduler's job."""
+
     job: Job
     launch: Launch
     """As the user gave it, with the variables of that terminal."""
@@ -35,6 +37,8 @@ class Batch:
 
 @dataclass(slots=True)
 class Submission:
+    """All the jobs that one `perfdb run` handed to a scheduler."""
+
     folder: str
     """On the shared disk, for the files that the nodes read and their marks."""
     scheduler: str
@@ -46,14 +50,18 @@ class Submission:
     log_dir: str | None = None
 
     def file_of(self, step: SubmittedLaunch) -> Path:
+        """The file from which a node reads this step."""
         return Path(self.folder, f"{step.job.id}.job")
 
 
 class Submissions:
+    """This user's uncollected submissions in one project."""
+
     def __init__(self, root: Path) -> None:
         self._folder = state_folder("jobs", root)
 
     def save(self, submission: Submission) -> None:
+        """Write the submission down, without its credentials, for a later `collect`."""
         fields, _ = sealed(
             asdict(submission),
         )
@@ -62,14 +70,16 @@ class Submissions:
         draft.replace(self._file(submission, ".json"))
 
     def forget(self, submission: Submission) -> None:
+        """Delete the submission's record."""
         for suffix in (".json", ".lock"):
             self._file(submission, suffix).unlink(missing_ok=True)
 
     def knows(self, submission: Submission) -> bool:
+        """Whether the submission's record is still there."""
         return self._file(submission, ".json").exists()
 
     def waiting(self) -> list[Submission]:
-        """The oldest first."""
+        """The submissions that are not collected yet, oldest first."""
         found = []
         for file in sorted(self._folder.glob("*.json")):
             with suppress(OSError, ValueError, TypeError, KeyError):
@@ -78,7 +88,7 @@ class Submissions:
 
     @contextmanager
     def held(self, submission: Submission) -> Iterator[bool]:
-        """False if another process follows it. The lock goes with its holder, however that ends."""
+        """Lock the submission, so that one process follows it. Gives False if another has the lock."""
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self._file(submission, ".lock").open("a") as lock:
             ours = True

@@ -12,7 +12,7 @@ from perfdb.runners.session import Session
 
 
 def collect(session: Session, *, wait: bool, cancel_jobs: bool) -> RunReport:
-    """The comparison is there if all that was collected is one finished launch across commits."""
+    """Store the finished runs of detached jobs. If they complete one launch across commits, compare its ends."""
     submissions, collected = Submissions(session.root), []
     for submission in submissions.waiting():
         if submission.database != session.project.store.name:
@@ -49,6 +49,6 @@ def _collect(session: Session, submission: Submission, submissions: Submissions,
 
 
 def _revisions(submission: Submission) -> list[Revision]:
-    """The first lap goes from the oldest to the newest."""
+    """The revisions that the submission measures, oldest first."""
     jobs = [step.job for batch in submission.batches for step in batch.steps if not step.job.setup]
     return list(dict.fromkeys(job.revision for job in jobs if job.revision))

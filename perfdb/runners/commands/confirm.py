@@ -18,6 +18,7 @@ _MOST_NAMED = 3
 
 
 def confirm(session: Session, comparison: Comparison) -> RunReport:
+    """Run the comparison's suspects again at both its commits, in turns."""
     rows = [row for row in comparison.rows if any(row.reruns)]
     with session:
         wanted = _wanted(session, rows)
@@ -43,7 +44,7 @@ def _wanted(session: Session, rows: list[ComparisonRow]) -> list[tuple[Launch, t
         wanted[launch.digest()] = launch, (max(base, row.reruns[0]), max(head, row.reruns[1]))
     if strangers:
         names = list(dict.fromkeys(strangers))
-        listed = ", ".join(names[:_MOST_NAMED]) + ", …" * (len(names) > _MOST_NAMED)
+        listed = ", ".join(names[:_MOST_NAMED]) + (", …" if len(names) > _MOST_NAMED else "")
         session.warn(
             f"{count(len(strangers), 'series', 'series')} cannot be run again ({listed}): perfdb repeats only what "
             "you launched with `perfdb run`, in this project and on this kind of machine, without --carry, "

@@ -24,12 +24,15 @@ class GitError(UsageError):
 
 @dataclass(frozen=True, slots=True)
 class Revision:
+    """A state of the code: a commit, and the hash of any uncommitted changes on top of it."""
+
     commit: Commit
     dirty: str | None = None
 
     @property
     def name(self) -> str:
-        return short_name(self.commit) + DIRTY * bool(self.dirty)
+        """As it is shown: `4c09e7f` or `4c09e7f-dirty`."""
+        return short_name(self.commit) + (DIRTY if self.dirty else "")
 
 
 def without_carried(dirty: str | None) -> str | None:
@@ -38,7 +41,7 @@ def without_carried(dirty: str | None) -> str | None:
 
 
 def git(folder: Path, *words: str) -> bytes:
-    """The user's hooks do not run, and Ctrl-C does not reach it, so that it never stops halfway."""
+    """Run git and return its output, or raise GitError. Hooks are off, and Ctrl-C cannot stop it halfway."""
     environment = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
     try:
         done = subprocess.run(
@@ -63,6 +66,7 @@ def listed(folder: Path, command: str, *words: str) -> list[str]:
 
 
 def root_of(folder: Path) -> Path | None:
+    """The top folder of the checkout that holds this one; None outside a repository."""
     try:
         return Path(os.fsdecode(git(folder, "rev-parse", "--show-toplevel").removesuffix(b"\n")))
     except GitError:
@@ -70,7 +74,7 @@ def root_of(folder: Path) -> Path | None:
 
 
 def revision_of(folder: Path, outputs: Sequence[str] = ()) -> Revision | None:
-    """None outside a repository, and before its first commit."""
+    """The revision that is checked out, ignoring changes to `outputs`; None if there is no commit."""
     root, repository = root_of(folder), Repository(folder)
     try:
         head = repository.resolve("HEAD") if root else None
@@ -111,11 +115,12 @@ def uncommitted_changes(
 
 
 def untracked_files(root: Path) -> list[str]:
-    """Less those that git ignores."""
+    """The files that git neither tracks nor ignores."""
     return listed(root, "ls-files", "--others", "--exclude-standard", "--", *_but_outputs(()))
 
 
 def tracked_links(root: Path) -> list[Path]:
+    """The symbolic links that git tracks."""
     entries = (entry.partition("\t") for entry in listed(root, "ls-files", "--stage"))
     return [root / path for mode, _, path in entries if mode.startswith("120000") and (root / path).is_symlink()]
 

@@ -14,7 +14,7 @@ _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 
 @dataclass(frozen=True, slots=True)
 class ClusterRequest:
-    """For one job, on one node. What is None is left to the site's default."""
+    """The resources for one job on one node. What is None is left to the site's default."""
 
     scheduler: str
     queue: str | None = None
@@ -29,16 +29,17 @@ class ClusterRequest:
 
     @property
     def arguments(self) -> list[str]:
-        """As `perfdb run` takes it."""
+        """The options of `perfdb run` that ask for the same."""
         named = {"scheduler": self.scheduler, "queue": self.queue, "account": self.account}
         named |= {"wall-time": f"{self.wall_time}s" if self.wall_time else None}
         counts = {"gpus": self.gpus, "cpus": self.cpus}
         words = [word for flag, value in {**named, **counts}.items() if value for word in (f"--{flag}", str(value))]
         words += [word for key, value in self.options.items() for word in ("--scheduler-option", f"{key}={value}")]
-        return words + ["--exclusive"] * self.exclusive
+        return [*words, "--exclusive"] if self.exclusive else words
 
 
 def checked(request: ClusterRequest) -> ClusterRequest:
+    """Return the request, or raise an error that names the option at fault."""
     if request.scheduler not in SCHEDULERS:
         near = suggestion(request.scheduler, SCHEDULERS)
         raise UsageError(f"--scheduler is slurm, pbs or lsf, not {request.scheduler}.{near}")
@@ -54,7 +55,7 @@ def checked(request: ClusterRequest) -> ClusterRequest:
 
 
 def wall_seconds(written: str) -> int:
-    """`1:30:00`, `2-00:00:00` or `1h30m`. `90` and `1:30` are refused: the schedulers read them differently."""
+    """Read `1:30:00`, `2-00:00:00` or `1h30m`. `90` and `1:30` are refused: schedulers read them differently."""
     seconds = 0
     if found := re.fullmatch(r"(?:(\d{1,3})-)?(\d{1,4}):([0-5]?\d):([0-5]?\d)", written):
         seconds = sum(int(part or 0) * unit for part, unit in zip(found.groups(), _UNITS.values(), strict=True))

@@ -19,6 +19,8 @@ from perfdb.terms.params import show_params
 
 @dataclass(frozen=True, slots=True)
 class Launch:
+    """One command to measure, and the names that its results get."""
+
     argv: Sequence[str]
     folder: str
     """The absolute working folder, in the user's checkout."""
@@ -49,11 +51,12 @@ class Launch:
 
     @property
     def build_command(self) -> str | None:
+        """The shell command that must succeed before it can run, if any."""
         return joined_steps(self.setup, self.preparation)
 
     @property
     def name(self) -> str:
-        """`bert-tiny fp16 b8`."""
+        """The benchmark with its params, such as `bert-tiny fp16 b8`."""
         return f"{self.benchmark} {show_params(self.params)}".strip()
 
     def name_at(self, revision: Revision | None) -> str:
@@ -88,14 +91,14 @@ class Launch:
         return replace(self, variables={**shaping_variables(), **self.variables})
 
     def digest(self) -> str:
-        """Equal for two launches that ask for the same work, with today's environment filled in."""
+        """A hash that is equal for launches that ask for the same work, given today's environment."""
         variables = {name: value for name, value in self.pinned().variables.items() if name != "PATH"}
         facts = asdict(self) | {"variables": variables, "timeout": None, "words": None}
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def launch_from(fields: Mapping[str, Any]) -> Launch:
-    """The inverse of `asdict`, after JSON."""
+    """Rebuild a launch from its fields, as read from JSON."""
     cluster = fields.get("cluster") and ClusterRequest(**fields["cluster"])
     return Launch(**{**fields, **{key: tuple(fields[key]) for key in ("argv", "words", "carry")}, "cluster": cluster})
 

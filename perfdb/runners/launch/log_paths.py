@@ -23,6 +23,8 @@ def project_root(project: Project) -> Path:
 
 
 class Logbook:
+    """A project's folder of run logs."""
+
     def __init__(self, project: Project, root: Path) -> None:
         self._project = project
         database = Path(project.store.name).parent
@@ -45,7 +47,7 @@ class Logbook:
             pass
 
     def store(self, log: Path) -> tuple[list[Run], list[Notice]]:
-        """The new runs, and what ingest had to say."""
+        """Ingest a log. Returns its runs, and any warnings about it."""
         facts = log.stat()
         found = self._found(log.name, facts.st_size, facts.st_mtime)
         with tempfile.TemporaryDirectory(prefix="perfdb-") as scratch:
@@ -58,6 +60,7 @@ class Logbook:
         return [one.run for one in stored], [*summary.unreadable, *summary.no_result, *summary.warnings]
 
     def shown(self, log: Path) -> str:
+        """The log's path as the user would type it."""
         return os.path.relpath(log, self._project.folder)
 
     def _found(self, name: str, size: int = 0, modified: float = 0) -> Found:

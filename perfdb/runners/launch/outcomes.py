@@ -19,7 +19,7 @@ _WHOLE_PROCESS = ("wall_time", "cpu_time", "instructions", "memory_rss")
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """One process."""
+    """What came of one process: its stored runs, or why it failed."""
 
     launch: Launch
     revision: Revision | None
@@ -32,6 +32,7 @@ class Outcome:
 
     @property
     def main_figure(self) -> str:
+        """The one result to show in a progress line, such as `latency 1.2 ms`."""
         results = (result for run in self.runs for result in run.results)
         main = min(results, key=lambda result: metric_rank(result.metric), default=None)
         return f"{main.metric} {show_value(main.value, main.unit)}" if main else ""
@@ -62,15 +63,19 @@ class Measurement:
 
     @property
     def value(self) -> float:
+        """The median of the runs."""
         return math.nan if any(map(math.isnan, self.values)) else statistics.median(self.values)
 
     @property
     def spread(self) -> float | None:
+        """How much the runs vary, as a share of their level."""
         return relative_spread(self.values)
 
 
 @dataclass(frozen=True, slots=True)
 class RunReport(Answer):
+    """All that one call of `run`, `confirm` or `collect` measured."""
+
     outcomes: Sequence[Outcome]
     warnings: Sequence[str] = ()
     cancelled: bool = False
@@ -81,11 +86,12 @@ class RunReport(Answer):
 
     @property
     def failures(self) -> list[Outcome]:
+        """The processes that failed."""
         return [outcome for outcome in self.outcomes if outcome.failure]
 
     @property
     def measurements(self) -> list[Measurement]:
-        """In the order in which they were first measured."""
+        """The successful runs' values by series and revision, in the order in which they were first measured."""
         found: dict[tuple[Series, Revision | None], list[tuple[float, str]]] = {}
         for outcome in self.outcomes:
             for run in outcome.runs:
@@ -98,6 +104,7 @@ class RunReport(Answer):
         return self.comparison.records() if self.comparison else self._measurement_records()
 
     def facts(self) -> Record:
+        """The rest of the JSON answer."""
         failures = [
             {"benchmark": one.launch.benchmark, "params": dict(one.launch.params), **_revision_record(one.revision)}
             | {"failure": one.failure, "log": one.log or None}
@@ -115,11 +122,12 @@ class RunReport(Answer):
 
 
 def series_of(run: Run, result: Result) -> Series:
+    """The series that a run's result belongs to."""
     return Series(run.benchmark, run.backend, run.params, run.hardware, result.metric, result.unit, result.better)
 
 
 def metric_rank(metric: str) -> int:
-    """The lowest is the figure that a user looks at first."""
+    """A sort key that puts first the metrics that a user looks at first."""
     order = (*_LEADING, "", *_WHOLE_PROCESS)
     return order.index(metric if metric in order else "")
 

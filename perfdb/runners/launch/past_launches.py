@@ -32,16 +32,18 @@ class _PastLaunch:
 
 
 def state_folder(kind: str, root: Path) -> Path:
-    """This user's own, for one project."""
+    """The folder for this user's `launches` or `jobs` in one project."""
     return user_folder("state") / kind / hashlib.sha256(os.fsencode(root.resolve())).hexdigest()[:16]
 
 
 class Ledger:
+    """Remembers which launch measured which series, so that it can be measured again."""
+
     def __init__(self, root: Path) -> None:
         self._folder = state_folder("launches", root)
 
     def remember(self, launch: Launch, runs: Iterable[Run]) -> None:
-        """A file a launch, replaced whole, so that two terminals need no lock."""
+        """Note that the launch gave these runs. Each launch has its own file, so two terminals need no lock."""
         cpu = cpu_model()
         file = self._folder / f"{launch.digest()}-{hashlib.sha256(cpu.encode()).hexdigest()[:6]}.json"
         known = _load(file)
@@ -53,7 +55,7 @@ class Ledger:
         draft.replace(file)
 
     def launch_for(self, series: Series) -> Launch | None:
-        """The latest that gave this series on a machine like this one."""
+        """The latest launch that gave this series on this CPU model, unless it needs a credential that is unset."""
         key = _workload_key(series)
         giving = [entry for entry in self._entries if key in entry.workloads]
         if not giving:

@@ -18,6 +18,8 @@ _MOST_BYTES = 2**16
 
 @dataclass(frozen=True, slots=True)
 class RunProgress:
+    """A report of how far a launch has come, for a progress line or the dashboard."""
+
     done: int
     """Finished runs, of `total`. A bisection's total is an estimate, and changes."""
     total: int
@@ -46,6 +48,8 @@ OnProgress = Callable[[RunProgress], None]
 
 
 class LogFollower:
+    """Reads a growing log for the child's progress reports and its last lines."""
+
     def __init__(self, log: Path, phase: str) -> None:
         self.phase, self.step, self.steps = phase, 0, 0
         self.median: float | None = None
@@ -55,7 +59,7 @@ class LogFollower:
 
     @property
     def tail(self) -> list[str]:
-        """With the line that is still being written, which may be a progress bar."""
+        """The last lines of output, with the one still being written, which may be a progress bar."""
         open_line = _shown(self._unfinished) if self._in_output else ""
         return [*self._lines, open_line][-_TAIL_LINES:] if open_line else list(self._lines)
 
@@ -64,6 +68,7 @@ class LogFollower:
         return replace(progress, step=self.step, steps=self.steps, median=self.median, tail=self.tail)
 
     def catch_up(self) -> None:
+        """Read what was added to the log since the last call."""
         try:
             with self._log.open("rb") as stream:
                 start = max(self._offset, stream.seek(0, 2) - _MOST_BYTES)

@@ -11,7 +11,7 @@ Turn = tuple[Launch, Revision | None]
 
 
 def in_turns(launches: Sequence[Launch], revisions: Sequence[Revision | None], runs: int) -> list[Turn]:
-    """A B, B A, A B and so on: a steady drift, and any cost of going first, fall on both sides alike."""
+    """Order the runs A B, B A, A B and so on, so that drift and any cost of going first fall on both sides alike."""
     return [
         (launch, revision)
         for lap in range(runs)
@@ -21,5 +21,6 @@ def in_turns(launches: Sequence[Launch], revisions: Sequence[Revision | None], r
 
 
 def check_runs(runs: int) -> None:
+    """Raise an error if `--runs` is out of range."""
     if not 1 <= runs <= 10_000:
         raise UsageError(f"--runs is a number of processes from 1 to 10,000, not {runs}.")

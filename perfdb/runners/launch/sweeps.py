@@ -37,6 +37,7 @@ def command_launch(
     hardware: str | None,
     format: str | None,
 ) -> Launch:
+    """The launch of `run command`."""
     example = "perfdb run command --benchmark train -- python train.py"
     if isinstance(argv, str) or not argv or not argv[0]:
         raise UsageError(f"Give the command, word by word, after --, as in: {example}")
@@ -52,7 +53,7 @@ def command_launch(
 
 
 def model_launches(folder: Path, base: ModelRequest, axes: Mapping[str, Axis], *, in_checkout: bool) -> list[Launch]:
-    """The cross product of the axes, each of which is a field of the request. Two spellings of a point count once."""
+    """A launch for each combination of the axes' values. Two spellings of one combination count once."""
     values = {name: _values(name, axis) for name, axis in axes.items() if axis is not None}
     found: dict[tuple[object, ...], Launch] = {}
     for point in product(*values.values()):
@@ -75,7 +76,7 @@ def with_shared_options(
     carry: Sequence[str],
     cluster: ClusterRequest | None = None,
 ) -> list[Launch]:
-    """An option that is left out keeps what each launch has. Of two time-outs the shorter holds."""
+    """Apply the options that every kind of launch takes. One left out changes nothing; the shorter time-out holds."""
     if not launches:
         raise UsageError("There is nothing to launch.")
     if timeout is not None and not 0 < timeout < math.inf:
@@ -93,7 +94,7 @@ def with_shared_options(
 
 
 def check_program(launch: Launch, *, in_checkout: bool) -> None:
-    """A slip of the keyboard is not stored as a failed run. A build, or another commit, may be what has the program."""
+    """Refuse a program that does not exist, so that a typo is not stored as a failed run."""
     program = launch.argv[0]
     # A suite goes on past one entry's fault, and a cluster's nodes have programs of their own.
     if launch.setup or launch.variant or launch.cluster or (os.sep in program and not in_checkout):
@@ -102,7 +103,7 @@ def check_program(launch: Launch, *, in_checkout: bool) -> None:
     if not shutil.which(str(Path(launch.folder, program)) if os.sep in program else program, path=path):
         if Path(launch.folder, program).is_file():
             raise UsageError(f"{program} cannot be run by that name. Name its interpreter, or use ./ and chmod +x.")
-        advice = " For a shell command, use: -- sh -c 'COMMAND'" * bool(re.search(r"[\s=]", program))
+        advice = " For a shell command, use: -- sh -c 'COMMAND'" if re.search(r"[\s=]", program) else ""
         raise UsageError(f"{shown_words([program])}: there is no such program.{advice}")
 
 

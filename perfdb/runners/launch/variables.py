@@ -1,4 +1,4 @@
-"""What is kept of the environment: a fixed list of variables, and never a secret."""
+"""The environment variables that shape a measurement. No others are logged or kept for a repeat."""
 
 import os
 from collections.abc import Mapping
@@ -13,9 +13,10 @@ _CHOOSE_THE_CODE = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "LD_PRELOAD", "VIRT
 
 
 def shaping_variables() -> dict[str, str | None]:
-    """Those that a repeat needs as they are now; None for one that is unset."""
+    """Today's values of the variables that a repeat must share; None for one that is unset."""
     return {name: os.environ.get(name) for name in (*LOGGED, *_CHOOSE_THE_CODE)}
 
 
 def environment_with(variables: Mapping[str, str | None]) -> dict[str, str]:
+    """This process's environment with these variables set, or unset where None."""
     return {name: value for name, value in {**os.environ, **variables}.items() if value is not None}

@@ -1,4 +1,4 @@
-"""The machine that a job runs on: its devices, its libraries, and whether something else is using it."""
+"""The machine that a job runs on: its CPU, its libraries, its processes, and how busy it is."""
 
 import os
 import re
@@ -20,7 +20,7 @@ _BUSY_SAMPLE_SECONDS = 0.1
 
 
 def cpu_model() -> str:
-    """`CPU` where the system does not say."""
+    """The processor's name, or `CPU` where the system does not say."""
     if sys.platform == "darwin":
         return output_of("sysctl", "-n", "machdep.cpu.brand_string").strip() or "CPU"
     facts = dict(re.findall(r"(?m)^(model name|cpu|CPU part)\s*: (.+)", _text_of("/proc/cpuinfo")))
@@ -29,12 +29,12 @@ def cpu_model() -> str:
 
 
 def cores() -> set[int]:
-    """Those that this process may use."""
+    """The numbers of the cores that this process may use."""
     return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
 
 
 def library_versions(program: str, folder: str, environment: Mapping[str, str]) -> dict[str, str]:
-    """Of the Python environment that the program is part of, else of the active one. Nothing is run to learn them."""
+    """The versions of the ML libraries in the program's Python environment, else the active one. Runs nothing."""
     path = Path(folder, program) if os.sep in program else shutil.which(program, path=environment.get("PATH"))
     own = Path(path).parent.parent if path else None
     active = environment.get("VIRTUAL_ENV") or environment.get("CONDA_PREFIX")
@@ -69,7 +69,7 @@ def process_tree(pid: int) -> list[int]:
 
 
 def busy_warning() -> str | None:
-    """To be asked while perfdb itself is idle. The load average would still count its last run."""
+    """A warning if others are using the CPU now. It samples, since the load average counts perfdb's last run."""
     mine, before = cores(), _ticks()
     if before:
         time.sleep(_BUSY_SAMPLE_SECONDS)
@@ -83,7 +83,7 @@ def busy_warning() -> str | None:
 
 
 def _ticks() -> dict[int, tuple[int, int]]:
-    """(busy, all) by core."""
+    """For each core, the clock ticks that it has spent busy, and all its ticks."""
     found = {}
     for core, counts in re.findall(r"(?m)^cpu(\d+) (.*)", _text_of("/proc/stat")):
         ticks = [int(count) for count in counts.split()[:8]]
@@ -99,6 +99,7 @@ def _text_of(path: str | Path) -> str:
 
 
 def output_of(*argv: str) -> str:
+    """What a program prints; empty if it is missing or hangs."""
     try:
         return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=20).stdout
     except (OSError, subprocess.TimeoutExpired):

@@ -1,1 +1,1 @@
-"""The process that measures one model under torch or onnxruntime. `request` is its face, and imports neither."""
+"""The process that measures one model under torch or onnxruntime. Launchers use only `request`, which is light."""

@@ -13,6 +13,7 @@ from perfdb.runners.models.request import ModelRequest
 
 
 def main(arguments: Sequence[str]) -> int:
+    """Measure the request, which is JSON, print its rows and return the exit code."""
     try:
         request = ModelRequest(**json.loads(arguments[0]))
     except (LookupError, ValueError, TypeError):

@@ -18,7 +18,7 @@ class ModelError(PerfdbError):
 
 @contextmanager
 def explained(failing: str, advice: str = "") -> Iterator[None]:
-    """A traceback is shown only where it passes through the user's own code, and from there on."""
+    """Turn any error in the block into a one-line ModelError. Only the user's own part of a traceback is printed."""
     try:
         yield
     except PerfdbError:

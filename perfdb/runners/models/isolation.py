@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 def in_own_process(work: Callable[[], T]) -> T:
-    """Forks, so it must be called before any library has started threads."""
+    """Do the work in a forked child and return its result. Call this before any library has started threads."""
     reading, writing = os.pipe()
     sys.stdout.flush()
     # The kernel adds a child's peak memory to its parent's, unless the parent ignores SIGCHLD.

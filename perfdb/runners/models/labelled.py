@@ -14,13 +14,15 @@ _FILLINGS = {"attention_mask": 1, "token_type_ids": 0}
 
 @dataclass(frozen=True, slots=True)
 class LabelledInputs:
+    """The inputs of a `--labels` file, in the model's order, and their true classes."""
+
     path: str
     inputs: list[Array]
     labels: Array
 
 
 def read_arrays(path: str) -> tuple[dict[str, Array], Array]:
-    """The inputs by name, and the labels."""
+    """Read a .npz file: its inputs by name, and its labels."""
     try:
         with np.load(path, allow_pickle=False) as file:
             arrays = dict(file)
@@ -36,7 +38,7 @@ def read_arrays(path: str) -> tuple[dict[str, Array], Array]:
 
 
 def read_labelled(path: str, example: Mapping[str, Array]) -> LabelledInputs:
-    """The inputs must be shaped like those that are timed, or the accuracy would belong to other work."""
+    """Read a labelled file. Its inputs must be shaped like the timed ones, or the accuracy would be of other work."""
     arrays, labels = read_arrays(path)
     needed = [name for name in example if name not in _FILLINGS]
     if len(arrays) == len(needed) == 1:
@@ -51,7 +53,7 @@ def read_labelled(path: str, example: Mapping[str, Array]) -> LabelledInputs:
             hint = f" Try --seq-len {array.shape[1]}." if array.ndim == 2 and array.dtype.kind in "iu" else ""
             raise ModelError(
                 f"{path}: {name} has the shape {list(array.shape)}, but the model and {len(labels)} labels "
-                f"need {list(shape)}.{hint * (array.shape[1:] != shape[1:])}"
+                f"need {list(shape)}.{hint if array.shape[1:] != shape[1:] else ''}"
             )
         if array.dtype.kind == "f" and model_input.dtype.kind in "iu":
             raise ModelError(f"{path}: {name} is {array.dtype}, but the model takes whole numbers.")

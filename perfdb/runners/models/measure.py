@@ -28,12 +28,12 @@ _PERCENTILES = (90, 95, 99)
 
 
 def measure(request: ModelRequest, apart: Apart = lambda work: work()) -> list[Row]:
-    """The rows of one run."""
+    """Load, score and time the model, and return a row for each result."""
     started = time.time()
     request, workload = load(request, apart)
     env = {
         "python": platform.python_version(),
-        "model": request.model,
+        "model": _as_typed(request.model),
         "inputs": ", ".join(f"{name} {array.dtype}{list(array.shape)}" for name, array in workload.inputs.items()),
         **workload.env,
     }
@@ -49,7 +49,7 @@ def measure(request: ModelRequest, apart: Apart = lambda work: work()) -> list[R
 
 
 def load(request: ModelRequest, apart: Apart = lambda work: work()) -> tuple[ModelRequest, ReadyModel]:
-    """The settled request, and its model ready to run."""
+    """Fill in the request's defaults, and get its model ready to run."""
     check(request, Path())
     # onnxruntime sends its first event while it is imported, before its API can be told not to.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -63,6 +63,12 @@ def load(request: ModelRequest, apart: Apart = lambda work: work()) -> tuple[Mod
     from perfdb.runners.models.onnx.backend import onnx_workload
 
     return prepared.request, onnx_workload(prepared)
+
+
+def _as_typed(model: str) -> str:
+    """Undo the move into a temporary tree, whose path would differ between repeats."""
+    tree = os.environ.get("PERFDB_TREE")
+    return model.replace(tree, os.environ["PERFDB_CHECKOUT"]) if tree else model
 
 
 def _prepare(request: ModelRequest) -> object:

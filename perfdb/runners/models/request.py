@@ -61,13 +61,13 @@ class Identity(NamedTuple):
 
 
 def command(request: ModelRequest) -> list[str]:
-    """The measuring process. Relative paths resolve against its working folder."""
+    """The command that measures the request. Relative paths resolve against its working folder."""
     # -P keeps the working folder off the import path, where a user's file could stand in for a library.
     return [sys.executable, "-P", "-m", "perfdb.runners.models", json.dumps(asdict(request))]
 
 
 def identity(request: ModelRequest, folder: Path = Path()) -> Identity:
-    """What a good run in `folder` prints. Defaults that only one backend has are left out, so backends line up."""
+    """The benchmark, backend and params that the request's runs get. Defaults of one backend alone are left out."""
     request = settled(request, folder)
     params: dict[str, Param | None] = {
         "batch_size": request.batch_size,

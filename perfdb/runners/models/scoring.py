@@ -29,14 +29,17 @@ class Reference:
 
     @classmethod
     def of(cls, predict: Predict, inputs: Sequence[Array], example: Sequence[Array]) -> "Reference":
+        """Record what the model predicts for these inputs, in batches shaped like `example`."""
         return cls(list(inputs), *_gist(predict, inputs, example))
 
     @classmethod
     def load(cls, path: Path) -> "Reference":
+        """Read a reference that `save` wrote."""
         with np.load(path) as file:
             return cls([file[f"arr_{index}"] for index in range(len(file) - 2)], file["choices"], file["values"])
 
     def save(self, path: Path) -> None:
+        """Write the reference to a .npz file."""
         np.savez(path, *self.inputs, choices=self.choices, values=self.values)
 
     def compare(self, predict: Predict, example: Sequence[Array]) -> tuple[float, float, int]:
@@ -74,7 +77,7 @@ def class_scores(output: Array) -> Array | None:
 
 
 def top_classes(scores: Array) -> Array:
-    """-1 where a score is NaN or has overflowed, which argmax would take for the winner."""
+    """The best class of each prediction; -1 where a score is NaN or infinite, which argmax would pick."""
     return np.where(np.isfinite(scores.max(-1)), scores.argmax(-1), -1)
 
 

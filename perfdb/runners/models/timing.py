@@ -16,17 +16,19 @@ _PROGRESS_NS = 1_000_000_000
 
 @dataclass(frozen=True, slots=True)
 class Timings:
-    """Seconds a call."""
+    """The seconds that each call took."""
 
     warmup: list[float]
     samples: list[float]
 
     @property
     def median(self) -> float:
+        """The median call after the warm-up."""
         return statistics.median(self.samples)
 
 
 def time_calls(call: Callable[[], object], warmup_seconds: float, measure_seconds: float) -> Timings:
+    """Call repeatedly, first to warm up and then to measure, timing each call."""
     # As in timeit: a collection's cost depends on what was imported, not on the model.
     collecting = gc.isenabled()
     gc.disable()
@@ -39,6 +41,7 @@ def time_calls(call: Callable[[], object], warmup_seconds: float, measure_second
 
 
 def progress(phase: str, done: int = 0, total: int = 1, median: float | None = None) -> None:
+    """Print a progress line for the launcher to show."""
     print(f"perfdb-progress {phase} {done} {total}" + (f" {median:.6g}" if median else ""), flush=True)
 
 

@@ -39,7 +39,7 @@ Step = Callable[[TorchModel], Callable[[], Any]]
 
 
 def torch_workload(request: ModelRequest) -> ReadyModel:
-    """Takes a settled request."""
+    """Load the model of a settled request, and cast, move and compile it as asked."""
     device = _device(request)
     torch.set_num_threads(request.threads or default_threads())
     model, training = load_model(request), request.mode == "train"
@@ -50,7 +50,7 @@ def torch_workload(request: ModelRequest) -> ReadyModel:
         reference = model.reference(brief=is_reference)
     started = time.perf_counter()
     model = _converted(model, request, device)
-    _wait_for(device)
+    torch.get_device_module(device).synchronize()
     times = {"load_time": model.load_seconds + time.perf_counter() - started}
     bind, context = _training(model, request, device) if training else (_inference, torch.inference_mode)
     ready = _compiled(model, request, bind, context, times) if request.compile else model
@@ -226,10 +226,6 @@ def _traced(model: TorchModel) -> TorchModel:
         traced = torch.jit.trace(flat, tuple(model.tensors), check_trace=False)  # type: ignore[no-untyped-call]
         module = traced if flat.training else torch.jit.freeze(traced)
     return replace(model, module=module, args=tuple(model.tensors), kwargs={})
-
-
-def _wait_for(device: torch.device) -> None:
-    torch.get_device_module(device).synchronize()
 
 
 def _on_accelerator(workload: ReadyModel, model: TorchModel, bind: Step, device: torch.device) -> ReadyModel:

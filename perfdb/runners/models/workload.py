@@ -14,6 +14,8 @@ from perfdb.runners.models.scoring import Array, Predict, Reference
 
 @dataclass(frozen=True, slots=True)
 class ReadyModel:
+    """What the timing and the scoring need of a loaded model."""
+
     step: Callable[[], object]
     """One batch, from inputs on the host to outputs on the host."""
     predict: Predict
@@ -35,7 +37,7 @@ class ReadyModel:
 
 
 def default_threads() -> int:
-    """One default for both backends. Their own differ, and onnxruntime's ignores affinity and quotas."""
+    """The thread count for both backends. Their own defaults differ, and onnxruntime's ignores CPU quotas."""
     if (stated := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(stated):
         return int(stated)
     count = len(cores())

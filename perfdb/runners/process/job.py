@@ -17,6 +17,8 @@ from perfdb.runners.launch.masking import sealed
 
 @dataclass(frozen=True, slots=True)
 class Job:
+    """One run of a launch: its id, its log, and the code that it measures."""
+
     id: str
     launch: Launch
     """As it runs: in a temporary tree, its command, folder and variables lead into that tree."""
@@ -57,7 +59,7 @@ def wrapper_command(file: Path | None = None) -> list[str]:
 
 
 def job_from(fields: dict[str, Any]) -> Job:
-    """The inverse of `asdict`, after JSON."""
+    """Rebuild a job from its fields, as read from JSON."""
     if revision := fields["revision"]:
         commit = revision["commit"] | {"parents": tuple(revision["commit"]["parents"])}
         revision = Revision(Commit(**commit), revision["dirty"])
@@ -65,6 +67,6 @@ def job_from(fields: dict[str, Any]) -> Job:
 
 
 def new_log(folder: Path) -> tuple[str, Path]:
-    """A job's id and its log. The name holds no word that ingest would take for a device or a param."""
+    """Make a job's id and its log's path. The name holds no word that ingest would take for a device or a param."""
     id = os.urandom(8).hex()
     return id, folder / f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{id}.log"

@@ -45,6 +45,7 @@ def _located(program: str, environment: dict[str, str]) -> str:
 
 
 def main() -> None:
+    """Read the command from standard input, run it, and report how it ended."""
     report = int(sys.argv[1])
     os.set_inheritable(report, False)
     argv, folder, environment = marshal.load(sys.stdin.buffer)

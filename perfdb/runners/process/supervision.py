@@ -34,6 +34,8 @@ Write = Callable[[bytes], object]
 
 @dataclass(frozen=True, slots=True)
 class Ending:
+    """How a command ended, and what it cost."""
+
     exit: int | None
     """Negative for a signal; None if it never started."""
     failure: str | None
@@ -50,7 +52,7 @@ class Ending:
 
 
 class Supervisor:
-    """`lifeline` is a pipe whose end of file means: stop. It closes by itself when its holder dies."""
+    """Runs a command, and stops it on a signal, on a time-out, or when the `lifeline` pipe closes."""
 
     def __init__(self, lifeline: int | None) -> None:
         self._lifeline = [] if lifeline is None else [lifeline]
@@ -159,7 +161,7 @@ def _reason(code: int, earlier_kills: int) -> str | None:
     if code > 0:
         return f"crashed: exit code {code}"
     name = signal.Signals(-code).name if -code in set(signal.Signals) else f"signal {-code}"
-    return f"crashed: killed by {name}" + ", perhaps for lack of memory" * (code == -signal.SIGKILL)
+    return f"crashed: killed by {name}" + (", perhaps for lack of memory" if code == -signal.SIGKILL else "")
 
 
 def _drain(output: int, write: Write) -> None:
@@ -177,7 +179,7 @@ def _signal_group(group: int, number: int) -> None:
 
 
 def _kill_orphans() -> None:
-    """Each one that dies leaves its own children to this process."""
+    """Kill and reap every process that the command left running."""
     deadline = time.monotonic() + _GRACE_SECONDS
     with suppress(ChildProcessError):
         while time.monotonic() < deadline:

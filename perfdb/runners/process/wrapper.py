@@ -63,13 +63,14 @@ class _Output:
 
 
 def end_log(job: Job, failure: str, scheduler_job: str | None) -> None:
-    """Give the log of a job that was killed, or never started, the reason that only its submitter can learn."""
+    """Finish the log of a job that the scheduler killed or never started, with the scheduler's reason."""
     log, end = Path(job.log), f"{run_marks.END}{job.id}\n".encode()
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("a+b") as stream:
         stream.seek(max(0, stream.tell() - 4096))
         tail = stream.read()
-        if tail.partition(end)[2].startswith(b"# exit: 0\n") and b"# failure:" not in tail.partition(end)[2]:
+        footer = tail.partition(end)[2]
+        if footer.startswith(b"# exit: 0\n") and b"# failure:" not in footer:
             return  # It had just succeeded.
         if not tail:
             fields = _fields(_asked(job) | {"env.job": scheduler_job})
@@ -77,8 +78,8 @@ def end_log(job: Job, failure: str, scheduler_job: str | None) -> None:
         elif end not in tail:
             # The last line may have lost digits, so it must not pass for whole.
             stream.truncate(stream.tell() - len(tail.rpartition(b"\n")[2]))
-            stream.write(b"\n" * (b"\n" not in tail))
-        stream.write(end * (end not in tail) + _fields({"failure": Masker(os.environ).text(failure)}).encode())
+            stream.write(b"" if b"\n" in tail else b"\n")
+        stream.write((b"" if end in tail else end) + _fields({"failure": Masker(os.environ).text(failure)}).encode())
 
 
 def run_job(job: Job, lifeline: int | None = None) -> Ending:
@@ -131,7 +132,7 @@ def _asked(job: Job) -> dict[str, object]:
         "env.launch": job.digest,
         "env.invocation": None if revision else job.invocation,  # With no commit, only this tells repeats from history.
         "env.uncommitted": job.uncommitted,
-        "env.rerun": "true" * job.rerun,
+        "env.rerun": "true" if job.rerun else None,
     }
 
 

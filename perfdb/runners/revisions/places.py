@@ -21,6 +21,8 @@ _MOST_HASHED_BYTES = 2**18
 
 
 class Places:
+    """Gives each revision a temporary tree, and moves launches into it."""
+
     def __init__(self, root: Path, outputs: Sequence[str], warn: Callable[[str], None]) -> None:
         self._root, self._outputs, self._warn = root, outputs, warn
         self._trees: Trees | None = None
@@ -29,6 +31,7 @@ class Places:
         self._carried: set[tuple[Revision, Path]] = set()
 
     def has(self, revision: Revision) -> bool:
+        """Whether the revision's tree has been made."""
         return revision in self._made
 
     def relocated(self, launch: Launch, revision: Revision) -> Launch:
@@ -49,7 +52,7 @@ class Places:
         return moved
 
     def advice(self, launch: Launch, revision: Revision) -> str | None:
-        """For a run that failed there."""
+        """For a run that failed, a hint if its command names a file that the checkout has and the tree lacks."""
         relocation = (self._lent | self._made).get(revision)
         lacking = relocation.left_behind(launch) if relocation else []
         if not lacking:
@@ -65,7 +68,7 @@ class Places:
         return sorted((str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files)
 
     def uncommitted(self, launch: Launch) -> tuple[str, str]:
-        """The same files by name and content, so that a comparison can say when its sides had different ones."""
+        """The names of those same files and a hash of their content, which show when two runs had different ones."""
         files, digest = self.unversioned(launch), hashlib.sha256()
         for file, size, modified in files:
             with suppress(OSError):
@@ -74,6 +77,7 @@ class Places:
         return ", ".join(names[:3]), digest.hexdigest()[:6]
 
     def release(self, revision: Revision) -> None:
+        """Delete the revision's tree."""
         if self._trees and revision in self._made:
             self._trees.remove(self._made.pop(revision).tree)
             self._carried = {pair for pair in self._carried if pair[0] != revision}
@@ -84,11 +88,11 @@ class Places:
         self._made, self._carried = {}, set()
         if trees is None:
             return None
-        home = trees.lend()
-        trees.close()
-        return str(home)
+        trees.close(lend=True)
+        return str(trees.home)
 
     def close(self) -> None:
+        """Delete all the trees."""
         if self._trees:
             self._trees.close()
 

@@ -23,11 +23,14 @@ _NOT_THE_PROJECTS = re.compile(r"HOME|OLDPWD|PWD|_|TMPDIR|XDG_\w+|PERFDB_\w+")
 
 @dataclass(frozen=True, slots=True)
 class Relocation:
+    """Rewrites paths that lead into the checkout, so that they lead into one temporary tree."""
+
     root: Path
     """Of the checkout, with no link in it."""
     tree: Path
 
     def applied_to(self, launch: Launch) -> Launch:
+        """The launch with its command, folder, build and variables moved to the tree."""
         folder, environment = Path(launch.folder), environment_with(launch.variables)
         program, *arguments = launch.argv
         found = None if os.sep in program else shutil.which(program, path=environment.get("PATH"))
@@ -87,7 +90,7 @@ class Relocation:
         return str(self.tree / inner) + os.sep * written.endswith(os.sep)
 
     def inner_path(self, path: Path) -> Path | None:
-        """Its place in the checkout, even where it is reached through a link; None if it has none."""
+        """The path relative to the checkout's root, even if it gets there through a link; None if it is outside."""
         if path.is_relative_to(self.tree.parent.parent):
             return None
         for start in (*reversed(path.parents), path):
@@ -105,7 +108,7 @@ class Relocation:
         )
 
     def redirect(self, link: Path) -> None:
-        """A link in the tree that leads into the checkout is turned to the same place in the tree."""
+        """If a link in the tree leads into the checkout, point it at the same place in the tree."""
         target = Path(os.path.normpath(link.parent / link.readlink()))
         inner = self.inner_path(target)
         if inner and self.tree / inner != link and os.path.lexists(self.tree / inner):
@@ -113,7 +116,7 @@ class Relocation:
             link.symlink_to(self.tree / inner)
 
     def escape_in(self, script: str) -> str | None:
-        """How a shell script, which is run as it is written, may reach the checkout's code."""
+        """A warning if a shell script, which is not rewritten, may reach the checkout's code."""
         if _REPLACES_PYTHON_PATH.search(script):
             return "replaces PYTHONPATH, which turns off the import hook. Keep it, as in PYTHONPATH=$PYTHONPATH:src"
         names_it = re.search(rf"{re.escape(str(self.root))}(?![\w.-])", script)

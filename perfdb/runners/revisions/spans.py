@@ -10,7 +10,7 @@ from perfdb.runners.launch.checkout import Revision, revision_of
 
 
 def ends_of(repository: Repository, root: Path, span: str, outputs: Sequence[str]) -> tuple[Revision, Revision]:
-    """`A..B`; `A...B`, from their merge base; or `A` alone, against the working tree. An empty end is HEAD."""
+    """The base and head of `A..B`, of `A...B` (from the merge base), or of `A` against the working tree."""
     current = revision_of(root, outputs)
     if current is None:
         raise UsageError(f"--commit needs a git repository with commits, and {repository.folder} is not in one.")
@@ -30,7 +30,7 @@ def ends_of(repository: Repository, root: Path, span: str, outputs: Sequence[str
 
 
 def line_between(repository: Repository, base: Revision, head: Revision) -> list[Revision]:
-    """From base to head, each the parent of the next: the first parent, wherever that leads to the base."""
+    """Every revision from base to head, following first parents wherever they lead to the base."""
     listing = repository.output("rev-list", "--ancestry-path", f"{base.commit.name}..{head.commit.name}", "--")
     between = {*(listing or "").split(), base.commit.name}
     if head.commit.name not in between:
@@ -44,8 +44,8 @@ def line_between(repository: Repository, base: Revision, head: Revision) -> list
 
 
 def span_of(base: Revision, head: Revision) -> str:
-    """As `compare` takes it."""
-    return f"{base.commit.name}..{head.commit.name}{DIRTY * bool(head.dirty)}"
+    """The two revisions as `compare --commit` takes them."""
+    return f"{base.commit.name}..{head.commit.name}{DIRTY if head.dirty else ''}"
 
 
 def _commit(repository: Repository, name: str) -> Commit:
@@ -56,4 +56,4 @@ def _commit(repository: Repository, name: str) -> Commit:
 
 def _shallow_advice(repository: Repository) -> str:
     shallow = repository.output("rev-parse", "--is-shallow-repository") == "true"
-    return " This clone is shallow: run git fetch --unshallow." * shallow
+    return " This clone is shallow: run git fetch --unshallow." if shallow else ""

@@ -40,7 +40,7 @@ class Trees:
         self._made = 0
 
     def make(self, revision: Revision) -> Path:
-        """A dirty revision is the working tree as it is now, with its untracked files but not the ignored ones."""
+        """Check a revision out. A dirty one is a copy of the working tree, with untracked but not ignored files."""
         self._made += 1
         # Paths of one length, since even the size of the environment can move a timing.
         tree = self.home / f"{self._made:04}" / (self._root.name or "tree")
@@ -50,14 +50,14 @@ class Trees:
         return tree
 
     def remove(self, tree: Path) -> None:
+        """Delete one worktree."""
         _remove(self.home, tree.parent)
 
-    def lend(self) -> Path:
-        (self.home / _LENT).touch()
-        return self.home
-
-    def close(self) -> None:
-        if not (self.home / _LENT).exists():
+    def close(self, *, lend: bool = False) -> None:
+        """Delete the worktrees, or with `lend` leave them for a scheduler's jobs."""
+        if lend:
+            (self.home / _LENT).touch()
+        else:
             _remove(self.home, self.home)
         self._register.close()
 
@@ -80,12 +80,13 @@ class Trees:
 
 
 def remove_lent(home: Path) -> None:
+    """Delete worktrees that were lent to a scheduler's jobs."""
     if (home / _LENT).exists():
         _remove(home, home)
 
 
 def carry(source: Path, target: Path) -> None:
-    """Make the target what the source is. Code is copied, since Python follows a link home; bulky data is linked."""
+    """Replace the target with a copy of the source, since Python follows a link back. Only bulky data is linked."""
     if target.is_dir() and not target.is_symlink():
         shutil.rmtree(target)
     elif os.path.lexists(target):

@@ -19,7 +19,7 @@ _FALLBACKS = {"IPUOF_VIPU_API_PARTITION_ID": "PARTITION", "VIPU_CLI_API_HOST": "
 
 
 def argv_of(variant: Variant, folder: Path, environment: Mapping[str, str], *, allow_wandb: bool) -> list[str]:
-    """Variables are expanded first, and then the text is split as a shell would split it. No shell runs it."""
+    """The entry's command as words. Variables are expanded first, then it is split as by a shell; no shell runs it."""
     expanded = VARIABLE.sub(lambda found: _value(found[1] or found[2], environment, found[0]), variant.cmd)
     try:
         words = shlex.split(expanded)
@@ -38,7 +38,7 @@ def argv_of(variant: Variant, folder: Path, environment: Mapping[str, str], *, a
 
 
 def unset_variables(variant: Variant, environment: Mapping[str, str]) -> list[str]:
-    """Those that the command needs. In a script of its own, as after `sh -c`, it may set some itself."""
+    """The variables that the command needs and the environment lacks. A script after `sh -c` may set its own."""
     script = _INTERPRETED.search(variant.cmd)
     unset = []
     for found in VARIABLE.finditer(variant.cmd):
@@ -51,10 +51,10 @@ def unset_variables(variant: Variant, environment: Mapping[str, str]) -> list[st
 
 
 def preparation(variant: Variant, *, requirements: bool, pre_run: bool) -> str | None:
-    """One shell command, which stops at the first step that fails."""
+    """The entry's install and pre-run steps that were asked for, as one shell command."""
     install = f"python3 -m pip install -r {shlex.quote(variant.requirements_path)}"
-    steps = [install] * bool(requirements and variant.requirements_path) + list(variant.pre_run_commands) * pre_run
-    return joined_steps(*steps)
+    steps = variant.pre_run_commands if pre_run else ()
+    return joined_steps(install if requirements and variant.requirements_path else None, *steps)
 
 
 def _value(name: str, environment: Mapping[str, str], otherwise: str) -> str:

@@ -20,7 +20,7 @@ _PLAIN = re.compile(r"(?!-)[\w@%+=:,./ -]*")
 
 
 def plan_launch(plan: Plan, settings: Setting, harness_file: Path | None) -> Launch:
-    """It runs in the folder of perfdb.yaml. Each value fills part of one word."""
+    """Fill the plan's values into the command that perfdb.yaml gives. It runs in that file's folder."""
     command = plan_command(settings, plan.kind)
     if not command.text() or not command.file:
         raise UsageError(f"It has no command of its own. Give one under run.plans.{plan.kind} in perfdb.yaml.")

@@ -29,7 +29,7 @@ _LONGEST_NAME = 200
 
 
 class ResultFiles:
-    """The summaries are rewritten after each process, so a crash loses none that ended."""
+    """Writes the harness's result folder. The summaries are rewritten after each process, so a crash loses none."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -41,6 +41,7 @@ class ResultFiles:
             raise UsageError(f"--log-dir {folder} cannot be made ({error.strerror}).") from None
 
     def add(self, outcome: Outcome, log: Path) -> None:
+        """Write one process's output and record, and update the summaries."""
         name = str(outcome.launch.variant.get("name") or outcome.launch.name)
         safe = re.sub(r"[/\0]|^\.", "_", name).encode()[:_LONGEST_NAME].decode(errors="ignore")
         self._used[safe] += 1
@@ -60,7 +61,7 @@ class ResultFiles:
 
 
 def _copy_streams(log: Path, home: Path, joined: Path, *, fresh: bool) -> dict[str, Any]:
-    """Returns the log's footer."""
+    """Copy the log's output to the harness's stdout, stderr and joined files. Returns the log's footer."""
     with ExitStack() as stack:
         lines, both = stack.enter_context(log.open("rb")), stack.enter_context(joined.open("wb" if fresh else "ab"))
         out, err = (stack.enter_context((home / name).open("wb")) for name in ("stdout", "stderr"))

@@ -38,12 +38,15 @@ DEFAULT_SPEC = "benchmarks.yml"
 
 @dataclass(frozen=True, slots=True)
 class Suite(Answer):
+    """The launches that `run spec` would make."""
+
     launches: Sequence[Launch]
     obstacles: Sequence[str] = ()
     """What must be mended before anything runs."""
     notes: Sequence[str] = ()
 
     def records(self) -> list[Record]:
+        """A row for each launch, for `--dry-run`."""
         return [
             {"name": launch.variant["name"], "benchmark": launch.benchmark, "params": dict(launch.params)}
             | {"folder": launch.folder, "command": shown_words(launch.argv, launch.variables)}
@@ -53,10 +56,13 @@ class Suite(Answer):
         ]
 
     def facts(self) -> Record:
+        """The rest of the JSON answer."""
         return {"obstacles": list(self.obstacles), "notes": list(self.notes)}
 
 
 class Launchable(NamedTuple):
+    """The launch of a plan, or the reason why it has none."""
+
     launch: Launch | None
     reason: str = ""
     """Why there is none."""
@@ -82,7 +88,7 @@ class _Declared:
 
 
 def suite(project: Project, specs: Sequence[str], choice: Choice, options: SpecOptions, *, store: bool) -> Suite:
-    """`store` ingests the harness files, so that coverage knows their plans."""
+    """Choose among the runs that the specs declare. `store` also ingests the specs, so that coverage knows them."""
     declared = _declared(project, specs)
     chosen = _named(declared, choice)
     if store:
@@ -93,20 +99,19 @@ def suite(project: Project, specs: Sequence[str], choice: Choice, options: SpecO
         chosen = _by_coverage(project, chosen, choice, notes)
     elif not chosen:
         raise UsageError("\n".join([*notes, "There is nothing to launch."]))
-    bare = [one for one in chosen if not one.variant and not plan_command(project.settings, one.plan.kind)]
-    if bare:
-        lack = f"{count(len(bare), 'plan has', 'plans have')} no command"
-        advice = f"give one under run.plans.{bare[0].plan.kind} in perfdb.yaml."
+    if bare := [one for one in chosen if not one.variant and not plan_command(project.settings, one.plan.kind)]:
+        plans = count(len(bare), "plan has", "plans have")
+        lack = f"{plans} no command: give one under run.plans.{bare[0].plan.kind} in perfdb.yaml."
         if len(bare) == len(chosen):
-            raise UsageError(f"{lack}: {advice}")
-        notes.append(f"Left out, since {lack}: {advice}")
+            raise UsageError(lack)
+        notes.append(f"Left out, since {lack}")
     chosen = [one for one in chosen if one.variant or plan_command(project.settings, one.plan.kind)]
     launches = [_launch(project, one, options) for one in chosen]
     return Suite(launches, _obstacles(chosen, launches), notes)
 
 
 def launch_of_row(project: Project, row: PlanRow) -> Launchable:
-    """The database says only where the spec is. A file outside the project is for the user to name."""
+    """The launch of a row of `coverage`. Its command is read from a spec in this project, never from the database."""
     file = Path(row.location) if row.location else None
     try:
         one = _Declared(row.plan, file) if row.format != FORMAT.name else _declared_again(project, row, file)
@@ -199,7 +204,7 @@ def _store_plans(project: Project, declared: Sequence[_Declared]) -> None:
 
 def _unlaunchable(one: _Declared) -> str:
     is_notebook = one.variant and not (one.variant.cmd or one.variant.torch or one.variant.onnx)
-    return "it is a notebook, which only the harness can run. Give it a cmd." * bool(is_notebook)
+    return "it is a notebook, which only the harness can run. Give it a cmd." if is_notebook else ""
 
 
 def _by_coverage(project: Project, chosen: Sequence[_Declared], choice: Choice, notes: list[str]) -> list[_Declared]:
@@ -216,7 +221,8 @@ def _by_coverage(project: Project, chosen: Sequence[_Declared], choice: Choice, 
         raise UsageError(f"No plan matches {choice.where}.")
     wanted = new | {_key(row.plan) for row in rows if not choice.missing or row.state != "measured"}
     kept = [one for one in chosen if _key(one.plan) in wanted]
-    notes += ["Nothing is missing."] * (not kept and not in_doubt)
+    if not kept and not in_doubt:
+        notes.append("Nothing is missing.")
     return kept
 
 
@@ -254,7 +260,7 @@ def _rows(project: Project, where: str, commit: str | None) -> Sequence[PlanRow]
 
 
 def _key(plan: Plan) -> object:
-    """It holds under an alias of the benchmark."""
+    """What tells plans apart. It leaves out the benchmark, which perfdb.yaml may rename."""
     return plan.name, plan.hardware, plan.kind, tuple(sorted(plan.params.items()))
 
 
@@ -273,6 +279,6 @@ def _obstacles(chosen: Sequence[_Declared], launches: Sequence[Launch]) -> list[
             needing[f"There is no folder {launch.folder}, the location"][launch.benchmark] = None
     found = []
     for lack, names in needing.items():
-        who = next(iter(names)) + f" and {len(names) - 1} more" * (len(names) > 1)
+        who = next(iter(names)) + (f" and {len(names) - 1} more" if len(names) > 1 else "")
         found.append(f"{lack} of {who}." if lack.endswith("location") else f"{lack}. It is needed by {who}.")
     return found

@@ -25,6 +25,8 @@ _MODEL_KEYS = (*_AXES, *_TIMES, "labels")
 
 @dataclass(frozen=True, slots=True)
 class SpecOptions:
+    """The options of `run spec` that shape each launch."""
+
     hardware: str | None = None
     pre_run: bool = False
     requirements: bool = False
@@ -34,6 +36,7 @@ class SpecOptions:
 
 
 def variants_in(file: Path, shown: str) -> tuple[Variant, ...]:
+    """Read a benchmarks.yml. `shown` is its name in error messages."""
     try:
         return read_spec(decode(file.read_bytes()))
     except OSError as error:
@@ -43,6 +46,7 @@ def variants_in(file: Path, shown: str) -> tuple[Variant, ...]:
 
 
 def variant_launch(variant: Variant, file: Path, options: SpecOptions) -> Launch:
+    """The launch that runs one variant: its command, or its torch or onnx model."""
     folder = (file.parent / variant.location).resolve()
     setup = preparation(variant, requirements=options.requirements, pre_run=options.pre_run)
     words = ["run", "spec", "--spec", os.path.relpath(file.parent.resolve() / file.name, folder)]
@@ -73,6 +77,7 @@ def variant_launch(variant: Variant, file: Path, options: SpecOptions) -> Launch
 
 
 def lacking_variables(variant: Variant) -> list[str]:
+    """The variables that the variant's command needs and that are not set."""
     return unset_variables(variant, environment_with(HARNESS_VARIABLES | dict(variant.env)))
 
 

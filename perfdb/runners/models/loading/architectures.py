@@ -57,6 +57,7 @@ class BertTiny(nn.Module):
         self.classifier = nn.Linear(self.WIDTH, 2)
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor) -> Tensor:
+        """The two classes' scores for each sequence."""
         places = self.positions.weight[: input_ids.shape[1]]
         states = self.norm(self.words(input_ids) + places + self.segments(token_type_ids))
         mask = (1 - attention_mask[:, None, None, :].to(states.dtype)) * -10_000
@@ -80,6 +81,7 @@ class TransformerLm(nn.Module):
         self.head = nn.Linear(self.WIDTH, self.VOCABULARY, bias=False)
 
     def forward(self, input_ids: Tensor) -> Tensor:
+        """The next token's scores at each position."""
         states = self.words(input_ids) + self.positions.weight[: input_ids.shape[1]]
         logits: Tensor = self.head(self.norm(self.layers(states)))
         return logits
@@ -115,5 +117,6 @@ class ResNet18(nn.Module):
         self.classifier = nn.Linear(512, 1_000)
 
     def forward(self, images: Tensor) -> Tensor:
+        """The classes' scores for each image."""
         logits: Tensor = self.classifier(self.blocks(self.stem(images)).mean((2, 3)))
         return logits

@@ -29,6 +29,7 @@ class _Function(nn.Module):
 
 
 def load_factory(request: ModelRequest) -> TorchModel:
+    """Import the user's file, call its function, and size the inputs to the request."""
     name, batch_size = parse_model(request.model), request.batch_size or 1
     names = vars(import_file(Path(name.location)))
     if not callable(factory := names.get(name.factory)):

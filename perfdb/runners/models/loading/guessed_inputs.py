@@ -13,7 +13,7 @@ _IMAGE_SIDE = 224
 
 
 def guessed_inputs(module: nn.Module, request: ModelRequest) -> tuple[Tensor, ...]:
-    """The first rows of the labelled file, else what the first layer with weights takes."""
+    """Make inputs from the first rows of the labelled file, else to fit the first layer that has weights."""
     rows, seq_len = request.batch_size or 1, request.seq_len
     if request.labels and not seq_len:
         arrays = read_arrays(request.labels)[0].values()

@@ -17,6 +17,7 @@ from perfdb.runners.models.timing import progress
 
 
 def load_hub_model(request: ModelRequest) -> TorchModel:
+    """Load a transformers model, downloading it if it is not on disk, and make inputs for it."""
     import transformers
 
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]

@@ -19,7 +19,7 @@ from perfdb.runners.models.request import ModelRequest
 
 
 def load_model(request: ModelRequest) -> TorchModel:
-    """Takes a settled request."""
+    """Load the model that a settled request names, with its inputs."""
     name = parse_model(request.model)
     loaders = {
         "built-in": _load_built_in,
@@ -42,7 +42,7 @@ def load_model(request: ModelRequest) -> TorchModel:
 
 
 def _refuse_quantised(request: ModelRequest, model: TorchModel) -> None:
-    """Its timings would be stored under a precision that it does not run in."""
+    """Refuse a model that is quantised already: it would be stored under a precision that it does not run in."""
     if any(hasattr(module, "_packed_params") for module in model.module.modules()):
         raise ModelError(f"{request.model} is quantised already. Give the fp32 model, with --precision int8.")
 

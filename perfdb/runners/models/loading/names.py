@@ -21,6 +21,8 @@ _SUFFIXES: dict[str, Kind] = {
 
 @dataclass(frozen=True, slots=True)
 class ModelName:
+    """The MODEL argument, taken apart."""
+
     kind: Kind
     location: str
     """A built-in's name, a path, or a name on the Hugging Face hub."""
@@ -28,11 +30,12 @@ class ModelName:
 
     @property
     def is_export(self) -> bool:
+        """Whether it is an exported file, which may fix its own batch size and precision."""
         return self.kind in ("onnx", "pt2", "torchscript")
 
     @property
     def benchmark(self) -> str:
-        """Free of the working folder, so that every worktree measures the same series."""
+        """The benchmark's name. It leaves out the working folder, so that every worktree measures the same series."""
         path = PurePath(self.location)
         if self.kind in ("built-in", "hf"):
             return path.name if path.is_absolute() else str(path)
@@ -44,6 +47,7 @@ class ModelName:
 
 
 def parse_model(text: str) -> ModelName:
+    """Read the MODEL argument, or raise an error that lists the ways to write it."""
     if text in BUILT_IN_SEQ_LENS:
         return ModelName("built-in", text)
     if text.startswith("hf:") and text[3:]:

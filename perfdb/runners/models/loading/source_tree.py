@@ -11,7 +11,7 @@ from perfdb.runners.models.failures import ModelError, is_users_file
 
 
 def import_file(path: Path) -> ModuleType:
-    """As part of its package if it has one, so that relative imports work."""
+    """Import a Python file, as part of its package if it has one, so that relative imports work."""
     path = path.absolute()
     top = path.parent
     while (top / "__init__.py").is_file() and top != top.parent:
@@ -36,7 +36,7 @@ def import_file(path: Path) -> ModuleType:
 
 
 def refuse_other_trees(path: Path) -> None:
-    """An editable install leads to the main checkout, whichever commit a worktree holds."""
+    """Raise an error if a worktree's file has imported code from the main checkout, as by an editable install."""
     root, main = _tree_of(path.absolute())
     for file in users_files():
         if twin := _twin(file, root, main):

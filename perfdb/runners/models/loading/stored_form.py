@@ -14,12 +14,14 @@ _INT8_OPERATORS = ("QLinear", "MatMulInteger", "ConvInteger", "DynamicQuantize",
 
 @dataclass(frozen=True, slots=True)
 class StoredForm:
+    """What an exported file fixes; None for what it leaves free."""
+
     batch_size: int | None = None
     precision: str | None = None
 
 
 def stored_form(path: Path) -> StoredForm:
-    """Empty for a file that cannot be read: loading it gives the reason."""
+    """Read what the file fixes. An unreadable file fixes nothing here: loading it later gives the reason."""
     try:
         if path.suffix.lower() == ".onnx":
             return _onnx_form(path)

@@ -21,6 +21,7 @@ _ONLY_WEIGHTS = "TORCH_FORCE_WEIGHTS_ONLY_LOAD"
 
 
 def load_pt2(request: ModelRequest) -> TorchModel:
+    """Load a file from `torch.export.save`, with the example inputs saved in it."""
     members = _members(request.model)
     if not any(name.endswith(".json") for name in members):
         raise ModelError(f"{request.model} was not written by torch.export.save.")
@@ -45,6 +46,7 @@ def load_pt2(request: ModelRequest) -> TorchModel:
 
 
 def load_torchscript(request: ModelRequest) -> TorchModel:
+    """Load a TorchScript file, and guess its inputs."""
     if not any(name.endswith("/constants.pkl") for name in _members(request.model)):
         raise ModelError(
             f"{request.model} is not TorchScript. If torch.save wrote it, it is a pickle, which can run any code. "

@@ -18,6 +18,8 @@ _PROBES, _FEW_PROBES, _LARGE_MODEL = 32, 4, 200_000_000
 
 @dataclass(frozen=True, slots=True)
 class TorchModel:
+    """A module and the arguments to call it with."""
+
     module: nn.Module
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
@@ -33,7 +35,7 @@ class TorchModel:
 
     @property
     def names(self) -> list[str]:
-        """One for each of `tensors`."""
+        """A name for each of the input tensors."""
         try:
             parameters = inspect.signature(self.module.forward).parameters.values()
             known = [parameter.name for parameter in parameters if parameter.kind is parameter.POSITIONAL_OR_KEYWORD]
@@ -53,15 +55,17 @@ class TorchModel:
         return replace(self, args=args, kwargs=kwargs)
 
     def call(self) -> Any:
+        """Run the model on its own inputs."""
         return self.module(*self.args, **self.kwargs)
 
     def predict(self, arrays: Sequence[Array]) -> Array:
+        """Run the model on other inputs, and return its main output."""
         tensors = [torch.tensor(array).to(like) for array, like in zip(arrays, self.tensors, strict=True)]
         with torch.inference_mode():
             return as_array(main_output(self.on(tensors).call()))
 
     def reference(self, *, brief: bool = False) -> Reference:
-        """To be taken while the model is as loaded: in fp32, and on the CPU."""
+        """Record the outputs that `agreement` is measured against. Call it before the model is cast or moved."""
         example = [as_array(tensor) for tensor in self.tensors]
         large = sum(parameter.numel() for parameter in self.module.parameters()) > _LARGE_MODEL
         probes = self.draw(_FEW_PROBES if large else _PROBES) if self.draw and not brief else self.tensors
@@ -69,7 +73,7 @@ class TorchModel:
 
 
 class Flattened(nn.Module):
-    """From tensors to tensors, with the main output first: the only signature that tracers and ONNX have."""
+    """Wraps a model so that it takes and returns only tensors, main output first, as tracers and ONNX need."""
 
     def __init__(self, model: TorchModel) -> None:
         super().__init__()
@@ -77,6 +81,7 @@ class Flattened(nn.Module):
         self.training = getattr(model.module, "training", False)
 
     def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
+        """Run the model on these input tensors."""
         model = self._model.on(tensors)
         output = self.module(*model.args, **model.kwargs)
         main = main_output(output)
@@ -84,6 +89,7 @@ class Flattened(nn.Module):
 
 
 def output_tensors(output: object) -> Iterator[Tensor]:
+    """Every tensor in a model's output, however it nests."""
     if isinstance(output, Tensor):
         yield output
     elif isinstance(output, Mapping):
@@ -104,6 +110,7 @@ def main_output(output: object) -> Tensor:
 
 
 def as_array(tensor: Tensor) -> Array:
+    """The tensor as a NumPy array. NumPy has no bfloat16, so that becomes float32."""
     tensor = tensor.detach().cpu()
     return (tensor.float() if tensor.dtype is torch.bfloat16 else tensor).numpy()
 
@@ -118,6 +125,7 @@ def resized(model: TorchModel, batch_size: int) -> TorchModel:
 
 
 def seeded() -> torch.Generator:
+    """A random generator that always starts alike, so that every run gets the same inputs."""
     return torch.Generator().manual_seed(0)
 
 

@@ -34,6 +34,7 @@ _BFLOAT16, _FATAL = 16, 4
 
 
 def onnx_workload(prepared: Prepared) -> ReadyModel:
+    """Open an onnxruntime session on the prepared file, and make its inputs."""
     request = prepared.request
     onnxruntime.disable_telemetry_events()
     # nvidia-smi, which names the device, numbers them in this order.

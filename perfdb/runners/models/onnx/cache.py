@@ -25,6 +25,8 @@ _LIBRARIES = ("torch", "onnx", "onnxscript", "onnxruntime", "onnxruntime-gpu", "
 
 @dataclass(frozen=True, slots=True)
 class Prepared:
+    """An ONNX file in the precision that a request asks for."""
+
     request: ModelRequest
     model: Path
     reference: Path | None = None
@@ -33,7 +35,7 @@ class Prepared:
 
 
 def prepare(request: ModelRequest) -> Prepared:
-    """Takes a settled request."""
+    """Find the ONNX file for a settled request, exporting and converting the model unless the cache has it."""
     env: dict[str, object] = {}
     if parse_model(request.model).kind == "onnx":
         source, reference, stored = Path(request.model), None, stored_form(Path(request.model)).precision or "fp32"
@@ -53,7 +55,7 @@ def prepare(request: ModelRequest) -> Prepared:
 
 
 def digest(facts: Iterable[object], files: Iterable[Path] = ()) -> str:
-    """Covers this package's code and the libraries' versions too, but no path: worktrees share their exports."""
+    """A cache key from facts, files' contents, this code and library versions. It holds no path, so trees share it."""
     total = hashlib.sha256(repr([*facts, *map(_version, _LIBRARIES)]).encode())
     for path in (*sorted(Path(__file__).parents[1].rglob("*.py")), *files):
         with path.open("rb") as file:
@@ -62,6 +64,7 @@ def digest(facts: Iterable[object], files: Iterable[Path] = ()) -> str:
 
 
 def cache_folder() -> Path:
+    """Where exported models are kept."""
     return user_folder("cache") / "onnx"
 
 
@@ -80,7 +83,7 @@ def _exported(request: ModelRequest) -> tuple[Path, dict[str, object]]:
 
 
 def _entry(key: str, phase: str, write: Callable[[Path], None]) -> Path:
-    """An entry appears whole or not at all, so runs side by side and runs cut short do no harm."""
+    """The folder of a cache entry, written first if it is missing. It appears whole or not at all."""
     entry = cache_folder() / key
     if (entry / MODEL).is_file():
         return entry

@@ -47,13 +47,13 @@ class _Recorder(TorchDispatchMode):
 
 
 def exportable(request: ModelRequest) -> TorchModel:
-    """A model that takes any batch size is exported once for all. Another may branch on it, so gets one for each."""
+    """Load the model with the inputs to export it on. One that takes any batch size is exported once for all."""
     model = load_model(request)
     return model.on(model.draw(_EXPORT_ROWS)) if model.draw else model
 
 
 def fingerprint(model: TorchModel) -> tuple[list[object], list[Path]]:
-    """Facts and files. The record of a call catches what no source shows: a weights file, a setting, a variable."""
+    """The facts and source files that decide the export. One call is recorded, to catch weights and settings too."""
     with torch.no_grad(), _Recorder() as recorder:
         inputs = [recorder.describe(tensor) for tensor in model.tensors]
         outputs = [recorder.describe(tensor) for tensor in Flattened(model)(*model.tensors)]
@@ -62,6 +62,7 @@ def fingerprint(model: TorchModel) -> tuple[list[object], list[Path]]:
 
 
 def export(model: TorchModel, reference_name: str, target: Path) -> None:
+    """Write the model as ONNX, and beside it the torch outputs that `agreement` is measured against."""
     model.reference().save(target.with_name(reference_name))
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     inputs, path = tuple(model.tensors), str(target)

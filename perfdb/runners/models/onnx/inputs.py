@@ -18,7 +18,7 @@ _TOKEN_IDS = 100
 
 
 def made_inputs(declared: Sequence[Any], request: ModelRequest) -> dict[str, Array]:
-    """`declared` is a session's inputs."""
+    """Make seeded random values for the inputs that a session declares."""
     shaped = [value for value in declared if value.shape]
     batch_axis = next((axis for value in shaped[:1] for axis, size in enumerate(value.shape) if _is_batch(size)), 0)
     if shaped and isinstance(fixed := shaped[0].shape[batch_axis], int) and fixed != request.batch_size:

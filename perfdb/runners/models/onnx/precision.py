@@ -21,7 +21,7 @@ def weight_files(source: Path) -> list[Path]:
 
 
 def convert(source: Path, request: ModelRequest, target: Path) -> None:
-    """Inputs and outputs keep their types."""
+    """Write the model in the request's precision. Its inputs and outputs keep their types."""
     model = onnx.load(source)
     # Both converters change tensors without changing the shapes and types that the exporter noted for them.
     del model.graph.value_info[:]

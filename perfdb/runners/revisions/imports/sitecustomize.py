@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class TreeFinder:
+    """An import hook that redirects imports from the checkout to the temporary tree."""
+
     def __init__(self, checkout: str, tree: str) -> None:
         self._checkout, self._tree = checkout, tree
         self._trees = os.path.dirname(os.path.dirname(tree))
@@ -36,6 +38,7 @@ class TreeFinder:
         return self._folders[folder]
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        """Find the module as Python would, and swap in the tree's copy if it lies in the checkout."""
         if name in self._asking:
             return None
         self._asking.add(name)
