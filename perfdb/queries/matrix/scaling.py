@@ -120,7 +120,7 @@ def _worth_showing(curves: list[Curve]) -> list[Curve]:
 
     A sweep often measures its default size with other settings, and that size must not vanish.
     """
-    swept = defaultdict(set)
+    swept: dict[object, set[float]] = defaultdict(set)
     for curve in curves:
         if len(curve.rungs) > 1:
             swept[curve.work.benchmark, curve.work.hardware].update(rung.size for rung in curve.rungs)
