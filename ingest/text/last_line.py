@@ -14,6 +14,7 @@ _LAST_NUMBER = re.compile(r"(?<![\w.,])[-+]?\.?\d[\d.,]*(?:[eE][-+]?\d*)?%?$")
 _QUOTED = re.compile(r'"[^"]*"')
 _NOT_WORDING = re.compile(r"[-+\d.,\s]")
 _ENOUGH_FOR_A_PATTERN = 3
+_TITLE_LINES = 12
 _LINES_COMPARED = 200
 _LONGEST_COMPARED = 20_000
 _ADVICE = "If it is whole, end the line and ingest again."
@@ -28,12 +29,16 @@ class Trusted(NamedTuple):
 
 def trusted_part(line: str, above: Sequence[str]) -> Trusted:
     """The line as it is, or without what may have been cut off. `above` holds the lines before it."""
-    above = [other for other in above[-_LINES_COMPARED:] if len(other) <= _LONGEST_COMPARED]
-    separator = next((mark for mark in "\t;|," if mark in line), None)
-    cell = line.rpartition(separator)[2].strip() if separator else ""
-    if separator and " " not in cell and (column := _last_column(line, above, separator)):
-        return _trusted_row(line, separator, column)
-    return _trusted_log_line(line, above)
+    recent = [other for other in above[-_LINES_COMPARED:] if len(other) <= _LONGEST_COMPARED]
+    if separator := next((mark for mark in "\t;|," if mark in _QUOTED.sub("", line)), None):
+        cell, column = line.rpartition(separator)[2].strip(), _last_column(line, recent, separator)
+        # A log's lines hold commas too, but their numbers have labels, and no header stands over them.
+        headers = _last_column(line, above[:_TITLE_LINES], separator)
+        has_header = any(not _split_last_number(label)[1] for label in headers) and not re.search("=|: ", cell)
+        is_full_row = bool(_last_column(line, [other for other in recent if other.strip()][-1:], separator))
+        if is_full_row and (has_header or _LAST_NUMBER.fullmatch(cell)):
+            return _trusted_row(line, separator, column)
+    return _trusted_log_line(line, recent)
 
 
 def _trusted_log_line(line: str, above: Sequence[str]) -> Trusted:
@@ -78,7 +83,7 @@ def _last_column(row: str, above: Sequence[str], separator: str) -> list[str]:
 
 def _trusted_row(row: str, separator: str, column: Sequence[str]) -> Trusted:
     """Spreadsheets often leave the last newline off, so a table's row is kept unless the table shows a cut."""
-    before, cell = (text.strip() for text in row.split(separator)[-2:])
+    *before, cell = (text.strip() for text in row.split(separator))
     doubt = f"the file ends with no line end, and its last cell ({cell or 'empty'}) looks cut off."
     numbers = [other for other in column if _LAST_NUMBER.fullmatch(other)]
     if _LAST_NUMBER.fullmatch(cell) and not cell.endswith("%"):
@@ -94,12 +99,13 @@ def _is_shorter(cell: str, numbers: Sequence[str]) -> bool:
     return bool(numbers) and all(len(cell) < len(one) or len(_ending(cell)) < len(_ending(one)) for one in numbers)
 
 
-def _is_plainly_cut(cell: str, numbers: Sequence[str], before: str) -> bool:
-    """`numbers` stand above the cell. A table's first row has none, so it goes by the cell `before` this one."""
+def _is_plainly_cut(cell: str, numbers: Sequence[str], before: Sequence[str]) -> bool:
+    """`numbers` stand above the cell. A table's first row has none, so it goes by the cells `before` this one."""
     if not cell[-1].isdigit():
         return True
     if not numbers:
-        return bool(_LAST_NUMBER.fullmatch(before)) and any(mark in before and mark not in cell for mark in ".%")
+        printed = "".join(filter(_LAST_NUMBER.fullmatch, before))
+        return any(mark in printed and mark not in cell for mark in ".%")
     if any(mark not in cell and all(mark in other for other in numbers) for mark in "%eE"):
         return True
     endings = set(map(_ending, numbers))

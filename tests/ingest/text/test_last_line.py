@@ -15,10 +15,14 @@ WHOLE = {
     "a table's only row": "name,value\nheron,4.2",
     "a row like those above": "name,value\nheron,4.25\nwren,812.75",
     "a spreadsheet's decimal commas": "name;value\nheron;4,25\nwren;3,75",
+    "a row that ends in a time": "name,time\nheron,2026-03-01 10:00:00\nwren,2026-03-02 11:30:15",
+    "a row that ends in a device": "name,gpu\nheron,L4\nwren,RTX 4090",
     "a quoted cell": 'name,value\nheron,"4.25"\nwren,"4"',
 }
 CUT = {
     "speed 81": "speed ",
+    "step=1,speed=790.25\nstep=2,speed=81": "step=2,speed=",
+    "step 1, speed 790.25\nstep 2, speed 81": "step 2, speed ",
     "speed 1,": "speed ",
     "speed 790.25\nspeed 812.5": "speed ",
     "speed 790\nspeed 81": "speed ",
@@ -28,6 +32,7 @@ CUT = {
     "name,value\nheron,790.25\nwren,81": "",
     "name,value\nheron,79.5%\nwren,81.5": "",
     "name,value\na,1.250\nb,1.500\nc,1.750\nd,1.2": "",
+    "| a | b |\n|-|-|\n\n| x | y | z |\n|-|-|-|\n| 1 | 2 | 3.5": "| 1 | 2 | ",
     "name,time,rate\nheron,2.5,32": "",
     "| name | rate |\n|---|---|\n| heron | 79.5 |\n| wren | 8": "| wren | ",
 }
