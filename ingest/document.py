@@ -10,12 +10,15 @@ from typing import IO, Any
 from perfdb.errors import ReadError
 from perfdb.ingest.files import decoding, limits
 from perfdb.ingest.files.side_files import SideFiles
-from perfdb.ingest.structured.load import check_nesting, load_json, load_yaml
+from perfdb.ingest.structured.load import check_nesting, load_json
 from perfdb.ingest.text import cleaning, last_line, line_prefixes
 from perfdb.records import Notice
+from perfdb.safety.bounded_yaml import load_yaml
 
 _BLOCK_BYTES = 2**20
 _SAMPLED_WHOLE = 2**19
+_LOG_SAMPLED_WHOLE = 2**22
+"""A job's log may hold another tool's output anywhere. Searching it all takes about 55 ms a MiB."""
 _WINDOWS = ((0, 2**17), (1 / 3, 2**15), (2 / 3, 2**15), (1, 2**16))
 """The parts of a larger file that make its sample: (how far into the file, how many bytes)."""
 _MOST_WARNINGS = 20
@@ -146,13 +149,20 @@ class Document:
 
     @cached_property
     def _raw_sample(self) -> str:
-        if self.size <= _SAMPLED_WHOLE:
+        if self.size <= _SAMPLED_WHOLE or (self.size <= _LOG_SAMPLED_WHOLE and not self._is_all_records()):
             windows = [self._read(0, self.size)]
         else:
             # Offsets are multiples of four, so that a window starts on a character of UTF-16.
             windows = [self._read(int((self.size - size) * place) // 4 * 4, size + 4) for place, size in _WINDOWS]
         text = "\n".join(decoding.decode(window, self._encoding) for window in windows)
         return cleaning.without_noise(text if "\n" in text else text.replace("\r", "\n"))
+
+    def _is_all_records(self) -> bool:
+        """Whether the file is JSON, or every line starts with the same tag, so that one program wrote it all."""
+        if self.head.startswith((b"{", b"[{", b"[\n")):
+            return True
+        data, tag = self._read(0, self.size), self.head[:4]
+        return tag.isalpha() and data.count(b"\n" + tag) >= data.count(b"\n") - 1
 
     def _trusted_blocks(self) -> Iterator[tuple[int, str]]:
         for first, block, is_ended in self._blocks_and_ends():

@@ -4,10 +4,6 @@ LINE_CHARACTERS = 64 * 2**20
 DOCUMENT_BYTES = 128 * 2**20
 """For a file that is read whole, such as JSON or YAML. Line-by-line logs have no limit."""
 JSON_VALUES = 12_000_000
-YAML_BYTES = 16 * 2**20
-NESTING = 100
-YAML_NODES = 2_000_000
-"""After aliases are expanded."""
 SIDE_FILE_BYTES = 16 * 2**20
 UNPACKED_BYTES = 16 * 2**30
 UNPACKED_RATIO = 200

@@ -13,8 +13,8 @@ from perfdb.ingest.rules.apply import runs_in
 from perfdb.ingest.rules.labelled_numbers import LabelledNumber, labelled_numbers
 from perfdb.ingest.rules.line_pattern import LinePattern
 from perfdb.ingest.rules.rule import read_rule
-from perfdb.ingest.structured.load import load_yaml
 from perfdb.ingest.text.patterns import TimeAllowance
+from perfdb.safety.bounded_yaml import load_yaml
 from perfdb.settings.file import Setting
 from perfdb.terms import metrics
 from perfdb.terms.params import SHARED_PARAMS, param_key

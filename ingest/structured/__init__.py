@@ -1,1 +1,1 @@
-"""Reads JSON and YAML, and finds the line of each item."""
+"""Reads JSON, and finds the line of each item."""

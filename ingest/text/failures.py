@@ -10,6 +10,7 @@ _OUT_OF_MEMORY = re.compile(
     r"|^MemoryError|oom[-_]kill|Out Of Memory|Out of memory(?: on tile|: Kill)|can't allocate memory"
     r"|CUDA_ERROR_OUT_OF_MEM"
 )
+_BLAMES_MEMORY = re.compile(r"(?i)out ?of ?memory|\boom\b|ResourceExhausted|failed to allocate|bad_alloc")
 _EXCEPTION = re.compile(r"(?:\w+\.)*(?:\w*(?:Error|Exception|Exit|_error)|KeyboardInterrupt)(?::|$)")
 _DEATHS = re.compile(
     r"(?P<timeout>CANCELLED AT .* DUE TO TIME LIMIT|PBS: job killed: walltime|TERM_RUNLIMIT"
@@ -22,6 +23,11 @@ _DEATHS = re.compile(
 _HINT = re.compile(
     r"rror|emory|Traceback|fault|illed|CANCELLED|oom|bad_alloc|dumped|terminate|Illegal|Watchdog|TERM_|OUT_OF"
 )
+
+
+def says_out_of_memory(reason: str) -> bool:
+    """Whether an error's message, or a stored failure, blames memory. A log's line needs the stricter `CrashWatch`."""
+    return bool(_OUT_OF_MEMORY.search(reason) or _BLAMES_MEMORY.search(reason))
 
 
 class CrashWatch:

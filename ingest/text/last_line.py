@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from perfdb.ingest.text.numbers import number_or_none
 
-_LAST_NUMBER = re.compile(r"(?<![\w.,])[-+]?\.?\d[\d.,]*(?:[eE][-+]?\d*)?%?$")
+_LAST_NUMBER = re.compile(r"(?<![\w.])[-+]?\.?\d[\d.,]*(?:[eE][-+]?\d*)?%?$")
+_MANY_DECIMALS = re.compile(r"\.0{6,}(?:[eE][-+]00)?")
 _QUOTED = re.compile(r'"[^"]*"')
 _NOT_WORDING = re.compile(r"[-+\d.,\s]")
 _ENOUGH_FOR_A_PATTERN = 3
@@ -52,16 +53,23 @@ def _trusted_log_line(line: str, above: Sequence[str]) -> Trusted:
 def _is_shown_whole(line: str, above: Sequence[str]) -> bool:
     start, number = _split_last_number(line)
     is_closed = number.endswith("%") or (number.endswith((".", ",")) and "." in number[:-1])
-    is_aligned = [len(other) for other in above[-2:] if other[-1:].isdigit()] == [len(line)] * 2
-    if is_closed or is_aligned:
+    if is_closed or _is_right_aligned(line, above[-2:]):
         return True
     wording = _NOT_WORDING.sub("", start)
     similar = [end for text, end in map(_split_last_number, above) if end and _NOT_WORDING.sub("", text) == wording]
     if not similar:
-        return _ending(number).startswith(".000000") and number[-1].isdigit()
+        return bool(_MANY_DECIMALS.fullmatch(_ending(number)))
     if "." not in number and (len(similar) < _ENOUGH_FOR_A_PATTERN or len(number) < max(map(len, similar))):
         return False
     return all(_ending(other) == _ending(number) for other in similar)
+
+
+def _is_right_aligned(line: str, above: Sequence[str]) -> bool:
+    """Whether the line's number ends in the column where those of the two lines above it end."""
+    start, number = _split_last_number(line)
+    others = [_split_last_number(other) for other in above if len(other) == len(line) and other[-1:].isdigit()]
+    # Numbers that all start in one column may be aligned on the left, where a longer one can be cut to this length.
+    return len(others) == 2 and any(len(text) != len(start) or _ending(end) == _ending(number) for text, end in others)
 
 
 def _split_last_number(line: str) -> tuple[str, str]:

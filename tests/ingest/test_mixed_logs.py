@@ -52,6 +52,13 @@ def test_a_log_that_grows_by_another_tool_keeps_its_earlier_run(db, write):
     assert first in runs(db)
 
 
+def test_a_tool_in_the_middle_of_a_long_log_is_found(db, write):
+    chatter = "copying the data set to the node's own disk\n" * 12_000
+    write("job.out", TRTEXEC + chatter + LLAMA + chatter)
+    db.ingest("job.out")
+    assert throughputs(db) == [95.25, 250.5]
+
+
 def test_a_tool_that_failed_is_stored_beside_one_that_did_not(db, write):
     lines = TRTEXEC.splitlines(keepends=True)
     write("job.out", lines[0] + lines[-1].replace("PASSED", "FAILED") + LLAMA)

@@ -10,7 +10,7 @@ from typing import Any
 
 from perfdb.errors import ReadError
 from perfdb.ingest.files import limits
-from perfdb.ingest.structured.load import LOST_INDENTATION, has_lost_indentation, load_yaml
+from perfdb.safety.bounded_yaml import LOST_INDENTATION, has_lost_indentation, load_yaml
 
 WORK_KEYS = ("cmd", "notebook", "torch", "onnx")
 """An entry with one of these is a benchmark. The last two are perfdb's own, and name a model for its runners."""

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.graphcore.spec import Variant, read_spec
-from perfdb.ingest.structured.load import has_lost_indentation
 from perfdb.records import Plan
+from perfdb.safety.bounded_yaml import has_lost_indentation
 
 _WORK = re.compile(r"(?:cmd|notebook|torch|onnx) ?:")
 _KEY = re.compile(r"( *)([^\s#:-][^:\n]{0,300}):(?: +(.*))?")

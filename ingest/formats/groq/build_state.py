@@ -8,9 +8,9 @@ from perfdb.ingest.format import Format
 from perfdb.ingest.formats.groq.shapes import batch_params, stored_shapes
 from perfdb.ingest.results import result
 from perfdb.ingest.structured.json_fields import object_in, text_in
-from perfdb.ingest.structured.load import load_yaml
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Run
+from perfdb.safety.bounded_yaml import load_yaml
 
 _FIGURES = {
     "measured_latency": ("latency", "s"),

@@ -9,8 +9,8 @@ from perfdb.ingest.format import Format
 from perfdb.ingest.formats.groq.measurements import evaluation_run
 from perfdb.ingest.formats.groq.shapes import shape_params, stored_shapes
 from perfdb.ingest.structured.json_fields import object_in, text_in
-from perfdb.ingest.structured.load import load_yaml
 from perfdb.records import Run
+from perfdb.safety.bounded_yaml import load_yaml
 
 _EVALUATIONS = re.compile(r"^(?:(?:builds|evaluations):$|benchmark_status: |mean_latency: )", re.MULTILINE)
 

@@ -6,6 +6,7 @@ import unicodedata
 from array import array
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any, cast
 
@@ -13,6 +14,7 @@ from perfdb.git import UNKNOWN_CHANGES
 from perfdb.ingest.results import Reduction, converted, default_reduction, reduce
 from perfdb.ingest.text.numbers import number_or_none, resolution_of
 from perfdb.records import Better, Commit, Origin, Result, Run
+from perfdb.safety.credentials import masked
 from perfdb.safety.text import plain, shorten
 from perfdb.terms import metrics
 from perfdb.terms.hardware import find_device
@@ -39,8 +41,7 @@ _STATUSES = {
 """Whether each means a failure."""
 _YES, _NO = ("true", "yes", "1"), ("false", "no", "0", "")
 _SPREADSHEET_DAY = re.compile(r"[3-6]\d{4}(?:\.\d+)?")
-_SPREADSHEET_EPOCH = 25569
-"""1970-01-01, as a spreadsheet counts days."""
+_SPREADSHEET_DAY_ZERO = datetime(1899, 12, 30)
 _USUAL_FIELDS = frozenset(
     ("benchmark", "backend", "params", "hardware", "commit", "time", "metric", "value", "unit", "samples", "warmup")
 )
@@ -186,7 +187,7 @@ def _commit(name: str, time: str = "", subject: str = "", tag: str = "", parents
 @lru_cache(maxsize=256)
 def _time(text: str) -> float | None:
     if _SPREADSHEET_DAY.fullmatch(text):
-        return round((float(text) - _SPREADSHEET_EPOCH) * 86400)
+        return parse_time(_SPREADSHEET_DAY_ZERO + timedelta(seconds=round(float(text) * 86400)))
     return parse_time(text) if text else None
 
 
@@ -237,4 +238,4 @@ def _count(row: Row, name: str) -> int | None:
 
 
 def _quoted(value: object) -> str:
-    return shorten(repr(value), 60)
+    return shorten(masked(repr(value)), 60)

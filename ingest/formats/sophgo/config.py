@@ -11,8 +11,8 @@ from perfdb.errors import ReadError
 from perfdb.ingest.files import limits
 from perfdb.ingest.formats.sophgo.builds import SETTING, build_params, shape_params
 from perfdb.ingest.formats.sophgo.variables import Config, Variables, for_target, overlaid
-from perfdb.ingest.structured.load import LOST_INDENTATION, has_lost_indentation, load_yaml
 from perfdb.records import Param, Params
+from perfdb.safety.bounded_yaml import LOST_INDENTATION, has_lost_indentation, load_yaml
 
 NNTC_KEYS = ("fp_compile_options", "bmnetu_options", "cali", "time_only_cali")
 MLIR_KEYS = ("mlir_transform", "mlir_calibration", "deploy")

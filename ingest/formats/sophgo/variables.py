@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from perfdb.errors import ReadError
-from perfdb.ingest.files import limits
+from perfdb.safety.bounded_yaml import NESTING
 
 Config = Mapping[str, Any]
 
@@ -65,8 +65,8 @@ class Variables:
         value = self._config.get(name, self._root.get(name))
         if value is None or name in self._open:
             return f"$({name})"
-        if len(self._open) > limits.NESTING:
-            raise ReadError(f"its variables nest deeper than the limit of {limits.NESTING} levels.")
+        if len(self._open) > NESTING:
+            raise ReadError(f"its variables nest deeper than the limit of {NESTING} levels.")
         if name not in self._expanded:
             self._open.append(name)
             self._expanded[name] = self.expand(value)

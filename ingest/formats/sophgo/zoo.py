@@ -8,7 +8,7 @@ from functools import lru_cache
 from perfdb.errors import ReadError
 from perfdb.ingest.files.side_files import SPEC, SideFiles
 from perfdb.ingest.formats.sophgo.config import Build, read_config
-from perfdb.ingest.structured.load import load_yaml
+from perfdb.safety.bounded_yaml import load_yaml
 
 _CONFIGS = "*config.yaml"
 _NAME = re.compile(r"(?m)^name: *['\"]?([^\s'\"#]+)")

@@ -11,10 +11,10 @@ from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.optimum.config import MEMORY_METRICS, metric_in, with_config
 from perfdb.ingest.results import result
 from perfdb.ingest.structured.json_fields import object_in
-from perfdb.ingest.structured.load import load_yaml
 from perfdb.ingest.tables.delimited import Header, find_header, rows
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Origin, Result, Run
+from perfdb.safety.bounded_yaml import load_yaml
 
 _COLUMN = re.compile(r"(\w+)\.(\w+) ?\(([\w/ .]+)\)")
 _MEASURES = {**MEMORY_METRICS, "runtime": "time", "energy_consumption": "energy", "carbon_emissions": "emissions"}
