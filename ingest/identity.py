@@ -7,18 +7,22 @@ depend on what a parser makes of those bytes.
 import hashlib
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 
 from perfdb.records import Chunk, Run
+from perfdb.safety.credentials import masked_bytes
 
 Blocks = Callable[[], Iterable[bytes]]
 _EVERY_LINE = 256
+_OVERLAP = 2**13
+"""A credential may lie across two chunks. A private key, the longest kind, fits in this many bytes."""
 _WHOLE_FILE = 2**62
 _REMEMBERED_ENDS = 200_000
 """Runs that end on one line are numbered. They come close together, so older lines may be forgotten."""
 
 
 def digest_of(blocks: Iterable[bytes], size: int | None = None) -> str:
-    """Of the first `size` bytes, or of all."""
+    """The hash that names a file: of its first `size` bytes, or of all."""
     hasher, left = hashlib.sha256(), size
     for block in blocks:
         hasher.update(block[:left])
@@ -37,21 +41,25 @@ def fingerprint_of(start: bytes) -> bytes:
 
 
 def compressed(blocks: Iterable[bytes], size: int) -> Iterator[Chunk]:
+    """A file's blocks as chunks. One that holds a credential also gets the masked form in which it is stored."""
     import zstandard
 
-    compressor, line = zstandard.ZstdCompressor(level=3 if size < 2**20 else 1), 1
-    for block in blocks:
-        yield Chunk(line, compressor.compress(block))
-        line += block.count(b"\n")
+    compress, line, before = zstandard.ZstdCompressor(level=3 if size < 2**20 else 1).compress, 1, b""
+    for block, following in pairwise(chain(blocks, [b""])):
+        clean = masked_bytes(before + block + following[:_OVERLAP])[len(before) :][: len(block)]
+        yield Chunk(line, compress(block), None if clean == block else compress(clean))
+        line, before = line + block.count(b"\n"), block[-_OVERLAP:]
 
 
 def decompressed(chunks: Iterable[Chunk]) -> Iterator[bytes]:
+    """The blocks that these chunks hold."""
     import zstandard
 
     return (zstandard.decompress(chunk.data) for chunk in chunks)
 
 
 def derived_id(*parts: object) -> str:
+    """A run id that depends on these parts alone."""
     return hashlib.sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()[:16]
 
 
@@ -64,8 +72,8 @@ class RunIds:
         self._seen: dict[str, int] = {}
 
     def assign(self, runs: Sequence[Run]) -> None:
-        """A run that came with an id keeps it, as its key too: both mean that the id does not depend on this file."""
-        ends = [0 if run.id or run.key else _last_line(run) or _WHOLE_FILE for run in runs]
+        """Sets each id: from the run's key if it has one, else from the file. An id that a run came with is its key."""
+        ends = [0 if run.id or run.key else last_line(run) or _WHOLE_FILE for run in runs]
         wanted = sorted(set(ends) - {0})
         if wanted and wanted[0] < self._prefixes.line:
             self._prefixes = _Prefixes(iter(self._blocks()))
@@ -110,8 +118,8 @@ class _Prefixes:
         return self._hasher.hexdigest()
 
 
-def _last_line(run: Run) -> int | None:
-    """None stands for the whole file."""
+def last_line(run: Run) -> int | None:
+    """The last line that a run was read from. None stands for the whole file."""
     if run.exported_from:
         return run.line
     last = run.failure_line or 0

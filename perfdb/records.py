@@ -6,6 +6,8 @@ from enum import StrEnum
 from operator import attrgetter
 from typing import Literal, TypeVar, dataclass_transform
 
+from perfdb.safety.credentials import masked
+
 Better = Literal["higher", "lower"]
 Param = str | int | float | bool
 Params = Mapping[str, Param]
@@ -15,18 +17,19 @@ WAS = "was."
 
 
 class Origin(StrEnum):
-    """Where a run's commit, hardware, name or param was learnt, the most trusted first."""
+    """Where a run's commit, hardware, name or param was learnt. This is the order of precedence, highest first."""
 
     EDIT = "edit"
-    FILE = "file"
     FLAG = "flag"
+    """It replaces what the file itself states only with --force, or as the benchmark's name."""
+    FILE = "file"
     SETTINGS = "perfdb.yaml"
     SIDE_FILE = "side file"
     PATH = "path"
     INFERRED = "inferred"
+    FILE_NAME = "file name"
     SIBLINGS = "other runs"
     """Worked out from the runs stored beside it, such as the param that tells two setups apart."""
-    FILE_NAME = "file name"
 
 
 FormerNames = tuple[tuple[str, str, Origin], ...]
@@ -181,6 +184,9 @@ class Notice:
     message: str
     line: int | None = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "message", masked(self.message))  # It may quote a line of a log.
+
     def __str__(self) -> str:
         return f"{self.path}{f':{self.line}' if self.line else ''}: {self.message}"
 
@@ -226,7 +232,7 @@ class Source:
     format: str = ""
     modified: float | None = None
     place: Mapping[str, str] = field(default_factory=dict)
-    """The `commit` and `hardware` that its path names, and the `copy` number under --again."""
+    """The `commit` and `hardware` that its path names, the `copy` number under --again, and `after line`."""
     side_files: Mapping[str, bytes | None] = field(default_factory=dict)
     """The other files that its parse asked for, by relative path; None for one that was not there."""
     warnings: Sequence[Notice] = ()
@@ -238,3 +244,5 @@ class Chunk:
 
     first_line: int
     data: bytes
+    masked: bytes | None = None
+    """If the piece holds a credential: what is stored in its place."""

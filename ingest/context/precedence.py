@@ -1,4 +1,4 @@
-"""Fills in what a file does not state, from flags and from its surroundings, and records where each came from."""
+"""Decides which source of a run's context wins. `Origin` lists them in order, and `most_trusted` applies that list."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,10 +11,12 @@ from perfdb.settings.context import ENV
 from perfdb.terms.hardware import device_class, is_class, names_part_of
 from perfdb.terms.params import normal_params
 
-_TRUST = {origin: rank for rank, origin in enumerate(reversed(Origin))}
+_RANK = {origin: rank for rank, origin in enumerate(Origin)}
 _NAMED = ("benchmark", "backend", "hardware", "commit")
 
 Value = Param | Commit | None
+Given = Mapping[str, tuple[Value, Origin]]
+"""Values with their origins, by the keys that `value_of` takes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,7 @@ class Flags:
         return self
 
     def values(self) -> dict[str, Value]:
+        """The flags that were given, by the keys that `value_of` takes."""
         named = {key: getattr(self, key) for key in _NAMED if getattr(self, key)}
         return {**self.params, **{ENV + key: text for key, text in self.env.items()}, **named}
 
@@ -52,15 +55,71 @@ def value_of(run: Run, key: str) -> Value:
 
 
 def origin_of(run: Run, key: str) -> Origin:
+    """Where a run learnt the value of this key."""
     return run.origins.get(key, Origin.FILE)
 
 
 def context_keys(run: Run) -> list[str]:
-    """Of env, only what was given to it: the rest is its file's alone."""
+    """The keys of a run's context. Of env it lists only those that came from outside its file."""
     return [*_NAMED, *run.params, *(key for key in run.origins if key.startswith(ENV))]
 
 
-def with_values(run: Run, values: dict[str, tuple[Value, Origin]]) -> Run:
+def given_in(run: Run) -> dict[str, tuple[Value, Origin]]:
+    """A run's context, without its blanks."""
+    values = ((key, value_of(run, key)) for key in context_keys(run))
+    return {key: (value, origin_of(run, key)) for key, value in values if value is not None}
+
+
+def name_of(value: Value) -> str:
+    """A value as text, with a commit's name in full."""
+    return value.name if isinstance(value, Commit) else str(value)
+
+
+def shown(value: Value) -> str:
+    """A value as a message spells it."""
+    return short_name(value) if isinstance(value, Commit) else str(value)
+
+
+def is_same(key: str, one: str, other: str) -> bool:
+    """Whether two names mean one value. A hash may be cut short, and a device be named by its class or first words."""
+    if key != "hardware":
+        return same_commit(one, other) if key == "commit" else one == other
+    short, long = sorted((one, other), key=len)
+    return f"{long} ".startswith(f"{short} ") or device_class(one) == other or device_class(other) == one
+
+
+def most_trusted(key: str, own: tuple[Value, Origin], offer: tuple[Value, Origin]) -> tuple[Value, Origin]:
+    """Which of two values of one key wins. Of equals `own` does, except that two flags are ordered by name."""
+    if own[0] is None:
+        return own if own[1] == Origin.EDIT else offer
+    for vague, exact in ((own, offer), (offer, own)) if key == "hardware" else ():
+        if vague[1] != Origin.EDIT and is_class(str(vague[0])) and _sharpens(str(exact[0]), str(vague[0]), ()):
+            return exact
+
+    def rank(one: tuple[Value, Origin]) -> tuple[object, ...]:
+        value, origin = one
+        is_unknown_to_git = isinstance(value, Commit) and value.time is None
+        return (_RANK[origin], is_unknown_to_git, shown(value)) if origin == Origin.FLAG else (_RANK[origin],)
+
+    return min(own, offer, key=rank)
+
+
+def yielding_to(stored: Run, run: Run, origins: Collection[Origin]) -> Run:
+    """The run with the stored run's values in place of its own from these origins, which so only fill blanks."""
+    kept = {}
+    for key, (value, origin) in given_in(run).items():
+        was = value_of(stored, key)
+        is_vague = key == "hardware" and is_class(str(was)) and origin_of(stored, key) != Origin.EDIT
+        # A run stays at its commit when the tag that named it has moved.
+        tag = was.tag if isinstance(was, Commit) else ""
+        is_same_tag = tag and isinstance(value, Commit) and tag in (value.tag, value.name)
+        if was is not None and not is_vague and (origin in origins or is_same_tag):
+            kept[key] = was, origin_of(stored, key)
+    return with_values(run, kept).but(dirty=stored.dirty) if "commit" in kept else with_values(run, kept)
+
+
+def with_values(run: Run, values: Given) -> Run:
+    """The run with these values and their origins set. None takes a value away."""
     if not values:
         return run
     named = {key: value for key, (value, _) in values.items() if key in _NAMED}
@@ -77,7 +136,7 @@ def with_values(run: Run, values: dict[str, tuple[Value, Origin]]) -> Run:
 
 
 class ContextFiller:
-    """For the runs of one file. `conflicts` gathers the flags that the file contradicts."""
+    """Fills in what one file does not state, from flags and its folder. `conflicts` has the flags it contradicts."""
 
     def __init__(self, flags: Flags, surroundings: Surroundings | None = None, fallback_name: str = "") -> None:
         self._force = flags.force
@@ -155,16 +214,16 @@ class ContextFiller:
         if isinstance(own, Commit) and isinstance(offer, Commit) and same_commit(own.name, offer.name):
             return len(offer.name) > len(own.name)
         if origin != Origin.FLAG or own_origin != Origin.FILE:
-            return not blanks_only and _TRUST[origin] > _TRUST[own_origin]
+            return not blanks_only and _RANK[origin] < _RANK[own_origin]
         if key == "benchmark":
             return not blanks_only or self._force
         if not self._force:
-            stated, given = (short_name(value) if isinstance(value, Commit) else value for value in (own, offer))
-            self.conflicts[key] = f"it states {key} {stated}, not {given}. Kept its own; --force overrides it."
+            stated = f"it states {key} {shown(own)}, not {shown(offer)}"
+            self.conflicts[key] = f"{stated}. Kept its own; --force overrides it."
         return self._force
 
     def _could_mean(self, offer: str, own: str) -> bool:
-        """Nothing merges two devices that one file tells apart: there an offer means the one device of its class."""
+        """In a file with several devices, an offered name applies only to the one device of its class."""
         if len(self._devices) <= 1:
             return True
         if offer in self._devices or any(_sharpens(offer, device, self._devices) for device in self._devices):

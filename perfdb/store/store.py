@@ -68,6 +68,10 @@ class Store:
             yield writer
             raise _TrialOver
 
+    def erase_old_bytes(self) -> bool:
+        """Clears deleted data out of the database's files. False if another process's reading prevented that."""
+        return self._connection(create=False).erase_old_bytes()
+
     def close(self) -> None:
         while self._connections:
             self._connections.popitem()[1].close()

@@ -5,7 +5,7 @@ import math
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count, groupby
 from operator import attrgetter
@@ -52,6 +52,8 @@ class Writer(Reader):
             for name, data in source.side_files.items()
         }
         if chunks is not None:
+            # An older copy of the same file may be less well masked.
+            self.connection.rows("DELETE FROM chunks WHERE digest = ?", [source.digest])
             self._keep(source.digest, chunks)
         before = self.connection.value("SELECT digest FROM sources WHERE id = ?", [replacing or 0])
         self.connection.rows("DELETE FROM sources WHERE id = ?", [replacing or 0])
@@ -65,6 +67,12 @@ class Writer(Reader):
         if before:
             self._drop_unless_kept(before)
         return id
+
+    def put_masked_ids(self, digest: str, ids: Mapping[str, str]) -> None:
+        """Notes that a source's copy is masked, with the ids that its runs got from the real bytes."""
+        note = to_json({"digest": self.copy_digest(digest), "ids": ids})
+        self.connection.rows("DELETE FROM chunks WHERE digest = ?", [f"masked:{digest}"])
+        self._keep(f"masked:{digest}", [Chunk(1, note.encode())])
 
     def put_warnings(self, source_id: int, warnings: Sequence[Notice]) -> None:
         self.connection.rows("UPDATE sources SET warnings = ? WHERE id = ?", [to_json(_listed(warnings)), source_id])
@@ -272,7 +280,7 @@ class Writer(Reader):
 
     def _drop_unless_kept(self, digest: str) -> None:
         if not self.connection.value("SELECT 1 FROM sources WHERE digest = ? AND kept = 1 LIMIT 1", [digest]):
-            self.connection.rows("DELETE FROM chunks WHERE digest = ?", [digest])
+            self.connection.rows("DELETE FROM chunks WHERE digest IN (?, ?)", [digest, f"masked:{digest}"])
 
 
 def _listed(warnings: Sequence[Notice]) -> list[tuple[str, int | None]]:

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from perfdb.errors import UsageError
 from perfdb.project import Project
-from perfdb.queries.check.rules import acceptances_between, is_regression, standing_acceptances
-from perfdb.queries.compare.ancestry import Ancestry
 from perfdb.queries.compare.answer import Comparison
 from perfdb.queries.compare.compare import Question, compare
+from perfdb.queries.rules.acceptances import acceptances_between, standing_acceptances
+from perfdb.queries.series.ancestry import Ancestry
 from perfdb.safety.text import plain
 from perfdb.store.acceptances import Acceptance, add_acceptances
 
@@ -32,7 +32,7 @@ def accept(project: Project, question: Question, reason: str, *, undo: bool) -> 
             rows = [replace(row, accepted=None) for row in found.rows if row.series in accepted]
             records = [one._replace(reason=None, time=time.time()) for one in standing if one.series in shown]
         else:
-            rows = [replace(row, accepted=reason) for row in found.rows if is_regression(row) and not row.still_failing]
+            rows = [replace(row, accepted=reason) for row in found.rows if row.is_regression and not row.still_failing]
             levels = [row.head.value if row.head and math.isfinite(row.head.value) else None for row in rows]
             records = [
                 Acceptance(row.series, found.head_commit.name, level, reason, time.time())

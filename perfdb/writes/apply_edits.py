@@ -2,17 +2,22 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 from perfdb.git import HASH
-from perfdb.ingest.context.precedence import origin_of, value_of, with_values
+from perfdb.ingest.context.precedence import Value, origin_of, value_of, with_values
 from perfdb.records import WAS, Alias, Commit, Edit, Origin, Param, Run
+from perfdb.store.reads.reader import Reader
+from perfdb.stored import StoredRun, run_number
+from perfdb.writes.upsert.join import same_content
 
 WAS_FROM = "was.from."
-"""Likewise where the replaced value had been learnt."""
+"""Starts the field of a record that keeps the origin of a replaced value."""
 WAS_READ = "was.read."
-"""Likewise what it had been before any rename."""
+"""Starts the field of a record that keeps what a replaced name had been before any rename."""
+_RENAMED = ("benchmark", "hardware")
 UNDONE = "was.undone"
 """The field of a record that takes back the edits made at the time that is its value."""
 EXPORTED = "exported"
@@ -23,6 +28,7 @@ Resolver = Callable[[Commit], Commit]
 
 
 def by_run(edits: Iterable[Edit]) -> dict[str, list[Edit]]:
+    """Edits by the id of their run. A run that has none gives an empty list."""
     found = defaultdict(list)
     for edit in edits:
         found[edit.run].append(edit)
@@ -31,7 +37,7 @@ def by_run(edits: Iterable[Edit]) -> dict[str, list[Edit]]:
 
 def settled(run: Run, edits: Sequence[Edit], aliases: Sequence[Alias], resolve: Resolver) -> Run | None:
     """The run after its edits and the renames in force; None if it stands removed. Doing it again changes nothing."""
-    mended = _edited(unrenamed(run), edits, resolve) if edits else run
+    mended = _edited(as_given(run), edits, resolve) if edits else run
     return mended and renamed(mended, aliases, edits)
 
 
@@ -48,7 +54,7 @@ def _edited(run: Run, edits: Sequence[Edit], resolve: Resolver) -> Run | None:
 
 
 def standing(edits: Sequence[Edit]) -> list[Edit]:
-    """Those that have not been undone."""
+    """The edits that have not been undone."""
     undone = {edit.value for edit in edits if edit.field == UNDONE}
     return [edit for edit in edits if edit.time not in undone and edit.field != UNDONE]
 
@@ -86,12 +92,12 @@ def _commit_in(text: str, run: Run, resolve: Resolver) -> Commit:
 
 
 def renamed(run: Run, aliases: Sequence[Alias], edits: Sequence[Edit] = ()) -> Run:
-    """Renames apply in the order made, as if the run had been stored before the first; so one can follow another.
+    """The run under the names that the renames give it. They apply in the order made, so one can follow another.
 
     A name that was set by hand follows only later renames, and none if it came in an export, which tells no time.
     """
     run = unrenamed(run)
-    for key in ("benchmark", "hardware") if aliases else ():
+    for key in _RENAMED if aliases else ():
         old, origin = value_of(run, key), origin_of(run, key)
         times = [edit.time for edit in standing(edits) if edit.field == key]
         name, since = old, max(times, default=math.inf if origin == Origin.EDIT else -math.inf)
@@ -105,6 +111,41 @@ def renamed(run: Run, aliases: Sequence[Alias], edits: Sequence[Edit] = ()) -> R
 
 
 def unrenamed(run: Run) -> Run:
+    """The run under the names that it had before any rename."""
     if not run.renamed_from:
         return run
     return with_values(run, {key: (name, origin) for key, name, origin in run.renamed_from}).but(renamed_from=())
+
+
+def as_given(run: Run) -> Run:
+    """The run without what the database adds to it: renames, and the params that tell setups apart."""
+    run = unrenamed(run)
+    added = [key for key, origin in run.origins.items() if origin == Origin.SIBLINGS and key != "benchmark"]
+    return with_values(run, dict.fromkeys(added, (None, Origin.FILE)))
+
+
+def is_unchanged(stored: Run, run: Run) -> bool:
+    """Whether a run says what the stored one does, apart from its id and from what was worked out from other runs."""
+    values: dict[str, tuple[Value, Origin]] = {
+        key: (None, Origin.FILE) for key, origin in stored.origins.items() if origin == Origin.SIBLINGS
+    }
+    if "benchmark" in values and origin_of(run, "benchmark") in (Origin.FILE_NAME, Origin.SIBLINGS):
+        values["benchmark"] = run.benchmark, origin_of(run, "benchmark")
+    return same_content(with_values(stored, values).but(id=run.id), run)
+
+
+def renames_in(reader: Reader) -> list[Alias]:
+    """The renames of benchmarks and devices that are in force, oldest first."""
+    return [alias for alias in reader.aliases() if alias.field in _RENAMED]
+
+
+def misnamed(reader: Reader, renames: Sequence[Alias]) -> Iterator[list[StoredRun]]:
+    """The stored runs that these renames give other names than they have, under those names, a page at a time."""
+    names = {name for alias in reader.alias_records() if alias.field in _RENAMED for name in (alias.old, alias.new)}
+    named = {id for id, work in reader.workloads().items() if work.benchmark in names or work.hardware in names}
+    numbers = [header.run_number for page in reader.header_pages() for header in page if header.workload_id in named]
+    naming = attrgetter(*_RENAMED, "renamed_from")
+    for page in reader.run_pages(numbers):
+        edits = by_run(reader.edits(run_number(old.run.id) for old in page))
+        pairs = ((old, renamed(old.run, renames, edits[old.run.id])) for old in page)
+        yield [old._replace(run=run) for old, run in pairs if naming(run) != naming(old.run)]

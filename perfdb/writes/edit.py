@@ -24,15 +24,16 @@ from perfdb.writes.apply_edits import (
     UNDONE,
     WAS_FROM,
     WAS_READ,
+    as_given,
     by_run,
     commit_text,
+    misnamed,
+    renames_in,
     settled,
     standing,
-    unrenamed,
 )
 from perfdb.writes.ingest import plan_files
-from perfdb.writes.renames import misnamed, names_in
-from perfdb.writes.setups.apply import tell_setups_apart
+from perfdb.writes.setups.apply import ToldApart, tell_setups_apart
 
 Changes = Mapping[str, Param | None]
 """New values, by the field of an Edit."""
@@ -58,7 +59,7 @@ class MendSummary:
     dry_run: bool = False
     plans: int = 0
     """Those that a removal took."""
-    setups: Sequence[object] = ()
+    setups: Sequence[ToldApart] = ()
     """What was found when runs of different setups were told apart afterwards."""
 
 
@@ -100,7 +101,7 @@ def undo_edit(project: Project, where: str, *, dry_run: bool) -> MendSummary:
         return {UNDONE: times[-1]} if times else {}
 
     with project.store.reading() as reader:
-        aliases = reader.aliases()
+        aliases = renames_in(reader)
 
     def cancellations(*_: object) -> Iterator[Alias]:
         return (replace(alias, new=alias.old) for alias in aliases if alias.time in undone)
@@ -166,8 +167,8 @@ def _mend(
         summary.aliases = sorted(aliases, key=lambda alias: alias.old)
         writer = reader if not dry_run and isinstance(reader, Writer) else None
         if any(alias.old == alias.new for alias in aliases):
-            in_force = [alias for alias in reader.aliases() if replace(alias, new=alias.old) not in aliases]
-            for page in misnamed(reader, in_force, names_in(reader.aliases())):
+            in_force = [alias for alias in renames_in(reader) if replace(alias, new=alias.old) not in aliases]
+            for page in misnamed(reader, in_force):
                 changed.update(run_number(old.run.id) for old in page)
                 if writer:
                     writer.rewrite_runs(page)
@@ -184,7 +185,7 @@ def _mend(
 def _apply(project: Project, writer: Writer, runs: Sequence[StoredRun], edits: _ByRun, history: _ByRun) -> None:
     """Record the edits and rewrite their runs. A source whose last run goes loses its copy too."""
     writer.add_edits([edit for old in runs for edit in edits[old.run.id]])
-    aliases = writer.aliases()
+    aliases = renames_in(writer)
     mended = [
         (old, settled(old.run, [*history[old.run.id], *edits[old.run.id]], aliases, project.resolved)) for old in runs
     ]
@@ -199,9 +200,10 @@ def _edits(run: Run, changes: Changes, earlier: Sequence[Edit], now: float) -> l
     now = max([now, *(edit.time + 1e-3 for edit in earlier[-1:])])  # Another machine's clock may be ahead.
     if UNDONE in changes:
         return [Edit(run.id, now, UNDONE, changes[UNDONE])]
-    found, as_read = [], unrenamed(run)
+    found, as_read = [], as_given(run)
     for name, value in changes.items():
-        was, origin = _present(run, name), origin_of(as_read, name.removeprefix("params."))
+        was = _present(as_read if name.startswith("params.") else run, name)
+        origin = origin_of(as_read, name.removeprefix("params."))
         stays_failed = name == "status" and was != "ok" and (value != "ok" or not run.results)
         if value != was and not stays_failed and not (name == "dirty" and value and was):
             found += [Edit(run.id, now, name, value), Edit(run.id, now, WAS + name, was)]

@@ -206,11 +206,26 @@ def test_a_dry_run_tells_what_it_would_do_and_writes_nothing(db, write):
 
 
 def test_a_flag_that_a_continued_run_does_not_take_gets_a_warning(db, write):
-    db.ingest(write("a.log", steps(10)), commit="v1")
-    assert not db.ingest(write("a.log", steps(10, 20)), commit="v1").warnings
-    (warning,) = db.ingest(write("a.log", steps(10, 20, 30)), commit="v2").warnings
+    db.ingest(write("a.log", CUT_OFF_PROOF_POINT), commit="v1")
+    (warning,) = db.ingest(write("a.log", proof_point()), commit="v2").warnings
     assert "keeps commit v1 and not commit v2" in warning.message
-    assert runs(db, "commit", "samples") == [("v1", [10, 20, 30])]
+    assert runs(db, "commit", "status") == [("v1", "ok")] * 2
+
+
+def test_a_log_that_grows_never_rewrites_an_earlier_commit(db, write):
+    rates = []
+    for commit, added in (("v1", [100] * 5), ("v3", [50] * 4), ("v3", [50] * 5), ("v4", [70, 72])):
+        rates += added
+        db.ingest(write("a.log", steps(*rates)), commit=commit)
+    expected = [("v1", 100, [100] * 5), ("v3", 50, [50] * 9), ("v4", 71, [70, 72])]
+    assert runs(db, "commit", "value", "samples") == expected
+    assert (db.ingest("a.log", commit="v5").added, db.reingest().updated) == (0, 0)
+    assert db.ingest(write("copy.log", steps(*rates[:7]))).added == 0
+    with perfdb.open("whole.db") as whole, perfdb.open("copy.db") as copy:
+        whole.ingest("a.log", commit="v4")
+        copy.merge(db.name), db.merge("whole.db"), whole.merge("copy.db")
+        for database in (db, copy, whole):
+            assert runs(database, "commit", "value", "samples") == expected
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -63,6 +63,10 @@ class Connection(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def erase_old_bytes(self) -> bool:
+        """Clears deleted data out of the files, and returns whether it could. A server's files are its own to clear."""
+        return True
+
     def create_tables(self) -> None:
         from perfdb.store.schema.tables import METADATA
 

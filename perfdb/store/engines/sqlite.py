@@ -132,6 +132,11 @@ class SqliteConnection(Connection):
             source.backup(target)
         return str(copy)
 
+    def erase_old_bytes(self) -> bool:
+        self._when_free("VACUUM")
+        is_busy = self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+        return not is_busy
+
     def damage(self) -> list[str]:
         return [fault for (fault,) in self.rows("PRAGMA integrity_check(5)") if fault != "ok"]
 

@@ -1,6 +1,5 @@
 """Checks that no engine makes by itself: that rows refer to rows that exist, and that kept bytes are whole."""
 
-import hashlib
 from collections.abc import Iterator
 
 from perfdb.safety.text import count
@@ -39,10 +38,7 @@ def faults(reader: Reader) -> Iterator[str]:
 def _is_whole(reader: Reader, digest: str) -> bool:
     import zstandard
 
-    hasher = hashlib.sha256()
     try:
-        for chunk in reader.chunks(digest):
-            hasher.update(zstandard.decompress(chunk.data))
-    except (zstandard.ZstdError, MemoryError):
+        return reader.copy_digest(digest) in (digest, reader.masking_note(digest).get("digest"))
+    except (zstandard.ZstdError, MemoryError, ValueError):
         return False
-    return hasher.hexdigest().startswith(digest)

@@ -56,6 +56,15 @@ class RunReads(SourceReads):
     def headers_from(self, source_ids: Collection[int]) -> list[RunHeader]:
         return self._headers(among("r.source_id", source_ids))
 
+    def numbers_from(self, source_id: int) -> list[int]:
+        """The numbers of a source's runs, in the order stored."""
+        rows = self.connection.rows("SELECT id, number FROM runs WHERE source_id = ?", [source_id])
+        return [number for _, number in sorted(rows)]
+
+    def run_pages(self, numbers: Sequence[int]) -> Iterator[list[StoredRun]]:
+        """Whole runs, a page at a time, so that any number of them fit in memory."""
+        return (self.runs(numbers[start : start + _PAGE]) for start in range(0, len(numbers), _PAGE))
+
     def knows_any(self, numbers: Collection[int]) -> bool:
         """Whether any of these ids has a run or an edit."""
         edited = self.connection.value("SELECT 1 FROM edits LIMIT 1")

@@ -1,7 +1,9 @@
 """Reads of sources and their kept bytes."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
+from typing import Any
 
 import orjson
 
@@ -55,6 +57,24 @@ class SourceReads(CatalogueReads):
         while rows := self.connection.rows(sql, [digest, position]):
             yield Chunk(rows[0][0], bytes(rows[0][1]))
             position += 1
+
+    def masking_note(self, digest: str) -> dict[str, Any]:
+        """For a copy that was masked: its own `digest`, and the `ids` of its runs. Empty for any other."""
+        notes = [orjson.loads(chunk.data) for chunk in self.chunks(f"masked:{digest}")]
+        return notes[0] if notes else {}
+
+    def masked_ids(self, digest: str) -> dict[str, str] | None:
+        """The run ids that were stored with a masked copy; None if nothing in it was masked."""
+        return self.masking_note(digest).get("ids")
+
+    def copy_digest(self, digest: str) -> str:
+        """The digest of a source's copy as it is kept now."""
+        import zstandard
+
+        hasher = hashlib.sha256()
+        for chunk in self.chunks(digest):
+            hasher.update(zstandard.decompress(chunk.data))
+        return hasher.hexdigest()[:32]
 
     def side_files(self, source_id: int) -> dict[str, bytes | None]:
         import zstandard

@@ -27,7 +27,8 @@ from perfdb.stored import StoredSource
 from perfdb.writes.ingest import plan_files, warnings
 from perfdb.writes.ingest.summary import IngestSummary
 from perfdb.writes.setups.apply import tell_setups_apart
-from perfdb.writes.upsert import Admission, were_removed
+from perfdb.writes.upsert.file_writer import FileWriter, were_removed
+from perfdb.writes.upsert.known_files import place_of
 
 Progress = Callable[[int, int, str], None]
 """Called with the work done, the work in all, and what is being worked on."""
@@ -99,12 +100,12 @@ class _Ingest:
             if not group and not known and store.exists():
                 break
             with store.trial() if options.dry_run else store.writing() as writer:
-                admission = Admission(writer, self.summary, self.project.resolved, options.flags, options.keep_source)
+                files = FileWriter(writer, self.summary, self.project.resolved, options.flags, options.keep_source)
                 while known:
                     stored, found = known.pop()
-                    admission.fill_blanks(stored, found.path, found.modified)
+                    files.fill_blanks(stored, found.path, found.modified)
                 for task, afresh, outcome in group:
-                    self._admit(admission, task, afresh, outcome)
+                    self._admit(files, task, afresh, outcome)
         self._report_passed()
         self._drop_withdrawn_plans()
         if are_loaded():
@@ -151,15 +152,15 @@ class _Ingest:
         if not self.options.keep_source and any(stored.kept for stored in reader.sources_with(digest)):
             self.summary.warnings.append(warnings.of_kept_copy(path))
 
-    def _admit(self, admission: Admission, task: Task, afresh: bool, outcome: Reading | Passed) -> None:
+    def _admit(self, files: FileWriter, task: Task, afresh: bool, outcome: Reading | Passed) -> None:
         if isinstance(outcome, Reading):
             if outcome.plans and outcome.source.location:
                 if self._vanished is None:
-                    self._vanished = plan_files.vanished(admission.writer)
-                plan_files.drop_if_moved(admission.writer, outcome, self._vanished)
-            admission.admit(outcome, task.surroundings, again=self.options.again, afresh=afresh)
+                    self._vanished = plan_files.vanished(files.writer)
+                plan_files.drop_if_moved(files.writer, outcome, self._vanished)
+            files.admit(outcome, task.surroundings, again=self.options.again, afresh=afresh)
             self._note_side_files(outcome.source)
-            self._note_kept_copy(admission.writer, outcome.source.digest, task.found.path)
+            self._note_kept_copy(files.writer, outcome.source.digest, task.found.path)
         elif not outcome.expected:
             self._passed.append(outcome)
 
@@ -174,7 +175,8 @@ class _Ingest:
                 earlier = reader.sources_at(task.found.location) if task.found.location else []
                 stored = _unchanged(task.found, earlier)
                 appeared = bool(stored and have_appeared(task.found.file.parent, stored.source.side_files))
-                if stored and not (afresh or appeared or task.surroundings.place.keys() - stored.source.place.keys()):
+                place = stored and place_of(stored.source, task.found.path, task.surroundings.place, task.surroundings)
+                if stored and not (afresh or appeared) and place == stored.source.place:
                     known.append((stored, task.found))
                     self._note_side_files(stored.source)
                     self._note_kept_copy(reader, stored.source.digest, task.found.path)

@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from perfdb.records import Commit, Notice, Run
+from perfdb.writes.setups.apply import ToldApart
 
 _MOST_IDS = 10_000
 
 
 @dataclass(slots=True)
 class IngestSummary:
+    """What an ingest or a reingest stored, passed over and warned of."""
+
     files: int = 0
     known_files: int = 0
     """Files whose bytes were stored before."""
@@ -41,24 +44,32 @@ class IngestSummary:
     unreadable: list[Notice] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
     dry_run: bool = False
-    setups: Sequence[object] = ()
+    setups: Sequence[ToldApart] = ()
     """What was found when runs of different setups were told apart afterwards."""
     _keyed: dict[str, str] = field(default_factory=dict, repr=False)
     """The paths of the new runs that another file may give a fuller account of."""
 
     def count_new(self, runs: Sequence[Run], path: str) -> None:
+        """Counts runs that were added from the file at `path`."""
         self._count(runs, path, 1)
         self.first_commit = self.first_commit or (runs[0].commit if runs else None)
         self.run_ids += [run.id for run in runs[: _MOST_IDS - len(self.run_ids)] if run.id not in self._keyed]
         self._keyed |= {run.id: path for run in runs if run.key} if len(self._keyed) < _MOST_IDS * 10 else {}
         self.failed_runs += [_failure(run, path) for run in runs if run.failure is not None]
 
-    def take_back(self, run: Run) -> bool:
-        """Uncount a run that this same ingest added, before its fuller account is counted. False for any other."""
-        if (path := self._keyed.get(run.id)) is not None:
-            self._count([run], path, -1)
-            self.failed_runs = [notice for notice in self.failed_runs if notice != _failure(run, path)]
-        return path is not None
+    def warn_once(self, notices: Sequence[Notice]) -> None:
+        """Adds warnings, unless the runs just before gave the same ones."""
+        self.warnings += [notice for notice in notices if notice not in self.warnings[-8:]]
+
+    def count_changed(self, was: Run | None, run: Run, path: str) -> None:
+        """Counts a run that is new or has changed. One that this same ingest added still counts as one new run."""
+        if was and was.id not in self._keyed:
+            self.updated += 1
+            return
+        if was:
+            self._count([was], self._keyed[was.id], -1)
+            self.failed_runs = [notice for notice in self.failed_runs if notice != _failure(was, self._keyed[was.id])]
+        self.count_new([run], path)
 
     def _count(self, runs: Sequence[Run], path: str, step: int) -> None:
         self.added += step * len(runs)

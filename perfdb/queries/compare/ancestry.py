@@ -1,3 +1,0 @@
-"""Until writes/accept.py has moved."""
-
-from perfdb.queries.series.ancestry import Ancestry as Ancestry

@@ -1,0 +1,38 @@
+"""Clears credentials out of text that was stored before perfdb masked them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+
+from perfdb.safety.credentials import masked
+from perfdb.store.schema.packing import to_json
+from perfdb.store.writer import Writer
+
+_JSON_COLUMNS = {"sources": "warnings", "plans": "details", "edits": "value"}
+
+
+def masked_value(value: Any, name: str = "") -> Any:
+    """Masks text, also inside lists and mappings. A key such as `HF_TOKEN` shows that its value is a credential."""
+    if isinstance(value, str):
+        return masked(f"{name}={value}")[len(name) + 1 :] if name else masked(value)
+    if isinstance(value, Mapping):
+        return {key: masked_value(inner, key) for key, inner in value.items()}
+    return list(map(masked_value, value)) if isinstance(value, list) else value
+
+
+def scrub(writer: Writer) -> None:
+    """Masks the text that belongs to no run, and deletes what nothing refers to."""
+    execute = writer.connection.rows
+    for table, column in _JSON_COLUMNS.items():
+        for id, text, name in execute(f"SELECT id, {column}, {'field' if table == 'edits' else 'NULL'} FROM {table}"):
+            if (clean := masked_value(value := orjson.loads(text), name or "")) != value:
+                execute(f"UPDATE {table} SET {column} = ? WHERE id = ?", [to_json(clean), id])
+    for location, reason in execute("SELECT location, reason FROM skips"):
+        if masked(reason) != reason:
+            execute("UPDATE skips SET reason = ? WHERE location = ?", [masked(reason), location])
+    execute("DELETE FROM contexts WHERE id NOT IN (SELECT context_id FROM runs)")
+    in_use = {digest for (text,) in execute("SELECT side_files FROM sources") for digest in orjson.loads(text).values()}
+    for (digest,) in execute("SELECT DISTINCT digest FROM chunks WHERE digest LIKE ?", ["side:%"]):
+        if digest not in in_use:
+            execute("DELETE FROM chunks WHERE digest = ?", [digest])
