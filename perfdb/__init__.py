@@ -1,5 +1,6 @@
 """A results database for ML benchmarks. Only the names in `__all__` are public: see docs/python.md."""
 
+# ruff: noqa: F405
 import os
 from typing import TYPE_CHECKING
 
@@ -38,33 +39,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from perfdb.api.types import (
-        Answer,
-        Bisection,
-        Changes,
-        ClusterRequest,
-        Comparison,
-        Coverage,
-        Database,
-        Diagnosis,
-        FormatList,
-        Gate,
-        Golden,
-        History,
-        IngestSummary,
-        Launch,
-        Listing,
-        Matrix,
-        MendSummary,
-        MergeSummary,
-        RunDetail,
-        RunReport,
-        Scaling,
-        Setups,
-        Sources,
-        Suite,
-        Values,
-    )
+    from perfdb.api.types import *  # noqa: F403
 else:
 
     def __getattr__(name: str) -> object:

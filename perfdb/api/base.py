@@ -36,7 +36,9 @@ def mapping(name: str, given: Mapping[str, Item] | None) -> Mapping[str, Item]:
     return dict(given.items())
 
 
-class Opened:
+class DatabaseBase:
+    """What every group of methods shares: the open project."""
+
     def __init__(self, path_or_url: AnyPath | None = None, *, folder: AnyPath | None = None) -> None:
         try:
             start = Path(folder or "").absolute()

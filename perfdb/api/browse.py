@@ -1,21 +1,29 @@
-"""`list` and `history`. `where` is a filter, and `ref` the git ref whose history to follow."""
+"""`list`, `history`, `show`, `sources`, `values`, `export` and `coverage`.
+
+`where` is a filter, and `ref` the git ref whose history to follow.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
-from perfdb.api.base import Opened
+from perfdb.api.base import DatabaseBase
 from perfdb.errors import UsageError
 from perfdb.records import Series
 
 if TYPE_CHECKING:
+    from perfdb.queries.answer import Record
+    from perfdb.queries.coverage import Coverage
     from perfdb.queries.history import History
     from perfdb.queries.list import Listing
+    from perfdb.queries.show import RunDetail
+    from perfdb.queries.sources import Sources
+    from perfdb.queries.values import Values
 
 
-class Browsing(Opened):
-    """Adds `list` and `history` to a database."""
+class BrowseMethods(DatabaseBase):
+    """The methods of `Database` that show what is stored."""
 
     def list(self, where: str = "", *, ref: str | None = None) -> Listing:
         """Each series, with its latest value."""
@@ -32,3 +40,38 @@ class Browsing(Opened):
         ):
             raise UsageError(f'Give a filter, such as "bert hw:a100", or a list of series; got {where!r:.60}.')
         return history(self._project, where, ref)
+
+    def show(self, run: str) -> RunDetail:
+        """One run, by its id or the start of it; or the latest of the one workload that a filter picks."""
+        from perfdb.queries.show import run_detail
+
+        return run_detail(self._project, run)
+
+    def sources(self, where: str = "", *, limit: int = 5000) -> Sources:
+        """The ingested and the skipped files, newest first. A bare word also matches a file's path."""
+        from perfdb.queries.sources import sources
+
+        return sources(self._project, where, limit)
+
+    def values(self, key: str = "", where: str = "", *, ref: str | None = None) -> Values:
+        """The values of a filter's key, each with its count; with no key, the keys."""
+        from perfdb.queries.values import values
+
+        return values(self._project, key, where, ref)
+
+    def export(self, where: str = "") -> Iterator[Record]:
+        """One plain row a result, with all that is known of it."""
+        from perfdb.queries.export import export
+
+        return export(self._project, where)
+
+    def coverage(self, where: str = "", *, commit: str | None = None) -> Coverage:
+        """Each run that an ingested harness file plans, and whether it was measured.
+
+        With `commit`, only runs at that commit count, and a plan that was measured elsewhere is `stale`. Besides the
+        usual terms, `where` takes `kind:timing`, `kind:accuracy`, and `is:` with a state or with `missing`.
+        """
+        from perfdb.queries.coverage import coverage
+
+        with self._project.store.reading() as reader:
+            return coverage(self._project, reader, where, commit)

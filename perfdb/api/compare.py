@@ -1,20 +1,24 @@
-"""`compare`. A `tolerance` is a share, such as 0.05."""
+"""`compare`, `check`, `accept`, `golden` and `changes`. A `tolerance` is a share, such as 0.05."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
-from perfdb.api.base import AnyPath, Names, Opened, names
+from perfdb.api.base import AnyPath, DatabaseBase, Names, names
 from perfdb.errors import UsageError
 
 if TYPE_CHECKING:
     from perfdb.project import Project
+    from perfdb.queries.changes.answer import Changes
+    from perfdb.queries.check.gate import Gate
+    from perfdb.queries.check.golden import Golden
     from perfdb.queries.compare.answer import Comparison
 
 
-class Judging(Opened):
-    """Adds `compare` to a database."""
+class CompareMethods(DatabaseBase):
+    """The methods of `Database` that give verdicts."""
 
     def compare(
         self,
@@ -60,6 +64,53 @@ class Judging(Opened):
         from perfdb.writes.compare_paths import side_by_side
 
         return side_by_side(self._project.folder, *paths, question)
+
+    def check(
+        self,
+        commit: str = "",
+        *,
+        hardware: str = "",
+        by: str = "",
+        paths: tuple[AnyPath, AnyPath] | None = None,
+        best: Names = (),
+        where: str = "",
+        tolerance: float | str | None = None,
+        allow: Names = (),
+    ) -> Gate:
+        """`compare` as a gate. `allow` may name failed, missing, suspects and unmatched."""
+        from perfdb.queries.check.gate import gate
+
+        share = tolerance_share(tolerance)
+        with self._compared(commit, hardware, by, paths, best, where, share, gating=True) as (project, comparison):
+            return gate(project, comparison, names(allow))
+
+    def accept(
+        self, commit: str, *, reason: str = "", best: Names = (), where: str = "", undo: bool = False
+    ) -> Comparison:
+        """Record that the regressions in `A..B` are meant, so that `check` passes them. Gives those rows."""
+        from perfdb.queries.compare.compare import Question
+        from perfdb.writes.accept import accept
+
+        return accept(self._project, Question(commit, best=names(best), where=where), reason, undo=undo)
+
+    def golden(self, commit: str = "", *, where: str = "", dry_run: bool = False) -> Golden:
+        """Write golden values for `check`, from one commit or the latest results. Other series keep theirs."""
+        from perfdb.queries.check.golden import golden_values, keep_golden
+
+        found = golden_values(self._project, commit, where)
+        return found if dry_run or not found.rows else keep_golden(self._project, found)
+
+    def changes(
+        self, where: str = "", *, ref: str | None = None, progress: Callable[[int, int, str], None] | None = None
+    ) -> Changes:
+        """Steps, drift, failures and vanished series in every history, worst first.
+
+        Terms on commits and times pick among the changes; each is still judged on its whole history.
+        `progress` is called with (series done, series in all, a benchmark's name); what it raises ends the call.
+        """
+        from perfdb.queries.changes.ranking import changes
+
+        return changes(self._project, where, ref, progress)
 
 
 def tolerance_share(tolerance: float | str | None) -> float | None:

@@ -1,21 +1,34 @@
-"""Mending what is stored. An empty filter is an error; `*` picks every run."""
+"""`edit`, `exclude`, `rm`, `reingest`, `setups`, `merge`, `doctor` and `formats`.
+
+An edit with an empty filter is an error; `*` picks every run.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
-from perfdb.api.base import Opened, mapping
+from perfdb.api.base import AnyPath, DatabaseBase, flattened, mapping
 from perfdb.errors import UsageError
+from perfdb.store.engines.location import locate
+from perfdb.store.store import Store
 
 if TYPE_CHECKING:
+    from perfdb.queries.doctor import Diagnosis
+    from perfdb.queries.formats import FormatList
     from perfdb.records import Param
     from perfdb.writes.edit import MendSummary
     from perfdb.writes.ingest.pipeline import Progress
     from perfdb.writes.ingest.summary import IngestSummary
+    from perfdb.writes.merge import MergeSummary
+    from perfdb.writes.setups.command import Setups
 
 
-class Mending(Opened):
+class EditMethods(DatabaseBase):
+    """The methods of `Database` that correct what is stored, and look after it."""
+
     def edit(
         self,
         where: str,
@@ -61,3 +74,40 @@ class Mending(Opened):
         from perfdb.writes.reingest import reingest
 
         return reingest(self._project, where, dry_run=dry_run, progress=progress)
+
+    def setups(self, where: str = "", *, name: str | None = None, repeats: bool = False, undo: bool = False) -> Setups:
+        """The params that keep runs of different setups apart.
+
+        `name` renames the param of the runs that `where` picks, and `repeats` takes those runs as repeats after all.
+        Later ingests follow either choice, until `undo` takes it back.
+        """
+        from perfdb.writes.setups.command import choose, list_setups
+
+        if name is None and not repeats and not undo:
+            return list_setups(self._project, where)
+        return choose(self._project, where, name=name, repeats=repeats, undo=undo)
+
+    def merge(
+        self, *others: AnyPath | Iterable[AnyPath], dry_run: bool = False, progress: Progress | None = None
+    ) -> MergeSummary:
+        """Take in the runs, sources and edits of other databases, by path or URL. They are only read."""
+        from perfdb.writes.merge import merge
+
+        places: list[AnyPath] = flattened(others)
+        if not places or not all(map(os.fspath, places)):
+            raise UsageError("Name the databases to take in, as in: perfdb merge shard1.db shard2.db")
+        with ExitStack() as stack:
+            stores = [stack.enter_context(closing(Store(locate(other, self._project.folder)))) for other in places]
+            return merge(self._project, stores, dry_run=dry_run, progress=progress)
+
+    def doctor(self) -> Diagnosis:
+        """Check the whole database, perfdb.yaml and the files that go with it, and list what is installed."""
+        from perfdb.queries.doctor import diagnose
+
+        return diagnose(self._project)
+
+    def formats(self) -> FormatList:
+        """Every format that ingest reads here: built in, from packages, and from the rule files of perfdb.yaml."""
+        from perfdb.queries.formats import format_list
+
+        return format_list(self._project)

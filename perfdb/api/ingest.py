@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, SupportsFloat
 
-from perfdb.api.base import AnyPath, Opened, flattened, mapping
+from perfdb.api.base import AnyPath, DatabaseBase, flattened, mapping
 
 if TYPE_CHECKING:
     from perfdb.ingest.context.precedence import Flags
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from perfdb.writes.ingest.summary import IngestSummary
 
 
-class Ingesting(Opened):
+class IngestMethods(DatabaseBase):
     """The methods of `Database` that store results."""
 
     def ingest(

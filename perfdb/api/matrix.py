@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from perfdb.api.base import Names, Opened, names
+from perfdb.api.base import DatabaseBase, Names, names
 
 if TYPE_CHECKING:
     from perfdb.queries.matrix.pivot import Matrix
     from perfdb.queries.matrix.scaling import Scaling
 
 
-class Tabulating(Opened):
-    """Adds `matrix` and `scaling` to a database."""
+class MatrixMethods(DatabaseBase):
+    """The methods of `Database` that set hardware side by side."""
 
     def matrix(
         self,

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from perfdb.api.base import AnyPath, Opened, flattened
+from perfdb.api.base import AnyPath, DatabaseBase, flattened
 from perfdb.errors import UsageError
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ RUNS = 5
 """The fewest with which a comparison can calibrate itself, and so confirm a change."""
 
 
-class Running(Opened):
+class RunMethods(DatabaseBase):
     """The methods of `Database` that make fresh measurements."""
 
     def command_launch(
