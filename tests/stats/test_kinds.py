@@ -48,7 +48,13 @@ def by_changes(values, runs, kind):
     ("values", "runs", "kind", "confirmed"),
     [
         ([76.13] * 6 + [75.5], 1, "score", True),
-        ([76.13] * 3 + [76.1], 1, "score", True),
+        ([76.13] * 3 + [76.05], 1, "score", True),
+        ([76.13] * 6 + [76.1], 1, "score", True),
+        ([76.13] * 3 + [76.1], 1, "score", False),
+        ([6.69] * 6 + [6.5], 1, "loss", True),
+        ([6.69] * 6 + [6.68], 1, "loss", None),
+        ([6.69] * 3 + [6.67], 1, "loss", None),
+        ([6.68, 6.69, 6.69, 6.68, 6.69, 6.69, 6.69, 6.69, 6.68], 1, "score", None),
         ([70, 70, 70, 76.13, 76.13, 75.5], 1, "score", True),
         ([76.13, 75.5], 2, "score", True),
         ([76.13, 75.5], 2, "loss", True),
@@ -63,3 +69,19 @@ def by_changes(values, runs, kind):
 def test_a_small_loss_of_quality(judged, values, runs, kind, confirmed):
     """True is a confirmed loss, False a suspect, and None no finding."""
     assert judged(values, runs, kind) is confirmed
+
+
+@pytest.mark.parametrize("kind", ["loss", "score"])
+@pytest.mark.parametrize("digits", [0.3, 0.6, 1, 2])
+def test_noise_that_rounding_turns_into_ties_is_not_taken_for_exactness(kind, digits):
+    histories = np.random.default_rng(0).normal(6.69, 0.01 * digits, (40, 20)).round(2)
+    points = np.zeros(histories.shape, POINT)
+    points["value"], points["runs"], points["digit"] = histories, 1, 0.01
+    steps = [sure for found in detect(points, kinds=[kind] * 40) for _, sure in standing_out(found.open, 40)]
+    suite = [
+        Evidence(row[-2], row[-1], "lower", row[:-2], resolution=0.01, kind=kind)
+        for row in histories[..., None].tolist()
+    ]
+    verdicts = [found.confirmed for found in judge_suite(suite) if found.verdict in ("worse", "better")]
+    assert not any(steps + verdicts)
+    assert len(steps + verdicts) <= 2

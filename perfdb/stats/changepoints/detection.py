@@ -14,7 +14,7 @@ from perfdb.stats.changepoints.segments import WINDOW, Piece, Window, fit
 from perfdb.stats.changepoints.spikes import SHORTEST
 from perfdb.stats.changepoints.steps import Move
 from perfdb.stats.distributions import t_tail
-from perfdb.stats.kinds import AGREEMENTS_TO_BE_EXACT, EXACT_FLOOR, QUALITY_FLOOR, MetricKind, is_quality
+from perfdb.stats.kinds import EXACT_FLOOR, QUALITY_FLOOR, MetricKind, exact_steps, in_digits, is_quality
 from perfdb.stats.verdicts.verdict import FLOOR
 
 POINT = np.dtype([("value", "<f8"), ("digit", "<f8"), ("spread", "<f4"), ("runs", "<u2"), ("exact", "?")])
@@ -156,17 +156,16 @@ def _exact_quality_steps(points: Points, kind: MetricKind) -> list[Lead] | None:
     """Every change in a score or a loss that repeats exactly. None if it is noisy, or might be."""
     jumps = _jumps(points, EXACT_FLOOR)
     agreements = int(points["runs"].sum()) - 1 - len(jumps)
-    is_proven = bool(points["exact"].all()) or agreements >= max(AGREEMENTS_TO_BE_EXACT, len(jumps))
-    is_likely = kind == "score" and len(jumps) <= 1
-    if (points["spread"] >= EXACT_FLOOR).any() or not (is_proven or is_likely):
+    pairs = [points["value"][at - 1 : at + 1].tolist() for at in jumps]
+    digits = [float(points["digit"][at - 1 : at + 1].max()) for at in jumps]
+    sizes = [in_digits(old, new, digit) for (old, new), digit in zip(pairs, digits, strict=True)]
+    certain = exact_steps(kind, sizes, agreements, declared=bool(points["exact"].all()))
+    if certain is None or (points["spread"] >= EXACT_FLOOR).any():
         return None
-    steps = []
-    for at in jumps:
-        old, new = points["value"][at - 1 : at + 1].tolist()
-        is_clear = abs(new - old) > float(points["digit"][at - 1 : at + 1].max()) * 1.001
-        move = Move("step", at, at, old, new, 0.0, 0, repeated=is_proven and is_clear, floor=EXACT_FLOOR)
-        steps.append(Lead(move, math.inf, 1, 0))
-    return steps
+    return [
+        Lead(Move("step", at, at, old, new, 0.0, 0, repeated=is_certain, floor=EXACT_FLOOR), math.inf, 1, 0)
+        for at, (old, new), is_certain in zip(jumps, pairs, certain, strict=True)
+    ]
 
 
 def _jumps(points: Points, floor: float = FLOOR) -> list[int]:

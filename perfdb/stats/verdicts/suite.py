@@ -3,27 +3,24 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
-from perfdb.stats.kinds import AGREEMENTS_TO_BE_EXACT, EXACT_FLOOR, is_quality
 from perfdb.stats.verdicts.estimates import ENOUGH_REPEATS, WORTH_RERUNNING, Estimate, estimates, uses_history
 from perfdb.stats.verdicts.evidence import Evidence, Scaled, scaled
-from perfdb.stats.verdicts.verdict import SUSPECT_BEYOND, Judgement, Verdict, relative_change, typical
+from perfdb.stats.verdicts.exact import ONE_DIGIT, exact_verdict
+from perfdb.stats.verdicts.verdict import SUSPECT_BEYOND, Judgement, direction, relative_change, typical
 
 _RERUNS_WITH_HISTORY = (2, 2)
 _RERUNS = (5, 5)
-_IDENTICAL_RUNS = 5
 _WELL_KNOWN = 8
 """With fewer degrees of freedom the noise is a rough guess, and a large change is a suspect on its size."""
 _ROUND_COUNTS = (5, 10, 20, 50)
-_ONE_DIGIT = "A change of one printed digit is no evidence: print more digits."
 _NOT_FINITE = "Runs of the base that gave no finite number are left out."
 _LONE_RUNS = "One run a side cannot show the noise: 5 runs a side would settle it."
 
 
 def judge_suite(suite: Sequence[Evidence], suspect_beyond: float = SUSPECT_BEYOND) -> list[Judgement]:
     given, suite = suite, [_with_finite_base(one) for one in suite]
-    judged = {row: plain for row, one in enumerate(suite) if (plain := _not_finite(one) or _counted(one))}
+    judged = {row: plain for row, one in enumerate(suite) if (plain := _not_finite(one) or exact_verdict(one))}
     noisy = {row: _staged(scaled(one)) for row, one in enumerate(suite) if row not in judged}
     found = estimates(list(noisy.values()))
     for place, (row, one) in enumerate(noisy.items()):
@@ -56,49 +53,13 @@ def _not_finite(one: Evidence) -> Judgement | None:
     return None
 
 
-def _counted(one: Evidence) -> Judgement | None:
-    """The verdict on a series that repeats to the last digit, and so needs no statistics."""
-    base, head = one.all_base, one.all_head
-    if len(set(base)) > 1 or len(set(head)) > 1:
-        return None
-    recent = [*(value for runs in one.history[-_IDENTICAL_RUNS:] for value in runs), *base][-_IDENTICAL_RUNS:]
-    if is_quality(one.kind) and (found := _exact_quality(one, recent)):
-        return found
-    if not one.exact and recent != [base[0]] * _IDENTICAL_RUNS:
-        return None
-    change = relative_change(base[0], head[0])
-    if change == 0 or abs(change) < one.floor:
-        return Judgement("same", change)
-    if _within_one_digit(one, base[0], head[0]):
-        return Judgement("unsure", change, note=_ONE_DIGIT)
-    return Judgement(_direction(one, change), change, confirmed=True)
-
-
-def _exact_quality(one: Evidence, recent: Sequence[float]) -> Judgement | None:
-    """A score that has repeated has no floor. One that has had no chance to is a suspect, as most scores do repeat."""
-    ties = [old == new for old, new in pairwise(recent)] + [True] * (len(one.all_head) - 1)
-    agreements = sum(ties)
-    is_proven = one.exact or (agreements >= AGREEMENTS_TO_BE_EXACT and 2 * agreements > len(ties))
-    if not is_proven and not (one.kind == "score" and all(ties)):
-        return None
-    change = relative_change(one.base[0], one.head[0])
-    if abs(change) < EXACT_FLOOR:
-        return Judgement("same", change)
-    if _within_one_digit(one, one.base[0], one.head[0]):
-        return Judgement(_direction(one, change), change, note="It moved by one printed digit: print more digits.")
-    if is_proven:
-        return Judgement(_direction(one, change), change, confirmed=True)
-    note = "A score seldom moves by itself: one more run a side would show whether it repeats."
-    return Judgement(_direction(one, change), change, note=note, reruns=(0, 0) if one.head_again else _RERUNS)
-
-
 def _lone(one: Scaled, suspect_beyond: float) -> Judgement:
     evidence = one.evidence
     old, new = evidence.base[0], evidence.head[0]
     change = relative_change(old, new)
     if change and _within_one_digit(evidence, old, new):
-        return Judgement("unsure", change, note=_ONE_DIGIT)
-    verdict = _direction(evidence, change) if abs(change) > suspect_beyond else "unsure"
+        return Judgement("unsure", change, note=ONE_DIGIT)
+    verdict = direction(change, evidence.better) if abs(change) > suspect_beyond else "unsure"
     worth_it = abs(change) > (suspect_beyond / 2 if evidence.tolerance is None else evidence.tolerance)
     return Judgement(verdict, change, note=_LONE_RUNS, reruns=_RERUNS if worth_it else (0, 0))
 
@@ -111,9 +72,9 @@ def _measured(one: Scaled, estimate: Estimate, suspect_beyond: float) -> Judgeme
     found = Judgement("unsure", change, low=low, high=high, earlier_runs=one.earlier_runs * estimate.from_history)
     narrow = -evidence.same_within <= low and high <= evidence.same_within
     if change == 0 or abs(change) < evidence.floor or _within_one_digit(evidence, old, new):
-        note = _ONE_DIGIT if abs(change) > evidence.floor else _what_would_settle(one, estimate)
+        note = ONE_DIGIT if abs(change) > evidence.floor else _what_would_settle(one, estimate)
         return replace(found, verdict="same") if narrow else replace(found, note=note)
-    moved, large = _direction(evidence, change), abs(change) > suspect_beyond
+    moved, large = direction(change, evidence.better), abs(change) > suspect_beyond
     if one.head_again:
         if estimate.confirmed:
             return replace(found, verdict=moved, confirmed=True)
@@ -157,7 +118,3 @@ def _doubting_zero(one: Evidence, found: Judgement) -> Judgement:
 
 def _within_one_digit(one: Evidence, old: float, new: float) -> bool:
     return abs(new - old) <= one.resolution * 1.001
-
-
-def _direction(one: Evidence, change: float) -> Verdict:
-    return "changed" if one.better is None else "better" if (change > 0) == (one.better == "higher") else "worse"

@@ -43,6 +43,13 @@ def relative_change(old: float, new: float) -> float:
     return (new - old) / abs(old) if old else math.copysign(math.inf, new)
 
 
+def direction(change: float, better: str | None) -> Verdict:
+    """The word for a change: `worse` or `better`, or `changed` where the metric has no known direction."""
+    if better is None:
+        return "changed"
+    return "better" if (change > 0) == (better == "higher") else "worse"
+
+
 def worsening(old: float, new: float, better: str | None) -> float:
     """The relative change, positive where it is for the worse."""
     return relative_change(old, new) * (1 if better == "lower" else -1)
