@@ -50,6 +50,8 @@ class Document:
 
     def warn(self, message: str, line: int | None = None) -> None:
         """Tell the user of something that was passed over or doubted. Reading goes on."""
+        if line and any((notice.line, notice.message) == (line, message) for notice in self.warnings):
+            return  # A table is gone through more than once.
         if len(self.warnings) < _MOST_WARNINGS:
             self.warnings.append(Notice(str(self.path), message, line))
         elif len(self.warnings) == _MOST_WARNINGS:
@@ -65,6 +67,11 @@ class Document:
     def opening(self) -> str:
         """The first few thousand characters of the sample, less leading white space."""
         return self.sample[:8192].lstrip()
+
+    @cached_property
+    def lower_sample(self) -> str:
+        """The sample in lower case."""
+        return self.sample.lower()
 
     def mentions(self, *texts: str) -> bool:
         """Whether the sample holds all of these."""

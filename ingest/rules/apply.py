@@ -1,6 +1,6 @@
 """A rule applied to a log: its lines become runs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -84,11 +84,31 @@ def runs_in(rule: Rule, document: Document, fixed_origin: Origin = Origin.FILE) 
     reader.warn_of_near_misses()
 
 
+def origins_of(fixed: Iterable[str], origin: Origin) -> dict[str, Origin]:
+    """The origins of a run whose rule fixes these keys of its context."""
+    identity = [key for key in fixed if key != "time" and not key.startswith("env.")]
+    return {key.removeprefix("params."): origin for key in identity if origin != Origin.FILE}
+
+
+def run_of(context: Mapping[str, str], results: Sequence[Result], origins: Mapping[str, Origin]) -> Run:
+    """A run from context as rules name it: `benchmark`, `params.NAME`, `env.NAME` and so on."""
+    return Run(
+        results,
+        benchmark=context.get("benchmark", ""),
+        backend=context.get("backend", ""),
+        params=_section(context, "params."),
+        hardware=context.get("hardware"),
+        commit=Commit(context["commit"]) if "commit" in context else None,
+        time=time_or_none(context["time"]) if "time" in context else None,
+        env=_section(context, "env."),
+        origins=origins,
+    )
+
+
 class _RuleReader:
     def __init__(self, rule: Rule, document: Document, fixed_origin: Origin) -> None:
         self._rule, self._document, self._budget = rule, document, TimeAllowance()
-        identity = [key for key in rule.fixed if key != "time" and not key.startswith("env.")]
-        self._origins = {key.removeprefix("params."): fixed_origin for key in identity if fixed_origin != Origin.FILE}
+        self._origins = origins_of(rule.fixed, fixed_origin)
         self._run = _OpenRun({})
         self._matched: set[str] = set()
         self.closed: list[Run] = []
@@ -131,19 +151,10 @@ class _RuleReader:
             run.readings[metric.name].result(metric) for metric in self._rule.metrics if metric.name in run.readings
         ]
         self.closed.append(
-            Run(
-                results,
-                benchmark=context.get("benchmark", ""),
-                backend=context.get("backend", ""),
-                params=_section(context, "params."),
-                hardware=context.get("hardware"),
-                commit=Commit(context["commit"]) if "commit" in context else None,
-                time=time_or_none(context["time"]) if "time" in context else None,
-                env=_section(context, "env."),
+            run_of(context, results, self._origins).but(
                 failure=failure or (None if results else "no result"),
                 line=run.line or failure_line,
                 failure_line=failure_line,
-                origins=self._origins,
             )
         )
 

@@ -5,16 +5,28 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from perfdb.ingest.document import Document
+from perfdb.ingest.files.decoding import is_binary
 from perfdb.ingest.format import Format, Priority
-from perfdb.ingest.rules.rule import Rule, load_rule
+from perfdb.ingest.rules.rule import Rule, read_rule
+from perfdb.ingest.rules.tables.reading import read_table_rule
+from perfdb.ingest.rules.tables.rule import TableRule
 from perfdb.records import Notice, Origin, Run
+from perfdb.settings.file import load_file
 
 _TOP_KEYS = re.compile(r"^(metrics|samples):", re.MULTILINE)
+_TABLE_KEYS = re.compile(r"^(?:fields|tables):", re.MULTILINE)
+_A_RESULT = re.compile(r"\bmetric: |: result\b")
 
 
 def built_in_format(file: Path) -> Format:
     """The format of a rule file that comes with perfdb. The tests check its samples, so this does not."""
     return _as_format(load_rule(file), Priority.NORMAL, Origin.FILE)
+
+
+def load_rule(file: Path) -> Rule | TableRule:
+    """Reads a rule file for lines or for tables. Raises UsageError if it is wrongly written."""
+    written = load_file(file)
+    return read_table_rule(written) if written["fields"] or written["tables"] else read_rule(written)
 
 
 def proved_format(file: Path, priority: Priority) -> tuple[Format, list[Notice]]:
@@ -27,22 +39,34 @@ def proved_format(file: Path, priority: Priority) -> tuple[Format, list[Notice]]
 
 def is_rule_file(document: Document) -> bool:
     """Whether the document is itself a rule file, whose sample lines must not be stored as results."""
-    if document.path.suffix.lower() not in (".yaml", ".yml") or not document.mentions("metrics:", "expect"):
+    if document.path.suffix.lower() not in (".yaml", ".yml"):
         return False
-    return len(set(_TOP_KEYS.findall(document.sample))) == 2
+    if _TABLE_KEYS.search(document.sample) and _A_RESULT.search(document.sample):
+        return True
+    return document.mentions("metrics:", "expect") and len(set(_TOP_KEYS.findall(document.sample))) == 2
 
 
-def _as_format(rule: Rule, priority: Priority, fixed_origin: Origin) -> Format:
+def _as_format(rule: Rule | TableRule, priority: Priority, fixed_origin: Origin) -> Format:
+    # The engines are imported when needed, which for most files is never.
     def recognise(document: Document) -> bool:
         if rule.recognise:
             return any(document.mentions(*texts) for texts in rule.recognise)
+        if isinstance(rule, TableRule):
+            if not rule.may_fit(document.lower_sample) and not is_binary(document.head):
+                return False
+            from perfdb.ingest.rules.tables.apply import fits
+
+            return fits(rule, document)
         from perfdb.ingest.rules.apply import recognises
 
         return recognises(rule, document)
 
     def parse(document: Document) -> Iterable[Run]:
         from perfdb.ingest.rules.apply import runs_in
+        from perfdb.ingest.rules.tables.apply import runs_in_tables
 
+        if isinstance(rule, TableRule):
+            return runs_in_tables(rule, document, fixed_origin)
         return runs_in(rule, document, fixed_origin)
 
     return Format(rule.name, rule.summary, recognise, parse, priority)

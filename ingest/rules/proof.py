@@ -8,9 +8,11 @@ from perfdb.errors import ReadError, UsageError, suggestion
 from perfdb.ingest.document import Document
 from perfdb.ingest.rules.apply import runs_in
 from perfdb.ingest.rules.line_pattern import LinePattern
-from perfdb.ingest.rules.rule import MetricRule, Rule
+from perfdb.ingest.rules.rule import NAMED_CONTEXT, MetricRule, Rule
+from perfdb.ingest.rules.tables.apply import runs_in_tables
+from perfdb.ingest.rules.tables.rule import TableRule
 from perfdb.ingest.text.numbers import NUMBER, resolution_of, to_number
-from perfdb.ingest.text.patterns import TimeAllowance
+from perfdb.ingest.text.patterns import Pattern, TimeAllowance
 from perfdb.records import Notice, Run
 from perfdb.settings.file import Setting
 from perfdb.terms.hardware import device_name
@@ -22,8 +24,14 @@ _EXAMPLE = "`- {line: 'speed: 812.5', expect: {throughput: 812.5}}`"
 _FIGURE = re.compile(rf"({NUMBER})\s*(.*)")
 
 
-def prove(rule: Rule) -> list[Notice]:
-    """Runs a rule on its samples. Raises UsageError if one fails, and warns of each metric that none tries."""
+def prove(rule: Rule | TableRule) -> list[Notice]:
+    """Runs a rule on its samples. Raises UsageError if one fails, and warns of each pattern that none tries."""
+    if isinstance(rule, TableRule):
+        for pattern in rule.patterns():
+            _compiled(pattern, rule.written)
+        for sample in rule.written["samples"].entries():
+            _check_table_sample(rule, sample)
+        return []
     _check_patterns(rule)
     samples = rule.written["samples"].entries()
     if not samples:
@@ -41,10 +49,7 @@ def _check_patterns(rule: Rule) -> None:
     capturing = [*rule.value_patterns(), *rule.context_patterns()]
     for pattern in (*capturing, *rule.start, *rule.end, *rule.fail):
         place = Setting(pattern.written, rule.written.file, pattern.key)
-        try:
-            compiled = pattern.compiled
-        except ReadError as error:
-            place.refuse(str(error))
+        compiled = _compiled(pattern, rule.written)
         if "\b" in pattern.written or "\n" in pattern.written:
             place.refuse("it holds a control character. A pattern is for one line; write it in single quotes.")
         for name in set(compiled.group_names) - {"value", "step", "unit"}:
@@ -57,13 +62,16 @@ def _check_patterns(rule: Rule) -> None:
             place.refuse("it captures nothing. Put {value} where the number stands, or {word} for a name.")
 
 
+def _compiled(pattern: LinePattern, written: Setting) -> Pattern:
+    try:
+        return pattern.compiled
+    except ReadError as error:
+        Setting(pattern.written, written.file, pattern.key).refuse(str(error))
+
+
 def _check_sample(rule: Rule, sample: Setting) -> set[str]:
     """Returns the keys that it expects."""
-    sample.only(("line", "lines", "expect"))
-    lines = [entry.text().rstrip("\n") for key in ("line", "lines") for entry in sample[key].entries()]
-    if not lines or not sample["expect"]:
-        sample.refuse(f"it needs `line` or `lines`, and `expect`, as in {_EXAMPLE}.")
-    document = Document.of("\n".join([*lines, ""]))
+    document = _document_of(sample)
     expectations = sample["expect"].entries()
     try:
         runs = list(runs_in(rule, document))
@@ -79,6 +87,37 @@ def _check_sample(rule: Rule, sample: Setting) -> set[str]:
     except ReadError as error:
         raise UsageError(f"{sample.file}: {sample.key}: {error}") from None
     return {key for expectation in expectations for key, _ in expectation.items()}
+
+
+def _document_of(sample: Setting) -> Document:
+    sample.only(("line", "lines", "file", "expect"))
+    lines = [entry.text().rstrip("\n") for key in ("line", "lines") for entry in sample[key].entries()]
+    if not lines or not sample["expect"]:
+        sample.refuse(f"it needs `line` or `lines`, and `expect`, as in {_EXAMPLE}.")
+    return Document.of("\n".join([*lines, ""]), sample["file"].text("-"))
+
+
+def _check_table_sample(rule: TableRule, sample: Setting) -> None:
+    """Its metrics are not all known before it is applied, so a key is a metric's if the run has such a result."""
+    document, expectations = _document_of(sample), sample["expect"].entries()
+    try:
+        runs = list(runs_in_tables(rule, document))
+    except ReadError as error:
+        raise UsageError(f"{sample.file}: {sample.key}: {error}") from None
+    if len(runs) != len(expectations):
+        sample["expect"].refuse(f"it lists {len(expectations)} run(s), but the sample gives {len(runs)}.")
+    units = {field.name: field.unit for layout in rule.layouts for field in layout.fields.values()}
+    for expectation, run in zip(expectations, runs, strict=True):
+        found = [result.metric for result in run.results]
+        places = {name: name for name in ("status", *NAMED_CONTEXT)}
+        places |= {name: f"env.{name}" for name in run.env} | {name: f"params.{name}" for name in run.params}
+        for key, wanted in expectation.items():
+            if key in found:
+                _check_figure(MetricRule(key, (), unit=units.get(key, "")), wanted, run, document)
+            elif key in places:
+                _compare_context(places[key], wanted, run, "the sample gives none.")
+            else:
+                wanted.refuse(f"the sample gives no {key}. Its metrics are: {', '.join(found) or 'none'}.")
 
 
 def _metric_named(rule: Rule, name: str) -> MetricRule | None:
@@ -111,6 +150,10 @@ def _check_context(rule: Rule, key: str, wanted: Setting, run: Run, document: Do
     if place is None:
         known = [*places, *(metric.name for metric in rule.metrics)]
         wanted.refuse(f"the rule has no metric or context called {key}.{suggestion(key, known)}")
+    _compare_context(place, wanted, run, _why_nothing(rule.captures.get(place, ()), document))
+
+
+def _compare_context(place: str, wanted: Setting, run: Run, why_nothing: str) -> None:
     section, _, name = place.partition(".")
     text = wanted.text()
     pairs: dict[str, tuple[object, object]] = {
@@ -125,7 +168,7 @@ def _check_context(rule: Rule, key: str, wanted: Setting, run: Run, document: Do
     }
     found, expected = pairs[section]
     if found in (None, ""):
-        wanted.refuse(_why_nothing(rule.captures.get(place, ()), document))
+        wanted.refuse(why_nothing)
     if found != expected:
         reason = f" ({run.failure})" if section == "status" and run.failure else ""
         wanted.refuse(f"it expects {text}, but the sample gives {found}{reason}.")

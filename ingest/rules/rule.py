@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeVar, cast, get_args
 
 from perfdb.errors import suggestion
 from perfdb.ingest.results import Direction, Reduction
 from perfdb.ingest.rules.line_pattern import LinePattern
-from perfdb.settings.file import Setting, load_file
+from perfdb.settings.file import Setting
 from perfdb.terms.params import param_key
 
 NAMED_CONTEXT = ("benchmark", "backend", "hardware", "commit", "time")
@@ -66,28 +65,21 @@ class Rule:
             yield from patterns
 
 
-def load_rule(file: Path) -> Rule:
-    """Reads a rule file, or raises UsageError. `proof` compiles its patterns and tries its samples."""
-    return read_rule(load_file(file))
-
-
 def read_rule(written: Setting) -> Rule:
     """The rule that this YAML states. Raises UsageError, naming the key, if it is wrongly written."""
-    name = written.only(_KEYS)["name"].text(written.file.stem if written.file else "")
-    if not re.fullmatch(r"\w[\w.+-]*", name):
-        written["name"].refuse("use letters, digits and dashes, as in step-throughput.")
+    name = name_in(written.only(_KEYS))
     metrics = [_metric(metric, entry) for metric, entry in written["metrics"].items()]
     if not metrics:
         written["metrics"].refuse("name at least one, as in `throughput: {pattern: 'speed: {value}'}`.")
-    context = dict(_context_entries(written["context"]))
+    fixed, captures = context_in(written["context"])
     run = written["run"].only(("start", "end", "fail"))
     return Rule(
         name=name,
         summary=written["summary"].text(f"Lines that give {', '.join(metric.name for metric in metrics)}"),
-        recognise=_alternatives(written["recognise"]),
+        recognise=alternatives(written["recognise"]),
         metrics=metrics,
-        fixed={key: entry.text() for key, entry in context.items() if not isinstance(entry.value, dict)},
-        captures={key: _capture(entry) for key, entry in context.items() if isinstance(entry.value, dict)},
+        fixed=fixed,
+        captures=captures,
         start=_patterns(run["start"]),
         end=_patterns(run["end"]),
         fail=_patterns(run["fail"]),
@@ -95,7 +87,23 @@ def read_rule(written: Setting) -> Rule:
     )
 
 
-def _alternatives(recognise: Setting) -> list[list[str]]:
+def name_in(written: Setting) -> str:
+    """A rule's name, which by default is its file's."""
+    name = written["name"].text(written.file.stem if written.file else "")
+    if not re.fullmatch(r"\w[\w.+-]*", name):
+        written["name"].refuse("use letters, digits and dashes, as in step-throughput.")
+    return name
+
+
+def context_in(context: Setting) -> tuple[dict[str, str], dict[str, Patterns]]:
+    """The values that a `context` section fixes, and the patterns of those that it captures."""
+    entries = dict(_context_entries(context))
+    fixed = {key: entry.text() for key, entry in entries.items() if not isinstance(entry.value, dict)}
+    return fixed, {key: _capture(entry) for key, entry in entries.items() if key not in fixed}
+
+
+def alternatives(recognise: Setting) -> list[list[str]]:
+    """The lists of texts under `recognise`. A file must hold all the texts of one list."""
     choices = recognise.only(("any",))["any"].entries() if isinstance(recognise.value, dict) else [recognise]
     return [texts for choice in choices if (texts := [entry.text() for entry in choice.entries()])]
 
@@ -106,6 +114,11 @@ def _metric(name: str, entry: Setting) -> MetricRule:
     entry.only(_METRIC_KEYS)
     if not entry["pattern"] and not entry["headline"]:
         entry.refuse("it needs a pattern, as in `pattern: 'speed: {value}'`.")
+    return measured(name, entry)
+
+
+def measured(name: str, entry: Setting) -> MetricRule:
+    """What an entry says of a metric: its patterns if it has any, its unit, its direction and its reduction."""
     warmup = entry["warmup"].text("0")
     if not re.fullmatch(r"[0-9]{1,9}", warmup):
         entry["warmup"].refuse(f"expected a count of samples, not {warmup}.")
@@ -115,14 +128,15 @@ def _metric(name: str, entry: Setting) -> MetricRule:
         _patterns(entry["pattern"]),
         _patterns(entry["headline"]),
         entry["unit"].text(),
-        _chosen(entry["better"], _DIRECTIONS) if entry["better"] else "by name",
+        chosen(entry["better"], _DIRECTIONS) if entry["better"] else "by name",
         int(warmup),
-        _chosen(entry["reduce"], reductions) if entry["reduce"] else None,
+        chosen(entry["reduce"], reductions) if entry["reduce"] else None,
         entry["label"].text(),
     )
 
 
-def _chosen(setting: Setting, choices: Mapping[str, Choice]) -> Choice:
+def chosen(setting: Setting, choices: Mapping[str, Choice]) -> Choice:
+    """The choice that the setting names. Any other word is refused."""
     word = setting.text()
     if word not in choices:
         setting.refuse(f"expected one of {', '.join(choices)}, not {word}.{suggestion(word, choices)}")

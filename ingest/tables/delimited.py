@@ -9,6 +9,7 @@ from itertools import islice
 from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
 from perfdb.ingest.files import limits
+from perfdb.ingest.tables.table import distinct_names
 
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 12
@@ -17,6 +18,9 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:[, ']\d{3})+(?:\.\d+)? ?%?")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([,.])\d{3} ?%?")
 _DECIMAL_POINT = re.compile(r"[-+]?[\d,]*\.\d+(?:[eE][-+]?\d+)? ?%?")
 _DECIMALS = {".": _DECIMAL_POINT, ",": _DECIMAL_COMMA}
+
+_STARTS_AS_NUMBER = re.compile(r"[-+]?\.?\d[\d.,' ]*(?:[eE][-+]?\d+)?(?: ?(?:±|\+/?-).*| ?[^\W\d]{1,7}(?:/\w+)?| ?%)?")
+_IN_A_LOG = re.compile(r": +[-+]?\d|^.{120}|\d\d:\d\d:\d\d|^[\w ]+=\d*\.\d")
 
 HeaderTest = Callable[[set[str]], bool]
 
@@ -44,6 +48,47 @@ def find_header(document: Document, is_header: HeaderTest) -> Header | None:
     return None
 
 
+def any_header(document: Document) -> Header | None:
+    """The header of a CSV file with any columns: the first line of names under which rows as wide hold numbers.
+
+    Its names keep their letter case, and are distinct.
+    """
+    lines = document.sample[:65536].split("\n", 2 * _TITLE_LINES + 20)[:-1] or [document.sample[:65536]]
+    lines += [] if document.sample.count("\n") > len(lines) else document.sample.split("\n")[len(lines) :]
+    for number, line in enumerate(lines[: 2 * _TITLE_LINES], 1):
+        for separator in sorted((one for one in _SEPARATORS if one in line), key=line.count, reverse=True):
+            labels, *below = _split([line, *lines[number:]], separator)
+            if _heads(labels, [cells for cells in below if any(cells) and not cells[0].startswith("#")]):
+                labels[0] = labels[0].lstrip("# ")
+                return Header(number, separator, distinct_names(labels), labels)
+    return None
+
+
+def _split(lines: list[str], separator: str) -> list[list[str]]:
+    try:
+        return [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)]
+    except csv.Error:
+        return [[]]
+
+
+def _heads(labels: list[str], below: list[list[str]]) -> bool:
+    named = [label for label in labels if label]
+    if len(named) < max(2, len(labels) / 2) or not below or any(_IN_A_LOG.search(label) for label in named):
+        return False
+    numbers = sum(bool(_STARTS_AS_NUMBER.fullmatch(label)) for label in named)
+    if numbers == len(named) or (numbers and _STARTS_AS_NUMBER.fullmatch(labels[0])):
+        return False
+    if any(map(_is_rule, (labels, *below))):
+        return False
+    fitting = [cells for cells in below if len(cells) >= len(named) and not any(cells[len(labels) :])]
+    has_numbers = any(_STARTS_AS_NUMBER.fullmatch(cell) for cells in fitting for cell in cells)
+    return has_numbers and below[0] in fitting and 2 * len(fitting) >= len(below)
+
+
+def _is_rule(cells: list[str]) -> bool:
+    return "---" in "".join(cells) and not "".join(cells).strip("-:=+ ")
+
+
 def rows(document: Document, header: Header, texts: Collection[str] = ()) -> Iterator[tuple[int, dict[str, str]]]:
     """(line, cells by lower-case name), with numbers rewritten to have a decimal point and no grouping.
 
@@ -53,7 +98,7 @@ def rows(document: Document, header: Header, texts: Collection[str] = ()) -> Ite
     for line, cells in _records(document, header):
         while len(cells) > len(header.names) and not cells[-1]:
             cells.pop()
-        if len(cells) != len(header.names) and (len(cells) > len(header.names) or any(header.names[len(cells) :])):
+        if len(cells) != len(header.names) and (len(cells) > len(header.names) or any(header.labels[len(cells) :])):
             cause = "may have been cut off" if len(cells) < len(header.names) else "may hold an unquoted separator"
             counts = f"the row has {len(cells)} cells but the header has {len(header.names)}"
             document.warn(f"{counts}; it {cause}. This line is left out.", line)
@@ -74,11 +119,11 @@ def _records(document: Document, header: Header) -> Iterator[tuple[int, list[str
     blocks = document.blocks() if document.has_prefix(header.line) else document.raw_lines()
     lines = (f"{line}\n" for _, block in blocks for line in block.replace("\r", " ").split("\n"))
     reader = csv.reader(islice(lines, header.line, None), delimiter=header.separator, skipinitialspace=True)
-    start = header.line + 1
+    start, repeated = header.line + 1, [label.lower() for label in header.labels]
     try:
         for record in reader:
             cells = [cell.strip() for cell in record]
-            if any(cells) and [cell.lower() for cell in cells] != header.names:
+            if any(cells) and (cells[0].lower() != repeated[0] or [cell.lower() for cell in cells] != repeated):
                 yield start, cells
             start = header.line + reader.line_num + 1
     except csv.Error as error:
@@ -100,7 +145,7 @@ def _decimal_marks(document: Document, header: Header, texts: Collection[str]) -
 
 
 def _plain_number(cell: str, decimal: str | None, line: int) -> str:
-    if not cell[-1:].isdigit() and not cell.endswith("%"):
+    if (not cell[-1:].isdigit() and not cell.endswith("%")) or (decimal == "." and cell.replace(".", "").isdigit()):
         return cell
     either = _EITHER.fullmatch(cell)
     if either and decimal is None and either[1] == ",":

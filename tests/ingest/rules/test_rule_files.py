@@ -12,8 +12,8 @@ from perfdb.errors import ReadError, UsageError
 from perfdb.ingest.document import Document
 from perfdb.ingest.files import limits
 from perfdb.ingest.pipeline import registry
+from perfdb.ingest.rules.formats import load_rule
 from perfdb.ingest.rules.proof import prove
-from perfdb.ingest.rules.rule import load_rule
 from perfdb.settings.file import load_settings
 from perfdb.settings.formats import rule_files
 

@@ -1,0 +1,220 @@
+"""The rows of one table as runs: one for each row, or for each stretch of rows that count steps."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from perfdb.ingest.document import Document
+from perfdb.ingest.results import Samples, result
+from perfdb.ingest.rules.apply import run_of
+from perfdb.ingest.rules.line_pattern import value_group
+from perfdb.ingest.rules.tables import cells
+from perfdb.ingest.rules.tables.rule import FieldRule, Layout
+from perfdb.ingest.tables.table import TableRow, folded
+from perfdb.ingest.text.numbers import number_or_none, to_number
+from perfdb.ingest.text.patterns import TimeAllowance
+from perfdb.records import Origin, Result, Run
+from perfdb.terms.metrics import metric_name
+from perfdb.terms.params import param_key
+from perfdb.terms.times import time_or_none
+from perfdb.terms.units import base_unit, scaled
+
+_Named = list[tuple[str, FieldRule]]
+_Context = tuple[tuple[str, str], ...]
+
+
+@dataclass(slots=True)
+class _Fields:
+    """The fields that some rows have, sorted by what is done with them."""
+
+    context: _Named = field(default_factory=list)
+    """Each rule's name is its key in a run's context."""
+    results: dict[_Context, _Named] = field(default_factory=dict)
+    """By the context that they have of their own."""
+    failures: _Named = field(default_factory=list)
+    step: str | None = None
+
+
+@dataclass(slots=True)
+class _Draft:
+    """A run that further rows may add to."""
+
+    context: dict[str, str]
+    line: int
+    headlines: dict[str, Result] = field(default_factory=dict)
+    readings: dict[str, tuple[FieldRule, str, Samples]] = field(default_factory=dict)
+    step: float | None = None
+    failure: tuple[str, int] | None = None
+    unmeasured: str = ""
+
+
+class RowReader:
+    """Give it a table's rows in order, and then close it."""
+
+    def __init__(
+        self, layout: Layout, document: Document, fixed: Mapping[str, str], origins: Mapping[str, Origin]
+    ) -> None:
+        self._layout, self._document, self._fixed, self._origins = layout, document, fixed, origins
+        self._counts_steps = any(rule.role == "step" for rule in layout.fields.values())
+        self._sorted: dict[tuple[str, ...], _Fields] = {}
+        self._open: dict[_Context, _Draft] = {}
+        self._above: dict[str, str] = {}
+        self._doubted: set[str] = set()
+        self._budget = TimeAllowance()
+
+    def read(self, row: TableRow, stated: Mapping[str, str]) -> Iterator[Run]:
+        """The runs that this row completes. `stated` is the context that the text around it gives."""
+        names = tuple(row.cells)
+        fields = self._sorted.get(names) or self._sorted.setdefault(names, self._sort(row))
+        context = {**self._fixed, **stated, **self._context(row, fields)}
+        failure = self._failure(row, fields) if fields.failures else None
+        step = number_or_none(cells.text_of(row.cells[fields.step]).partition("/")[0]) if fields.step else None
+        for own, results in fields.results.items() or [((), [])]:
+            draft = _Draft({**context, **dict(own)} if own else context, row.line)
+            if self._counts_steps:
+                key = tuple(sorted(item for item in draft.context.items() if item[0] != "time"))
+                if key in self._open and _has_ended(self._open[key], step, results):
+                    yield from self._finished(self._open.pop(key))
+                draft = self._open.setdefault(key, draft)
+                draft.step = draft.step if step is None else step
+            for name, rule in results:
+                self._take(draft, row, name, rule, step)
+            draft.failure = failure or draft.failure
+            if not self._counts_steps:
+                yield from self._finished(draft)
+
+    def close(self) -> Iterator[Run]:
+        """The runs that were still taking steps."""
+        for draft in self._open.values():
+            yield from self._finished(draft)
+
+    def _sort(self, row: TableRow) -> _Fields:
+        fields, unnamed = _Fields(), []
+        order = {folded(name): place for place, name in enumerate(self._layout.fields)}
+        for name in sorted(row.cells, key=lambda name: order.get(folded(name), len(order))):
+            rule = self._layout.rule_for(name)
+            if rule is None:
+                unnamed += [] if name in self._doubted else [name]
+            elif rule.role == "result":
+                named = replace(rule, name=rule.name or metric_name(name))
+                fields.results.setdefault(tuple(rule.context.items()), []).append((name, named))
+            elif rule.role == "failure":
+                fields.failures.append((name, rule))
+            elif rule.role == "step":
+                fields.step = fields.step or name
+            elif rule.role != "ignore":
+                keys = {"param": f"params.{param_key(rule.name or name)}", "env": f"env.{rule.name or name}"}
+                fields.context.append((name, replace(rule, name=keys.get(rule.role, rule.role))))
+        if unnamed:
+            self._doubted.update(unnamed)
+            listed = ", ".join(unnamed[:5]) + (f" and {len(unnamed) - 5} more" if unnamed[5:] else "")
+            self._document.warn(
+                f"the rule gives no role to {listed}; left out. Name each, or add `'*': ignore`.", row.line
+            )
+        return fields
+
+    def _context(self, row: TableRow, fields: _Fields) -> dict[str, str]:
+        """Of several fields with one role, the first in the rule that is not blank."""
+        context: dict[str, str] = {}
+        devices = []
+        for name, rule in fields.context:
+            text = cells.text_of(self._cell(row, name, rule))
+            if rule.fills_down:
+                text = self._above[name] = text or self._above.get(name, "")
+            if not text:
+                continue
+            if rule.role == "hardware":
+                devices.append(text)
+            elif rule.role == "time" and time_or_none(text) is None:
+                self._doubt(name, f"`{text[:60]}` is not a date that has one meaning; left it out.", row.line)
+            else:
+                context.setdefault(rule.name, text)
+        if devices:
+            context["hardware"] = cells.device_among(*devices)
+            if slot := next((text for text in devices if text[-2:-1] == ":"), None):
+                context["env.device"] = slot
+        return context
+
+    def _cell(self, row: TableRow, name: str, rule: FieldRule) -> Any:
+        if not rule.pattern:
+            return row.cells[name]
+        matches = rule.pattern.matches(cells.text_of(row.cells[name]), row.line, self._budget)
+        return matches[0][value_group(matches[0])] if matches else None
+
+    def _failure(self, row: TableRow, fields: _Fields) -> tuple[str, int] | None:
+        for name, rule in fields.failures:
+            text = cells.text_of(self._cell(row, name, rule))
+            if text and (folded(text) not in map(folded, rule.ok) if rule.ok else cells.reports_failure(text)):
+                is_bare = text.lower() in ("true", "false", "yes", "no") or number_or_none(text) is not None
+                return f"{rule.name or name} is {text}" if is_bare else cells.reason_of(text), _line_of(row, name)
+        return None
+
+    def _take(self, draft: _Draft, row: TableRow, name: str, rule: FieldRule, step: float | None) -> None:
+        cell, line = self._cell(row, name, rule), _line_of(row, name)
+        if isinstance(cell, list):
+            for figure in filter(None, map(cells.figure_in, cell)):
+                self._add_reading(draft, name, rule, figure, line, None)
+        elif (figure := cells.figure_in(cell)) is None:
+            text = cells.text_of(cell)
+            if reason := cells.failure_in(text):
+                draft.failure = draft.failure or (reason, line)
+            elif cells.is_not_measured(text):
+                draft.unmeasured = f"{name} is {text}"
+            elif not cells.is_blank(text):
+                self._doubt(name, f"{name} is `{text[:40]}` here, which is not one plain number; left it out.", line)
+        elif step is not None:
+            self._add_reading(draft, name, rule, figure, line, step)
+        else:
+            unit = figure[1] or rule.unit
+            draft.headlines[name] = result(rule.name, figure[0], unit, label=name, line=line, better=rule.better)
+
+    def _add_reading(
+        self, draft: _Draft, name: str, rule: FieldRule, figure: tuple[str | float, str], line: int, step: float | None
+    ) -> None:
+        """Samples are kept in the unit of the first."""
+        value, unit = figure[0], figure[1] or rule.unit
+        _, first_unit, samples = draft.readings.get(name) or draft.readings.setdefault(name, (rule, unit, Samples()))
+        if unit != first_unit:
+            (stored, factor), (first_stored, first_factor) = base_unit(unit), base_unit(first_unit)
+            if stored != first_stored:
+                self._doubt(name, f"{name} is in {unit} here, but in {first_unit} above; left it out.", line)
+                return
+            value = scaled(to_number(str(value)), factor / first_factor)
+        samples.add(value, line, step)
+
+    def _finished(self, draft: _Draft) -> Iterator[Run]:
+        results = draft.headlines
+        for name, (rule, unit, samples) in draft.readings.items():
+            found = samples.result(
+                rule.name, unit, label=name, reduction=rule.reduction, warmup=rule.warmup, better=rule.better
+            )
+            if (headline := results.get(name)) and headline.unit == found.unit:
+                found = replace(found, value=headline.value, resolution=headline.resolution, line=headline.line)
+            results[name] = found
+        failure = draft.failure or ((draft.unmeasured, draft.line) if draft.unmeasured and not results else None)
+        if results or failure:
+            origins = {key: origin for key, origin in self._origins.items() if self._is_fixed(key, draft.context)}
+            run = run_of(draft.context, list(results.values()), origins)
+            run.complete("line", draft.line)
+            yield run.but(failure=failure[0], failure_line=failure[1]) if failure else run
+
+    def _is_fixed(self, key: str, context: Mapping[str, str]) -> bool:
+        key = key if key in self._fixed else f"params.{key}"
+        return context[key] == self._fixed[key]
+
+    def _doubt(self, name: str, message: str, line: int) -> None:
+        """Warns once for each field."""
+        if name not in self._doubted:
+            self._doubted.add(name)
+            self._document.warn(message, line)
+
+
+def _has_ended(draft: _Draft, step: float | None, results: _Named) -> bool:
+    """Steps that start again are another run. So is a second summary, which is a row with no step."""
+    if step is None:
+        return any(name in draft.headlines for name, _ in results)
+    return draft.step is not None and step < draft.step
+
+
+def _line_of(row: TableRow, name: str) -> int:
+    return row.lines.get(name, row.line) if row.lines else row.line
