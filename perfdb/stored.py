@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from perfdb.records import Commit, FormerNames, Origin, Params, Plan, Run, Source
 
+HOST_KEYS = ("host", "hostname", "host_name", "node", "node_name", "nodename")
+_ANY_MACHINE = ("localhost", "127.0.0.1", "0.0.0.0", "::1")
+
 
 class Workload(NamedTuple):
     """What ran and where: a series less its metric."""
@@ -64,6 +67,16 @@ class Context(NamedTuple):
     origins: Mapping[str, Origin]
     exported_from: str | None
     renamed_from: FormerNames = ()
+
+    @property
+    def host(self) -> str | None:
+        """The machine that the runs were made on. A client that calls `localhost` has not said which that is."""
+        names = (self.env.get(key) for key in HOST_KEYS)
+        return next((name for name in names if name and name not in _ANY_MACHINE), None)
+
+    def fact(self, key: str) -> str | None:
+        """The value of a key of env. `host` is found under any of its names."""
+        return (key == "host" and self.host) or self.env.get(key)
 
 
 class StoredCommit(NamedTuple):

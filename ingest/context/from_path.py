@@ -44,7 +44,10 @@ _SIZE_WORD = re.compile(
     r"(?<![a-z])(?:seq|(?:seq)?len|length|ctx|context|tokens|[io]sl|size|dim|vocab|bs|batch)[-_=]$", re.IGNORECASE
 )
 _NAMED_HOST = _word(r"host(?:name)?=([a-z0-9][a-z0-9.-]*)|(ip(?:-\d{1,3}){4})")
-_NUMBERED_HOST = _word(r"(?:(?:gpu|compute)-?)?(node|host|nid|cn|compute|machine|gpu|dgx)-?(\d+)(?:-\d+)*")
+_OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+_ADDRESS = _word(rf"(?<!\d[-.])(?:(?:10|[3-9]\d|[12]\d\d)(?:-{_OCTET}){{3}}|[12]\d\d(?:\.{_OCTET}){{3}})(?![-.]\d)")
+"""An IP address. With dots only a high one, since `10.0.1.6` is a version."""
+_NUMBERED_HOST = _word(r"((?:gpu|compute)-?)?(node|host|nid|cn|compute|machine|gpu|dgx)-?(\d+)(?:-\d+)*")
 _BATCH = _word(r"(?:bs|bsz|batch[_-]?size|batch)[_=-]?(\d+)|^b(\d{1,4})$")
 _DEVICES = _word(r"([1-9]\d*)(?:x?|-)gpus?(?![-_]\d+$)|(?:(?:n|num)_?gpus?|gpus)[_=-]?([1-9]\d*)")
 _GPU_AND_NUMBER = _word(r"gpu([1-9]\d*)")
@@ -218,16 +221,25 @@ def _hardware(name: str, folder: str) -> Iterator[Stretch]:
 
 def _hosts(name: str) -> Iterator[Stretch]:
     yield from _stretches(_NAMED_HOST, name, "host")
-    for host in _NUMBERED_HOST.finditer(_NAMED_HOST.sub(lambda named: "\0" * len(named[0]), name)):
-        word, number = host[1].lower(), host[2]
+    name = _NAMED_HOST.sub(lambda named: "\0" * len(named[0]), name)
+    yield from (one for one in _stretches(_ADDRESS, name, "host") if not _are_sizes(one.value))
+    for host in _NUMBERED_HOST.finditer(name):
+        prefix, word, number = host[1], host[2].lower(), host[3]
         # Taking a count for a host would pool `gpu8` with `gpu16`, so a number that may be a count is left alone.
         may_be_a_count = not number.startswith("0") and int(number).bit_count() == 1
-        if word in ("gpu", "dgx"):
-            is_host = len(number) > 1 and not may_be_a_count
+        if word in ("gpu", "dgx"):  # `dgx1` and `dgx2` are models.
+            is_host = len(number) > 1 and (word == "dgx" or not may_be_a_count)
         else:
-            is_host = word != "node" or host[0] == name or not may_be_a_count
+            is_host = word != "node" or bool(prefix) or host[0] == name or not may_be_a_count
         if is_host:
             yield Stretch(*host.span(), "host", host[0])
+
+
+def _are_sizes(address: str) -> bool:
+    """`32-3-224-224` is a tensor's shape, and `32-64-128-128` the widths of layers."""
+    numbers = [int(number) for number in re.split(r"[-.]", address)]
+    is_image = 3 in numbers and numbers[2] in (numbers[1], numbers[3]) and numbers[2] >= 28
+    return is_image or any(all(number and number % step == 0 for number in numbers) for step in (8, 10))
 
 
 def _precision(name: str) -> list[Stretch]:

@@ -29,7 +29,7 @@ class ContextRule:
         parts = path.split("/")
         for start in range(len(parts)):
             if found := self.pattern.fullmatch("/".join(parts[start:])):
-                captured = {param_key(key): value for key, value in found.groupdict().items()}
+                captured = {_captured_key(key): value for key, value in found.groupdict().items()}
                 return {**captured, **self.values}
         return {}
 
@@ -48,6 +48,11 @@ def context_rules(settings: Setting) -> list[ContextRule]:
         values = {key: text for key, value in values.items() if (text := plain(value).strip())}
         rules.append(ContextRule(_compiled(entry["path"]) if entry["path"] else None, values))
     return rules
+
+
+def _captured_key(name: str) -> str:
+    """As a param, `{host}` would give each machine series of its own."""
+    return ENV + name if name == "host" else param_key(name)
 
 
 def _compiled(setting: Setting) -> re.Pattern[str]:

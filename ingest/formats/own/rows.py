@@ -8,6 +8,7 @@ from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
 from perfdb.ingest.formats.own.fields import HARDWARE_SPELLINGS, RESULT_FIELDS, RUN_FIELDS, Row, result_in, run_in
 from perfdb.records import Result, Run
+from perfdb.stored import HOST_KEYS
 from perfdb.terms.params import SHARED_PARAMS, param_key
 
 _OPEN_RUNS = 20_000
@@ -73,7 +74,7 @@ def _key(row: Row, run: Run) -> object:
 
 def _warn_of_strangers(names: Iterable[str], run: Run, document: Document, line: int) -> None:
     for name in sorted(names):
-        if param_key(name) in SHARED_PARAMS or name.startswith(("params.", "env.")):
+        if param_key(name) in SHARED_PARAMS or name in HOST_KEYS or name.startswith(("params.", "env.")):
             continue
         if meant := next((field for field, spellings in _OTHER_SPELLINGS.items() if name in spellings), None):
             if not getattr(run, meant):

@@ -80,9 +80,10 @@ def _stored_values(key: str, reader: Reader, selection: Selection, *, of_series:
         }
     if key in NAMES or (of_series and key in SIZE_OF_WORK):
         return known
-    envs, name = [context.env for context in reader.contexts().values()], key.removeprefix("env.")
-    known |= {env[name] for env in envs if name in env}
+    contexts = reader.contexts().values()
+    known |= {fact for context in contexts if (fact := context.fact(key.removeprefix("env.")))}
     if not known:
+        envs = (context.env for context in contexts)
         keys = {*NAMES, *_OF_RUNS}.union(*envs, *(series.params for series in selection.all_series.values()))
         raise UsageError(f"Nothing stored has the key {key}.{suggestion(key, keys)}")
     return known

@@ -210,13 +210,13 @@ class Selection:
 
     def _env_test(self, term: Term, key: str) -> RunTest:
         known = {name for context in self._contexts.values() for name in context.env}
-        if key not in known:
+        if key not in known and not any(context.fact(key) for context in self._contexts.values()):
             hint = suggestion(key, {*KEYS, "batch", "hw", "device", *self._param_keys, *known})
             if term.operator in ORDERINGS:
                 hint = hint or " `perfdb values metric` lists what was measured."
             advice = hint or " To match it as a name, put it in quotes."
             raise FilterError(f"{term.text}: nothing stored has the key {key}.{advice}")
-        passing = {id for id, context in self._contexts.items() if term.accepts(context.env.get(key))}
+        passing = {id for id, context in self._contexts.items() if term.accepts(context.fact(key))}
         return lambda run: run.context_id in passing
 
     @cached_property

@@ -57,6 +57,12 @@ class CatalogueReads:
             found[id] = Context(orjson.loads(env), origins, source, renamed_from)
         return found
 
+    def hosts(self) -> dict[int, str]:
+        """The host of each context that names one."""
+        sql = "SELECT id, env FROM contexts WHERE env LIKE ? OR env LIKE ?"
+        rows = self.connection.rows(sql, ['%"host%', '%"node%'])
+        return {id: host for id, env in rows if (host := Context(orjson.loads(env), {}, None).host)}
+
     def plans(self, source_id: int | None = None) -> list[StoredPlan]:
         where = where_id("source_id", None if source_id is None else [source_id])
         rows = self.connection.rows(
