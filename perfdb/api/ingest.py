@@ -130,11 +130,11 @@ class IngestMethods(DatabaseBase):
 
     def _flags(
         self,
-        commit: str | None,
-        hardware: str | None,
-        benchmark: str | None,
-        backend: str | None,
-        params: Mapping[str, Param] | None,
+        commit: str | None = None,
+        hardware: str | None = None,
+        benchmark: str | None = None,
+        backend: str | None = None,
+        params: Mapping[str, Param] | None = None,
         force: bool = False,
         env: Mapping[str, object] | None = None,
         results: Sequence[str] = (),

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import builtins
 import os
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 from perfdb.api.base import AnyPath
 from perfdb.api.database import Database
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from perfdb.queries.formats import Draft
     from perfdb.queries.overview import Overview
     from perfdb.queries.sources import RunList
-    from perfdb.records import Param, Series
+    from perfdb.records import Series
     from perfdb.runners.launch.launch import Launch
     from perfdb.runners.specs.suite import Launchable
     from perfdb.stored import StoredSource
@@ -87,22 +87,17 @@ class Workbench(Database):
     def watch(
         self,
         *paths: AnyPath,
-        commit: str | None = None,
-        hardware: str | None = None,
-        benchmark: str | None = None,
-        backend: str | None = None,
-        params: Mapping[str, Param] | None = None,
         format: str | None = None,
         spec: AnyPath | None = None,
-        force: bool = False,
         keep_source: bool = True,
         interval: float = 1.0,
+        **context: Any,
     ) -> Iterator[IngestSummary]:
         """Ingest, then look for changed files every `interval` seconds, without end: one summary for each look."""
         from perfdb.writes.ingest.pipeline import IngestOptions
         from perfdb.writes.ingest.watch import watch
 
-        flags = self._flags(commit, hardware, benchmark, backend, params, force)
+        flags = self._flags(**context)
         options = IngestOptions(flags, format, self._project.folder / spec if spec else None, keep_source=keep_source)
         return watch(self._project, [os.fspath(path) for path in paths], options, interval)
 

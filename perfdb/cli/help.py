@@ -17,6 +17,8 @@ _NEGATED_TERM = re.compile(r"-(?!w)[a-z_][\w.]+[:=<>!].*")
 
 
 class Commands(TyperGroup):
+    """Lists the commands under the headings of `SECTIONS`."""
+
     def list_commands(self, ctx: Any) -> list[str]:
         order = [name for names in SECTIONS.values() for name in names]
         return sorted(self.commands, key=order.index)
@@ -30,6 +32,8 @@ class Commands(TyperGroup):
 
 
 class Command(TyperCommand):
+    """A command that tells a filter's words from its options."""
+
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return [piece.strip("{}") for piece in super().collect_usage_pieces(ctx)]
 

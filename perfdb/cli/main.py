@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from perfdb.cli import commands
+from perfdb.cli.groups import with_groups
 from perfdb.cli.help import Command, Commands
 from perfdb.cli.output import stderr
 from perfdb.errors import PerfdbError
@@ -53,15 +54,17 @@ def build_app(called: str = "") -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
-    modules = (
-        importlib.import_module(f"{commands.__name__}.{name}") for name in ([called] if called in names else names)
-    )
-    found = {name: item for module in modules for name, item in module.COMMANDS.items()}
-    for name, item in [(called, found[called])] if called in found else found.items():
+    found = {}
+    for name in [called] if called in names else names:
+        found |= importlib.import_module(f"{commands.__name__}.{name}").COMMANDS
+        if called in found:
+            found = {called: found[called]}
+            break
+    for name, item in found.items():
         if isinstance(item, typer.Typer):
             app.add_typer(item, name=name)
         else:
-            app.command(name, cls=Command, **getattr(item, "typer_options", {}))(item)
+            app.command(name, cls=Command, **getattr(item, "typer_options", {}))(with_groups(item))
     return app
 
 
@@ -75,6 +78,7 @@ def _prepare_streams() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command that the arguments name; by default those of the process."""
     _prepare_streams()
     words = sys.argv[1:] if arguments is None else arguments
     try:

@@ -1,10 +1,12 @@
 """The options that several commands share, so that each is spelled and explained once."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
+import perfdb
+from perfdb.cli.groups import From
 from perfdb.errors import UsageError
 
 
@@ -24,7 +26,8 @@ Where = Annotated[
     typer.Option("--where", "-w", metavar="FILTER", help="Keep what matches, such as 'bert hw:h100 batch>=8'."),
 ]
 Words = Annotated[list[str] | None, typer.Argument(metavar="[FILTER]...", help="The same as --where.")]
-Format = Annotated[OutputFormat, typer.Option("--format", "-f", help="How to print the answer.")]
+FORMAT = typer.Option("--format", "-f", help="How to print the answer.")
+Format = Annotated[Literal["table", "json", "csv", "markdown"], FORMAT]
 Ref = Annotated[
     str | None,
     typer.Option("--ref", metavar="REF", help="The git ref whose history to follow; by default the main branch."),
@@ -59,8 +62,9 @@ Everything = Annotated[bool, typer.Option("--all", "-a", help="List every row, w
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be done, and change nothing.")]
 
 
-def joined(*filters: list[str] | None) -> str:
-    return " ".join(part for parts in filters for part in parts or ())
+def joined(words: Words = None, where: Where = None) -> str:
+    """One filter from the bare words and each --where."""
+    return " ".join([*(words or ()), *(where or ())])
 
 
 def listed(given: list[str] | None) -> str:
@@ -69,6 +73,7 @@ def listed(given: list[str] | None) -> str:
 
 
 def pairs(flag: str, given: list[str] | None) -> dict[str, str]:
+    """Read the values of an option that takes KEY=VALUE."""
     found = {}
     for pair in given or ():
         key, equals, value = pair.partition("=")
@@ -77,3 +82,13 @@ def pairs(flag: str, given: list[str] | None) -> dict[str, str]:
             raise UsageError(f"{flag} takes KEY=VALUE, as in {flag} {example}; got {pair}.")
         found[key.strip()] = value.strip()
     return found
+
+
+def _opened(db: Db = None) -> object:
+    return perfdb.open(db)
+
+
+OpenDatabase = Annotated["perfdb.Database", From(_opened)]
+Filter = Annotated[str, From(joined)]
+WhereOnly = Annotated[str, From(joined, without=["words"])]
+"""The filter of a command whose bare words mean something else, or that changes what the filter picks."""

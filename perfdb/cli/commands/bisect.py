@@ -4,19 +4,20 @@ from typing import Annotated, Any
 
 import typer
 
-import perfdb
 from perfdb.cli import launch_options as flags
 from perfdb.cli import options
-from perfdb.cli.launch_options import ModelOptions, RunOptions, with_groups
-from perfdb.cli.options import OutputFormat
+from perfdb.cli.groups import From
+from perfdb.cli.launch_options import ModelOptions, RunOptions
+from perfdb.cli.options import Format, OpenDatabase, WhereOnly
 from perfdb.cli.output import print_answer
 from perfdb.errors import UsageError
 
 _WORKLOADS = "Give a workload: --benchmark NAME -- CMD..., or torch MODEL, or onnx MODEL."
 
 
-@with_groups(without=["commit", "each"])
 def bisect(
+    database: OpenDatabase,
+    where: WhereOnly,
     workload: Annotated[list[str], typer.Argument(metavar="WORKLOAD", help="-- CMD..., torch MODEL or onnx MODEL.")],
     commit: Annotated[
         str, typer.Option("--commit", metavar="A..B", help="The range, from before the change to after.")
@@ -24,16 +25,14 @@ def bisect(
     metric: Annotated[str, typer.Option("--metric", metavar="NAME", help="The metric that changed.")],
     benchmark: Annotated[str | None, typer.Option(metavar="NAME", help="The name of a command's benchmark.")] = None,
     *,
-    how: RunOptions,
+    how: Annotated[RunOptions, From(RunOptions, without=["commit", "each"])],
     fresh: Annotated[bool, typer.Option("--fresh", help="Reuse no stored run.")] = False,
-    where: options.Where = None,
     param: options.Params = None,
     backend: options.Backend = None,
     hardware: flags.Hardware = None,
     output_format: flags.As = None,
-    sweep: ModelOptions,
-    format: options.Format = OutputFormat.TABLE,
-    db: options.Db = None,
+    sweep: Annotated[ModelOptions, From(ModelOptions)],
+    format: Format = "table",
 ) -> None:
     """Find the commit that changed a metric.
 
@@ -51,7 +50,7 @@ def bisect(
     of_command |= {"hardware": hardware, "format": output_format}
     of_model = sweep._asdict()
     _check_workload(workload, benchmark, of_command, of_model)
-    with perfdb.open(db) as database, watching() as watch:
+    with watching() as watch:
         if benchmark:
             argv = workload[1:] if workload[0] == "command" else workload  # As after `perfdb run`.
             launches = [database.command_launch(argv, benchmark=benchmark, **of_command)]
@@ -61,7 +60,7 @@ def bisect(
             *launches,
             commit=commit,
             metric=metric,
-            where=options.joined(where),
+            where=where,
             runs=how.runs,
             reuse=not fresh,
             setup=how.setup,

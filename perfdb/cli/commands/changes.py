@@ -1,18 +1,16 @@
 """`changes`."""
 
-import perfdb
 from perfdb.cli import options
-from perfdb.cli.options import OutputFormat
+from perfdb.cli.options import Filter, Format, OpenDatabase
 from perfdb.cli.output import print_answer, progress_bar
 
 
 def changes(
-    words: options.Words = None,
-    where: options.Where = None,
+    database: OpenDatabase,
+    where: Filter,
     everything: options.Everything = False,
     ref: options.Ref = None,
-    format: options.Format = OutputFormat.TABLE,
-    db: options.Db = None,
+    format: Format = "table",
 ) -> None:
     """List the steps and drift in every history, worst first.
 
@@ -23,8 +21,8 @@ def changes(
     """
     from perfdb.report.layouts.changes import changes_sheet
 
-    with perfdb.open(db) as database, progress_bar("Judging") as progress:
-        found = database.changes(options.joined(words, where), ref=ref, progress=progress)
+    with progress_bar("Judging") as progress:
+        found = database.changes(where, ref=ref, progress=progress)
     print_answer(found, lambda answer: changes_sheet(answer, everything=everything), format)
 
 

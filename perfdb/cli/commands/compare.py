@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-import perfdb
 from perfdb.cli import options, output
-from perfdb.cli.options import OutputFormat
+from perfdb.cli.groups import From
+from perfdb.cli.options import Format, OpenDatabase
 from perfdb.errors import UsageError
 
 if TYPE_CHECKING:
@@ -21,78 +21,35 @@ if TYPE_CHECKING:
     from perfdb.report.sheet import Sheet
 
 
-Words = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="[OLD NEW | FILTER...]", help="Two logs or folders; or, after --commit, --hardware or --by, a filter."
-    ),
-]
-Commits = Annotated[
-    str,
-    typer.Option(
-        "--commit",
-        metavar="A..B",
-        help="Two commits. A...B starts at their merge base; B alone is set against the measured commit before it.",
-    ),
-]
-Devices = Annotated[str, typer.Option("--hardware", metavar="X..Y", help="Two devices, by any unique part of a name.")]
-By = Annotated[
-    str, typer.Option("--by", metavar="KEY=X..Y", help="Two values of a param, backend, library version or date.")
-]
-Tolerance = Annotated[
-    str, typer.Option("--tolerance", metavar="PERCENT", help="The change that does not matter, such as 3%.")
-]
 Confirm = Annotated[bool, typer.Option("--confirm", help="Re-run the suspects that perfdb launched, and settle them.")]
 
 
-def compare(
-    words: Words = None,
-    commit: Commits = "",
-    hardware: Devices = "",
-    by: By = "",
+def _question(
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[OLD NEW | FILTER...]",
+            help="Two logs or folders; or, after --commit, --hardware or --by, a filter.",
+        ),
+    ] = None,
+    commit: Annotated[
+        str,
+        typer.Option(
+            metavar="A..B",
+            help="Two commits. A...B starts at their merge base; B alone is set against the measured commit before it.",
+        ),
+    ] = "",
+    hardware: Annotated[str, typer.Option(metavar="X..Y", help="Two devices, by any unique part of a name.")] = "",
+    by: Annotated[
+        str, typer.Option(metavar="KEY=X..Y", help="Two values of a param, backend, library version or date.")
+    ] = "",
     best: options.Best = None,
-    tolerance: Tolerance = "",
-    confirm: Confirm = False,
-    everything: options.Everything = False,
+    tolerance: Annotated[
+        str, typer.Option(metavar="PERCENT", help="The change that does not matter, such as 3%.")
+    ] = "",
     where: options.Where = None,
-    format: options.Format = OutputFormat.TABLE,
-    db: options.Db = None,
-) -> None:
-    """Compare two commits, devices, settings or logs.
-
-    \b
-    Example:
-      perfdb compare --commit main...HEAD
-      perfdb compare bert --hardware A100..H100 --best batch_size
-      perfdb compare --by precision=fp32..int8
-      perfdb compare before.log after.log
-    """
-    from perfdb.report.layouts.compare import comparison_sheet
-
-    question = question_of(words, commit, hardware, by, best, tolerance, where, confirm=confirm)
-    with perfdb.open(db) as database:
-        found = database.compare(**question)
-        if confirm and measured_again(database, found):
-            found = database.compare(**question)
-    print_comparison(found, partial(comparison_sheet, found), everything, format)
-    if found.unreadable:
-        raise typer.Exit(1)
-
-
-def question_of(
-    words: list[str] | None,
-    commit: str,
-    hardware: str,
-    by: str,
-    best: list[str] | None,
-    tolerance: str,
-    where: list[str] | None,
-    *,
-    confirm: bool,
 ) -> dict[str, Any]:
     """Turns what was typed into the arguments of `Database.compare`."""
-    if confirm and (not commit or by or ".." in hardware):
-        raise UsageError("--confirm measures two commits again, so it needs --commit A..B and no other axis.")
     shared = {"best": options.listed(best), "tolerance": tolerance or None}
     if commit or hardware or by or not words:
         if words and len(words) == 2 and all(map(os.path.exists, words)):
@@ -107,6 +64,42 @@ def question_of(
     if not any(word == "-" or "/" in word or os.path.lexists(word) for word in words):
         raise UsageError(f"Neither {' nor '.join(words)} is a file or folder. For commits: --commit {'..'.join(words)}")
     return shared | {"paths": tuple(words), "where": options.joined(where)}
+
+
+Asked = Annotated[dict[str, Any], From(_question)]
+
+
+def compare(
+    database: OpenDatabase,
+    question: Asked,
+    confirm: Confirm = False,
+    everything: options.Everything = False,
+    format: Format = "table",
+) -> None:
+    """Compare two commits, devices, settings or logs.
+
+    \b
+    Example:
+      perfdb compare --commit main...HEAD
+      perfdb compare bert --hardware A100..H100 --best batch_size
+      perfdb compare --by precision=fp32..int8
+      perfdb compare before.log after.log
+    """
+    from perfdb.report.layouts.compare import comparison_sheet
+
+    check_can_confirm(question, confirm)
+    found = database.compare(**question)
+    if confirm and measured_again(database, found):
+        found = database.compare(**question)
+    print_comparison(found, partial(comparison_sheet, found), everything, format)
+    if found.unreadable:
+        raise typer.Exit(1)
+
+
+def check_can_confirm(question: Asked, confirm: bool) -> None:
+    """Refuse --confirm unless the question is about two commits alone."""
+    if confirm and (not question.get("commit") or question["by"] or ".." in question["hardware"]):
+        raise UsageError("--confirm measures two commits again, so it needs --commit A..B and no other axis.")
 
 
 def measured_again(database: Database, comparison: Comparison) -> bool:

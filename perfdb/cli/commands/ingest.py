@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-import perfdb
 from perfdb.cli import options
+from perfdb.cli.groups import From
+from perfdb.cli.options import OpenDatabase
 from perfdb.cli.output import print_sheet, progress_bar, warn
 from perfdb.errors import UsageError
 from perfdb.safety.text import count
@@ -18,14 +19,26 @@ if TYPE_CHECKING:
     from perfdb.writes.ingest.summary import IngestSummary
 
 
-def ingest(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, folders, archives, or - for stdin.")],
+def _context(
     commit: options.Commit = None,
     hardware: options.Hardware = None,
-    benchmark: Annotated[str | None, typer.Option(metavar="NAME", help="The benchmark's name.")] = None,
     backend: options.Backend = None,
     param: options.Params = None,
     env: options.Env = None,
+) -> dict[str, Any]:
+    params, facts = options.pairs("--param", param), options.pairs("--env", env)
+    return {"commit": commit, "hardware": hardware, "backend": backend, "params": params, "env": facts}
+
+
+Stated = Annotated[dict[str, Any], From(_context)]
+"""What the user says of the runs, as the API's keywords."""
+
+
+def ingest(
+    database: OpenDatabase,
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, folders, archives, or - for stdin.")],
+    context: Stated,
+    benchmark: Annotated[str | None, typer.Option(metavar="NAME", help="The benchmark's name.")] = None,
     format: Annotated[
         str | None, typer.Option("--as", metavar="FORMAT", help="Read every file as this format.")
     ] = None,
@@ -37,7 +50,6 @@ def ingest(
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 if a file holds no result.")] = False,
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="List every file in the summary.")] = False,
     dry_run: options.DryRun = False,
-    db: options.Db = None,
 ) -> None:
     """Store the results in logs, folders and archives.
 
@@ -47,22 +59,19 @@ def ingest(
     Example:
       perfdb ingest logs/ --commit HEAD --hardware "A100 80GB"
     """
-    given: dict[str, Any] = {"commit": commit, "hardware": hardware, "benchmark": benchmark, "backend": backend}
-    facts = {f"env.{key}": text for key, text in options.pairs("--env", env).items()}
-    given |= {"params": options.pairs("--param", param) | facts, "format": format, "spec": spec}
-    given |= {"force": force, "keep_source": not no_source}
+    given = context | {"benchmark": benchmark, "format": format, "spec": spec, "force": force}
+    given["keep_source"] = not no_source
     if watch and (again or dry_run):
         raise UsageError("--watch does not go with --again or --dry-run.")
-    with perfdb.open(db) as database:
-        if watch:
-            from perfdb.api.internal import Workbench
+    if watch:
+        from perfdb.api.internal import Workbench
 
-            _follow(Workbench(database).watch(*paths, **given), verbose)
-            return
-        with progress_bar("Reading") as progress:
-            summary = database.ingest(*paths, **given, again=again, dry_run=dry_run, progress=progress)
-    print_summary(summary, verbose=verbose, paths=paths)
-    named = commit or hardware or benchmark or backend or param or env
+        _follow(Workbench(database).watch(*paths, **given), verbose)
+        return
+    with progress_bar("Reading") as progress:
+        summary = database.ingest(*paths, **given, again=again, dry_run=dry_run, progress=progress)
+    _print_summary(summary, verbose=verbose, paths=paths)
+    named = benchmark or any(context.values())
     if not (summary.added or summary.updated):
         if summary.removed_files:
             files = count(summary.removed_files, "file")
@@ -74,22 +83,18 @@ def ingest(
 
 
 def add(
+    database: OpenDatabase,
     benchmark: Annotated[str, typer.Argument(metavar="BENCHMARK", help="The benchmark's name.")],
     metric: Annotated[str, typer.Argument(metavar="METRIC", help="The metric's name, such as latency.")],
     values: Annotated[list[str], typer.Argument(metavar="VALUE...", help="One number for each run.")],
+    context: Stated,
     unit: Annotated[str, typer.Option("--unit", metavar="UNIT", help="Their unit, such as ms or samples/s.")] = "",
     better: Annotated[
         Literal["higher", "lower"] | None,
         typer.Option(help="Which way is better, for a metric that perfdb does not know."),
     ] = None,
-    commit: options.Commit = None,
-    hardware: options.Hardware = None,
-    backend: options.Backend = None,
-    param: options.Params = None,
-    env: options.Env = None,
     time: Annotated[str | None, typer.Option(metavar="DATE", help="When they were measured.")] = None,
     dry_run: options.DryRun = False,
-    db: options.Db = None,
 ) -> None:
     """Store numbers that you type or paste, one run each.
 
@@ -99,21 +104,7 @@ def add(
     """
     if strays := [word for word in (benchmark, metric, *values) if word.startswith("--")]:
         raise UsageError(f"There is no option {strays[0].partition('=')[0]}. `perfdb add --help` lists them.")
-    with perfdb.open(db) as database:
-        summary = database.add(
-            benchmark,
-            metric,
-            values,
-            unit=unit,
-            better=better,
-            commit=commit,
-            hardware=hardware,
-            backend=backend,
-            params=options.pairs("--param", param),
-            env=options.pairs("--env", env),
-            time=time,
-            dry_run=dry_run,
-        )
+    summary = database.add(benchmark, metric, values, unit=unit, better=better, time=time, dry_run=dry_run, **context)
     from perfdb.report.layouts.ingest import added_sheet
 
     print_sheet(added_sheet(summary))
@@ -123,14 +114,14 @@ def _follow(looks: Iterator[IngestSummary], verbose: bool) -> None:
     from perfdb.report.layouts.ingest import trouble_sheet, watch_sheet
 
     with suppress(KeyboardInterrupt):
-        print_summary(next(looks), verbose=verbose)
+        _print_summary(next(looks), verbose=verbose)
         warn(["Watching for changes. Ctrl-C stops."])
         for summary in looks:
             print_sheet(watch_sheet(summary))
             warn(trouble_sheet(summary, verbose=verbose))
 
 
-def print_summary(summary: IngestSummary, *, verbose: bool = False, paths: Sequence[str] = ()) -> None:
+def _print_summary(summary: IngestSummary, *, verbose: bool = False, paths: Sequence[str] = ()) -> None:
     from perfdb.report.layouts.ingest import ingest_sheet, trouble_sheet
 
     print_sheet(ingest_sheet(summary, verbose=verbose, paths=paths))

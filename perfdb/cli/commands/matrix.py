@@ -4,16 +4,15 @@ from typing import Annotated
 
 import typer
 
-import perfdb
 from perfdb.cli import options
-from perfdb.cli.options import OutputFormat
+from perfdb.cli.options import Filter, Format, OpenDatabase
 from perfdb.cli.output import print_answer
 from perfdb.errors import UsageError
 
 
 def matrix(
-    words: options.Words = None,
-    where: options.Where = None,
+    database: OpenDatabase,
+    where: Filter,
     metric: Annotated[
         str | None, typer.Option("--metric", metavar="NAME", help="By default, the one that most devices have.")
     ] = None,
@@ -29,8 +28,7 @@ def matrix(
         str | None, typer.Option("--commit", metavar="NAME", help="Results at this commit, not the latest ones.")
     ] = None,
     ref: options.Ref = None,
-    format: options.Format = OutputFormat.TABLE,
-    db: options.Db = None,
+    format: Format = "table",
 ) -> None:
     """Show benchmarks by hardware, or how they scale with a param.
 
@@ -43,20 +41,18 @@ def matrix(
     """
     if across and (best or baseline):
         raise UsageError("--across shows every size of each device, so it takes neither --best nor --baseline.")
-    kept = options.joined(words, where)
-    with perfdb.open(db) as database:
-        if across:
-            from perfdb.report.layouts.scaling import scaling_sheet
+    if across:
+        from perfdb.report.layouts.scaling import scaling_sheet
 
-            curves = database.scaling(kept, across=across, metric=metric, commit=commit, ref=ref)
-            print_answer(curves, scaling_sheet, format)
-        else:
-            from perfdb.report.layouts.matrix import matrix_sheet
+        curves = database.scaling(where, across=across, metric=metric, commit=commit, ref=ref)
+        print_answer(curves, scaling_sheet, format)
+    else:
+        from perfdb.report.layouts.matrix import matrix_sheet
 
-            found = database.matrix(
-                kept, metric=metric, baseline=baseline, commit=commit, best=options.listed(best), ref=ref
-            )
-            print_answer(found, matrix_sheet, format)
+        found = database.matrix(
+            where, metric=metric, baseline=baseline, commit=commit, best=options.listed(best), ref=ref
+        )
+        print_answer(found, matrix_sheet, format)
 
 
 COMMANDS = {"matrix": matrix}

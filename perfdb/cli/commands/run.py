@@ -2,29 +2,72 @@
 
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
 import perfdb
 from perfdb.cli import launch_options as flags
 from perfdb.cli import options
+from perfdb.cli.groups import From, with_groups
 from perfdb.cli.help import Command
-from perfdb.cli.launch_options import ClusterOptions, ModelOptions, RunOptions, with_groups
-from perfdb.cli.options import OutputFormat
+from perfdb.cli.launch_options import ClusterOptions, ModelOptions, RunOptions
+from perfdb.cli.options import Format, OpenDatabase, WhereOnly
 from perfdb.cli.output import print_answer, warn
 from perfdb.errors import UsageError
-
-if TYPE_CHECKING:
-    from perfdb.api.database import Database
-    from perfdb.runners.launch.cluster_request import ClusterRequest
-    from perfdb.runners.launch.launch import Launch
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 
 
+class _Runs(NamedTuple):
+    """The options that every kind of `run` takes, and the steps that they share."""
+
+    database: OpenDatabase
+    how: Annotated[RunOptions, From(RunOptions)]
+    cluster: Annotated[ClusterOptions, From(ClusterOptions)]
+    format: Format = "table"
+
+    def cluster_request(self) -> "perfdb.ClusterRequest | None":
+        """What to ask of the scheduler; None to run on this machine."""
+        asked = self.cluster._asdict()
+        del asked["detach"]
+        if self.cluster.scheduler is not None:
+            directives = options.pairs("--scheduler-option", asked.pop("scheduler_option"))
+            return self.database.cluster(**asked, options=directives)
+        if name := next((name for name, value in asked.items() if value), None):
+            raise UsageError(f"--{name.replace('_', '-')} is for a cluster. Add --scheduler slurm, pbs or lsf.")
+        return None
+
+    def measure_model(self, backend: str, model: str, sweep: ModelOptions) -> None:
+        """Measure each point of the sweep."""
+        is_here = not (self.how.commit or self.how.setup)
+        self.measure(self.database.model_launches(backend, model, **sweep._asdict(), check_files=is_here))
+
+    def measure(self, launches: Sequence["perfdb.Launch"], log_dir: str | None = None) -> None:
+        """Run the launches, and print what came of them."""
+        from perfdb.cli.launching import show_runs, watching
+
+        request = self.cluster_request()
+        with watching() as watch:
+            report = self.database.run(
+                *launches,
+                **self.how._replace(carry=self.how.carry or [])._asdict(),
+                log_dir=log_dir,
+                cluster=request,
+                detach=self.cluster.detach or (watch.hung_up if request else False),
+                progress=watch.progress,
+                cancel=watch.cancel,
+            )
+        if log_dir and report.outcomes:
+            watch.note(f"Result files: {log_dir}")
+        show_runs(watch, report, self.format)
+
+
+Runs = Annotated[_Runs, From(_Runs)]
+
+
 @app.callback()
-def run() -> None:
+def _run() -> None:
     """Measure a model or any program, here or across commits.
 
     \b
@@ -35,14 +78,9 @@ def run() -> None:
 
 
 @app.command(cls=Command)
-@with_groups(without=["provider"])
+@with_groups
 def torch(
-    model: flags.Model,
-    sweep: ModelOptions,
-    how: RunOptions,
-    cluster: ClusterOptions,
-    format: options.Format = OutputFormat.TABLE,
-    db: options.Db = None,
+    model: flags.Model, sweep: Annotated[ModelOptions, From(ModelOptions, without=["provider"])], run: Runs
 ) -> None:
     """Measure a model under PyTorch.
 
@@ -52,20 +90,13 @@ def torch(
     Example:
       perfdb run torch bert-tiny --batch-size 1,8 --precision fp32,int8
     """
-    with perfdb.open(db) as database:
-        launches = database.model_launches("torch", model, **sweep._asdict(), check_files=not (how.commit or how.setup))
-        _measure(database, launches, how, cluster, format)
+    run.measure_model("torch", model, sweep)
 
 
 @app.command(cls=Command)
-@with_groups(without=["mode", "compile"])
+@with_groups
 def onnx(
-    model: flags.Model,
-    sweep: ModelOptions,
-    how: RunOptions,
-    cluster: ClusterOptions,
-    format: options.Format = OutputFormat.TABLE,
-    db: options.Db = None,
+    model: flags.Model, sweep: Annotated[ModelOptions, From(ModelOptions, without=["mode", "compile"])], run: Runs
 ) -> None:
     """Measure a model under ONNX Runtime.
 
@@ -75,13 +106,11 @@ def onnx(
     Example:
       perfdb run onnx resnet18 --batch-size 1,8 --threads 1,4
     """
-    with perfdb.open(db) as database:
-        launches = database.model_launches("onnx", model, **sweep._asdict(), check_files=not (how.commit or how.setup))
-        _measure(database, launches, how, cluster, format)
+    run.measure_model("onnx", model, sweep)
 
 
 @app.command(cls=Command, context_settings={"allow_interspersed_args": False})
-@with_groups()
+@with_groups
 def command(
     argv: Annotated[list[str], typer.Argument(metavar="-- CMD...", help="The program and its arguments.")],
     benchmark: Annotated[str, typer.Option("--benchmark", metavar="NAME", help="The benchmark's name.")],
@@ -90,10 +119,7 @@ def command(
     hardware: flags.Hardware = None,
     output_format: flags.As = None,
     *,
-    how: RunOptions,
-    cluster: ClusterOptions,
-    format: options.Format = OutputFormat.TABLE,
-    db: options.Db = None,
+    run: Runs,
 ) -> None:
     """Measure any program.
 
@@ -104,12 +130,11 @@ def command(
       perfdb run command --benchmark train -- python train.py --steps 200
       perfdb run command --benchmark train --commit HEAD -- python train.py
     """
-    with perfdb.open(db) as database:
-        params = options.pairs("--param", param)
-        launch = database.command_launch(
-            argv, benchmark=benchmark, backend=backend, params=params, hardware=hardware, format=output_format
-        )
-        _measure(database, [launch], how, cluster, format)
+    params = options.pairs("--param", param)
+    launch = run.database.command_launch(
+        argv, benchmark=benchmark, backend=backend, params=params, hardware=hardware, format=output_format
+    )
+    run.measure([launch])
 
 
 class _SeveralValues(Command):
@@ -127,7 +152,7 @@ class _SeveralValues(Command):
 
 
 @app.command(cls=_SeveralValues)
-@with_groups(runs=1)
+@with_groups
 def spec(
     files: Annotated[
         list[str] | None, typer.Option("--spec", metavar="FILE...", help="Harness files; by default benchmarks.yml.")
@@ -140,7 +165,6 @@ def spec(
     ] = None,
     include_convergence: Annotated[bool, typer.Option("--include-convergence", help="Run _conv entries too.")] = False,
     missing: Annotated[bool, typer.Option("--missing", help="Run only what coverage lacks.")] = False,
-    where: options.Where = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the commands, and change nothing.")] = False,
     pre_run: Annotated[bool, typer.Option("--pre-run", help="First run each entry's pre_run_commands.")] = False,
     install_requirements: Annotated[
@@ -149,10 +173,8 @@ def spec(
     allow_wandb: Annotated[bool, typer.Option("--allow-wandb", help="Keep the commands' wandb options.")] = False,
     hardware: flags.Hardware = None,
     *,
-    how: RunOptions,
-    cluster: ClusterOptions,
-    format: options.Format = OutputFormat.TABLE,
-    db: options.Db = None,
+    where: WhereOnly,
+    run: Annotated[_Runs, From(_Runs, runs=1)],
 ) -> None:
     """Run what a harness file declares.
 
@@ -166,35 +188,34 @@ def spec(
     from perfdb.report.layouts.run import suite_sheet
     from perfdb.report.sheet import Toned
 
-    with perfdb.open(db) as database:
-        _cluster_request(database, cluster)  # A slip in these options is caught before the spec is stored.
-        suite = database.spec_suite(
-            *files or (),
-            benchmarks=benchmark or (),
-            include_convergence=include_convergence,
-            where=options.joined(where),
-            missing=missing,
-            commit=how.commit,
-            hardware=hardware,
-            pre_run=pre_run,
-            install_requirements=install_requirements,
-            allow_wandb=allow_wandb,
-            check_files=not how.setup,
-            dry_run=dry_run,
-        )
-        warn([Toned(note, "doubt") for note in (*suite.obstacles, *suite.notes)])
-        if dry_run or not suite.launches:
-            print_answer(suite, suite_sheet, format)
-            return
-        log_dir = log_dir or time.strftime(f"log_%Y-%m-%d-%H.%M.%S.{time.time_ns() // 1000 % 10**6:06}")
-        _measure(database, suite.launches, how, cluster, format, log_dir)
+    run.cluster_request()  # A slip in these options is caught before the spec is stored.
+    suite = run.database.spec_suite(
+        *files or (),
+        benchmarks=benchmark or (),
+        include_convergence=include_convergence,
+        where=where,
+        missing=missing,
+        commit=run.how.commit,
+        hardware=hardware,
+        pre_run=pre_run,
+        install_requirements=install_requirements,
+        allow_wandb=allow_wandb,
+        check_files=not run.how.setup,
+        dry_run=dry_run,
+    )
+    warn([Toned(note, "doubt") for note in (*suite.obstacles, *suite.notes)])
+    if dry_run or not suite.launches:
+        print_answer(suite, suite_sheet, run.format)
+        return
+    log_dir = log_dir or time.strftime(f"log_%Y-%m-%d-%H.%M.%S.{time.time_ns() // 1000 % 10**6:06}")
+    run.measure(suite.launches, log_dir)
 
 
 def collect(
+    database: OpenDatabase,
     wait: Annotated[bool, typer.Option("--wait", help="Wait for the jobs that have not ended.")] = False,
     cancel: Annotated[bool, typer.Option("--cancel", help="Cancel the jobs that have not ended.")] = False,
-    format: options.Format = OutputFormat.TABLE,
-    db: options.Db = None,
+    format: Format = "table",
 ) -> None:
     """Store the runs of cluster jobs that were left running.
 
@@ -205,44 +226,8 @@ def collect(
     """
     from perfdb.cli.launching import show_runs, watching
 
-    with perfdb.open(db) as database, watching() as watch:
-        report = database.collect(wait=wait, cancel_jobs=cancel, progress=watch.progress, cancel=watch.cancel)
-    show_runs(watch, report, format)
-
-
-def _cluster_request(database: "Database", cluster: ClusterOptions) -> "ClusterRequest | None":
-    asked = {name: value for name, value in cluster._asdict().items() if value is not None and name != "detach"}
-    if cluster.scheduler is not None:
-        directives = options.pairs("--scheduler-option", asked.pop("scheduler_option", None))
-        return database.cluster(**asked, options=directives)
-    if name := next((name for name, value in asked.items() if value), None):
-        raise UsageError(f"--{name.replace('_', '-')} is for a cluster. Add --scheduler slurm, pbs or lsf.")
-    return None
-
-
-def _measure(
-    database: "Database",
-    launches: Sequence["Launch"],
-    how: RunOptions,
-    cluster: ClusterOptions,
-    format: OutputFormat,
-    log_dir: str | None = None,
-) -> None:
-    from perfdb.cli.launching import show_runs, watching
-
-    request = _cluster_request(database, cluster)
     with watching() as watch:
-        report = database.run(
-            *launches,
-            **how._replace(carry=how.carry or [])._asdict(),
-            log_dir=log_dir,
-            cluster=request,
-            detach=cluster.detach or (watch.hung_up if request else False),
-            progress=watch.progress,
-            cancel=watch.cancel,
-        )
-    if log_dir and report.outcomes:
-        watch.note(f"Result files: {log_dir}")
+        report = database.collect(wait=wait, cancel_jobs=cancel, progress=watch.progress, cancel=watch.cancel)
     show_runs(watch, report, format)
 
 
