@@ -61,13 +61,15 @@ _DULL_WORDS = (
     "log logs out output outputs stdout stderr stdin err run runs result results slurm job jobs bench benchmark "
     "benchmarks console data tmp temp summary stats report readme nohup nvlog dllogger perf nightly latest raw "
     "archive artifacts home scratch work workspace var mnt copy train training trainer state all eval predict "
-    "inference checkpoint cerebras sambanova trtexec"
+    "inference checkpoint cerebras sambanova trtexec meta mlruns mlflow db tb tensorboard lightning version validation"
 )
 _DULL = re.compile(rf"(?:(?:{'|'.join(_DULL_WORDS.split())})|[\W\d_])*", re.IGNORECASE)
 
 
 def stem(name: str) -> str:
     """A file's name without its endings. `llama-3.1` keeps its number, and `run.json.1` does not."""
+    if ".tfevents." in name:  # TensorBoard's names hold only a time, a host and a process.
+        return ""
     bare = _ENDINGS.sub("", name)
     return name if re.fullmatch(r"(?:\.\d+)+", name[len(bare) :]) else bare
 

@@ -12,6 +12,7 @@ from typing import IO, Any, cast
 from perfdb.errors import ReadError
 from perfdb.ingest.files import limits
 from perfdb.ingest.files.decoding import is_binary
+from perfdb.ingest.trackers import transcript
 
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ\0": "xz", b"BZh": "bzip2"}
 _ZIP = b"PK\x03\x04"
@@ -38,10 +39,16 @@ def is_archive(file: Path) -> bool:
 def opened(file: Path, on_cut: Callable[[], None] = lambda: None) -> Iterator[tuple[IO[bytes], int]]:
     """A file's bytes after any decompression, and their count. Of a compressed binary, only the start.
 
-    Compressed data that is cut off gives the bytes before the cut, after a call of `on_cut`.
+    Compressed data that is cut off gives the bytes before the cut, after a call of `on_cut`. A tracker's store gives
+    its transcript.
     """
     with file.open("rb") as stream:
         size = os.fstat(stream.fileno()).st_size
+        if (entries := transcript.entries_of(file, stream)) is not None:
+            with tempfile.SpooledTemporaryFile(2**24) as text:
+                yield cast(IO[bytes], text), transcript.write(entries, cast(IO[bytes], text))
+            return
+        stream.seek(0)
         if not (compression := _compression(stream.read(16))):
             yield stream, size
             return

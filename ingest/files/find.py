@@ -11,6 +11,7 @@ from pathlib import Path
 
 from perfdb.errors import ReadError, UsageError
 from perfdb.ingest.files import archives, limits
+from perfdb.ingest.trackers import mlflow_store
 from perfdb.records import Notice
 from perfdb.safety.text import plain, spelled_path
 from perfdb.settings.file import FILE_NAME
@@ -101,10 +102,11 @@ def _walk(folder: Path, shown: str) -> Iterator[Found | Notice]:
             yield unreadable(shown + inner or ".", error)
             continue
         below: list[tuple[Path, str]] = []
+        read_with_run = mlflow_store.read_with_runs(folder, [entry.name for entry in entries])
         for entry in entries:
             name = inner + spelled_path(entry.name)
             try:
-                if entry.name in _NEVER_LOGS:
+                if entry.name in _NEVER_LOGS or entry.name in read_with_run:
                     continue
                 if entry.is_dir():
                     (links if entry.is_symlink() else below).append((Path(entry.path), f"{name}/"))

@@ -1,0 +1,127 @@
+"""A tracker's transcript as runs: each tag's readings become one result."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from perfdb.ingest.document import Document
+from perfdb.ingest.formats.stated_settings import other_settings
+from perfdb.ingest.results import Reduction, Samples
+from perfdb.ingest.structured.json_fields import object_in
+from perfdb.ingest.structured.load import load_json
+from perfdb.ingest.text.arguments import model_name
+from perfdb.ingest.text.failures import CUT_OFF
+from perfdb.records import Commit, Result, Run
+from perfdb.terms.metrics import metric_name, qualified
+from perfdb.terms.params import SHARED_PARAMS, param_key
+from perfdb.terms.units import base_unit, is_known
+
+_FAILURES = {"RUNNING": CUT_OFF, "SCHEDULED": CUT_OFF, "FAILED": "crashed", "KILLED": "cancelled"}
+_SPLIT_LAST = re.compile(r"(.+)/(train|training|val|valid|validation|eval|test)", re.IGNORECASE)
+_NOT_A_RESULT = re.compile(
+    r"system_.*|hp_metric|lr_.*|(?:.*_)?(?:lr|learning_rate|epoch|global_step|batch_size|world_size|loss_scale)"
+    r"|(?:train_)?step|.*_vs_(?:samples|tokens|iterations)"
+)
+_RATE = re.compile(r"(.*?)([a-z]+_per_s(?:ec(?:ond)?)?)", re.IGNORECASE)
+_UNIT = re.compile(
+    r"(.+?)[_ ]?\(([^()]+)\)|(.+)(?<!_per)_(ns|us|ms|s|sec|seconds|bytes|[kmg]i?b|percent)", re.IGNORECASE
+)
+_NAMES = {
+    "benchmark": ("benchmark", "model_name", "model"),
+    "hardware": ("hardware", "gpu_name", "gpu", "device_name"),
+    "backend": ("backend", "framework"),
+    "commit": ("mlflow.source.git.commit", "git_commit", "commit"),
+}
+
+
+@dataclass(slots=True)
+class _TrackedRun:
+    line: int
+    head: Mapping[str, Any]
+    settings: dict[str, object] = field(default_factory=dict)
+    readings: defaultdict[str, Samples] = field(default_factory=lambda: defaultdict(Samples))
+
+    def run(self) -> Run:
+        settings = other_settings({param_key(key): value for key, value in self.settings.items()})
+        named = {what: _take_name(settings, keys) for what, keys in _NAMES.items()}
+        experiment = self.head.get("experiment", "")
+        if named["benchmark"] and experiment not in ("", "Default"):
+            settings["experiment"] = experiment
+        return Run(
+            _results(self.readings),
+            benchmark=model_name(named["benchmark"]) or (experiment if experiment != "Default" else ""),
+            backend=named["backend"],
+            params={key: settings.pop(key) for key in SHARED_PARAMS if key in settings},
+            hardware=named["hardware"] or None,
+            commit=Commit(named["commit"]) if named["commit"] else None,
+            time=self.head.get("time") or None,
+            env=settings,
+            failure=_FAILURES.get(self.head.get("status", "")),
+            line=self.line,
+            key=f"mlflow {self.head['id']}" if "id" in self.head else None,
+        )
+
+
+def is_transcript(document: Document, tracker: str) -> bool:
+    """Whether the document is the transcript of this tracker's store."""
+    return document.head.startswith(f'{{"tracker": "{tracker}"'.encode())
+
+
+def tracked_runs(document: Document) -> Iterator[Run]:
+    """The runs that logged a result or failed. One that only groups others, as a sweep's parent does, is left out."""
+    runs: list[_TrackedRun] = []
+    for number, line in document.raw_lines():
+        entry = load_json(line or "{}", number)
+        if "tracker" in entry:
+            runs.append(_TrackedRun(number, entry))
+        elif "tag" in entry:
+            runs[-1].readings[entry["tag"]].add(float(entry["value"]), number, entry["step"])
+        elif "damaged" in entry:
+            document.warn("an event is damaged, so the file was read only that far.", number)
+        else:
+            runs[-1].settings |= {key: _whole(value) for key, value in object_in(entry, "params").items()}
+    return (run for run in map(_TrackedRun.run, runs) if run.results or run.failure not in (None, CUT_OFF))
+
+
+def _whole(value: object) -> object:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _take_name(settings: dict[str, str], keys: tuple[str, ...]) -> str:
+    """Takes out the first of these settings that holds a name. `gpu=0` and `gpu=True` name no device."""
+    key = next(
+        (key for key in keys if not re.fullmatch(r"[\d,\[\] -]{0,6}|True|False|None", settings.get(key, ""))), ""
+    )
+    return settings.pop(key, "")
+
+
+def _results(readings: Mapping[str, Samples]) -> list[Result]:
+    meanings = {tag: _meaning(tag) for tag in readings if not _NOT_A_RESULT.fullmatch(metric_name(tag))}
+    uses = Counter(meanings.values())
+    return [
+        readings[tag].result(metric if uses[metric, unit] == 1 else tag, unit, label=tag, reduction=_reduction(metric))
+        for tag, (metric, unit) in meanings.items()
+    ]
+
+
+def _meaning(tag: str) -> tuple[str, str]:
+    """A tag's metric and printed unit. `Loss/train` and `train/loss` are both `train_loss`."""
+    tag = _SPLIT_LAST.sub(r"\2/\1", tag)
+    if rate := _RATE.fullmatch(tag):
+        metric = metric_name(f"{rate[1]}throughput")
+        counted = base_unit(rate[2])[0].removesuffix("/s")
+        return (qualified(metric, counted) if counted in ("steps", "batches") else metric), rate[2]
+    if found := _UNIT.fullmatch(tag):
+        name, unit = found[1] or found[3], found[2] or found[4]
+        # In `tokens_s` the last letter is no unit.
+        if is_known(base_unit(unit)[0]) and not is_known(base_unit(f"{metric_name(name).rpartition('_')[2]}/s")[0]):
+            return metric_name(name), unit
+    return metric_name(tag), ""
+
+
+def _reduction(metric: str) -> Reduction:
+    """A time or a rate is measured afresh at each step. Of anything else a tracker shows the last reading."""
+    is_speed = re.search(r"latency|time|throughput|ttft|tpot|itl|tps|flops|mfu|per_sec|memory", metric)
+    return "median" if is_speed and not re.search("total|elapsed", metric) else "last"
