@@ -1,8 +1,8 @@
 """A database together with the git repository and the perfdb.yaml of the folder that it is used from."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -10,9 +10,13 @@ from perfdb.git import Repository
 from perfdb.records import Commit, Series
 from perfdb.settings.commits import listed_commits
 from perfdb.settings.file import Setting, nearest_settings, settings_stamp
+from perfdb.settings.gate import budget_filters
+from perfdb.settings.prices import prices
 from perfdb.settings.vocabulary import vocabulary
 from perfdb.store.reads.reader import Reader
 from perfdb.store.store import Store
+from perfdb.terms.derived import Formula, formulas, is_derivable
+from perfdb.terms.filters import metrics_in, parse_filter
 
 Value = TypeVar("Value")
 
@@ -47,10 +51,25 @@ class Project:
             self._resolved, self._remembered = {}, {}
         return changed
 
-    def series(self, reader: Reader) -> dict[int, Series]:
-        """Every series, with the directions that perfdb.yaml gives today."""
+    def series(self, reader: Reader, named: Iterable[str] = ()) -> dict[int, Series]:
+        """Every series, stored or derived, with the directions and prices that perfdb.yaml gives today.
+
+        A metric that only restates another, such as `throughput_per_device`, is there if `named` or a budget names it.
+        """
+        asked = frozenset(filter(is_derivable, named))
+        _, unasked = self.remembered(reader, ("series", frozenset()), lambda: self._series(reader, frozenset()))
+        found, derived = self.remembered(reader, ("series", asked), lambda: self._series(reader, asked))
+        reader.derive(derived, unasked.keys())
+        return found
+
+    def _series(self, reader: Reader, asked: Collection[str]) -> tuple[dict[int, Series], dict[int, Formula]]:
+        stored, priced = self.remembered(reader, "stored series", reader.series), prices(self.settings)
+        budgeted = [name for where in budget_filters(self.settings) for name in metrics_in(parse_filter(where))]
+        price_of = cache(priced.of) if priced.hourly else None
+        derived = formulas(stored, price_of, priced.currency, {*asked, *filter(is_derivable, budgeted)})
+        every = stored | {id: formula.series for id, formula in derived.items()}
         directed = vocabulary(self.settings).directed
-        return self.remembered(reader, "series", lambda: {id: directed(one) for id, one in reader.series().items()})
+        return {id: directed(series) for id, series in every.items()}, derived
 
     def resolved(self, commit: Commit) -> Commit:
         """A commit that a file names, with what git or perfdb.yaml knows of it."""

@@ -167,6 +167,8 @@ class Series:
     metric: str
     unit: str
     better: Better | None = field(default=None, compare=False)
+    derived: bool = field(default=False, compare=False)
+    """perfdb works its results out from the run's others, as it does `cost`."""
     _hash: int = field(default=0, init=False, compare=False, repr=False)
 
     def __hash__(self) -> int:

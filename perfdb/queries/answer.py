@@ -36,6 +36,11 @@ def series_record(series: Series) -> Record:
     return workload_record(series) | {"metric": series.metric or None, "unit": series.unit, "better": series.better}
 
 
+def series_row(series: Series, fields: Record) -> Record:
+    """A row about one series: its name, these fields, and whether perfdb derived its metric."""
+    return series_record(series) | fields | {"derived": series.derived}
+
+
 def series_order(series: Series) -> tuple[object, ...]:
     """A sort key: by name, with batch size 2 before 16."""
     params = [

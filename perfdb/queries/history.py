@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from perfdb.project import Project
-from perfdb.queries.answer import Answer, Record, series_order, series_record
+from perfdb.queries.answer import Answer, Record, series_order, series_record, series_row
 from perfdb.queries.changes.answer import Change, change_record
 from perfdb.queries.changes.cache import surveys
 from perfdb.queries.changes.excuses import Excuses
@@ -54,7 +54,7 @@ class History(Answer):
         for one in self.histories:
             changes = {turn.index: turn.change for turn in sorted(one.turns, key=lambda turn: turn.change.kind)}
             for index, point in enumerate(one.points):
-                records.append(series_record(one.series) | _point_record(point) | _mark_record(changes.get(index)))
+                records.append(series_row(one.series, _point_record(point) | _mark_record(changes.get(index))))
         return records
 
     def facts(self) -> Record:
@@ -66,10 +66,11 @@ class History(Answer):
 def history(project: Project, where: str | Collection[Series], ref: str | None = None) -> History:
     """The history of each series that a filter picks, or of those given."""
     with project.store.reading() as reader:
-        selection = Selection(project, reader, where if isinstance(where, str) else "")
         if isinstance(where, str):
+            selection = Selection(project, reader, where)
             chosen = selection.named_exactly()
         else:
+            selection = Selection(project, reader, "", metrics=[series.metric for series in where])
             chosen = {id: series for id, series in selection.series.items() if series in where}
         line, failures = timeline(project, reader, ref), Failures(selection.failed_runs())
         maker = PointMaker(reader, line)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from perfdb.project import Project
-from perfdb.queries.answer import Answer, Record, series_order, series_record
+from perfdb.queries.answer import Answer, Record, series_order, series_row
 from perfdb.queries.series.points import TREND_POINTS, Failures, Point, PointMaker, by_series, recent_results
 from perfdb.queries.series.selection import OfRun, Selection
 from perfdb.queries.series.timeline import Timeline, timeline
@@ -38,7 +38,7 @@ class Listing(Answer):
     notes: Sequence[str]
 
     def records(self) -> list[Record]:
-        return [series_record(row.series) | _latest_record(row) for row in self.rows]
+        return [series_row(row.series, _latest_record(row)) for row in self.rows]
 
     def facts(self) -> Record:
         return {"total": self.total, "notes": list(self.notes)}

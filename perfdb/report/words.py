@@ -61,9 +61,14 @@ def device_word(series: Series | Workload) -> str:
     return series.hardware or "unknown"
 
 
+def metric_word(series: Series) -> str:
+    """The metric's name, marked if perfdb worked it out: `cost (derived)`."""
+    return f"{series.metric} (derived)" if series.derived else series.metric
+
+
 def metric_title(series: Series) -> str:
     """`latency, lower is better`."""
-    return f"{series.metric}, {series.better} is better" if series.better else series.metric
+    return f"{metric_word(series)}, {series.better} is better" if series.better else metric_word(series)
 
 
 def work_title(series: Series | Workload) -> str:

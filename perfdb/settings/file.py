@@ -12,7 +12,7 @@ from perfdb.errors import ReadError, UsageError, suggestion
 from perfdb.safety.bounded_yaml import load_yaml
 
 FILE_NAME = "perfdb.yaml"
-SECTIONS = ("aliases", "breaks", "check", "commits", "context", "directions", "formats", "ref", "run")
+SECTIONS = ("aliases", "breaks", "check", "commits", "context", "directions", "formats", "prices", "ref", "run")
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from perfdb.errors import suggestion
+from perfdb.errors import UsageError, suggestion
 from perfdb.settings.file import Setting
 from perfdb.terms.filters import FilterError, parse_filter
 from perfdb.terms.units import base_unit, scaled
@@ -60,6 +60,14 @@ def gate_settings(settings: Setting) -> GateSettings:
         [budget for entry in section["budgets"].entries() for budget in _budgets(entry)],
         _share(section["suspect_beyond"]) if section["suspect_beyond"] else None,
     )
+
+
+def budget_filters(settings: Setting) -> list[str]:
+    """The filter of each budget. A mistake in the section is left for `check` to report."""
+    try:
+        return [budget.where for budget in gate_settings(settings).budgets]
+    except UsageError:
+        return []
 
 
 def percentage(text: str) -> float | None:

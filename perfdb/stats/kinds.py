@@ -59,7 +59,7 @@ def in_digits(old: float, new: float, digit: float) -> float:
 
 @lru_cache(maxsize=4096)
 def _kind(metric: str, unit: str, has_direction: bool) -> MetricKind:
-    if unit == "s" or unit.endswith("/s") or metric.startswith(("latency", "throughput")):
+    if unit == "s" or unit.endswith(("/s", "/J")) or "/M" in unit or metric.startswith(("latency", "throughput")):
         return "timing"
     words = set(re.findall(r"[a-z0-9]+", metric.partition("[")[0].lower()))
     if unit not in ("", "%") or not has_direction or words & _OF_THE_MACHINE:

@@ -68,6 +68,12 @@ def parse_filter(text: str) -> list[Term]:
     return [_term(word) for word in _WORD.findall(text)]
 
 
+def metrics_in(terms: Iterable[Term]) -> list[str]:
+    """The words that may name a metric: bare words, what follows `metric:`, and keys as in `latency<5ms`."""
+    named = (term.values if term.key in (None, "metric") else [str(term.key)] for term in terms)
+    return [name for names in named for name in names]
+
+
 def glob_matches(pattern: str, name: str) -> bool:
     """Match a name against a pattern, in any letter case. Only `*` is special, because names hold brackets."""
     return fnmatchcase(name.lower(), re.sub(r"([\[?])", r"[\1]", pattern.lower()))

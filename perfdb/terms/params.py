@@ -10,6 +10,8 @@ from perfdb.safety.credentials import masked_value
 from perfdb.safety.text import plain
 
 SHARED_PARAMS = ("batch_size", "precision", "seq_len", "mode", "devices", "nodes", "threads", "compile", "provider")
+DEVICE_COUNTS = ("devices", "nodes", "tp", "pp", "dp")
+"""The params that say how many devices did the work. The last three are the degrees of parallelism."""
 _KEYS = {
     **dict.fromkeys(("batch", "batchsize", "bs", "bsz", "batch-size"), "batch_size"),
     **dict.fromkeys(("prec", "dtype"), "precision"),
@@ -76,6 +78,17 @@ def normal_params(params: Mapping[str, object]) -> dict[str, Param]:
     if "precision" in found:
         found["precision"] = precision_name(str(found["precision"])) or found["precision"]
     return dict(sorted(found.items()))
+
+
+def device_count(params: Params) -> float | None:
+    """How many devices did the work, on all nodes together: 1 unless the params say more. None if they are unclear."""
+    counts = {key: params[key] for key in DEVICE_COUNTS if key in params}
+    numbers = {key: count for key, count in counts.items() if not isinstance(count, str | bool) and count > 0}
+    if len(numbers) < len(counts):
+        return None
+    nodes = numbers.pop("nodes", 1)
+    devices = numbers.get("devices") or math.prod(numbers.values())
+    return devices if devices >= nodes or nodes == 1 else None
 
 
 def param_text(value: Param) -> str:

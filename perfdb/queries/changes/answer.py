@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from perfdb.queries.answer import Answer, Record, series_record
+from perfdb.queries.answer import Answer, Record, series_row
 from perfdb.queries.series.distinctions import Distinctions
 from perfdb.queries.series.selection import row_states
 from perfdb.records import Commit, Series
@@ -107,7 +107,7 @@ class Changes(Answer):
         return [change for finding in self.findings for change in finding.changes]
 
     def records(self) -> list[Record]:
-        return [series_record(row.series) | change_record(row) for row in self.rows]
+        return [series_row(row.series, change_record(row)) for row in self.rows]
 
     def facts(self) -> Record:
         counts = {"steady": self.steady, "too_new": self.too_new, "unordered": self.unordered}

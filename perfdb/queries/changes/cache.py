@@ -83,7 +83,8 @@ class _SurveyCache:
         self.cache = Cache(project.store.name, line.ref or "", _method_digest())
         self._reader, self._line, self._chosen, self._selection = reader, line, chosen, selection
         self._is_ordered = line.is_ordered(line.line)
-        self._stamps = project.remembered(reader, "series stamps", reader.series_stamps)
+        stamps = project.remembered(reader, "series stamps", reader.series_stamps)
+        self._stamps = stamps | reader.stamps_of_derived(stamps)
         self._digest, self._additions = cache(self._line_digest), cache(self._read_additions)
         length = len(line.line)
         self._basis = _Basis(reader.stamp(), length, self._digest(length), histories.bookmark(reader))
@@ -126,7 +127,8 @@ class _SurveyCache:
         growing, additions = {}, {}
         for id in ids:
             entry = entries.get(id)
-            if entry and entry.survey.by_commit:
+            # A new price changes all of a derived series' history, so that is never just extended.
+            if entry and entry.survey.by_commit and not self._selection.all_series[id].derived:
                 added = self._additions(entry.basis, entry.series_stamp != self._stamps[id])
                 if added is None or id in added[1]:
                     continue

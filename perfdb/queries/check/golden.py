@@ -81,7 +81,9 @@ def golden_values(project: Project, commit: str, where: str) -> Golden:
         if not side.results:
             raise UsageError(sides.selection.why_empty())
     rows, left_out = [], {"no known direction": 0, "a value that is not finite": 0, "one run, so no deviation": 0}
-    for series in sorted(side.results, key=series_order):
+    # A golden cost would fail the gate whenever a price rose.
+    measured = [series for series in side.results if not series.derived or sides.selection.names_a_metric()]
+    for series in sorted(measured, key=series_order):
         runs = side.results[series]
         values = side.values(series)
         if series.better is None:

@@ -186,7 +186,7 @@ def row_record(row: ComparisonRow) -> Record:
         | {"base": _side_record(row.base), "head": _side_record(row.head), "change": row.change}
         | {"low": row.low, "high": row.high, "verdict": row.verdict, "confirmed": row.confirmed}
         | {"notes": list(row.notes), "accepted": row.accepted}
-        | {"base_series": row.base_series and series_record(row.base_series)}
+        | {"base_series": row.base_series and series_record(row.base_series), "derived": row.series.derived}
     )
 
 

@@ -28,6 +28,7 @@ def without(series: Series, keys: Collection[str]) -> Series:
         series.metric,
         "" if "unit" in keys else series.unit,
         series.better,
+        series.derived,
     )
 
 

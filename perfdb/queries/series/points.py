@@ -86,7 +86,7 @@ def recent_results(
 
 def work_of(series: Series) -> Series:
     """The series less its metric, which is the same for all the metrics of one run."""
-    return replace(series, metric="", unit="", better=None)
+    return replace(series, metric="", unit="", better=None, derived=False)
 
 
 def is_timed(series: Series) -> bool:

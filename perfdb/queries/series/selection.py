@@ -17,7 +17,17 @@ from perfdb.records import Param, Series
 from perfdb.stats.verdicts.verdict import Verdict
 from perfdb.store.reads.reader import Reader
 from perfdb.stored import Context, Observation, RunHeader, StoredSource, Workload, run_id
-from perfdb.terms.filters import ORDERINGS, SERIES_KEYS, FilterError, Term, parse_filter, quantity, series_fact
+from perfdb.terms.derived import how_to_derive
+from perfdb.terms.filters import (
+    ORDERINGS,
+    SERIES_KEYS,
+    FilterError,
+    Term,
+    metrics_in,
+    parse_filter,
+    quantity,
+    series_fact,
+)
 from perfdb.terms.hardware import device_name, names_part_of
 from perfdb.terms.params import SHARED_PARAMS, precision_name, show_params
 from perfdb.terms.times import parse_time
@@ -42,10 +52,14 @@ class Selection:
     then matches the param or a run's env, unless `env_for_params` is off.
     """
 
-    def __init__(self, project: Project, reader: Reader, where: str, *, env_for_params: bool = True) -> None:
+    def __init__(
+        self, project: Project, reader: Reader, where: str, *, env_for_params: bool = True, metrics: Iterable[str] = ()
+    ) -> None:
+        """`metrics` names the derived metrics that are wanted although the filter does not name them."""
         self._project, self._reader, self._env_for_params = project, reader, env_for_params
-        self.all_series = project.series(reader)
         self.terms = parse_filter(where)
+        self.all_series = project.series(reader, [*metrics, *metrics_in(self.terms)])
+        self._has_extras = len(self.all_series) > len(project.series(reader))
         self.row_terms: list[Term] = []
         self._series_terms: list[Term] = []
         self._param_or_env_terms: list[Term] = []
@@ -62,7 +76,7 @@ class Selection:
     @property
     def series_ids(self) -> Collection[int] | None:
         """The ids of the series that it keeps, or None if it keeps all: the form that reads take."""
-        return None if len(self.series) == len(self.all_series) else self.series.keys()
+        return None if len(self.series) == len(self.all_series) and not self._has_extras else self.series.keys()
 
     @property
     def keeps_every_run(self) -> bool:
@@ -110,7 +124,8 @@ class Selection:
         for term in self._series_terms:
             if not (kept := [series for series in left if _accepts(term, series)]):
                 names = {str(series_fact(series, term.key or "benchmark")) for series in left}
-                return f"No series matches {term.text}.{suggestion(term.values[0] if term.values else '', names)}"
+                typed = term.values[0] if term.values else ""
+                return f"No series matches {term.text}.{how_to_derive(typed) or suggestion(typed, names)}"
             left = kept
         rest = " ".join(term.text for term in self.terms if term.text not in {t.text for t in self._series_terms})
         return f"No result matches {rest}." if rest else "No result matches."
@@ -211,7 +226,7 @@ class Selection:
     def _env_test(self, term: Term, key: str) -> RunTest:
         known = {name for context in self._contexts.values() for name in context.env}
         if key not in known and not any(context.fact(key) for context in self._contexts.values()):
-            hint = suggestion(key, {*KEYS, "batch", "hw", "device", *self._param_keys, *known})
+            hint = how_to_derive(key) or suggestion(key, {*KEYS, "batch", "hw", "device", *self._param_keys, *known})
             if term.operator in ORDERINGS:
                 hint = hint or " `perfdb values metric` lists what was measured."
             advice = hint or " To match it as a name, put it in quotes."

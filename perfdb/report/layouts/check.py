@@ -8,7 +8,7 @@ from perfdb.queries.check.golden import Golden, limit_of
 from perfdb.queries.compare.answer import Comparison
 from perfdb.report.layouts.compare import body, comparison_title, preamble, span
 from perfdb.report.sheet import Column, Sheet, Table, Toned
-from perfdb.report.words import device_word, series_names
+from perfdb.report.words import device_word, metric_word, series_names
 from perfdb.safety.text import count, shorten
 from perfdb.terms.units import scale_for
 
@@ -58,7 +58,7 @@ def golden_sheet(golden: Golden) -> Sheet:
         series, scale = row.series, scale_for(row.series.unit, row.mean)
         limit = f"{'≥' if series.better == 'higher' else '≤'} {scale.show(limit_of(row, series.better))}"
         figures = [f"{value / scale.factor:.6g}" for value in (row.mean, row.deviation)]
-        rows.append([name, device_word(series), series.metric, *figures, limit, str(row.runs)])
+        rows.append([name, device_word(series), metric_word(series), *figures, limit, str(row.runs)])
     values = count(len(rows), "golden value")
     if golden.written:
         title = f"Wrote {values} to {golden.file}. Commit it, and `perfdb check` will hold results to it."

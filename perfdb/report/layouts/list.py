@@ -4,7 +4,15 @@ from perfdb.git import short_name
 from perfdb.queries.list import Listing, ListRow
 from perfdb.queries.series.distinctions import distinctions
 from perfdb.report.sheet import Column, Row, Sheet, Table, TableCell, Toned, Trend, Value, one_line
-from perfdb.report.words import SERIES_COLUMNS, count_cell, device_word, series_names, spread_cell, verdict_word
+from perfdb.report.words import (
+    SERIES_COLUMNS,
+    count_cell,
+    device_word,
+    metric_word,
+    series_names,
+    spread_cell,
+    verdict_word,
+)
 from perfdb.safety.text import count
 from perfdb.terms.units import scale_for
 
@@ -48,7 +56,7 @@ def _cells(row: ListRow, name: str) -> list[TableCell]:
     return [
         f"{name} ({row.aside})" if row.aside else name,
         device_word(row.series),
-        row.series.metric,
+        metric_word(row.series),
         verdict_word("failed") if value is None else Value(value, scale.number(value)),
         "" if value is None else Toned(scale.label, "dim"),
         "" if value is None else count_cell(latest.runs, "dim"),

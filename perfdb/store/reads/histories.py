@@ -1,12 +1,14 @@
 """Reads for surveying every history: bare numbers, and what has been added since an earlier look."""
 
 from array import array
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from perfdb.store.engines.connection import Row, among
 from perfdb.store.reads.reader import Reader
 from perfdb.store.schema import packing
+from perfdb.stored import Observation
 
 PAGE = 60_000
 _READINGS = (
@@ -41,7 +43,8 @@ def commits_added_to(reader: Reader, since: Bookmark) -> set[int | None] | None:
 
 def result_counts(reader: Reader, series_ids: Collection[int]) -> dict[int, int]:
     sql = f"SELECT series_id, COUNT(*) FROM results WHERE {among('series_id', series_ids)} GROUP BY series_id"
-    return dict(reader.connection.rows(sql))
+    derived = Counter(one.series_id for one in _derived_results(reader, series_ids))
+    return dict(reader.connection.rows(sql)) | derived
 
 
 def readings_of(reader: Reader, counts: Mapping[int, int]) -> Iterator[list[Row]]:
@@ -49,6 +52,8 @@ def readings_of(reader: Reader, counts: Mapping[int, int]) -> Iterator[list[Row]
 
     `counts` is from `result_counts`.
     """
+    if derived := [one for one in _derived_results(reader, counts) if one.counts and one.dirty is None]:
+        yield [(one.series_id, one.commit_id or 0, one.value, one.resolution, one.exact) for one in derived]
     # By id, each page of the file is visited once. Series by series, it would be read again for each that it holds.
     sql = f"SELECT id FROM results WHERE {among('series_id', counts)}"
     if sum(counts.values()) <= PAGE:
@@ -75,6 +80,11 @@ def workloads_at(reader: Reader, commit_id: int) -> list[int]:
     """Those with a clean run at the commit, failed or not."""
     sql = "SELECT DISTINCT workload_id FROM runs WHERE commit_id = ? AND dirty IS NULL AND excluded IS NULL"
     return [id for (id,) in reader.connection.rows(sql, [commit_id])]
+
+
+def _derived_results(reader: Reader, series_ids: Collection[int]) -> list[Observation]:
+    derived = reader.derived_among(series_ids)
+    return reader.observations_of(derived) if derived else []
 
 
 def _run_number_of(reader: Reader, result_id: int) -> int:
