@@ -7,6 +7,7 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Literal
 
 from perfdb.errors import UsageError, suggestion
@@ -24,7 +25,7 @@ from perfdb.runners.revisions.spans import ends_of, line_between
 from perfdb.runners.session import Session
 from perfdb.stats.bisection import EndRuns, next_to_try, steps_left
 from perfdb.stats.verdicts.verdict import CHANGES
-from perfdb.terms.filters import parse_filter
+from perfdb.terms.filters import exact_term, parse_filter
 from perfdb.terms.metrics import metric_name
 from perfdb.terms.params import show_params
 from perfdb.terms.units import show_change
@@ -81,18 +82,20 @@ class _Search:
             self.answer = replace(self.answer, reason=str(doubt))
 
     def by_work_done(self) -> "_Search | None":
-        """Where noise hid a change in speed, a search that finds it in a metric that other processes hardly disturb."""
+        """Where noise hid a change in speed, a search that finds it in a metric that other processes disturb less."""
         ends, launch, pair = self.answer.ends, self._launch, (self._line[0], self._line[-1])
         if self.answer.culprit or self.answer.candidates or not (ends and launch) or ends.verdict == "same":
             return None
-        rows = self._rows(pair, [run for end in pair for run in self._stock.of(launch, end)])
-        for metric in _WORK_DONE:
-            if any(row.series.metric == metric and _accounts_for(row, ends) for row in rows):
-                search = _Search(self._session, self._stock, self._line, self._runs)
-                search.follow([launch], metric, "")
-                if search.answer.culprit:
-                    search._note(f"{ends.series.metric} was too noisy to follow, so this followed {metric}.")
-                    return search
+        runs = [run for end in pair for run in self._stock.of(launch, end)]
+        rows = compare_runs(self._session.project, pair, runs).rows
+        moved = {row.series.metric for row in rows if _accounts_for(row, ends)}
+        # On a shared host even CPU time varies, so a second try takes more runs.
+        for metric, factor in product((name for name in _WORK_DONE if name in moved), (1, 3)):
+            search = _Search(self._session, self._stock, self._line, factor * self._runs)
+            search.follow([launch], metric, "")
+            if search.answer.culprit:
+                search._note(f"{ends.series.metric} was too noisy to follow, so this followed {metric}.")
+                return search
         return None
 
     def _confirm_ends(self, launches: Sequence[Launch], metric: str, where: str) -> tuple[Launch, Series, EndRuns]:
@@ -103,7 +106,7 @@ class _Search:
             if not runs and (failure := self._stock.failure(end)):
                 raise _CannotTell(f"{end.name} gave no result ({failure}). Both ends must run.")
         metric = _known_metric(metric, [*old, *new])
-        rows = [row for row in self._rows(pair, [*old, *new], where) if row.series.metric == metric]
+        rows = [row for row in self._rows(pair, [*old, *new], metric, where) if row.series.metric == metric]
         rows = [row for row in rows if row.base and row.head and not row.base_series]
         if not rows:
             matching = " that matches --where" if where else ""
@@ -126,7 +129,8 @@ class _Search:
             pair = self._line[low], self._line[high]
             old, new = self._stock.in_turns([launch], pair, self._runs)
             before, after = values_of(series, old), values_of(series, new)
-            rows = [row for row in self._rows(pair, [*old, *new]) if row.series == series] if before and after else []
+            compared = self._rows(pair, [*old, *new], series.metric) if before and after else []
+            rows = [row for row in compared if row.series == series]
             share = levels.share(before, after) if rows and _has_moved(rows[0]) else 0.0
             if share >= _LEAST_SHARE:
                 if careful:
@@ -198,8 +202,11 @@ class _Search:
         reused = len(values_of(series, self._stock.earlier(launch, revision)))
         return Probe(revision, values, statistics.median(values), reused, self._placed.get(place))
 
-    def _rows(self, pair: tuple[Revision, Revision], runs: Sequence[Run], where: str = "") -> Sequence[ComparisonRow]:
-        return compare_runs(self._session.project, pair, runs, where).rows
+    def _rows(
+        self, pair: tuple[Revision, Revision], runs: Sequence[Run], metric: str, where: str = ""
+    ) -> Sequence[ComparisonRow]:
+        """Compare the one metric alone, since each further series in a comparison makes it harder to confirm."""
+        return compare_runs(self._session.project, pair, runs, f"{exact_term('metric', metric)} {where}").rows
 
     def _runs_left(self, low: int, high: int) -> int:
         return steps_left(low, high) * _RUNS_A_PROBE + 2 * self._runs
@@ -213,9 +220,9 @@ def _has_moved(row: ComparisonRow) -> bool:
 
 
 def _accounts_for(work: ComparisonRow, speed: ComparisonRow) -> bool:
-    """Whether a confirmed change in work done goes the same way as a change in a time or a rate, and is much of it."""
+    """Whether a change in work done goes the same way as a change in a time or a rate, and is much of it."""
     unit = speed.series.unit
-    if not (_has_moved(work) and work.change and speed.change and speed.change > -1):
+    if not (work.verdict in CHANGES and work.change and speed.change and speed.change > -1):
         return False
     if unit != "s" and not unit.endswith("/s"):
         return False
