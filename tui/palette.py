@@ -1,10 +1,14 @@
 """Colours. Orange is worse and blue is better, which colour-blind readers can tell apart; bad news is also bold."""
 
+from collections.abc import Iterable
 from functools import cache
 
+from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
+from textual.strip import Strip
 from textual.theme import Theme
+from textual.widget import Widget
 
 from perfdb.safety.text import plain
 
@@ -48,6 +52,7 @@ _ON_DARK_AND_LIGHT = {
     "faint": ("#46505E", "#B4BAC2"),
     "strong": ("bold #FFFFFF", "bold #000000"),
     "key": ("bold #7FD1C7", "bold #0B7065"),
+    "tab": ("bold #12161C on #7FD1C7", "bold #FBFBF9 on #0B7065"),
     "match": ("reverse", "reverse"),
     "accent": ("#7FD1C7", "#0B7065"),
     "violet": ("#B9A2F2", "#6B46C1"),
@@ -71,3 +76,10 @@ def split(part: Part) -> tuple[str, str]:
 def painted(dark: bool, *parts: Part) -> Text:
     """Join the parts into Rich text, which is never read as markup."""
     return Text.assemble(*((t if t == BREAK else plain(t), style_of(tone, dark)) for t, tone in map(split, parts)))
+
+
+def strip_of(widget: Widget, spans: Iterable[tuple[str, str]], base: Style | None = None) -> Strip:
+    """A line as wide as the widget. Each segment gets a style, since under NO_COLOR Textual crashes without one."""
+    base, dark = base or widget.rich_style, widget.app.current_theme.dark
+    segments = [Segment(text, base + style_of(tone, dark)) for text, tone in spans]
+    return Strip(segments).adjust_cell_length(widget.size.width, base)

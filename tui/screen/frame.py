@@ -11,10 +11,9 @@ from textual.screen import Screen
 from perfdb.tui.keys import key, keys_of
 from perfdb.tui.scope import Scope
 from perfdb.tui.views.base.view import NARROW, TALL, Answered, Open, OpenHistory, OpenScaling, View
+from perfdb.tui.widgets.bars import KeyBar, ViewBar
 from perfdb.tui.widgets.filter_bar import FilterBar
-from perfdb.tui.widgets.key_bar import KeyBar
 from perfdb.tui.widgets.line import Line
-from perfdb.tui.widgets.view_bar import ViewBar
 
 _MODULES = {
     "Changes": "changes",
@@ -111,7 +110,7 @@ class Frame(Screen[None]):
     async def on_open_history(self, message: OpenHistory) -> None:
         from perfdb.tui.views.history import HistoryView
 
-        await self.on_open(Open(HistoryView(self.scope, message.series, message.place, message.beside)))
+        await self.on_open(Open(HistoryView(self.scope, message.target)))
 
     async def on_open_scaling(self, message: OpenScaling) -> None:
         from perfdb.tui.views.scaling import ScalingView

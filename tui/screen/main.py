@@ -132,7 +132,7 @@ class MainScreen(LiveFrame):
 
     def action_help(self) -> None:
         if view := self.view:
-            self.app.push_screen(Help(view.label, view.purpose, keys_of(view), keys_of(self)))
+            self.app.push_screen(Help(view.label, " ".join((view.__doc__ or "").split()), keys_of(view), keys_of(self)))
 
     def action_leave(self) -> None:
         if self.scope.job and self.scope.job.running and not isinstance(self.app.screen, Confirm):

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 from textual.binding import BindingType
@@ -9,15 +10,15 @@ from textual.message import Message
 
 from perfdb.git import short_name
 from perfdb.queries.changes.answer import Change, Changes, Finding
-from perfdb.records import Series
 from perfdb.report.layouts import changes as layout
-from perfdb.report.sheet import Column, Row, Sheet, Table, Toned, Value
+from perfdb.report.sheet import Column, Row, Table, Toned, Value
 from perfdb.report.words import SUBJECT
 from perfdb.safety.text import count
 from perfdb.tui.keys import key
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, checkpoint, tell
 from perfdb.tui.views.base.listed import SeriesView
+from perfdb.tui.views.base.view import Target
 from perfdb.tui.views.base.writes import accept
 from perfdb.tui.views.compare import DiffView
 
@@ -42,13 +43,14 @@ class Judged(Message):
 
 
 class ChangesView(SeriesView[Changes, ChangeEntry]):
-    """The findings of `perfdb changes` as one table whose rows fold."""
+    """Steps, drift and failures in every history, worst first.
+
+    Series that moved at one commit fold into one row, marked ×N. The sign is the raw change, and the word says whether
+    it is good.
+    """
 
     label = "Changes"
-    purpose = (
-        "Steps, drift and failures in every history, worst first. Series that moved at one commit fold into one row, "
-        "marked ×N. The sign is the raw change, and the word says whether it is good."
-    )
+    lay_out = partial(layout.changes_sheet, everything=True)
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "enter", "History", "Open the history of this series, at the change"),
         key("o", "fold", "Unfold", "Unfold or fold the series that moved with this one"),
@@ -59,7 +61,6 @@ class ChangesView(SeriesView[Changes, ChangeEntry]):
 
     def __init__(self, scope: Scope) -> None:
         super().__init__(scope)
-        self.table.is_marked = lambda entry: entry.change.series in scope.marks
         self._unfolded: bool | None = None
         """Whether findings are unfolded, but for those in `_toggled`. At first they are if they all fit."""
         self._toggled: set[Hashable] = set()
@@ -103,28 +104,19 @@ class ChangesView(SeriesView[Changes, ChangeEntry]):
         return [*(reason for reason, applies in reasons.items() if applies), *answer.notes]
 
     def preview_row(self, item: ChangeEntry) -> None:
-        change, place = item.change, self.place()
+        change = item.change
         opening, *details = layout.change_story(change)
         subject = change.commit.subject if change.commit and change.kind != "drift" else ""
         doubts = ["It rests on few runs: r measures again." if change.suspect else "", item.finding.note]
-        self.preview_series(change.series, [opening, subject, *details, *((text, "doubt") for text in doubts)])
-        self.preview.load(change.series, lambda: [self.history_figure(change.series, place)])
+        self.preview_series(item, [opening, subject, *details, *((text, "doubt") for text in doubts)])
 
     def words(self) -> list[str]:
         return ["changes", *self.scope_words()]
 
-    def laid_out(self, answer: Changes) -> tuple[Changes, Sheet]:
-        return answer, layout.changes_sheet(answer, everything=True)
-
-    def subject(self) -> Series | None:
-        return self.item.change.series if self.item else None
-
-    def place(self) -> str:
-        change = self.item.change if self.item else None
-        return (change.commit.name if change.commit else change.run or "") if change else ""
-
-    def lone_run(self) -> str | None:
-        return self.item.change.run if self.item and not self.item.change.series.metric else None
+    def target(self, item: ChangeEntry) -> Target:
+        change = item.change
+        place = change.commit.name if change.commit else change.run or ""
+        return Target(change.series, place, None if change.series.metric else change.run)
 
     def action_fold(self) -> None:
         if entry := self.item:

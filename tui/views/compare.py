@@ -24,10 +24,9 @@ from perfdb.tui.keys import key
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, flag, tell
 from perfdb.tui.views.base.listed import SeriesView
-from perfdb.tui.views.base.view import Start
+from perfdb.tui.views.base.view import Start, Target
 from perfdb.tui.views.base.writes import accept
 from perfdb.tui.widgets.line import Line
-from perfdb.tui.widgets.preview import Charted
 
 _ENOUGH_RUNS = 5
 """With fewer on a side, a histogram of runs says little, and that of their samples is drawn."""
@@ -42,13 +41,13 @@ class Compared(NamedTuple):
 
 
 class DiffView(SeriesView[Compared, ComparisonRow]):
-    """A comparison's table, over the spread of both sides of the cursor's row."""
+    """Two commits, devices, backends or values of a param, series by series.
+
+    It opens on the last two measured commits. Below the table are the spread of each side and, on a wide screen, the
+    history.
+    """
 
     label = "Diff"
-    purpose = (
-        "Two commits, devices, backends or values of a param, series by series. It opens on the last two measured "
-        "commits. Below the table are the spread of each side and, on a wide screen, the history."
-    )
     said_once = ("hardware", "metric")
     DEFAULT_CSS = "DiffView .notes { text-wrap: wrap; }"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -62,7 +61,6 @@ class DiffView(SeriesView[Compared, ComparisonRow]):
     def __init__(self, scope: Scope, span: str | None = None) -> None:
         """`span` is `A..B`; without it, the last two measured commits are compared."""
         super().__init__(scope, plots=2)
-        self.table.is_marked = lambda row: row.series in scope.marks
         self._sides = ChosenSides("commit", span) if span else None
         self._show_all = False
         self._notes, self._note_lines = Line(classes="notes"), 0
@@ -102,7 +100,7 @@ class DiffView(SeriesView[Compared, ComparisonRow]):
     def preview_row(self, item: ComparisonRow) -> None:
         if not self.answer:
             return
-        found, verdict, place = self.answer.found, verdict_word(item.verdict, suspect=item.suspect), self.place()
+        found, verdict = self.answer.found, verdict_word(item.verdict, suspect=item.suspect)
         has_interval = item.low not in (None, item.high)
         doubts = item.notes or (["Not confirmed: r measures again."] if item.suspect else [])
         facts: list[Part] = [
@@ -112,12 +110,7 @@ class DiffView(SeriesView[Compared, ComparisonRow]):
             (f"Accepted: {item.accepted}" if item.accepted else "", "good"),
             *((doubt, "doubt") for doubt in doubts),
         ]
-
-        def charts() -> list[Charted]:
-            return [(self._histograms(found, item), None), self.history_figure(item.series, place)]
-
-        self.preview_series(item.series, facts)
-        self.preview.load((item.series, found.base, found.head), charts)
+        self.preview_series(item, facts, first=lambda: self._histograms(found, item))
 
     def words(self) -> list[str]:
         sides = self.answer.sides if self.answer else self._sides or self._last_two()
@@ -127,17 +120,10 @@ class DiffView(SeriesView[Compared, ComparisonRow]):
     def laid_out(self, answer: Compared) -> tuple[Comparison, Sheet]:
         return answer.found, comparison_sheet(answer.found, everything=self._show_all)
 
-    def subject(self) -> Series | None:
-        return self.item.series if self.item else None
-
-    def place(self) -> str:
-        return self.answer.found.head_commit.name if self.answer and self.answer.found.head_commit else ""
-
-    def lone_run(self) -> str | None:
-        return self.item.failed_run if self.item and not self.item.series.metric else None
-
-    def beside(self) -> list[Series]:
-        return [self.item.base_series] if self.item and self.item.base_series else []
+    def target(self, item: ComparisonRow) -> Target:
+        head = self.answer.found.head_commit if self.answer else None
+        run = None if item.series.metric else item.failed_run
+        return Target(item.series, head.name if head else "", run, [item.base_series] if item.base_series else [])
 
     def rerun(self) -> bool:
         """Offer to settle a suspect that this user launched, by measuring again at both commits."""

@@ -18,7 +18,7 @@ from perfdb.report.layouts.coverage import (
     coverage_title,
 )
 from perfdb.report.layouts.sources import values_table
-from perfdb.report.sheet import Row, Sheet, Table
+from perfdb.report.sheet import Row, Table
 from perfdb.report.words import work_name
 from perfdb.runners.launch.launch import Launch
 from perfdb.safety.text import count
@@ -27,18 +27,19 @@ from perfdb.tui.keys import key
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, flag, tell
 from perfdb.tui.views.base.listed import ListedView
+from perfdb.tui.views.base.view import next_stop
 from perfdb.tui.views.show import RunView
 from perfdb.tui.widgets.grid import GridWidget
 
 
 class CoverageView(ListedView[Coverage, Planned]):
-    """The grid of `perfdb coverage`, from which a missing run can be launched."""
+    """The runs that ingested harness files plan: ● measured, ○ at another commit only, ! failed, · never run, and blank where nothing is planned.
+
+    is:missing keeps the gaps.
+    """
 
     label = "Coverage"
-    purpose = (
-        "The runs that ingested harness files plan: ● measured, ○ at another commit only, ! failed, · never run, and "
-        "blank where nothing is planned. is:missing keeps the gaps."
-    )
+    lay_out = coverage_sheet
     chart_share = 0.25
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "enter", "Run", "Open the runs of this cell"),
@@ -66,9 +67,6 @@ class CoverageView(ListedView[Coverage, Planned]):
         failed = answer.counts["failed"]
         return [coverage_title(answer), (f"{failed:,} failed" if failed else "", "bad")] if answer.rows else []
 
-    def why_empty(self, answer: Coverage) -> Sequence[str]:
-        return answer.notes
-
     def preview_row(self, item: Planned) -> None:
         if not (self.answer and (row := self._plan)):
             return
@@ -87,9 +85,6 @@ class CoverageView(ListedView[Coverage, Planned]):
     def words(self) -> list[str]:
         return ["coverage", *flag("--commit", self._commit), *flag("--where", self.scope.where)]
 
-    def laid_out(self, answer: Coverage) -> tuple[Coverage, Sheet]:
-        return answer, coverage_sheet(answer)
-
     def subject(self) -> Series | None:
         return Series(*self._plan.workload, "", "") if self._plan else None
 
@@ -104,10 +99,9 @@ class CoverageView(ListedView[Coverage, Planned]):
 
     def action_gap(self, direction: int) -> None:
         cells = (((y, x), plan) for y, row in enumerate(self._grid.rows) for x, plan in enumerate(row.item))
-        gaps = [place for place, plan in cells if plan and plan.state != "measured"][::direction]
-        here = self._grid.cursor, self._grid.column
-        if gaps:
-            y, self._grid.column = next((gap for gap in gaps if (gap > here if direction > 0 else gap < here)), gaps[0])
+        gaps = [place for place, plan in cells if plan and plan.state != "measured"]
+        if gap := next_stop(gaps, (self._grid.cursor, self._grid.column), direction):
+            y, self._grid.column = gap
             self._grid.place_cursor(y)
             self.on_moved()
 

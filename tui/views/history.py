@@ -25,7 +25,7 @@ from perfdb.tui.keys import key
 from perfdb.tui.palette import BREAK, Part
 from perfdb.tui.scope import Scope, flag, tell
 from perfdb.tui.views.base.charted import ChartedView
-from perfdb.tui.views.base.view import OpenScaling
+from perfdb.tui.views.base.view import OpenScaling, Target, next_stop
 from perfdb.tui.views.base.writes import exclude
 from perfdb.tui.views.compare import DiffView
 from perfdb.tui.views.show import RunView
@@ -34,13 +34,13 @@ from perfdb.tui.widgets.table import TableWidget
 
 
 class HistoryView(ChartedView[Overlay]):
-    """The chart of `perfdb history` with a cursor, over a table of its points."""
+    """One point for each measured commit, in git order.
+
+    A line marks each step, ! a failure and ? a value that is not finite. Series of this unit that were marked with
+    space are laid over it.
+    """
 
     label = "History"
-    purpose = (
-        "One point for each measured commit, in git order. A line marks each step, ! a failure and ? a value that is "
-        "not finite. Series of this unit that were marked with space are laid over it."
-    )
     DEFAULT_CSS = """
     HistoryView Plot { margin-top: 1; }
     HistoryView TableWidget { height: 25%; min-height: 6; margin-top: 1; }
@@ -62,10 +62,10 @@ class HistoryView(ChartedView[Overlay]):
         key("X", "exclude", "", "Exclude the runs at this point"),
     ]
 
-    def __init__(self, scope: Scope, series: Series, place: str = "", beside: Sequence[Series] = ()) -> None:
-        """The cursor starts at the commit or the run that `place` names, or else at the newest."""
+    def __init__(self, scope: Scope, target: Target) -> None:
         super().__init__(scope)
-        self._series, self._followed, self._place, self._beside = series, series, place, beside
+        self._series = self._followed = target.series
+        self._place, self._beside = target.place, target.beside
         self._legend, self._reading, self._details = Paragraph(classes="legend"), Line(), Line()
         self._table: TableWidget[Point] = TableWidget(focusable=False)
         self._table.add_class("when-tall", "beside-chart")
@@ -165,9 +165,8 @@ class HistoryView(ChartedView[Overlay]):
     def action_turn(self, direction: int) -> None:
         turns = self.answer.turns[self._which] if self.answer else {}
         stops = {*turns, *(i for i, point in enumerate(self._points) if point and point.failure is not None)}
-        ordered = sorted(stops, reverse=direction < 0)
-        if ordered:
-            self.go_to(next((i for i in ordered if (i - self.at) * direction > 0), ordered[0]))
+        if (stop := next_stop(stops, self.at, direction)) is not None:
+            self.go_to(stop)
         else:
             tell(self, "This history has no change and no failure.")
 

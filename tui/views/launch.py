@@ -25,10 +25,9 @@ _RUNS_IN_SIGHT = 5
 
 
 class LaunchView(View[BackgroundLaunch]):
-    """A launch's progress and the end of its log; afterwards, what it measured."""
+    """The runs go on while you browse, and r comes back here. Each is stored as it ends."""
 
     label = "Launch"
-    purpose = "The runs go on while you browse, and r comes back here. Each is stored as it ends."
     filtered = False
     DEFAULT_CSS = "LaunchView VerticalScroll { scrollbar-size-vertical: 1; }"
     BINDINGS: ClassVar[list[BindingType]] = [

@@ -6,28 +6,23 @@ from functools import cache
 
 from perfdb.git import short_name
 from perfdb.queries.list import Listing, ListRow
-from perfdb.records import Series
 from perfdb.report.layouts.list import listing_headline, listing_sheet, listing_table
-from perfdb.report.sheet import Column, Sheet, Table, Value
+from perfdb.report.sheet import Column, Table, Value
 from perfdb.report.words import show_spread
 from perfdb.safety.text import count
 from perfdb.terms.times import show_age, show_time
 from perfdb.terms.units import show_value
 from perfdb.tui.palette import Part
-from perfdb.tui.scope import Scope
 from perfdb.tui.views.base.listed import SeriesView
+from perfdb.tui.views.base.view import Target
 
 
 class BrowseView(SeriesView[Listing, ListRow]):
-    """Every series, over the history of the one under the cursor."""
+    """Every series, with its latest value. A device or a metric that all rows share moves into the headline."""
 
     label = "Browse"
-    purpose = "Every series, with its latest value. A device or a metric that all rows share moves into the headline."
+    lay_out = listing_sheet
     said_once = ("hardware", "metric")
-
-    def __init__(self, scope: Scope) -> None:
-        super().__init__(scope)
-        self.table.is_marked = lambda row: row.series in scope.marks
 
     def fetch(self) -> Listing:
         return self.scope.database.list(self.scope.where, ref=self.scope.ref)
@@ -48,9 +43,6 @@ class BrowseView(SeriesView[Listing, ListRow]):
     def summary(self, answer: Listing) -> Sequence[Part]:
         return listing_headline(answer)
 
-    def why_empty(self, answer: Listing) -> Sequence[str]:
-        return answer.notes
-
     def preview_row(self, item: ListRow) -> None:
         latest, value, series = item.latest, item.latest.value, item.series
         reading = "" if value is None else f"{show_value(value, series.unit)} {show_spread(latest.spread)}"
@@ -62,18 +54,10 @@ class BrowseView(SeriesView[Listing, ListRow]):
             (count(len(latest.run_ids), "run"), "dim"),
             (show_time(latest.time), "dim"),
         ]
-        self.preview_series(series, facts)
-        self.preview.load(series, lambda: [self.history_figure(series, "")])
+        self.preview_series(item, facts)
 
     def words(self) -> list[str]:
         return ["list", *self.scope_words()]
 
-    def laid_out(self, answer: Listing) -> tuple[Listing, Sheet]:
-        return answer, listing_sheet(answer)
-
-    def subject(self) -> Series | None:
-        return self.item.series if self.item else None
-
-    def lone_run(self) -> str | None:
-        row = self.item
-        return row.latest.run_ids[0] if row and (row.aside or not row.series.metric) else None
+    def target(self, item: ListRow) -> Target:
+        return Target(item.series, run=item.latest.run_ids[0] if item.aside or not item.series.metric else None)

@@ -24,10 +24,9 @@ _LINES_A_STRIDE = 20_000
 
 
 class LogView(View[int]):
-    """A whole log, to scroll and search."""
+    """The database's own copy of the file, as a terminal showed it. ← and → scroll sideways."""
 
     label = "Log"
-    purpose = "The database's own copy of the file, as a terminal showed it. ← and → scroll sideways."
     filtered = False
     BINDINGS: ClassVar[list[BindingType]] = [
         key("slash", "search", "Search", "Search for text, in any letter case"),

@@ -1,8 +1,7 @@
 """Hardware: the grid of `perfdb matrix`, with benchmarks down and devices across."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from typing import ClassVar
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
 from textual.binding import BindingType
 
@@ -13,7 +12,7 @@ from perfdb.records import Series
 from perfdb.report.charts import INKS, Bar, BarChart
 from perfdb.report.layouts.matrix import matrix_sheet, matrix_table, matrix_title, row_scale, show_ratio
 from perfdb.report.layouts.overlay import MOST_OVERLAID, overlay
-from perfdb.report.sheet import Column, Row, Sheet, Table, Tone
+from perfdb.report.sheet import Column, Row, Table, Tone
 from perfdb.report.words import show_spread, work_name
 from perfdb.safety.text import count
 from perfdb.terms.filters import FilterError
@@ -22,6 +21,7 @@ from perfdb.tui.keys import key
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, flag
 from perfdb.tui.views.base.listed import SeriesView
+from perfdb.tui.views.base.view import Target
 from perfdb.tui.widgets.grid import GridWidget
 from perfdb.tui.widgets.preview import Charted
 
@@ -33,13 +33,14 @@ _MEANINGS = {
 
 
 class HardwareView(SeriesView[Matrix, MatrixRow]):
-    """One metric on every device, over bars and histories of the cursor's row."""
+    """One metric on every device, with its ratio to the baseline, which is the first column.
+
+    * is the best in a row, n= counts runs, ○ is an older commit, and · not run. A term like latency_p99<10ms is a
+    constraint.
+    """
 
     label = "Hardware"
-    purpose = (
-        "One metric on every device, with its ratio to the baseline, which is the first column. * is the best in a "
-        "row, n= counts runs, ○ is an older commit, and · not run. A term like latency_p99<10ms is a constraint."
-    )
+    lay_out = matrix_sheet
     DEFAULT_CSS = "HardwareView Preview > Horizontal { layout: vertical; } HardwareView Plot { max-height: 100%; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "enter", "History", "Open the history of this cell"),
@@ -62,13 +63,14 @@ class HardwareView(SeriesView[Matrix, MatrixRow]):
 
     def fetch(self) -> Matrix:
         """Give up the chosen baseline, then the metric, then `best`, if the filter has left them out."""
-        ask = partial(self.scope.database.matrix, self.scope.where, ref=self.scope.ref)
-        return _first_usable(
-            partial(ask, metric=self._metric, baseline=self._baseline, best=self._best),
-            partial(ask, metric=self._metric, best=self._best),
-            partial(ask, best=self._best),
-            ask,
-        )
+        choices: dict[str, Any] = {"best": self._best, "metric": self._metric, "baseline": self._baseline}
+        while True:
+            try:
+                return self.scope.database.matrix(self.scope.where, ref=self.scope.ref, **choices)
+            except UsageError as error:
+                if isinstance(error, FilterError) or not choices:
+                    raise
+                choices.popitem()
 
     def tabulate(self, answer: Matrix) -> Table[MatrixRow]:
         """Work that ran on several devices comes first, since only it compares them."""
@@ -79,9 +81,6 @@ class HardwareView(SeriesView[Matrix, MatrixRow]):
     def summary(self, answer: Matrix) -> Sequence[Part]:
         against = f"× against {answer.baseline or 'unknown'}" if len(answer.devices) > 1 else ""
         return [matrix_title(answer), (against, "dim")] if answer.rows else []
-
-    def why_empty(self, answer: Matrix) -> Sequence[str]:
-        return answer.notes
 
     def preview_row(self, item: MatrixRow) -> None:
         if not (self.answer and (cell := self._cell)):
@@ -117,15 +116,10 @@ class HardwareView(SeriesView[Matrix, MatrixRow]):
         chosen = [*flag("--metric", matrix.metric), *flag("--baseline", matrix.baseline)] if matrix else []
         return ["matrix", *chosen, *flag("--best", "".join(matrix.best) if matrix else ""), *self.scope_words()]
 
-    def laid_out(self, answer: Matrix) -> tuple[Matrix, Sheet]:
-        return answer, matrix_sheet(answer)
-
-    def subject(self) -> Series | None:
-        return self._cell.standing.series if self._cell and self._cell.standing else None
-
-    def lone_run(self) -> str | None:
-        standing = self._cell.standing if self._cell else None
-        return standing.point.run_ids[0] if standing and not standing.series.metric else None
+    def target(self, item: MatrixRow) -> Target:
+        if (standing := item.cells[self._grid.column].standing) is None:
+            return Target(item.work)
+        return Target(standing.series, run=None if standing.series.metric else standing.point.run_ids[0])
 
     def action_metric(self) -> None:
         def choose(metric: str) -> None:
@@ -144,17 +138,6 @@ class HardwareView(SeriesView[Matrix, MatrixRow]):
     def action_best(self) -> None:
         self._best = () if self._best else ("batch_size",)
         self.reload()
-
-
-def _first_usable(*questions: Callable[[], Matrix]) -> Matrix:
-    for question in questions[:-1]:
-        try:
-            return question()
-        except FilterError:
-            raise
-        except UsageError:
-            continue
-    return questions[-1]()
 
 
 def _device_count(row: MatrixRow) -> int:

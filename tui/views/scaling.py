@@ -10,24 +10,25 @@ from textual.binding import BindingType
 from perfdb.queries.matrix.scaling import Scaling
 from perfdb.records import Series
 from perfdb.report.layouts.scaling import CurvePoint, curve_groups, scaling_chart, scaling_sheet, scaling_table
-from perfdb.report.sheet import Sheet, Table
+from perfdb.report.sheet import Table
 from perfdb.terms.filters import exact_term, parse_filter
 from perfdb.tui.keys import key
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, flag
 from perfdb.tui.views.base.listed import SeriesView
+from perfdb.tui.views.base.view import Target
 from perfdb.tui.widgets.line import Line
 from perfdb.tui.widgets.plot import Plot
 
 
 class ScalingView(SeriesView[Scaling, CurvePoint]):
-    """The chart and the table of `perfdb matrix --across batch_size`, for one benchmark."""
+    """One benchmark's throughput at each batch size, with the gain for each doubling.
+
+    ! marks the first size that ran out of memory.
+    """
 
     label = "Scaling"
-    purpose = (
-        "One benchmark's throughput at each batch size, with the gain for each doubling. "
-        "! marks the first size that ran out of memory."
-    )
+    lay_out = scaling_sheet
     DEFAULT_CSS = "ScalingView Plot { margin: 1 0; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "enter", "History", "Open the history of this size"),
@@ -36,7 +37,6 @@ class ScalingView(SeriesView[Scaling, CurvePoint]):
 
     def __init__(self, scope: Scope, series: Series) -> None:
         super().__init__(scope)
-        self.table.is_marked = lambda point: point.rung.standing.series in scope.marks
         self._series, self._plot, self._legend = series, Plot(), Line()
         self._logarithmic, self._placed = False, False
 
@@ -77,15 +77,9 @@ class ScalingView(SeriesView[Scaling, CurvePoint]):
     def words(self) -> list[str]:
         return ["matrix", "--across", "batch_size", "--where", self._where(), *flag("--ref", self.scope.ref)]
 
-    def laid_out(self, answer: Scaling) -> tuple[Scaling, Sheet]:
-        return answer, scaling_sheet(answer)
-
-    def subject(self) -> Series | None:
-        return self.item.rung.standing.series if self.item else None
-
-    def lone_run(self) -> str | None:
-        standing = self.item.rung.standing if self.item else None
-        return standing.point.run_ids[0] if standing and not standing.series.metric else None
+    def target(self, item: CurvePoint) -> Target:
+        standing = item.rung.standing
+        return Target(standing.series, run=None if standing.series.metric else standing.point.run_ids[0])
 
     def on_pointed(self) -> None:
         if point := self.item:

@@ -11,8 +11,7 @@ from perfdb.git import short_name
 from perfdb.queries.show import RunDetail
 from perfdb.records import Origin, Result, Run, Series
 from perfdb.report.charts import Chart
-from perfdb.report.layouts.sample_curve import sample_curve
-from perfdb.report.layouts.show import FACT_COLUMNS, results_table, run_detail_sheet, run_facts
+from perfdb.report.layouts.show import FACT_COLUMNS, results_table, run_detail_sheet, run_facts, sample_curve
 from perfdb.report.renderers.widths import MeasuredTable
 from perfdb.report.sheet import Row, Sheet, Table
 from perfdb.report.words import work_title
@@ -35,13 +34,13 @@ Answer = tuple[RunDetail, int]
 
 
 class RunView(ChartedView[Answer]):
-    """What `perfdb show` prints, with a curve and a log to move through."""
+    """One execution.
+
+    The log stands at the line that gave the chosen metric, or at the error, and follows the cursor along the curve.
+    Warm-up samples are dim, and the dashed line is the stored value.
+    """
 
     label = "Run"
-    purpose = (
-        "One execution. The log stands at the line that gave the chosen metric, or at the error, and follows the "
-        "cursor along the curve. Warm-up samples are dim, and the dashed line is the stored value."
-    )
     filtered = False
     DEFAULT_CSS = """
     RunView .upper { height: 5fr; }

@@ -8,7 +8,7 @@ from textual.binding import BindingType
 from perfdb.queries.sources import RunList, RunRow, SourceRow, Sources
 from perfdb.records import Series
 from perfdb.report.layouts import sources as layout
-from perfdb.report.sheet import Sheet, Table
+from perfdb.report.sheet import Table
 from perfdb.report.words import work_name
 from perfdb.safety.text import count
 from perfdb.stored import StoredSource
@@ -18,19 +18,20 @@ from perfdb.tui.keys import key
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, flag, tell
 from perfdb.tui.views.base.listed import ListedView
+from perfdb.tui.views.base.view import next_stop
 from perfdb.tui.views.base.writes import exclude
 from perfdb.tui.views.log import LogView
 from perfdb.tui.views.show import RunView
 
 
 class RunsView(ListedView[Sources, SourceRow]):
-    """The table of `perfdb sources`: a row for each file."""
+    """The ingested files and launched runs, newest first, with their parser's warnings.
+
+    A file that gave nothing says why. A bare word in the filter also matches a path.
+    """
 
     label = "Runs"
-    purpose = (
-        "The ingested files and launched runs, newest first, with their parser's warnings. A file that gave nothing "
-        "says why. A bare word in the filter also matches a path."
-    )
+    lay_out = layout.sources_sheet
     chart_share = 0
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "enter", "Open", "Open the runs of this file"),
@@ -48,9 +49,6 @@ class RunsView(ListedView[Sources, SourceRow]):
     def summary(self, answer: Sources) -> Sequence[Part]:
         return [*layout.sources_headline(answer), *((note, "dim") for note in answer.notes if answer.rows)]
 
-    def why_empty(self, answer: Sources) -> Sequence[str]:
-        return answer.notes
-
     def preview_row(self, item: SourceRow) -> None:
         facts: list[Part] = [layout.STATUS_WORDS[item.status], *item.notes]
         if item.stored:
@@ -62,9 +60,6 @@ class RunsView(ListedView[Sources, SourceRow]):
 
     def words(self) -> list[str]:
         return ["sources", *flag("--where", self.scope.where)]
-
-    def laid_out(self, answer: Sources) -> tuple[Sources, Sheet]:
-        return answer, layout.sources_sheet(answer)
 
     def action_enter(self) -> None:
         source, scope = self.item.stored if self.item else None, self.scope
@@ -84,17 +79,17 @@ class RunsView(ListedView[Sources, SourceRow]):
             tell(self, f"Nothing of it is stored: {self.item.notes[0]}")
 
     def action_trouble(self, direction: int) -> None:
-        found = [i for i, row in enumerate(self.table.rows) if row.item.status not in ("ok", "no runs")][::direction]
-        if found:
-            self.table.place_cursor(next((i for i in found if (i - self.table.cursor) * direction > 0), found[0]))
+        troubled = [i for i, row in enumerate(self.table.rows) if row.item.status not in ("ok", "no runs")]
+        if (row := next_stop(troubled, self.table.cursor, direction)) is not None:
+            self.table.place_cursor(row)
             self.on_moved()
 
 
 class FileView(ListedView[RunList, RunRow]):
-    """The table of `perfdb sources --runs`, for one file."""
+    """The runs that one file gave."""
 
     label = "File"
-    purpose = "The runs that one file gave."
+    lay_out = layout.runs_sheet
     chart_share = 0
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "enter", "Run", "Open this run"),
@@ -114,9 +109,6 @@ class FileView(ListedView[RunList, RunRow]):
     def summary(self, answer: RunList) -> Sequence[Part]:
         return [count(len(answer.rows), "run"), self._source.source.path, *((note, "dim") for note in answer.notes)]
 
-    def why_empty(self, answer: RunList) -> Sequence[str]:
-        return answer.notes
-
     def preview_row(self, item: RunRow) -> None:
         facts: list[Part] = [
             (f"excluded: {item.excluded}" * bool(item.excluded), "doubt"),
@@ -129,9 +121,6 @@ class FileView(ListedView[RunList, RunRow]):
     def words(self) -> list[str]:
         where = f"{exact_term('source', self._source.source.path)} {self.scope.where}"
         return ["sources", "--runs", "--where", where.strip()]
-
-    def laid_out(self, answer: RunList) -> tuple[RunList, Sheet]:
-        return answer, layout.runs_sheet(answer)
 
     def subject(self) -> Series | None:
         return Series(*self.item.workload, "", "") if self.item else None

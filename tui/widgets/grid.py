@@ -4,7 +4,7 @@ from textual.strip import Strip
 
 from perfdb.report.renderers.widths import SPACING, MeasuredTable
 from perfdb.report.sheet import GAP
-from perfdb.tui.widgets.strips import strip_of
+from perfdb.tui.palette import strip_of
 from perfdb.tui.widgets.table import Moved, T, TableWidget
 
 

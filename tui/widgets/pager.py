@@ -6,8 +6,8 @@ from textual.binding import Binding, BindingType
 from textual.strip import Strip
 
 from perfdb.stored import StoredSource
+from perfdb.tui.palette import strip_of
 from perfdb.tui.scope import Scope
-from perfdb.tui.widgets.strips import strip_of
 from perfdb.tui.widgets.table import Lines
 
 _PAGE = 400

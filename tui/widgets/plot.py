@@ -8,7 +8,7 @@ from textual.widget import Widget
 from perfdb.report.charts import BarChart, Chart, Histograms
 from perfdb.report.renderers.bars import draw_bars, draw_histograms
 from perfdb.report.renderers.plot import Drawing, draw
-from perfdb.tui.widgets.strips import strip_of
+from perfdb.tui.palette import strip_of
 
 NO_BRAILLE = "-no-braille"
 """The CSS class that the application has while charts are drawn without braille."""

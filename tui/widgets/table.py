@@ -15,7 +15,7 @@ from textual.strip import Strip
 from perfdb.report.renderers.cells import fitted, written
 from perfdb.report.renderers.widths import SPACING, MeasuredTable, total_width
 from perfdb.report.sheet import Column, Row, Table, Value
-from perfdb.tui.widgets.strips import strip_of
+from perfdb.tui.palette import strip_of
 
 T = TypeVar("T")
 GUTTER = 2

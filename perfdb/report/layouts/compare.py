@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from perfdb.queries.compare.answer import Comparison, ComparisonRow
+from perfdb.queries.series.points import work_of
 from perfdb.records import Series
 from perfdb.report.layouts.compare_table import LONGEST_NAME, comparison_table
 from perfdb.report.sheet import Sheet, Toned, one_line
@@ -110,30 +111,26 @@ def _folded(
     rows: Sequence[ComparisonRow], remarks: Remarks
 ) -> tuple[list[ComparisonRow], Counter[Series], list[ComparisonRow]]:
     """Split the rows into those to show, the count of further metrics that each stands for, and the hidden rest."""
-    shown: list[ComparisonRow] = []
-    hidden: list[ComparisonRow] = []
-    followers, seen = Counter[Series](), Counter[str]()
-    leaders = {(_workload(row.series), row.series.metric): row.series for row in rows}
-    small = len(rows) <= _MOST_SHOWN["unsure"]
-
-    def leader(row: ComparisonRow) -> Series | None:
-        found = leaders.get((_workload(row.series), row.follows or "")) if row.follows and not small else None
-        return found if found and remarks.get(row.series) == remarks.get(found) else None
-
+    is_small = len(rows) <= _MOST_SHOWN["unsure"]
+    leaders = {} if is_small else _leaders(rows, remarks)
+    shown, seen = [], Counter[str]()
     for row in rows:
-        if leader(row):
-            continue
-        kind = "still failing" if row.still_failing else row.verdict
-        seen[kind] += 1
-        wanted = seen[kind] <= _MOST_SHOWN.get(kind, len(rows)) and (small or _stands_out(row))
-        (shown if wanted or row.series in remarks else hidden).append(row)
+        if row.series not in leaders:
+            kind = "still failing" if row.still_failing else row.verdict
+            seen[kind] += 1
+            has_room = seen[kind] <= _MOST_SHOWN.get(kind, len(rows))
+            if row.series in remarks or (has_room and (is_small or _stands_out(row))):
+                shown.append(row)
     visible = {row.series for row in shown}
-    for row in rows:
-        if (found := leader(row)) and found in visible:
-            followers[found] += 1
-        elif found:
-            hidden.append(row)
-    return shown, followers, hidden
+    hidden = [row for row in rows if leaders.get(row.series, row.series) not in visible]
+    return shown, Counter(leaders.values()), hidden
+
+
+def _leaders(rows: Sequence[ComparisonRow], remarks: Remarks) -> dict[Series, Series]:
+    """For each metric that only repeats the finding of another from the same runs, that other."""
+    by_metric = {(work_of(row.series), row.series.metric): row.series for row in rows}
+    pairs = ((row.series, by_metric.get((work_of(row.series), row.follows))) for row in rows if row.follows)
+    return {series: leader for series, leader in pairs if leader and remarks.get(series) == remarks.get(leader)}
 
 
 def _stands_out(row: ComparisonRow) -> bool:
@@ -154,7 +151,3 @@ def _means(comparison: Comparison) -> str:
         if mean.matched > 1
     ]
     return f"Geometric mean: {' · '.join(shown)}" if shown else ""
-
-
-def _workload(series: Series) -> object:
-    return series.benchmark, series.backend, tuple(series.params.items()), series.hardware

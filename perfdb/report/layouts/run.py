@@ -11,9 +11,12 @@ from perfdb.runners.launch.progress import RunProgress
 from perfdb.runners.specs.suite import Suite
 from perfdb.safety.text import count, shorten
 from perfdb.terms.params import show_params
-from perfdb.terms.units import Scale, scale_for, show_value
+from perfdb.terms.units import scale_for, show_value
 
+_BENCHMARK, _RUNS = Column("benchmark", shrinks=True), Column("runs", numeric=True)
+_JOB_COLUMNS = (Column("job"), _BENCHMARK, Column("state", shrinks=True), _RUNS)
 _TAIL_LINES = 4
+_MOST_METRICS = 5
 _SWEEP_METRICS = ("latency", "latency_p99", "throughput", "memory_rss", "memory_peak", "agreement", "accuracy")
 
 
@@ -21,24 +24,14 @@ def run_sheet(report: RunReport) -> Sheet:
     """What was measured, and the jobs that are still with a scheduler."""
     if not report.queued:
         return _measured_sheet(report) if report.outcomes or report.cancelled else ["No run to store."]
-    columns = (
-        Column("job"),
-        Column("benchmark", shrinks=True),
-        Column("state", shrinks=True),
-        Column("runs", numeric=True),
-    )
     rows = [
-        [job.id, job.name, job.state + f" ({job.reason})" * bool(job.reason), f"{job.done}/{job.runs}"]
+        [job.id, job.name, f"{job.state} ({job.reason})" if job.reason else job.state, f"{job.done}/{job.runs}"]
         for job in report.queued
     ]
     schedulers = " and ".join(sorted({job.scheduler for job in report.queued}))
-    return [
-        *([*_measured_sheet(report), ""] if report.outcomes else []),
-        Toned(
-            f"{count(len(rows), 'job is', 'jobs are')} with {schedulers}. To store the runs: perfdb collect", "strong"
-        ),
-        Table(columns, rows),
-    ]
+    title = f"{count(len(rows), 'job is', 'jobs are')} with {schedulers}. To store the runs: perfdb collect"
+    waiting: Sheet = [Toned(title, "strong"), Table(_JOB_COLUMNS, rows)]
+    return [*_measured_sheet(report), "", *waiting] if report.outcomes else waiting
 
 
 def suite_sheet(suite: Suite) -> Sheet:
@@ -102,73 +95,43 @@ def _run_headline(report: RunReport) -> str:
 
 
 def _one_by_one(measurements: Sequence[Measurement]) -> Table[None]:
-    columns = (
-        Column("benchmark", shrinks=True),
-        Column("metric", shrinks=True),
-        Column("median", numeric=True),
-        Column("spread", numeric=True),
-        Column("runs", numeric=True),
-    )
-    rows = [
-        [
-            work_name(one.series),
-            one.series.metric,
-            show_value(one.value, one.series.unit),
-            show_spread(one.spread),
-            str(len(one.values)),
-        ]
-        for one in sorted(measurements, key=lambda one: metric_rank(one.series.metric))
-    ]
-    return Table(columns, rows)
+    rows = []
+    for one in sorted(measurements, key=lambda one: metric_rank(one.series.metric)):
+        figures = show_value(one.value, one.series.unit), show_spread(one.spread), str(len(one.values))
+        rows.append([work_name(one.series), one.series.metric, *figures])
+    numbers = Column("median", numeric=True), Column("spread", numeric=True), _RUNS
+    return Table((_BENCHMARK, Column("metric", shrinks=True), *numbers), rows)
 
 
 def _side_by_side(measurements: Sequence[Measurement]) -> Sheet:
-    """A row for each point of a sweep, and a column for each of the main metrics."""
-    names = sorted(dict.fromkeys((one.series.metric, one.series.unit) for one in measurements), key=_column_rank)
-    shown = [name for name in names if name[0] in _SWEEP_METRICS] if len(names) > 5 else []
-    shown = shown if len(shown) > 1 else names[:5]
-    scales = [scale_for(name[1], *(one.value for one in measurements if _name(one) == name)) for name in shown]
+    """A row for each point of a sweep, and a column for each of the main metrics. The first also has its spread."""
     every = [one.series for one in measurements]
+    metrics = sorted(dict.fromkeys((series.metric, series.unit) for series in every), key=_column_rank)
+    usual = [one for one in metrics if one[0] in _SWEEP_METRICS]
+    shown = usual if len(metrics) > _MOST_METRICS and len(usual) > 1 else metrics[:_MOST_METRICS]
     backend, devices = bool(needing_backend(every)), len({series.hardware for series in every}) > 1
     alone = len({series.benchmark for series in every}) == 1 and all(series.params for series in every) and not backend
     commits = len({one.revision for one in measurements}) > 1
-    points: dict[tuple[str, str, str], dict[tuple[str, str], Measurement]] = {}
-    for one in measurements:
-        work = show_params(one.series.params) if alone else work_name(one.series, backend=backend)
-        key = work, device_word(one.series) * devices, one.revision.name if one.revision and commits else ""
-        points.setdefault(key, {})[_name(one)] = one
+    rows: dict[tuple[str, str, str], list[TableCell]] = {}
+    for place, metric in enumerate(shown):
+        own = [one for one in measurements if (one.series.metric, one.series.unit) == metric]
+        scale = scale_for(metric[1], *(one.value for one in own))
+        for one in own:
+            work = show_params(one.series.params) if alone else work_name(one.series, backend=backend)
+            key = work, device_word(one.series) * devices, one.revision.name if one.revision and commits else ""
+            spread = () if place else (show_spread(one.spread),)
+            rows.setdefault(key, [""] * len(shown))[place] = Value(one.value, scale.show(one.value), after=spread)
     columns = [Column(every[0].benchmark if alone else "benchmark", shrinks=True), Column("hardware", shrinks=True)]
-    columns += [
-        Column("commit"),
-        *(Column(name[0], numeric=True, drop=i and DETAIL + i) for i, name in enumerate(shown)),
-    ]
-    rows = [
-        [
-            *key,
-            *(
-                _figure(found.get(name), scale, spread=name == shown[0])
-                for name, scale in zip(shown, scales, strict=True)
-            ),
-        ]
-        for key, found in points.items()
-    ]
-    more = f"{count(len(names) - len(shown), 'more metric is', 'more metrics are')} stored: see perfdb list."
-    return [Table(columns, rows), *[Toned(more, "dim")] * (len(names) > len(shown))]
+    columns.append(Column("commit"))
+    columns += [Column(name, numeric=True, drop=DETAIL + at if at else 0) for at, (name, _) in enumerate(shown)]
+    table: Block = Table(columns, ([*key, *cells] for key, cells in rows.items()))
+    more = f"{count(len(metrics) - len(shown), 'more metric is', 'more metrics are')} stored: see perfdb list."
+    return [table, Toned(more, "dim")] if len(metrics) > len(shown) else [table]
 
 
-def _name(one: Measurement) -> tuple[str, str]:
-    return one.series.metric, one.series.unit
-
-
-def _column_rank(name: tuple[str, str]) -> tuple[bool, int]:
+def _column_rank(metric: tuple[str, str]) -> tuple[bool, int]:
     """A narrow terminal drops the last columns, and accuracy belongs beside speed."""
-    return name[0] not in ("latency", "throughput", "agreement", "accuracy"), metric_rank(name[0])
-
-
-def _figure(one: Measurement | None, scale: Scale, *, spread: bool) -> TableCell:
-    if one is None:
-        return ""
-    return Value(one.value, scale.show(one.value), after=(show_spread(one.spread),) if spread else ())
+    return metric[0] not in ("latency", "throughput", "agreement", "accuracy"), metric_rank(metric[0])
 
 
 def _duration(seconds: float) -> str:

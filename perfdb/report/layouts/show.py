@@ -1,10 +1,12 @@
 """Lays out `show`."""
 
+import math
 from collections.abc import Sequence
 
 from perfdb.git import DIRTY, short_name
 from perfdb.queries.show import RunDetail
 from perfdb.records import Origin, Result, Run
+from perfdb.report.charts import Chart, Mark, Trace
 from perfdb.report.sheet import Column, Row, Sheet, Table, TableCell, Toned, Value, Verbatim
 from perfdb.safety.text import shorten
 from perfdb.settings.context import ENV
@@ -13,6 +15,7 @@ from perfdb.terms.times import show_time
 from perfdb.terms.units import show_value
 
 _MOST_IDS = 8
+_MOST_POINTS = 1000
 _LONGEST_LINE = 120
 NO_COPY = "The database keeps no copy of this file."
 FACT_COLUMNS = (Column("fact"), Column("value", shrinks=True), Column("from"))
@@ -53,6 +56,30 @@ def results_table(detail: RunDetail) -> Table[Result]:
     """A row for each of the run's results."""
     rows = [Row(_result_cells(one, detail.line_of(one)), one, (one.metric, one.unit)) for one in detail.run.results]
     return Table(_RESULTS, rows)
+
+
+def sample_curve(result: Result) -> tuple[Chart, Sequence[int]]:
+    """The chart, with warm-up dim and the stored value as a level line; and the sample behind each of its points."""
+    samples, kept = result.samples, thinned(result.samples)
+    labels = tuple(f"{result.steps[i]:,.10g}" if result.steps else f"{i + 1:,}" for i in kept)
+    warm = Trace(tuple(samples[i] if i < result.warmup else None for i in kept), "∘", "dim")
+    timed = Trace(tuple(None if i < result.warmup else samples[i] for i in kept))
+    marks = tuple(Mark(place, "?", "doubt") for place, i in enumerate(kept) if not math.isfinite(samples[i]))
+    return Chart(labels, (warm, timed), result.unit, marks, level=result.value), kept
+
+
+def thinned(samples: Sequence[float]) -> Sequence[int]:
+    """Pick about a thousand samples to draw: each stretch's least and greatest, and one that is not finite."""
+    if len(samples) <= _MOST_POINTS:
+        return range(len(samples))
+    kept, length = {0, len(samples) - 1}, math.ceil(2 * len(samples) / _MOST_POINTS)
+    for start in range(0, len(samples), length):
+        stretch = finite = list(samples[start : start + length])
+        if not math.isfinite(sum(stretch)):
+            finite = list(filter(math.isfinite, stretch))
+            kept.add(next((i for i, value in enumerate(stretch, start) if not math.isfinite(value)), start))
+        kept.update(start + stretch.index(pick(finite)) for pick in (min, max) if finite)
+    return sorted(kept)
 
 
 def _excerpt(line: str) -> str:

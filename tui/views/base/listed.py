@@ -15,8 +15,9 @@ from perfdb.report.words import metric_title, work_name
 from perfdb.tui.keys import key
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, tell
-from perfdb.tui.views.base.view import TALL, OpenHistory, OpenScaling, T, View
+from perfdb.tui.views.base.view import TALL, OpenHistory, OpenScaling, T, Target, View
 from perfdb.tui.views.show import RunView
+from perfdb.tui.widgets.plot import AnyChart
 from perfdb.tui.widgets.preview import Charted, Preview
 from perfdb.tui.widgets.table import TableWidget
 
@@ -46,8 +47,8 @@ class ListedView(View[T], Generic[T, Item]):
         raise NotImplementedError
 
     def why_empty(self, answer: T) -> Sequence[str]:
-        """What to say in place of a table with no rows."""
-        raise NotImplementedError
+        """What to say in place of a table with no rows; by default the answer's notes."""
+        return getattr(answer, "notes", ())
 
     def preview_row(self, item: Item) -> None:
         """Fill the preview for the cursor's row."""
@@ -117,34 +118,38 @@ class SeriesView(ListedView[T, Item]):
         key("z", "fill", "", "Fill the screen with the chart"),
     ]
 
-    def place(self) -> str:
-        """The commit, or the run, at which the subject's history opens; by default its newest."""
-        return ""
+    def __init__(self, scope: Scope, table: TableWidget[Item] | None = None, plots: int = 1) -> None:
+        super().__init__(scope, table, plots)
+        self.table.is_marked = lambda item: self.target(item).series in scope.marks
 
-    def lone_run(self) -> str | None:
-        """The run to open where the subject has no history to show it in."""
-        return None
+    def target(self, item: Item) -> Target:
+        """The series behind a row, and where `enter` leads."""
+        raise NotImplementedError
 
-    def beside(self) -> list[Series]:
-        """What to overlay on the subject's history, besides the marked series."""
-        return []
+    def subject(self) -> Series | None:
+        return None if self.item is None else self.target(self.item).series
 
-    def preview_series(self, series: Series, facts: Sequence[Part]) -> None:
-        """Name the series in the preview. Its params come last, since they can run off the line."""
-        device = series.hardware or "unknown hardware"
-        self.preview.describe([(metric_title(series), "strong"), device, work_name(series, backend=True)], facts)
+    def preview_series(self, item: Item, facts: Sequence[Part], first: Callable[[], AnyChart] | None = None) -> None:
+        """Show the row's series with these facts over its history. `first` makes, in a thread, a chart to go before."""
+        series, place, *_ = self.target(item)
 
-    def history_figure(self, series: Series, place: str) -> Charted:
-        """The chart of a series' history, with the cursor at this commit or run. Runs in a thread."""
-        history = self.scope.history(series)
-        cursor = next((at for at, point in enumerate(history.points) if point_key(point) == place), None)
-        return history_chart(history) if history.points else None, cursor
+        def charts() -> list[Charted]:
+            history = self.scope.history(series)
+            cursor = next((at for at, point in enumerate(history.points) if point_key(point) == place), None)
+            own = history_chart(history) if history.points else None, cursor
+            return [(first(), None), own] if first else [own]
+
+        # The params come last, since they can run off the line.
+        names = series.hardware or "unknown hardware", work_name(series, backend=True)
+        self.preview.describe([(metric_title(series), "strong"), *names], facts)
+        self.preview.load((series, place), charts)
 
     def action_enter(self) -> None:
-        if (series := self.subject()) and (run := self.lone_run()):
-            self.open(RunView(self.scope, [run], series.metric))
-        elif series and series.metric:
-            self.post_message(OpenHistory(series, self.place(), self.beside()))
+        target = None if self.item is None else self.target(self.item)
+        if target and target.run:
+            self.open(RunView(self.scope, [target.run], target.series.metric))
+        elif target and target.series.metric:
+            self.post_message(OpenHistory(target))
 
     def action_mark(self) -> None:
         series, marks = self.subject(), self.scope.marks

@@ -1,9 +1,9 @@
 """What every view shares: it asks the API in a worker, then shows the answer or says why there is none."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar, cast
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from perfdb.tui.job import BackgroundLaunch
 
 T = TypeVar("T")
+Place = TypeVar("Place", int, tuple[int, int])
 NARROW, TALL = 100, 30
 """Fewer columns than the first is narrow, and as many rows as the second is tall."""
 
@@ -35,13 +36,23 @@ class Open(Message):
     view: "View[Any]"
 
 
-@dataclass
-class OpenHistory(Message):
-    """Open a series' history. The frame makes the view, since that view leads back to those that ask for it."""
+class Target(NamedTuple):
+    """The series that a row or a cell stands for, and where `enter` leads from it."""
 
     series: Series
-    place: str
-    beside: Sequence[Series]
+    place: str = ""
+    """The commit or the run at which its history opens; by default the newest."""
+    run: str | None = None
+    """The run to open instead, if it has no history to show it in."""
+    beside: Sequence[Series] = ()
+    """What to overlay on its history, besides the marked series."""
+
+
+@dataclass
+class OpenHistory(Message):
+    """Open a history. The frame makes the view, since that view leads back to those that ask for it."""
+
+    target: Target
 
 
 @dataclass
@@ -70,7 +81,7 @@ class Start(Message):
 
 
 class View(Vertical, Generic[T], can_focus=True):
-    """The base of all views. A view's BINDINGS also make its key bar, its help and its palette entries."""
+    """The base of all views. A view's docstring is its help, and its BINDINGS make its key bar and its palette."""
 
     DEFAULT_CSS = """
     View > .body { height: 1fr; }
@@ -78,10 +89,10 @@ class View(Vertical, Generic[T], can_focus=True):
     View.-full .beside-chart { display: none; }
     """
     label: ClassVar[str]
-    purpose: ClassVar[str]
-    """A sentence or two, for the help."""
     filtered: ClassVar[bool] = True
     """Whether the filter applies to it."""
+    lay_out: ClassVar[Callable[[Any], Sheet]]
+    """The layout of its answer."""
 
     def __init__(self, scope: Scope) -> None:
         super().__init__()
@@ -118,7 +129,7 @@ class View(Vertical, Generic[T], can_focus=True):
 
     def laid_out(self, answer: T) -> tuple[Answer, Sheet]:
         """The answer and its sheet, for export. Runs in a thread."""
-        raise NotImplementedError
+        return cast(Answer, answer), type(self).lay_out(answer)
 
     def subject(self) -> Series | None:
         """The series or the work under the cursor."""
@@ -237,3 +248,10 @@ class View(Vertical, Generic[T], can_focus=True):
             self.post_message(Answered(problem))
             if self.screen.focused is None or self in self.screen.focused.ancestors_with_self:
                 self.take_focus()
+
+
+def next_stop(stops: Iterable[Place], here: Place, direction: int) -> Place | None:
+    """For `n` and `N`: the next of these places in one direction, going round at the end."""
+    ordered = sorted(stops, reverse=direction < 0)
+    onward = [stop for stop in ordered if (stop > here if direction > 0 else stop < here)]
+    return next(iter(onward or ordered), None)
