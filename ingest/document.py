@@ -136,6 +136,12 @@ class Document:
         """Whether the last line has no line end, so that its last word may be incomplete."""
         return not self._raw_sample.rstrip(" ").endswith("\n")
 
+    @cached_property
+    def torn_line(self) -> int | None:
+        """The number of that last line, for a format in which a unit or a name may be cut short too."""
+        unended = (first for first, _, is_ended in self._blocks_and_ends() if not is_ended)
+        return next(unended, None) if self.ends_mid_line else None
+
     def line_of(self, text: str, start: int = 1) -> int | None:
         """The first line from `start` on that holds the text: how a value in JSON or YAML finds its line."""
         line, offset = self._cursor if self._cursor[0] <= start else (1, 0)

@@ -1,8 +1,8 @@
 """Gathers one run's figures as a log gives them: readings along the way, and headlines that sum them up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from perfdb.ingest.results import Direction, Reduction, Samples, result
+from perfdb.ingest.results import Direction, Reduction, Samples, reduce, result
 from perfdb.records import Result
 
 
@@ -56,3 +56,24 @@ class Figures:
             return result(metric, value, unit, label=label, line=line, better=better, samples=samples, warmup=warmup)
         readings = self._readings[figure]
         return readings.result(metric, unit, label=label, reduction=figure.reduction, warmup=warmup, better=better)
+
+
+def has_headline(found: Result) -> bool:
+    """Whether the value was printed on a line of its own, and not worked out from the samples."""
+    return found.line != found.sample_lines[-1]
+
+
+def with_samples_of(logged: Result, headline: Result) -> Result:
+    """A printed headline together with the readings that were logged on the way to it."""
+    return replace(
+        headline, samples=logged.samples, steps=logged.steps, sample_lines=logged.sample_lines, warmup=logged.warmup
+    )
+
+
+def with_warmup(found: Result, count: int) -> Result:
+    """The result with its first `count` samples as warm-up. Without a headline, its value is the median of the rest."""
+    if not found.samples:
+        return found
+    count = min(count, len(found.samples) - 1)
+    value = found.value if has_headline(found) else reduce(found.samples[count:], "median")
+    return replace(found, warmup=count, value=value)

@@ -1,4 +1,4 @@
-"""What a format is. A module under `formats/` registers one by naming it `FORMAT`."""
+"""What a format is. A module under `formats/` registers one under a name that ends in `FORMAT`."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass

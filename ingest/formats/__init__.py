@@ -1,1 +1,1 @@
-"""One module a format, in a package for each family. A module's `FORMAT` is its only registration."""
+"""One module a tool, in a package for each family. A name that ends in `FORMAT` is a format's only registration."""

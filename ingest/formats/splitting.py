@@ -1,5 +1,6 @@
 """Splits a log into its runs. Most tools mark no end of a run, so each format says which line starts the next."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Protocol, Self, TypeVar
 
@@ -29,3 +30,11 @@ def split_runs(lines: Iterable[tuple[int, Line]], reader: RunReader[Line]) -> It
             reader = following
         reader.read(number, line)
     yield from reader.runs()
+
+
+def numbered(runs: Iterable[Run]) -> Iterator[Run]:
+    """Numbers the runs that one report names alike: they differ in something unseen, and are no repeats."""
+    seen: Counter[str] = Counter()
+    for run in runs:
+        seen[work := f"{run.benchmark} {run.params}"] += 1
+        yield run.but(params={**run.params, "occurrence": seen[work]}) if seen[work] > 1 else run

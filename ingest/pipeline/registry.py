@@ -109,8 +109,9 @@ def installed() -> Catalogue:
 
 def _built_in() -> Iterator[Known]:
     for module in pkgutil.walk_packages(formats.__path__, f"{formats.__name__}."):
-        if format := getattr(importlib.import_module(module.name), "FORMAT", None):
-            yield Known(format, module.name.removeprefix(f"{formats.__name__}.").split(".")[0], BUILT_IN)
+        for name, format in vars(importlib.import_module(module.name)).items():
+            if name.endswith("FORMAT") and isinstance(format, Format):
+                yield Known(format, module.name.removeprefix(f"{formats.__name__}.").split(".")[0], BUILT_IN)
     for file in built_in_rule_files():
         yield Known(built_in_format(file), file.relative_to(formats.__path__[0]).parts[0], BUILT_IN)
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from perfdb.errors import ReadError
+from perfdb.ingest.structured.load import load_json
 from perfdb.ingest.text.numbers import number_or_none
 
 
@@ -30,3 +32,11 @@ def numbers_in(value: object) -> list[float]:
 def text_in(value: object) -> str:
     """A string, number or boolean as text; empty for anything else."""
     return str(value).strip() if isinstance(value, str | int | float) else ""
+
+
+def json_object(text: str | None) -> dict[str, Any]:
+    """The object in a text such as a side file's. Empty if it is absent or broken: that is told when it is ingested."""
+    try:
+        return object_in(load_json(text)) if text else {}
+    except ReadError:
+        return {}

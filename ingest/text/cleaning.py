@@ -29,6 +29,9 @@ _USUAL_PREFIX = re.compile(rf"\n(?=[\d\[ IWECMTFS]|DE)(?:{_USUAL})+")
 _ANY_PREFIX = re.compile(rf"\n(?:{'|'.join(_PREFIXES)})+")
 _RUBBED_OUT = re.compile(r"[^\x08\n]\x08")
 
+# `DEBUG:` is what a debug build of Google Benchmark once put before its rows.
+_MARGIN = re.compile(r"^(?:DEBUG:|//+|[#*]|>(?: ?>)*)\s+")
+
 
 def without_noise(block: str) -> str:
     """Drop colour codes, NULs and the CR of CRLF, and make odd spaces plain. A lone CR stays."""
@@ -66,3 +69,8 @@ def overwritten_parts(line: str) -> list[str]:
 def as_displayed(line: str) -> str:
     """A raw line as a terminal would have left it."""
     return without_noise(line).rpartition("\r")[2].expandtabs()
+
+
+def without_margin(line: str) -> str:
+    """The line less the `#`, `//`, `*` or `>` of a comment or quotation into which it was pasted."""
+    return _MARGIN.sub("", line.strip())

@@ -4,12 +4,9 @@ import re
 from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import Figures, LabelMeaning
+from perfdb.ingest.figures import Figures, LabelMeaning, with_warmup
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.fairscale.arguments import BACKEND, count, read_arguments
-from perfdb.ingest.formats.fairscale.golden_check import GoldenWatch
-from perfdb.ingest.formats.fairscale.memory import PEAK, Peaks
-from perfdb.ingest.formats.headlines import with_warmup
+from perfdb.ingest.formats.fairscale.scripts import BACKEND, PEAK, GoldenWatch, Peaks, count, read_arguments
 from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.text.numbers import NUMBER
 from perfdb.records import Origin, Param, Run

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.fairscale.arguments import BACKEND, read_arguments
-from perfdb.ingest.formats.fairscale.memory import peak
+from perfdb.ingest.formats.fairscale.scripts import BACKEND, peak, read_arguments
 from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.results import Samples
 from perfdb.ingest.text.failures import CrashWatch

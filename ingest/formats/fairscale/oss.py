@@ -5,9 +5,7 @@ from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.fairscale.arguments import BACKEND, count, read_arguments
-from perfdb.ingest.formats.fairscale.golden_check import GoldenWatch
-from perfdb.ingest.formats.fairscale.memory import peak
+from perfdb.ingest.formats.fairscale.scripts import BACKEND, GoldenWatch, count, peak, read_arguments
 from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.results import Samples, result
 from perfdb.ingest.text.numbers import NUMBER

@@ -12,15 +12,13 @@ from functools import lru_cache
 from itertools import product
 from typing import Any
 
-from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.general.privacy import notes_in
+from perfdb.ingest.formats.stated_settings import notes_in
 from perfdb.ingest.identity import derived_id
 from perfdb.ingest.results import result
-from perfdb.ingest.structured.json_fields import list_in, object_in, text_in
+from perfdb.ingest.structured.json_fields import json_object, list_in, object_in, text_in
 from perfdb.ingest.structured.json_line_numbers import JsonPlaces
-from perfdb.ingest.structured.load import load_json
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Commit, Origin, Result, Run
 from perfdb.terms.metrics import metric_name
@@ -43,6 +41,7 @@ _CPU_MODEL = re.compile(
 )
 _ENVIRONMENT = re.compile(r"(?!existing)(?:\w+-)?py[\w.]+")
 _MOST_CASES = 100_000
+_declarations = lru_cache(maxsize=4)(json_object)
 
 Fields = dict[str, Any]
 
@@ -76,14 +75,6 @@ def _parse(document: Document) -> Iterator[Run]:
             line=places.next(name),
         )
         yield from _cases(run, fields, declaration, document)
-
-
-@lru_cache(maxsize=4)
-def _declarations(text: str | None) -> Fields:
-    try:
-        return object_in(load_json(text)) if text else {}
-    except ReadError:
-        return {}  # That file is reported when its own turn comes.
 
 
 def _session(file: Fields) -> Run:

@@ -1,26 +1,38 @@
 """A variant's `data` and `derived` blocks applied to what its program printed, giving the harness's own values."""
 
 import math
+import re
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import chain, takewhile
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.formats.graphcore import arithmetic
-from perfdb.ingest.formats.graphcore.compile_time import CompileTimer
 from perfdb.ingest.formats.graphcore.spec import DataMetric, Variant
 from perfdb.ingest.formats.graphcore.spec_metrics import spec_result
-from perfdb.ingest.results import Samples
+from perfdb.ingest.results import Samples, result
 from perfdb.ingest.text.failures import CUT_OFF, CrashWatch
 from perfdb.ingest.text.numbers import number_or_none, to_number
 from perfdb.ingest.text.patterns import Match, Pattern, TimeAllowance
-from perfdb.ingest.text.torn_lines import raw_lines_and_whether_torn
 from perfdb.records import Result
 from perfdb.safety.text import count, shorten
 
 _REDUCTIONS = ("mean", "final", "value", "min", "max")
+
+_VERSION = ("Poplar version:", "Popart version:")
+_CONSTRUCTING = ("Begin Poplar graph construction", "Poplar graph initialised")
+_PHASES = (
+    (_VERSION, _CONSTRUCTING),
+    (_CONSTRUCTING, ("End Poplar graph construction", "Starting compilation")),
+    (("Begin compiling Poplar engine", "Starting compilation"), ("End compiling Poplar engine", "Graph compiled")),
+)
+_STAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d\.\d{6}")
+_RANK = re.compile(r"\[\d+,\d+\]<stderr>:")
+
+_Marks = dict[tuple[int, str], list[tuple[datetime, int | None]]]
 
 
 @dataclass
@@ -77,11 +89,11 @@ def extract(variant: Variant, streams: Sequence[Document], budget: TimeAllowance
 
     Raises ReadError for a regexp that is not valid, or that runs past the time limit.
     """
-    budget, found, timer = budget or TimeAllowance(), Extraction(), CompileTimer()
+    budget, found, timer = budget or TimeAllowance(), Extraction(), _CompileTimer()
     captured = [_Captures(metric, budget) for metric in variant.data]
     for stream in streams:
-        for number, line, torn in raw_lines_and_whether_torn(stream):
-            if sum(captures.see(number, line, torn=torn) for captures in captured):
+        for number, line in stream.raw_lines():
+            if sum(captures.see(number, line, torn=number == stream.torn_line) for captures in captured):
                 found.crash.clear()
             else:
                 found.crash.see(number, line.rpartition("<stderr>:")[2].strip())
@@ -186,3 +198,35 @@ def _add_derived(found: Extraction, values: dict[str, float], variant: Variant) 
 
 def _number(value: str | float) -> float:
     return to_number(value) if isinstance(value, str) else value
+
+
+class _CompileTimer:
+    """Works out the compile time as the harness does, from the stamps on the lines that start and end each phase."""
+
+    def __init__(self) -> None:
+        self._starts: _Marks = defaultdict(list)
+        self._ends: _Marks = defaultdict(list)
+
+    def see(self, number: int | None, line: str) -> None:
+        """Takes in a line of the program's output, with its stamp."""
+        if not ("Pop" in line or " compil" in line) or not (stamp := _STAMP.search(line)):
+            return
+        try:
+            when = datetime.fromisoformat(stamp[0])
+        except ValueError:
+            return
+        rank, rest = _RANK.search(line), line[stamp.end() :]
+        for phase, sides in enumerate(_PHASES):
+            for marks, markers in zip((self._starts, self._ends), sides, strict=True):
+                if any(f" {marker}" in rest for marker in markers):
+                    marks[phase, rank[0] if rank else ""].append((when, number))
+
+    def results(self) -> list[Result]:
+        """The time from the earliest start to the latest end, of the phases that have both; empty if none has."""
+        whole = self._starts.keys() & self._ends.keys()
+        if not whole:
+            return []
+        start = min(when for phase in whole for when, _ in self._starts[phase])
+        end, line = max((mark for phase in whole for mark in self._ends[phase]), key=lambda mark: mark[0])
+        seconds = (end - start).total_seconds()
+        return [result("compile_time", seconds, "s", label="total_compiling_time", line=line, derived=True)]

@@ -10,9 +10,9 @@ from perfdb.ingest.files.side_files import SPEC, SPEC_ENTRY
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.graphcore import platform
 from perfdb.ingest.formats.graphcore.extraction import Extraction, extract
-from perfdb.ingest.formats.graphcore.harness_output.streams import STREAMS, with_other_stream
-from perfdb.ingest.formats.graphcore.nearby_specs import Spec, given_spec, specs_near
 from perfdb.ingest.formats.graphcore.spec import Variant
+from perfdb.ingest.formats.graphcore.spec_file import Spec, given_spec, specs_near
+from perfdb.ingest.formats.graphcore.variant_records import STREAMS, with_other_stream
 from perfdb.ingest.identity import digest_of
 from perfdb.ingest.text.patterns import TimeAllowance
 from perfdb.records import Origin, Run

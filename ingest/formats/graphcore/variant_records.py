@@ -1,18 +1,17 @@
-"""The record that the harness writes of each variant, in `variant_result.json` and `benchmark_results.json`."""
+"""What the harness keeps of each variant: its record in either JSON file, and its stdout and stderr."""
 
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from perfdb.errors import ReadError
 from perfdb.git import HASH
 from perfdb.ingest.document import Document
 from perfdb.ingest.formats.graphcore import platform
 from perfdb.ingest.formats.graphcore.spec import Variant
 from perfdb.ingest.formats.graphcore.spec_metrics import spec_result
 from perfdb.ingest.results import result
-from perfdb.ingest.structured.load import load_json
+from perfdb.ingest.structured.json_fields import json_object
 from perfdb.ingest.text.failures import CrashWatch
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Commit, Result, Run
@@ -25,6 +24,9 @@ NO_RESULTS = ("test_duration", "cmd", "result", "git_commit_hash", "env")
 
 Record = Mapping[str, Any]
 _TIMEOUT = re.compile(r"(?m)^Timeout \(\d")
+
+STREAMS = {"stdout": "stderr", "stderr": "stdout", "stdout.log": "stderr.log", "stderr.log": "stdout.log"}
+"""Each name, and the other of its pair."""
 
 
 def records_in(content: object) -> Iterator[Record]:
@@ -39,10 +41,7 @@ def records_in(content: object) -> Iterator[Record]:
 
 def records_beside(document: Document, path: str) -> list[Record]:
     """The records in a file near the document. One that is absent or half written gives none."""
-    try:
-        return list(records_in(load_json(document.side_files.read(path) or "null")))
-    except ReadError:
-        return []
+    return list(records_in(json_object(document.side_files.read(path))))
 
 
 def execution_key(variant: object, start: object) -> str | None:
@@ -116,3 +115,20 @@ def _failure(code: float | None, figures: Mapping[str, object], stderr: str) -> 
         return crash.reason or f"crashed: exit code {code:g}"
     # The harness records 1 for a missing value too, and a program that exits with 1 leaves every value missing.
     return crash.reason or f"the harness found no value for {missing[0]}"
+
+
+def with_other_stream(document: Document) -> list[Document]:
+    """Stdout and then stderr, where the document is one of a pair; else the document alone."""
+    name = STREAMS.get(document.path.name)
+    text = document.side_files.read(name) if name else None
+    if not name or not text:
+        return [document]
+    other = Document.of(text, name)
+    return [document, other] if name.startswith("stderr") else [other, document]
+
+
+def stderr_in(document: Document, folder: str) -> str:
+    """The stderr kept in a folder below the document; empty if there is none. `folder` is empty or ends in a slash."""
+    if folder.startswith("/") or ".." in folder.split("/"):
+        return ""
+    return document.side_files.read(f"{folder}stderr") or document.side_files.read(f"{folder}stderr.log") or ""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.groq.measurements import backend_of, runtime_params, throughputs
+from perfdb.ingest.formats.groq.evaluations import backend_of, runtime_params, throughputs
 from perfdb.ingest.formats.groq.shapes import printed_shapes, shape_params
 from perfdb.ingest.results import result
 from perfdb.ingest.text.failures import CUT_OFF

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
+from perfdb.ingest.formats.mlperf.accuracy import scores_in
 from perfdb.ingest.formats.mlperf.models import LEGACY_MULTI_STREAM, model_name, scenario_name
-from perfdb.ingest.formats.mlperf.scores import scores_in
 from perfdb.ingest.formats.mlperf.submission import hardware_named, system_name
 from perfdb.ingest.formats.mlperf.system import described, precision_of
 from perfdb.ingest.results import result
 from perfdb.ingest.structured.json_fields import objects_in, text_in
 from perfdb.ingest.structured.json_line_numbers import JsonPlaces
-from perfdb.ingest.tables import delimited
+from perfdb.ingest.tables.known_columns import KnownColumns
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Commit, Origin, Result, Run
 
@@ -46,23 +46,20 @@ _MEASURES = {
 # The earliest tables have no column of units, and a bare number for accuracy.
 _EARLY_UNITS = {"Offline": "Samples/s", "Server": "Queries/s", "SingleStream": "Latency (ms)", "MultiStream": "Streams"}
 _EARLY_SCORES = {"resnet": "acc", "rnnt": "acc", "ssd": "mAP", "bert": "F1", "dlrm": "AUC", "3d-unet": "DICE"}
+_CSV = KnownColumns("organization", "platform", "model", "scenario", "result")
 
 Row = Mapping[str, str]
-
-
-def _is_header(names: set[str]) -> bool:
-    return {"organization", "platform", "model", "scenario", "result"} <= names
 
 
 def _recognise(document: Document) -> bool:
     if document.opening.startswith("["):
         return document.mentions('"Performance_Result"', '"Scenario"', '"Platform"')
-    return "organization" in document.opening.lower() and delimited.find_header(document, _is_header) is not None
+    return _CSV.are_in(document)
 
 
 def _rows(document: Document) -> Iterator[tuple[int, Row]]:
-    if not document.opening.startswith("[") and (header := delimited.find_header(document, _is_header)):
-        for line, cells in delimited.rows(document, header):
+    if not document.opening.startswith("["):
+        for line, cells in _CSV.rows(document):
             yield line, {name.replace(" ", "_"): cell for name, cell in cells.items()}
         return
     places = JsonPlaces(document.text)

@@ -1,4 +1,7 @@
-"""An MLPerf training log. Its score, the time to train, is never printed: it lies between two events."""
+"""An MLPerf training log. Its score, the time to train, is never printed: it lies between two events.
+
+Every benchmark logs its quality as `eval_accuracy`, whatever that measures.
+"""
 
 import re
 from collections import defaultdict
@@ -11,7 +14,6 @@ from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.mlperf.detail import is_detail_log
 from perfdb.ingest.formats.mlperf.events import Event, events
 from perfdb.ingest.formats.mlperf.models import model_name
-from perfdb.ingest.formats.mlperf.qualities import FIRST_ROUND_TARGETS, evaluated, quality_of
 from perfdb.ingest.formats.mlperf.submission import system_name, training_context, with_params
 from perfdb.ingest.formats.mlperf.system import described
 from perfdb.ingest.results import Samples, result
@@ -19,7 +21,7 @@ from perfdb.ingest.structured.json_fields import object_in, text_in
 from perfdb.ingest.structured.load import load_json
 from perfdb.ingest.text.failures import CrashWatch
 from perfdb.ingest.text.numbers import number_or_none
-from perfdb.records import Origin, Result, Run
+from perfdb.records import Better, Origin, Result, Run
 from perfdb.terms.hardware import find_device
 from perfdb.terms.metrics import qualified
 from perfdb.terms.times import time_or_none
@@ -39,6 +41,31 @@ _RESULT_FILE = re.compile(r"result_.*\.txt")
 _SYSTEM = re.compile(r":::SYSJSON (\{.*)")
 _SHORT_OF_TARGET = "stopped short of its target quality"
 _STEPS = ("samples_count", "step_num", "step", "epoch_num", "epoch")
+
+_BY_BENCHMARK: tuple[tuple[str, str, Better], ...] = (
+    (r".*grpo", "eval_accuracy", "higher"),
+    (r"llama|gpt|flux|deepseek", "eval_loss", "lower"),
+    (r"rnnt", "eval_wer", "lower"),
+    (r"gnmt|transformer", "eval_bleu", "higher"),
+    (r"resnet|bert|ssd|retina|3d-unet|dlrm|mask|minigo|ncf|rgat|deepcam|openfold", "eval_accuracy", "higher"),
+)
+_BY_NAME: dict[str, tuple[str, Better]] = {
+    "fid": ("eval_fid", "lower"),
+    "clip": ("eval_clip_score", "higher"),
+    "bbox": ("eval_map[bbox]", "higher"),
+    "segm": ("eval_map[segm]", "higher"),
+    "eval_error": ("eval_error", "lower"),
+}
+_FIRST_ROUND_TARGETS = {
+    "resnet": {"": 0.749},
+    "ssd": {"": 0.212},
+    "maskrcnn": {"bbox": 0.377, "segm": 0.339},
+    "gnmt": {"": 21.8},
+    "transformer": {"": 25.0},
+    "ncf": {"": 0.635},
+    "minigo": {"": 0.4},
+}
+"""From the rules of v0.5, for a log that does not state its own."""
 
 
 @dataclass(slots=True)
@@ -70,9 +97,9 @@ class _Training:
         elif event.key == "eval_result":
             self.winner = event
         elif event.key == "eval_target":
-            self.targets.update(evaluated(event))
+            self.targets.update(_evaluated(event))
         elif event.key.startswith("eval_"):
-            for name, value in evaluated(event):
+            for name, value in _evaluated(event):
                 self.qualities[name].add(value, event.line, _step(event))
         elif (rate := _rate(event)) is not None:
             self.throughput.add(rate, event.line, _step(event))
@@ -147,7 +174,7 @@ def _run(training: _Training, context: Run, watch: CrashWatch) -> Run:
     if training.throughput:
         results.append(training.throughput.result("throughput", "samples/s"))
     for name, samples in training.qualities.items():
-        metric, better = quality_of(run.benchmark, name)
+        metric, better = _quality_of(run.benchmark, name)
         label = "eval_error" if name == "eval_error" else "eval_accuracy"
         results.append(samples.result(metric, label=label, reduction="last", better=better))
     return replace(
@@ -169,7 +196,7 @@ def _status(training: _Training) -> str:
     if success := text_in(object_in(stop.value).get("success")).lower():
         return {"true": "success", "false": "aborted"}.get(success, "")
     # In v0.5 a bare stop is usual, and is logged after the last epoch too, so the quality has to tell.
-    targets = (training.targets or FIRST_ROUND_TARGETS.get(stop.benchmark)) if stop.benchmark else None
+    targets = (training.targets or _FIRST_ROUND_TARGETS.get(stop.benchmark)) if stop.benchmark else None
     if not targets or not targets.keys() <= training.qualities.keys():
         return ""
     is_reached = all(max(training.qualities[name].values) >= target for name, target in targets.items())
@@ -221,6 +248,24 @@ def _described(run: Run, facts: dict[str, str]) -> Run:
     run = with_params(run, Origin.INFERRED, system=system if "/" in system else system_name(submitter, system))
     division = facts.get("submission_division", "").lower()
     return with_params(run, Origin.FILE, mode="train", batch_size=facts.get("global_batch_size"), division=division)
+
+
+def _evaluated(event: Event) -> Iterator[tuple[str, float]]:
+    """The (name, value) pairs of an evaluation. The name is empty for the benchmark's one quality."""
+    value = event.value
+    while isinstance(value, dict) and (inner := value.keys() & {"value", "accuracy"}):
+        value = value[min(inner)]
+    named = text_in(event.metadata.get("metric")) or event.key
+    for name, cell in value.items() if isinstance(value, dict) else [(named, value)]:
+        is_known = name.lower() in _BY_NAME
+        if (number := number_or_none(cell)) is not None and (is_known or not isinstance(value, dict)):
+            yield name.lower() if is_known else "", number
+
+
+def _quality_of(benchmark: str, name: str) -> tuple[str, Better | None]:
+    """(metric, direction) for one of the names that `evaluated` gives."""
+    known = ((metric, better) for models, metric, better in _BY_BENCHMARK if re.match(models, benchmark.lower()))
+    return _BY_NAME.get(name) or next(known, ("eval_accuracy", None))
 
 
 FORMAT = Format(

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
+from perfdb.ingest.figures import with_samples_of
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.headlines import with_samples_of
 from perfdb.ingest.formats.nvidia.dllogger.line import Record, records_in
 from perfdb.ingest.formats.nvidia.dllogger.recording import Recording
 from perfdb.ingest.formats.splitting import split_runs

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.formats.nvidia.lambda_labs.tree import with_tree_context
+from perfdb.ingest.formats.nvidia.lambda_tree import with_tree_context
 from perfdb.ingest.formats.nvidia.settings import WORK_KEYS, ScriptArguments
 from perfdb.ingest.text.failures import CrashWatch
 from perfdb.records import Origin, Result, Run

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import LabelMeaning
+from perfdb.ingest.figures import LabelMeaning, with_samples_of
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.headlines import with_samples_of
 from perfdb.ingest.formats.nvidia.console import ConsoleContext, LoggerStamps
 from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.results import Samples, result

@@ -13,23 +13,17 @@ from perfdb.ingest.formats.own.fields import AN_ANSWER, RUN_ID, Row, is_answer
 from perfdb.ingest.formats.own.rows import runs_from
 from perfdb.ingest.structured.load import load_json
 from perfdb.ingest.tables import delimited
+from perfdb.ingest.tables.known_columns import KnownColumns
 from perfdb.records import Run
 from perfdb.terms.times import iso_time, time_or_none
 
+_COLUMNS = KnownColumns("metric", "benchmark", any_of=("value", "samples"))
 _LISTS = ("samples", "steps", "sample_lines", "commit_parents")
 _MAPPINGS = ("params", "env", "origins")
 _NAMES = ("run", "benchmark", "backend", "hardware", "commit", "commit_tag", "commit_subject", "metric", "label")
 _DATES = ("time", "commit_time")
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})[/.-](\d{1,2})[/.-]\d\d")
 _GUARDED = re.compile(r"^'(?='*[-=+@])")
-
-
-def _is_header(names: set[str]) -> bool:
-    return {"benchmark", "metric"} <= names and bool({"value", "samples"} & names)
-
-
-def _recognise(document: Document) -> bool:
-    return "metric" in document.opening.lower() and delimited.find_header(document, _is_header) is not None
 
 
 def _rows(document: Document, header: delimited.Header) -> Iterator[tuple[int, Row]]:
@@ -67,9 +61,7 @@ def _field(name: str, cell: str) -> Any:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    header = delimited.find_header(document, _is_header)
-    if header is None:
-        raise ReadError("no header row has the columns benchmark, metric and value.")
+    header = _COLUMNS.header(document)
     if is_answer(header.names):
         document.warn(AN_ANSWER)
         return iter(())
@@ -80,5 +72,5 @@ def _parse(document: Document) -> Iterator[Run]:
 
 
 FORMAT = Format(
-    "perfdb-csv", "perfdb's own CSV: benchmark, metric, value and more", _recognise, _parse, Priority.WRAPPER
+    "perfdb-csv", "perfdb's own CSV: benchmark, metric, value and more", _COLUMNS.are_in, _parse, Priority.WRAPPER
 )

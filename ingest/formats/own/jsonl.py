@@ -1,4 +1,4 @@
-"""One JSON object a line."""
+"""One JSON object a line; or the same rows in one array, as `DataFrame.to_json(orient="records")` writes them."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
-from perfdb.ingest.formats.own.fields import Row
+from perfdb.ingest.formats.own.fields import AN_ANSWER, Row, is_answer
 from perfdb.ingest.formats.own.rows import runs_from
 from perfdb.ingest.structured.load import load_json
 from perfdb.records import Run
@@ -14,6 +14,8 @@ from perfdb.records import Run
 _ROW = re.compile(r'(?m)^\s?\{(?!\s*"rows")(?=[^\n]*"benchmark" ?:)(?=[^\n]*"metric" ?:)')
 _AROUND_AN_ITEM = re.compile(r'^(?:\{\s*"rows"\s*:\s*)?[\[,]\s*|(?<=\})\s*[,\]]$')
 """An array with a row on each line, as `export --format json` writes it, is streamed like any lines."""
+
+_FIRST_ROW = re.compile(r'(?:\{\s*"rows"\s*:\s*)?\[\s*\{')
 
 
 def starts_with_a_row(document: Document) -> bool:
@@ -41,6 +43,30 @@ def _parse(document: Document) -> Iterator[Run]:
     return runs_from(_rows(document), document)
 
 
+def _is_array(document: Document) -> bool:
+    has_keys = all(re.search(rf'"{key}"\s*:', document.opening) for key in ("benchmark", "metric", "(?:value|samples)"))
+    return bool(_FIRST_ROW.match(document.opening)) and has_keys
+
+
+def _placed(rows: list[object], document: Document) -> Iterator[tuple[int, Row]]:
+    line = 0
+    for row in rows:
+        line = document.line_of('"metric"', line + 1) or line
+        if isinstance(row, dict):
+            yield line or 1, row
+
+
+def _parse_array(document: Document) -> Iterator[Run]:
+    rows = document.json.get("rows") if isinstance(document.json, dict) else document.json
+    if not isinstance(rows, list):
+        return
+    if any(isinstance(row, dict) and is_answer(row) for row in rows[:1]):
+        document.warn(AN_ANSWER)
+    else:
+        yield from runs_from(_placed(rows, document), document)
+
+
 FORMAT = Format(
     "perfdb-jsonl", "perfdb's own JSON lines, as `export` writes them", _recognise, _parse, Priority.WRAPPER
 )
+ARRAY_FORMAT = Format("perfdb-json", "perfdb's own rows in one JSON array", _is_array, _parse_array)

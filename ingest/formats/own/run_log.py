@@ -111,15 +111,13 @@ def _processes(document: Document) -> Iterator[_LoggedLaunch]:
     # The output's own prefixes are left for its format to read, unless the whole log is behind a prefix.
     is_bare = any(_START.fullmatch(line) for _, line in islice(document.raw_lines(), 20))
     process, lines = None, document.raw_lines() if is_bare else document.lines()
-    current = next(lines, None)
-    while current:
-        (number, line), current = current, next(lines, None)
+    for number, line in lines:
         if started := _START.fullmatch(line):
             if process:
                 yield process
             process = _LoggedLaunch(started[1], number)
         elif process:
-            process.see(number, line, torn=current is None and document.ends_mid_line)
+            process.see(number, line, torn=number == document.torn_line)
     if process:
         yield process
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.sophgo.builds import BACKEND, PRECISION, build_params, shape_params
@@ -49,8 +50,10 @@ def _recognise(document: Document) -> bool:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    chip = chip_beside(document)
-    for row in read_rows(document, _is_header, "name and a score"):
+    chip, header = chip_beside(document), find_header(document, _is_header)
+    if header is None:
+        raise ReadError("found no header with name and a score. Ingest the file as tpu-perf wrote it.", 1)
+    for row in read_rows(document, header):
         columns = [column for column in row.cells if column not in ("name", "")]
         results = [found for column in columns if (found := _score(row, column))]
         failure = None if results else "no score was measured"

@@ -6,9 +6,16 @@ from dataclasses import dataclass, field
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.sophgo.builds import BACKEND, chip_named, shape_params, throughput
+from perfdb.ingest.formats.sophgo.builds import (
+    BACKEND,
+    chip_named,
+    log_name_params,
+    model_file_params,
+    model_name,
+    shape_params,
+    throughput,
+)
 from perfdb.ingest.formats.sophgo.launches import Launches
-from perfdb.ingest.formats.sophgo.model_files import log_name_params, model_file_params, model_name
 from perfdb.ingest.formats.sophgo.work_logs import in_its_folder, is_work_log
 from perfdb.ingest.text.failures import OUT_OF_MEMORY, CrashWatch
 from perfdb.records import Origin, Param, Run

@@ -7,9 +7,15 @@ from dataclasses import replace
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.sophgo import bmrt_test
-from perfdb.ingest.formats.sophgo.builds import BACKEND, PRECISION, build_params, chip_named
+from perfdb.ingest.formats.sophgo.builds import (
+    BACKEND,
+    PRECISION,
+    build_params,
+    chip_named,
+    model_file_params,
+    model_name,
+)
 from perfdb.ingest.formats.sophgo.demo_columns import CALCULATE, DemoColumn, column_of
-from perfdb.ingest.formats.sophgo.model_files import model_file_params, model_name
 from perfdb.ingest.tables.markdown_pages import PlacedTable, header_lines, placed_tables
 from perfdb.records import Origin, Param, Run
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.formats.sophgo.bmrt_test import runs_in
-from perfdb.ingest.formats.sophgo.model_files import log_name_params
+from perfdb.ingest.formats.sophgo.builds import log_name_params
 from perfdb.ingest.formats.sophgo.work_logs import log_key
 from perfdb.records import Origin, Result, Run
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
 from perfdb.ingest.formats.sophgo.builds import BACKEND, PRECISION, SETTING, build_params, chip_named, shape_params
 from perfdb.ingest.results import result
@@ -36,11 +35,8 @@ class SheetRow:
         return result(metric, value, "%" if cell.endswith("%") else unit, label=self.labels[column], line=self.line)
 
 
-def read_rows(document: Document, is_header: delimited.HeaderTest, expected: str) -> Iterator[SheetRow]:
-    """The rows that name a model. `expected` lists the columns, for the error if no header has them."""
-    header = delimited.find_header(document, is_header)
-    if header is None:
-        raise ReadError(f"found no header with {expected}. Ingest the file as tpu-perf wrote it.", 1)
+def read_rows(document: Document, header: delimited.Header) -> Iterator[SheetRow]:
+    """The rows that name a model."""
     labels = dict(zip(header.names, header.labels, strict=True))
     for line, cells in delimited.rows(document, header):
         if cells["name"]:

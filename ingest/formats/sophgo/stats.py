@@ -1,33 +1,46 @@
-"""tpu-perf's `stats.csv`: one timed build a row."""
+"""tpu-perf's files with one timed build a row: `stats.csv`, and `launch_time.csv` with each build's first launch.
+
+Neither says which chip it was measured on, but the utilisation in `stats.csv` gives the chip's peak away.
+"""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.sophgo.builds import rate, throughput
-from perfdb.ingest.formats.sophgo.chips import Target, infer_target
-from perfdb.ingest.formats.sophgo.row_logs import RowLogs, with_log
+from perfdb.ingest.formats.sophgo.row_logs import RowLogs, same_run, with_log
 from perfdb.ingest.formats.sophgo.sheets import SheetRow, read_rows, timed_build
-from perfdb.ingest.tables.delimited import find_header
+from perfdb.ingest.tables.known_columns import KnownColumns
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Origin, Result, Run
 
 _TIME_COLUMN = re.compile(r"time(?:\W{1,2}ms\W)?")
 
+_STATS = KnownColumns("mac_utilization", "name", "shape", "gops")
 
-def _is_header(names: set[str]) -> bool:
-    return {"name", "shape", "gops", "mac_utilization"} <= names
+# Tera-operations a second that tpu-perf divides by. BM1688 has figures for one core, for two, and from older releases.
+_PEAKS: dict[str, dict[str, tuple[float, ...]]] = {
+    "BM1684": {"fp32": (2.2,), "int8": (17.6,)},
+    "BM1684X": {"fp32": (2.0,), "fp16": (16.0,), "bf16": (16.0,), "int8": (32.0,)},
+    "BM1688": {"fp32": (0.225, 0.45, 0.25), "fp16": (1.8, 3.6, 2.0), "bf16": (1.8, 3.6, 2.0), "int8": (7.2, 14.4, 8.0)},
+    "CV186X": {"fp32": (0.09375,), "fp16": (0.75,), "bf16": (0.75,), "int8": (3.0,)},
+}
+_BEFORE_PRECISION_COLUMN = ("BM1684", "BM1684X")
+
+_MICROSECOND = 1e-6
+
+_LAUNCH_TIME = KnownColumns("core1_time", "name", "shape", "total_time", "npu_time", "core2_time", "cpu_time")
 
 
-def _parse(document: Document) -> Iterator[Run]:
+def _parse_stats(document: Document) -> Iterator[Run]:
     logs = RowLogs(document, "latency")
-    for run in _runs(document):
+    for run in _stats_runs(document):
         yield with_log(run, log) if (log := logs.log_of(run)) else run
 
 
@@ -39,16 +52,16 @@ def chip_beside(document: Document) -> str | None:
 @lru_cache(maxsize=4)
 def _chip_of(text: str) -> str | None:
     try:
-        chips = {run.hardware for run in _runs(Document.of(text)) if run.hardware}
+        chips = {run.hardware for run in _stats_runs(Document.of(text)) if run.hardware}
     except ReadError:
         return None
     return chips.pop() if len(chips) == 1 else None
 
 
-def _runs(document: Document) -> Iterator[Run]:
+def _stats_runs(document: Document) -> Iterator[Run]:
     chip: str | None = None
     unlabelled: Counter[tuple[object, ...]] = Counter()
-    for row in read_rows(document, _is_header, "name, shape, gops and mac_utilization"):
+    for row in read_rows(document, _STATS.header(document)):
         run = _with_target(_measured(row), row, chip)
         # One file is written for one chip, so a row with no `gops` takes the chip of the rows above it.
         chip = run.hardware or chip
@@ -92,9 +105,9 @@ def _ddr_column(row: SheetRow) -> str:
 def _with_target(run: Run, row: SheetRow, earlier_chip: str | None) -> Run:
     work, latency, utilisation = row.result("gops", "gops"), _latency(row), row.result("mac", "mac_utilization")
     precision = str(run.params["precision"]) if "precision" in run.params else None
-    target = Target(earlier_chip)
+    target = _Target(earlier_chip)
     if work and latency and utilisation and utilisation.unit == "%":
-        target = infer_target(work, latency, utilisation, precision if row.cells.get("prec") else None, earlier_chip)
+        target = _infer_target(work, latency, utilisation, precision if row.cells.get("prec") else None, earlier_chip)
     if target.chip and not run.hardware:
         run = replace(run, hardware=target.chip, origins={"hardware": Origin.INFERRED})
     if target.precision and not precision:
@@ -103,11 +116,81 @@ def _with_target(run: Run, row: SheetRow, earlier_chip: str | None) -> Run:
     return run
 
 
-FORMAT = Format(
+@dataclass(frozen=True, slots=True)
+class _Target:
+    """The chip and precision that a row's figures point to; None where they fit several, or none."""
+
+    chip: str | None = None
+    precision: str | None = None
+
+
+def _infer_target(
+    work: Result, latency: Result, utilisation: Result, precision: str | None, earlier_chip: str | None
+) -> _Target:
+    """The chips and precisions whose peak is work / latency / utilisation, within the rounding of the three."""
+    (least_work, most_work), (shortest, longest), (idlest, busiest) = map(_bounds, (work, latency, utilisation))
+    if not (least_work > 0 and shortest > 0 and idlest > 0):
+        return _Target(earlier_chip)
+    # Giga-operations over seconds and per cent, as tera-operations a second.
+    low, high = least_work / longest / busiest / 10, most_work / shortest / idlest / 10
+    fits = {
+        (chip, name)
+        for chip in (_PEAKS if precision else _BEFORE_PRECISION_COLUMN)
+        for name, peaks in _PEAKS[chip].items()
+        if precision in (name, None) and any(low <= peak <= high for peak in peaks)
+    }
+    # The first release divides by 32 whatever ran, so that peak proves nothing until a row has shown another.
+    if precision is None and ("BM1684X", "int8") in fits and earlier_chip is None:
+        return _Target()
+    fits = {fit for fit in fits if fit[0] == earlier_chip} or fits
+    chips, precisions = {chip for chip, _ in fits}, {name for _, name in fits}
+    return _Target(chips.pop() if len(chips) == 1 else None, precisions.pop() if len(precisions) == 1 else None)
+
+
+def _bounds(printed: Result) -> tuple[float, float]:
+    margin = printed.resolution / 2 + abs(printed.value) * 1e-6
+    return printed.value - margin, printed.value + margin
+
+
+def _parse_launch_time(document: Document) -> Iterator[Run]:
+    logs, chip = RowLogs(document, "latency[launch]"), chip_beside(document)
+    for run in _launch_runs(document):
+        if chip and not run.hardware:
+            run = replace(run, hardware=chip, origins={"hardware": Origin.INFERRED})
+        yield same_run(run, log) if (log := logs.log_of(run)) else run
+
+
+def _launch_runs(document: Document) -> Iterator[Run]:
+    for row in read_rows(document, _LAUNCH_TIME.header(document)):
+        run = timed_build(row)
+        total, npu = row.result("latency[launch]", "total_time", "ms"), row.result("latency[npu]", "npu_time", "ms")
+        if not total or not npu:
+            yield replace(run, failure="no time was measured", failure_line=row.line)
+            continue
+        yield replace(run, results=[total, npu, *_parts(row, total.value - npu.value)])
+
+
+def _parts(row: SheetRow, host_seconds: float) -> list[Result]:
+    """The harness copies the line's first five numbers, whatever they mean. The host's share shows which they are."""
+    for column in ("cpu_time", "core1_time"):
+        host = row.result("latency[host]", column, "ms")
+        if host and math.isclose(host.value, host_seconds, abs_tol=_MICROSECOND / 2):
+            if column == "core1_time":
+                return [host]
+            cores = [row.result(f"latency[npu:{core}]", f"core{core + 1}_time", "ms") for core in (0, 1)]
+            return [*filter(None, cores), host]
+    return []
+
+
+STATS_FORMAT = Format(
     name="tpu-perf-stats",
     summary="Sophgo tpu-perf stats.csv: time for a batch, and MAC and DDR utilisation",
-    recognise=lambda document: (
-        "mac_utilization" in document.opening.lower() and find_header(document, _is_header) is not None
-    ),
-    parse=_parse,
+    recognise=_STATS.are_in,
+    parse=_parse_stats,
+)
+LAUNCH_TIME_FORMAT = Format(
+    name="tpu-perf-launch-time",
+    summary="Sophgo tpu-perf launch_time.csv: one launch, split between the NPU's cores and the host",
+    recognise=_LAUNCH_TIME.are_in,
+    parse=_parse_launch_time,
 )

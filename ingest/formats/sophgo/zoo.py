@@ -1,13 +1,17 @@
-"""Finding configs in a model-zoo checkout, where results lie in `output/` and configs deep in the tree."""
+"""The configs of a model-zoo checkout: as plans to ingest, and as the builds that results in `output/` belong to."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
 from perfdb.errors import ReadError
+from perfdb.ingest.document import Document
 from perfdb.ingest.files.side_files import SPEC, SideFiles
-from perfdb.ingest.formats.sophgo.config import Build, read_config
+from perfdb.ingest.format import Format
+from perfdb.ingest.formats.sophgo.builds import BACKEND, build_params
+from perfdb.ingest.formats.sophgo.config import MLIR_KEYS, NNTC_KEYS, Build, read_config
+from perfdb.records import Plan
 from perfdb.safety.bounded_yaml import load_yaml
 
 _CONFIGS = "*config.yaml"
@@ -16,8 +20,12 @@ _OF_THE_ROOT = re.compile(r"(?m)^(?:default_cases|data_dir|iter_opt):")
 _DEEPEST_CONFIG = 6
 _DEEPEST_RESULT = 4
 
+_ANY_NAME = re.compile(r"(?m)^ *name: *\S")
+# Compose and CI files have `name` and `deploy` too.
+_TOOLS = ("model_deploy", "model_transform", "run_calibration", "$(workdir)", "$(home)", "$(target)", "bmnet", "BM168")
 
-def builds_in(text: str, folder: str, side_files: SideFiles) -> tuple[Build, ...]:
+
+def _builds_in(text: str, folder: str, side_files: SideFiles) -> tuple[Build, ...]:
     """The builds of a config that lies in `folder`, which is empty or ends in a slash."""
     above: list[str] = []
     for level in range(1, _DEEPEST_CONFIG + 1):
@@ -37,7 +45,7 @@ def builds_for(printed: str, side_files: SideFiles) -> list[Build]:
         with suppress(ReadError):
             if printed.startswith(_names_in(text)):
                 folder = "".join(path.rpartition("/")[:2])
-                builds += read_config(text) if path == SPEC else builds_in(text, folder, side_files)
+                builds += read_config(text) if path == SPEC else _builds_in(text, folder, side_files)
     return builds
 
 
@@ -72,3 +80,60 @@ def _is_readable(text: str) -> bool:
         return isinstance(load_yaml(text), dict)
     except ReadError:
         return False
+
+
+def _has_flavour(document: Document, keys: Sequence[str]) -> bool:
+    """Whether the document is a model's config for the compiler that these keys belong to."""
+    sample = document.sample
+    present = [key for key in keys if f"{key}:" in sample and re.search(rf"(?m)^ *\+?{key}:", sample)]
+    if not present or not _ANY_NAME.search(sample) or document.path.suffix in (".md", ".rst", ".py", ".sh"):
+        return False
+    return not set(present) <= {"deploy", "cali"} or any(tool in sample for tool in _TOOLS)
+
+
+def _parse(document: Document) -> Iterator[Plan]:
+    """A plan for each build that a model's config declares."""
+    builds = _builds_in(document.text, "", document.side_files)
+    if not builds:
+        document.warn("the config declares no run: it is ignored, or builds nothing that is timed or scored.")
+    if line := document.line_of("fp32_compile_options:"):
+        document.warn(
+            "tpu-perf no longer reads this key, so its build is not planned. Rename it fp_compile_options.", line
+        )
+    for build in {one.unstated_precision: one for one in reversed(builds) if one.unstated_precision}.values():
+        meant, reported = str(build.unstated_precision).upper(), str(build.params["precision"]).upper()
+        document.warn(
+            f"{build.title} seems to be built as {meant}, but has no prec, so tpu-perf and perfdb call it {reported}. "
+            f"Add `prec: {meant}` to its loop."
+        )
+    return map(_plan, builds)
+
+
+def _plan(build: Build) -> Plan:
+    details = {"model_file": build.model_file}
+    name = f"{build.workdir} {build.title}" + (f" {build.params['cores']}core" if "cores" in build.params else "")
+    if build.kind == "accuracy":
+        name = f"{build.model}-{build.title}"
+    # With no config at hand, a log or an accuracy row goes by what its name says, and that may be wrong.
+    if (called := build_params(build.title).get("precision")) not in (None, build.params["precision"]):
+        details["called_precision"] = str(called)
+    if build.first_dimension:
+        details["called_batch_size"] = str(build.first_dimension)
+    if build.operations:
+        details["gops"] = f"{build.operations / 1e9:g}"
+    return Plan(name, build.model, BACKEND, build.params, build.chip, build.kind, details)
+
+
+MLIR_FORMAT = Format(
+    name="tpu-perf-mlir-config",
+    summary="Sophgo model-zoo configs for TPU-MLIR: the timing and accuracy runs that they plan",
+    recognise=lambda document: _has_flavour(document, MLIR_KEYS) and not _has_flavour(document, NNTC_KEYS),
+    parse=_parse,
+)
+# One that holds TPU-MLIR commands too gives those plans as well.
+NNTC_FORMAT = Format(
+    name="tpu-perf-nntc-config",
+    summary="Sophgo model-zoo configs for NNTC: the timing and accuracy runs that they plan",
+    recognise=lambda document: _has_flavour(document, NNTC_KEYS),
+    parse=_parse,
+)

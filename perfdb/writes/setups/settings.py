@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-from perfdb.ingest.formats.stated_settings import _INCIDENTAL
+from perfdb.ingest.formats.stated_settings import INCIDENTAL
 from perfdb.writes.setups.words import Words, names_an_occasion, text_words
 
 # Matched against whole words of a key or an option, so `timeout` and `num_nodes` are settings and `start_time` is not.
@@ -31,7 +31,7 @@ def settings_in(env: Mapping[str, str]) -> dict[str, Words]:
 def is_of_one_occasion(key: str) -> bool:
     """Whether a key of env, or an option of a command, may differ between true repeats, as a host or a seed does."""
     name = re.sub(r"[-. ]", "_", key.lower())
-    return bool(_OF_ONE_OCCASION.fullmatch(name) or _INCIDENTAL.fullmatch(name))
+    return bool(_OF_ONE_OCCASION.fullmatch(name) or INCIDENTAL.fullmatch(name))
 
 
 def _words_of(value: str) -> Words:

@@ -6,11 +6,16 @@ from dataclasses import dataclass, field, replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.general.gbench.context import GbenchContext, opens_report
-from perfdb.ingest.formats.general.gbench.rows import GbenchRow, counter, runs_of, with_aggregates_marked
-from perfdb.ingest.formats.general.margins import without_margin
+from perfdb.ingest.formats.general.gbench.rows import (
+    GbenchContext,
+    GbenchRow,
+    counter,
+    opens_report,
+    runs_of,
+    with_aggregates_marked,
+)
 from perfdb.ingest.results import result
-from perfdb.ingest.text.torn_lines import lines_and_whether_torn
+from perfdb.ingest.text.cleaning import without_margin
 from perfdb.records import Result, Run
 from perfdb.terms.units import scaled
 
@@ -66,7 +71,7 @@ def _has_header(document: Document) -> bool:
 
 def _parse(document: Document) -> Iterator[Run]:
     table, is_bare = _GbenchTable(), not _has_header(document)
-    for number, padded, torn in lines_and_whether_torn(document):
+    for number, padded in document.lines():
         line = without_margin(padded)
         if table.columns is not None and opens_report(line):
             yield from table.runs()
@@ -82,7 +87,7 @@ def _parse(document: Document) -> Iterator[Run]:
         elif table.columns is None:
             table.context.read(line)
         else:
-            table.read_row(number, _less_torn_counter(line) if torn else line)
+            table.read_row(number, _less_torn_counter(line) if number == document.torn_line else line)
     yield from table.runs()
 
 

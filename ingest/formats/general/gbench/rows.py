@@ -1,21 +1,65 @@
-"""Google Benchmark's rows, from JSON, CSV or the console, gathered into one run a benchmark."""
+"""Google Benchmark's rows and context, from JSON, CSV or the console, gathered into one run a benchmark."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from perfdb.ingest.formats.general.gbench.context import GbenchContext
 from perfdb.ingest.results import reduce, result
 from perfdb.records import Better, Origin, Param, Result, Run
 from perfdb.terms.metrics import measure_of, metric_name, qualified
+from perfdb.terms.times import time_or_none
+
+_CACHE = re.compile(r"L\d (?:Data|Unified) (\d+) ?(KiB|K)")
+_DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d[T -]\d\d:\d\d:\d\d\S*|\d\d/\d\d/\d\d \d\d:\d\d:\d\d")
 
 AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv|BigO|RMS)")
 _NAMED_ARGUMENT = re.compile(r"([A-Za-z_]\w*):([^:<>()]+)")
 _HOW_LONG = ("min_time", "min_warmup_time", "iterations", "repeats")
 _TIMERS = ("real_time", "manual_time", "process_time")
-_TIMES = {"real_time": "latency", "cpu_time": "cpu_time"}
 _OWN = ("latency", "cpu_time", "throughput", "bandwidth")
+
+
+@dataclass(slots=True)
+class GbenchContext:
+    """When and where a report was made."""
+
+    time: float | None = None
+    threads: int = 0
+    last_cache_bytes: float = 0
+    env: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def hardware(self) -> str | None:
+        """The GPU that the program added to the context, as cuVS does; else the CPU by its threads and cache.
+
+        No CPU's model is stated, and its clock rate drifts. Threads and cache hold still, and tell most machines apart.
+        """
+        if gpu := self.env.get("gpu_name"):
+            return gpu
+        cache = f" {self.last_cache_bytes / 2**20:.0f}MiB cache" if self.last_cache_bytes >= 2**20 else ""
+        return f"{self.threads}-thread CPU{cache}" if self.threads else None
+
+    def read(self, line: str) -> None:
+        """Takes in one of the lines above a table."""
+        if _DATE.fullmatch(line):
+            self.time = time_or_none(line, day_first=False)
+        elif threads := re.match(r"(?:Run on (?:\S+ )?\(|Benchmarking on )(\d{1,5}) X ", line):
+            self.threads = int(threads[1])
+        elif cache := _CACHE.match(line):
+            size = float(cache[1]) * (1024 if cache[2] == "KiB" else 1000)
+            self.last_cache_bytes = max(size, self.last_cache_bytes)
+        elif line.startswith("gpu_name: "):
+            self.env["gpu_name"] = line.removeprefix("gpu_name: ")
+        elif line.startswith("Running "):
+            self.env["executable"] = line.removeprefix("Running ")
+        elif line.startswith("***WARNING***") and "DEBUG" in line:
+            self.env["library_build_type"] = "debug"
+
+
+def opens_report(line: str) -> bool:
+    """Whether the line is one that a report starts with."""
+    return bool(line.startswith("Run on ") or _DATE.fullmatch(line) or re.fullmatch(r"Running \S*[/\\]\S+", line))
 
 
 @dataclass(slots=True)
@@ -47,18 +91,6 @@ def counter(name: str, value: str | float, line: int, *, suffix: str = "") -> Re
     better: Better | None = "higher" if suffix == "/s" else "lower" if suffix == "s" else None
     metric = qualified(metric, "counter") if measure_of(metric) in _OWN else metric
     return result(metric, value, unit, label=name, line=line, better=better)
-
-
-def figure_of(field_name: str, value: str | float, time_unit: str, line: int) -> Result:
-    """A result from a field of the JSON, or a column of the CSV."""
-    if field_name in _TIMES:
-        return result(_TIMES[field_name], value, time_unit or "ns", label=field_name, line=line)
-    return counter(field_name, value, line)
-
-
-def as_shown(time: float) -> float:
-    """A time rounded as the console prints it."""
-    return round(time, sum(time < limit for limit in (1, 10, 100)))
 
 
 def with_aggregates_marked(rows: Sequence[GbenchRow]) -> Iterator[GbenchRow]:

@@ -14,11 +14,10 @@ from perfdb.ingest.formats.general.hyperfine.runs import (
     QUANTITIES,
     displayed_run,
     figures,
-    numbered,
 )
-from perfdb.ingest.formats.general.margins import without_margin
+from perfdb.ingest.formats.splitting import numbered
+from perfdb.ingest.text.cleaning import without_margin
 from perfdb.ingest.text.failures import CUT_OFF
-from perfdb.ingest.text.torn_lines import lines_and_whether_torn
 from perfdb.records import Result, Run
 
 _HEADING = re.compile(r"(?:<\w+>)*Benchmark #?(\d{1,9}): (.+?)( \(\d+ runs?\))?")
@@ -87,8 +86,8 @@ def _commands(document: Document) -> Iterator[tuple[int, _TimedCommand]]:
     """Each with the line on which its call of hyperfine starts. A command gains its figures after it is yielded."""
     command: _TimedCommand | None = None
     call = count = 0
-    for number, padded, torn in lines_and_whether_torn(document):
-        line = without_margin(padded)
+    for number, padded in document.lines():
+        line, torn = without_margin(padded), number == document.torn_line
         if (heading := _HEADING.fullmatch(line)) and not torn:
             call = call if call and int(heading[1]) > count else number
             command, count = _TimedCommand(heading[2], number, bool(heading[3])), int(heading[1])

@@ -16,9 +16,9 @@ from perfdb.ingest.formats.general.hyperfine.runs import (
     WALL,
     command_run,
     figures,
-    numbered,
 )
-from perfdb.ingest.formats.general.privacy import notes_in
+from perfdb.ingest.formats.splitting import numbered
+from perfdb.ingest.formats.stated_settings import notes_in
 from perfdb.ingest.identity import derived_id
 from perfdb.ingest.results import reduce, result
 from perfdb.ingest.structured.json_fields import list_in, numbers_in, object_in, objects_in, text_in

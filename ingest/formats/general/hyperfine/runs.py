@@ -1,8 +1,7 @@
 """What hyperfine's outputs share: the names of its figures, and a command as a run."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from perfdb.ingest.results import result
@@ -69,11 +68,3 @@ def displayed_run(name: str, results: Sequence[Result], line: int) -> Run:
     found = _UNUSED_PARAMS.fullmatch(name)
     scanned = dict(re.findall(r"(\w+) = (.+?)(?:, (?=\w+ = )|$)", found[2])) if found else {}
     return command_run(found[1] if found else name, scanned, results, line)
-
-
-def numbered(runs: Iterable[Run]) -> Iterator[Run]:
-    """Numbers the commands that one comparison names twice: they differ in something unseen, such as `--prepare`."""
-    seen: Counter[str] = Counter()
-    for run in runs:
-        seen[work := f"{run.benchmark} {run.params}"] += 1
-        yield replace(run, params={**run.params, "occurrence": seen[work]}) if seen[work] > 1 else run

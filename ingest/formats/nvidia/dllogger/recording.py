@@ -6,12 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.formats.nvidia import ssd
+from perfdb.ingest.formats.nvidia import ssd, xl_twins
 from perfdb.ingest.formats.nvidia.console import ConsoleContext
 from perfdb.ingest.formats.nvidia.dllogger.labels import Meaning, meaning_of
 from perfdb.ingest.formats.nvidia.dllogger.readings import LabelReadings, Level, ReadingsByLabel, merged, rising_steps
 from perfdb.ingest.formats.nvidia.settings import WORK_KEYS
-from perfdb.ingest.formats.nvidia.transformer_xl import rules
 from perfdb.ingest.results import default_reduction, reduce, result
 from perfdb.ingest.text.numbers import resolution_of
 from perfdb.records import Better, Result, Run
@@ -101,13 +100,13 @@ class Recording:
             unsummarised = mode == "infer" and writes_none and bool(results) and not self.console.crash.reason
             finished = bool(self.summarised) or unsummarised
         if is_xl:
-            results = rules.with_memory_filling(results, settings, mode)
+            results = xl_twins.with_memory_filling(results, settings, mode)
             model = settings.transformer_xl_model
         run = self.console.run(results, finished=finished, mode=mode, model=model)
         # Since SSD states units, each rank counts every GPU's images, and the sum that it prints is too large.
         if self.summed_rate and "avg_img/sec" not in self.units:
             run = ssd.with_summed_rate(run, self.summed_rate)
-        return replace(run, key=rules.twin_key(run, self.console.document)) if is_xl else run
+        return replace(run, key=xl_twins.twin_key(run, self.console.document)) if is_xl else run
 
     def _figures(self) -> Figures:
         columns: dict[tuple[str, Level], list[LabelReadings]] = {}

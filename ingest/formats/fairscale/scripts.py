@@ -1,15 +1,62 @@
-"""Peak memory for each device, from lines whose labels cannot all be believed."""
+"""What all the scripts print: their arguments, each device's peak memory, and a golden check.
+
+That check ends a script. It compares the figures with constants, and raises an exception when one falls short.
+"""
 
 import re
+from collections.abc import Mapping
 
+from perfdb.ingest.formats.stated_settings import other_settings
 from perfdb.ingest.results import result
+from perfdb.ingest.text.arguments import keywords_of
+from perfdb.ingest.text.failures import CrashWatch
 from perfdb.records import Result
 from perfdb.terms.metrics import qualified
+
+BACKEND = "fairscale"
+
+_SHORTFALLS = {
+    "throughput": r"Throughput\(wps\):\S+ is below the golden|AssertionError: Speed regression detected",
+    "memory": r"Peak memory usage for cuda device \d+ is \d+ which|AssertionError: Memory use regression detected",
+    "loss": r"AssertionError: Loss regression detected",
+}
+_SHORTFALL = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _SHORTFALLS.items()))
 
 PEAK = re.compile(r"Peak allocated bytes on cuda:(\d{1,4}): *(\d+(?![\d.])|\d+\.\d+(?=GB))(GB)?")
 _OVER_GOLDEN = re.compile(r"Peak memory usage for cuda device (\d{1,4}) is (\d+) which")
 _LISTED = re.compile(r"cuda:(\d{1,4}): *(\d+(?:\.\d+)?) ?([KMGT]iB|B)\b")
 _CHECKED_DEVICES = 4
+
+
+def read_arguments(line: str) -> dict[str, str]:
+    """Each argument in a `Namespace(...)` that has a plain value, as text."""
+    found = keywords_of(line.partition("Namespace")[2])
+    return other_settings({name: value for name, value in found.items() if value[:1] not in "<["}, less=("host",))
+
+
+def count(arguments: Mapping[str, str], name: str) -> int | None:
+    """An argument as a whole number; None if it is absent or anything else."""
+    value = arguments.get(name, "")
+    return int(value) if re.fullmatch(r"[0-9]{1,12}", value) else None
+
+
+class GoldenWatch(CrashWatch):
+    """Watches for a crash or a failed golden check. The check is given as the reason, not its traceback."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._fell_short = False
+
+    def read(self, number: int, line: str, *, measured: bool) -> None:
+        """Takes a line. The oldest script's check is a bare assertion, known only by coming after the figures."""
+        if self._fell_short:
+            return
+        found = _SHORTFALL.search(line) if "olden" in line or "regression" in line else None
+        if found or (measured and line.strip() == "AssertionError"):
+            self.reason = "failed its golden check" + (f" on {found.lastgroup}" if found else "")
+            self.line, self._fell_short = number, True
+        else:
+            self.see(number, line)
 
 
 def peak(device: int, value: str, unit: str, label: str, line: int) -> Result:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.formats.headlines import has_headline, with_warmup
+from perfdb.ingest.figures import has_headline, with_warmup
 from perfdb.ingest.formats.nvidia.settings import ScriptArguments
 from perfdb.ingest.results import reduce
 from perfdb.records import Result, Run

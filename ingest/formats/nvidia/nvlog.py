@@ -1,7 +1,11 @@
-"""NVLOG, which came before DLLogger: `:::NVLOGv0.1.0 <model> <Unix seconds> (<file>:<line>) <key>[: <JSON>]`."""
+"""NVLOG, which came before DLLogger: `:::NVLOGv0.1.0 <model> <Unix seconds> (<file>:<line>) <key>[: <JSON>]`.
+
+Its JSON document is written afresh after each epoch: the run's facts, then a list for each figure.
+"""
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from perfdb.errors import ReadError
@@ -10,7 +14,7 @@ from perfdb.ingest.format import Format
 from perfdb.ingest.formats.nvidia.console import ConsoleContext
 from perfdb.ingest.formats.nvidia.dllogger.labels import meaning_of
 from perfdb.ingest.formats.nvidia.dllogger.recording import Recording
-from perfdb.ingest.formats.nvidia.nvlog.folded_lines import MARK, whole_lines
+from perfdb.ingest.structured.json_fields import list_in, object_in
 from perfdb.ingest.structured.load import load_json
 from perfdb.records import Run
 from perfdb.terms.hardware import device_name
@@ -31,8 +35,16 @@ _ANNOUNCEMENTS: dict[str, dict[str, object]] = {
 _EVENT = re.compile(r"_hp_|^(?:opt|input|preproc|model)_|_(?:start|stop)$")
 _SUMMARY = re.compile(r"best_|mean_|Average |time_to_|run_time")
 
+_MARK = ":::NVLOGv"
 
-class NvlogRun:
+_TERMINAL_WIDTHS = range(72, 250)
+_REST_OF_A_RECORD = re.compile(r" *(?:[\w/]*: ?)?[-+.\de]+ *")
+_KEYS_AS_PROOF = 2
+
+_JSON_OPENING = re.compile(r'\{\s*"run": \{')
+
+
+class _NvlogRun:
     """One run's records."""
 
     def __init__(self, document: Document) -> None:
@@ -75,10 +87,10 @@ def _note_machine(console: ConsoleContext, key: str, facts: dict[str, Any]) -> N
             console.env["driver"] = driver
 
 
-def _parse(document: Document) -> Iterator[Run]:
-    job = NvlogRun(document)
-    for number, line, cut in whole_lines(document):
-        record = _RECORD.search(line) if MARK in line else None
+def _parse_console(document: Document) -> Iterator[Run]:
+    job = _NvlogRun(document)
+    for number, line, cut in _whole_lines(document):
+        record = _RECORD.search(line) if _MARK in line else None
         if not record:
             job.recording.console.see(number, line)
             continue
@@ -86,7 +98,7 @@ def _parse(document: Document) -> Iterator[Run]:
         was_under_way = job.has_ended or job.recording.tables or job.recording.console.crash.reason
         if (key in _OPENINGS and was_under_way) or (key in _ANNOUNCEMENTS and job.has_ended):
             yield job.run()
-            job = NvlogRun(document)
+            job = _NvlogRun(document)
         console = job.recording.console
         if not console.line:
             console.line, console.time = number, time_or_none(stamp)
@@ -102,9 +114,68 @@ def _parse(document: Document) -> Iterator[Run]:
         yield job.run()
 
 
-FORMAT = Format(
+def _whole_lines(document: Document) -> Iterator[tuple[int, str, bool]]:
+    """(number, line, whether the file ends within it), with each record that a terminal had folded joined again."""
+    width = _folding_width(document.sample)
+    lines = ((number, line, number == document.torn_line) for number, line in document.lines())
+    return _unfolded(lines, width) if width else lines
+
+
+def _folding_width(sample: str) -> int | None:
+    """The length at which the records of several keys break off, with only the rest of a figure on the next line."""
+    keys: dict[int, set[str]] = {}
+    for line, rest in pairwise(sample.split("\n")):
+        if _MARK in line and len(line) in _TERMINAL_WIDTHS and _REST_OF_A_RECORD.fullmatch(rest[:250]):
+            keys.setdefault(len(line), set()).add(line.partition(") ")[2].partition(":")[0])
+    width = max(keys, key=lambda length: len(keys[length]), default=None)
+    return width if width and len(keys[width]) >= _KEYS_AS_PROOF else None
+
+
+def _unfolded(lines: Iterator[tuple[int, str, bool]], width: int) -> Iterator[tuple[int, str, bool]]:
+    start, pieces, indent = 0, list[str](), ""
+    for number, line, cut in lines:
+        if pieces and (_MARK in line or not line.strip()):
+            yield start, "".join(pieces), False
+            pieces = []
+        if not pieces:
+            start, indent = number, line[: len(line) - len(line.lstrip())]
+        pieces.append(line.removeprefix(indent))
+        if len(line) != width or _MARK not in pieces[0] or cut:
+            yield start, "".join(pieces), cut
+            pieces = []
+    if pieces:
+        # The file ends at a fold, so the rest of the record may be missing.
+        yield start, "".join(pieces), True
+
+
+def _parse_json(document: Document) -> Iterator[Run]:
+    content, job = object_in(document.json), _NvlogRun(document)
+    job.recording.console.line = 1
+
+    def line_of(key: str) -> int:
+        return document.line_of(f'"{key}":') or 1
+
+    for key, value in object_in(content.get("run")).items():
+        job.take(line_of(key), key, value)
+    for scope in ("iter", "epoch"):
+        for key, by_epoch in object_in(content.get(scope)).items():
+            line = line_of(key)
+            for epoch, readings in enumerate(list_in(by_epoch)):
+                job.take(line, "train_epoch_start", epoch)
+                job.take(line, key, readings)
+    yield job.run()
+
+
+def _is_json(document: Document) -> bool:
+    return bool(_JSON_OPENING.match(document.opening)) and document.mentions('"run_start":', '"epoch": {', '"iter": {')
+
+
+CONSOLE_FORMAT = Format(
     "nvlog",
     "NVIDIA NVLOG: the `:::NVLOG` lines of NCF, Tacotron 2 and WaveGlow until 2020",
-    lambda document: document.mentions(MARK) and bool(_RECORD.search(document.sample)),
-    _parse,
+    lambda document: document.mentions(_MARK) and bool(_RECORD.search(document.sample)),
+    _parse_console,
+)
+JSON_FORMAT = Format(
+    "nvlog-json", "NVIDIA NVLOG: the nvlog.json of Tacotron 2 and WaveGlow until 2020", _is_json, _parse_json
 )

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field, replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
-from perfdb.ingest.formats.graphcore.harness_output.variant_names import named_run
-from perfdb.ingest.formats.graphcore.nearby_specs import variants_near
+from perfdb.ingest.formats.graphcore import platform
 from perfdb.ingest.formats.graphcore.spec import Variant
+from perfdb.ingest.formats.graphcore.spec_file import variants_near
 from perfdb.ingest.formats.graphcore.spec_metrics import spec_result
 from perfdb.ingest.formats.graphcore.variant_records import SUMMARY, echo, execution_key, records_beside, run_of
 from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.results import result
 from perfdb.ingest.text.failures import OUT_OF_MEMORY, CrashWatch
 from perfdb.ingest.text.numbers import number_or_none
-from perfdb.records import Result, Run
+from perfdb.records import Origin, Result, Run
 from perfdb.terms.times import time_or_none
 
 _PREFIX = r"\[(?:DEBUG|INFO|WARNING|ERROR|CRITICAL)\] (\d{4}-[-\d:, ]{6,24}):\s+"
@@ -31,6 +31,8 @@ _METRIC = re.compile(r"'?([\w./@ -]{1,80}?)'? = '([^']{1,40})'")
 _EXIT = re.compile(r"Benchmark ERROR, exited with code: \((-?\d+)\)")
 _COMMAND = re.compile(r"original cmd = '(.*)'")
 _TIMEOUT = re.compile(r"Timeout \(\d+(?:\.\d+)?\)")
+
+_NUMERIC_PARAM = re.compile(r"_([A-Za-z]+(?:_[A-Za-z]+){0,5})_(\d+(?:\.\d+)?)(?=_|$)")
 
 
 @dataclass
@@ -134,6 +136,22 @@ def _parse(document: Document) -> Iterator[Run]:
 def runs_in(document: Document, declared: Mapping[str, Variant]) -> Iterator[Run]:
     """The runs in a console log. `declared` gives the params and units that the log leaves out."""
     return split_runs(document.lines(), _VariantRun(1, declared))
+
+
+def named_run(name: str, benchmark: str, variants: Mapping[str, Variant]) -> Run:
+    """A run with no results yet, with the benchmark and params that a variant's name and its spec give."""
+    run = Run(benchmark=name, backend=platform.BACKEND, hardware=platform.HARDWARE)
+    if known := variants.get(name):
+        return replace(run, benchmark=known.benchmark, params=known.params)
+    if params := _params_in(name, benchmark):
+        return replace(run, benchmark=benchmark, params=params, origins=dict.fromkeys(params, Origin.INFERRED))
+    return run
+
+
+def _params_in(variant: str, benchmark: str) -> dict[str, str]:
+    """A variant's name ends in `_<name>_<value>` pairs, which only numeric values let one take apart."""
+    pairs = variant.removeprefix(benchmark) if benchmark and variant.startswith(benchmark) else ""
+    return {} if _NUMERIC_PARAM.sub("", pairs) else dict(_NUMERIC_PARAM.findall(pairs))
 
 
 FORMAT = Format(

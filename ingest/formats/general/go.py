@@ -2,18 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.general.free_units import go_metric
-from perfdb.ingest.formats.general.go.events import holds_events, printed_lines
-from perfdb.ingest.formats.general.go.names import described, name_and_threads, thread_counts
+from perfdb.ingest.formats.stated_settings import notes_in
 from perfdb.ingest.results import Samples
+from perfdb.ingest.structured.json_fields import json_object, text_in
 from perfdb.ingest.text.numbers import number_or_none
-from perfdb.ingest.text.torn_lines import lines_and_whether_torn
-from perfdb.records import Better, Result, Run
+from perfdb.records import Better, Commit, Origin, Param, Result, Run
 
 _NAME = r"Benchmark(?![a-z])\S*"
 # With none of Go's own units, only a line that holds nothing else is sure to be a result.
@@ -39,6 +38,8 @@ _UNIT = re.compile(r"Unit (\S+) .*better=(higher|lower)")
 _STANDARD_UNITS = ("ns/op", "MB/s", "B/op", "allocs/op")
 
 Settings = tuple[tuple[str, str], ...]
+
+_SUFFIXED = re.compile(r"(.+)-(\d{1,4})")
 
 
 @dataclass(slots=True)
@@ -88,12 +89,12 @@ class _GoReader:
         variants: dict[tuple[str, str | None], list[dict[str, str]]] = defaultdict(list)
         for name, settings in self.benchmarks:
             variants[name, dict(settings).get("pkg")].append(dict(settings))
-        counts = thread_counts({name for (name, _), one in self.benchmarks.items() if one.readings or one.is_suffixed})
+        counts = _thread_counts({name for (name, _), one in self.benchmarks.items() if one.readings or one.is_suffixed})
         for (printed, settings), benchmark in self.benchmarks.items():
-            name, threads = name_and_threads(printed, counts)
+            name, threads = _name_and_threads(printed, counts)
             if not threads and not benchmark.readings and len(counts) == 1:
                 (threads,) = counts  # A failure in the first trial is printed without it.
-            run = described(
+            run = _described(
                 name, threads, {"pkg": package, **dict(settings)}, variants[printed, dict(settings).get("pkg")]
             )
             yield replace(
@@ -140,19 +141,78 @@ def _pairs(text: str, torn: bool) -> list[tuple[str, str]]:
 def _recognise(document: Document) -> bool:
     if not document.mentions("Benchmark"):
         return False
-    is_timed = document.mentions(" ns/op") and (document.mentions("goos: ") or holds_events(document))
+    is_timed = document.mentions(" ns/op") and (document.mentions("goos: ") or _holds_events(document))
     return is_timed or bool(_SIGNATURE.search(document.sample))
 
 
 def _parse(document: Document) -> Iterator[Run]:
     reader = _GoReader()
-    for number, line, torn in printed_lines(document) if holds_events(document) else lines_and_whether_torn(document):
+    lines, torn = (
+        (_printed_lines(document), None) if _holds_events(document) else (document.lines(), document.torn_line)
+    )
+    for number, line in lines:
         line = _COMMENTED.sub("", line)
         if ending := _ENDS.match(line):
             yield from reader.finish(ending[1])
         else:
-            reader.read(number, line, torn)
+            reader.read(number, line, number == torn)
     yield from reader.finish()
+
+
+def _thread_counts(names: Collection[str]) -> set[str]:
+    """The final numbers of these names that are thread counts. `Sort/size-64` may end with a number of its own."""
+    endings = [found for name in names if (found := _SUFFIXED.fullmatch(name))]
+    if len(endings) == len(names) and not any(found[1] in names for found in endings):
+        return {found[2] for found in endings}
+    return {found[2] for found in endings if found[1] in names or "/" not in found[1]}
+
+
+def _name_and_threads(printed: str, counts: Collection[str]) -> tuple[str, str]:
+    """Splits a printed name into the benchmark's name and its count of threads, if it has one."""
+    found = _SUFFIXED.fullmatch(printed)
+    return (found[1], found[2]) if found and (found[2] in counts or "/" not in printed) else (printed, "")
+
+
+def _described(name: str, threads: str, settings: Mapping[str, str], variants: list[dict[str, str]]) -> Run:
+    """A run with no results yet. A setting that differs between the lines of one name is a param; others are env."""
+    params: dict[str, Param] = {"threads": threads} if threads else {}
+    kept: list[str] = []
+    for part in name.split("/"):
+        key, _, value = part.partition("=")
+        if kept and key and value and "=" not in value and key not in params:
+            params[key] = value
+        else:
+            kept.append(part)
+    # The host and the owner are the same for all of a project's packages, and `_/` starts one machine's own path.
+    params["pkg"] = re.sub(r"^(?:(?:github|gitlab)\.com/[^/]+|_/.*)/", "", settings["pkg"])
+    notes = notes_in({key: value for key, value in settings.items() if key not in ("pkg", "cpu", "commit")})
+    params |= {key: value for key, value in notes.items() if any(other.get(key) != value for other in variants)}
+    cpu, architecture = settings.get("cpu"), settings.get("goarch")
+    return Run(
+        benchmark="/".join(kept),
+        backend="go",
+        params={key: value for key, value in params.items() if value},
+        hardware=cpu or (architecture and f"{architecture} CPU"),
+        origins={"hardware": Origin.INFERRED} if architecture and not cpu else {},
+        commit=Commit(settings["commit"].split()[0]) if "commit" in settings else None,
+        env=notes,
+    )
+
+
+def _holds_events(document: Document) -> bool:
+    """Whether the file is the output of `go test -json`."""
+    return document.mentions('"Action":"output"', '"Output":"')
+
+
+def _printed_lines(document: Document) -> Iterator[tuple[int, str]]:
+    """(number, line) from the events of `go test -json`. A name and its figures may come in two events."""
+    unfinished: dict[str, str] = defaultdict(str)
+    for number, line in document.lines():
+        event = json_object(line) if '"Output"' in line else {}
+        if isinstance(output := event.get("Output"), str):
+            package = text_in(event.get("Package"))
+            *whole, unfinished[package] = (unfinished[package] + output).split("\n")
+            yield from ((number, text) for text in whole)
 
 
 FORMAT = Format(

@@ -1,4 +1,4 @@
-"""Transformer-XL's text logs. One console may hold training and evaluation, so both formats read it alike."""
+"""Transformer-XL's text logs, from PyTorch or TensorFlow. One console may hold both training and evaluation."""
 
 import re
 from collections.abc import Iterator
@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.figures import Figures, LabelMeaning
+from perfdb.ingest.format import Format
 from perfdb.ingest.formats.nvidia.console import ConsoleContext, LoggerStamps
-from perfdb.ingest.formats.nvidia.transformer_xl.rules import twin_key, with_memory_filling
+from perfdb.ingest.formats.nvidia.xl_twins import twin_key, with_memory_filling
 from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.text.numbers import NUMBER
 from perfdb.records import Run
@@ -32,6 +33,16 @@ _HEADLINE = re.compile(
 _PASS_TIME = re.compile(rf"Time : ({NUMBER})s, ({NUMBER})ms/segment")
 _EVALUATING = re.compile(r"(math|type|bsz|tgt_len|mem_len) (\w+)")
 _TARGET = re.compile(r"(Throughput|Perplexity) test (passed|failed)")
+
+_TRAINING_SIGN = re.compile(
+    r"(?m)^ *(?:(?:\| *epoch +\d+ +)?step +\d+ \|(?: batches [\d /]{1,30}\|)? lr [^\n]{1,120}tok/s +\d"
+    r"|Training throughput: \S+ tok/s)"
+)
+
+_EVALUATION_SIGN = re.compile(
+    r"(?m)^ *(?:Evaluating with:? (?:bsz \d+,? )?math \w+|Throughput Avg: \S+ tok/s"
+    r"|\| step +\d+ \| batches [\d /]{1,30}\| ms/batch +\S+ \| tok/s)"
+)
 
 
 class _TransformerXlRun:
@@ -124,12 +135,32 @@ def _step_in(line: str) -> re.Match[str] | None:
     return _STEP.match(line) if "tok/s" in line else None
 
 
-def parse(document: Document) -> Iterator[Run]:
+def _parse(document: Document) -> Iterator[Run]:
     """The runs in a log of training, of evaluation, or of both."""
     lines = ((number, line.lstrip()) for number, line in document.lines())
     return split_runs(lines, _TransformerXlRun(document, LoggerStamps(document)))
 
 
-def has_arguments(document: Document) -> bool:
+def _has_arguments(document: Document) -> bool:
     """Whether either script printed its arguments, which is all that a run leaves if it dies at once."""
     return document.mentions("Namespace(", "mem_len=", "tgt_len=", "target_throughput=")
+
+
+def _is_training_log(document: Document) -> bool:
+    """Whether the log shows training, by its steps or by its arguments."""
+    if document.mentions("tok/s") and _TRAINING_SIGN.search(document.sample):
+        return True
+    return _has_arguments(document) and document.mentions("max_step=")
+
+
+def _is_evaluation_log(document: Document) -> bool:
+    hinted = document.mentions("Evaluating with") or document.mentions("tok/s")
+    return bool(
+        (hinted and _EVALUATION_SIGN.search(document.sample)) or _has_arguments(document)
+    ) and not _is_training_log(document)
+
+
+TRAINING_FORMAT = Format("transformer-xl-train", "NVIDIA Transformer-XL: the log of training", _is_training_log, _parse)
+EVALUATION_FORMAT = Format(
+    "transformer-xl-eval", "NVIDIA Transformer-XL: the log of evaluation", _is_evaluation_log, _parse
+)

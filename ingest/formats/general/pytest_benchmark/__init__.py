@@ -1,1 +1,0 @@
-"""pytest-benchmark: its console tables and its JSON."""

@@ -1,1 +1,0 @@
-"""The files in the output folder of Graphcore's examples-utils harness."""

@@ -1,1 +1,0 @@
-"""Lambda's deeplearning-benchmark, which runs NVIDIA's models and files their logs by machine."""

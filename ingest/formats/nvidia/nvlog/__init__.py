@@ -1,1 +1,0 @@
-"""NVLOG, the logging library that came before DLLogger."""

@@ -1,1 +1,0 @@
-"""Transformer-XL's logs of training and evaluation."""
