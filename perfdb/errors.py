@@ -34,6 +34,10 @@ class ReadError(PerfdbError):
         return self.message
 
 
+class ForeignTraceError(ReadError):
+    """A whole trace, but of a profiler that perfdb does not read."""
+
+
 class MissingExtraError(PerfdbError):
     """An optional dependency is not installed."""
 
