@@ -17,6 +17,7 @@ SERIES_COLUMNS = (
     Column("metric", shrinks=True),
 )
 SUBJECT = Column("subject", shrinks=True, cut="end")
+INCIDENTAL = "Incidental to a timing run: it counts only where a filter or a tolerance names it."
 _VERDICTS: dict[str, tuple[str, Tone]] = {
     "worse": ("✗", "bad"),
     "failed": ("!", "bad"),

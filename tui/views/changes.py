@@ -150,7 +150,7 @@ class ChangesView(SeriesView[Changes, ChangeEntry]):
 
 def _finding_key(finding: Finding) -> Hashable:
     lead = finding.lead
-    return lead.commit or lead.run, lead.kind, lead.verdict, lead.undone
+    return lead.commit or lead.run, lead.kind, lead.verdict, lead.undone, lead.incidental
 
 
 def _row(rank: int, entry: ChangeEntry, name: str) -> Row[ChangeEntry]:
@@ -169,6 +169,8 @@ def _row(rank: int, entry: ChangeEntry, name: str) -> Row[ChangeEntry]:
 
 
 def _remark(change: Change) -> str:
+    if change.incidental:
+        return "incidental"
     if change.undone:
         return "since undone"
     if change.accepted is not None:

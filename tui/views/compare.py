@@ -1,6 +1,7 @@
 """Diff: the table of `perfdb compare`, for two commits, devices, backends or values of a param."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
@@ -12,10 +13,10 @@ from perfdb.git import DIRTY
 from perfdb.queries.compare.answer import Comparison, ComparisonRow, Side
 from perfdb.records import Series
 from perfdb.report.charts import Histogram, Histograms
-from perfdb.report.layouts.compare import comparison_sheet, preamble, span, verdict_counts
+from perfdb.report.layouts.compare import comparison_sheet, preamble, span, unfolded_rows, verdict_counts
 from perfdb.report.layouts.compare_table import comparison_table
 from perfdb.report.sheet import Sheet, Table, Tone, Value, one_line
-from perfdb.report.words import show_spread, verdict_word
+from perfdb.report.words import INCIDENTAL, show_spread, verdict_word
 from perfdb.safety.text import count
 from perfdb.terms.units import scale_for, show_change
 from perfdb.tui.dialogs.prompts import Confirm
@@ -54,7 +55,8 @@ class DiffView(SeriesView[Compared, ComparisonRow]):
         key("enter", "enter", "History", "Open the history of this series"),
         key("c", "choose", "Choose", "Choose two commits, devices, backends or precisions"),
         key("x", "swap", "Swap", "Swap the two sides"),
-        key("a", "show_all", "Unchanged", "Show the unchanged rows too, or hide them"),
+        key("a", "show_all", "Unchanged", "Show the unchanged and the folded rows too, or hide them"),
+        key("o", "fold", "", "Unfold or fold the further metrics of this run, marked +N"),
         key("A", "accept", "Accept", "Accept this regression, or withdraw that"),
     ]
 
@@ -63,6 +65,7 @@ class DiffView(SeriesView[Compared, ComparisonRow]):
         super().__init__(scope, plots=2)
         self._sides = ChosenSides("commit", span) if span else None
         self._show_all = False
+        self._unfolded: set[Series] = set()
         self._notes, self._note_lines = Line(classes="notes"), 0
 
     def body(self) -> ComposeResult:
@@ -73,8 +76,10 @@ class DiffView(SeriesView[Compared, ComparisonRow]):
         return Compared(self.scope.database.compare(sides.commit, by=sides.by, where=self.scope.where), sides)
 
     def tabulate(self, answer: Compared) -> Table[ComparisonRow]:
-        shown = [row for row in answer.found.rows if self._show_all or row.verdict != "same"]
-        table = comparison_table(answer.found, shown, brief=True, short_units=self.narrow)
+        shown, followers = list(answer.found.rows), Counter[Series]()
+        if not self._show_all:
+            shown, followers = unfolded_rows(answer.found.rows, self._unfolded)
+        table = comparison_table(answer.found, shown, followers=followers, brief=True, short_units=self.narrow)
         for rank, row in enumerate(table.rows):
             if row.item.accepted:  # The command says so in a footnote, and there are none here.
                 table.rows[rank] = row._replace(cells=[Value(rank, "✓ accepted", "dim"), *row.cells[1:]])
@@ -85,7 +90,7 @@ class DiffView(SeriesView[Compared, ComparisonRow]):
 
     def why_empty(self, answer: Compared) -> Sequence[str]:
         if rows := answer.found.rows:
-            return [f"Nothing changed: {len(rows):,} the same. Press a to show them, or c to compare others."]
+            return [f"Nothing changed: {one_line(verdict_counts(rows))}. Press a to show them, or c to compare others."]
         return [*answer.found.notes, "Press c to choose what to compare."]
 
     def present(self, answer: Compared) -> None:
@@ -108,6 +113,7 @@ class DiffView(SeriesView[Compared, ComparisonRow]):
             _both_sides(item),
             (f"95%: {show_change(item.low)} to {show_change(item.high)}" if has_interval else "", "dim"),
             (f"Accepted: {item.accepted}" if item.accepted else "", "good"),
+            (INCIDENTAL if item.incidental else "", "dim"),
             *((doubt, "doubt") for doubt in doubts),
         ]
         self.preview_series(item, facts, first=lambda: self._histograms(found, item))
@@ -157,6 +163,13 @@ class DiffView(SeriesView[Compared, ComparisonRow]):
                 head = found.head_commit.name + DIRTY * bool(found.head_dirty)
                 sides = ChosenSides("commit", f"{found.base_commit.name}..{head}")
             self._compare(sides.swapped())
+
+    def action_fold(self) -> None:
+        if row := self.item:
+            leader = row.leader or row.series
+            self._unfolded ^= {leader}
+            self.table.place_cursor(self.table.index_of(leader) or 0)
+            self.rearrange()
 
     def action_show_all(self) -> None:
         self._show_all = not self._show_all

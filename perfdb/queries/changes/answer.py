@@ -50,6 +50,10 @@ class Change:
     """The reason given to `perfdb accept`."""
     runs: int = 0
     """For a step or a drift, how many runs `commit` has."""
+    incidental: bool = False
+    """A timing run printed this metric in passing, and the user did not ask for it."""
+    note: str = ""
+    """A doubt about it, such as that the host changed at the same commit."""
 
     @property
     def is_noisy(self) -> bool:
@@ -69,14 +73,17 @@ class Change:
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """The changes of one kind and verdict at one commit, largest first. One cause is likely behind them all."""
+    """The changes of one kind and verdict at one commit. One cause is likely behind them all.
+
+    They are ranked by each run's main figure, which its other metrics follow.
+    """
 
     changes: Sequence[Change]
     note: str = ""
 
     @property
     def lead(self) -> Change:
-        """The largest change, which stands for the others."""
+        """The first change, which stands for the others."""
         return self.changes[0]
 
 
@@ -85,7 +92,7 @@ class Changes(Answer):
     """The answer of `changes`."""
 
     findings: Sequence[Finding]
-    """Worst first; those accepted, and then those since undone, come last."""
+    """Worst first; those accepted, those since undone and the incidental ones come last."""
     newest: Commit | None
     """The newest measured commit on the line."""
     newest_time: float | None
@@ -135,4 +142,6 @@ def change_record(change: Change) -> Record:
         "run": change.run,
         "reason": change.reason,
         "accepted": change.accepted,
+        "incidental": change.incidental,
+        "note": change.note or None,
     }

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from perfdb.project import Project
 from perfdb.queries.answer import series_order
@@ -11,9 +12,12 @@ from perfdb.queries.changes.excuses import Excuses
 from perfdb.queries.changes.missing import Losses
 from perfdb.queries.changes.movements import Landmarks, movements
 from perfdb.queries.changes.survey import Survey
+from perfdb.queries.rules.matching import tolerance_terms
+from perfdb.queries.series import figures
 from perfdb.queries.series.distinctions import distinctions
 from perfdb.queries.series.selection import Selection
 from perfdb.queries.series.timeline import timeline
+from perfdb.records import Series
 from perfdb.stats.order import when
 from perfdb.store.reads.reader import Reader
 from perfdb.stored import RunHeader
@@ -47,7 +51,7 @@ def changes(project: Project, where: str = "", ref: str | None = None, progress:
         found = [one for one in found if selection.keeps_row(one.states, one.after, one.series.unit)]
         newest = line.commits[line.line[-1]] if line.line else None
         return Changes(
-            _findings(found, Counter(series.hardware for series in selection.all_series.values())),
+            _findings(found, selection, [*selection.terms, *tolerance_terms(project)]),
             newest.commit if newest else None,
             when(newest) if newest else None,
             line.ref,
@@ -116,20 +120,36 @@ def _notes(quiet: Counter[str], ref: str | None) -> list[str]:
     return [note for note, applies in notes.items() if applies]
 
 
-def _findings(found: Collection[Change], series_on: Mapping[str | None, int]) -> list[Finding]:
+def _findings(found: Sequence[Change], selection: Selection, naming: Collection[Term]) -> list[Finding]:
+    moved = {figures.work_key(change.series) for change in found}
+    siblings = [series for series in selection.series.values() if figures.work_key(series) in moved]
+    main, incidental = figures.main_figures(siblings), figures.incidental(siblings, naming)
     groups = defaultdict(list)
-    for change in sorted(found, key=lambda change: (_rank(change), series_order(change.series))):
+    for change in found:
+        if change.series in incidental and change.kind != "failed":
+            change = replace(change, incidental=True)
         place = change.commit.name if change.commit else change.run
-        groups[place, change.kind, change.verdict, change.undone, change.accepted].append(change)
-    return [Finding(group, _machine_note(group, series_on)) for group in groups.values()]
+        groups[place, change.kind, change.verdict, change.undone, change.accepted, change.incidental].append(change)
+    series_on = Counter(series.hardware for series in selection.all_series.values())
+    findings = []
+    for group in groups.values():
+        ranked = figures.main_figure_first(group, lambda change: change.series, _size, main)
+        # A workload with a confirmed change comes before those with only suspects.
+        sure = {figures.work_key(change.series) for change in group if not change.suspect}
+        ranked.sort(key=lambda change: figures.work_key(change.series) not in sure)
+        findings.append(Finding(ranked, _machine_note(group, series_on)))
+    return sorted(findings, key=lambda finding: _rank(finding, main))
 
 
-def _rank(change: Change) -> tuple[bool, bool, int, float, float]:
-    """A halving is as large as a doubling."""
-    ratio = change.after / change.before if change.after and change.before else 0
-    size = max(ratio, 1 / ratio) - 1 if ratio > 0 else abs(change.change or 0)
-    rank = _RANKS.index(change.verdict + "?" * change.suspect)
-    return change.undone, change.accepted is not None, rank, -size, -(change.time or 0)
+def _size(change: Change) -> float:
+    return figures.change_size(change.change)
+
+
+def _rank(finding: Finding, main: Collection[Series]) -> tuple[object, ...]:
+    lead = finding.lead
+    verdict = min(_RANKS.index(change.verdict + "?" * change.suspect) for change in finding.changes)
+    standing = lead.incidental, lead.undone, lead.accepted is not None, verdict
+    return *standing, lead.series not in main, -_size(lead), -(lead.time or 0), series_order(lead.series)
 
 
 def _machine_note(group: Sequence[Change], series_on: Mapping[str | None, int]) -> str:

@@ -10,6 +10,7 @@ from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record
 from perfdb.queries.check.limits import Limit, Limits
 from perfdb.queries.compare.answer import Comparison, ComparisonRow, row_record
+from perfdb.queries.series.naming import some_of
 from perfdb.queries.series.points import work_of
 from perfdb.safety.text import count
 from perfdb.settings.gate import ALLOWANCES, gate_settings
@@ -77,7 +78,7 @@ def gate(project: Project, comparison: Comparison, allow: Collection[str]) -> Ga
         for row in comparison.rows
     ]
     rows.sort(key=lambda one: list(EXIT_CODES).index(one.outcome))
-    checked, notes = sum(map(len, limits.of.values())), list(limits.unmatched)
+    checked, notes = sum(map(len, limits.of.values())), [*limits.unmatched, *_incidental_notes(comparison.rows)]
     unmatched = [] if "unmatched" in allowed else limits.unmatched
 
     failures, doubts = _causes(rows, "fail"), _causes(rows, "doubt")
@@ -94,6 +95,16 @@ def gate(project: Project, comparison: Comparison, allow: Collection[str]) -> Ga
     return Gate(comparison, rows, outcome, checked, notes, failures or doubts, unmatched)
 
 
+def _incidental_notes(rows: Sequence[ComparisonRow]) -> list[str]:
+    lost = (row for row in rows if row.incidental and (row.is_adverse or row.verdict == "missing"))
+    if not (names := list(dict.fromkeys(row.series.metric for row in lost))):
+        return []
+    return [
+        f"Worse, but incidental to a timing run and so not gated: {some_of(names, 4)}. "
+        "To gate one, name it in --where or give it a tolerance."
+    ]
+
+
 def _causes(rows: Sequence[GateRow], outcome: Outcome) -> list[str]:
     counts = Counter(one.cause for one in rows if one.outcome == outcome)
     return [f"{number:,} {cause}" for cause, number in counts.items()]
@@ -101,7 +112,7 @@ def _causes(rows: Sequence[GateRow], outcome: Outcome) -> list[str]:
 
 def _compared_anything(comparison: Comparison) -> bool:
     one_side = comparison.base_commit == comparison.head_commit is not None and not comparison.head_dirty
-    return not one_side and any(row.change is not None for row in comparison.rows)
+    return not one_side and any(row.change is not None and not row.incidental for row in comparison.rows)
 
 
 def _gated(row: ComparisonRow, allowed: Collection[str], limits: Sequence[Limit], *, has_direction: bool) -> GateRow:
@@ -125,6 +136,8 @@ def _has_become_unreliable(row: ComparisonRow) -> bool:
 
 
 def _by_verdict(row: ComparisonRow, allowed: Collection[str], *, has_direction: bool) -> GateRow:
+    if row.incidental:
+        return GateRow(row, "pass")
     if row.accepted is not None:
         return GateRow(row, "pass", [f"Accepted: {row.accepted}"])
     if row.verdict in ("failed", "missing"):

@@ -57,8 +57,12 @@ class ComparisonRow:
     """The further runs at (base, head) that would settle a suspect. Fixed beforehand, and offered only once."""
     earlier_runs: int = 0
     """How many runs of earlier commits the noise was learnt from."""
-    follows: str | None = None
-    """The metric of the same runs whose finding this row repeats, as throughput repeats latency."""
+    is_main: bool = False
+    """It is the main figure of its runs."""
+    incidental: bool = False
+    """A timing run printed it in passing, and the user did not ask for it. It comes last, and the gate ignores it."""
+    leader: Series | None = None
+    """The metric of the same runs that it is folded under, because it repeats that finding or is incidental."""
     accepted: str | None = None
     """The user's reason for accepting this regression."""
     crashes: tuple[int, int] = (0, 0)
@@ -69,6 +73,11 @@ class ComparisonRow:
     """The change that the user has said does not matter."""
     failed_check: str | None = None
     """The failure of a run at the head that fell short of its own golden check."""
+
+    @property
+    def follows(self) -> str | None:
+        """The name of the metric that it is folded under."""
+        return self.leader.metric if self.leader else None
 
     @property
     def loss(self) -> float:
@@ -83,7 +92,8 @@ class ComparisonRow:
     @property
     def is_regression(self) -> bool:
         """Whether there is something to accept: it is adverse, failed or missing, or has a loss that stops the gate."""
-        return self.is_adverse or self.verdict in ("failed", "missing") or self.is_unjudged_loss
+        is_bad = self.is_adverse or self.verdict in ("failed", "missing") or self.is_unjudged_loss
+        return is_bad and not self.incidental
 
     @property
     def is_unjudged_loss(self) -> bool:
@@ -144,7 +154,7 @@ class Comparison(Answer):
     """The side's name, as shown."""
     head: str
     rows: Sequence[ComparisonRow]
-    """Worst first."""
+    """Worst first, by each run's main figure."""
     notes: Sequence[str]
     base_commit: Commit | None = None
     """The commit that the side's runs are from; None across any other axis, and for two paths."""
@@ -153,7 +163,7 @@ class Comparison(Answer):
     """The hash of the uncommitted changes that the head's runs were made with."""
     differences: Sequence[Difference] = ()
     means: Sequence[GeometricMean] = ()
-    """The commonest metric first."""
+    """Main figures first, and of those the commonest."""
     where: str = ""
     """With `best`, what was asked besides the sides."""
     best: Sequence[str] = ()
@@ -186,6 +196,7 @@ def row_record(row: ComparisonRow) -> Record:
         | {"base": _side_record(row.base), "head": _side_record(row.head), "change": row.change}
         | {"low": row.low, "high": row.high, "verdict": row.verdict, "confirmed": row.confirmed}
         | {"notes": list(row.notes), "accepted": row.accepted}
+        | {"main": row.is_main, "incidental": row.incidental, "follows": row.follows}
         | {"base_series": row.base_series and series_record(row.base_series), "derived": row.series.derived}
     )
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from perfdb.errors import UsageError, suggestion
 from perfdb.git import DIRTY, short_name
 from perfdb.project import Project
-from perfdb.queries.compare import findings, pairing
+from perfdb.queries.compare import findings, pairing, ranking
 from perfdb.queries.compare.answer import Comparison, ComparisonRow
 from perfdb.queries.compare.axes import axis_of
 from perfdb.queries.compare.excuses import with_acceptances, with_break
@@ -16,7 +16,7 @@ from perfdb.queries.compare.sides import History, SideRuns, Sides
 from perfdb.queries.compare.untried import without_untried
 from perfdb.queries.rules.acceptances import standing_acceptances
 from perfdb.queries.rules.breaks import Breaks
-from perfdb.queries.rules.matching import tolerances
+from perfdb.queries.rules.matching import tolerance_terms, tolerances
 from perfdb.queries.series.ancestry import Ancestry
 from perfdb.queries.series.likeness import SETUP, SIZE_OF_WORK
 from perfdb.queries.series.naming import one_value
@@ -180,10 +180,11 @@ def _compared(project: Project, sides: Sides, chosen: _BothSides, question: Ques
     history = {series: points for series, points in chosen.history.items() if not breaks.is_at(series, base.commit)}
     limits = tolerances(project, reader, question.tolerance), gate_settings(project.settings).suspect_beyond
     rows = judged_rows(pairs, Grounds(base, head, aside, history, contexts, *limits))
+    rows = ranking.with_roles(rows, [*selection.terms, *tolerance_terms(project)])
     rows = with_acceptances(rows, standing_acceptances(project, reader), sides.ancestry, base, head)
     rows = [with_break(row, breaks, base, head) for row in rows]
     rows = [r for r in rows if selection.keeps_row(r.states, r.head.value if r.head else None, r.series.unit)]
-    rows = findings.worst_first(findings.with_followers(rows), across=across)
+    rows = ranking.worst_first(rows, across=across)
 
     notes = [*chosen.notes, *pairing.looseness_notes(pairs, aside), *pairing.apart_notes(pairs, base, head, aside)]
     notes += [*left_out, *_side_notes(base, head, best), *(breaks.notes if head.commit else [])]

@@ -4,21 +4,16 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
 from perfdb.git import short_name
-from perfdb.queries.answer import series_order
 from perfdb.queries.compare.answer import ComparisonRow, Difference, GeometricMean
 from perfdb.queries.compare.pairing import Pair
 from perfdb.queries.compare.sides import SideRuns
+from perfdb.queries.series.figures import change_size
 from perfdb.queries.series.naming import some_of
 from perfdb.queries.series.points import is_timed
-from perfdb.stats.verdicts.verdict import CHANGES
 from perfdb.stored import Context, Observation
 
-_WORST_FIRST = ("worse", "failed", "missing", "worse?", "changed", "changed?", "better", "better?", "unsure", "added")
-_ALIKE = 1.3
-"""Two metrics of one run are one finding if their log changes are within this factor of each other."""
 _MOST_STAND_IN_NOTES = 5
 _LEAST_CROWD = 8
 _OF_ONE_RUN = re.compile(
@@ -30,36 +25,6 @@ _OF_ONE_RUN = re.compile(
 _WHERE_UNSTATED = {"uncommitted": "none"}
 _OF_ONE_BACKEND = re.compile(r"inter_op_threads|(?:framework|backend|engine|runtime)(?:_?(?:name|version))?", re.I)
 """Every backend has these, but each means something else by them."""
-
-
-def worst_first(rows: Iterable[ComparisonRow], *, across: bool) -> list[ComparisonRow]:
-    """Sorts the rows. Across devices or settings, a series that one side lacks is only a gap, and comes late."""
-    rank = {word: place for place, word in enumerate((*_WORST_FIRST, "still failing", *["missing"] * across, "same"))}
-
-    def place(row: ComparisonRow) -> int:
-        return rank["still failing" if row.still_failing else row.verdict + "?" * row.suspect]
-
-    return sorted(rows, key=lambda row: (place(row), -_size(row), series_order(row.series)))
-
-
-def with_followers(rows: Iterable[ComparisonRow]) -> list[ComparisonRow]:
-    """Marks the rows that only repeat another metric of the same runs, which has the plainer name."""
-    leaders: dict[object, list[ComparisonRow]] = defaultdict(list)
-    found = []
-    for row in sorted(
-        rows, key=lambda row: (row.series.metric != "throughput", len(row.series.metric), row.series.metric)
-    ):
-        if row.verdict != "same":
-            series = row.series
-            workload = series.benchmark, series.backend, tuple(series.params.items()), series.hardware
-            kind = (is_timed(series) or series.unit) if row.change is not None else row.failed_run
-            group = leaders[workload, kind, row.verdict, row.confirmed, row.accepted, tuple(row.notes)]
-            if leader := next((other for other in group if _alike(row, other)), None):
-                row = replace(row, follows=leader.series.metric)
-            else:
-                group.append(row)
-        found.append(row)
-    return found
 
 
 def stand_in_notes(base: SideRuns) -> list[str]:
@@ -79,9 +44,9 @@ def stand_in_notes(base: SideRuns) -> list[str]:
 
 def crowd_notes(rows: Sequence[ComparisonRow]) -> list[str]:
     """Points to one common cause where most timings moved the same way."""
-    timed = [row for row in rows if row.gain and is_timed(row.series) and not row.follows]
+    timed = [row for row in rows if row.gain and is_timed(row.series) and not row.leader]
     for verdict, word in (("worse", "slower"), ("better", "faster")):
-        moved = sorted(_size(row) for row in timed if row.verdict == verdict)
+        moved = sorted(change_size(row.change) for row in timed if row.verdict == verdict)
         if len(moved) >= max(_LEAST_CROWD, 0.6 * len(timed)):
             share = f"{len(moved):,} of {len(timed):,} timings are {word} together"
             return [
@@ -102,7 +67,7 @@ def geometric_means(rows: Sequence[ComparisonRow]) -> list[GeometricMean]:
     totals = Counter(row.series.metric for row in rows)
     logs = defaultdict(list)
     for row in rows:
-        if row.across_break or not (row.base and row.head):
+        if row.across_break or row.incidental or not (row.base and row.head):
             continue
         if 0 < row.base.value < math.inf and 0 < row.head.value < math.inf:
             logs[row.series.metric].append(math.log(row.head.value) - math.log(row.base.value))
@@ -110,7 +75,8 @@ def geometric_means(rows: Sequence[ComparisonRow]) -> list[GeometricMean]:
         GeometricMean(metric, math.expm1(min(math.fsum(found) / len(found), 700)), len(found), totals[metric])
         for metric, found in logs.items()
     ]
-    return sorted(means, key=lambda mean: (-mean.matched, mean.metric != "throughput", mean.metric))
+    main = {row.series.metric for row in rows if row.is_main}
+    return sorted(means, key=lambda mean: (mean.metric not in main, -mean.matched, mean.metric))
 
 
 def env_differences(
@@ -137,15 +103,3 @@ def env_differences(
 
 def _context_ids(runs: Iterable[Observation]) -> frozenset[int]:
     return frozenset(run.context_id for run in runs)
-
-
-def _size(row: ComparisonRow) -> float:
-    """On a scale where a halving and a doubling are equal."""
-    change = row.change or 0
-    return abs(math.log1p(change)) if change > -1 else math.inf
-
-
-def _alike(row: ComparisonRow, other: ComparisonRow) -> bool:
-    if row.verdict not in (*CHANGES, "unsure") or row.change is None:
-        return True
-    return _size(other) / _ALIKE <= _size(row) <= _size(other) * _ALIKE

@@ -40,3 +40,8 @@ def tolerances(project: Project, reader: Reader, overriding: float | None) -> di
         return dict.fromkeys(project.series(reader).values(), overriding)
     rules = gate_settings(project.settings).tolerances
     return {series: rule.within for rule in rules for series in series_matching(project, reader, rule.where)}
+
+
+def tolerance_terms(project: Project) -> list[Term]:
+    """The terms of every tolerance's filter. To give a metric a tolerance is to ask for it to be judged."""
+    return [term for rule in gate_settings(project.settings).tolerances for term in parse_filter(rule.where)]

@@ -1,14 +1,21 @@
 """What a run set out to measure: its main figure, and the metrics that it only printed in passing."""
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from typing import TypeVar
 
+from perfdb.queries.answer import series_order
 from perfdb.records import Series
 from perfdb.stats.kinds import metric_kind
 from perfdb.terms.filters import Term
 from perfdb.terms.metrics import measure_of
 
+Item = TypeVar("Item")
+
+_ALIKE = 1.3
+"""A change that is at most this many times that of a run's main figure says nothing new."""
 _KINDS = ("timing", "score", "amount", "loss")
 _SPEEDS = ("throughput", "latency")
 _AROUND_THE_WORK = re.compile(
@@ -56,7 +63,42 @@ def incidental(among: Iterable[Series], naming: Collection[Term] = ()) -> set[Se
         if main.better and metric_kind(main) == "timing":
             names = {series.metric for series in others}
             found |= {series for series in others if _is_in_passing(series, main, names)}
-    return {series for series in found if not any(_names(term, series) for term in naming)}
+    return {series for series in found if not is_named(series, naming)}
+
+
+def is_named(series: Series, terms: Iterable[Term]) -> bool:
+    """Whether a term of a filter asks for the series by its metric."""
+    return any(term.key in ("metric", None) and not term.negated and term.accepts(series.metric) for term in terms)
+
+
+def main_figure_first(
+    items: Iterable[Item], series: Callable[[Item], Series], size: Callable[[Item], float], main: Collection[Series]
+) -> list[Item]:
+    """Ranks workloads by the change in their main figure, each followed by its other metrics.
+
+    Workloads whose main figure is not among the items come after those, by their first metric that is.
+    """
+    groups = defaultdict(list)
+    for item in sorted(items, key=lambda item: figure_order(series(item))):
+        groups[work_key(series(item))].append(item)
+
+    def rank(group: list[Item]) -> tuple[object, ...]:
+        return series(group[0]) not in main, -size(group[0]), series_order(series(group[0]))
+
+    return [item for group in sorted(groups.values(), key=rank) for item in group]
+
+
+def change_size(change: float | None) -> float:
+    """The size of a relative change, on a scale where a halving and a doubling are equal."""
+    return abs(math.log1p(change or 0)) if (change or 0) > -1 else math.inf
+
+
+def repeats(series: Series, change: float | None, leader: Series, leading_change: float | None) -> bool:
+    """Whether a metric's change only repeats that of another metric of its run, as latency repeats throughput."""
+    if change is None or leading_change is None:
+        return change is leading_change
+    both_timed = metric_kind(series) == metric_kind(leader) == "timing"
+    return (both_timed or series.unit == leader.unit) and change_size(change) <= _ALIKE * change_size(leading_change)
 
 
 def _by_workload(among: Iterable[Series]) -> list[list[Series]]:
@@ -82,7 +124,3 @@ def _is_in_passing(series: Series, main: Series, siblings: set[str]) -> bool:
         return False
     as_loss = _FROM_THE_LOSS.sub("loss", series.metric)
     return "loss" in as_loss and (kind == "loss" or as_loss in siblings - {series.metric})
-
-
-def _names(term: Term, series: Series) -> bool:
-    return term.key in ("metric", None) and not term.negated and term.accepts(series.metric)

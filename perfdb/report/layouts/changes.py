@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 from perfdb.git import short_name
 from perfdb.queries.changes.answer import Change, Changes, Finding
+from perfdb.queries.series.figures import repeats, work_key
+from perfdb.queries.series.naming import some_of
 from perfdb.records import Commit, Series
 from perfdb.report.sheet import Block, Column, Row, Sheet, Table, TableCell, Toned, Trend, Value, one_line
 from perfdb.report.words import (
@@ -18,7 +20,6 @@ from perfdb.report.words import (
     show_spread,
     spread_cell,
     verdict_word,
-    work_title,
 )
 from perfdb.safety.text import count, shorten
 from perfdb.terms.times import show_age
@@ -39,7 +40,8 @@ _MOST_FINDINGS = 25
 
 def changes_sheet(changes: Changes, *, everything: bool = False) -> Sheet:
     """A heading for each finding, over its largest few changes; or over all of them, with `everything`."""
-    findings = changes.findings if everything else changes.findings[:_MOST_FINDINGS]
+    wanted = [finding for finding in changes.findings if everything or not finding.lead.incidental]
+    findings = wanted if everything else wanted[:_MOST_FINDINGS]
     counts, newest = one_line(changes_headline(changes)) or "no changes", newest_commit(changes)
     sheet: list[Block] = [Toned(f"At {newest}: {counts}" if newest else counts, "strong")]
     names = change_names(changes)
@@ -50,9 +52,11 @@ def changes_sheet(changes: Changes, *, everything: bool = False) -> Sheet:
         if hidden := len(finding.changes) - sum(map(len, entries)):
             sheet.append(Toned(f"and {hidden:,} more; --all lists them", "dim"))
         sheet += [Toned(remark, "doubt") for remark in _remarks(finding)]
-    if hidden := len(changes.findings) - len(findings):
+    if hidden := len(wanted) - len(findings):
         sheet += ["", Toned(f"and {count(hidden, 'more finding')}; --all lists them, and since:7d narrows them", "dim")]
     notes = [*changes.notes]
+    if not everything and (aside := dict.fromkeys(row.series.metric for row in changes.rows if row.incidental)):
+        notes.append(f"Not shown, as incidental to timing runs: {some_of(list(aside), 4)}. --all lists them.")
     if any(change.suspect for finding in findings for change in finding.changes):
         notes.append("A verdict with ? rests on few runs. Measure again to confirm it.")
     if changes.too_new and not changes.steady and not changes.findings:
@@ -82,13 +86,15 @@ def change_names(changes: Changes) -> dict[Series, str]:
 
 
 def change_cells(entry: Sequence[Change], name: str) -> list[TableCell]:
-    """The cells under CHANGE_COLUMNS for one change, or for several metrics that one workload lost together."""
-    change, word, alone = entry[0], change_word(entry[0]), len(entry) == 1
+    """The cells under CHANGE_COLUMNS for one change, which may stand for further metrics of its run."""
+    change, word = entry[0], change_word(entry[0])
+    alone = len(entry) == 1 or change.change is not None
+    metric = metric_word(change.series) + (f" +{len(entry) - 1}" if entry[1:] else "")
     return [
         word,
         name,
         device_word(change.series),
-        metric_word(change.series) if alone else count(len(entry), "metric"),
+        metric if alone else count(len(entry), "metric"),
         change_cell(change.change, word.tone),
         Value(change.after, _levels(change), "dim") if alone else "",
         spread_cell(change.noise) if change.is_noisy else "",
@@ -98,9 +104,9 @@ def change_cells(entry: Sequence[Change], name: str) -> list[TableCell]:
 
 
 def change_word(change: Change) -> Toned:
-    """Its verdict, which is dim once the change has been undone or accepted."""
+    """Its verdict, which is dim if the change is undone, accepted or incidental."""
     word = verdict_word(change.verdict, suspect=change.suspect)
-    return Toned(word.text, "dim") if change.undone or change.accepted is not None else word
+    return Toned(word.text, "dim") if change.undone or change.incidental or change.accepted is not None else word
 
 
 def change_story(change: Change) -> list[Toned]:
@@ -115,6 +121,7 @@ def change_story(change: Change) -> list[Toned]:
         lasted,
         "since undone" if change.undone else "",
         f"noise {show_spread(change.noise)}" if change.is_noisy else "",
+        change.note,
     ]
     where = f"{change.kind} in {_range(change)}" if lasted else f"in {_range(change)}"
     return [Toned(f"{opening}: {where}", word.tone), *(Toned(text) for text in details if text)]
@@ -130,6 +137,8 @@ def _finding_title(finding: Finding) -> Toned:
     title += f" {'in' if ranged.previous or ranged.previous_run else 'at'} {_range(ranged)}"
     if lead.accepted is not None:
         title += ", accepted"
+    if lead.incidental:
+        title += ", incidental"
     if lead.undone:
         title += ", since undone"
     if lead.commit and lead.commit.subject and not is_drift:
@@ -138,6 +147,8 @@ def _finding_title(finding: Finding) -> Toned:
 
 
 def _state(change: Change) -> str:
+    if change.incidental:
+        return "incidental"
     if change.undone:
         return "undone"
     return "accepted" if change.accepted is not None else change.verdict + "?" * change.suspect
@@ -164,20 +175,20 @@ def _levels(change: Change) -> str:
 
 
 def _examples(finding: Finding) -> list[list[Change]]:
-    """The few rows that stand for a finding. The metrics that one workload lost, as in a crash, share a row."""
-    by_workload = defaultdict(list)
+    """The few rows that stand for a finding. A run's metrics that repeat another's change share its row."""
+    by_workload: dict[object, list[list[Change]]] = defaultdict(list)
     for change in finding.changes:
-        by_workload[work_title(change.series)].append(change)
-    if finding.lead.change is None:
-        entries = by_turn = list(by_workload.values())
-    else:
-        # A run's metrics tend to move together, so each workload gets a row before any gets a second.
-        turn = {id(change): place for own in by_workload.values() for place, change in enumerate(own)}
-        entries = [[change] for change in finding.changes]
-        by_turn = sorted(entries, key=lambda entry: turn[id(entry[0])])
-    if len(entries) <= _SHOWN_A_FINDING + 1:
-        return entries
-    return sorted(by_turn[:_SHOWN_A_FINDING], key=entries.index)
+        own = by_workload[work_key(change.series)]
+        if entry := next((e for e in own if repeats(change.series, change.change, e[0].series, e[0].change)), None):
+            entry.append(change)
+        else:
+            own.append([change])
+    turns = [(turn, entry) for own in by_workload.values() for turn, entry in enumerate(own)]
+    if len(turns) <= _SHOWN_A_FINDING + 1:
+        return [entry for _, entry in turns]
+    # Each workload gets a row before any gets a second.
+    chosen = sorted(range(len(turns)), key=lambda at: turns[at][0])[:_SHOWN_A_FINDING]
+    return [turns[at][1] for at in sorted(chosen)]
 
 
 def _remarks(finding: Finding) -> list[str]:
@@ -187,4 +198,5 @@ def _remarks(finding: Finding) -> list[str]:
             first_runs.setdefault(change.reason, change.run)
     reasons = [f"{reason}: perfdb show {run[:8]}" if run else reason for reason, run in first_runs.items()]
     accepted = finding.lead.accepted and f"Accepted: {finding.lead.accepted}"
-    return [*reasons[:_SHOWN_A_FINDING], *filter(None, [accepted, finding.note])]
+    doubt = next((change.note for change in finding.changes if change.note), "")
+    return [*reasons[:_SHOWN_A_FINDING], *filter(None, [accepted, doubt or finding.note])]

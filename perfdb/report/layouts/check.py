@@ -79,7 +79,7 @@ def _why_passed(gate: Gate) -> str:
     parts = [f"{count(excused, 'regression')} let through" if excused else "no regression found"]
     if gate.limits_checked:
         parts.append(f"{count(gate.limits_checked, 'limit')} met")
-    if unsure := sum(one.row.verdict == "unsure" for one in gate.rows):
+    if unsure := sum(one.row.verdict == "unsure" and not one.row.incidental for one in gate.rows):
         parts.append(f"but {unsure:,} of {len(gate.rows):,} series unsure")
     return ", ".join(parts)
 

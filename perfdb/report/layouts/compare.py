@@ -1,14 +1,13 @@
 """Lays out `compare`: what needs attention in a table, and the rest as counts."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from perfdb.queries.compare.answer import Comparison, ComparisonRow
-from perfdb.queries.series.points import work_of
 from perfdb.records import Series
 from perfdb.report.layouts.compare_table import LONGEST_NAME, comparison_table
 from perfdb.report.sheet import Sheet, Toned, one_line
-from perfdb.report.words import verdict_word
+from perfdb.report.words import INCIDENTAL, verdict_word
 from perfdb.safety.text import count, shorten
 from perfdb.stats.verdicts.verdict import SAME_WITHIN
 from perfdb.terms.units import show_change
@@ -17,6 +16,7 @@ Remarks = Mapping[Series, Sequence[str]]
 """Further notes on rows, which are then always shown."""
 
 _MOST_SHOWN = {"unsure": 5, "still failing": 3, "added": 5, "missing": 20, "better": 30}
+_MOST_MAIN_FIGURES = 20
 _MOST_DIFFERENCES = 8
 _MOST_MEANS = 3
 _LONGEST_NOTE = 400
@@ -43,7 +43,8 @@ def verdict_counts(rows: Iterable[ComparisonRow]) -> list[Toned]:
     counts = Counter[Toned]()
     for row in rows:
         word = "still failing" if row.still_failing else row.verdict + "?" * row.suspect
-        counts[Toned(word, verdict_word(row.verdict, suspect=row.suspect).tone)] += 1
+        tone = verdict_word(row.verdict, suspect=row.suspect).tone
+        counts[Toned("incidental", "dim") if row.incidental else Toned(word, tone)] += 1
     return [Toned(f"{number:,} {word.text}", word.tone) for word, number in counts.items()]
 
 
@@ -68,7 +69,7 @@ def body(
     most_rows: int | None = None,
 ) -> Sheet:
     """The table of these rows, its footnotes, and a count of the rows that were left out."""
-    shown, followers, hidden = (list(rows), Counter[Series](), []) if everything else _folded(rows, remarks)
+    shown, followers, hidden = (list(rows), Counter[Series](), []) if everything else _folded(comparison, rows, remarks)
     if most_rows is not None:
         shown, hidden = shown[:most_rows], [*shown[most_rows:], *hidden]
     if not shown:
@@ -90,12 +91,26 @@ def body(
         shared.append(f"Noise was learnt from up to {count(earlier, 'earlier run')}.")
     closing = [" ".join(shared), _means(comparison)]
     if any(followers[row.series] for row in shown):
-        closing.insert(0, "+N: further metrics of the same runs, with the same finding.")
+        closing.insert(0, "+N: further metrics of the same runs, which agree or are incidental.")
     if hidden:
         closing.append(f"Not shown: {', '.join(text for text, _ in verdict_counts(hidden))}. --all lists every row.")
     footnotes = [f"[{number}] {shorten(note, _LONGEST_NOTE)}" for note, number in numbers.items()]
     below: Sheet = [*footnotes, *(Toned(line, "dim") for line in closing if line)]
     return ["", table, "", *below] if below else ["", table]
+
+
+def unfolded_rows(
+    rows: Sequence[ComparisonRow], opened: Collection[Series]
+) -> tuple[list[ComparisonRow], Counter[Series]]:
+    """The rows that are not `same`, and how many are folded under each. Those of an `opened` row come after it."""
+    under = defaultdict(list)
+    for row in rows:
+        under[row.leader].append(row)
+    shown = []
+    for row in under[None]:
+        if row.verdict != "same":
+            shown += [row, *(under[row.series] if row.series in opened else ())]
+    return shown, Counter(row.leader for row in rows if row.leader and row.leader not in opened)
 
 
 def _advice_for(hidden: Sequence[ComparisonRow]) -> str:
@@ -108,18 +123,21 @@ def _advice_for(hidden: Sequence[ComparisonRow]) -> str:
 
 
 def _folded(
-    rows: Sequence[ComparisonRow], remarks: Remarks
+    comparison: Comparison, rows: Sequence[ComparisonRow], remarks: Remarks
 ) -> tuple[list[ComparisonRow], Counter[Series], list[ComparisonRow]]:
     """Split the rows into those to show, the count of further metrics that each stands for, and the hidden rest."""
-    is_small = len(rows) <= _MOST_SHOWN["unsure"]
-    leaders = {} if is_small else _leaders(rows, remarks)
+    is_small = sum(not row.incidental for row in rows) <= _MOST_SHOWN["unsure"]
+    leaders = _leaders([row for row in rows if row.incidental or not is_small], remarks)
+    # Between two machines or two folders, the figures themselves are the answer, even where they agree.
+    shows_main = not comparison.head_commit and sum(row.is_main for row in rows) <= _MOST_MAIN_FIGURES
     shown, seen = [], Counter[str]()
     for row in rows:
         if row.series not in leaders:
             kind = "still failing" if row.still_failing else row.verdict
             seen[kind] += 1
             has_room = seen[kind] <= _MOST_SHOWN.get(kind, len(rows))
-            if row.series in remarks or (has_room and (is_small or _stands_out(row))):
+            is_answer = shows_main and row.is_main and row.change is not None
+            if row.series in remarks or is_answer or (has_room and (is_small or _stands_out(row))):
                 shown.append(row)
     visible = {row.series for row in shown}
     hidden = [row for row in rows if leaders.get(row.series, row.series) not in visible]
@@ -127,10 +145,9 @@ def _folded(
 
 
 def _leaders(rows: Sequence[ComparisonRow], remarks: Remarks) -> dict[Series, Series]:
-    """For each metric that only repeats the finding of another from the same runs, that other."""
-    by_metric = {(work_of(row.series), row.series.metric): row.series for row in rows}
-    pairs = ((row.series, by_metric.get((work_of(row.series), row.follows))) for row in rows if row.follows)
-    return {series: leader for series, leader in pairs if leader and remarks.get(series) == remarks.get(leader)}
+    """For each row that is folded under another, that other. One with a remark of its own is not folded."""
+    pairs = ((row.series, row.leader) for row in rows)
+    return {one: leader for one, leader in pairs if leader and remarks.get(one) in (None, remarks.get(leader))}
 
 
 def _stands_out(row: ComparisonRow) -> bool:
@@ -141,7 +158,7 @@ def _stands_out(row: ComparisonRow) -> bool:
 
 def _notes(row: ComparisonRow, remarks: Remarks) -> list[str]:
     accepted = [f"Accepted: {row.accepted}"] if row.accepted else []
-    return list(dict.fromkeys([*remarks.get(row.series, ()), *accepted, *row.notes]))
+    return list(dict.fromkeys([*remarks.get(row.series, ()), *accepted, *[INCIDENTAL] * row.incidental, *row.notes]))
 
 
 def _means(comparison: Comparison) -> str:

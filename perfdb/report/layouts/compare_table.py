@@ -46,6 +46,8 @@ def comparison_table(
     lines = []
     for rank, row in enumerate(rows):
         verdict, backend = verdict_word(row.verdict, suspect=row.suspect), row.series.benchmark in alike
+        if row.incidental:
+            verdict = Toned(verdict.text, "dim")
         if telling is not None and (row.base_series or row.series).params == row.series.params:
             name = work_name(in_brief(row.series, telling), backend=backend)
         else:
