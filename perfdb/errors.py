@@ -33,6 +33,10 @@ class ReadError(PerfdbError):
     def __str__(self) -> str:
         return self.message
 
+    def in_file(self, path: object) -> UsageError:
+        """The same fault in a file that the command cannot do without."""
+        return UsageError(f"{path}:{self.line}: {self}" if self.line else f"{path}: {self}")
+
 
 class ForeignTraceError(ReadError):
     """A whole trace, but of a profiler that perfdb does not read."""

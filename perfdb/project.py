@@ -1,6 +1,7 @@
 """A database together with the git repository and the perfdb.yaml of the folder that it is used from."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -90,6 +91,14 @@ class Project:
         if kept is None or kept[0] != stamp:
             kept = self._remembered[key] = stamp, compute()
         return cast(Value, kept[1])
+
+    @contextmanager
+    def scratch(self) -> Iterator["Project"]:
+        """The same folder with an empty database, which is thrown away when the block ends."""
+        from tempfile import TemporaryDirectory
+
+        with TemporaryDirectory() as home, closing(Project(Store(f"{home}/perf.db"), self.folder)) as new:
+            yield new
 
     def close(self) -> None:
         """Release the database's connections and the git process."""

@@ -73,5 +73,4 @@ class BrowseMethods(DatabaseBase):
         """
         from perfdb.queries.coverage import coverage
 
-        with self._project.store.reading() as reader:
-            return coverage(self._project, reader, where, commit)
+        return coverage(self._project, where, commit)

@@ -63,7 +63,7 @@ class CompareMethods(DatabaseBase):
             raise UsageError("Give two paths, or else commit, hardware or by.")
         from perfdb.writes.compare_paths import side_by_side
 
-        return side_by_side(self._project.folder, *paths, question)
+        return side_by_side(self._project, *paths, question)
 
     def check(
         self,

@@ -71,9 +71,9 @@ class Workbench(Database):
     def launch_for(self, series: Series) -> Launch | None:
         """What measures this series again, if this user has launched it in this project. Never taken from a log."""
         from perfdb.runners.launch.log_paths import project_root
-        from perfdb.runners.launch.past_launches import Ledger
+        from perfdb.runners.launch.past_launches import PastLaunches
 
-        return Ledger(project_root(self._project)).launch_for(series)
+        return PastLaunches(project_root(self._project)).launch_for(series)
 
     def plan_launch(self, row: PlanRow) -> Launchable:
         """(launch, "") for a row of `coverage`, or (None, the reason). Pass the launch to `run`.

@@ -67,13 +67,12 @@ class RunMethods(DatabaseBase):
         Turn `check_files` off where only another commit, or a build, has the model's files.
         """
         from perfdb.runners.launch.sweeps import model_launches
-        from perfdb.runners.models.request import ModelRequest
 
-        times = {"warmup_seconds": warmup_seconds, "measure_seconds": measure_seconds}
-        base = ModelRequest(backend, model, labels=labels, **{k: v for k, v in times.items() if v is not None})  # type: ignore[arg-type]
+        # The last axis varies fastest.
         axes = {"device": device, "provider": provider, "mode": mode, "compile": compile, "precision": precision}
         axes |= {"seq_len": seq_len, "threads": threads, "batch_size": batch_size}
-        return model_launches(self._project.folder, base, axes, in_checkout=check_files)
+        single = {"labels": labels, "warmup_seconds": warmup_seconds, "measure_seconds": measure_seconds}
+        return model_launches(self._project.folder, backend, model, {**axes, **single}, in_checkout=check_files)
 
     def spec_suite(
         self,
@@ -155,10 +154,10 @@ class RunMethods(DatabaseBase):
         options: Mapping[str, str] | None = None,
     ) -> ClusterRequest:
         """What each job of `run` asks of `slurm`, `pbs` or `lsf`. A wall time is `1:30:00` or `90m`."""
-        from perfdb.runners.launch.cluster_request import ClusterRequest, checked, wall_seconds
+        from perfdb.runners.launch.cluster_request import ClusterRequest, wall_seconds
 
         seconds = None if wall_time is None else wall_seconds(wall_time)
-        return checked(ClusterRequest(scheduler, queue, account, seconds, gpus, cpus, exclusive, dict(options or {})))
+        return ClusterRequest(scheduler, queue, account, seconds, gpus, cpus, exclusive, dict(options or {}))
 
     def collect(
         self,

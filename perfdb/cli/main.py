@@ -7,7 +7,7 @@ import os
 import pkgutil
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -54,7 +54,7 @@ def build_app(called: str = "") -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
-    found = {}
+    found: dict[str, Any] = {}
     for name in [called] if called in names else names:
         found |= importlib.import_module(f"{commands.__name__}.{name}").COMMANDS
         if called in found:

@@ -83,8 +83,13 @@ class Coverage(Answer):
         return {"commit": self.commit and self.commit.name, "planned": len(self.rows), **counts, "notes": self.notes}
 
 
-def coverage(project: Project, reader: Reader, where: str, commit: str | None) -> Coverage:
+def coverage(project: Project, where: str, commit: str | None) -> Coverage:
     """Matches each plan that the filter picks with the stored runs."""
+    with project.store.reading() as reader:
+        return _coverage(project, reader, where, commit)
+
+
+def _coverage(project: Project, reader: Reader, where: str, commit: str | None) -> Coverage:
     asked = _Asked(project, reader, where)
     planned = project.remembered(reader, "plans", lambda: _planned(reader))
     history = timeline(project, reader)

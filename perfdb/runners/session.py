@@ -16,13 +16,13 @@ from perfdb.errors import UsageError
 from perfdb.project import Project
 from perfdb.queries.compare.answer import Comparison
 from perfdb.runners.launch.checkout import GitError, Revision, changed_files
-from perfdb.runners.launch.launch import Launch
-from perfdb.runners.launch.log_paths import Logbook, project_root
+from perfdb.runners.launch.cluster_request import check_scheduler
+from perfdb.runners.launch.launch import Launch, Turn
+from perfdb.runners.launch.log_paths import RunLogs, project_root
 from perfdb.runners.launch.masking import Masker
 from perfdb.runners.launch.outcomes import Outcome, QueuedJob, RunReport
-from perfdb.runners.launch.past_launches import Ledger
+from perfdb.runners.launch.past_launches import PastLaunches
 from perfdb.runners.launch.progress import LogFollower, OnProgress, RunProgress
-from perfdb.runners.launch.run import Turn
 from perfdb.runners.launch.variables import environment_with
 from perfdb.runners.machine.host import busy_warning, cpu_model, library_versions
 from perfdb.runners.process.job import Job, new_log
@@ -56,10 +56,12 @@ class Session:
         self.outcomes: list[Outcome] = []
         self.queued: list[QueuedJob] = []
         self.log_dir = log_dir
+        self.is_rerun = False
+        """Whether its runs are those that settle a suspect."""
         self.cancelled, self._detach = False, detach
         self._files: ResultFiles | None = None
         self._progress, self.cancel = progress, cancel or threading.Event()
-        self.logbook, self._ledger = Logbook(project, self.root), Ledger(self.root)
+        self.logs, self._past = RunLogs(project, self.root), PastLaunches(self.root)
         self._places = Places(self.root, self.outputs, self.warn)
         self._warnings: dict[str, str] = {}
         self._built: dict[tuple[Revision | None, str, str], bool] = {}
@@ -78,8 +80,10 @@ class Session:
         return self.cancelled
 
     def prepare(self, launches: Sequence[Launch]) -> None:
-        """Check that results can be stored, and warn if the machine is busy."""
-        self.logbook.prepare({launch.format for launch in launches if launch.format})
+        """Check that the launches can start and their results be stored, and warn if the machine is busy."""
+        for scheduler in {launch.cluster.scheduler for launch in launches if launch.cluster}:
+            check_scheduler(scheduler)
+        self.logs.prepare({launch.format for launch in launches if launch.format})
         self.write_results_to(self.log_dir)
         if not all(launch.cluster for launch in launches) and (warning := busy_warning()):
             self.warn(warning)
@@ -106,7 +110,7 @@ class Session:
         """All that was measured so far."""
         return RunReport(self.outcomes, list(self._warnings.values()), self.cancelled, comparison, self.queued)
 
-    def take_local(self, turns: Sequence[Turn], *, later: int, rerun: bool) -> dict[str, list[Turn]]:
+    def take_local(self, turns: Sequence[Turn], *, later: int) -> dict[str, list[Turn]]:
         """Build every tree, and then run the turns that are for this machine. Returns the others, by scheduler."""
         self._waiting, self._later = list(turns), later
         # Entries of a spec may need different packages, so in the checkout each is prepared when its turn comes.
@@ -115,7 +119,7 @@ class Session:
         while self._waiting:
             launch, revision = self._waiting[0]
             if self.build(launch, revision):
-                job = self.job(launch, revision, rerun=rerun)
+                job = self.job(launch, revision)
                 self._finish(self._run(job, launch, revision), Path(job.log))
             else:
                 self._waiting.pop(0)
@@ -143,16 +147,26 @@ class Session:
         self._places.release(revision)
         self._built = {key: built for key, built in self._built.items() if key[0] != revision or not built}
 
-    def job(self, launch: Launch, revision: Revision | None, *, rerun: bool = False) -> Job:
+    def job(self, launch: Launch, revision: Revision | None) -> Job:
         """Describe one run of the launch, in the revision's tree or with None in the checkout."""
-        id, log = new_log(self.logbook.folder)
+        id, log = new_log(self.logs.folder)
         subfolder = os.path.relpath(Path(launch.folder).resolve(), self.root)
         placed = self._places.relocated(launch, revision) if revision else launch
-        facts = (self.digest(launch), launch.arguments, subfolder, str(log), revision, self.outputs, rerun)
         names, content = self._places.uncommitted(launch)
-        carried = content if revision and launch.carry else ""
-        uncommitted = f"{names} ({content})" if names else ""
-        return Job(id, placed, *facts, invocation=self._invocation, uncommitted=uncommitted, carried=carried)
+        return Job(
+            id,
+            placed,
+            self.digest(launch),
+            launch.arguments,
+            subfolder,
+            str(log),
+            revision,
+            self.outputs,
+            rerun=self.is_rerun,
+            invocation=self._invocation,
+            uncommitted=f"{names} ({content})" if names else "",
+            carried=content if revision and launch.carry else "",
+        )
 
     def digest(self, launch: Launch) -> str:
         """A hash of the launch, CPU, libraries and uncommitted files. A commit's runs that share it are repeats."""
@@ -164,8 +178,8 @@ class Session:
 
     def collect(self, job: Job, launch: Launch, tail: Sequence[str] = ()) -> Outcome:
         """Store the log of a job that has ended, wherever it ran."""
-        runs, notices = self.logbook.store(Path(job.log))
-        log = self.logbook.shown(Path(job.log))
+        runs, notices = self.logs.store(Path(job.log))
+        log = self.logs.shown(Path(job.log))
         for notice in notices:
             self.warn(str(replace(notice, path=log)), notice.message)
         failure = next((run.failure for run in runs if run.failure), None) if runs else "its log could not be read"
@@ -174,9 +188,8 @@ class Session:
             self.warn(advice, advice.partition(" is not in ")[0])
         if job.carried:
             self.warn("Runs made with --carry are not their commits' own, so they are stored as dirty.")
-        if not launch.hardware and any(
-            run.env.get("gpus") and device_class(run.hardware or "") == "CPU" for run in runs
-        ):
+        passed_gpu_by = any(run.env.get("gpus") and device_class(run.hardware or "") == "CPU" for run in runs)
+        if passed_gpu_by and not launch.hardware:
             self.warn(_GPU_UNUSED)
         return Outcome(launch, revision, runs, failure, log, tail)
 
@@ -198,7 +211,7 @@ class Session:
             self.warn("--setup installs a temporary tree into your Python environment. Install yours again afterwards.")
         job = self.job(launch, revision)
         shell = replace(job.launch, argv=["/bin/sh", "-c", job.launch.build_command or ""], timeout=None)
-        return replace(job, launch=shell, setup=True)
+        return replace(job, launch=shell, setup=True, rerun=False)
 
     def _run(self, job: Job, launch: Launch, revision: Revision | None) -> Outcome:
         if self.cancel.is_set():
@@ -231,7 +244,7 @@ class Session:
         try:
             # A mistyped command must not take the place of the one that worked.
             if good := [run for run in outcome.runs if run.failure is None]:
-                self._ledger.remember(outcome.launch, good)
+                self._past.remember(outcome.launch, good)
         except OSError as error:
             self.warn(f"This launch cannot be noted down ({error.strerror}), so --confirm will not repeat it.")
 

@@ -108,4 +108,4 @@ def load_file(file: Path) -> Setting:
     except OSError as error:
         raise UsageError(f"{file} cannot be read ({error.strerror}).") from None
     except ReadError as error:
-        raise UsageError(f"{file}{f':{error.line}' if error.line else ''}: {error}") from None
+        raise error.in_file(file) from None

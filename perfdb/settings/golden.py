@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from perfdb.records import Series
+from perfdb.safety.files import write_whole
 from perfdb.settings.file import Setting, load_file
 from perfdb.terms.hardware import device_name
 from perfdb.terms.params import normal_params
@@ -48,9 +49,7 @@ def write_golden(file: Path, values: Iterable[GoldenValue]) -> None:
         facts = (one.benchmark, one.backend, dict(one.params), one.hardware, one.metric, one.unit)
         figures = (float(f"{value.mean:.12g}"), float(f"{value.deviation:.6g}"), value.runs, value.commit)
         entries.append({k: v for k, v in zip(_KEYS, facts + figures, strict=True) if v not in (None, "", {})})
-    draft = file.with_suffix(".new")
-    draft.write_text(_HEADING + yaml.safe_dump({"golden": entries}, sort_keys=False, allow_unicode=True), "utf-8")
-    draft.replace(file)
+    write_whole(file, _HEADING + yaml.safe_dump({"golden": entries}, sort_keys=False, allow_unicode=True))
 
 
 def _value(entry: Setting) -> GoldenValue:

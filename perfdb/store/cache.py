@@ -3,13 +3,13 @@
 import hashlib
 import os
 import struct
-import tempfile
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from perfdb.folders import user_folder
+from perfdb.safety.files import write_whole
 
 MOST_BYTES = 512 * 2**20
 _HEADER = struct.Struct("<QI")
@@ -47,15 +47,9 @@ class Cache:
             return
         with suppress(OSError):
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            handle, draft = tempfile.mkstemp(_SUFFIX, dir=self._folder)
-            try:
-                with os.fdopen(handle, "wb") as file:
-                    for part in parts:
-                        file.writelines([_HEADER.pack(len(part), zlib.crc32(part, 1)), part])
-                Path(draft).replace(self._folder / self._name(key))
-                self._has_grown = True
-            finally:
-                Path(draft).unlink(missing_ok=True)
+            checked = (_HEADER.pack(len(part), zlib.crc32(part, 1)) + part for part in parts)
+            write_whole(self._folder / self._name(key), b"".join(checked))
+            self._has_grown = True
 
     def trim(self) -> None:
         """Delete the oldest entries, of any database, until the cache is within its size."""
@@ -63,7 +57,7 @@ class Cache:
             return
         entries = []
         with suppress(OSError):
-            for path in self._folder.glob(f"*{_SUFFIX}"):
+            for path in self._folder.glob(f"*{_SUFFIX}*"):  # With the drafts of killed writers.
                 with suppress(OSError):
                     entries.append((path.stat(), path))
         room = self._most_bytes

@@ -16,7 +16,7 @@ from perfdb.errors import UsageError, suggestion
 from perfdb.records import Series
 from perfdb.runners.launch.launch import Launch
 from perfdb.runners.launch.masking import shown_words
-from perfdb.runners.launch.run import check_runs
+from perfdb.runners.launch.sweeps import check_runs
 from perfdb.terms.params import param_key, param_text
 from perfdb.tui.dialogs.base import Dialog, field
 from perfdb.tui.job import BackgroundLaunch, measuring

@@ -59,7 +59,7 @@ def ingest(
     Example:
       perfdb ingest logs/ --commit HEAD --hardware "A100 80GB"
     """
-    given = context | {"benchmark": benchmark, "format": format, "spec": spec, "force": force}
+    given: dict[str, Any] = {**context, "benchmark": benchmark, "format": format, "spec": spec, "force": force}
     given["keep_source"] = not no_source
     if watch and (again or dry_run):
         raise UsageError("--watch does not go with --again or --dry-run.")

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from perfdb.records import Run, Series
 from perfdb.runners.commands.run import take
 from perfdb.runners.launch.checkout import Revision, without_carried
-from perfdb.runners.launch.launch import Launch
+from perfdb.runners.launch.launch import Launch, in_turns
 from perfdb.runners.launch.outcomes import series_of
-from perfdb.runners.launch.run import in_turns
 from perfdb.runners.session import Session
 from perfdb.stats.bisection import made_in_turns
 
 
-class Stock:
+class KnownRuns:
     """Supplies a bisection with successful runs, and makes new ones only where the stored ones do not suffice."""
 
     def __init__(self, session: Session, *, reuse: bool) -> None:

@@ -14,13 +14,11 @@ from perfdb.errors import UsageError, suggestion
 from perfdb.queries.compare.answer import ComparisonRow
 from perfdb.records import Run, Series
 from perfdb.runners.bisect.answer import Bisection, Probe
-from perfdb.runners.bisect.known_runs import Stock, values_of
-from perfdb.runners.commands.run import compare_runs, prepare, take
+from perfdb.runners.bisect.known_runs import KnownRuns, values_of
+from perfdb.runners.commands.run import compare_runs, take
 from perfdb.runners.launch.checkout import Revision
 from perfdb.runners.launch.launch import Launch
-from perfdb.runners.launch.outcomes import series_of
-from perfdb.runners.launch.run import check_runs
-from perfdb.runners.launch.sweeps import check_program
+from perfdb.runners.launch.sweeps import check_program, check_runs
 from perfdb.runners.revisions.spans import ends_of, line_between
 from perfdb.runners.session import Session
 from perfdb.stats.bisection import EndRuns, next_to_try, steps_left
@@ -56,9 +54,9 @@ def bisect(
     line = line_between(repository, *ends_of(repository, session.root, span, session.outputs))
     if len(line) < 2:
         raise UsageError(f"No commit or change lies after {line[0].name}. Give a range, as in --commit v1.2..main.")
-    search = _Search(session, Stock(session, reuse=reuse), line, runs)
+    search = _Search(session, KnownRuns(session, reuse=reuse), line, runs)
     with session:
-        prepare(session, launches)
+        session.prepare(launches)
         search.follow(launches, metric, where)
         search = search.by_work_done() or search
     reason = "It was cancelled." if session.cancelled else search.answer.reason
@@ -66,8 +64,8 @@ def bisect(
 
 
 class _Search:
-    def __init__(self, session: Session, stock: Stock, line: Sequence[Revision], runs: int) -> None:
-        self._session, self._stock, self._line, self._runs = session, stock, line, runs
+    def __init__(self, session: Session, known: KnownRuns, line: Sequence[Revision], runs: int) -> None:
+        self._session, self._known, self._line, self._runs = session, known, line, runs
         self.answer = Bisection(line[0], line[-1], ())
         self._tried = {0, len(line) - 1}
         self._skipped: set[int] = set()
@@ -86,12 +84,12 @@ class _Search:
         ends, launch, pair = self.answer.ends, self._launch, (self._line[0], self._line[-1])
         if self.answer.culprit or self.answer.candidates or not (ends and launch) or ends.verdict == "same":
             return None
-        runs = [run for end in pair for run in self._stock.of(launch, end)]
+        runs = [run for end in pair for run in self._known.of(launch, end)]
         rows = compare_runs(self._session.project, pair, runs).rows
         moved = {row.series.metric for row in rows if _accounts_for(row, ends)}
         # On a shared host even CPU time varies, so a second try takes more runs.
         for metric, factor in product((name for name in _WORK_DONE if name in moved), (1, 3)):
-            search = _Search(self._session, self._stock, self._line, factor * self._runs)
+            search = _Search(self._session, self._known, self._line, factor * self._runs)
             search.follow([launch], metric, "")
             if search.answer.culprit:
                 search._note(f"{ends.series.metric} was too noisy to follow, so this followed {metric}.")
@@ -101,9 +99,9 @@ class _Search:
     def _confirm_ends(self, launches: Sequence[Launch], metric: str, where: str) -> tuple[Launch, Series, EndRuns]:
         """Check that the metric differs between the ends. Of several series that have it, pick the worst."""
         pair, later = (self._line[0], self._line[-1]), self._runs_left(0, len(self._line) - 1)
-        old, new = self._stock.in_turns(launches, pair, self._runs, later)
+        old, new = self._known.in_turns(launches, pair, self._runs, later)
         for end, runs in zip(pair, (old, new), strict=True):
-            if not runs and (failure := self._stock.failure(end)):
+            if not runs and (failure := self._known.failure(end)):
                 raise _CannotTell(f"{end.name} gave no result ({failure}). Both ends must run.")
         metric = _known_metric(metric, [*old, *new])
         rows = [row for row in self._rows(pair, [*old, *new], metric, where) if row.series.metric == metric]
@@ -112,7 +110,7 @@ class _Search:
             matching = " that matches --where" if where else ""
             raise _CannotTell(f"No series of {metric}{matching} was measured at both ends.")
         row = max(rows, key=lambda row: (_has_moved(row), row.verdict == "worse", abs(row.change or 0)))
-        launch = next(one for one in launches if values_of(row.series, self._stock.of(one, pair[1])))
+        launch = next(one for one in launches if values_of(row.series, self._known.of(one, pair[1])))
         self._launch, self.answer = launch, replace(self.answer, series=row.series, ends=row)
         if len(rows) > 1:
             name = f"{row.series.benchmark} {show_params(row.series.params)}".strip()
@@ -127,7 +125,7 @@ class _Search:
         for careful in (False, True):
             low, high = self._narrow(launch, series, levels, careful=careful)
             pair = self._line[low], self._line[high]
-            old, new = self._stock.in_turns([launch], pair, self._runs)
+            old, new = self._known.in_turns([launch], pair, self._runs)
             before, after = values_of(series, old), values_of(series, new)
             compared = self._rows(pair, [*old, *new], series.metric) if before and after else []
             rows = [row for row in compared if row.series == series]
@@ -156,7 +154,7 @@ class _Search:
             self._tried.add(place)
             later = self._runs_left(low, high)
             if careful:
-                runs = self._stock.in_turns([launch], (self._line[0], self._line[place]), self._runs, later)
+                runs = self._known.in_turns([launch], (self._line[0], self._line[place]), self._runs, later)
                 before, after = (values_of(series, side) for side in runs)
             else:
                 before, after = list(levels.old), self._enough_values(launch, series, levels, place, later)
@@ -173,7 +171,7 @@ class _Search:
     def _enough_values(self, launch: Launch, series: Series, levels: EndRuns, place: int, later: int) -> list[float]:
         revision = self._line[place]
         for tries in range(self._runs + 1):
-            values = values_of(series, self._stock.of(launch, revision))
+            values = values_of(series, self._known.of(launch, revision))
             hopeless = tries >= _TRIES and not values
             if hopeless or tries == self._runs or len(values) >= self._runs or levels.is_clear(values):
                 break
@@ -195,11 +193,11 @@ class _Search:
 
     def _probe(self, place: int) -> Probe:
         revision, series, launch = self._line[place], self.answer.series, self._launch
-        values = values_of(series, self._stock.of(launch, revision)) if series and launch else []
+        values = values_of(series, self._known.of(launch, revision)) if series and launch else []
         if not (values and series and launch):
-            failure = self._stock.failure(revision) or ("no result" if place in self._skipped else None)
+            failure = self._known.failure(revision) or ("no result" if place in self._skipped else None)
             return Probe(revision, (), None, 0, "skipped" if failure else None, failure)
-        reused = len(values_of(series, self._stock.earlier(launch, revision)))
+        reused = len(values_of(series, self._known.earlier(launch, revision)))
         return Probe(revision, values, statistics.median(values), reused, self._placed.get(place))
 
     def _rows(
@@ -231,7 +229,7 @@ def _accounts_for(work: ComparisonRow, speed: ComparisonRow) -> bool:
 
 
 def _known_metric(metric: str, runs: Sequence[Run]) -> str:
-    known = sorted({series_of(run, result).metric for run in runs for result in run.results})
+    known = sorted({result.metric for run in runs for result in run.results})
     for name in (metric, metric_name(metric)):
         if name in known:
             return name

@@ -15,6 +15,7 @@ from perfdb.runners.launch.progress import LogFollower, RunProgress
 from perfdb.runners.process.wrapper import end_log
 from perfdb.runners.revisions.trees import remove_lent
 from perfdb.runners.session import Session
+from perfdb.safety.files import write_whole
 from perfdb.safety.text import count, plain
 
 _SECONDS_BETWEEN_LOOKS = 0.5
@@ -133,7 +134,7 @@ class Follower:
 
     def _mark(self, step: SubmittedLaunch, ending: str) -> None:
         Path(self.submission.folder).mkdir(parents=True, exist_ok=True)
-        node.mark(self.submission.file_of(step), ending)
+        write_whole(self.submission.file_of(step).with_suffix(node.MARK), ending)
 
     def _take_marked(self) -> None:
         # Listing a folder makes a network file system look again, where asking for a name may not.

@@ -13,18 +13,12 @@ from pathlib import Path
 
 from perfdb.runners.process.job import job_from, wrapper_command
 from perfdb.runners.process.wrapper import BROKEN, STOPPED
+from perfdb.safety.files import write_whole
 
 MARK = ".ended"
 SUCCEEDED, FAILED, SKIPPED = "succeeded", "failed", "skipped"
 _SECONDS_FOR_A_SIGNAL = 1.0
 """A scheduler signals a job's processes one by one, so a child may die of it before this process hears."""
-
-
-def mark(file: Path, ending: str) -> None:
-    """Record beside a job's file how it ended. The mark appears whole or not at all."""
-    draft = file.with_suffix(".draft")
-    draft.write_text(ending)
-    draft.replace(file.with_suffix(MARK))
 
 
 def errors_of(file: Path) -> Path:
@@ -46,10 +40,10 @@ def main(files: Sequence[Path]) -> int:
         signal.signal(number, pass_on)
     unbuilt = []
     for file in files:
-        job = job_from(json.loads(file.read_text()))
+        job, mark = job_from(json.loads(file.read_text())), file.with_suffix(MARK)
         build = job.launch.folder, job.launch.build_command
         # A job that was put back in the queue goes on where it was.
-        if not file.with_suffix(MARK).exists():
+        if not mark.exists():
             ending = SKIPPED
             if build not in unbuilt:
                 wrapper = subprocess.Popen(wrapper_command(file))
@@ -58,8 +52,8 @@ def main(files: Sequence[Path]) -> int:
                 if code in (BROKEN, STOPPED) or code < 0 or (code and signals):
                     return code
                 ending = FAILED if code else SUCCEEDED
-            mark(file, ending)
-        if job.setup and file.with_suffix(MARK).read_text() != SUCCEEDED:
+            write_whole(mark, ending)
+        if job.setup and mark.read_text() != SUCCEEDED:
             unbuilt.append(build)
         if signals:
             return STOPPED

@@ -1,43 +1,26 @@
 """Hands a session's turns to a scheduler. The nodes write logs, and only this side writes the database."""
 
-import importlib.util
 import os
-import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
-from perfdb.errors import MissingExtraError, UsageError
+from perfdb.runners.cluster.following import Follower
 from perfdb.runners.cluster.node import errors_of
+from perfdb.runners.cluster.schedulers import SchedulerError
 from perfdb.runners.cluster.submissions import Batch, Submission, Submissions, SubmittedLaunch
-from perfdb.runners.launch.run import Turn
+from perfdb.runners.launch.launch import Turn
 from perfdb.runners.process.job import new_log
 from perfdb.runners.process.local import Cancelled
 from perfdb.runners.session import Session
 
-if TYPE_CHECKING:  # It needs the `cluster` extra.
-    from perfdb.runners.cluster.following import Follower
 
-_SUBMITTERS = {"slurm": "sbatch", "pbs": "qsub", "lsf": "bsub"}
-
-
-def check_scheduler(name: str) -> None:
-    """Raise an error unless jobs can be submitted to this scheduler from here."""
-    if importlib.util.find_spec("psij") is None:
-        raise MissingExtraError("--scheduler", "cluster")
-    if not shutil.which(_SUBMITTERS[name]):
-        raise UsageError(f"There is no {_SUBMITTERS[name]} on the PATH. Use --scheduler {name} on a login node.")
-
-
-def take_on_cluster(session: Session, turns: Sequence[Turn], scheduler: str, *, rerun: bool) -> None:
+def take_on_cluster(session: Session, turns: Sequence[Turn], scheduler: str) -> None:
     """Submit the turns as jobs, and store their runs as they end, unless the session detaches first."""
-    from perfdb.runners.cluster.following import Follower
-
-    folder = new_log(session.logbook.folder.parent / "jobs")[1].with_suffix("")
+    folder = new_log(session.logs.folder.parent / "jobs")[1].with_suffix("")
     log_dir = str(session.log_dir) if session.log_dir else None
     submission = Submission(str(folder), scheduler, session.project.store.name, log_dir=log_dir)
-    submission.batches = _batches(session, turns, rerun)
+    submission.batches = _batches(session, turns)
     submissions = Submissions(session.root)
     with submissions.held(submission):
         folder.mkdir(mode=0o700, parents=True)
@@ -53,7 +36,7 @@ def take_on_cluster(session: Session, turns: Sequence[Turn], scheduler: str, *, 
             follower.close()
 
 
-def _batches(session: Session, turns: Sequence[Turn], rerun: bool) -> list[Batch]:
+def _batches(session: Session, turns: Sequence[Turn]) -> list[Batch]:
     """Group turns into jobs: one for each launch with all its commits, or one for launches that share a build."""
     grouped: dict[object, list[Turn]] = {}
     for launch, revision in turns:
@@ -63,15 +46,13 @@ def _batches(session: Session, turns: Sequence[Turn], rerun: bool) -> list[Batch
     for group in grouped.values():
         builds = {(at, one.folder, one.build_command): (one, at) for one, at in reversed(group) if one.build_command}
         steps = [SubmittedLaunch(session.setup_job(one, at), one.pinned()) for one, at in reversed(builds.values())]
-        steps += [SubmittedLaunch(session.job(one, at, rerun=rerun), one.pinned()) for one, at in group]
+        steps += [SubmittedLaunch(session.job(one, at), one.pinned()) for one, at in group]
         batches.append(Batch(steps))
     return batches
 
 
-def _submit(session: Session, follower: "Follower", submissions: Submissions) -> None:
+def _submit(session: Session, follower: Follower, submissions: Submissions) -> None:
     """Submit each job. If the first is refused, raise; if a later one is, as at a limit, fail only its runs."""
-    from perfdb.runners.cluster.schedulers import SchedulerError
-
     submission = follower.submission
     for batch in submission.batches:
         if session.cancel.is_set() and not session.detached:

@@ -11,10 +11,12 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from perfdb.errors import UsageError
 from perfdb.runners.launch.launch import Launch, launch_from
 from perfdb.runners.launch.masking import sealed
 from perfdb.runners.launch.past_launches import state_folder
 from perfdb.runners.process.job import Job, job_from
+from perfdb.safety.files import write_whole
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,12 +64,8 @@ class Submissions:
 
     def save(self, submission: Submission) -> None:
         """Write the submission down, without its credentials, for a later `collect`."""
-        fields, _ = sealed(
-            asdict(submission),
-        )
-        draft = self._file(submission, ".draft")
-        draft.write_text(json.dumps(fields))
-        draft.replace(self._file(submission, ".json"))
+        fields, _ = sealed(asdict(submission))
+        write_whole(self._file(submission, ".json"), json.dumps(fields))
 
     def forget(self, submission: Submission) -> None:
         """Delete the submission's record."""
@@ -82,7 +80,7 @@ class Submissions:
         """The submissions that are not collected yet, oldest first."""
         found = []
         for file in sorted(self._folder.glob("*.json")):
-            with suppress(OSError, ValueError, TypeError, KeyError):
+            with suppress(OSError, ValueError, TypeError, KeyError, UsageError):
                 found.append(_submission_from(json.loads(file.read_text())))
         return found
 

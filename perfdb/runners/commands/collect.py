@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from perfdb.runners.cluster.queueing import check_scheduler
 from perfdb.runners.cluster.submissions import Submission, Submissions
 from perfdb.runners.commands.run import compared
 from perfdb.runners.launch.checkout import Revision
+from perfdb.runners.launch.cluster_request import check_scheduler
 from perfdb.runners.launch.outcomes import RunReport
 from perfdb.runners.session import Session
 

@@ -5,12 +5,11 @@ from pathlib import Path
 
 from perfdb.git import short_name
 from perfdb.queries.compare.answer import Comparison, ComparisonRow
-from perfdb.runners.commands.run import prepare, take
+from perfdb.runners.commands.run import take
 from perfdb.runners.launch.checkout import Revision, revision_of
-from perfdb.runners.launch.launch import Launch
+from perfdb.runners.launch.launch import Launch, Turn
 from perfdb.runners.launch.outcomes import RunReport
-from perfdb.runners.launch.past_launches import Ledger
-from perfdb.runners.launch.run import Turn
+from perfdb.runners.launch.past_launches import PastLaunches
 from perfdb.runners.session import Session
 from perfdb.safety.text import count
 
@@ -20,23 +19,24 @@ _MOST_NAMED = 3
 def confirm(session: Session, comparison: Comparison) -> RunReport:
     """Run the comparison's suspects again at both its commits, in turns."""
     rows = [row for row in comparison.rows if any(row.reruns)]
+    session.is_rerun = True
     with session:
         wanted = _wanted(session, rows)
         ends = _ends(session, comparison) if wanted else None
         if ends:
-            prepare(session, [launch for launch, _ in wanted])
+            session.prepare([launch for launch, _ in wanted])
             # A re-run of one side alone would use up the one chance to settle it.
             ready = [pair for pair in wanted if all(session.build(pair[0], end) for end in ends)]
             laps = zip_longest(*(_laps(launch, ends, reruns) for launch, reruns in ready), fillvalue=())
-            take(session, [turn for lap in laps for turns in lap for turn in turns], rerun=True)
+            take(session, [turn for lap in laps for turns in lap for turn in turns])
     return session.report()
 
 
 def _wanted(session: Session, rows: list[ComparisonRow]) -> list[tuple[Launch, tuple[int, int]]]:
     """One process gives many series, so each launch runs as often as the most doubtful of them needs."""
-    ledger, wanted, strangers = Ledger(session.root), dict[str, tuple[Launch, tuple[int, int]]](), []
+    past, wanted, strangers = PastLaunches(session.root), dict[str, tuple[Launch, tuple[int, int]]](), []
     for row in rows:
-        launch = None if row.base_series else ledger.launch_for(row.series)
+        launch = None if row.base_series else past.launch_for(row.series)
         if launch is None or launch.carry or not Path(launch.folder).is_relative_to(session.root):
             strangers.append(row.series.benchmark)
             continue

@@ -1,9 +1,7 @@
 """`run`: measures launches in the checkout, or at several revisions in turns."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from perfdb.errors import UsageError
 from perfdb.ingest.context.precedence import Flags
@@ -12,15 +10,12 @@ from perfdb.queries.compare.answer import Comparison
 from perfdb.queries.compare.compare import Question, compare
 from perfdb.queries.export import export
 from perfdb.records import Run
-from perfdb.runners.cluster.queueing import check_scheduler, take_on_cluster
 from perfdb.runners.launch.checkout import Revision, without_carried
-from perfdb.runners.launch.launch import Launch
+from perfdb.runners.launch.launch import Launch, Turn, in_turns
 from perfdb.runners.launch.outcomes import Outcome, RunReport
-from perfdb.runners.launch.run import Turn, check_runs, in_turns
-from perfdb.runners.launch.sweeps import check_program
+from perfdb.runners.launch.sweeps import check_program, check_runs
 from perfdb.runners.revisions.spans import ends_of, line_between, span_of
 from perfdb.runners.session import Session
-from perfdb.store.store import Store
 from perfdb.writes.add import add_rows
 
 
@@ -37,23 +32,18 @@ def measure(session: Session, launches: Sequence[Launch], runs: int, span: str |
             raise UsageError(f"{launch.name} runs in {launch.folder}, which no commit of {session.root} holds.")
     revisions = _revisions(session, span, each) if span else []
     with session:
-        prepare(session, launches)
+        session.prepare(launches)
         take(session, in_turns(launches, revisions or [None], runs))
     return session.report(compared(session, revisions))
 
 
-def prepare(session: Session, launches: Sequence[Launch]) -> None:
-    """Check that the launches can be started and their results stored, before any time is spent on them."""
-    for scheduler in {launch.cluster.scheduler for launch in launches if launch.cluster}:
-        check_scheduler(scheduler)
-    session.prepare(launches)
-
-
-def take(session: Session, turns: Sequence[Turn], *, later: int = 0, rerun: bool = False) -> list[Outcome]:
+def take(session: Session, turns: Sequence[Turn], *, later: int = 0) -> list[Outcome]:
     """Run each turn, here or on its cluster. `later` is how many more runs may follow, for the time left."""
     first = len(session.outcomes)
-    for scheduler, theirs in session.take_local(turns, later=later, rerun=rerun).items():
-        take_on_cluster(session, theirs, scheduler, rerun=rerun)
+    for scheduler, theirs in session.take_local(turns, later=later).items():
+        from perfdb.runners.cluster.queueing import take_on_cluster  # It needs the `cluster` extra.
+
+        take_on_cluster(session, theirs, scheduler)
     return session.outcomes[first:]
 
 
@@ -73,7 +63,7 @@ def compare_runs(project: Project, ends: tuple[Revision, Revision], runs: Sequen
         return compare(project, Question(span_of(*ends), where=f"{these} {where}"))
     # A dirty run is never a base, but here both sides had the same carried files. So compare copies without that mark.
     rows = [row | {"dirty": without_carried(row["dirty"])} for row in export(project, these)]
-    with TemporaryDirectory() as scratch, closing(Project(Store(f"{scratch}/perf.db"), project.folder)) as copy:
+    with project.scratch() as copy:
         add_rows(copy, rows, Flags(), dry_run=False)
         return compare(copy, Question(span_of(*ends), where=where))
 

@@ -1,12 +1,15 @@
 """What a launch asks of a batch scheduler."""
 
 import re
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 
-from perfdb.errors import UsageError, suggestion
+from perfdb.errors import MissingExtraError, UsageError, suggestion
+from perfdb.runners.launch.words import option_words
 
-SCHEDULERS = ("slurm", "pbs", "lsf")
+_SUBMITTERS = {"slurm": "sbatch", "pbs": "qsub", "lsf": "bsub"}
 _WORD = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
 """What a directive can hold unquoted. Each scheduler has quoting rules of its own."""
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
@@ -27,31 +30,34 @@ class ClusterRequest:
     options: Mapping[str, str] = field(default_factory=dict)
     """Further directives, under the scheduler's own names."""
 
+    def __post_init__(self) -> None:
+        if self.scheduler not in _SUBMITTERS:
+            near = suggestion(self.scheduler, _SUBMITTERS)
+            raise UsageError(f"--scheduler is slurm, pbs or lsf, not {self.scheduler}.{near}")
+        for flag, number, least in (("--gpus", self.gpus, 0), ("--cpus", self.cpus, 1)):
+            if number is not None and number < least:
+                raise UsageError(f"{flag} is a number from {least} up, not {number}.")
+        texts = [("--queue", self.queue), ("--account", self.account)]
+        texts += [("--scheduler-option", text) for pair in self.options.items() for text in pair]
+        for flag, text in texts:
+            if text is not None and not _WORD.fullmatch(text):
+                raise UsageError(f"{flag} takes letters, digits and @%+=:,./_- only; got {text or 'nothing'}.")
+
     @property
     def arguments(self) -> list[str]:
         """The options of `perfdb run` that ask for the same."""
-        named = {"scheduler": self.scheduler, "queue": self.queue, "account": self.account}
-        named |= {"wall-time": f"{self.wall_time}s" if self.wall_time else None}
-        counts = {"gpus": self.gpus, "cpus": self.cpus}
-        words = [word for flag, value in {**named, **counts}.items() if value for word in (f"--{flag}", str(value))]
-        words += [word for key, value in self.options.items() for word in ("--scheduler-option", f"{key}={value}")]
-        return [*words, "--exclusive"] if self.exclusive else words
+        place = {"--scheduler": self.scheduler, "--queue": self.queue, "--account": self.account}
+        amounts = {"--wall-time": self.wall_time and f"{self.wall_time}s", "--gpus": self.gpus, "--cpus": self.cpus}
+        further = [f"{key}={value}" for key, value in self.options.items()]
+        return option_words({**place, **amounts, "--scheduler-option": further, "--exclusive": self.exclusive})
 
 
-def checked(request: ClusterRequest) -> ClusterRequest:
-    """Return the request, or raise an error that names the option at fault."""
-    if request.scheduler not in SCHEDULERS:
-        near = suggestion(request.scheduler, SCHEDULERS)
-        raise UsageError(f"--scheduler is slurm, pbs or lsf, not {request.scheduler}.{near}")
-    for flag, number, least in (("--gpus", request.gpus, 0), ("--cpus", request.cpus, 1)):
-        if number is not None and number < least:
-            raise UsageError(f"{flag} is a number from {least} up, not {number}.")
-    texts = [("--queue", request.queue), ("--account", request.account)]
-    texts += [("--scheduler-option", text) for pair in request.options.items() for text in pair]
-    for flag, text in texts:
-        if text is not None and not _WORD.fullmatch(text):
-            raise UsageError(f"{flag} takes letters, digits and @%+=:,./_- only; got {text or 'nothing'}.")
-    return request
+def check_scheduler(name: str) -> None:
+    """Raise an error unless jobs can be submitted to this scheduler from here."""
+    if find_spec("psij") is None:
+        raise MissingExtraError("--scheduler", "cluster")
+    if not shutil.which(_SUBMITTERS[name]):
+        raise UsageError(f"There is no {_SUBMITTERS[name]} on the PATH. Use --scheduler {name} on a login node.")
 
 
 def wall_seconds(written: str) -> int:

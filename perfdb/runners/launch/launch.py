@@ -14,6 +14,7 @@ from perfdb.records import Params
 from perfdb.runners.launch.checkout import Revision
 from perfdb.runners.launch.cluster_request import ClusterRequest
 from perfdb.runners.launch.variables import shaping_variables
+from perfdb.runners.launch.words import option_words
 from perfdb.terms.params import show_params
 
 
@@ -72,9 +73,9 @@ class Launch:
     @property
     def arguments(self) -> list[str]:
         """The arguments of `perfdb` that repeat it, from `folder`."""
-        shared = ["--timeout", f"{self.timeout:g}"] if self.timeout else []
-        shared += ["--setup", self.setup] if self.setup else []
-        shared += [word for path in self.carry for word in ("--carry", os.path.relpath(path, self.folder))]
+        carried = [os.path.relpath(path, self.folder) for path in self.carry]
+        timeout = self.timeout and f"{self.timeout:g}"
+        shared = option_words({"--timeout": timeout, "--setup": self.setup, "--carry": carried})
         shared += self.cluster.arguments if self.cluster else []
         end = self.words.index("--") if "--" in self.words else len(self.words)
         return [*self.words[:end], *shared, *self.words[end:]]
@@ -95,6 +96,20 @@ class Launch:
         variables = {name: value for name, value in self.pinned().variables.items() if name != "PATH"}
         facts = asdict(self) | {"variables": variables, "timeout": None, "words": None}
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:12]
+
+
+Turn = tuple[Launch, Revision | None]
+"""One process to run: in the revision's tree, or with None in the checkout itself."""
+
+
+def in_turns(launches: Sequence[Launch], revisions: Sequence[Revision | None], runs: int) -> list[Turn]:
+    """Order the runs A B, B A, A B and so on, so that drift and any cost of going first fall on both sides alike."""
+    return [
+        (launch, revision)
+        for lap in range(runs)
+        for launch in launches
+        for revision in (reversed(revisions) if lap % 2 else revisions)
+    ]
 
 
 def launch_from(fields: Mapping[str, Any]) -> Launch:

@@ -22,7 +22,7 @@ def project_root(project: Project) -> Path:
     return root_of(folder) or next((home for home in (folder, *folder.parents) if (home / FOLDER).is_dir()), folder)
 
 
-class Logbook:
+class RunLogs:
     """A project's folder of run logs."""
 
     def __init__(self, project: Project, root: Path) -> None:

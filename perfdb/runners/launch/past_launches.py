@@ -14,11 +14,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from perfdb.errors import UsageError
 from perfdb.folders import user_folder
 from perfdb.records import Run, Series
 from perfdb.runners.launch.launch import Launch, launch_from
 from perfdb.runners.launch.masking import MissingCredentialError, sealed, unsealed
 from perfdb.runners.machine.host import cpu_model
+from perfdb.safety.files import write_whole
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +38,7 @@ def state_folder(kind: str, root: Path) -> Path:
     return user_folder("state") / kind / hashlib.sha256(os.fsencode(root.resolve())).hexdigest()[:16]
 
 
-class Ledger:
+class PastLaunches:
     """Remembers which launch measured which series, so that it can be measured again."""
 
     def __init__(self, root: Path) -> None:
@@ -50,9 +52,7 @@ class Ledger:
         workloads = (known.workloads if known else {}) | dict.fromkeys(map(_workload_key, runs), time.time())
         entry = _PastLaunch(sealed(asdict(launch.pinned()))[0], cpu, workloads)
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft = file.with_suffix(f".{os.urandom(4).hex()}")
-        draft.write_text(json.dumps(asdict(entry)))
-        draft.replace(file)
+        write_whole(file, json.dumps(asdict(entry)))
 
     def launch_for(self, series: Series) -> Launch | None:
         """The latest launch that gave this series on this CPU model, unless it needs a credential that is unset."""
@@ -78,7 +78,7 @@ def _workload_key(of: Run | Series) -> str:
 
 
 def _load(file: Path) -> _PastLaunch | None:
-    with suppress(OSError, ValueError, TypeError, KeyError):
+    with suppress(OSError, ValueError, TypeError, KeyError, UsageError):
         entry = _PastLaunch(**json.loads(file.read_text()))
         launch_from(entry.launch)  # A damaged record is passed over.
         return entry

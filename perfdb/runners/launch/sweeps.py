@@ -16,6 +16,7 @@ from perfdb.runners.launch.cluster_request import ClusterRequest
 from perfdb.runners.launch.launch import Launch
 from perfdb.runners.launch.masking import shown_words
 from perfdb.runners.launch.variables import environment_with
+from perfdb.runners.launch.words import option_words
 from perfdb.runners.models import request as models
 from perfdb.runners.models.request import ModelRequest
 from perfdb.safety.text import plain
@@ -24,6 +25,7 @@ from perfdb.terms.params import normal_params, param_text
 Axis = str | int | Sequence[str | int] | None
 """One value, a list, or values with commas between."""
 
+AXES = ("batch_size", "precision", "seq_len", "threads", "device", "provider", "mode", "compile")
 _COUNTS = ("batch_size", "seq_len", "threads")
 _FLAGS = {"warmup_seconds": "--warmup-time", "measure_seconds": "--measure-time"}
 
@@ -46,24 +48,29 @@ def command_launch(
         raise UsageError(f"Name the benchmark, as in: {example}")
     params = normal_params(params)
     named = {"--benchmark": benchmark, "--backend": backend, "--hardware": hardware, "--as": format}
-    words = [word for flag, value in named.items() if value for word in (flag, value)]
-    words += [word for key, value in params.items() for word in ("--param", f"{key}={param_text(value)}")]
-    words = ["run", "command", *words, "--", *argv]
+    pairs = [f"{key}={param_text(value)}" for key, value in params.items()]
+    words = ["run", "command", *option_words({**named, "--param": pairs}), "--", *argv]
     return Launch(tuple(argv), str(folder.resolve()), benchmark, tuple(words), backend or "", params, hardware, format)
 
 
-def model_launches(folder: Path, base: ModelRequest, axes: Mapping[str, Axis], *, in_checkout: bool) -> list[Launch]:
-    """A launch for each combination of the axes' values. Two spellings of one combination count once."""
-    values = {name: _values(name, axis) for name, axis in axes.items() if axis is not None}
+def model_launches(
+    folder: Path, backend: str, model: str, settings: Mapping[str, Any], *, in_checkout: bool
+) -> list[Launch]:
+    """A launch for each combination of the settings, which are named as a request's fields and None if not given.
+
+    Two spellings of one combination count once.
+    """
+    given = {name: value for name, value in settings.items() if value is not None}
+    values = {name: _values(name, value) if name in AXES else [value] for name, value in given.items()}
     found: dict[tuple[object, ...], Launch] = {}
     for point in product(*values.values()):
-        request = replace(base, **dict(zip(values, point, strict=True)))
+        request = ModelRequest(backend, model, **dict(zip(values, point, strict=True)))
         models.check(request, folder if in_checkout else None)
         settled = models.settled(request, folder)
-        benchmark, backend, params = models.identity(request, folder)
+        benchmark, stack, params = models.identity(request, folder)
         device = {"cpu": "CPU", "cuda": "GPU", "mps": "GPU"}.get(str(settled.device).partition(":")[0])
         argv, words = tuple(models.command(request)), _model_words(request)
-        launch = Launch(argv, str(folder.resolve()), benchmark, words, backend, params, device, wall_time=False)
+        launch = Launch(argv, str(folder.resolve()), benchmark, words, stack, params, device, wall_time=False)
         found.setdefault((settled,), launch)
     return list(found.values())
 
@@ -91,6 +98,12 @@ def with_shared_options(
         )
         for launch in launches
     ]
+
+
+def check_runs(runs: int) -> None:
+    """Raise an error if `--runs` is out of range."""
+    if not 1 <= runs <= 10_000:
+        raise UsageError(f"--runs is a number of processes from 1 to 10,000, not {runs}.")
 
 
 def check_program(launch: Launch, *, in_checkout: bool) -> None:
@@ -128,8 +141,8 @@ def _values(name: str, axis: Axis) -> list[Any]:
 
 def _model_words(request: ModelRequest) -> tuple[str, ...]:
     options = [(field.name, getattr(request, field.name), field.default) for field in fields(request)]
-    given = [(_flag(name), str(value)) for name, value, default in options[2:] if value != default]
-    return "run", request.backend, request.model, *(word for pair in given for word in pair)
+    given = {_flag(name): str(value) for name, value, default in options[2:] if value != default}
+    return "run", request.backend, request.model, *option_words(given)
 
 
 def _flag(name: str) -> str:

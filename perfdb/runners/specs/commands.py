@@ -8,6 +8,8 @@ from pathlib import Path
 from perfdb.errors import UsageError
 from perfdb.ingest.formats.graphcore.spec import Variant
 from perfdb.runners.launch.launch import joined_steps
+from perfdb.runners.launch.variables import environment_with
+from perfdb.runners.launch.words import split_words
 
 HARNESS_VARIABLES = {"POPLAR_LOG_LEVEL": "INFO", "POPART_LOG_LEVEL": "INFO", "TF_CPP_VMODULE": "poplar_compiler=1"}
 """They make Poplar print the lines that give the compile time. No other software minds them."""
@@ -21,14 +23,11 @@ _FALLBACKS = {"IPUOF_VIPU_API_PARTITION_ID": "PARTITION", "VIPU_CLI_API_HOST": "
 def argv_of(variant: Variant, folder: Path, environment: Mapping[str, str], *, allow_wandb: bool) -> list[str]:
     """The entry's command as words. Variables are expanded first, then it is split as by a shell; no shell runs it."""
     expanded = VARIABLE.sub(lambda found: _value(found[1] or found[2], environment, found[0]), variant.cmd)
-    try:
-        words = shlex.split(expanded)
-    except ValueError as error:
-        raise UsageError(f"{variant.name}: its cmd cannot be split into words ({str(error).lower()}).") from None
+    words = split_words(expanded, "its cmd")
     if "--wandb" in variant.cmd and not (allow_wandb or variant.entry.get("allow_wandb")):
         words = _without_wandb(words)
     if not words or not words[0]:
-        raise UsageError(f"{variant.name}: its cmd names no program.")
+        raise UsageError("its cmd names no program.")
     # A launcher such as mpirun may start the script in another folder.
     for place in range(2, len(words)):
         if words[place - 1] in ("python3", "python") and words[place].endswith(".py"):
@@ -37,8 +36,9 @@ def argv_of(variant: Variant, folder: Path, environment: Mapping[str, str], *, a
     return words
 
 
-def unset_variables(variant: Variant, environment: Mapping[str, str]) -> list[str]:
+def unset_variables(variant: Variant) -> list[str]:
     """The variables that the command needs and the environment lacks. A script after `sh -c` may set its own."""
+    environment = environment_with(HARNESS_VARIABLES | dict(variant.env))
     script = _INTERPRETED.search(variant.cmd)
     unset = []
     for found in VARIABLE.finditer(variant.cmd):

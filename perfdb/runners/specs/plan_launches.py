@@ -2,12 +2,12 @@
 
 import os
 import re
-import shlex
 from pathlib import Path
 
 from perfdb.errors import UsageError, suggestion
 from perfdb.records import Plan
 from perfdb.runners.launch.launch import Launch
+from perfdb.runners.launch.words import option_words, split_words
 from perfdb.runners.specs.commands import VARIABLE
 from perfdb.settings.file import Setting
 from perfdb.settings.run import plan_command
@@ -22,12 +22,9 @@ _PLAIN = re.compile(r"(?!-)[\w@%+=:,./ -]*")
 def plan_launch(plan: Plan, settings: Setting, harness_file: Path | None) -> Launch:
     """Fill the plan's values into the command that perfdb.yaml gives. It runs in that file's folder."""
     command = plan_command(settings, plan.kind)
-    if not command.text() or not command.file:
+    if not command.text().strip() or not command.file:
         raise UsageError(f"It has no command of its own. Give one under run.plans.{plan.kind} in perfdb.yaml.")
-    try:
-        program, *words = shlex.split(command.text())
-    except ValueError as error:
-        command.refuse(f"it cannot be split into words ({str(error).lower()}).")
+    program, *words = split_words(command.text(), f"{command.file}: {command.key}: it")
     if _FIELD.search(program):
         command.refuse("a plan's values fill the arguments, not the program.")
     values = {"name": plan.name, "benchmark": plan.benchmark, "hardware": plan.hardware or "", **plan.details}
@@ -46,12 +43,11 @@ def plan_launch(plan: Plan, settings: Setting, harness_file: Path | None) -> Lau
 
     folder = command.file.parent.resolve()
     argv = tuple(re.sub(f"{VARIABLE.pattern}|{_FIELD.pattern}", filled, word) for word in (program, *words))
-    repeat = ["run", "spec", *(("--spec", os.path.relpath(harness_file, folder)) if harness_file else ())]
-    repeat += ["--benchmark", plan.name, *(("--where", exact_term("hardware", plan.hardware)) if plan.hardware else ())]
+    spec = harness_file and os.path.relpath(harness_file, folder)
+    where = plan.hardware and exact_term("hardware", plan.hardware)
+    repeat = "run", "spec", *option_words({"--spec": spec, "--benchmark": plan.name, "--where": where})
     reading = {"name": plan.name, "params": {key: param_text(value) for key, value in plan.params.items()}}
     params = dict(plan.params)
     if printed := plan.details.get("called_batch_size"):
         params["batch_size"] = param_value(printed)  # What the harness's own files say, so that all are one series.
-    return Launch(
-        argv, str(folder), plan.benchmark, tuple(repeat), plan.backend, params, plan.hardware, variant=reading
-    )
+    return Launch(argv, str(folder), plan.benchmark, repeat, plan.backend, params, plan.hardware, variant=reading)

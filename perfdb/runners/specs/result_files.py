@@ -23,6 +23,7 @@ from perfdb.queries.answer import Record
 from perfdb.queries.export import result_record, run_record
 from perfdb.runners.launch.masking import shown_words
 from perfdb.runners.launch.outcomes import Outcome
+from perfdb.safety.files import write_whole
 
 _COLUMNS = ("throughput", "latency", COMPILE_TIME)
 _LONGEST_NAME = 200
@@ -49,15 +50,15 @@ class ResultFiles:
         home.mkdir(exist_ok=True)
         footer = _copy_streams(log, home, self._folder / "output.log", fresh=not self._records)
         record = _record(outcome, name, footer, home)
-        _replace(home / SINGLE, _json(record))
+        write_whole(home / SINGLE, _json(record))
         self._records.append(record | {OWN_RUNS: without_samples(record[OWN_RUNS])})
         grouped: dict[str, list[Record]] = {}
         for one in self._records:
             grouped.setdefault(one["benchmark_name"], []).append(one)
-        _replace(self._folder / SUMMARY, _json(grouped))
-        _replace(self._folder / "benchmark_results.csv", _csv(self._records))
-        _replace(self._folder / "benchmark_results.xml", _junit(self._records))
-        _replace(self._folder / "console.log", "".join(line for one in self._records for line in _console(one)))
+        write_whole(self._folder / SUMMARY, _json(grouped))
+        write_whole(self._folder / "benchmark_results.csv", _csv(self._records))
+        write_whole(self._folder / "benchmark_results.xml", _junit(self._records))
+        write_whole(self._folder / "console.log", "".join(line for one in self._records for line in _console(one)))
 
 
 def _copy_streams(log: Path, home: Path, joined: Path, *, fresh: bool) -> dict[str, Any]:
@@ -116,16 +117,15 @@ def _figures(outcome: Outcome, *, exited_well: bool) -> dict[str, dict[str, floa
     variant = variant_read_as(outcome.launch.variant)
     results = outcome.runs[0].results if outcome.runs and exited_well else ()
     found = {one.label if variant.data or one.label == COMPILE_TIME else one.metric: one.value for one in results}
-    reductions = {one.name: one.reduction for one in variant.data} | {
-        one.name: one.reduction for one in variant.derived
-    }
+    reductions = {one.name: one.reduction for one in variant.data}
+    reductions |= {one.name: one.reduction for one in variant.derived}
     figures = {}
     for name, reduction in ({COMPILE_TIME: "mean"} | (reductions or dict.fromkeys(found, "mean"))).items():
         value = found.get(name, math.nan)
         scale = spec_result(name, 1.0, variant).value if name in reductions else 1
-        figures[name] = {
-            reduction: None if math.isnan(value) else value if scale == 1 else float(f"{value / scale:.15g}")
-        }
+        if scale != 1:
+            value = float(f"{value / scale:.15g}")
+        figures[name] = {reduction: None if math.isnan(value) else value}
     return figures
 
 
@@ -174,9 +174,3 @@ def _console(record: Record) -> Iterator[str]:
         yield f"{end}{metric} = '{'VALUE_NOT_FOUND' if value is None else value}'\n"
     if record["exitcode"]:
         yield f"{end.replace('INFO', 'ERROR')}Benchmark ERROR, exited with code: ({record['exitcode']})\n"
-
-
-def _replace(file: Path, text: str) -> None:
-    draft = file.with_name(f".{file.name}")
-    draft.write_bytes(text.encode(errors="replace"))
-    draft.replace(file)

@@ -5,7 +5,7 @@ import shlex
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -25,11 +25,11 @@ from perfdb.records import Plan
 from perfdb.runners.launch.launch import Launch
 from perfdb.runners.launch.log_paths import project_root
 from perfdb.runners.launch.masking import Masker, shown_words
+from perfdb.runners.specs.commands import unset_variables
 from perfdb.runners.specs.plan_launches import plan_launch
-from perfdb.runners.specs.variant_launches import SpecOptions, lacking_variables, variant_launch, variants_in
+from perfdb.runners.specs.variant_launches import SpecOptions, variant_launch, variants_in
 from perfdb.safety.text import count
 from perfdb.settings.run import plan_command
-from perfdb.store.store import Store
 from perfdb.terms.filters import FilterError, parse_filter
 from perfdb.writes.ingest.pipeline import IngestOptions, ingest
 
@@ -231,10 +231,7 @@ def _matching_unstored(project: Project, declared: Sequence[_Declared], where: s
     every = {_key(one.plan) for one in declared}
     if not declared or not where:
         return every
-    with (
-        tempfile.TemporaryDirectory(prefix="perfdb-") as scratch,
-        closing(Project(Store(f"{scratch}/plans.db"), project.folder)) as trial,
-    ):
+    with project.scratch() as trial:
         _store_plans(trial, declared)
         return every & {_key(row.plan) for row in _rows(trial, _on_plans(project, trial, where), None)}
 
@@ -253,8 +250,7 @@ def _on_plans(project: Project, trial: Project, where: str) -> str:
 
 def _rows(project: Project, where: str, commit: str | None) -> Sequence[PlanRow]:
     try:
-        with project.store.reading() as reader:
-            return coverage(project, reader, where, commit).rows
+        return coverage(project, where, commit).rows
     except NoDatabaseError:
         return ()
 
@@ -273,12 +269,11 @@ def _launch(project: Project, one: _Declared, options: SpecOptions) -> Launch:
 def _obstacles(chosen: Sequence[_Declared], launches: Sequence[Launch]) -> list[str]:
     needing: dict[str, dict[str, None]] = defaultdict(dict)
     for one, launch in zip(chosen, launches, strict=True):
-        for name in lacking_variables(one.variant) if one.variant else ():
-            needing[f"{name} is not set"][launch.benchmark] = None
+        for name in unset_variables(one.variant) if one.variant else ():
+            needing[f"{name} is not set. It is needed by"][launch.benchmark] = None
         if not Path(launch.folder).is_dir():
-            needing[f"There is no folder {launch.folder}, the location"][launch.benchmark] = None
-    found = []
-    for lack, names in needing.items():
-        who = next(iter(names)) + (f" and {len(names) - 1} more" if len(names) > 1 else "")
-        found.append(f"{lack} of {who}." if lack.endswith("location") else f"{lack}. It is needed by {who}.")
-    return found
+            needing[f"There is no folder {launch.folder}, the location of"][launch.benchmark] = None
+    return [
+        f"{lack} {first} and {len(others)} more." if others else f"{lack} {first}."
+        for lack, (first, *others) in needing.items()
+    ]

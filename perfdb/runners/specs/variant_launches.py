@@ -1,7 +1,6 @@
 """The launch of one variant of a `benchmarks.yml`."""
 
 import os
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,15 +11,14 @@ from perfdb.ingest.files.decoding import decode
 from perfdb.ingest.formats.graphcore.spec import Variant, read_spec, reading_of
 from perfdb.ingest.text.patterns import Pattern
 from perfdb.runners.launch.launch import Launch
-from perfdb.runners.launch.sweeps import model_launches
+from perfdb.runners.launch.sweeps import AXES, model_launches
 from perfdb.runners.launch.variables import environment_with
-from perfdb.runners.models.request import ModelRequest
-from perfdb.runners.specs.commands import HARNESS_VARIABLES, argv_of, preparation, unset_variables
+from perfdb.runners.launch.words import option_words, split_words
+from perfdb.runners.specs.commands import HARNESS_VARIABLES, argv_of, preparation
 from perfdb.terms.params import normal_params
 
-_AXES = ("batch_size", "precision", "seq_len", "threads", "device", "provider", "mode", "compile")
 _TIMES = {"warmup_time": "warmup_seconds", "measure_time": "measure_seconds"}
-_MODEL_KEYS = (*_AXES, *_TIMES, "labels")
+_MODEL_KEYS = (*AXES, *_TIMES, "labels")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,17 +40,21 @@ def variants_in(file: Path, shown: str) -> tuple[Variant, ...]:
     except OSError as error:
         raise UsageError(f"{shown} cannot be read ({error.strerror}).") from None
     except ReadError as error:
-        raise UsageError(f"{shown}{f':{error.line}' if error.line else ''}: {error}") from None
+        raise error.in_file(shown) from None
 
 
 def variant_launch(variant: Variant, file: Path, options: SpecOptions) -> Launch:
     """The launch that runs one variant: its command, or its torch or onnx model."""
     folder = (file.parent / variant.location).resolve()
     setup = preparation(variant, requirements=options.requirements, pre_run=options.pre_run)
-    words = ["run", "spec", "--spec", os.path.relpath(file.parent.resolve() / file.name, folder)]
-    words += ["--benchmark", variant.name, *(("--hardware", options.hardware) if options.hardware else ())]
-    switches = {"--pre-run": options.pre_run, "--install-requirements": options.requirements}
-    words += [flag for flag, given in (switches | {"--allow-wandb": options.allow_wandb}).items() if given]
+    repeat = {
+        "--spec": os.path.relpath(file.parent.resolve() / file.name, folder),
+        "--benchmark": variant.name,
+        "--hardware": options.hardware,
+        "--pre-run": options.pre_run,
+        "--install-requirements": options.requirements,
+        "--allow-wandb": options.allow_wandb,
+    }
     try:
         if variant.cmd:
             variables = HARNESS_VARIABLES | dict(variant.env)
@@ -63,11 +65,11 @@ def variant_launch(variant: Variant, file: Path, options: SpecOptions) -> Launch
         for metric in variant.data:
             Pattern(metric.regexp)
     except (ReadError, UsageError) as error:
-        raise UsageError(f"{variant.name}: {str(error).removeprefix(f'{variant.name}: ')}") from None
+        raise UsageError(f"{variant.name}: {error}") from None
     return replace(
         launch,
         benchmark=variant.benchmark,
-        words=tuple(words),
+        words=("run", "spec", *option_words(repeat)),
         params={**launch.params, **normal_params(variant.params)},
         hardware=options.hardware or launch.hardware,
         timeout=variant.timeout or None,
@@ -76,25 +78,17 @@ def variant_launch(variant: Variant, file: Path, options: SpecOptions) -> Launch
     )
 
 
-def lacking_variables(variant: Variant) -> list[str]:
-    """The variables that the variant's command needs and that are not set."""
-    return unset_variables(variant, environment_with(HARNESS_VARIABLES | dict(variant.env)))
-
-
 def _model_launch(variant: Variant, folder: Path, check_files: bool) -> Launch:
     if variant.torch and variant.onnx:
         raise UsageError("it names both a torch and an onnx model. Give each an entry of its own.")
-    try:
-        model, *flags = shlex.split(variant.torch or variant.onnx)
-    except ValueError as error:
-        raise UsageError(f"its model cannot be split into words ({str(error).lower()}).") from None
+    model, *flags = split_words(variant.torch or variant.onnx, "its model")
     given = _settings(variant.entry) | _flagged(flags) | _settings(variant.params)
     try:
-        times: dict[str, Any] = {field: float(given[key]) for key, field in _TIMES.items() if key in given}
+        times = {field: float(given[key]) for key, field in _TIMES.items() if key in given}
     except ValueError:
         raise UsageError("warmup_time and measure_time are numbers of seconds.") from None
-    base = ModelRequest("torch" if variant.torch else "onnx", model, labels=given.get("labels"), **times)
-    launches = model_launches(folder, base, {axis: given.get(axis) for axis in _AXES}, in_checkout=check_files)
+    settings = {key: given.get(key) for key in (*AXES, "labels")} | times
+    launches = model_launches(folder, "torch" if variant.torch else "onnx", model, settings, in_checkout=check_files)
     if len(launches) > 1:
         raise UsageError("put the values to sweep under `parameters`, so that each is a variant of its own.")
     return launches[0]
