@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import threading
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -23,13 +24,35 @@ MAIN_BRANCHES = ("main", "master", "trunk")
 
 
 class RefusedCheckoutError(UsageError):
-    """git will not read the checkout, because another user owns it."""
+    """git will not read the checkout, because another user owns it.
+
+    It is no GitError: taken for "no repository", it would store runs without their commits.
+    """
 
 
-def stop_if_refused(complaint: bytes) -> None:
-    """Pass on git's refusal of a checkout. Taken for "no repository", it would store runs without their commits."""
-    if b"safe.directory" in complaint:  # The setting that git's message names, in every language.
-        raise RefusedCheckoutError(f"git refuses this checkout:\n{complaint.decode(errors='replace').strip()}")
+class GitError(UsageError):
+    """git failed, in its own words."""
+
+
+def run_git(folder: Path, words: Sequence[str], environment: Mapping[str, str]) -> bytes:
+    """Run git and return its output, or raise GitError. Hooks are off, and Ctrl-C cannot stop it halfway."""
+    try:
+        done = subprocess.run(
+            ["git", "-c", f"core.hooksPath={os.devnull}", "-c", "submodule.recurse=false", *words],
+            cwd=folder,
+            env={**environment, "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise GitError(f"git cannot be run in {folder} ({error.strerror}).") from None
+    if not done.returncode:
+        return done.stdout
+    complaint = done.stderr.decode(errors="replace").strip()
+    if "safe.directory" in complaint:  # The setting that git's message names, in every language.
+        raise RefusedCheckoutError(f"git refuses this checkout:\n{complaint}")
+    raise GitError(f"git {words[0]} failed in {folder}: {complaint}")
 
 
 class Repository:
@@ -53,15 +76,9 @@ class Repository:
         if not self.exists:
             return None
         try:
-            done = subprocess.run(
-                ["git", *words], cwd=self.folder, env=_environment(), stdin=subprocess.DEVNULL, capture_output=True
-            )
-        except OSError:
+            return run_git(self.folder, words, _environment()).decode(errors="replace").strip()
+        except GitError:
             return None
-        if done.returncode:
-            stop_if_refused(done.stderr)
-            return None
-        return done.stdout.decode(errors="replace").strip()
 
     def resolve(self, revision: str) -> Commit | None:
         """The commit for anything that a user may type: `HEAD~2`, a branch, a tag, a short hash."""

@@ -125,6 +125,7 @@ class Run:
 
     @property
     def status(self) -> Literal["ok", "failed"]:
+        """`failed` if it has a failure."""
         return "ok" if self.failure is None else "failed"
 
     complete = object.__setattr__

@@ -80,6 +80,8 @@ class Context(NamedTuple):
 
 
 class StoredCommit(NamedTuple):
+    """A commit, with its key and the time of its earliest run."""
+
     id: int
     commit: Commit
     first_run_time: float | None
@@ -112,6 +114,7 @@ class StoredCommits(Mapping[int, StoredCommit]):
         return len(self._rows)
 
     def named(self, name: str) -> StoredCommit | None:
+        """The commit of this exact name, if it is stored."""
         return self[self.ids[name]] if name in self.ids else None
 
     def first_parent(self, name: str) -> str:
@@ -120,6 +123,8 @@ class StoredCommits(Mapping[int, StoredCommit]):
 
 
 class StoredRun(NamedTuple):
+    """A run, with the source that it came from."""
+
     run: Run
     source_id: int
     portable: bool
@@ -127,6 +132,8 @@ class StoredRun(NamedTuple):
 
 
 class StoredSource(NamedTuple):
+    """A source, with its key and when it was ingested."""
+
     id: int
     source: Source
     """Its side files are named but not loaded: each is None or empty."""
@@ -136,6 +143,8 @@ class StoredSource(NamedTuple):
 
 
 class StoredPlan(NamedTuple):
+    """A plan, with the harness file that declares it."""
+
     plan: Plan
     source_id: int
 
@@ -150,6 +159,7 @@ class Skip(NamedTuple):
 
 
 def run_id(number: int) -> str:
+    """The sixteen hex digits that users see, for a stored number."""
     return f"{number & (2**64 - 1):016x}"
 
 
@@ -159,4 +169,5 @@ def run_number(spelled: str) -> int:
 
 
 def run_numbers(runs: Sequence[Run]) -> Sequence[int]:
+    """`run_number` for many runs at once."""
     return struct.unpack(f">{len(runs)}q", bytes.fromhex("".join([run.id for run in runs])))

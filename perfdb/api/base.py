@@ -17,6 +17,7 @@ Names = str | Iterable[str]
 
 
 def names(given: Names) -> tuple[str, ...]:
+    """The names in a `Names` argument."""
     parts = given.split(",") if isinstance(given, str) else given
     return tuple(filter(None, map(str.strip, parts)))
 

@@ -13,7 +13,7 @@ from perfdb.cli.output import print_answer, terminal_width, warn
 from perfdb.queries.compare.answer import Comparison
 from perfdb.report.layouts.run import failure_sheet, progress_parts, run_sheet
 from perfdb.report.renderers.cells import status_line
-from perfdb.report.sheet import Toned
+from perfdb.report.sheet import Sheet, Toned
 from perfdb.runners.launch.outcomes import RunReport
 from perfdb.runners.launch.progress import RunProgress
 
@@ -47,20 +47,24 @@ class Watch:
         """Print those of the warnings that have not been printed yet."""
         if new := [warning for warning in warnings if warning not in self._told]:
             self._told.update(new)
-            self.clear()
-            with suppress(OSError):
-                warn([Toned(warning, "doubt") for warning in new])
+            self.say([Toned(warning, "doubt") for warning in new])
 
-    def note(self, text: str) -> None:
-        """Print a remark that is no warning."""
+    def say(self, sheet: Sheet) -> None:
+        """Print on stderr, in place of the progress line."""
+        self.clear()
         with suppress(OSError):
-            warn([Toned(text, "dim")])
+            warn(sheet)
 
-    def tell_of(self, report: RunReport) -> None:
-        """Print the failures and warnings of a finished launch."""
-        with suppress(OSError):
-            warn(failure_sheet(report.failures))
-        self.warn(report.warnings)
+    @contextmanager
+    def reporting(self, report: RunReport) -> Iterator[None]:
+        """Print a launch's failures and warnings. After the block, exit as a shell would if a signal stopped it."""
+        try:
+            self.say(failure_sheet(report.failures))
+            self.warn(report.warnings)
+            yield
+        finally:
+            if self.signal:
+                raise typer.Exit(128 + self.signal)
 
     def clear(self) -> None:
         """Erase the progress line."""
@@ -68,11 +72,6 @@ class Watch:
             sys.stderr.write("\r\x1b[K" if self._drawn else "")
             sys.stderr.flush()
         self._drawn = False
-
-    def exit_if_stopped(self) -> None:
-        """If a signal stopped the launch, exit with the status that a shell would give."""
-        if self.signal:
-            raise typer.Exit(128 + self.signal)
 
     def stop(self, number: int, _: object) -> None:
         """The signal handler: asks the launch to stop."""
@@ -101,11 +100,8 @@ def watching() -> Iterator[Watch]:
 
 def show_runs(watch: Watch, report: RunReport, format: str) -> None:
     """Print the report of a launch, and exit with 1 if a run failed."""
-    try:
-        watch.tell_of(report)
+    with watch.reporting(report):
         print_answer(report, run_sheet, format)
-    finally:
-        watch.exit_if_stopped()
     if report.failures:
         raise typer.Exit(1)
 
@@ -114,6 +110,5 @@ def confirm_suspects(database: Database, comparison: Comparison) -> bool:
     """Run the suspects again, for `--confirm`. Returns whether there are new runs to compare."""
     with watching() as watch:
         report = database.confirm(comparison, progress=watch.progress, cancel=watch.cancel)
-    watch.tell_of(report)
-    watch.exit_if_stopped()
-    return any(outcome.runs for outcome in report.outcomes)
+    with watch.reporting(report):
+        return any(outcome.runs for outcome in report.outcomes)

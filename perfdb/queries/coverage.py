@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from perfdb.errors import suggestion
 from perfdb.project import Project
@@ -15,7 +16,6 @@ from perfdb.queries.series.timeline import Timeline, find_commit, timeline, unkn
 from perfdb.records import Alias, Commit, Plan, Series, Source
 from perfdb.safety.text import count
 from perfdb.stats.coverage import STATES, Matches, State, kind_of, match, state_of
-from perfdb.store.reads.plans import current_plans, headers_of
 from perfdb.store.reads.reader import Reader
 from perfdb.stored import RunHeader, Workload, run_id
 from perfdb.terms.filters import FilterError, exact_term, parse_filter
@@ -156,7 +156,7 @@ def _workload(plan: Plan) -> Workload:
 
 def _planned(reader: Reader) -> list[tuple[Plan, Source]]:
     """Copies of a harness file, such as one in each night's folder, plan a run once. The newest gives its details."""
-    stored, aliases = current_plans(reader), reader.aliases()
+    stored, aliases = reader.current_plans(), reader.aliases()
     sources = reader.sources({one.source_id for one in stored})
     found = {}
     for one in sorted(stored, key=lambda one: sources[one.source_id].ingested):
@@ -169,9 +169,8 @@ def _planned(reader: Reader) -> list[tuple[Plan, Source]]:
 def _renamed(plan: Plan, aliases: Sequence[Alias]) -> Plan:
     for alias in aliases:
         if getattr(plan, alias.field) == alias.old:
-            plan = (
-                replace(plan, benchmark=alias.new) if alias.field == "benchmark" else replace(plan, hardware=alias.new)
-            )
+            renamed: dict[str, Any] = {alias.field: alias.new}
+            plan = replace(plan, **renamed)
     return plan
 
 
@@ -189,7 +188,7 @@ def _matched(
 ) -> tuple[Matches, Mapping[int, list[RunHeader]]]:
     names = {name for plan in plans for name in (plan.name, plan.benchmark)}
     runs: dict[int, list[RunHeader]] = defaultdict(list)
-    for run in headers_of(reader, [id for id, workload in workloads.items() if workload.benchmark in names]):
+    for run in reader.headers_of([id for id, workload in workloads.items() if workload.benchmark in names]):
         runs[run.workload_id].append(run)
     ids = {Series(*workloads[id], "", ""): id for id in runs}
     kinds: dict[int, set[str]] = defaultdict(set)

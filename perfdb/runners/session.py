@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Self
 
 from perfdb.errors import UsageError
+from perfdb.git import GitError
 from perfdb.project import Project
 from perfdb.queries.compare.answer import Comparison
-from perfdb.runners.launch.checkout import GitError, Revision, changed_files
+from perfdb.runners.launch.checkout import Revision, changed_files
 from perfdb.runners.launch.cluster_request import check_scheduler
 from perfdb.runners.launch.launch import Launch, Turn
 from perfdb.runners.launch.log_paths import RunLogs, project_root

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from perfdb.safety.text import plain
 from perfdb.settings.file import Setting
-from perfdb.terms.filters import FilterError, parse_filter
 
 _KEYS = ("commit", "where", "reason")
 
@@ -28,8 +27,5 @@ def _break(entry: Setting) -> Break:
     commit, where, reason = (plain(entry[key].text()).strip() for key in _KEYS)
     if not (commit and where and reason):
         entry.refuse("a break needs all three, as in {commit: v1.2, where: bert, reason: Longer inputs}.")
-    try:
-        parse_filter(where)
-    except FilterError as error:
-        entry["where"].refuse(str(error))
+    entry["where"].as_filter()
     return Break(commit, where, reason)

@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from perfdb.errors import ReadError, UsageError, suggestion
 from perfdb.safety.bounded_yaml import load_yaml
+from perfdb.terms.filters import FilterError, parse_filter
 
 FILE_NAME = "perfdb.yaml"
 SECTIONS = ("aliases", "breaks", "check", "commits", "context", "directions", "formats", "prices", "ref", "run")
@@ -62,6 +63,14 @@ class Setting:
             return float(self.text())
         except ValueError:
             self.refuse(f"expected a number, not {self.text() or 'nothing'}.")
+
+    def as_filter(self) -> str:
+        """This value as a filter. One that cannot be parsed is refused."""
+        try:
+            parse_filter(self.text())
+        except FilterError as error:
+            self.refuse(str(error))
+        return self.text()
 
     def refuse(self, reason: str) -> NoReturn:
         """Raise an error that names this value's file and key."""

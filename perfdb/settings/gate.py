@@ -6,7 +6,6 @@ from typing import Literal, get_args
 
 from perfdb.errors import UsageError, suggestion
 from perfdb.settings.file import Setting
-from perfdb.terms.filters import FilterError, parse_filter
 from perfdb.terms.units import base_unit, scaled
 
 ALLOWANCES = ("failed", "missing", "suspects", "unmatched")
@@ -86,11 +85,7 @@ def _share(setting: Setting) -> float:
 def _filter(entry: Setting) -> str:
     if not entry["where"].text().strip():
         entry.refuse("say which series it is for, as in `where: bert metric=latency`.")
-    try:
-        parse_filter(entry["where"].text())
-    except FilterError as error:
-        entry["where"].refuse(str(error))
-    return entry["where"].text()
+    return entry["where"].as_filter()
 
 
 def _budgets(entry: Setting) -> list[Budget]:

@@ -12,6 +12,8 @@ from perfdb.store.writer import Writer
 
 
 class Acceptance(NamedTuple):
+    """A user's word that a series' regression at a commit is meant."""
+
     series: Series
     commit: str
     value: float | None
@@ -28,8 +30,11 @@ def acceptance_records(reader: Reader) -> list[Acceptance]:
 
 
 def add_acceptances(writer: Writer, acceptances: Sequence[Acceptance]) -> None:
+    """Record those that the database does not have yet."""
+    known = set(acceptance_records(writer))
+    new = [one for one in dict.fromkeys(acceptances) if one not in known]
     rows = [
-        (id, to_json([one.benchmark, one.backend, dict(one.params), one.hardware, one.metric, one.unit]), *rest)
-        for id, (one, *rest) in enumerate(acceptances, writer.connection.next_id("acceptances"))
+        (to_json([one.benchmark, one.backend, dict(one.params), one.hardware, one.metric, one.unit]), *rest)
+        for one, *rest in new
     ]
-    writer.insert("acceptances", "id, series, commit_name, value, reason, time", rows)
+    writer.append("acceptances", "series, commit_name, value, reason, time", rows)

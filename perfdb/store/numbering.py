@@ -1,6 +1,6 @@
 """Gives each commit, device, workload, series and context its integer key, adding the ones that are new."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cache
 from itertools import starmap
 
@@ -18,10 +18,12 @@ class Numbering:
         self._workload, self._context = cache(self._workload_key), cache(self._context_key)
 
     def workloads(self, of: Iterable[Run | Plan]) -> list[int]:
+        """The key of each one's benchmark, backend, params and hardware."""
         keys = [(one.benchmark, one.backend, to_json(one.params) if one.params else "{}", one.hardware) for one in of]
         return list(starmap(self._workload, keys))
 
     def contexts(self, runs: Iterable[Run]) -> list[int]:
+        """The key of each run's env and origins."""
         keys = [
             (
                 to_json(run.env) if run.env else "{}",
@@ -34,7 +36,7 @@ class Numbering:
 
     def _commit_key(self, commit: Commit) -> int:
         facts = (commit.time, commit.subject, " ".join(commit.parents), commit.tag)
-        id = self._key("commits", "name", commit.name, "time, subject, parents, tag", facts)
+        id = self._key("commits", {"name": commit.name}, subject="", parents="", tag="")
         self._connection.rows(
             "UPDATE commits SET time = COALESCE(time, ?), subject = COALESCE(NULLIF(subject, ''), ?), "
             "parents = COALESCE(NULLIF(parents, ''), ?), tag = COALESCE(NULLIF(tag, ''), ?) WHERE id = ?",
@@ -43,24 +45,23 @@ class Numbering:
         return id
 
     def _workload_key(self, benchmark: str, backend: str, params: str, hardware: str | None) -> int:
-        hardware_id = None if hardware is None else self._key("hardware", "name", hardware)
-        digest, columns = short_digest(benchmark, backend, params, hardware), "benchmark, backend, params, hardware_id"
-        return self._key("workloads", "digest", digest, columns, (benchmark, backend, params, hardware_id))
+        hardware_id = None if hardware is None else self._key("hardware", {"name": hardware})
+        key = {"digest": short_digest(benchmark, backend, params, hardware)}
+        return self._key("workloads", key, benchmark=benchmark, backend=backend, params=params, hardware_id=hardware_id)
 
     def _series_key(self, workload_id: int, metric: str, unit: str) -> int:
-        key = (workload_id, metric, unit)
-        id = self._connection.value("SELECT id FROM series WHERE workload_id = ? AND metric = ? AND unit = ?", key)
-        if id is None:
-            id = self._connection.next_id("series")
-            self._connection.insert("series", "id, workload_id, metric, unit, directions, stamp", [(id, *key, 0, 0)])
-        return int(id)
+        return self._key("series", {"workload_id": workload_id, "metric": metric, "unit": unit}, directions=0, stamp=0)
 
-    def _context_key(self, *key: str | None) -> int:
-        return self._key("contexts", "digest", short_digest(*key), "env, origins, exported_from", key)
+    def _context_key(self, env: str, origins: str, exported_from: str | None) -> int:
+        key = {"digest": short_digest(env, origins, exported_from)}
+        return self._key("contexts", key, env=env, origins=origins, exported_from=exported_from)
 
-    def _key(self, table: str, unique: str, value: object, columns: str = "", others: Sequence[object] = ()) -> int:
-        id = self._connection.value(f"SELECT id FROM {table} WHERE {unique} = ?", [value])
+    def _key(self, table: str, unique: Mapping[str, object], **others: object) -> int:
+        """The id of the row that has the `unique` values. If there is none, it is added with the `others`."""
+        condition = " AND ".join(f"{column} = ?" for column in unique)
+        id = self._connection.value(f"SELECT id FROM {table} WHERE {condition}", [*unique.values()])
         if id is None:
             id = self._connection.next_id(table)
-            self._connection.insert(table, f"id, {unique}{columns and ', '}{columns}", [(id, value, *others)])
+            row = {"id": id, **unique, **others}
+            self._connection.insert(table, ", ".join(row), [[*row.values()]])
         return int(id)

@@ -29,6 +29,7 @@ class Store:
         self._connections: dict[int, Connection] = {}
 
     def exists(self) -> bool:
+        """Whether anything has been stored here yet."""
         try:
             self.require()
         except NoDatabaseError:
@@ -41,12 +42,14 @@ class Store:
 
     @contextmanager
     def reading(self) -> Iterator[Reader]:
+        """One snapshot to read from."""
         connection = self._connection(create=False)
         with connection.reading(), self._garbled_text():
             yield Reader(connection)
 
     @contextmanager
     def writing(self) -> Iterator[Writer]:
+        """One transaction, all or nothing. It makes the database if there is none."""
         connection = self._connection(create=True)
         with connection.writing(), self._garbled_text():
             upgrade.format_of(connection)  # A newer perfdb may have migrated it since it was opened.
@@ -73,6 +76,7 @@ class Store:
         return self._connection(create=False).erase_old_bytes()
 
     def close(self) -> None:
+        """Close every thread's connection."""
         while self._connections:
             self._connections.popitem()[1].close()
 
@@ -108,6 +112,7 @@ class Store:
 
 
 def connect(location: str, *, create: bool) -> Connection:
+    """A connection by the engine that the location calls for."""
     if not is_url(location):
         return SqliteConnection(Path(location), create=create)
     from perfdb.store.engines.postgres import PostgresConnection

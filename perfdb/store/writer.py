@@ -47,20 +47,18 @@ class Writer(Reader):
 
     def put_source(self, source: Source, chunks: Iterable[Chunk] | None, replacing: int | None = None) -> int:
         """Store a source, with its bytes unless `chunks` is None. One that replaces another takes over its runs."""
-        side_files = {
-            name: data and (self._keep_side_file(data) if chunks is not None else "")
-            for name, data in source.side_files.items()
-        }
+        # A side file's digest is None if it was not there, and empty if its bytes are not kept.
+        side_files = {name: None if data is None else "" for name, data in source.side_files.items()}
         if chunks is not None:
             # An older copy of the same file may be less well masked.
             self.connection.rows("DELETE FROM chunks WHERE digest = ?", [source.digest])
             self._keep(source.digest, chunks)
+            side_files |= {name: self._keep_side_file(data) for name, data in source.side_files.items() if data}
         before = self.connection.value("SELECT digest FROM sources WHERE id = ?", [replacing or 0])
         self.connection.rows("DELETE FROM sources WHERE id = ?", [replacing or 0])
         id = replacing or self.connection.next_id("sources")
         facts = (source.path, source.location, source.digest, source.size, source.fingerprint, source.format)
-        named = {name: None if digest is None else digest or "" for name, digest in side_files.items()}
-        as_json = map(to_json, (source.place, named, _listed(source.warnings)))
+        as_json = map(to_json, (source.place, side_files, _listed(source.warnings)))
         row = (id, *facts, source.modified, *as_json, time.time(), int(chunks is not None))
         self.insert("sources", _SOURCE_COLUMNS, [row])
         self.connection.rows("DELETE FROM skips WHERE location = ?", [source.location])
@@ -75,6 +73,7 @@ class Writer(Reader):
         self._keep(f"masked:{digest}", [Chunk(1, note.encode())])
 
     def put_warnings(self, source_id: int, warnings: Sequence[Notice]) -> None:
+        """Replace a source's warnings."""
         self.connection.rows("UPDATE sources SET warnings = ? WHERE id = ?", [to_json(_listed(warnings)), source_id])
 
     def forget_bytes_if_unused(self, source_id: int) -> None:
@@ -94,6 +93,7 @@ class Writer(Reader):
         self._changed = True
 
     def put_skip(self, location: str, notice: Notice, *, unreadable: bool) -> None:
+        """Note why nothing was stored from a file."""
         reason = f"line {notice.line}: {notice.message}" if notice.line else notice.message
         if reason != self.connection.value("SELECT reason FROM skips WHERE location = ?", [location]):
             self.connection.rows("DELETE FROM skips WHERE location = ?", [location])
@@ -101,17 +101,16 @@ class Writer(Reader):
             self.insert("skips", "location, path, reason, unreadable, time", [row])
 
     def put_plans(self, source_id: int, plans: Sequence[Plan]) -> None:
+        """Replace a source's plans."""
         self._thinned_workloads.update(
             id for (id,) in self.connection.rows("SELECT workload_id FROM plans WHERE source_id = ?", [source_id])
         )
         self.connection.rows("DELETE FROM plans WHERE source_id = ?", [source_id])
         rows = [
-            (id, source_id, workload_id, plan.name, plan.kind, to_json(plan.details))
-            for id, plan, workload_id in zip(
-                count(self.connection.next_id("plans")), plans, self._numbering.workloads(plans)
-            )
+            (source_id, workload_id, plan.name, plan.kind, to_json(plan.details))
+            for plan, workload_id in zip(plans, self._numbering.workloads(plans), strict=True)
         ]
-        self.insert("plans", "id, source_id, workload_id, name, kind, details", rows)
+        self.append("plans", "source_id, workload_id, name, kind, details", rows)
 
     def add_runs(
         self, runs: Sequence[tuple[Run, int, bool]], resolve: Callable[[Commit], Commit] = lambda commit: commit
@@ -176,6 +175,7 @@ class Writer(Reader):
         return replace(result, samples=(), steps=(), sample_lines=())
 
     def remove_runs(self, numbers: Collection[int]) -> None:
+        """Delete runs with their results. Their edits stay."""
         if not numbers:
             return
         rows = self.connection.rows(f"SELECT id, commit_id, workload_id FROM runs WHERE {among('number', numbers)}")
@@ -193,6 +193,7 @@ class Writer(Reader):
         self._changed = True
 
     def rewrite_runs(self, runs: Sequence[StoredRun]) -> None:
+        """Replace the stored runs that have these ids."""
         self.remove_runs([run_number(stored.run.id) for stored in runs])
         self.add_runs(runs)
 
@@ -200,29 +201,18 @@ class Writer(Reader):
         """Record the edits that are not yet known. The runs themselves are the caller's to rewrite."""
         known = {(edit.run, edit.time, edit.field) for edit in self.edits(run_number(edit.run) for edit in edits)}
         new = {key: edit for edit in edits if (key := (edit.run, edit.time, edit.field)) not in known}
-        rows = [
-            (id, run_number(edit.run), edit.time, edit.field, to_json(edit.value))
-            for id, edit in enumerate(new.values(), self.connection.next_id("edits"))
-        ]
-        self.insert("edits", "id, run_number, time, field, value", rows)
+        rows = [(run_number(edit.run), edit.time, edit.field, to_json(edit.value)) for edit in new.values()]
+        self.append("edits", "run_number, time, field, value", rows)
 
     def move_edits(self, old_id: str, new_id: str) -> None:
+        """Let a run's edits follow it to a new id."""
         self.add_edits([replace(edit, run=new_id) for edit in self.edits([run_number(old_id)])])
         self.connection.rows("DELETE FROM edits WHERE run_number = ?", [run_number(old_id)])
 
-    def add_acceptances_of(self, other: Reader) -> None:
-        columns = "series, commit_name, value, reason, time"
-        ours, theirs = (set(one.connection.rows(f"SELECT {columns} FROM acceptances")) for one in (self, other))
-        rows = [(id, *row) for id, row in enumerate(theirs - ours, self.connection.next_id("acceptances"))]
-        self.insert("acceptances", f"id, {columns}", rows)
-
     def add_aliases(self, aliases: Iterable[Alias]) -> None:
+        """Record the renames that are not yet known."""
         new = set(aliases) - set(self.alias_records())
-        rows = [
-            (id, alias.field, alias.old, alias.new, alias.time)
-            for id, alias in enumerate(new, self.connection.next_id("aliases"))
-        ]
-        self.insert("aliases", "id, field, old, new, time", rows)
+        self.append("aliases", "field, old, new, time", [(one.field, one.old, one.new, one.time) for one in new])
 
     def finish(self) -> None:
         """Bring the figures that are kept beside series and commits up to date, and drop those left empty."""
@@ -259,9 +249,15 @@ class Writer(Reader):
         execute("DELETE FROM hardware WHERE NOT EXISTS (SELECT 1 FROM workloads WHERE hardware_id = hardware.id)")
 
     def insert(self, table: str, columns: str, rows: Sequence[Sequence[object]]) -> None:
+        """Insert whole rows, and note that the database has changed."""
         if rows:
             self.connection.insert(table, columns, rows)
             self._changed = True
+
+    def append(self, table: str, columns: str, rows: Iterable[Sequence[object]]) -> None:
+        """Insert rows that have no id yet."""
+        numbered = enumerate(rows, self.connection.next_id(table))
+        self.insert(table, f"id, {columns}", [(id, *row) for id, row in numbered])
 
     def _keep(self, digest: str, chunks: Iterable[Chunk]) -> None:
         if not self.connection.value("SELECT 1 FROM chunks WHERE digest = ? LIMIT 1", [digest]):

@@ -13,6 +13,7 @@ from perfdb.ingest.context.precedence import shown, value_of
 from perfdb.ingest.pipeline.read_file import Reading
 from perfdb.project import Project
 from perfdb.records import Edit, Notice, Origin, Run
+from perfdb.store.acceptances import acceptance_records, add_acceptances
 from perfdb.store.reads.reader import Reader
 from perfdb.store.scrub import masked_value
 from perfdb.store.store import Store
@@ -71,7 +72,7 @@ class _Merge:
         self._their_edits = by_run(replace(edit, value=masked_value(edit.value, edit.field)) for edit in theirs.edits())
 
     def run(self, progress: Progress | None) -> None:
-        self._ours.add_acceptances_of(self._theirs)
+        add_acceptances(self._ours, acceptance_records(self._theirs))
         self._take_removals()
         sources = self._theirs.sources().values()
         for done, stored in enumerate(sources):

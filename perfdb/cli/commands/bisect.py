@@ -69,11 +69,8 @@ def bisect(
             progress=watch.progress,
             cancel=watch.cancel,
         )
-    try:
-        watch.tell_of(bisection.made)
+    with watch.reporting(bisection.made):
         print_answer(bisection, bisection_sheet, format)
-    finally:
-        watch.exit_if_stopped()
     if bisection.commit is None:
         raise typer.Exit(3)
 

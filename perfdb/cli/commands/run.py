@@ -46,6 +46,7 @@ class _Runs(NamedTuple):
     def measure(self, launches: Sequence["perfdb.Launch"], log_dir: str | None = None) -> None:
         """Run the launches, and print what came of them."""
         from perfdb.cli.launching import show_runs, watching
+        from perfdb.report.sheet import Toned
 
         request = self.cluster_request()
         with watching() as watch:
@@ -59,7 +60,7 @@ class _Runs(NamedTuple):
                 cancel=watch.cancel,
             )
         if log_dir and report.outcomes:
-            watch.note(f"Result files: {log_dir}")
+            watch.say([Toned(f"Result files: {log_dir}", "dim")])
         show_runs(watch, report, self.format)
 
 

@@ -2,24 +2,20 @@
 
 import hashlib
 import os
-import subprocess
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from perfdb.errors import UsageError
-from perfdb.git import DIRTY, Repository, short_name, stop_if_refused
+from perfdb.git import DIRTY, GitError, Repository, run_git, short_name
 from perfdb.records import Commit
+from perfdb.runners.launch.variables import environment_with
 
 REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
 """A git hook is given these. In another tree they would turn git on the user's checkout."""
 CARRIED = "+"
 """In the dirty mark of a run made with --carry, this stands before the hash of the carried files."""
 _OWN_FILES = (".perfdb/**", "perfdb.yaml", "perfdb-golden.yaml")
-
-
-class GitError(UsageError):
-    """git refused, in its own words."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,23 +37,8 @@ def without_carried(dirty: str | None) -> str | None:
 
 
 def git(folder: Path, *words: str) -> bytes:
-    """Run git and return its output, or raise GitError. Hooks are off, and Ctrl-C cannot stop it halfway."""
-    environment = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
-    try:
-        done = subprocess.run(
-            ["git", "-c", f"core.hooksPath={os.devnull}", "-c", "submodule.recurse=false", *words],
-            cwd=folder,
-            env=environment | {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            start_new_session=True,
-        )
-    except OSError as error:
-        raise GitError(f"git cannot be run in {folder} ({error.strerror}).") from None
-    if done.returncode:
-        stop_if_refused(done.stderr)
-        raise GitError(f"git {words[0]} failed in {folder}: {done.stderr.decode(errors='replace').strip()}")
-    return done.stdout
+    """Run git on the repository that holds the folder, whichever one the environment names."""
+    return run_git(folder, words, environment_with(dict.fromkeys(REPOSITORY_VARIABLES)))
 
 
 def listed(folder: Path, command: str, *words: str) -> list[str]:
@@ -75,11 +56,9 @@ def root_of(folder: Path) -> Path | None:
 
 def revision_of(folder: Path, outputs: Sequence[str] = ()) -> Revision | None:
     """The revision that is checked out, ignoring changes to `outputs`; None if there is no commit."""
-    root, repository = root_of(folder), Repository(folder)
-    try:
+    root = root_of(folder)
+    with closing(Repository(folder)) as repository:
         head = repository.resolve("HEAD") if root else None
-    finally:
-        repository.close()
     if root is None or head is None:
         return None
     # Plumbing, so that the user's settings for diffs do not change the hash.

@@ -70,19 +70,21 @@ def sealed(fields: Any) -> tuple[Any, dict[str, str]]:
                 text = f"{text[: stars.start()]}${{perfdb-masked:{name}}}{text[stars.end() :]}"
         return text
 
-    def seal(value: Any, key: str) -> Any:
-        if key not in _COMMAND_FIELDS or not value or value is True:
-            if isinstance(value, dict):
-                return {name: seal(inner, name) for name, inner in value.items()}
-            return [seal(inner, "") for inner in value] if isinstance(value, list) else value
+    def seal_typed(value: Any) -> Any:
         if isinstance(value, str):
             return with_references(value, masker.text(value))
         if isinstance(value, dict):
             hidden = {name: masker.text(f"{name}={text}")[len(name) + 1 :] for name, text in value.items()}
             return {name: text and with_references(text, hidden[name]) for name, text in value.items()}
-        return list(map(with_references, value, masker.words(value)))
+        is_command = isinstance(value, list | tuple)
+        return list(map(with_references, value, masker.words(value))) if is_command else value
 
-    return seal(fields, ""), needed
+    def seal(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: seal_typed(inner) if key in _COMMAND_FIELDS else seal(inner) for key, inner in value.items()}
+        return list(map(seal, value)) if isinstance(value, list) else value
+
+    return seal(fields), needed
 
 
 def unsealed(fields: Any) -> Any:

@@ -9,7 +9,8 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from perfdb.runners.launch.checkout import GitError, Revision, listed, tracked_links, untracked_files
+from perfdb.git import GitError
+from perfdb.runners.launch.checkout import Revision, listed, tracked_links, untracked_files
 from perfdb.runners.launch.launch import Launch
 from perfdb.runners.revisions.relocation import Relocation
 from perfdb.runners.revisions.trees import Trees, carry

@@ -16,7 +16,8 @@ from pathlib import Path
 
 from perfdb.errors import UsageError
 from perfdb.folders import user_folder
-from perfdb.runners.launch.checkout import GitError, Revision, changed_files, git, listed, revision_of, untracked_files
+from perfdb.git import GitError
+from perfdb.runners.launch.checkout import Revision, changed_files, git, listed, revision_of, untracked_files
 
 _REGISTER = "worktrees.jsonl"
 """Lists a launch's worktrees, and is locked while that launch lives."""

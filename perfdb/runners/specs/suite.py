@@ -34,6 +34,7 @@ from perfdb.terms.filters import FilterError, parse_filter
 from perfdb.writes.ingest.pipeline import IngestOptions, ingest
 
 DEFAULT_SPEC = "benchmarks.yml"
+_NOTEBOOK = "it is a notebook, which only the harness can run. Give it a cmd."
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +87,10 @@ class _Declared:
     file: Path | None
     variant: Variant | None = None
 
+    @property
+    def is_notebook(self) -> bool:
+        return bool(self.variant and not (self.variant.cmd or self.variant.torch or self.variant.onnx))
+
 
 def suite(project: Project, specs: Sequence[str], choice: Choice, options: SpecOptions, *, store: bool) -> Suite:
     """Choose among the runs that the specs declare. `store` also ingests the specs, so that coverage knows them."""
@@ -93,19 +98,13 @@ def suite(project: Project, specs: Sequence[str], choice: Choice, options: SpecO
     chosen = _named(declared, choice)
     if store:
         _store_plans(project, declared)
-    notes = [f"{one.plan.name} is left out: {why}" for one in chosen if (why := _unlaunchable(one))]
-    chosen = [one for one in chosen if not _unlaunchable(one)]
-    if chosen and (choice.where or choice.missing):
-        chosen = _by_coverage(project, chosen, choice, notes)
-    elif not chosen:
+    notes = [f"{one.plan.name} is left out: {_NOTEBOOK}" for one in chosen if one.is_notebook]
+    chosen = [one for one in chosen if not one.is_notebook]
+    if not chosen:
         raise UsageError("\n".join([*notes, "There is nothing to launch."]))
-    if bare := [one for one in chosen if not one.variant and not plan_command(project.settings, one.plan.kind)]:
-        plans = count(len(bare), "plan has", "plans have")
-        lack = f"{plans} no command: give one under run.plans.{bare[0].plan.kind} in perfdb.yaml."
-        if len(bare) == len(chosen):
-            raise UsageError(lack)
-        notes.append(f"Left out, since {lack}")
-    chosen = [one for one in chosen if one.variant or plan_command(project.settings, one.plan.kind)]
+    if choice.where or choice.missing:
+        chosen = _by_coverage(project, chosen, choice, notes)
+    chosen = _with_commands(project, chosen, notes)
     launches = [_launch(project, one, options) for one in chosen]
     return Suite(launches, _obstacles(chosen, launches), notes)
 
@@ -115,8 +114,8 @@ def launch_of_row(project: Project, row: PlanRow) -> Launchable:
     file = Path(row.location) if row.location else None
     try:
         one = _Declared(row.plan, file) if row.format != FORMAT.name else _declared_again(project, row, file)
-        if why := _unlaunchable(one):
-            return Launchable(None, f"It cannot be launched: {why}")
+        if one.is_notebook:
+            return Launchable(None, f"It cannot be launched: {_NOTEBOOK}")
         launch = _launch(project, one, SpecOptions())
     except UsageError as error:
         return Launchable(None, str(error))
@@ -202,9 +201,18 @@ def _store_plans(project: Project, declared: Sequence[_Declared]) -> None:
             ingest(project, paths, IngestOptions(format=format), None)
 
 
-def _unlaunchable(one: _Declared) -> str:
-    is_notebook = one.variant and not (one.variant.cmd or one.variant.torch or one.variant.onnx)
-    return "it is a notebook, which only the harness can run. Give it a cmd." if is_notebook else ""
+def _with_commands(project: Project, chosen: Sequence[_Declared], notes: list[str]) -> list[_Declared]:
+    """Leave out the plans for which neither their file nor perfdb.yaml gives a command."""
+    kept, bare = list[_Declared](), list[_Declared]()
+    for one in chosen:
+        (kept if one.variant or plan_command(project.settings, one.plan.kind) else bare).append(one)
+    if bare:
+        plans = count(len(bare), "plan has", "plans have")
+        lack = f"{plans} no command: give one under run.plans.{bare[0].plan.kind} in perfdb.yaml."
+        if not kept:
+            raise UsageError(lack)
+        notes.append(f"Left out, since {lack}")
+    return kept
 
 
 def _by_coverage(project: Project, chosen: Sequence[_Declared], choice: Choice, notes: list[str]) -> list[_Declared]:

@@ -32,7 +32,8 @@ class Connection(ABC):
         """Run one statement, and return whatever rows it gives."""
 
     @abstractmethod
-    def insert(self, table: str, columns: str, rows: Sequence[Sequence[object]]) -> None: ...
+    def insert(self, table: str, columns: str, rows: Sequence[Sequence[object]]) -> None:
+        """Insert rows in bulk. `columns` has commas between the names."""
 
     @abstractmethod
     def reading(self) -> AbstractContextManager[None]:
@@ -43,7 +44,8 @@ class Connection(ABC):
         """One transaction, all or nothing. Writers wait their turn; readers are not blocked."""
 
     @abstractmethod
-    def table_names(self) -> set[str]: ...
+    def table_names(self) -> set[str]:
+        """The tables that the database has now."""
 
     @abstractmethod
     def alchemy_engine(self) -> "sqlalchemy.Engine":
@@ -58,16 +60,19 @@ class Connection(ABC):
         """What the engine's own check of its pages finds."""
 
     @abstractmethod
-    def describe(self) -> dict[str, str]: ...
+    def describe(self) -> dict[str, str]:
+        """The engine's version and the database's size, for `doctor`."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release the connection."""
 
     def erase_old_bytes(self) -> bool:
         """Clears deleted data out of the files, and returns whether it could. A server's files are its own to clear."""
         return True
 
     def create_tables(self) -> None:
+        """Make the declared tables in an empty database."""
         from perfdb.store.schema.tables import METADATA
 
         with self.alchemy() as alchemy:

@@ -39,10 +39,12 @@ def locate(given: str | os.PathLike[str] | None, start: Path) -> str:
 
 
 def is_url(location: str) -> bool:
+    """Whether the location names a server, not a file."""
     return "://" in location
 
 
 def shown(location: str) -> str:
+    """The location as messages name it, with no password."""
     if not is_url(location):
         return spelled_path(location)
     in_query, in_front = _SECRETS

@@ -40,6 +40,8 @@ _ADVICE = {
 
 
 class SqliteConnection(Connection):
+    """A connection to one file, which may be read-only or on a network."""
+
     def __init__(self, path: Path, *, create: bool) -> None:
         self._path, self.name = path, str(path)
         if path.is_dir():

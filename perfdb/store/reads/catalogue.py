@@ -13,6 +13,8 @@ from perfdb.stored import Context, StoredCommits, StoredPlan, Workload, run_id
 
 
 class CatalogueReads:
+    """The part of `Reader` for names: workloads, series, commits, plans and edits."""
+
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
 
@@ -25,6 +27,7 @@ class CatalogueReads:
         return int(self.connection.value("SELECT stamp FROM perfdb_state"))
 
     def workloads(self, ids: Iterable[int] | None = None) -> dict[int, Workload]:
+        """These workloads, or all of them, by id."""
         rows = self.connection.rows(
             "SELECT w.id, w.benchmark, w.backend, w.params, h.name FROM workloads w "
             f"LEFT JOIN hardware h ON h.id = w.hardware_id {where_id('w.id', ids)} ORDER BY w.id"
@@ -32,6 +35,7 @@ class CatalogueReads:
         return {row[0]: Workload(row[1], row[2], orjson.loads(row[3]), row[4]) for row in rows}
 
     def series(self) -> dict[int, Series]:
+        """Every series, by id."""
         workloads = self.workloads()
         rows = self.connection.rows("SELECT id, workload_id, metric, unit, directions FROM series ORDER BY id")
         return {row[0]: Series(*workloads[row[1]], row[2], row[3], direction_in(row[4])) for row in rows}
@@ -50,6 +54,7 @@ class CatalogueReads:
         return StoredCommits(rows)
 
     def contexts(self, ids: Iterable[int] | None = None) -> dict[int, Context]:
+        """These contexts, or all of them, by id."""
         rows = self.connection.rows(f"SELECT id, env, origins, exported_from FROM contexts {where_id('id', ids)}")
         found = {}
         for id, env, packed, source in rows:
@@ -64,6 +69,7 @@ class CatalogueReads:
         return {id: host for id, env in rows if (host := Context(orjson.loads(env), {}, None).host)}
 
     def plans(self, source_id: int | None = None) -> list[StoredPlan]:
+        """The plans of one source, or of all."""
         where = where_id("source_id", None if source_id is None else [source_id])
         rows = self.connection.rows(
             f"SELECT workload_id, name, kind, details, source_id FROM plans {where} ORDER BY id"
@@ -73,6 +79,15 @@ class CatalogueReads:
             StoredPlan(Plan(name, *workloads[workload_id], kind, orjson.loads(details)), source)
             for workload_id, name, kind, details, source in rows
         ]
+
+    def current_plans(self) -> list[StoredPlan]:
+        """Those of the newest content at each location: an edited harness file no longer plans what it once did."""
+        replaced = self.connection.rows(
+            "SELECT s.id FROM sources s WHERE s.location <> '' AND s.id IN (SELECT source_id FROM plans) "
+            "AND EXISTS (SELECT 1 FROM sources n WHERE n.location = s.location AND n.id > s.id)"
+        )
+        outdated = {id for (id,) in replaced}
+        return [stored for stored in self.plans() if stored.source_id not in outdated]
 
     def edits(self, run_numbers: Iterable[int] | None = None) -> list[Edit]:
         """Oldest first, with ties broken alike in every database."""

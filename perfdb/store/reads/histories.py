@@ -29,6 +29,7 @@ class Bookmark(NamedTuple):
 
 
 def bookmark(reader: Reader) -> Bookmark:
+    """Where the results end now, for a later `commits_added_to`."""
     last = reader.connection.next_id("results") - 1
     return Bookmark(reader.stamp() >> 32, last, _run_number_of(reader, last))
 
@@ -42,6 +43,7 @@ def commits_added_to(reader: Reader, since: Bookmark) -> set[int | None] | None:
 
 
 def result_counts(reader: Reader, series_ids: Collection[int]) -> dict[int, int]:
+    """How many results each of these series has."""
     sql = f"SELECT series_id, COUNT(*) FROM results WHERE {among('series_id', series_ids)} GROUP BY series_id"
     derived = Counter(one.series_id for one in _derived_results(reader, series_ids))
     return dict(reader.connection.rows(sql)) | derived
@@ -67,12 +69,14 @@ def readings_of(reader: Reader, counts: Mapping[int, int]) -> Iterator[list[Row]
 
 
 def readings_at(reader: Reader, commit_ids: Collection[int | None], series_ids: Collection[int]) -> list[Row]:
+    """The rows of `readings_of`, for these commits alone."""
     # The sum keeps the planner off the series index, through which the cost would grow with history.
     which = f"{among('r.commit_id', commit_ids)} AND {among('x.series_id + 0', series_ids)}"
     return reader.connection.rows(_READINGS + which)
 
 
 def run_count_at(reader: Reader, commit_ids: Collection[int | None]) -> int:
+    """How many runs these commits have."""
     return int(reader.connection.value(f"SELECT COUNT(*) FROM runs WHERE {among('commit_id', commit_ids)}"))
 
 

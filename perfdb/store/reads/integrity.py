@@ -15,11 +15,13 @@ _REFERENCES = {
 
 
 def row_counts(reader: Reader) -> dict[str, int]:
+    """The size of each table that `doctor` lists."""
     tables = ("results", "runs", "series", "commits", "sources", "plans")
     return {table: reader.connection.value(f"SELECT COUNT(*) FROM {table}") for table in tables}
 
 
 def faults(reader: Reader) -> Iterator[str]:
+    """A sentence for each thing that is wrong with the database."""
     if damage := reader.connection.damage():
         yield from damage
         return

@@ -19,7 +19,10 @@ _PAGE = 1000
 
 
 class RunReads(SourceReads):
+    """The part of `Reader` for runs and results."""
+
     def result_count(self) -> int:
+        """How many results are stored."""
         return int(self.connection.value("SELECT results FROM perfdb_state"))
 
     def observations_at(
@@ -48,13 +51,20 @@ class RunReads(SourceReads):
         return {id: (packing.unpack(samples) or self._pages(id, "samples"))[warmup:] for id, samples, warmup in rows}
 
     def failed_runs(self) -> list[RunHeader]:
+        """Every run that failed."""
         return self._headers("r.failure IS NOT NULL")
 
     def headers_at(self, commit_ids: Collection[int | None]) -> list[RunHeader]:
+        """The runs at these commits; None stands for runs that have no commit."""
         return self._headers(among("r.commit_id", commit_ids))
 
     def headers_from(self, source_ids: Collection[int]) -> list[RunHeader]:
+        """The runs that came from these sources."""
         return self._headers(among("r.source_id", source_ids))
+
+    def headers_of(self, workload_ids: Collection[int]) -> list[RunHeader]:
+        """The runs of these workloads."""
+        return self._headers(among("r.workload_id", workload_ids))
 
     def numbers_from(self, source_id: int) -> list[int]:
         """The numbers of a source's runs, in the order stored."""
@@ -74,9 +84,11 @@ class RunReads(SourceReads):
         )
 
     def has_runs(self, source_id: int) -> bool:
+        """Whether any stored run came from this source."""
         return bool(self.connection.value("SELECT 1 FROM runs WHERE source_id = ? LIMIT 1", [source_id]))
 
     def has_removals(self) -> bool:
+        """Whether `rm` has ever deleted a run."""
         return bool(self.connection.value("SELECT 1 FROM edits WHERE field = 'removed' LIMIT 1"))
 
     def header_pages(self) -> Iterator[list[RunHeader]]:

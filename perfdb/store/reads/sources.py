@@ -15,10 +15,14 @@ _MOST_KIN = 64
 
 
 class SourceReads(CatalogueReads):
+    """The part of `Reader` for ingested files."""
+
     def sources(self, ids: Iterable[int] | None = None) -> dict[int, StoredSource]:
+        """These sources, or all of them, by id."""
         return {stored.id: stored for stored in self._sources(f"{where_id('id', ids)} ORDER BY id")}
 
     def newest_sources(self, most: int) -> list[StoredSource]:
+        """The sources that were ingested last, newest first."""
         return self._sources("ORDER BY ingested DESC, id DESC LIMIT ?", [most])
 
     def sources_at(self, location: str) -> list[StoredSource]:
@@ -26,6 +30,7 @@ class SourceReads(CatalogueReads):
         return self._sources("WHERE location = ? ORDER BY id DESC", [location])
 
     def sources_with(self, digest: str) -> list[StoredSource]:
+        """The sources that have these very bytes."""
         return self._sources("WHERE digest = ? ORDER BY id", [digest])
 
     def sources_akin_to(self, fingerprint: bytes) -> list[StoredSource]:
@@ -77,6 +82,7 @@ class SourceReads(CatalogueReads):
         return hasher.hexdigest()[:32]
 
     def side_files(self, source_id: int) -> dict[str, bytes | None]:
+        """The kept bytes of the other files that a source's parse asked for."""
         import zstandard
 
         digests = orjson.loads(self.connection.value("SELECT side_files FROM sources WHERE id = ?", [source_id]))
@@ -86,6 +92,7 @@ class SourceReads(CatalogueReads):
         }
 
     def skips(self) -> list[Skip]:
+        """The files that ingest stored nothing from, newest first."""
         rows = self.connection.rows("SELECT path, reason, unreadable, time FROM skips ORDER BY time DESC, path")
         return [Skip(path, reason, bool(unreadable), time) for path, reason, unreadable, time in rows]
 

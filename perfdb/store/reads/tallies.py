@@ -22,10 +22,12 @@ def runs_by_source(reader: Reader, workload_ids: Collection[int] | None) -> dict
 
 
 def plans_by_source(reader: Reader) -> dict[int, int]:
+    """How many runs each harness file plans."""
     return dict(reader.connection.rows("SELECT source_id, COUNT(*) FROM plans GROUP BY source_id"))
 
 
 def source_count(reader: Reader) -> int:
+    """How many files are stored."""
     return int(reader.connection.value("SELECT COUNT(*) FROM sources"))
 
 

@@ -22,10 +22,12 @@ _DIRECTIONS: dict[int, Better] = {HIGHER: "higher", LOWER: "lower"}
 
 @cache
 def flags_of(better: Better | None, exact: bool, independent: bool, derived: bool) -> int:
+    """A result's direction and switches, as the bits of one integer."""
     return _DIRECTION_BITS[better] | exact * EXACT | independent * INDEPENDENT | derived * DERIVED
 
 
 def direction_in(flags: int) -> Better | None:
+    """Which way is better; None if the bits say neither, or both."""
     return _DIRECTIONS.get(flags & (HIGHER | LOWER))
 
 
@@ -47,6 +49,7 @@ def pack(values: Sequence[float], typecode: str = "d") -> bytes | None:
 
 
 def unpack(data: bytes | None, typecode: str = "d") -> Sequence[float]:
+    """The inverse of `pack`."""
     if not data:
         return ()
     values = array(typecode, bytes(data))
@@ -70,18 +73,22 @@ def spread_of(result: Result) -> float | None:
 
 
 def to_json(value: object) -> str:
+    """JSON with sorted keys, so that equal values give equal text."""
     return orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()
 
 
 def pack_origins(origins: Mapping[str, Origin], renamed_from: FormerNames) -> str:
+    """A run's origins and former names, as one JSON text."""
     return to_json({**origins, _RENAMED_FROM: renamed_from} if renamed_from else origins)
 
 
 def unpack_origins(text: str) -> tuple[dict[str, Origin], FormerNames]:
+    """The inverse of `pack_origins`."""
     origins = orjson.loads(text)
     renamed_from = tuple((key, name, Origin(origin)) for key, name, origin in origins.pop(_RENAMED_FROM, ()))
     return {key: Origin(name) for key, name in origins.items()}, renamed_from
 
 
 def short_digest(*parts: object) -> int:
+    """A 64-bit hash, by which a row is found again."""
     return int.from_bytes(hashlib.blake2b(to_json(parts).encode(), digest_size=8).digest(), signed=True)

@@ -44,6 +44,7 @@ def bring_up_to_date(connection: Connection) -> None:
 
 
 def migrate(connection: Connection, target: str = "head") -> None:
+    """Run Alembic's migrations, within the connection's transaction."""
     from alembic import command
     from alembic.config import Config
 
