@@ -16,6 +16,7 @@ __all__ = [
     "Database",
     "DatabaseError",
     "Diagnosis",
+    "Explanation",
     "FormatList",
     "Gate",
     "Golden",

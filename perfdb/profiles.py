@@ -1,10 +1,12 @@
 """A profile as perfdb keeps it: where the time of each step went. It holds only plain values."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import orjson
+
+from perfdb.records import Param
 
 Stepping = Literal["marked", "repeats", "calls", "whole"]
 """How the steps are known: the profiler marked them, the trace repeats itself, only calls are counted, or not at all."""
@@ -65,3 +67,29 @@ class Profile:
         format, parts, stepping, step_count, device, notes = orjson.loads(data)
         made = [Part(Site(tuple(part[0]), *part[1:5]), *part[5:]) for part in parts]
         return cls(format, made, stepping, step_count, device, notes)
+
+
+@dataclass(frozen=True, slots=True)
+class ProfileFile:
+    """Where a stored profile came from."""
+
+    key: str
+    """From its content, and the commit and device that its path names. It is the same in every database."""
+    path: str
+    """As shown to the user."""
+    location: str
+    size: int
+    modified: float | None
+    context: Mapping[str, Param]
+    """What flags, perfdb.yaml and its path say: `commit`, `hardware`, `benchmark`, `backend` and params."""
+
+
+class StoredProfile(NamedTuple):
+    """A stored profile, less its figures. Its ids hold within one database."""
+
+    id: int
+    file: ProfileFile
+    source_id: int | None
+    """The log whose runs it belongs to."""
+    is_removed: bool
+    """It went with its runs, and stays known so that ingesting it again adds nothing."""

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from perfdb.errors import PerfdbError, ReadError
+from perfdb.errors import ForeignTraceError, PerfdbError, ReadError
 from perfdb.ingest import identity
 from perfdb.ingest.context.from_folder import Surroundings, without_compression
 from perfdb.ingest.context.precedence import ContextFiller, Flags
@@ -21,9 +21,11 @@ from perfdb.ingest.pipeline.normalise import normal_plan, normal_run
 from perfdb.ingest.pipeline.registry import formats_with
 from perfdb.ingest.pipeline.run_columns import packed, unpacked
 from perfdb.ingest.pipeline.spool import Spool
+from perfdb.ingest.profiles.read import profile_in, profile_within
 from perfdb.ingest.rules.formats import is_rule_file
 from perfdb.ingest.text.failures import CrashWatch
 from perfdb.ingest.text.services import records_in
+from perfdb.profiles import Profile
 from perfdb.records import Chunk, Notice, Plan, Run, Source
 from perfdb.safety.text import plain
 
@@ -52,6 +54,8 @@ class Reading:
     chunks: Iterable[Chunk] | None
     batches: Iterable[Sequence[Run]]
     plans: Sequence[Plan] = ()
+    profile: Profile | None = None
+    """One that the tool printed among its results."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +67,8 @@ class Passed:
     unreadable: bool = False
     expected: bool = False
     """It is one of perfdb's own, and not worth a word."""
+    profile: Profile | None = None
+    """It is a profile, which holds no run of its own."""
 
 
 def read_file(task: Task) -> Reading | Passed:
@@ -88,6 +94,11 @@ def read_document(document: Document, task: Task) -> Reading | Passed:
         return Passed(Notice(found.path, "binary" if document.size else "empty"), found.location)
     if is_rule_file(document):
         return Passed(Notice(found.path, "a rule file"), found.location, expected=True)
+    try:
+        if not task.side_files.get(FORCED_FORMAT) and (profile := profile_in(document)):
+            return Passed(Notice(found.path, "a profile"), found.location, expected=True, profile=profile)
+    except ForeignTraceError as error:
+        return Passed(Notice(found.path, error.message), found.location)
     forced = document.side_files.read(FORCED_FORMAT) if task.side_files.get(FORCED_FORMAT) else None
     rule_files = task.surroundings.rule_files
     # Loading every format takes a third of a second, which a script that stores its own rows need not pay.
@@ -128,7 +139,8 @@ def _read_as(format: Format, document: Document, task: Task, formats: Sequence[F
     if not batches and not plans:
         return None
     renamed = list(map(task.surroundings.vocabulary.renamed, plans))
-    return Reading(source_of(format, document, task, finisher.warnings()), chunks_of(document, task), batches, renamed)
+    source = source_of(format, document, task, finisher.warnings())
+    return Reading(source, chunks_of(document, task), batches, renamed, profile_within(document))
 
 
 class RunFinisher:

@@ -162,4 +162,6 @@ class _Tally:
     def parts(self) -> list[Part]:
         seconds, calls = (self.seconds / self._sizes).round(10), (self.calls / self._sizes).round(4)
         rows = self._rows.items()
-        return [Part(site, seconds[n].tolist(), calls[n].tolist()) for site, n in rows if seconds[n].any() or calls[n].any()]
+        return [
+            Part(site, seconds[n].tolist(), calls[n].tolist()) for site, n in rows if seconds[n].any() or calls[n].any()
+        ]

@@ -11,7 +11,9 @@ from perfdb.profiles import Part, Profile, Site
 from perfdb.terms.units import base_unit
 
 _HEADER = re.compile(r'^"?Time ?\(%\)"?([,;\t])"?Total Time(?: \((\w+)\))?"?\1', re.MULTILINE)
-_PROGRESS = re.compile(r"\s*(?:$|Generating|Processing|Exporting|Using|Running|NOTICE|SKIPPED|WARNING|It is assumed|Consider|\*\*|\[)")
+_PROGRESS = re.compile(
+    r"\s*(?:$|Generating|Processing|Exporting|Using|Running|NOTICE|SKIPPED|WARNING|It is assumed|Consider|\*\*|\[)"
+)
 _COUNTS = ("Instances", "Count", "Operations", "Num Calls")
 
 
@@ -33,7 +35,10 @@ def read_stats(document: Document) -> Profile:
             continue
         spread = next((float(text or 0) for column, text in row.items() if column.startswith("StdDev")), 0.0)
         total = next(float(text) for column, text in row.items() if column.startswith("Total Time"))
-        calls, is_host = float(row[counted]), counted == "Num Calls" or row.get("Category") in ("CUDA_API", "OS_RUNTIME")
+        calls, is_host = (
+            float(row[counted]),
+            counted == "Num Calls" or row.get("Category") in ("CUDA_API", "OS_RUNTIME"),
+        )
         part = Part(Site(operator=name), [total * unit], [calls], spread * unit * math.sqrt(calls))
         # Several reports may list one kernel.
         (on_host if is_host else on_device).setdefault(part.site, part)

@@ -22,7 +22,9 @@ def profile_in(document: Document) -> Profile | None:
     """The profile that the file is, or None if it is something else. Raises ReadError for one that cannot be read."""
     head = document.head.removeprefix(b"\xef\xbb\xbf")
     try:
-        if _TRACE_ARRAY.match(head) or (b"trace" in head or b"deviceProperties" in head) and _TRACE_OBJECT.match(head):
+        if _TRACE_ARRAY.match(head) or (
+            (b"trace" in head or b"deviceProperties" in head) and _TRACE_OBJECT.match(head)
+        ):
             from perfdb.ingest.profiles.traces import read_trace
 
             return _fit_to_keep(read_trace(document))

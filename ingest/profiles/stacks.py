@@ -59,7 +59,9 @@ def read_speedscope(document: Document) -> Profile:
             raise ReadError("this speedscope file does not hold samples of time, as py-spy's do.")
         if not unit:
             seconds, notes = 1 / _USUAL_RATE, [_RATE_NOTE]
-        for (stack, weight), count in Counter(zip(map(tuple, thread["samples"]), thread["weights"], strict=True)).items():
+        for (stack, weight), count in Counter(
+            zip(map(tuple, thread["samples"]), thread["weights"], strict=True)
+        ).items():
             samples.append(([names[frame] for frame in stack], count, count * weight * seconds))
     return Profile("py-spy", _parts(samples), "whole", notes=notes)
 
@@ -75,4 +77,6 @@ def _parts(samples: Iterable[tuple[Sequence[str], int, float]]) -> list[Part]:
         site = Site(tuple(frames[:-1]), operator="".join(frames[-1:]))
         counts[site] += count
         seconds[site] = seconds.get(site, 0.0) + time
-    return [Part(site, [round(seconds[site], 9)], [0.0], seconds[site] / math.sqrt(n)) for site, n in counts.items() if n]
+    return [
+        Part(site, [round(seconds[site], 9)], [0.0], seconds[site] / math.sqrt(n)) for site, n in counts.items() if n
+    ]

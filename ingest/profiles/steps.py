@@ -38,7 +38,7 @@ def marked_steps(marks: list[tuple[float, float]], span_starts: Times) -> Steps:
     if len(starts) > 1:
         before, last = np.searchsorted(span_starts, steps.ends[-2:]) - np.searchsorted(span_starts, steps.starts[-2:])
         lengths = steps.ends - steps.starts
-        if last < before / 2 and lengths[-1] < lengths[:-1].min() / 2 or last == 0 < before:
+        if (last < before / 2 and lengths[-1] < lengths[:-1].min() / 2) or last == 0 < before:
             return steps.only(slice(-1))
     return steps
 

@@ -36,8 +36,8 @@ class CompareMethods(DatabaseBase):
         `paths` are two logs or folders instead: nothing is stored, and the database need not exist.
         `best` names tuned params, such as `batch_size`, over which each side's best is taken.
         """
-        with self._compared(commit, hardware, by, paths, best, where, tolerance_share(tolerance)) as (_, comparison):
-            return comparison
+        with self._compared(commit, hardware, by, paths, best, where, tolerance_share(tolerance)) as compared:
+            return _with_causes(*compared)
 
     def _compared(
         self,
@@ -82,7 +82,7 @@ class CompareMethods(DatabaseBase):
 
         share = tolerance_share(tolerance)
         with self._compared(commit, hardware, by, paths, best, where, share, gating=True) as (project, comparison):
-            return gate(project, comparison, names(allow))
+            return gate(project, _with_causes(project, comparison), names(allow))
 
     def accept(
         self, commit: str, *, reason: str = "", best: Names = (), where: str = "", undo: bool = False
@@ -111,6 +111,15 @@ class CompareMethods(DatabaseBase):
         from perfdb.queries.changes.ranking import changes
 
         return changes(self._project, where, ref, progress)
+
+
+def _with_causes(project: Project, comparison: Comparison) -> Comparison:
+    with project.store.reading() as reader:
+        if not reader.has_profiles():
+            return comparison
+    from perfdb.queries.why.stored import with_explanations
+
+    return with_explanations(project, comparison)
 
 
 def tolerance_share(tolerance: float | str | None) -> float | None:

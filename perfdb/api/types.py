@@ -16,6 +16,7 @@ from perfdb.queries.matrix.scaling import Scaling as Scaling
 from perfdb.queries.show import RunDetail as RunDetail
 from perfdb.queries.sources import Sources as Sources
 from perfdb.queries.values import Values as Values
+from perfdb.queries.why.answer import Explanation as Explanation
 from perfdb.runners.bisect.answer import Bisection as Bisection
 from perfdb.runners.launch.cluster_request import ClusterRequest as ClusterRequest
 from perfdb.runners.launch.launch import Launch as Launch

@@ -51,7 +51,7 @@ def diagnose(project: Project) -> Diagnosis:
     database, faults = {"database": project.store.name}, list[str]()
     try:
         with project.store.reading() as reader:
-            database |= {**reader.connection.describe(), "format": upgrade.FORMAT}
+            database |= {**reader.connection.describe(), "format": str(upgrade.format_of(reader.connection))}
             faults += integrity.faults(reader)
             database |= {table: f"{rows:,}" for table, rows in integrity.row_counts(reader).items()}
             database["integrity"] = "damaged" if faults else "ok"

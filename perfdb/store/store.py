@@ -48,11 +48,14 @@ class Store:
             yield Reader(connection)
 
     @contextmanager
-    def writing(self) -> Iterator[Writer]:
+    def writing(self, *, is_trial: bool = False) -> Iterator[Writer]:
         """One transaction, all or nothing. It makes the database if there is none."""
         connection = self._connection(create=True)
+        if not is_trial and upgrade.format_of(connection) != upgrade.FORMAT:
+            upgrade.bring_up_to_date(connection)
         with connection.writing(), self._garbled_text():
-            upgrade.format_of(connection)  # A newer perfdb may have migrated it since it was opened.
+            if upgrade.format_of(connection) != upgrade.FORMAT:  # It also refuses one that a newer perfdb has migrated.
+                upgrade.migrate(connection)
             writer = Writer(connection)
             yield writer
             writer.finish()
@@ -66,7 +69,7 @@ class Store:
             tempfile.TemporaryDirectory() as scratch,
             closing(Store(f"{scratch}/trial.db")) as stand_in,
             suppress(_TrialOver),
-            (self if self.exists() else stand_in).writing() as writer,
+            (self if self.exists() else stand_in).writing(is_trial=True) as writer,
         ):
             yield writer
             raise _TrialOver
@@ -96,7 +99,7 @@ class Store:
             if found is None and not create:
                 raise NoDatabaseError(self.name)
             connection.prepare()
-            if found != upgrade.FORMAT:
+            if found not in (upgrade.FORMAT, *upgrade.READ_AS_THEY_ARE):
                 upgrade.bring_up_to_date(connection)
         except BaseException:
             connection.close()

@@ -11,6 +11,7 @@ from itertools import count, groupby
 from operator import attrgetter
 
 from perfdb.memory.long_arrays import LONG, pages_of
+from perfdb.profiles import Profile, ProfileFile, StoredProfile
 from perfdb.records import Alias, Chunk, Commit, Edit, Notice, Plan, Result, Run, Source
 from perfdb.store.engines.connection import Connection, among
 from perfdb.store.numbering import Numbering
@@ -77,8 +78,12 @@ class Writer(Reader):
         self.connection.rows("UPDATE sources SET warnings = ? WHERE id = ?", [to_json(_listed(warnings)), source_id])
 
     def forget_bytes_if_unused(self, source_id: int) -> None:
-        """Drop the copy of a source whose runs are all gone. It stays known, so that ingesting it adds nothing."""
-        if self.has_runs(source_id) or self.plans(source_id) or not self.sources([source_id])[source_id].kept:
+        """Drop the copy and profiles of a source with no run left. It stays known, so that ingesting it adds nothing."""
+        if self.has_runs(source_id):
+            return
+        for stored in self.profiles([source_id]):
+            self.update_profile(stored._replace(is_removed=True))
+        if self.plans(source_id) or not self.sources([source_id])[source_id].kept:
             return
         self.connection.rows("UPDATE sources SET kept = 0 WHERE id = ?", [source_id])
         self._drop_unless_kept(self.connection.value("SELECT digest FROM sources WHERE id = ?", [source_id]))
@@ -88,8 +93,25 @@ class Writer(Reader):
         """Forget a source that has no run, with its plans and its copy. Ingesting it again brings it back."""
         digest = self.connection.value("SELECT digest FROM sources WHERE id = ?", [source_id])
         self.put_plans(source_id, [])
+        self.connection.rows("UPDATE profiles SET source_id = NULL WHERE source_id = ?", [source_id])
         self.connection.rows("DELETE FROM sources WHERE id = ?", [source_id])
         self._drop_unless_kept(digest)
+        self._changed = True
+
+    def add_profile(self, file: ProfileFile, profile: Profile | None, source_id: int | None) -> StoredProfile:
+        """Store a profile whose key is new. With None, only the record that it was removed."""
+        import zstandard
+
+        id, data = self.connection.next_id("profiles"), profile and zstandard.compress(profile.as_json())
+        row = (id, file.key, source_id, file.path, file.location, file.size, file.modified, to_json(file.context), data)
+        self.insert("profiles", "id, key, source_id, path, location, size, modified, context, data", [row])
+        self.connection.rows("DELETE FROM skips WHERE location = ?", [file.location])
+        return StoredProfile(id, file, source_id, profile is None)
+
+    def update_profile(self, stored: StoredProfile) -> None:
+        """Store its log and its context, and drop its figures if it is removed."""
+        sql = f"UPDATE profiles SET source_id = ?, context = ?{', data = NULL' * stored.is_removed} WHERE id = ?"
+        self.connection.rows(sql, [stored.source_id, to_json(stored.file.context), stored.id])
         self._changed = True
 
     def put_skip(self, location: str, notice: Notice, *, unreadable: bool) -> None:

@@ -31,6 +31,7 @@ def side_by_side(
             summary = ingest(project, [path], options, None)
             if not summary.added:
                 reasons = "".join(f"\n{notice}" for notice in [*summary.unreadable, *summary.no_result][:_MOST_NOTICES])
+                reasons += " To compare two profiles, use perfdb why." * bool(summary.profiles)
                 raise UsageError(f"{plain(path)} holds no result to compare.{reasons}")
             unreadable += map(str, summary.unreadable)
             notices = [str(notice) for notice in (*summary.unreadable, *summary.warnings)]

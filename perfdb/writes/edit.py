@@ -33,6 +33,7 @@ from perfdb.writes.apply_edits import (
     standing,
 )
 from perfdb.writes.ingest import plan_files
+from perfdb.writes.profiles import profiles_named_by
 from perfdb.writes.setups.apply import ToldApart, tell_setups_apart
 
 Changes = Mapping[str, Param | None]
@@ -59,6 +60,8 @@ class MendSummary:
     dry_run: bool = False
     plans: int = 0
     """Those that a removal took."""
+    profiles: int = 0
+    """Those that a removal named. The profiles of removed runs go with them, and are not counted."""
     setups: Sequence[ToldApart] = ()
     """What was found when runs of different setups were told apart afterwards."""
 
@@ -115,17 +118,21 @@ def exclude(project: Project, where: str, reason: str | None, *, dry_run: bool) 
 
 
 def remove(project: Project, where: str, *, dry_run: bool) -> MendSummary:
-    """A filter of nothing but `source` terms also takes the plans of the harness files that it names."""
+    """A filter of nothing but `source` terms also takes the profiles, and the harness files, that it names."""
     summary = _mend(project, where, lambda run, _: {"removed": EXPORTED if run.exported_from else True}, dry_run)
     with project.store.reading() if dry_run else project.store.writing() as reader:
         files = plan_files.named_by(reader, parse_filter(where))
         summary.plans = sum(len(reader.plans(stored.id)) for stored in files)
+        profiles = profiles_named_by(reader, parse_filter(where))
+        summary.profiles = len(profiles)
         if not dry_run and isinstance(reader, Writer):
             for stored in files:
                 reader.remove_source(stored.id)
-    if files:
-        plans = f"{count(summary.plans, 'plan')} of {count(len(files), 'harness file')}"
-        summary.notes = [f"{'Would remove' if dry_run else 'Removed'} {plans}."]
+            for profile in profiles:
+                reader.update_profile(profile._replace(is_removed=True))
+    removed = [f"{count(summary.plans, 'plan')} of {count(len(files), 'harness file')}"] * bool(files)
+    if removed := removed + [count(len(profiles), "profile")] * bool(profiles):
+        summary.notes = [f"{'Would remove' if dry_run else 'Removed'} {' and '.join(removed)}."]
     return summary
 
 

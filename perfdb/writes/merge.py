@@ -21,6 +21,7 @@ from perfdb.store.writer import Writer
 from perfdb.stored import StoredRun, StoredSource, run_number
 from perfdb.writes.apply_edits import as_given, by_run, is_unchanged, misnamed, renames_in, settled
 from perfdb.writes.ingest.pipeline import Progress
+from perfdb.writes.profiles import join_profiles, take_profiles
 from perfdb.writes.reingest import read_kept
 from perfdb.writes.setups.apply import tell_setups_apart
 from perfdb.writes.upsert.appended import own_part
@@ -74,11 +75,14 @@ class _Merge:
     def run(self, progress: Progress | None) -> None:
         add_acceptances(self._ours, acceptance_records(self._theirs))
         self._take_removals()
-        sources = self._theirs.sources().values()
+        sources, our_ids = self._theirs.sources().values(), {}
         for done, stored in enumerate(sources):
             if progress:
                 progress(done, len(sources), stored.source.path)
-            self._take_source(stored)
+            our_ids[stored.id] = self._take_source(stored)
+        take_profiles(self._ours, self._theirs, our_ids)
+        if self._ours.has_profiles():
+            join_profiles(self._ours)
         # Their renames apply to our runs too, as ours did to theirs.
         for page in misnamed(self._ours, self._renames) if self._has_new_renames else ():
             self._ours.rewrite_runs(page)
@@ -99,7 +103,8 @@ class _Merge:
         for source_id in {old.source_id for old in gone}:
             self._ours.forget_bytes_if_unused(source_id)
 
-    def _take_source(self, stored: StoredSource) -> None:
+    def _take_source(self, stored: StoredSource) -> int:
+        """Returns the id that it has here."""
         known = _known_in(self._ours, stored, self._theirs)
         theirs_leads = known is None or _rank(stored) < _rank(known.stored)
         source_id = known.stored.id if known and not theirs_leads else self._copy_source(stored, known)
@@ -112,6 +117,7 @@ class _Merge:
         taken = sum(self._take_runs(page, source_id, new_ids) for page in self._theirs.run_pages(numbers))
         if taken < len(numbers):
             self._ours.forget_bytes_if_unused(source_id)
+        return source_id
 
     def _copy_source(self, stored: StoredSource, known: KnownFile | None) -> int:
         source = replace(stored.source, side_files=self._theirs.side_files(stored.id))

@@ -65,7 +65,7 @@ def rm(
 ) -> None:
     """Delete runs for good.
 
-    `exclude` is the way that can be undone. With `source:`, a harness file's plans go too.
+    `exclude` is the way that can be undone. With `source:`, profiles and a harness file's plans go too.
 
     \b
     Example:
@@ -75,7 +75,7 @@ def rm(
 
     summary = database.rm(where, dry_run=dry_run or not yes)
     print_sheet(mend_sheet(summary, "remove", "Removed"))
-    if (summary.changed or summary.plans) and not (yes or dry_run):
+    if (summary.changed or summary.plans or summary.profiles) and not (yes or dry_run):
         raise UsageError("Nothing was removed. Add --yes to remove them.")
 
 

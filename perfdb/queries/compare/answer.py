@@ -3,12 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from perfdb.queries.answer import Answer, Record, series_record
 from perfdb.queries.series.points import relative_spread
 from perfdb.queries.series.selection import row_states
 from perfdb.records import Commit, Series
 from perfdb.stats.verdicts.verdict import CHANGES, SAME_WITHIN, Verdict
+
+if TYPE_CHECKING:
+    from perfdb.queries.why.answer import Explanation
 
 _ROUNDING = 1e-9
 
@@ -169,6 +173,8 @@ class Comparison(Answer):
     best: Sequence[str] = ()
     unreadable: Sequence[str] = ()
     """Of two paths, the files that could not be read, each with its reason."""
+    explanations: Sequence["Explanation"] = ()
+    """Of the worst regressions that have profiles on both sides."""
 
     def records(self) -> list[Record]:
         return [row_record(row) for row in self.rows]
@@ -181,6 +187,7 @@ class Comparison(Answer):
             "head_commit": self.head_commit and self.head_commit.name,
             "notes": list(self.notes),
             "unreadable": list(self.unreadable),
+            "explanations": [one.in_brief() for one in self.explanations],
             "differences": [{"key": one.key, "base": one.base, "head": one.head} for one in self.differences],
             "geometric_means": [
                 {"metric": mean.metric, "change": mean.change, "matched": mean.matched, "total": mean.total}

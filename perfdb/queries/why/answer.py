@@ -11,6 +11,8 @@ from perfdb.stats.causes.naming import Cause
 from perfdb.stored import Workload
 
 REST = "the rest"
+MOST_QUOTED = 3
+"""How many causes a report on a regression gives."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +59,10 @@ class Explanation(Answer):
             | {"base_calls": cause.base_calls, "head_calls": cause.head_calls, "waiting": cause.waiting}
         )
 
+    def in_brief(self) -> Record:
+        """The top causes, for the JSON of another answer."""
+        return self.facts() | {"causes": [self.record(cause) for cause in self.causes[:MOST_QUOTED]]}
+
     def facts(self) -> Record:
         return {
             "base": self.base,
@@ -91,4 +97,6 @@ def explain(
         notes.insert(0, f"The devices differ: {old} → {new}. That alone changes kernels and their times.")
     attribution = attribute(base, head)
     steps = sum(profile.step_count for profile in base), sum(profile.step_count for profile in head)
-    return Explanation(*names, attribution, steps, list(dict.fromkeys([*notes, *attribution.notes])), differing, workload)
+    return Explanation(
+        *names, attribution, steps, list(dict.fromkeys([*notes, *attribution.notes])), differing, workload
+    )

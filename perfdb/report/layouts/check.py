@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from perfdb.queries.check.gate import Gate, GateRow
 from perfdb.queries.check.golden import Golden, limit_of
 from perfdb.queries.compare.answer import Comparison
-from perfdb.report.layouts.compare import body, comparison_title, preamble, span
+from perfdb.report.layouts.compare import body, causes, comparison_title, preamble, span
 from perfdb.report.sheet import Column, Sheet, Table, Toned
 from perfdb.report.words import device_word, metric_word, series_names
 from perfdb.safety.text import count, shorten
@@ -31,6 +31,7 @@ def gate_sheet(gate: Gate, *, everything: bool = False, most_rows: int | None = 
         *preamble(comparison),
         *(shorten(note, 400) for note in gate.notes[:_MOST_NOTES]),
         *body(comparison, [one.row for one in gate.rows], remarks, everything=everything, most_rows=most_rows),
+        *causes(comparison),
         *_advice(gate),
     ]
 

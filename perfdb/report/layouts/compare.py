@@ -25,7 +25,16 @@ _LONGEST_NOTE = 400
 def comparison_sheet(comparison: Comparison, *, everything: bool = False, most_rows: int | None = None) -> Sheet:
     """The headline, the caveats and the table. `everything` also shows the rows that need no attention."""
     rows = body(comparison, comparison.rows, {}, everything=everything, most_rows=most_rows)
-    return [comparison_title(comparison), *preamble(comparison), *rows]
+    return [comparison_title(comparison), *preamble(comparison), *rows, *causes(comparison)]
+
+
+def causes(comparison: Comparison) -> Sheet:
+    """The top causes of each regression that profiles explain."""
+    if not comparison.explanations:
+        return []
+    from perfdb.report.layouts.why import quoted_causes
+
+    return [block for explanation in comparison.explanations for block in quoted_causes(explanation)]
 
 
 def comparison_title(comparison: Comparison) -> Toned:

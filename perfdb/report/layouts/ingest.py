@@ -61,7 +61,7 @@ def added_sheet(summary: IngestSummary) -> Sheet:
 
 def watch_sheet(summary: IngestSummary) -> Sheet:
     """One look of a watch. A run that is still being written reads as cut off, and that is no news."""
-    if not summary.added and not summary.updated and not summary.plans:
+    if not summary.added and not summary.updated and not summary.plans and not summary.profiles:
         return []
     crashes = [f"  {notice}" for notice in summary.failed_runs if not notice.message.endswith(CUT_OFF)]
     return [
@@ -85,6 +85,7 @@ def _headlines(summary: IngestSummary) -> list[str]:
         return ["There are no files to read."]
     stored = [f"{count(summary.added, 'run')} with {count(summary.results, 'result')}"] * bool(summary.added)
     stored += [count(summary.plans, "plan")] * bool(summary.plans)
+    stored += [count(summary.profiles, "profile")] * bool(summary.profiles)
     verb = "Would store" if summary.dry_run else "Stored"
     lone = shorten(short_name(summary.first_commit), 40) if len(summary.commits) == 1 else ""
     commits = f", at {lone or count(len(summary.commits), 'commit')}" if summary.commits else ""

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from perfdb.queries.why.answer import Explanation
+from perfdb.queries.why.answer import MOST_QUOTED, Explanation
 from perfdb.report.sheet import Column, Row, Sheet, Table, TableCell, Tone, Toned, Value
 from perfdb.report.words import work_title
 from perfdb.safety.text import count, shorten
 from perfdb.stats.causes.naming import Cause
 from perfdb.terms.units import Scale, scale_for, show_change
 
-MOST_QUOTED = 3
 _MOST_CAUSES, _LEAST_ROWS = 12, 5
 _LONGEST_NAME, _LONGEST_DETAIL = 100, 90
 
@@ -95,8 +94,12 @@ def quoted_causes(explanation: Explanation) -> Sheet:
     """The top causes, for the report of a regression."""
     title = f"Why {work_title(explanation.workload)} changed" if explanation.workload else "Why"
     if not explanation.causes:
-        return [f"{title}: nothing stands out in its profiles."]
-    return [f"{title}, by its profiles: {step_words(explanation)}", cause_table(explanation, explanation.causes[:MOST_QUOTED])]
+        return ["", f"{title}: nothing stands out in its profiles."]
+    return [
+        "",
+        f"{title}, by its profiles: {step_words(explanation)}",
+        cause_table(explanation, explanation.causes[:MOST_QUOTED]),
+    ]
 
 
 def step_scale(explanation: Explanation) -> Scale:

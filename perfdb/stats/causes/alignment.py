@@ -84,11 +84,15 @@ def _by_calls(profiles: Sequence[Profile]) -> tuple[list[Profile], list[str]]:
     scaled = []
     for profile in profiles:
         calls = {part.site: part.calls[0] for part in profile.parts}
-        ratios = [calls[part.site] / part.calls[0] for part in counted if calls.get(part.site) and part.calls[0] >= steps]
+        ratios = [
+            calls[part.site] / part.calls[0] for part in counted if calls.get(part.site) and part.calls[0] >= steps
+        ]
         # Of two middle ratios, the one that says the recordings are alike.
         middle = (statistics.median_low(ratios), statistics.median_high(ratios)) if ratios else (1.0,)
         by = steps * min(middle, key=lambda ratio: abs(math.log(ratio)))
-        parts = [Part(part.site, [part.seconds[0] / by], [part.calls[0] / by], part.error / by) for part in profile.parts]
+        parts = [
+            Part(part.site, [part.seconds[0] / by], [part.calls[0] / by], part.error / by) for part in profile.parts
+        ]
         scaled.append(_with(profile, parts))
     note = "nsys states no steps, so time is compared for each call. A step here is one call of the rarest main kernel."
     return scaled, [note]
@@ -99,7 +103,9 @@ def _regrouped(profile: Profile, steps: int) -> Profile:
         size = len(values) // steps
         return [sum(values[start : start + size]) for start in range(0, len(values), size)]
 
-    return _with(profile, [part._replace(seconds=summed(part.seconds), calls=summed(part.calls)) for part in profile.parts])
+    return _with(
+        profile, [part._replace(seconds=summed(part.seconds), calls=summed(part.calls)) for part in profile.parts]
+    )
 
 
 def _with(profile: Profile, parts: Sequence[Part]) -> Profile:

@@ -51,7 +51,9 @@ def attribute(base: Sequence[Profile], head: Sequence[Profile]) -> Attribution:
     groups = [*standing, *((members, namer.remainder(members, operators)) for members in others)]
 
     sign = math.copysign(1, scales.change(list(named)) if named else after.step - before.step)
-    groups.sort(key=lambda one: (not one[1].stands_out, one[1].stands_out and sign * one[1].change < 0, -abs(one[1].change)))
+    groups.sort(
+        key=lambda one: (not one[1].stands_out, one[1].stands_out and sign * one[1].change < 0, -abs(one[1].change))
+    )
     columns = [column.tolist() for column in (before.seconds, after.seconds, before.calls, after.calls)]
     sites = [
         SiteChange(both.sites[row], columns[0][row], columns[1][row], columns[2][row], columns[3][row], cause)

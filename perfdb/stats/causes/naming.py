@@ -110,7 +110,11 @@ class Namer:
     def replacement(self, old: Members, new: Members) -> Cause:
         """The cause for an operator that does what another did."""
         was, now = self._cause(old, old), self._cause(new, new)
-        totals = {"base": was.base + now.base, "head": was.head + now.head, "base_calls": was.base_calls + now.base_calls}
+        totals = {
+            "base": was.base + now.base,
+            "head": was.head + now.head,
+            "base_calls": was.base_calls + now.base_calls,
+        }
         return replace(now, kind="replaced", detail=was.operator, head_calls=was.head_calls + now.head_calls, **totals)
 
     def other_speed(self, members: Members) -> Cause:

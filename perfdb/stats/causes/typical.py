@@ -61,7 +61,9 @@ def _means(recording: Recording) -> Typical:
     kept = ~is_slow if is_slow.sum() < max(_LEAST_STALLS, len(totals) / 10) else np.full(len(totals), True)
     seconds, calls = recording.seconds[:, kept], recording.calls[:, kept]
     means = seconds.mean(axis=1)
-    return Typical(float(means.sum()), means, _error_of_mean(seconds), calls.mean(axis=1), _error_of_mean(calls), seconds)
+    return Typical(
+        float(means.sum()), means, _error_of_mean(seconds), calls.mean(axis=1), _error_of_mean(calls), seconds
+    )
 
 
 def _error_of_mean(values: Floats) -> Floats:

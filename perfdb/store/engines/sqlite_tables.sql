@@ -71,6 +71,18 @@ CREATE TABLE plans (
     details TEXT NOT NULL,
     PRIMARY KEY (id)
 );
+CREATE TABLE profiles (
+    id INTEGER NOT NULL,
+    "key" TEXT NOT NULL,
+    source_id BIGINT,
+    path TEXT NOT NULL,
+    location TEXT NOT NULL,
+    size BIGINT NOT NULL,
+    modified DOUBLE,
+    context TEXT NOT NULL,
+    data BLOB,
+    PRIMARY KEY (id)
+);
 CREATE TABLE results (
     id INTEGER NOT NULL,
     run_id BIGINT NOT NULL,
@@ -151,6 +163,8 @@ CREATE UNIQUE INDEX ix_contexts_digest ON contexts (digest);
 CREATE UNIQUE INDEX ix_edits_identity ON edits (run_number, time, field);
 CREATE UNIQUE INDEX ix_hardware_name ON hardware (name);
 CREATE INDEX ix_plans_source_id ON plans (source_id);
+CREATE UNIQUE INDEX ix_profiles_key ON profiles ("key");
+CREATE INDEX ix_profiles_source_id ON profiles (source_id);
 CREATE INDEX ix_results_run_id ON results (run_id);
 CREATE INDEX ix_results_series_id ON results (series_id);
 CREATE INDEX ix_runs_commit_id ON runs (commit_id);

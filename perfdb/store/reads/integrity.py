@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from perfdb.errors import DatabaseError
 from perfdb.safety.text import count
 from perfdb.store.reads.reader import Reader
 
@@ -17,7 +18,8 @@ _REFERENCES = {
 def row_counts(reader: Reader) -> dict[str, int]:
     """The size of each table that `doctor` lists."""
     tables = ("results", "runs", "series", "commits", "sources", "plans")
-    return {table: reader.connection.value(f"SELECT COUNT(*) FROM {table}") for table in tables}
+    counts = {table: reader.connection.value(f"SELECT COUNT(*) FROM {table}") for table in tables}
+    return counts | {"profiles": sum(not stored.is_removed for stored in reader.profiles())}
 
 
 def faults(reader: Reader) -> Iterator[str]:
@@ -35,6 +37,19 @@ def faults(reader: Reader) -> Iterator[str]:
     for digest, path in reader.connection.rows("SELECT digest, MIN(path) FROM sources WHERE kept = 1 GROUP BY digest"):
         if not _is_whole(reader, digest):
             yield f"The kept copy of {path} is damaged."
+    yield from _profile_faults(reader)
+
+
+def _profile_faults(reader: Reader) -> Iterator[str]:
+    logs = reader.source_locations()
+    for stored in reader.profiles():
+        if stored.source_id is not None and stored.source_id not in logs:
+            yield f"The profile {stored.file.path} refers to a log that is not there."
+        try:
+            if not stored.is_removed:
+                reader.profile(stored.id)
+        except DatabaseError as error:
+            yield str(error)
 
 
 def _is_whole(reader: Reader, digest: str) -> bool:

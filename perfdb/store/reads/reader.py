@@ -6,14 +6,14 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 
 from perfdb.store.engines.connection import Connection, Row
-from perfdb.store.reads.runs import RunReads
+from perfdb.store.reads.profiles import ProfileReads
 from perfdb.stored import Observation
 from perfdb.terms.derived import Formula
 
 _Read = Callable[[Collection[int] | None], list[Observation]]
 
 
-class Reader(RunReads):
+class Reader(ProfileReads):
     """Every read that the store offers. A series' id below zero is that of a derived series."""
 
     def __init__(self, connection: Connection) -> None:

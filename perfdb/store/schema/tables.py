@@ -240,6 +240,24 @@ class SkipsTable(StoreTable, table=True):
     time: float = _real()
 
 
+class ProfilesTable(StoreTable, table=True):
+    """Each is the summary of a profiler's file, which is not kept itself."""
+
+    __tablename__ = "profiles"
+    id: int = _key()
+    key: str = _text(unique=True, index=True)
+    source_id: int | None = _reference(index=True)
+    """The log whose runs it belongs to."""
+    path: str = _text()
+    location: str = _text()
+    size: int = Field(sa_type=BigInteger)
+    modified: float | None = _real()
+    context: str = _text()
+    """JSON."""
+    data: bytes | None = _bytes()
+    """Compressed JSON; null once it is removed."""
+
+
 def as_sqlite() -> str:
     """The text of sqlite_tables.sql, which `python -m perfdb.store.schema.tables` prints."""
     statements: list[Any] = [CreateTable(table) for table in METADATA.sorted_tables]

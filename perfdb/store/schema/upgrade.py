@@ -5,8 +5,10 @@ from pathlib import Path
 from perfdb.errors import DatabaseError
 from perfdb.store.engines.connection import Connection
 
-FORMAT = "0001"
+FORMAT = "0002"
 """The newest migration. A test holds that it is Alembic's head, and that the migrations build the declared tables."""
+READ_AS_THEY_ARE = ("0001",)
+"""Older formats that only a write upgrades, so that they can be queried without the right to write."""
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 

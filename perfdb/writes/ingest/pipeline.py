@@ -26,6 +26,7 @@ from perfdb.store.reads.reader import Reader
 from perfdb.stored import StoredSource
 from perfdb.writes.ingest import plan_files, warnings
 from perfdb.writes.ingest.summary import IngestSummary
+from perfdb.writes.profiles import join_profiles, store_profile
 from perfdb.writes.setups.apply import tell_setups_apart
 from perfdb.writes.upsert.file_writer import FileWriter, were_removed
 from perfdb.writes.upsert.known_files import place_of
@@ -35,6 +36,7 @@ Progress = Callable[[int, int, str], None]
 
 _TRUST_SIZE_AND_TIME = 2**22
 """A smaller file whose time is not its own is hashed each time, since a copy can keep both its size and its time."""
+_LARGE_PROFILE = 2**16
 _COARSEST_TICK = 2.0
 """A file that was ingested sooner after its last write may have been written again, under the same time."""
 _SECONDS_A_TRANSACTION = 0.5
@@ -106,12 +108,22 @@ class _Ingest:
                     files.fill_blanks(stored, found.path, found.modified)
                 for task, afresh, outcome in group:
                     self._admit(files, task, afresh, outcome)
+        self._join_profiles([task.found.location for task in tasks] if fresh or self.summary.updated else [])
         self._report_passed()
         self._drop_withdrawn_plans()
         if are_loaded():
             self.summary.warnings += dict.fromkeys(
                 notice for rules in rule_sets for notice in catalogue(rules).warnings
             )
+
+    def _join_profiles(self, locations: Sequence[str]) -> None:
+        if not locations or self.options.dry_run or not self.project.store.exists():
+            return
+        with self.project.store.reading() as reader:
+            if not reader.has_profiles():
+                return
+        with self.project.store.writing() as writer:
+            self.summary.warnings += join_profiles(writer, locations)
 
     def _report_passed(self) -> None:
         """Last, since only then is it known which files served as side files."""
@@ -161,6 +173,11 @@ class _Ingest:
             files.admit(outcome, task.surroundings, again=self.options.again, afresh=afresh)
             self._note_side_files(outcome.source)
             self._note_kept_copy(files.writer, outcome.source.digest, task.found.path)
+        elif outcome.profile:
+            is_new = store_profile(files.writer, outcome.profile, task.found, task.surroundings, task.flags)
+            self.summary.profiles += is_new
+            self.summary.known_files += not is_new
+            self.summary.formats.update([outcome.profile.format] * is_new)
         elif not outcome.expected:
             self._passed.append(outcome)
 
@@ -171,8 +188,12 @@ class _Ingest:
             return [], [(task, afresh) for task in tasks]
         known, fresh = [], []
         with self.project.store.reading() as reader:
+            profiles = self._settled_profiles(reader)
             for task in tasks:
                 earlier = reader.sources_at(task.found.location) if task.found.location else []
+                if not earlier and (task.found.location, task.found.size, task.found.modified) in profiles:
+                    self.summary.known_files += 1
+                    continue
                 stored = _unchanged(task.found, earlier)
                 appeared = bool(stored and have_appeared(task.found.file.parent, stored.source.side_files))
                 place = stored and place_of(stored.source, task.found.path, task.surroundings.place, task.surroundings)
@@ -187,6 +208,12 @@ class _Ingest:
                     task = replace(task, side_files=kept | dict(task.side_files))
                 fresh.append((task, afresh or appeared))
         return known, fresh
+
+    def _settled_profiles(self, reader: Reader) -> set[tuple[str, int, float | None]]:
+        """The place, size and time of the profiles that are dear to read again, and have no blank for a flag to fill."""
+        files, flagged = (stored.file for stored in reader.profiles()), self.options.flags.values().keys()
+        settled = (file for file in files if file.size >= _LARGE_PROFILE and flagged <= file.context.keys())
+        return {(file.location, file.size, file.modified) for file in settled}
 
     def _groups(self, fresh: Sequence[tuple[Task, bool]]) -> Iterator[list[tuple[Task, bool, Reading | Passed]]]:
         """Files are stored many to a transaction, and read outside it, so that other writers get their turn."""

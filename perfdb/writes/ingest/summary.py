@@ -30,6 +30,7 @@ class IngestSummary:
     dropped: int = 0
     """Stored runs that a new reading of their file no longer gives."""
     plans: int = 0
+    profiles: int = 0
     run_ids: list[str] = field(default_factory=list)
     """Of the first ten thousand new runs."""
     commits: Counter[str] = field(default_factory=Counter)

@@ -21,6 +21,7 @@ from perfdb.stored import StoredRun, StoredSource, run_number
 from perfdb.writes.apply_edits import Resolver, as_given, by_run, is_unchanged, renamed, renames_in, settled, standing
 from perfdb.writes.ingest import warnings
 from perfdb.writes.ingest.summary import IngestSummary
+from perfdb.writes.profiles import store_profile
 from perfdb.writes.upsert import known_files
 from perfdb.writes.upsert.join import RunAccount, joined
 from perfdb.writes.upsert.known_files import AFTER, KnownFile
@@ -139,6 +140,10 @@ class FileWriter:
             self.writer.put_plans(source_id, reading.plans)
         if earlier and not earlier.kept:
             self.writer.forget_bytes_if_unused(source_id)
+        if reading.profile and self.writer.has_runs(source_id):
+            self.summary.profiles += store_profile(
+                self.writer, reading.profile, source, surroundings, self.flags, source_id
+            )
         self.summary.plans += len(reading.plans)
         self.summary.formats[source.format] += 1
         if source.warnings:  # Those of a file that was still being read are known only now.
