@@ -9,7 +9,7 @@ import orjson
 from perfdb.records import Param
 
 Stepping = Literal["marked", "repeats", "calls", "whole"]
-"""How the steps are known: the profiler marked them, the trace repeats itself, only calls are counted, or not at all."""
+"""How steps are known: the profiler marked them, the trace repeats, only calls are counted, or not at all."""
 
 
 class Site(NamedTuple):

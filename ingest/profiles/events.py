@@ -44,7 +44,7 @@ class TraceEvents:
 
 
 def _whole_events(data: bytes) -> tuple[list[Any], bytes]:
-    """Splits near the end. What looks like a gap between events may lie inside one, and then the JSON does not parse."""
+    """Splits near the end. What looks like a gap between events may lie inside one, and then it does not parse."""
     end, tries = len(data), 0
     while tries < _MOST_TRIES and (end := data.rfind(b"}", 0, end)) >= 0:
         if gap := _NEXT_EVENT.match(data, end):

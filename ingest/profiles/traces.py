@@ -135,6 +135,6 @@ def _node_tensors(tensors: Iterable[Event] | None) -> str:
 
 
 def _node_path(node: str) -> tuple[str, ...]:
-    """`/encoder/fc/Gemm` lies in `/encoder` and `/encoder/fc`. A fused node has the place of the one it was made from."""
+    """`/encoder/fc/Gemm` lies in `/encoder` and `/encoder/fc`. A fused node keeps the place of its first part."""
     node = node.removeprefix("fused ")
     return tuple(filter(None, accumulate(node.split("/"), lambda above, name: f"{above}/{name}")))

@@ -78,7 +78,7 @@ class Writer(Reader):
         self.connection.rows("UPDATE sources SET warnings = ? WHERE id = ?", [to_json(_listed(warnings)), source_id])
 
     def forget_bytes_if_unused(self, source_id: int) -> None:
-        """Drop the copy and profiles of a source with no run left. It stays known, so that ingesting it adds nothing."""
+        """Drop the copy and profiles of a source with no runs. It stays known, so that ingesting it adds nothing."""
         if self.has_runs(source_id):
             return
         for stored in self.profiles([source_id]):

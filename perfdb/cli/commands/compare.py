@@ -22,6 +22,15 @@ if TYPE_CHECKING:
 
 
 Confirm = Annotated[bool, typer.Option("--confirm", help="Re-run the suspects that perfdb launched, and settle them.")]
+Commits = Annotated[
+    str,
+    typer.Option(
+        metavar="A..B",
+        help="Two commits. A...B starts at their merge base; B alone is set against the measured commit before it.",
+    ),
+]
+Devices = Annotated[str, typer.Option(metavar="X..Y", help="Two devices, by any unique part of a name.")]
+By = Annotated[str, typer.Option(metavar="KEY=X..Y", help="Two values of a param, backend, library version or date.")]
 
 
 def _question(
@@ -32,17 +41,9 @@ def _question(
             help="Two logs or folders; or, after --commit, --hardware or --by, a filter.",
         ),
     ] = None,
-    commit: Annotated[
-        str,
-        typer.Option(
-            metavar="A..B",
-            help="Two commits. A...B starts at their merge base; B alone is set against the measured commit before it.",
-        ),
-    ] = "",
-    hardware: Annotated[str, typer.Option(metavar="X..Y", help="Two devices, by any unique part of a name.")] = "",
-    by: Annotated[
-        str, typer.Option(metavar="KEY=X..Y", help="Two values of a param, backend, library version or date.")
-    ] = "",
+    commit: Commits = "",
+    hardware: Devices = "",
+    by: By = "",
     best: options.Best = None,
     tolerance: Annotated[
         str, typer.Option(metavar="PERCENT", help="The change that does not matter, such as 3%.")
@@ -50,20 +51,24 @@ def _question(
     where: options.Where = None,
 ) -> dict[str, Any]:
     """Turns what was typed into the arguments of `Database.compare`."""
-    shared = {"best": options.listed(best), "tolerance": tolerance or None}
+    return sides_of(words, commit, hardware, by, where) | {"best": options.listed(best), "tolerance": tolerance or None}
+
+
+def sides_of(words: list[str] | None, commit: str, hardware: str, by: str, where: list[str] | None) -> dict[str, Any]:
+    """The arguments that name two sides: either `paths`, or an axis and a filter."""
     if commit or hardware or by or not words:
         if words and len(words) == 2 and all(map(os.path.exists, words)):
             raise UsageError(
                 "Give two paths, or else --commit, --hardware or --by. If these are a filter, use --where."
             )
-        return shared | {"commit": commit, "hardware": hardware, "by": by, "where": options.joined(words, where)}
+        return {"commit": commit, "hardware": hardware, "by": by, "where": options.joined(words, where)}
     if len(words) == 1 and ".." in words[0]:
         raise UsageError(f"To compare commits, write: --commit {words[0]}")
     if len(words) != 2:
         raise UsageError("Give two paths, or else --commit, --hardware or --by. With paths, a filter follows --where.")
     if not any(word == "-" or "/" in word or os.path.lexists(word) for word in words):
         raise UsageError(f"Neither {' nor '.join(words)} is a file or folder. For commits: --commit {'..'.join(words)}")
-    return shared | {"paths": tuple(words), "where": options.joined(where)}
+    return {"paths": tuple(words), "where": options.joined(where)}
 
 
 Asked = Annotated[dict[str, Any], From(_question)]

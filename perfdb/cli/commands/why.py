@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-import perfdb
 from perfdb.cli import options, output
-from perfdb.cli.commands.compare import By, Commits, Devices, question_of
-from perfdb.cli.options import OutputFormat
+from perfdb.cli.commands.compare import By, Commits, Devices, sides_of
+from perfdb.cli.options import Format, OpenDatabase
 
 
 def why(
+    database: OpenDatabase,
     words: Annotated[
         list[str] | None,
         typer.Argument(
@@ -23,10 +23,9 @@ def why(
     by: By = "",
     everything: options.Everything = False,
     where: options.Where = None,
-    format: options.Format = OutputFormat.TABLE,
-    db: options.Db = None,
+    format: Format = "table",
 ) -> None:
-    """Say why it is slower: rank what accounts for the change between two profiles.
+    """Say why it is slower, from the profiles of two sides.
 
     \b
     Example:
@@ -36,10 +35,7 @@ def why(
     """
     from perfdb.report.layouts.why import explanation_sheet
 
-    question = question_of(words, commit, hardware, by, None, "", where, confirm=False)
-    del question["best"], question["tolerance"]
-    with perfdb.open(db) as database:
-        explanation = database.why(**question)
+    explanation = database.why(**sides_of(words, commit, hardware, by, where))
     output.print_answer(explanation, partial(explanation_sheet, everything=everything), format)
 
 

@@ -1,6 +1,5 @@
 """Says what a group of parts is, where it lies, and what about it has changed."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -166,7 +165,7 @@ def _place(paths: Sequence[tuple[str, ...]]) -> str:
     names = list(dict.fromkeys(path[-1] for path in paths if path))
     if len(names) <= 2:
         return " and ".join(names)
-    around = os.path.commonprefix([path for path in paths if path])
+    around = [level[0] for level in zip(*filter(None, paths), strict=False) if len(set(level)) == 1]
     return f"{len(names)} modules" + (f" of {around[-1]}" if around else "")
 
 

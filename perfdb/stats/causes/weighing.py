@@ -29,13 +29,13 @@ class Scales:
         self.changes = head.seconds - base.seconds
         spread = _SCATTERS * np.hypot(base.call_errors, head.call_errors)
         self.calls_differ = np.abs(head.calls - base.calls) > spread + 0.02 * np.maximum(base.calls, head.calls)
-        self._whole = max(base.seconds.sum(), head.seconds.sum())
+        self._whole = float(max(base.seconds.sum(), head.seconds.sum()))
         self._on_device = np.array([bool(site.kernel) or format in _ON_DEVICE for site in sites])
         self._operators = np.unique([site.operator for site in sites], return_inverse=True)[1]
         freedom = base.steps.shape[1] + head.steps.shape[1] - 2
         stated = base.errors.any() or head.errors.any() or format in _ON_DEVICE
         self.knows_noise = bool(freedom or stated)
-        self._t, self._t_for_other_work = t_quantile([_TAIL, _TAIL_FOR_OTHER_WORK], freedom or 30)
+        self._t, self._t_for_other_work = map(float, t_quantile([_TAIL, _TAIL_FOR_OTHER_WORK], freedom or 30))
         is_measurable = np.minimum(base.seconds, head.seconds) > self._whole / 5000
         self._is_witness = is_measurable & ~self.calls_differ & (self._on_device | (not has_kernels))
 
@@ -75,8 +75,8 @@ class Scales:
 
     def step_has_changed(self) -> bool:
         """Whether the step as a whole differs by more than its noise."""
-        error = math.hypot(*(error_of_median(side.steps.sum(axis=0)) for side in (self.base, self.head)))
-        return abs(self.head.step - self.base.step) > max(self._t_for_other_work * error, self._whole / 100)
+        error = self._error(list(range(len(self.changes))))
+        return bool(abs(self.head.step - self.base.step) > max(self._t_for_other_work * error, self._whole / 100))
 
     def _error(self, members: Members) -> float:
         """Parts tend to be slow in the same steps, so the noise of their sum may exceed the sum of their noise."""

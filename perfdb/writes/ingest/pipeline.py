@@ -210,7 +210,7 @@ class _Ingest:
         return known, fresh
 
     def _settled_profiles(self, reader: Reader) -> set[tuple[str, int, float | None]]:
-        """The place, size and time of the profiles that are dear to read again, and have no blank for a flag to fill."""
+        """The place, size and time of the profiles that are dear to read again, and have no blank for a flag."""
         files, flagged = (stored.file for stored in reader.profiles()), self.options.flags.values().keys()
         settled = (file for file in files if file.size >= _LARGE_PROFILE and flagged <= file.context.keys())
         return {(file.location, file.size, file.modified) for file in settled}
