@@ -20,7 +20,7 @@ def test_every_cell_says_how_many_runs_it_rests_on(db, cli):
 def test_a_budget_that_matches_nothing_is_named_in_the_headline_and_in_junit(db, cli, write):
     for commit in ("v1", "v2"):
         db.add("bert", "latency", [10, 10.01, 9.99], unit="ms", commit=commit)
-    write("perfdb.yaml", "gate:\n  budgets:\n    - {where: brt, max: 20ms}\n")
+    write("perfdb.yaml", "check:\n  budgets:\n    - {where: brt, max: 20ms}\n")
     assert cli("check", "--commit", "v1..v2").out.startswith("? Cannot tell: 1 rule matched no result.")
     junit = cli("check", "--commit", "v1..v2", "--format", "junit").out
     assert 'errors="1"' in junit and "brt" in junit and "Nothing was compared" not in junit

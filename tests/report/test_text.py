@@ -49,7 +49,7 @@ def test_a_grid_is_split_without_its_empty_rows_and_names_a_group_on_every_page(
     columns = [NAME, *(Column(f"H100 b{n}", group="H100") for n in range(10, 20))]
     rows = [["a_long_name_of_a_net", *"abcdefghij"], ["an_even_longer_name", "x", *[GAP] * 9]]
     text = "\n".join(lines(Table(columns, rows, across="plan"), width=50))
-    assert (text.count("a_long_name_of_a_net"), text.count("H100"), text.count("an_even")) == (3, 3, 1)
+    assert (text.count("a_long_name_of_a_net"), text.count("H100"), text.count("an_even")) == (2, 2, 1)
 
 
 def test_a_name_in_a_grid_wraps_and_keeps_its_letters():

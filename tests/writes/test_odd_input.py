@@ -202,7 +202,7 @@ def test_many_failures_are_grouped_by_their_reason(cli, write):
 
 def test_the_thousands_of_failures_in_a_history_hide_no_crash(cli, write):
     write("logs/history.jsonl", [row(number, failure="no such case", commit="v1") for number in range(150)])
-    write("logs/night.jsonl", [row(failure="out of memory", commit="v1")])
+    write("logs/night.jsonl", [row(failure="out of memory", commit="v2")])
     assert cli("ingest", "logs").out.splitlines()[2:5] == [
         "1 run failed:",
         "  logs/night.jsonl:1: net: out of memory",

@@ -18,7 +18,7 @@ from perfdb.queries.rules.acceptances import standing_acceptances
 from perfdb.queries.rules.breaks import Breaks
 from perfdb.queries.rules.matching import tolerance_terms, tolerances
 from perfdb.queries.series.ancestry import Ancestry
-from perfdb.queries.series.likeness import SETUP, SIZE_OF_WORK
+from perfdb.queries.series.likeness import SIZE_OF_WORK, setup_params
 from perfdb.queries.series.naming import one_value
 from perfdb.queries.series.selection import Selection, split_constraints
 from perfdb.safety.text import count
@@ -168,11 +168,11 @@ def _compared(project: Project, sides: Sides, chosen: _BothSides, question: Ques
     if best:
         base, head = pairing.best_of(base, best), pairing.best_of(head, best)
 
-    aside = {*chosen.aside, *best}
-    looser = _looser(base, head, paths=question.names is not None, across=across)
-    pairs = pairing.pair_up(base.results, head.results, [(), aside, *({*aside, *keys} for keys in looser)])
     counted = (run.context_id for side in (base, head) for runs in side.results.values() for run in runs)
     contexts = reader.contexts([*counted, *(run.context_id for _, run in head.crashes)])
+    aside = {*chosen.aside, *best}
+    looser = _looser(base, head, setup_params(contexts.values()), paths=question.names is not None, across=across)
+    pairs = pairing.pair_up(base.results, head.results, [(), aside, *({*aside, *keys} for keys in looser)])
     pairs, left_out = without_untried(pairs, base, head, contexts)
 
     breaks = Breaks(project, reader)
@@ -217,18 +217,18 @@ def _best_keys(best: Sequence[str], selection: Selection) -> list[str]:
     return keys
 
 
-def _looser(base: SideRuns, head: SideRuns, *, paths: bool, across: bool) -> list[set[str]]:
+def _looser(base: SideRuns, head: SideRuns, setups: set[str], *, paths: bool, across: bool) -> list[set[str]]:
     """Further keys that may be set aside, since the user has said that these two sides belong together."""
     if paths:
         lone = all(len({series.benchmark for series in side.results}) == 1 for side in (base, head))
         attempts = [{"benchmark"}, {"benchmark", "hardware"}] if lone else [set(), {"hardware"}]
-        return [*attempts, *(keys | {SETUP} for keys in attempts)]
+        return [*attempts, *(keys | setups for keys in attempts)]
     if not across:
         return []
     # One backend has a `provider`, and another `compile`.
     old, new = ({key for series in side.results for key in series.params} for side in (base, head))
     one_sided = (old ^ new) - SIZE_OF_WORK
-    return [one_sided - {SETUP}, one_sided | {SETUP}]
+    return [one_sided - setups, one_sided | setups]
 
 
 def _hardware_notes(rows: Sequence[ComparisonRow]) -> list[str]:

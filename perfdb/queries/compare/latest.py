@@ -47,11 +47,11 @@ def _newest(
     ancestry: Ancestry, maker: PointMaker, placed: Sequence[Observation], loose: list[Observation]
 ) -> list[Observation]:
     if not placed:
-        return loose
+        return maker.standing(loose, [])
     newest = ancestry.stored[max(placed, key=lambda run: _recency(ancestry, run)).commit_id or 0]
     ids = ancestry.ids(newest.commit.name)
     at_commit = [run for run in placed if run.commit_id in ids]
-    return maker.made_since(loose, at_commit) or at_commit
+    return maker.standing(loose, at_commit)
 
 
 def _recency(ancestry: Ancestry, run: OfRun) -> tuple[int, float]:

@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import groupby
 
 from perfdb.project import Project
-from perfdb.queries.series.likeness import SETUP, grouped, without
+from perfdb.queries.series.likeness import grouped, setup_params, without
 from perfdb.queries.series.points import work_of
-from perfdb.records import Origin, Param, Series
+from perfdb.records import Param, Series
 from perfdb.settings.vocabulary import Vocabulary, vocabulary
 from perfdb.store.reads.reader import Reader
 from perfdb.store.reads.renames import Trail, trails
@@ -39,9 +39,7 @@ def present_names(project: Project, reader: Reader, named: Collection[Series]) -
 
 def _setups(project: Project, reader: Reader, stored: Collection[Series]) -> Callable[[Series], list[Series]]:
     """Gives a function from a series to the stored ones that only add params which tell setups apart."""
-    contexts = project.remembered(reader, "contexts", reader.contexts).values()
-    keys = {SETUP, *(key for one in contexts for key, origin in one.origins.items() if origin is Origin.SIBLINGS)}
-    keys -= {"benchmark", "backend", "hardware"}
+    keys = setup_params(project.remembered(reader, "contexts", reader.contexts).values())
     groups = grouped(stored, keys)
     return lambda old: [new for new in groups.get(without(old, keys), ()) if old.params.items() <= new.params.items()]
 

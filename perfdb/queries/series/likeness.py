@@ -3,12 +3,19 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from perfdb.records import Param, Series
+from perfdb.records import Origin, Param, Series
+from perfdb.stored import Context
 
 SETUP = "setup"
 """The param that ingest adds to tell apart runs whose paths differ. Its values mean nothing on another device."""
 SIZE_OF_WORK = frozenset(("batch_size", "precision", "seq_len", "mode", "devices", "nodes"))
 """The params that say what work was done. Series that differ in one are never compared unasked."""
+
+
+def setup_params(contexts: Iterable[Context]) -> set[str]:
+    """The params that these runs were given only to tell their setups apart."""
+    keys = {key for one in contexts for key, origin in one.origins.items() if origin is Origin.SIBLINGS}
+    return {SETUP, *keys} - {"benchmark", "backend", "hardware"}
 
 
 def is_range(value: Param) -> bool:

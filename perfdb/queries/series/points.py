@@ -166,8 +166,18 @@ class PointMaker:
         """Where the series stands now: at its newest commit, or at all the runs with no commit that were made since."""
         at_commit, loose = self._placed(runs)
         newest = at_commit[max(at_commit)] if at_commit else []
-        chosen = self.made_since(loose, newest) or newest
+        chosen = self.standing(loose, newest)
         return self.point(chosen) if chosen else None
+
+    def standing(self, loose: Collection[AnyRun], at_commit: list[AnyRun]) -> list[AnyRun]:
+        """Of runs with no commit and those of the newest commit, the ones that say where a series stands now.
+
+        `perfdb run` makes its own repeats, so its latest call stands alone: the code may have changed before it.
+        """
+        later = self.made_since(loose, at_commit)
+        if later and (call := self._calls(later)[later[0].context_id]):
+            return [run for run in later if self._invocations[run.context_id] == call]
+        return later or at_commit
 
     def made_since(self, runs: Collection[AnyRun], others: Collection[OfRun]) -> list[AnyRun]:
         """The runs that were made after all the others, newest first."""
@@ -212,9 +222,13 @@ class PointMaker:
         return at_commit, loose
 
     def _by_invocation(self, runs: Collection[OfRun]) -> Iterable[list[OfRun]]:
+        groups, calls = defaultdict(list), self._calls(runs)
+        for run in runs:
+            groups[calls[run.context_id] or run.run_number].append(run)
+        return groups.values()
+
+    def _calls(self, runs: Collection[OfRun]) -> Mapping[int, str | None]:
+        """By the id of a run's context: the call of `perfdb run` that made it, if one did."""
         if unknown := {run.context_id for run in runs} - self._invocations.keys():
             self._invocations |= {id: one.env.get("invocation") for id, one in self._reader.contexts(unknown).items()}
-        groups = defaultdict(list)
-        for run in runs:
-            groups[self._invocations[run.context_id] or run.run_number].append(run)
-        return groups.values()
+        return self._invocations

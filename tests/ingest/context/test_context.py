@@ -119,10 +119,11 @@ def test_a_name_that_git_does_not_know_is_pointed_out(db, write, git):
 def test_a_version_can_be_given_to_logs_that_state_none(cli, db, write):
     write("perfdb.yaml", "context: [{path: 'new/', env: {torch: '2.10'}}]")
     write("old/net.log", steps(10)), write("new/net.log", steps(20))
-    cli("ingest", "old", "--env", "torch=2.9"), cli("ingest", "new"), cli("reingest")
+    cli("ingest", "old", "--env", "torch=2.9")
+    assert "env.torch" in cli("edit", "--where", "net", "--set", "torch=3").err
+    cli("ingest", "new"), cli("reingest")
     (found,) = cli("compare", "--by", "torch=2.9..2.10", "--format", "json").rows
     assert (found["change"], found["params"]) == (pytest.approx(1), {"torch": "2.10"})
-    assert "env.torch" in cli("edit", "--where", "net", "--set", "torch=3").err
     cli("edit", "--where", "source:old", "--set", "env.torch=2.8"), cli("reingest")
     assert [one["env"]["torch"] for one in db.export("source:old")] == ["2.8"]
     cli("edit", "--where", "source:old", "--undo")

@@ -216,6 +216,7 @@ class _VllmLog:
         if self.calls.see(line):
             self.close()
             self.report.settings = _options(self.calls.command)
+            self.report.counts.pop("sent", None)  # A progress bar above the command counted something else.
         elif ("Namespace(" in line or "TrafficArgs(" in line) and _SERVER_ARGUMENT not in line:
             self.close()
             self.report.settings = _keywords(line)
