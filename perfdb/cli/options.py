@@ -1,6 +1,5 @@
 """The options that several commands share, so that each is spelled and explained once."""
 
-from enum import StrEnum
 from typing import Annotated, Literal
 
 import typer
@@ -8,14 +7,6 @@ import typer
 import perfdb
 from perfdb.cli.groups import From
 from perfdb.errors import UsageError
-
-
-class OutputFormat(StrEnum):
-    TABLE = "table"
-    JSON = "json"
-    CSV = "csv"
-    MARKDOWN = "markdown"
-
 
 Db = Annotated[
     str | None,

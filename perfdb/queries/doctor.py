@@ -11,7 +11,9 @@ from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record
 from perfdb.queries.formats import format_list
 from perfdb.settings.breaks import listed_breaks
+from perfdb.settings.commits import listed_commits
 from perfdb.settings.context import context_rules
+from perfdb.settings.file import Setting
 from perfdb.settings.gate import gate_settings
 from perfdb.settings.golden import golden_file, read_golden
 from perfdb.settings.run import benchmark_outputs
@@ -59,27 +61,24 @@ def diagnose(project: Project) -> Diagnosis:
         database["database"] += " (not made yet)"
     except PerfdbError as error:
         faults.append(str(error))
-    try:
-        context_rules(project.settings), vocabulary(project.settings), project.listed_commits
-        gate_settings(project.settings), listed_breaks(project.settings)
+    if unsound := list(_settings_faults(project)):
+        faults += dict.fromkeys(unsound)
+    else:
         database["settings"] = str(project.settings.file or "no perfdb.yaml")
-    except PerfdbError as error:
-        faults.append(str(error))
-    faults += [fault for fault in dict.fromkeys(_faults_beside(project)) if fault not in faults]
     installed = {"perfdb": metadata.version("perfdb"), "python": platform.python_version(), "git": _git(project)}
     return Diagnosis(database, installed | {package: _version(package) for package in _EXTRAS}, faults)
 
 
-def _faults_beside(project: Project) -> Iterator[str]:
-    """In what only some commands read: the golden values, the `run` section and the rule files."""
-    checks: tuple[Callable[[], object], ...] = (
-        lambda: read_golden(golden_file(project.settings, project.folder)),
-        lambda: benchmark_outputs(project.settings),
-        lambda: format_list(project),
-    )
-    for check in checks:
+def _settings_faults(project: Project) -> Iterator[str]:
+    """What is wrong in each section of perfdb.yaml, in the golden values and in the rule files."""
+    readers: list[Callable[[Setting], object]] = [
+        *(context_rules, vocabulary, listed_commits, gate_settings, listed_breaks, benchmark_outputs),
+        lambda settings: read_golden(golden_file(settings, project.folder)),
+        lambda _: format_list(project),
+    ]
+    for read in readers:
         try:
-            check()
+            read(project.settings)
         except PerfdbError as error:
             yield str(error)
 

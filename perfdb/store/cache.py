@@ -6,6 +6,7 @@ import struct
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from perfdb.folders import user_folder
@@ -14,6 +15,8 @@ from perfdb.safety.files import write_whole
 MOST_BYTES = 512 * 2**20
 _HEADER = struct.Struct("<QI")
 _SUFFIX = ".kept"
+_UNUSABLE = (OSError, RuntimeError)
+"""The second is for a user who has no home, as in some containers."""
 
 
 class Cache:
@@ -21,39 +24,34 @@ class Cache:
 
     def __init__(self, *owner: str, most_bytes: int = MOST_BYTES) -> None:
         self._prefix = hashlib.blake2b(repr(owner).encode(), digest_size=12).hexdigest()
-        self._folder = _folder()
         self._most_bytes = most_bytes
         self._has_grown = False
 
     def get(self, key: int, parts: int) -> list[bytes] | None:
         """The first `parts` parts of an entry; None if it is missing or damaged."""
-        if self._folder is None:
-            return None
         found = []
         try:
-            with (self._folder / self._name(key)).open("rb") as file:
+            with self._file(key).open("rb") as file:
                 for _ in range(parts):
                     size, checksum = _HEADER.unpack(file.read(_HEADER.size))
                     found.append(file.read(min(size, os.fstat(file.fileno()).st_size)))
                     if len(found[-1]) != size or zlib.crc32(found[-1], 1) != checksum:
                         return None
-        except (OSError, struct.error):
+        except (*_UNUSABLE, struct.error):
             return None
         return found
 
     def put(self, key: int, parts: Sequence[bytes]) -> None:
         """Save an entry. If it cannot be written, nothing happens."""
-        if self._folder is None:
-            return
-        with suppress(OSError):
+        with suppress(*_UNUSABLE):
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             checked = (_HEADER.pack(len(part), zlib.crc32(part, 1)) + part for part in parts)
-            write_whole(self._folder / self._name(key), b"".join(checked))
+            write_whole(self._file(key), b"".join(checked))
             self._has_grown = True
 
     def trim(self) -> None:
         """Delete the oldest entries, of any database, until the cache is within its size."""
-        if self._folder is None or not self._has_grown:
+        if not self._has_grown:
             return
         entries = []
         with suppress(OSError):
@@ -68,12 +66,9 @@ class Cache:
                 with suppress(OSError):
                     path.unlink()
 
-    def _name(self, key: int) -> str:
-        return f"{self._prefix}-{key}{_SUFFIX}"
+    def _file(self, key: int) -> Path:
+        return self._folder / f"{self._prefix}-{key}{_SUFFIX}"
 
-
-def _folder() -> Path | None:
-    try:
+    @cached_property
+    def _folder(self) -> Path:
         return user_folder("cache") / "answers"
-    except RuntimeError:  # A container's user may have no home.
-        return None

@@ -8,14 +8,14 @@ import typer
 import perfdb
 from perfdb.cli import options
 from perfdb.cli.help import Command
-from perfdb.cli.options import OutputFormat
+from perfdb.cli.options import Format
 from perfdb.cli.output import print_answer, print_sheet, stdout, warn
 
 app = typer.Typer(rich_markup_mode=None)
 
 
 @app.callback(invoke_without_command=True)
-def formats(context: typer.Context, format: options.Format = OutputFormat.TABLE, db: options.Db = None) -> None:
+def formats(context: typer.Context, format: Format = "table", db: options.Db = None) -> None:
     """List the formats that ingest reads, or draft a new one.
 
     \b
@@ -30,7 +30,7 @@ def formats(context: typer.Context, format: options.Format = OutputFormat.TABLE,
     with perfdb.open(db) as database:
         found = database.formats()
     print_answer(found, formats_sheet, format)
-    if format == OutputFormat.TABLE and sys.stdout.isatty():
+    if format == "table" and sys.stdout.isatty():
         print_sheet(["To teach perfdb another log: perfdb formats suggest FILE"])
     warn([str(warning) for warning in found.warnings])
 

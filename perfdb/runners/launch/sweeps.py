@@ -67,7 +67,7 @@ def model_launches(
         request = ModelRequest(backend, model, **dict(zip(values, point, strict=True)))
         models.check(request, folder if in_checkout else None)
         settled = models.settled(request, folder)
-        benchmark, stack, params = models.identity(request, folder)
+        benchmark, stack, params = models.identity(settled, folder)
         device = {"cpu": "CPU", "cuda": "GPU", "mps": "GPU"}.get(str(settled.device).partition(":")[0])
         argv, words = tuple(models.command(request)), _model_words(request)
         launch = Launch(argv, str(folder.resolve()), benchmark, words, stack, params, device, wall_time=False)

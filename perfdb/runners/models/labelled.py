@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from perfdb.runners.models.failures import ModelError
+from perfdb.runners.models.loading.names import TEXT_FILLINGS
 from perfdb.runners.models.scoring import Array, Predict, class_scores, outputs, top_classes
 
 _LABEL_NAMES = ("labels", "label", "targets", "y")
-_FILLINGS = {"attention_mask": 1, "token_type_ids": 0}
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,15 +40,15 @@ def read_arrays(path: str) -> tuple[dict[str, Array], Array]:
 def read_labelled(path: str, example: Mapping[str, Array]) -> LabelledInputs:
     """Read a labelled file. Its inputs must be shaped like the timed ones, or the accuracy would be of other work."""
     arrays, labels = read_arrays(path)
-    needed = [name for name in example if name not in _FILLINGS]
+    needed = [name for name in example if name not in TEXT_FILLINGS]
     if len(arrays) == len(needed) == 1:
         arrays = {needed[0]: next(iter(arrays.values()))}
     inputs = []
     for name, model_input in example.items():
         shape = (len(labels), *model_input.shape[1:])
-        if name not in arrays and name not in _FILLINGS:
+        if name not in arrays and name not in TEXT_FILLINGS:
             raise ModelError(f"{path}: no array is called {name}. The model takes {', '.join(example)}.")
-        array = arrays[name] if name in arrays else np.full(shape, _FILLINGS[name])
+        array = arrays[name] if name in arrays else np.full(shape, TEXT_FILLINGS[name])
         if array.shape != shape:
             hint = f" Try --seq-len {array.shape[1]}." if array.ndim == 2 and array.dtype.kind in "iu" else ""
             raise ModelError(

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from time import perf_counter_ns
 
+from perfdb.ingest.formats.own.run_marks import PROGRESS
+
 _LEAST_WARMUP = 3
 """TorchScript profiles its first call and optimises during its second."""
 _LEAST_SAMPLES = 10
@@ -42,7 +44,7 @@ def time_calls(call: Callable[[], object], warmup_seconds: float, measure_second
 
 def progress(phase: str, done: int = 0, total: int = 1, median: float | None = None) -> None:
     """Print a progress line for the launcher to show."""
-    print(f"perfdb-progress {phase} {done} {total}" + (f" {median:.6g}" if median else ""), flush=True)
+    print(f"{PROGRESS}{phase} {done} {total}" + (f" {median:.6g}" if median else ""), flush=True)
 
 
 def _phase(name: str, call: Callable[[], object], seconds: float, least: int, most: int) -> list[float]:

@@ -5,11 +5,9 @@ from torch import Tensor, nn
 
 from perfdb.runners.models.failures import ModelError
 from perfdb.runners.models.labelled import read_arrays
-from perfdb.runners.models.loading.names import DEFAULT_SEQ_LEN
+from perfdb.runners.models.loading.names import DEFAULT_SEQ_LEN, IMAGE_SIDE
 from perfdb.runners.models.loading.torch_model import seeded, tokens
 from perfdb.runners.models.request import ModelRequest
-
-_IMAGE_SIDE = 224
 
 
 def guessed_inputs(module: nn.Module, request: ModelRequest) -> tuple[Tensor, ...]:
@@ -27,7 +25,7 @@ def guessed_inputs(module: nn.Module, request: ModelRequest) -> tuple[Tensor, ..
         return (torch.randn((rows, seq_len, shape[1]) if seq_len else (rows, shape[1]), generator=seeded()),)
     if kind == "Conv2d" and not seq_len:
         channels = shape[1] * getattr(layer, "groups", 1)
-        return (torch.randn(rows, channels, _IMAGE_SIDE, _IMAGE_SIDE, generator=seeded()),)
+        return (torch.randn(rows, channels, IMAGE_SIDE, IMAGE_SIDE, generator=seeded()),)
     raise ModelError(
         f"{request.model} does not say what it takes. Use a file.py:factory that returns (model, example_inputs)."
     )

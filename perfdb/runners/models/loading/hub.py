@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from perfdb.runners.models.failures import ModelError, explained
-from perfdb.runners.models.loading.names import DEFAULT_SEQ_LEN, parse_model
+from perfdb.runners.models.loading.names import DEFAULT_SEQ_LEN, IMAGE_SIDE, parse_model
 from perfdb.runners.models.loading.torch_model import TorchModel, seeded, tokens
 from perfdb.runners.models.request import ModelRequest
 from perfdb.runners.models.timing import progress
@@ -78,6 +78,6 @@ def _images(module: Any, request: ModelRequest) -> tuple[list[str], Callable[[in
         )
     if request.seq_len:
         raise ModelError(f"{request.model} takes images, which have no sequence length. Leave out --seq-len.")
-    side = getattr(module.config, "image_size", 224)
+    side = getattr(module.config, "image_size", IMAGE_SIDE)
     shape = (getattr(module.config, "num_channels", 3), *((side, side) if isinstance(side, int) else side))
     return ["pixel_values"], lambda rows: [torch.randn(rows, *shape, generator=seeded())]

@@ -10,7 +10,9 @@ Kind = Literal["built-in", "factory", "hf", "onnx", "pt2", "torchscript"]
 
 BUILT_IN_SEQ_LENS = {"bert-tiny": 128, "resnet18": None, "transformer-lm": 128}
 """Each built-in model, with its default sequence length."""
-DEFAULT_SEQ_LEN = 128
+DEFAULT_SEQ_LEN, IMAGE_SIDE = 128, 224
+TEXT_FILLINGS = {"attention_mask": 1, "token_type_ids": 0}
+"""The inputs that go with token ids, as they are for text with no padding, in one segment."""
 
 _SUFFIXES: dict[str, Kind] = {
     ".onnx": "onnx",

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.utils import _pytree as pytree
 
 from perfdb.runners.models.failures import ModelError
+from perfdb.runners.models.loading.names import TEXT_FILLINGS
 from perfdb.runners.models.scoring import Array, Reference
 
 _PROBES, _FEW_PROBES, _LARGE_MODEL = 32, 4, 200_000_000
@@ -132,5 +133,4 @@ def seeded() -> torch.Generator:
 def tokens(names: Sequence[str], rows: int, seq_len: int, vocabulary: int) -> list[Tensor]:
     """Random text with no padding, in one segment."""
     ids = torch.randint(vocabulary, (rows, seq_len), generator=seeded())
-    fillings = {"attention_mask": 1, "token_type_ids": 0}
-    return [torch.full_like(ids, fillings[name]) if name in fillings else ids.clone() for name in names]
+    return [torch.full_like(ids, TEXT_FILLINGS[name]) if name in TEXT_FILLINGS else ids.clone() for name in names]

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from perfdb.runners.models.failures import ModelError
-from perfdb.runners.models.loading.names import DEFAULT_SEQ_LEN
+from perfdb.runners.models.loading.names import DEFAULT_SEQ_LEN, IMAGE_SIDE
 from perfdb.runners.models.request import ModelRequest
 from perfdb.runners.models.scoring import Array
 
 _DTYPES = {"float": "float32", "double": "float64", "string": "object"}
-_IMAGE_SIDE, _CHANNELS = 224, 3
+_CHANNELS = 3
 _TOKEN_IDS = 100
 """Below the size of any real vocabulary. Other whole numbers are 0 or 1, which nearly any table can be indexed by."""
 
@@ -57,7 +57,7 @@ def _shape(value: Any, request: ModelRequest) -> list[int]:
         "sequence": request.seq_len or DEFAULT_SEQ_LEN,
         "past": 0,
         "channels": _CHANNELS,
-        "side": _IMAGE_SIDE,
+        "side": IMAGE_SIDE,
     }
     return [size if isinstance(size, int) else sizes[_role(value.shape, axis)] for axis, size in enumerate(value.shape)]
 
