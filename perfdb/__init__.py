@@ -34,6 +34,7 @@ __all__ = [
     "Setups",
     "Sources",
     "Suite",
+    "SyncSummary",
     "UsageError",
     "Values",
     "open",

@@ -239,6 +239,8 @@ class Source:
     side_files: Mapping[str, bytes | None] = field(default_factory=dict)
     """The other files that its parse asked for, by relative path; None for one that was not there."""
     warnings: Sequence[Notice] = ()
+    grew_from: tuple[str, ...] = ()
+    """How the digests of the shorter copies that it replaced start. With no kept copy, only this shows that it grew."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""`edit`, `exclude`, `rm`, `reingest`, `setups`, `merge`, `doctor` and `formats`.
+"""`edit`, `exclude`, `rm`, `reingest`, `setups`, `merge`, `sync`, `doctor` and `formats`.
 
 An edit with an empty filter is an error; `*` picks every run.
 """
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from perfdb.writes.ingest.summary import IngestSummary
     from perfdb.writes.merge import MergeSummary
     from perfdb.writes.setups.command import Setups
+    from perfdb.writes.sync.exchange import SyncSummary
 
 
 class EditMethods(DatabaseBase):
@@ -99,6 +100,17 @@ class EditMethods(DatabaseBase):
         with ExitStack() as stack:
             stores = [stack.enter_context(closing(Store(locate(other, self._project.folder)))) for other in places]
             return merge(self._project, stores, dry_run=dry_run, progress=progress)
+
+    def sync(
+        self, remote: str = "origin", *, pull: bool = False, logs: bool = False, progress: Progress | None = None
+    ) -> SyncSummary:
+        """Join this database with the copy in a git remote, given by name or URL.
+
+        `pull` sends nothing, and `logs` sends the kept logs too. A refused push raises nothing: see `refusal`.
+        """
+        from perfdb.writes.sync.exchange import sync
+
+        return sync(self._project, remote, pull_only=pull, logs=logs, progress=progress)
 
     def doctor(self) -> Diagnosis:
         """Check the whole database, perfdb.yaml and the files that go with it, and list what is installed."""

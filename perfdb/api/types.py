@@ -26,3 +26,4 @@ from perfdb.writes.edit import MendSummary as MendSummary
 from perfdb.writes.ingest.summary import IngestSummary as IngestSummary
 from perfdb.writes.merge import MergeSummary as MergeSummary
 from perfdb.writes.setups.command import Setups as Setups
+from perfdb.writes.sync.exchange import SyncSummary as SyncSummary

@@ -6,7 +6,7 @@ from typing import Any
 from typer.core import TyperCommand, TyperGroup
 
 SECTIONS = {
-    "Store results": ("ingest", "add", "merge"),
+    "Store results": ("ingest", "add", "merge", "sync"),
     "Look at them": ("tui", "list", "history", "show", "matrix", "coverage", "sources", "values", "export"),
     "Judge them": ("changes", "compare", "why", "check", "accept", "golden"),
     "Measure": ("run", "bisect", "collect"),

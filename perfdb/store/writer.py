@@ -21,7 +21,8 @@ from perfdb.store.schema.packing import to_json
 from perfdb.stored import StoredRun, run_number, run_numbers
 
 _SOURCE_COLUMNS = (
-    "id, path, location, digest, size, fingerprint, format, modified, place, side_files, warnings, ingested, kept"
+    "id, path, location, digest, size, fingerprint, format, modified, place, side_files, warnings, ingested, kept, "
+    "grew_from"
 )
 _RUN_COLUMNS = (
     "id, number, workload_id, commit_id, context_id, source_id, portable, time, failure, dirty, excluded, line, "
@@ -55,16 +56,17 @@ class Writer(Reader):
             self.connection.rows("DELETE FROM chunks WHERE digest = ?", [source.digest])
             self._keep(source.digest, chunks)
             side_files |= {name: self._keep_side_file(data) for name, data in source.side_files.items() if data}
-        before = self.connection.value("SELECT digest FROM sources WHERE id = ?", [replacing or 0])
+        before = self.sources([replacing])[replacing].source if replacing else None
+        grew_from = " ".join(sorted(_grew_from(source, before))) or None
         self.connection.rows("DELETE FROM sources WHERE id = ?", [replacing or 0])
         id = replacing or self.connection.next_id("sources")
         facts = (source.path, source.location, source.digest, source.size, source.fingerprint, source.format)
         as_json = map(to_json, (source.place, side_files, _listed(source.warnings)))
-        row = (id, *facts, source.modified, *as_json, time.time(), int(chunks is not None))
+        row = (id, *facts, source.modified, *as_json, time.time(), int(chunks is not None), grew_from)
         self.insert("sources", _SOURCE_COLUMNS, [row])
         self.connection.rows("DELETE FROM skips WHERE location = ?", [source.location])
         if before:
-            self._drop_unless_kept(before)
+            self._drop_unless_kept(before.digest)
         return id
 
     def put_masked_ids(self, digest: str, ids: Mapping[str, str]) -> None:
@@ -299,6 +301,12 @@ class Writer(Reader):
     def _drop_unless_kept(self, digest: str) -> None:
         if not self.connection.value("SELECT 1 FROM sources WHERE digest = ? AND kept = 1 LIMIT 1", [digest]):
             self.connection.rows("DELETE FROM chunks WHERE digest IN (?, ?)", [digest, f"masked:{digest}"])
+
+
+def _grew_from(source: Source, replaced: Source | None) -> set[str]:
+    if replaced is None:
+        return set(source.grew_from)
+    return {*source.grew_from, *replaced.grew_from, *[replaced.digest[:8]] * (replaced.size < source.size)}
 
 
 def _listed(warnings: Sequence[Notice]) -> list[tuple[str, int | None]]:

@@ -1,7 +1,7 @@
 """Joins another database into this one. Every choice is made by content, so order and repetition change nothing."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
@@ -56,37 +56,43 @@ def merge(project: Project, others: Sequence[Store], *, dry_run: bool, progress:
         for other in others:
             if other.name != project.store.name:
                 with other.reading() as reader:
-                    _Merge(project, writer, reader, summary).run(progress)
+                    Merger(project, writer, reader, summary).take_all(progress)
     if not dry_run:
         tell_setups_apart(project)
     return summary
 
 
-class _Merge:
+class Merger:
+    """Takes what one database holds into another, and counts in `summary` what that did."""
+
     def __init__(self, project: Project, ours: Writer, theirs: Reader, summary: MergeSummary) -> None:
         self._project, self._ours, self._theirs, self._summary = project, ours, theirs, summary
-        known = renames_in(ours)
-        ours.add_aliases(theirs.alias_records())
         self._renames = renames_in(ours)
         self._source = cache(lambda id: ours.sources([id])[id].source)
-        self._has_new_renames = self._renames != known
         self._their_edits = by_run(replace(edit, value=masked_value(edit.value, edit.field)) for edit in theirs.edits())
 
-    def run(self, progress: Progress | None) -> None:
+    def take_all(self, progress: Progress | None = None) -> None:
+        """Takes in every source, run and record."""
+        self._ours.add_aliases(self._theirs.alias_records())
+        known, self._renames = self._renames, renames_in(self._ours)
         add_acceptances(self._ours, acceptance_records(self._theirs))
         self._take_removals()
         sources, our_ids = self._theirs.sources().values(), {}
         for done, stored in enumerate(sources):
             if progress:
                 progress(done, len(sources), stored.source.path)
-            our_ids[stored.id] = self._take_source(stored)
-        take_profiles(self._ours, self._theirs, our_ids)
+            our_ids[stored.id] = self.take_source(stored, self._theirs.numbers_from(stored.id))
+        take_profiles(self._ours, self._theirs, self._theirs.profiles(), our_ids)
         if self._ours.has_profiles():
             join_profiles(self._ours)
         # Their renames apply to our runs too, as ours did to theirs.
-        for page in misnamed(self._ours, self._renames) if self._has_new_renames else ():
+        for page in misnamed(self._ours, self._renames) if self._renames != known else ():
             self._ours.rewrite_runs(page)
             self._summary.updated += len(page)
+
+    def masked_edits(self, run_ids: Iterable[str]) -> list[Edit]:
+        """Their edits of these runs, as they may be stored."""
+        return [edit for id in dict.fromkeys(run_ids) for edit in self._their_edits[id]]
 
     def _take_removals(self) -> None:
         removals = [edits for edits in self._their_edits.values() if any(edit.field == "removed" for edit in edits)]
@@ -103,12 +109,11 @@ class _Merge:
         for source_id in {old.source_id for old in gone}:
             self._ours.forget_bytes_if_unused(source_id)
 
-    def _take_source(self, stored: StoredSource) -> int:
-        """Returns the id that it has here."""
+    def take_source(self, stored: StoredSource, numbers: Sequence[int]) -> int:
+        """Takes in one of their sources with these of its runs, and returns the id that it has here."""
         known = _known_in(self._ours, stored, self._theirs)
         theirs_leads = known is None or _rank(stored) < _rank(known.stored)
         source_id = known.stored.id if known and not theirs_leads else self._copy_source(stored, known)
-        numbers = self._theirs.numbers_from(stored.id)
         if known:
             new_ids = self._continued(source_id, numbers, theirs_leads)
         else:  # A removal under one of its ids was of a run in a file that only starts alike.
@@ -140,8 +145,13 @@ class _Merge:
         """A run that one side has only unfinished has two ids, and takes the leading side's. Returns their new ids."""
         ours = set(self._ours.numbers_from(source_id))
         removed = {run_number(edit.run) for edit in self._ours.edits(set(numbers) - ours) if edit.field == "removed"}
-        only_ours = _from_logs(self._ours, ours - set(numbers))
         only_theirs = _from_logs(self._theirs, set(numbers) - ours - removed)
+        if not only_theirs or not (only_ours := _from_logs(self._ours, ours - set(numbers))):
+            return {}
+        # Nothing above a run that both have is unfinished, and `sync` leaves those runs out.
+        shared = (run.line or 0 for run in _from_logs(self._theirs, set(numbers) & (ours | removed)))
+        settled_line = max((line for line in shared if 0 < line < (only_theirs[0].line or 0)), default=-1)
+        only_ours = [run for run in only_ours if (run.line or 0) > settled_line]
         if not theirs_leads:
             return {old.id: id for id, old in predecessors(only_theirs, only_ours).items()}
         for id, old in predecessors(only_ours, only_theirs).items():

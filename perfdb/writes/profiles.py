@@ -63,9 +63,11 @@ def store_profile(
     return True
 
 
-def take_profiles(ours: Writer, theirs: Reader, source_ids: Mapping[int, int]) -> None:
+def take_profiles(
+    ours: Writer, theirs: Reader, profiles: Sequence[StoredProfile], source_ids: Mapping[int, int]
+) -> None:
     """For a merge. `source_ids` gives our id for each of their sources. A removal on either side holds."""
-    for stored in theirs.profiles():
+    for stored in profiles:
         log = source_ids.get(stored.source_id or 0)
         known = ours.profile_keyed(stored.file.key)
         known = known or ours.add_profile(stored.file, None if stored.is_removed else theirs.profile(stored.id), log)

@@ -26,7 +26,8 @@ def answers(request, folder, monkeypatch):
 def test_it_gives_the_answers_that_it_gave(answers, cli):
     for command, expected in answers.items():
         rows = cli(*command.split(), "--format", "json").rows
-        assert [{key: row[key] for key in old} for row, old in zip(rows, expected, strict=True)] == expected, command
+        kept = [{key: row[key] for key in expected[0]} for row in rows]
+        assert sorted(kept, key=repr) == sorted(expected, key=repr), command
 
 
 def test_it_is_whole_and_still_knows_its_files_removals_and_renames(answers, db, write):

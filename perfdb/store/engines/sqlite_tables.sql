@@ -55,6 +55,11 @@ CREATE TABLE hardware (
     name TEXT NOT NULL,
     PRIMARY KEY (id)
 );
+CREATE TABLE parcels (
+    name TEXT NOT NULL,
+    marks BLOB NOT NULL,
+    PRIMARY KEY (name)
+);
 CREATE TABLE perfdb_state (
     id INTEGER NOT NULL,
     revision BIGINT NOT NULL,
@@ -146,6 +151,7 @@ CREATE TABLE sources (
     warnings TEXT NOT NULL,
     ingested DOUBLE NOT NULL,
     kept INTEGER NOT NULL,
+    grew_from TEXT,
     PRIMARY KEY (id)
 );
 CREATE TABLE workloads (

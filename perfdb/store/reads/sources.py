@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from perfdb.records import Chunk, Notice, Source
+from perfdb.store.engines.connection import Row
 from perfdb.store.reads.catalogue import CatalogueReads, where_id
 from perfdb.stored import Skip, StoredSource
 
@@ -97,25 +98,25 @@ class SourceReads(CatalogueReads):
         return [Skip(path, reason, bool(unreadable), time) for path, reason, unreadable, time in rows]
 
     def _sources(self, clauses: str, parameters: Sequence[object] = ()) -> list[StoredSource]:
-        rows = self.connection.rows(
-            "SELECT id, ingested, kept, path, location, digest, size, fingerprint, format, modified, place, "
-            f"side_files, warnings FROM sources {clauses}",
-            parameters,
-        )
-        found = []
-        for id, ingested, kept, path, location, digest, size, fingerprint, format, modified, *as_json in rows:
-            place, side_files, warnings = map(orjson.loads, as_json)
-            source = Source(
-                path,
-                location,
-                digest,
-                size,
-                bytes(fingerprint),
-                format,
-                modified,
-                place,
-                {name: None if content is None else b"" for name, content in side_files.items()},
-                [Notice(path, message, line) for message, line in warnings],
-            )
-            found.append(StoredSource(id, source, ingested, bool(kept)))
-        return found
+        # All columns, since the first format, which is read as it is, lacks the last one.
+        return list(map(_stored_source, self.connection.rows(f"SELECT * FROM sources {clauses}", parameters)))
+
+
+def _stored_source(row: Row) -> StoredSource:
+    id, path, location, digest, size, fingerprint, format, modified = row[:8]
+    place, side_files, warnings = map(orjson.loads, row[8:11])
+    ingested, kept, grew_from = (*row[11:], None)[:3]
+    source = Source(
+        path,
+        location,
+        digest,
+        size,
+        bytes(fingerprint),
+        format,
+        modified,
+        place,
+        {name: None if content is None else b"" for name, content in side_files.items()},
+        [Notice(path, message, line) for message, line in warnings],
+        tuple((grew_from or "").split()),
+    )
+    return StoredSource(id, source, ingested, bool(kept))

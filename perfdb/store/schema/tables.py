@@ -123,6 +123,8 @@ class SourcesTable(StoreTable, table=True):
     warnings: str = _text()
     ingested: float = _real()
     kept: int
+    grew_from: str | None = _text()
+    """Joined by spaces."""
 
 
 class ChunksTable(StoreTable, table=True):
@@ -256,6 +258,16 @@ class ProfilesTable(StoreTable, table=True):
     """JSON."""
     data: bytes | None = _bytes()
     """Compressed JSON; null once it is removed."""
+
+
+class ParcelsTable(StoreTable, table=True):
+    """The files of a git remote that `sync` has sent or taken in."""
+
+    __tablename__ = "parcels"
+    name: str = _text(primary_key=True)
+    """git's hash of the file. A parcel lists itself under an empty name."""
+    marks: bytes = _bytes()
+    """Eight bytes for each thing that it holds."""
 
 
 def as_sqlite() -> str:

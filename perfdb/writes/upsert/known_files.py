@@ -73,6 +73,8 @@ def _growth(reader: Reader, stored: StoredSource, source: Source, chunks: Iterab
 
 def _starts(short: Source, short_copy: Iterable[Chunk] | None, long: Source, long_copy: Iterable[Chunk] | None) -> bool:
     """Whether the long file starts with the short one."""
+    if short.digest.startswith(long.grew_from):
+        return True
     if long_copy is None:  # With no copy to compare, the fingerprints must agree, and one must have more lines.
         return 0 < len(short.fingerprint) < len(long.fingerprint) and long.fingerprint.startswith(short.fingerprint)
     copy = list(long_copy)

@@ -1,4 +1,4 @@
-"""Adds profiles."""
+"""Adds profiles, what `sync` has exchanged, and the shorter copies that each source has replaced."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -23,3 +23,10 @@ def upgrade() -> None:
     )
     op.create_index("ix_profiles_key", "profiles", ["key"], unique=True)
     op.create_index("ix_profiles_source_id", "profiles", ["source_id"])
+    op.add_column("sources", sa.Column("grew_from", sa.Text(), nullable=True))
+    op.create_table(
+        "parcels",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("marks", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
