@@ -27,6 +27,7 @@ __all__ = [
     "Matrix",
     "MendSummary",
     "MergeSummary",
+    "Nodes",
     "PerfdbError",
     "RunDetail",
     "RunReport",

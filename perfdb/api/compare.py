@@ -1,4 +1,4 @@
-"""`compare`, `check`, `accept`, `golden` and `changes`. A `tolerance` is a share, such as 0.05."""
+"""`compare`, `check`, `accept`, `golden`, `changes` and `nodes`. A `tolerance` is a share, such as 0.05."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from perfdb.queries.check.gate import Gate
     from perfdb.queries.check.golden import Golden
     from perfdb.queries.compare.answer import Comparison
+    from perfdb.queries.nodes import Nodes
 
 
 class CompareMethods(DatabaseBase):
@@ -111,6 +112,15 @@ class CompareMethods(DatabaseBase):
         from perfdb.queries.changes.ranking import changes
 
         return changes(self._project, where, ref, progress)
+
+    def nodes(self, where: str = "", *, ref: str | None = None) -> Nodes:
+        """Each machine against the others of its model, with those that stand out first.
+
+        A term on `host` picks among the rows; each machine is still judged against all its peers.
+        """
+        from perfdb.queries.nodes import nodes
+
+        return nodes(self._project, where, ref)
 
 
 def _with_causes(project: Project, comparison: Comparison) -> Comparison:

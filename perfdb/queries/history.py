@@ -1,22 +1,26 @@
 """Series over commits."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
+from perfdb.git import short_name
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, series_order, series_record, series_row
 from perfdb.queries.changes.answer import Change, change_record
 from perfdb.queries.changes.cache import surveys
 from perfdb.queries.changes.excuses import Excuses
+from perfdb.queries.changes.hosts import HostSteps
 from perfdb.queries.changes.movements import Landmarks, movements
 from perfdb.queries.changes.ranking import split_filter
+from perfdb.queries.nodes import hosts_of
 from perfdb.queries.series.points import Failures, Point, PointMaker, by_series
-from perfdb.queries.series.selection import Selection
+from perfdb.queries.series.selection import OfRun, Selection
 from perfdb.queries.series.timeline import Timeline, timeline
 from perfdb.records import Series
 from perfdb.safety.text import count
-from perfdb.stored import Observation
+from perfdb.stored import Observation, run_id
 from perfdb.terms.times import iso_time
+from perfdb.terms.units import show_change
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +44,12 @@ class SeriesHistory:
     notes: Sequence[str]
     turns: Sequence[Turn] = ()
     """Oldest first: what `changes` reports of this series."""
+    hosts: Mapping[str, str] = field(default_factory=dict)
+    """By the id of each run that names its machine."""
+
+    def hosts_at(self, point: Point) -> list[str]:
+        """The machines that a point's runs were made on."""
+        return sorted({self.hosts[id] for id in point.run_ids if id in self.hosts})
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +64,8 @@ class History(Answer):
         for one in self.histories:
             changes = {turn.index: turn.change for turn in sorted(one.turns, key=lambda turn: turn.change.kind)}
             for index, point in enumerate(one.points):
-                records.append(series_row(one.series, _point_record(point) | _mark_record(changes.get(index))))
+                own = _point_record(point, one.hosts_at(point))
+                records.append(series_row(one.series, own | _mark_record(changes.get(index))))
         return records
 
     def facts(self) -> Record:
@@ -76,16 +87,31 @@ def history(project: Project, where: str | Collection[Series], ref: str | None =
         maker = PointMaker(reader, line)
         # `since:7d` shortens what is shown, not what the marks are judged on.
         what, period = split_filter(where if isinstance(where, str) else "")
-        surveyed = surveys(project, reader, line, chosen, Selection(project, reader, what) if period else selection)
+        judged = Selection(project, reader, what) if period else selection
+        surveyed = surveys(project, reader, line, chosen, judged)
         histories, landmarks, excuses = [], Landmarks(project, reader, line), Excuses(project, reader, line)
+        host_steps, hosts = HostSteps(project, reader, judged, line), hosts_of(project, reader)
         for id, found in by_series(selection.kept(reader.observations_of(chosen.keys()))).items():
-            points = maker.history([*found, *failures.of(chosen[id])])
+            runs: list[OfRun] = [*found, *failures.of(chosen[id])]
+            points = maker.history(runs)
             moved = movements(chosen[id], surveyed[id], len(selection.all_series), landmarks)
-            changes = excuses.applied_to(moved)
+            moved, following = host_steps.sorted_out(id, moved)
             notes = [*excuses.breaks.of(chosen[id]), *_notes(found, line, surveyed[id].is_ordered)]
-            histories.append(SeriesHistory(chosen[id], points, notes, _turns(changes, points)))
+            turns, own = _turns(excuses.applied_to(moved), points), _hosts_by_run(runs, hosts)
+            histories.append(SeriesHistory(chosen[id], points, [*notes, *_host_notes(following)], turns, own))
         histories.sort(key=lambda one: series_order(one.series))
         return History(histories, excuses.breaks.notes if histories else [selection.why_empty()])
+
+
+def _hosts_by_run(runs: Sequence[OfRun], hosts: Mapping[int, str]) -> dict[str, str]:
+    return {run_id(run.run_number): hosts[run.context_id] for run in runs if run.context_id in hosts}
+
+
+def _host_notes(following: Sequence[Change]) -> list[str]:
+    if len(following) == 1 and (step := following[0]).commit:
+        size, commit = show_change(step.change), short_name(step.commit)
+        return [f"The {size} at {commit} follows the host ({step.note}), and not the commit."]
+    return [f"Not marked: {count(len(following), 'step')} that came with a change of host."] * bool(following)
 
 
 def _turns(changes: Sequence[Change], points: Sequence[Point]) -> list[Turn]:
@@ -117,10 +143,10 @@ def _notes(observations: Sequence[Observation], line: Timeline, is_judged: bool)
 
 def _mark_record(change: Change | None) -> Record:
     fields = ("kind", "verdict", "confirmed", "change")
-    return {field: getattr(change, field) if change else None for field in fields}
+    return {name: getattr(change, name) if change else None for name in fields}
 
 
-def _point_record(point: Point) -> Record:
+def _point_record(point: Point, hosts: Sequence[str]) -> Record:
     return {
         "commit": point.commit and point.commit.name,
         "subject": point.commit.subject or None if point.commit else None,
@@ -128,6 +154,7 @@ def _point_record(point: Point) -> Record:
         "value": point.value,
         "spread": point.spread,
         "runs": point.runs,
+        "host": ",".join(hosts) or None,
         "failure": point.failure,
         "run_ids": list(point.run_ids),
     }

@@ -71,10 +71,13 @@ async def test_browse_sorts_by_number_and_hoists_what_all_rows_share(nightly):
 @driven
 async def test_diff_swaps_and_compares_whatever_is_picked(nightly):
     async with dashboard(size=(80, 24), span="v7..v8") as user:
-        assert "latency 4.000 → 5.982 ms +49.6%" in user.text
+        assert "latency +1 4.000 → 5.982 ms +49.6%" in user.text
+        await user.press("o")
+        assert "latency_p99 8.000 → 11.96 ms" in user.text
+        await user.press("o")
         assert "v7 │" in user.text
         await user.press("x")
-        assert "latency 5.982 → 4.000 ms -33.1%" in user.text
+        assert "latency +1 5.982 → 4.000 ms -33.1%" in user.text
         await user.press("c")
         assert "commit v12 6 results 2025-06-12" in user.text
         await user.choose("h100")

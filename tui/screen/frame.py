@@ -22,6 +22,7 @@ _MODULES = {
     "Hardware": "matrix",
     "Coverage": "coverage",
     "Runs": "sources",
+    "Nodes": "nodes",
 }
 VIEWS = tuple(_MODULES)
 """In the order of their number keys. Each is the class `<Title>View`, imported when it is first shown."""

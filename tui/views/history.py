@@ -8,6 +8,7 @@ from textual.binding import Binding, BindingType
 
 from perfdb.queries.history import History, SeriesHistory
 from perfdb.queries.series.distinctions import distinctions
+from perfdb.queries.series.naming import some_of
 from perfdb.queries.series.points import Point
 from perfdb.records import Series
 from perfdb.report.charts import INKS, MARKERS
@@ -133,6 +134,7 @@ class HistoryView(ChartedView[Overlay]):
         details: list[Part] = [
             (f"marked {point_name(self._marked)}" if self._marked else "", "violet"),
             (f"{self.at + 1:,} of {len(self.answer.slots):,}", "dim"),
+            (some_of(hosts, 3) if point and (hosts := history.hosts_at(point)) else "", "dim"),
             (show_time(point.time) if point else "", "dim"),
             (count(len(point.run_ids), "run") if point else "", "dim"),
             *((note, "doubt") for note in history.notes),

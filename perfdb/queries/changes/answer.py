@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from perfdb.queries.answer import Answer, Record, series_row
+from perfdb.queries.nodes import Node, node_record
 from perfdb.queries.series.distinctions import Distinctions
 from perfdb.queries.series.selection import row_states
 from perfdb.records import Commit, Series
@@ -107,6 +108,10 @@ class Changes(Answer):
     notes: Sequence[str]
     distinctions: Distinctions
     """Among all stored series, so that a name in brief is still that of one workload."""
+    following_host: int = 0
+    """How many steps were left out because they follow the machine and not the commit."""
+    outliers: Sequence[Node] = ()
+    """The machines that stand out from their peers. Looked for if steps follow hosts, or no run has a commit."""
 
     @property
     def rows(self) -> list[Change]:
@@ -118,7 +123,9 @@ class Changes(Answer):
 
     def facts(self) -> Record:
         counts = {"steady": self.steady, "too_new": self.too_new, "unordered": self.unordered}
-        return {"newest": self.newest and self.newest.name, "ref": self.ref, **counts, "notes": list(self.notes)}
+        hosts = {"following_host": self.following_host, "outliers": [node_record(node) for node in self.outliers]}
+        place = {"newest": self.newest and self.newest.name, "ref": self.ref}
+        return place | counts | hosts | {"notes": list(self.notes)}
 
 
 def change_record(change: Change) -> Record:

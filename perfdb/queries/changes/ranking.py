@@ -9,19 +9,24 @@ from perfdb.queries.answer import series_order
 from perfdb.queries.changes.answer import Change, Changes, Finding
 from perfdb.queries.changes.cache import Progress, surveys
 from perfdb.queries.changes.excuses import Excuses
+from perfdb.queries.changes.hosts import HostSteps
 from perfdb.queries.changes.missing import Losses
 from perfdb.queries.changes.movements import Landmarks, movements
 from perfdb.queries.changes.survey import Survey
+from perfdb.queries.nodes import Node, ranked_nodes
 from perfdb.queries.rules.matching import tolerance_terms
 from perfdb.queries.series import figures
 from perfdb.queries.series.distinctions import distinctions
+from perfdb.queries.series.naming import some_of
 from perfdb.queries.series.selection import Selection
 from perfdb.queries.series.timeline import timeline
 from perfdb.records import Series
+from perfdb.safety.text import count
 from perfdb.stats.order import when
 from perfdb.store.reads.reader import Reader
 from perfdb.stored import RunHeader
 from perfdb.terms.filters import Term, parse_filter
+from perfdb.terms.units import show_change
 
 ENOUGH_POINTS = 6
 """With fewer, little but an exact metric's change or a glaring one can be seen, so silence does not mean steady."""
@@ -40,16 +45,21 @@ def changes(project: Project, where: str = "", ref: str | None = None, progress:
         surveyed = surveys(project, reader, line, selection.series.keys(), selection, progress)
         losses, excuses = Losses(project, reader, selection, landmarks), Excuses(project, reader, line)
         found, quiet = list(filter(period.holds, losses.without_results())), Counter[str]()
+        host_steps, following = HostSteps(project, reader, selection, line), 0
         for id, survey in surveyed.items():
             series = selection.series[id]
             loss = losses.of(series, survey) if survey.is_ordered else None
-            moved = excuses.applied_to(movements(series, survey, len(selection.all_series), landmarks))
+            moved, of_hosts = host_steps.sorted_out(id, movements(series, survey, len(selection.all_series), landmarks))
+            moved, following = excuses.applied_to(moved), following + sum(map(period.holds, of_hosts))
             if own := list(filter(period.holds, [*moved, *filter(None, [loss])])):
                 found += own
             else:
                 quiet[_standing(survey)] += 1
         found = [one for one in found if selection.keeps_row(one.states, one.after, one.series.unit)]
         newest = line.commits[line.line[-1]] if line.line else None
+        is_of_a_fleet = following or (not line.line and host_steps.machines > 2)
+        machines = ranked_nodes(project, reader, selection, line).rows if is_of_a_fleet else ()
+        notes = [*_notes(quiet, line.ref), *excuses.breaks.notes, *_host_notes(following, machines)]
         return Changes(
             _findings(found, selection, [*selection.terms, *tolerance_terms(project)]),
             newest.commit if newest else None,
@@ -59,8 +69,10 @@ def changes(project: Project, where: str = "", ref: str | None = None, progress:
             quiet["steady"],
             quiet["too new"],
             quiet["unordered"],
-            [*_notes(quiet, line.ref), *excuses.breaks.notes] if selection.series or found else [selection.why_empty()],
+            notes if selection.series or found else [selection.why_empty()],
             distinctions(selection.all_series.values()),
+            following,
+            [node for node in machines if node.outlier],
         )
 
 
@@ -118,6 +130,17 @@ def _notes(quiet: Counter[str], ref: str | None) -> list[str]:
         f"Left out: {quiet['absent']:,} series with no usable result{f' on {ref}' if ref else ''}.": quiet["absent"],
     }
     return [note for note, applies in notes.items() if applies]
+
+
+def _host_notes(following: int, machines: Sequence[Node]) -> list[str]:
+    notes = [f"Left out: {count(following, 'step')} that came with a change of host, and not of code."] * bool(
+        following
+    )
+    if outliers := [f"{node.host} ({show_change(node.telling_change)})" for node in machines if node.outlier]:
+        notes.append(f"Machines that stand out from their peers: {some_of(outliers, 8)}. See perfdb nodes.")
+    elif machines:
+        notes.append(f"None of the {len(machines):,} machines stands out from its peers; perfdb nodes ranks them.")
+    return notes
 
 
 def _findings(found: Sequence[Change], selection: Selection, naming: Collection[Term]) -> list[Finding]:

@@ -24,6 +24,7 @@ from perfdb.queries.series.selection import Selection, split_constraints
 from perfdb.safety.text import count
 from perfdb.settings.gate import gate_settings
 from perfdb.store.reads.reader import Reader
+from perfdb.stored import HOST_KEYS
 from perfdb.terms.filters import exact_term, filter_key
 
 _SPAN = re.compile(r"(.*?)(\.\.\.?)(.*)", re.DOTALL)
@@ -191,7 +192,8 @@ def _compared(project: Project, sides: Sides, chosen: _BothSides, question: Ques
     notes += [*([] if across else findings.crowd_notes(rows)), *findings.crash_notes(rows), *_hardware_notes(rows)]
     if not (rows or base.excluded or head.excluded):
         notes.append(selection.why_empty())
-    differences = [one for one in findings.env_differences(pairs, base, head, contexts) if one.key != chosen.axis]
+    asked = HOST_KEYS if chosen.axis == "host" else (chosen.axis,)
+    differences = [one for one in findings.env_differences(pairs, base, head, contexts) if one.key not in asked]
     means = findings.geometric_means(rows)
     found = Comparison(base.name, head.name, rows, notes, base.commit, head.commit, head.dirty, differences, means)
     return replace(found, where=question.where.strip(), best=best)

@@ -70,7 +70,9 @@ def changes_headline(changes: Changes) -> list[Toned]:
     counts = Counter(state for state, _ in states)
     quiet = {"steady": changes.steady, "too new to judge": changes.too_new, "in no known order": changes.unordered}
     counts.update({Toned(state): number for state, number in quiet.items()})
-    return [Toned(f"{number:,} {state.text}", state.tone) for state, number in counts.items() if number]
+    parts = [Toned(f"{number:,} {state.text}", state.tone) for state, number in counts.items() if number]
+    machines = Counter(node.verdict for node in changes.outliers)
+    return [*(Toned(f"{count(n, 'machine')} {word}", verdict_word(word).tone) for word, n in machines.items()), *parts]
 
 
 def newest_commit(changes: Changes) -> str:

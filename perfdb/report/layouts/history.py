@@ -1,6 +1,7 @@
 """Lays out `history`."""
 
 import math
+from collections.abc import Sequence
 
 from perfdb.git import short_name
 from perfdb.queries.history import History, SeriesHistory
@@ -9,6 +10,7 @@ from perfdb.report.charts import Chart, Mark, Trace
 from perfdb.report.layouts.changes import change_story, change_word
 from perfdb.report.sheet import Block, Column, Row, Sheet, Table, TableCell, Toned, Value
 from perfdb.report.words import SUBJECT, count_cell, series_title, spread_cell, verdict_word
+from perfdb.safety.text import count
 from perfdb.terms.times import show_time
 from perfdb.terms.units import scale_for, show_change
 
@@ -19,6 +21,7 @@ _COLUMNS = (
     Column("spread", numeric=True),
     Column("runs", numeric=True),
     Column("change"),
+    Column("host", shrinks=True, cut="end", drop=1),
     Column("run", drop=3),
     SUBJECT,
 )
@@ -57,11 +60,16 @@ def history_table(history: SeriesHistory) -> Table[Point]:
             spread_cell(point.spread),
             count_cell(point.runs, "dim"),
             changes.get(index, ""),
+            _hosts_cell(history.hosts_at(point)),
             Toned(point.run_ids[0][:8], "dim"),
             point.failure or (point.commit.subject if point.commit else ""),
         ]
         rows.append(Row(cells, point, point_key(point)))
     return Table(_COLUMNS, rows)
+
+
+def _hosts_cell(hosts: Sequence[str]) -> str:
+    return ", ".join(hosts) if len(hosts) < 3 else count(len(hosts), "host")
 
 
 def history_chart(history: SeriesHistory, *, joined: bool = True) -> Chart:
