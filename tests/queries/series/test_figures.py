@@ -57,7 +57,7 @@ def test_an_incidental_metric_comes_last_and_passes_the_gate_with_a_note(db, wri
     assert {(row["metric"], row["verdict"]) for row in rows[-2:]} == {("val_loss", "worse"), ("load_time", "worse")}
     outcome = cli("check", "--commit", "v1..v2")
     assert (outcome.code, "✗" in outcome.out) == (0, False)
-    assert "not gated: load_time, val_loss" in " ".join(outcome.out.split())
+    assert "not gated: val_loss, load_time" in outcome.out
 
 
 def test_a_metric_that_is_named_is_gated(db, write, cli):
