@@ -1,13 +1,13 @@
 """A rule applied to a log: its lines become runs."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.results import Samples, result
-from perfdb.ingest.rules.line_pattern import LinePattern, value_group
-from perfdb.ingest.rules.numerals import value_of
+from perfdb.ingest.rules.line_pattern import CapturedNumber, LinePattern, value_group
+from perfdb.ingest.rules.numerals import seconds_in, value_of
 from perfdb.ingest.rules.rule import MetricRule, Patterns, Rule
 from perfdb.ingest.text.failures import CrashWatch
 from perfdb.ingest.text.patterns import Match, TimeAllowance
@@ -51,6 +51,8 @@ class _OpenRun:
     started: bool = False
     failure: tuple[str, int] | None = None
     follows_an_end: bool = False
+    own: Collection[str] = ()
+    """The keys that its first line states, which say nothing of the next run."""
 
     @property
     def is_afterword(self) -> bool:
@@ -115,14 +117,18 @@ class _RuleReader:
 
     def read(self, number: int, line: str) -> None:
         rule = self._rule
-        if rule.start and self._matches(rule.start, number, line):
-            if self._run.readings or self._run.started:
+        starts = bool(rule.start and self._matches(rule.start, number, line))
+        if starts:
+            is_echo = rule.has_ranks and not (self._run.watch.reason or self._run.failure)
+            if self._run.readings or (self._run.started and not is_echo):
                 self.close(ended=False)
             self._run.started, self._run.line, self._run.failure = True, number, None
             self._run.watch.clear()
         self._run.watch.see(number, line)
         if rule.captures:
-            self._take_context(number, line)
+            stated = self._take_context(number, line)
+            if starts:
+                self._run.own = stated
         for metric in rule.metrics:
             for pattern, match in self._matches(metric.patterns, number, line):
                 self._take_reading(metric, pattern, match, number, headline=False)
@@ -137,13 +143,17 @@ class _RuleReader:
 
     def close(self, *, ended: bool) -> None:
         run = self._run
-        self._run = _OpenRun({key: value for key, value in run.context.items() if key != "time"}, follows_an_end=ended)
+        lasting = {key: value for key, value in run.context.items() if key != "time" and key not in run.own}
+        # Where settings are printed first, one that changes after the next run's figures is not that run's.
+        stated = set() if self._rule.end else run.stated & lasting.keys()
+        self._run = _OpenRun(lasting, stated, follows_an_end=ended)
         if not (run.readings or run.started or run.failure):
             return
         if self._rule.start and run.is_afterword and not (ended or run.watch.reason):
             return
         context = {**self._rule.fixed, **run.context}
-        crash = run.watch.failure(finished=ended or not self._rule.end), run.watch.line
+        needs_end = self._rule.end and (run.started or not self._rule.reads_excerpts)
+        crash = run.watch.failure(finished=ended or not needs_end), run.watch.line
         failure, failure_line = run.failure or crash
         if not failure:
             failure, failure_line = self._only_warmup(run) or crash
@@ -185,7 +195,8 @@ class _RuleReader:
                 return [(pattern, match) for match in found]
         return []
 
-    def _take_context(self, number: int, line: str) -> None:
+    def _take_context(self, number: int, line: str) -> Collection[str]:
+        """Returns the keys that the line states."""
         stated: dict[str, str] = {}
         for key, patterns in self._rule.captures.items():
             for pattern, match in self._matches(patterns, number, line)[:1]:
@@ -194,13 +205,14 @@ class _RuleReader:
         before = self._run
         if before.readings and any(before.context[key] != stated[key] for key in before.stated & stated.keys()):
             self.close(ended=False)
-            self._run.stated = before.stated
+            self._run.stated = before.stated & self._run.context.keys()
         if "time" in self._run.context:
             stated.pop("time", None)
         elif "time" in stated and time_or_none(stated["time"]) is None:
             self._document.warn(f"`{stated.pop('time')[:60]}` is not a date that has one meaning; left it out.", number)
         self._run.context.update(stated)
         self._run.stated.update(key for key in stated if key != "time" and not key.startswith("env."))
+        return stated.keys()
 
     def _stated(self, key: str, pattern: LinePattern, match: Match, number: int) -> str:
         """The captured text. An odd number is kept as printed: if it were left out, the value before it would hold."""
@@ -216,7 +228,14 @@ class _RuleReader:
         self, metric: MetricRule, pattern: LinePattern, match: Match, number: int, *, headline: bool
     ) -> None:
         self._matched.add(metric.name)
-        figure, named = pattern.figure(match, value_group(match)), match.groupdict()
+        named = match.groupdict()
+        step = _step(pattern, match) if named.get("step") else None
+        if self._rule.has_ranks and step is not None and self._is_another_ranks(metric, step):
+            return
+        if "{duration}" in pattern.written:
+            figure, named["unit"] = CapturedNumber(seconds_in(named["value"]), match.end()), "s"
+        else:
+            figure = pattern.figure(match, value_group(match))
         text = figure.text
         if (value := None if figure.in_doubt else value_of(text)) is None:
             has_digits = any(map(str.isdigit, text))
@@ -231,10 +250,18 @@ class _RuleReader:
             readings.headline = result(metric.name, text, unit, label=metric.label, line=number, better=metric.better)
         else:
             factor = base_unit(unit)[1] / base_unit(readings.unit)[1]
-            step = _step(pattern, match) if named.get("step") else None
             readings.samples.add(text if factor == 1 else scaled(value, factor), number, step)
         run.line = run.line or number
         run.watch.clear()
+
+    def _is_another_ranks(self, metric: MetricRule, step: float) -> bool:
+        """Whether this step has been read. Ranks keep nearly in step, so one from long before starts another run."""
+        readings = self._run.readings.get(metric.name)
+        steps = readings.samples.steps if readings else ()
+        if len(steps) > 2 and step < steps[-2] and not self._run.started:
+            self.close(ended=False)
+            return False
+        return bool(steps) and step <= steps[-1]
 
 
 def _step(pattern: LinePattern, match: Match) -> float | None:

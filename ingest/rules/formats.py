@@ -8,6 +8,7 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.files.decoding import is_binary
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.rules.rule import Rule, read_rule
+from perfdb.ingest.rules.run_keys import key_in, keyed
 from perfdb.ingest.rules.tables.reading import read_table_rule
 from perfdb.ingest.rules.tables.rule import TableRule
 from perfdb.records import Notice, Origin, Run
@@ -47,8 +48,12 @@ def is_rule_file(document: Document) -> bool:
 
 
 def _as_format(rule: Rule | TableRule, priority: Priority, fixed_origin: Origin) -> Format:
+    key = key_in(rule.written)
+
     # The engines are imported when needed, which for most files is never.
     def recognise(document: Document) -> bool:
+        if rule.recognise and isinstance(rule, TableRule):  # Like the names of fields, whatever their letter case.
+            return any(all(text.lower() in document.lower_sample for text in texts) for texts in rule.recognise)
         if rule.recognise:
             return any(document.mentions(*texts) for texts in rule.recognise)
         if isinstance(rule, TableRule):
@@ -66,7 +71,9 @@ def _as_format(rule: Rule | TableRule, priority: Priority, fixed_origin: Origin)
         from perfdb.ingest.rules.tables.apply import runs_in_tables
 
         if isinstance(rule, TableRule):
-            return runs_in_tables(rule, document, fixed_origin)
-        return runs_in(rule, document, fixed_origin)
+            runs = runs_in_tables(rule, document, fixed_origin)
+        else:
+            runs = runs_in(rule, document, fixed_origin)
+        return keyed(runs, key) if key else runs
 
     return Format(rule.name, rule.summary, recognise, parse, priority)

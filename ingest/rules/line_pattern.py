@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from perfdb.errors import ReadError
-from perfdb.ingest.rules.numerals import NUMERAL, is_duration, numeral_around
+from perfdb.ingest.rules.numerals import NUMERAL, TIME_IN_PARTS, is_duration, numeral_around
 from perfdb.ingest.text.numbers import NUMBER
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ _WHOLE_NUMBER = rf"(?<!\d)(?<!\d\.)(?<![A-Za-z](?=\d+,\d))(?:{NUMBER})(?!\d)"
 SHORTHANDS = {
     # A numeral that cannot be read matches too, so that its line is warned of and not passed over.
     "{value}": rf"(?P<value>{_WHOLE_NUMBER}|(?<![\w.])(?>{NUMERAL}))",
+    "{duration}": f"(?P<value>{TIME_IN_PARTS})",
     "{step}": r"(?<!\d)(?P<step>\d+|\d{1,3}(?:,\d{3})+)",
     "{number}": f"(?:{_WHOLE_NUMBER})",
     "{unit}": r"(?P<unit>[^\W\d]\w*(?:/\w+)?|%)",
@@ -26,6 +27,7 @@ SHORTHANDS = {
 # A near miss is sought one atom at a time, so there each shorthand is a single atom.
 _ROUGH = {
     "{value}": r"[-+\d.,eE]+",
+    "{duration}": r"[\d.hmnsuµ]+",
     "{step}": r"[0-9]+",
     "{number}": r"[+\d.,eE-]+",
     "{unit}": r"[\w/%]+",

@@ -1,10 +1,12 @@
 """Where a printed number starts and ends, even one that cannot be read, so that no piece of it passes for a value."""
 
 import re
+from decimal import Decimal
 from functools import cache
 from typing import TYPE_CHECKING
 
 from perfdb.ingest.text.numbers import number_or_none
+from perfdb.terms.units import base_unit
 
 if TYPE_CHECKING:
     from regex import Pattern
@@ -26,6 +28,10 @@ NUMERAL = (
 )
 """For the `regex` package. It takes `-1,024.5`, but also `3,5`, `1 234`, `1.2.3`, `4-8`, `1:23`, `1m 23` and `1.5k`."""
 
+TIME_IN_PARTS = r"(?<![\w.])(?:\d{1,12}(?:\.\d{1,12})? ?(?:[nuµμm]?s|min|m|h)(?![^\W\d]) ?){1,4}"
+"""It takes `1m23.5s`, `2h 5m` and `450ms`."""
+
+_MINUTES = {"m": "min"}
 _IS_DURATION = re.compile(rf"[-+−]?\d+{_LONG_TIME}")
 _DECIMAL_COMMA = re.compile(r"[-+]?0\d*,")
 _REACH = 48
@@ -49,6 +55,12 @@ def is_duration(numeral: str) -> bool:
 def value_of(numeral: str) -> float | None:
     """The numeral's value, or None if it is not one plain number, as `0,123` is not."""
     return None if _DECIMAL_COMMA.match(numeral) else number_or_none(numeral)
+
+
+def seconds_in(duration: str) -> str:
+    """The seconds in a time that matches TIME_IN_PARTS, as text that keeps its precision."""
+    parts = re.findall(r"([\d.]+) ?([^\d. ]+)", duration)
+    return f"{sum(Decimal(count) * Decimal(f'{base_unit(_MINUTES.get(unit, unit))[1]:g}') for count, unit in parts):f}"
 
 
 @cache

@@ -12,7 +12,7 @@ from perfdb.settings.file import Setting
 from perfdb.terms.params import param_key
 
 NAMED_CONTEXT = ("benchmark", "backend", "hardware", "commit", "time")
-_KEYS = ("name", "summary", "recognise", "metrics", "context", "run", "samples")
+_KEYS = ("name", "summary", "recognise", "metrics", "context", "run", "key", "samples")
 _METRIC_KEYS = ("pattern", "headline", "unit", "better", "warmup", "reduce", "label")
 _DIRECTIONS: dict[str, Direction] = {"higher": "higher", "lower": "lower", "neither": None}
 
@@ -53,6 +53,10 @@ class Rule:
     end: Patterns
     fail: Patterns
     written: Setting
+    reads_excerpts: bool = False
+    """A run whose start is not in the file needs no end."""
+    has_ranks: bool = False
+    """Several processes may print each step, and the first one's line is taken."""
 
     def value_patterns(self) -> Iterator[LinePattern]:
         """The patterns of all its metrics and headlines."""
@@ -72,7 +76,7 @@ def read_rule(written: Setting) -> Rule:
     if not metrics:
         written["metrics"].refuse("name at least one, as in `throughput: {pattern: 'speed: {value}'}`.")
     fixed, captures = context_in(written["context"])
-    run = written["run"].only(("start", "end", "fail"))
+    run = written["run"].only(("start", "end", "fail", "excerpts", "ranks"))
     return Rule(
         name=name,
         summary=written["summary"].text(f"Lines that give {', '.join(metric.name for metric in metrics)}"),
@@ -84,6 +88,8 @@ def read_rule(written: Setting) -> Rule:
         end=_patterns(run["end"]),
         fail=_patterns(run["fail"]),
         written=written,
+        reads_excerpts=bool(run["excerpts"]) and chosen(run["excerpts"], {"ok": True, "failed": False}),
+        has_ranks=bool(run["ranks"]) and chosen(run["ranks"], {"first": True, "all": False}),
     )
 
 

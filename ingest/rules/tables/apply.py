@@ -11,7 +11,7 @@ from perfdb.ingest.rules.rule import Patterns
 from perfdb.ingest.rules.tables.cells import text_of
 from perfdb.ingest.rules.tables.rows import RowReader
 from perfdb.ingest.rules.tables.rule import Layout, TableRule
-from perfdb.ingest.structured.nested import nested_table
+from perfdb.ingest.structured.nested import is_json, nested_table
 from perfdb.ingest.tables.find import tables_in
 from perfdb.ingest.tables.table import Table, TableRow, folded
 from perfdb.ingest.tables.turning import turned, unzipped
@@ -53,7 +53,8 @@ def tables_for(rule: TableRule, document: Document) -> Iterator[tuple[Layout, Ta
     """Each table that holds a result, in the shape that its layout gives it. Of several layouts, the best fit reads."""
     by_place: dict[object, list[Layout]] = {}
     for layout in rule.layouts:
-        by_place.setdefault((layout.reading, layout.path, *layout.line_patterns, repr(layout.where)), []).append(layout)
+        reading = "tables" if layout.reading == "json" and is_json(document) else layout.reading
+        by_place.setdefault((reading, layout.path, *layout.line_patterns, repr(layout.where)), []).append(layout)
     for layouts in by_place.values():
         for table in _tables_at(layouts[0], document):
             titles = set(map(folded, table.titles))

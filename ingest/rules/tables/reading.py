@@ -1,5 +1,6 @@
 """A rule for tables from its YAML, with errors that name the file and the key."""
 
+from dataclasses import replace
 from typing import cast, get_args
 
 from perfdb.ingest.rules.line_pattern import LinePattern
@@ -9,8 +10,8 @@ from perfdb.ingest.tables.turning import Turn
 from perfdb.settings.file import Setting
 
 _LAYOUT_KEYS = ("fields", "read", "rows", "lines", "under", "where", "turn", "lists")
-_KEYS = ("name", "summary", "recognise", "context", "samples")
-_RESULT_KEYS = ("role", "metric", "unit", "better", "warmup", "reduce", "context", "pattern")
+_KEYS = ("name", "summary", "recognise", "context", "key", "samples")
+_RESULT_KEYS = ("role", "metric", "unit", "better", "warmup", "reduce", "context", "pattern", "per", "fail")
 _OTHER_KEYS = ("role", "name", "ok", "pattern", "blank")
 _ROLES = {word: cast(Role, word) for word in get_args(Role)}
 _READINGS = {word: cast(Reading, word) for word in get_args(Reading)}
@@ -67,9 +68,9 @@ def _field(entry: Setting) -> FieldRule:
     metric, (context, captures) = measured(entry["metric"].text(), entry), context_in(entry["context"])
     if captures:
         entry["context"].refuse("a field's own context takes plain values, as in `{hardware: A100}`.")
-    return FieldRule(
-        role, metric.name, metric.unit, metric.better, metric.warmup, metric.reduction, context, pattern=pattern
-    )
+    rule = FieldRule(role, metric.name, metric.unit, metric.better, metric.warmup, metric.reduction, context)
+    fail = LinePattern(entry["fail"].text(), entry["fail"].key) if entry["fail"] else None
+    return replace(rule, pattern=pattern, per=entry["per"].text(), fail=fail)
 
 
 def _turn(entry: Setting) -> Turn:

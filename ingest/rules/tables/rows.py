@@ -70,7 +70,7 @@ class RowReader:
         failure = self._failure(row, fields) if fields.failures else None
         step = number_or_none(cells.text_of(row.cells[fields.step]).partition("/")[0]) if fields.step else None
         for own, results in fields.results.items() or [((), [])]:
-            draft = _Draft({**context, **dict(own)} if own else context, row.line)
+            draft = _Draft({**context, **_filled(own, row)} if own else context, row.line)
             if self._counts_steps:
                 key = tuple(sorted(item for item in draft.context.items() if item[0] != "time"))
                 if key in self._open and _has_ended(self._open[key], step, results):
@@ -151,7 +151,16 @@ class RowReader:
 
     def _take(self, draft: _Draft, row: TableRow, name: str, rule: FieldRule, step: float | None) -> None:
         cell, line = self._cell(row, name, rule), _line_of(row, name)
-        if isinstance(cell, list):
+        if rule.fail and rule.fail.matches(cells.text_of(cell), line, self._budget):
+            draft.failure = draft.failure or (f"{name} is {cells.text_of(cell)[:100]}", line)
+        elif rule.per:
+            count, whole = number_or_none(cell), number_or_none(_cell_named(row, rule.per))
+            if count is not None and whole:
+                label = f"{name} / {rule.per}"
+                draft.headlines[name] = result(
+                    rule.name, count / whole, rule.unit, label=label, line=line, better=rule.better, derived=True
+                )
+        elif isinstance(cell, list):
             for figure in filter(None, map(cells.figure_in, cell)):
                 self._add_reading(draft, name, rule, figure, line, None)
         elif (figure := cells.figure_in(cell)) is None:
@@ -214,6 +223,18 @@ def _has_ended(draft: _Draft, step: float | None, results: _Named) -> bool:
     if step is None:
         return any(name in draft.headlines for name, _ in results)
     return draft.step is not None and step < draft.step
+
+
+def _filled(own: _Context, row: TableRow) -> dict[str, str]:
+    """A result's own context, in which `{NAME}` stands for the row's cell of that name."""
+    return {
+        key: cells.text_of(_cell_named(row, value[1:-1])) if value[:1] + value[-1:] == "{}" else value
+        for key, value in own
+    }
+
+
+def _cell_named(row: TableRow, name: str) -> Any:
+    return next((cell for key, cell in row.cells.items() if folded(key) == folded(name)), None)
 
 
 def _line_of(row: TableRow, name: str) -> int:

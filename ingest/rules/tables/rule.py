@@ -32,13 +32,17 @@ class FieldRule:
     warmup: int = 0
     reduction: Reduction | None = None
     context: Mapping[str, str] = field(default_factory=dict)
-    """What holds for this result alone, as where each device has a column."""
+    """What holds for this result alone, as where each device has a column. `{NAME}` is that field's cell."""
     ok: Sequence[str] = ()
     """For a failure: the cells that mean none. By default those are the usual words for it."""
     pattern: LinePattern | None = None
     """Takes a part of the cell."""
     fills_down: bool = False
     """A blank cell means the one above."""
+    per: str = ""
+    """Another field, by which the cell is divided, as a count is by its time."""
+    fail: LinePattern | None = None
+    """A result's cell that matches it stands for a failure, as a zero may."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +105,8 @@ class TableRule:
         """Every regular expression in it."""
         for patterns in (*self.captures.values(), *(layout.line_patterns for layout in self.layouts)):
             yield from patterns
-        yield from (rule.pattern for layout in self.layouts for rule in layout.fields.values() if rule.pattern)
+        for rule in (rule for layout in self.layouts for rule in layout.fields.values()):
+            yield from filter(None, (rule.pattern, rule.fail))
 
     def may_fit(self, lower_text: str) -> bool:
         """A cheap test, which rules out most files before any is read as a table."""

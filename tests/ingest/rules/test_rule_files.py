@@ -51,7 +51,7 @@ def read(load):
 def test_built_in_rules_pass_their_samples_and_are_cheap_to_recognise(file, write):
     rule = load_rule(file or write("manual.yaml", FULLEST))
     assert prove(rule) == []
-    assert rule.recognise
+    assert rule.recognise or rule.needs
     assert rule.written["summary"]
 
 

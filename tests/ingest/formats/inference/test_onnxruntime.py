@@ -1,6 +1,5 @@
 """onnxruntime_perf_test."""
 
-
 import pytest
 from parsing import SAMPLES, parse_file, parse_text, values
 

@@ -1,6 +1,5 @@
 """The console output of OpenVINO's benchmark_app."""
 
-
 from parsing import SAMPLES, parse_text, values
 
 

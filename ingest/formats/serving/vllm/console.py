@@ -11,8 +11,8 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.statistics import statistic_name
-from perfdb.ingest.formats.inference.vllm.figures import figure_of, offline_key, with_outcome
-from perfdb.ingest.formats.inference.vllm.settings import described_run
+from perfdb.ingest.formats.serving.vllm.figures import figure_of, offline_key, with_outcome
+from perfdb.ingest.formats.serving.vllm.settings import described_run
 from perfdb.ingest.structured.json_fields import object_in
 from perfdb.ingest.structured.load import load_json
 from perfdb.ingest.text.arguments import CommandWatch, keywords_of, options_of

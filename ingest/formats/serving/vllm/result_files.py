@@ -1,4 +1,4 @@
-"""The result files of vLLM's serve, latency and throughput benchmarks, and of SGLang's bench_serving."""
+"""The result files of vLLM's serve, latency and throughput benchmarks, and of SGLang's likes of them."""
 
 import json
 import re
@@ -10,8 +10,8 @@ from typing import Any
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.statistics import statistic_name
-from perfdb.ingest.formats.inference.vllm.figures import figure_of, offline_key, with_outcome
-from perfdb.ingest.formats.inference.vllm.settings import described_run
+from perfdb.ingest.formats.serving.vllm.figures import figure_of, offline_key, with_outcome
+from perfdb.ingest.formats.serving.vllm.settings import described_run
 from perfdb.ingest.results import converted, result
 from perfdb.ingest.structured.json_fields import list_in, numbers_in, object_in, text_in
 from perfdb.ingest.structured.json_objects import has_keys, objects_by_line
@@ -27,6 +27,7 @@ _SCENARIOS = {
     "throughput": ("num_requests", "requests_per_second", "tokens_per_second"),
 }
 _SWEEP_FAILURE = ("error_type", "serve_overrides")
+_SGLANG_OFFLINE = ("successful_requests", "total_latency", "request_throughput")
 _MEASURED = re.compile(
     r"(?:total|std|spec_decode|slo|last|avg|startup)_.*|.*_throughput|date|duration|elapsed_time|completed|failed"
     r"|concurrency|max_concurrent_requests|run_number|status|max_total_num_tokens|max_req_input_len|server_info"
@@ -42,6 +43,9 @@ def _parse(document: Document) -> Iterator[Run]:
         scenario = next((name for name, keys in _SCENARIOS.items() if fields.keys() >= set(keys)), None)
         if scenario:
             yield _measured_run(scenario, fields, line, document)
+        elif fields.keys() >= set(_SGLANG_OFFLINE):
+            counts = {"completed": fields.pop("successful_requests"), "duration": fields["total_latency"]}
+            yield _measured_run("throughput", fields | counts, line, document)
         elif fields.keys() >= set(_SWEEP_FAILURE):
             swept = _as_text(object_in(fields, "serve_overrides") | object_in(fields, "bench_overrides"))
             reason = f"crashed: {text_in(fields['error_type'])}: {text_in(fields.get('error'))[:200]}"
@@ -123,7 +127,11 @@ def _latencies(fields: Fields) -> list[Result]:
 def _recognise(document: Document) -> bool:
     """A `.pytorch.json` repeats the file beside it."""
     is_copy = document.path.name.endswith(".pytorch.json")
-    return not is_copy and any(has_keys(document, *keys) for keys in (*_SCENARIOS.values(), _SWEEP_FAILURE))
+    return not is_copy and any(
+        has_keys(document, *keys) for keys in (*_SCENARIOS.values(), _SWEEP_FAILURE, _SGLANG_OFFLINE)
+    )
 
 
-FORMAT = Format("vllm-json", "vLLM bench serve, latency and throughput: JSON results", _recognise, _parse)
+FORMAT = Format(
+    "vllm-json", "vLLM bench serve, latency and throughput, and SGLang: JSON and JSON lines", _recognise, _parse
+)

@@ -1,6 +1,5 @@
 """The figures and counts of vLLM's benchmarks, by the keys of their JSON. The console's labels map to the same keys."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,9 +7,10 @@ from dataclasses import replace
 from perfdb.ingest.document import Document
 from perfdb.ingest.figures import LabelMeaning
 from perfdb.ingest.formats.inference.statistics import statistic_name
+from perfdb.ingest.formats.serving.report import NONE_SUCCEEDED, roughly, with_lost_requests, without_untimed
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Result, Run
-from perfdb.terms.metrics import measure_of, qualified
+from perfdb.terms.metrics import qualified
 
 # Only generated tokens make the plain throughput: a rate that counts the prompt too is several times as high.
 _FIGURES = {
@@ -40,9 +40,7 @@ _LATENCIES = {
     "e2el_including_client_queue": ("latency", "with_client_queue"),
 }
 _LATENCY = re.compile(rf"(mean|median|max|p\d{{1,3}}(?:\.\d{{1,6}})?)_({'|'.join(_LATENCIES)})_ms")
-_MOST_FAILED = 0.01
 _IN_KEY = ("throughput[requests]", "throughput", "ttft_mean", "ttft_median", "ttft_p99")
-_TOKEN_STEPS = [step * 2**power for power in range(24) for step in (2, 3)]
 _REQUEST_STEPS = [step * 10**power for power in range(8) for step in (1, 2, 3, 5)]
 
 Counts = Mapping[str, object]
@@ -66,17 +64,10 @@ def with_outcome(run: Run, results: Sequence[Result], counts: Counts, document: 
     params = {**run.params, "prompts": sent} if sent and is_counted else run.params
     # With no request completed the tool still reports, in zeros.
     if completed == 0 or (results and not any(found.value for found in results)):
-        return replace(run, params=params, failure="no request succeeded")
-    run = replace(run, params=params, results=_without_false_peak(_without_untimed(results)))
+        return replace(run, params=params, failure=NONE_SUCCEEDED)
+    run = replace(run, params=params, results=_without_false_peak(without_untimed(results)))
     run = replace(run, env={**run.env, **_rough_workload(run, counts)}, key=_serving_key(results, counts))
-    if not sent or not completed or completed >= sent:
-        return run
-    lost = f"{sent - completed:.0f} of {sent:.0f} requests failed"
-    run = replace(run, env={**run.env, "failed_requests": f"{sent - completed:.0f}"})
-    if sent - completed > sent * _MOST_FAILED:
-        return replace(run, failure=lost)
-    document.warn(f"{lost}, and the run's figures count only the rest.", run.line)
-    return run
+    return with_lost_requests(run, sent - completed, sent, document) if sent and completed else run
 
 
 def _requests_sent(run: Run, counts: Counts) -> float | None:
@@ -97,7 +88,7 @@ def _rough_workload(run: Run, counts: Counts) -> dict[str, str]:
     requests = number_or_none(counts.get("completed") or counts.get("num_requests"))
     if not requests or not 0 < requests < 1e12:
         return {}
-    rough = {} if "prompts" in run.params else {"requests": _nearest(requests, _REQUEST_STEPS)}
+    rough = {} if "prompts" in run.params else {"requests": roughly(requests, _REQUEST_STEPS)}
     for name, total, stated_as in (
         ("prompt_tokens", "total_input_tokens", "input_len"),
         ("answer_tokens", "total_output_tokens", "output_len"),
@@ -107,12 +98,8 @@ def _rough_workload(run: Run, counts: Counts) -> dict[str, str]:
         # Answers that the model ended itself are as long as it chose, which is no setting.
         is_set = name != "answer_tokens" or tokens % requests == 0
         if 0 < tokens < 1e15 and is_set and stated_as not in run.params:
-            rough[name] = _nearest(tokens / requests, _TOKEN_STEPS)
+            rough[name] = roughly(tokens / requests)
     return rough
-
-
-def _nearest(count: float, steps: Sequence[int]) -> str:
-    return f"~{min(steps, key=lambda step: abs(math.log(count / step)))}"
 
 
 def _serving_key(results: Sequence[Result], counts: Counts) -> str | None:
@@ -127,16 +114,6 @@ def _serving_key(results: Sequence[Result], counts: Counts) -> str | None:
 def offline_key(seconds: object) -> str | None:
     """Names an offline run by its unrounded time; None for a time so short in digits that another run may share it."""
     return f"vllm offline {seconds}" if len(str(seconds)) > 10 else None
-
-
-def _without_untimed(results: Sequence[Result]) -> list[Result]:
-    """Drops the zeros that are printed for what was not timed, such as the gaps in an answer of one token."""
-    timed = {measure_of(found.metric) for found in results if found.value}
-    return [
-        found
-        for found in results
-        if measure_of(found.metric) in timed or (found.unit != "s" and found.metric != "rtfx")
-    ]
 
 
 def _without_false_peak(results: list[Result]) -> list[Result]:

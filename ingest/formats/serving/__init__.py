@@ -1,0 +1,1 @@
+"""Load generators for model servers. Their metrics take the names that vLLM gives them."""

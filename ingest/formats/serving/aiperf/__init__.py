@@ -1,0 +1,1 @@
+"""NVIDIA's AIPerf, and GenAI-Perf before it."""

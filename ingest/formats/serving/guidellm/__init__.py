@@ -1,0 +1,1 @@
+"""GuideLLM, which measures a server under each of several loads."""

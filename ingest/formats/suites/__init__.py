@@ -1,0 +1,1 @@
+"""Suites that measure many models, tasks or sizes in one go."""
