@@ -66,16 +66,18 @@ class _TrackedRun:
 
 def is_transcript(document: Document, tracker: str) -> bool:
     """Whether the document is the transcript of this tracker's store."""
-    return document.head.startswith(f'{{"tracker": "{tracker}"'.encode())
+    return document.mentions(f'{{"tracker": "{tracker}"')
 
 
 def tracked_runs(document: Document) -> Iterator[Run]:
     """The runs that logged a result or failed. One that only groups others, as a sweep's parent does, is left out."""
     runs: list[_TrackedRun] = []
-    for number, line in document.raw_lines():
-        entry = load_json(line or "{}", number)
+    for number, line in document.lines():
+        entry = load_json(line, number) if line.startswith("{") else {}
         if "tracker" in entry:
             runs.append(_TrackedRun(number, entry))
+        elif not runs:
+            continue
         elif "tag" in entry:
             runs[-1].readings[entry["tag"]].add(float(entry["value"]), number, entry["step"])
         elif "damaged" in entry:
