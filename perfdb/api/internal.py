@@ -94,10 +94,11 @@ class Workbench(Database):
         **context: Any,
     ) -> Iterator[IngestSummary]:
         """Ingest, then look for changed files every `interval` seconds, without end: one summary for each look."""
+        from perfdb.api.flags import given_flags
         from perfdb.writes.ingest.pipeline import IngestOptions
         from perfdb.writes.ingest.watch import watch
 
-        flags = self._flags(**context)
+        flags = given_flags(self._project, **context)
         options = IngestOptions(flags, format, self._project.folder / spec if spec else None, keep_source=keep_source)
         return watch(self._project, [os.fspath(path) for path in paths], options, interval)
 

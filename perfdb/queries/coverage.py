@@ -231,12 +231,11 @@ def _notes(
     workloads: Mapping[int, Workload],
     runs: Mapping[int, Sequence[RunHeader]],
 ) -> list[str]:
+    """How to mend the runs that fit several of the plans shown, or that fit one under a wrong precision."""
     notes = []
     if unplaced := [id for id, places in matches.ambiguous.items() if shown.intersection(places)]:
-        first, plans = workloads[unplaced[0]], [planned[place][0] for place in matches.ambiguous[unplaced[0]]]
-        keys = sorted({key for plan in plans for key in plan.params} - first.params.keys())
-        varying = (key for key in keys if len({plan.params.get(key) for plan in plans}) > 1)
-        lacking = "hardware" if len({plan.hardware for plan in plans}) > 1 else next(varying, "batch_size")
+        first = workloads[unplaced[0]]
+        lacking = _telling_key(first, [planned[place][0] for place in matches.ambiguous[unplaced[0]]])
         notes += [
             f"Not counted: {count(sum(len(runs[id]) for id in unplaced), 'run')} that could be of several plans.",
             f"  Say which: perfdb edit --where {_picking(first, f'{lacking}=none')} --set {lacking}=VALUE",
@@ -249,6 +248,14 @@ def _notes(
             f"  To mend: perfdb edit --where {_picking(workloads[id], called)} --set precision={real}",
         ]
     return notes
+
+
+def _telling_key(workload: Workload, plans: Sequence[Plan]) -> str:
+    """What the workload lacks that would tell which of these plans it is."""
+    if len({plan.hardware for plan in plans}) > 1:
+        return "hardware"
+    keys = sorted({key for plan in plans for key in plan.params} - workload.params.keys())
+    return next((key for key in keys if len({plan.params.get(key) for plan in plans}) > 1), "batch_size")
 
 
 def _picking(workload: Workload, term: str) -> str:

@@ -45,13 +45,11 @@ class Values(Answer):
     notes: Sequence[str] = ()
 
     def records(self) -> list[Record]:
+        if self.key != "commit":
+            return [{"value" if self.key else "key": row.value, self.counted: row.count} for row in self.rows]
         return [
-            {"value" if self.key else "key": row.value, self.counted: row.count}
-            | (
-                {"subject": row.commit and row.commit.subject, "time": iso_time(row.time)}
-                if self.key == "commit"
-                else {}
-            )
+            {"value": row.value, self.counted: row.count}
+            | {"subject": row.commit and row.commit.subject, "time": iso_time(row.time)}
             for row in self.rows
         ]
 

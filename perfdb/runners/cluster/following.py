@@ -28,8 +28,8 @@ _SECONDS_TO_LEAVE = 45.0
 class Follower:
     """Watches the jobs of one submission, through the scheduler and through the files that they write."""
 
-    def __init__(self, session: Session, submission: Submission, submissions: Submissions) -> None:
-        self.submission, self._session, self._submissions = submission, session, submissions
+    def __init__(self, session: Session, submission: Submission) -> None:
+        self.submission, self._session, self._submissions = submission, session, Submissions(session.root)
         self.scheduler = Scheduler(submission.scheduler, Path(submission.folder))
         self._statuses: dict[str, Status] = {}
         self._taken: set[str] = set()

@@ -24,7 +24,7 @@ def take_on_cluster(session: Session, turns: Sequence[Turn], scheduler: str) -> 
     submissions = Submissions(session.root)
     with submissions.held(submission):
         folder.mkdir(mode=0o700, parents=True)
-        follower = Follower(session, submission, submissions)
+        follower = Follower(session, submission)
         try:
             submission.trees = session.lend_trees()
             _submit(session, follower, submissions)

@@ -22,7 +22,7 @@ def collect(session: Session, *, wait: bool, cancel_jobs: bool) -> RunReport:
             if not submissions.knows(submission):
                 submissions.forget(submission)  # Its submitter has just finished with it.
             elif ours:
-                _collect(session, submission, submissions, wait, cancel_jobs)
+                _collect(session, submission, wait, cancel_jobs)
                 collected.append(submission)
             else:
                 session.warn("Another perfdb is waiting for some jobs, and stores their runs itself.")
@@ -32,12 +32,12 @@ def collect(session: Session, *, wait: bool, cancel_jobs: bool) -> RunReport:
     return replace(report, comparison=compared(session, _revisions(collected[0])))
 
 
-def _collect(session: Session, submission: Submission, submissions: Submissions, wait: bool, cancel: bool) -> None:
+def _collect(session: Session, submission: Submission, wait: bool, cancel: bool) -> None:
     check_scheduler(submission.scheduler)
     from perfdb.runners.cluster.following import Follower
 
     session.write_results_to(Path(submission.log_dir) if submission.log_dir else None)
-    follower = Follower(session, submission, submissions)
+    follower = Follower(session, submission)
     try:
         follower.look()
         if cancel:

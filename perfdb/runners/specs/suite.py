@@ -216,17 +216,21 @@ def _with_commands(project: Project, chosen: Sequence[_Declared], notes: list[st
 
 
 def _by_coverage(project: Project, chosen: Sequence[_Declared], choice: Choice, notes: list[str]) -> list[_Declared]:
-    known = {_key(row.plan) for row in _rows(project, "", None)}
+    """Keep the plans that --where picks, and with --missing only those that lack a result."""
     commits: Sequence[str | None] = choice.commits or (None,)
     rows = [row for commit in commits for row in _rows(project, choice.where, commit)]
-    unknown = [one for one in chosen if _key(one.plan) not in known]
-    new = _matching_unstored(project, unknown, choice.where) - known
+    stored = {_key(row.plan) for row in _rows(project, "", None)}
+    unstored = [one for one in chosen if _key(one.plan) not in stored]
+    new = _matching_unstored(project, unstored, choice.where)
+    matching = new | {_key(row.plan) for row in rows}
+
     asks_state = choice.missing or any(term.key in ("is", "state") for term in parse_filter(choice.where))
-    in_doubt = bool(unknown and asks_state and project.store.exists())
+    in_doubt = unstored and asks_state and project.store.exists()
     if in_doubt:
-        notes.append(f"{count(len(unknown), 'plan is', 'plans are')} not ingested yet, and so taken as never run.")
-    elif not (new | {_key(row.plan) for row in rows}) & {_key(one.plan) for one in chosen}:
+        notes.append(f"{count(len(unstored), 'plan is', 'plans are')} not ingested yet, and so taken as never run.")
+    elif not any(_key(one.plan) in matching for one in chosen):
         raise UsageError(f"No plan matches {choice.where}.")
+
     wanted = new | {_key(row.plan) for row in rows if not choice.missing or row.state != "measured"}
     kept = [one for one in chosen if _key(one.plan) in wanted]
     if not kept and not in_doubt:
