@@ -12,6 +12,7 @@ from perfdb.queries.export import result_record, run_record
 from perfdb.queries.list import listing
 from perfdb.queries.series.points import work_of
 from perfdb.records import Result, Run
+from perfdb.safety.credentials import masked
 from perfdb.safety.text import plain, shorten
 from perfdb.store.reads.reader import Reader
 from perfdb.stored import StoredSource, run_id
@@ -122,4 +123,5 @@ def _lines(reader: Reader, source: StoredSource, start: int) -> Iterator[tuple[i
 def _shown(line: str) -> str:
     from perfdb.ingest.text.cleaning import as_displayed
 
-    return plain(shorten(as_displayed(line), _WIDEST_LINE))
+    # The copy may have been kept by a release that masked nothing.
+    return plain(shorten(masked(as_displayed(line)), _WIDEST_LINE))

@@ -10,8 +10,9 @@ passwords in URLs, and takes vLLM's `tokenizer='...'` for a key.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
+from typing import Any
 
 Span = tuple[int, int]
 
@@ -105,6 +106,15 @@ def masked_bytes(data: bytes) -> bytes:
 def masked_value(name: str, value: str) -> str:
     """A variable's or a setting's value: all masked if its name marks it as a credential, else masked as text."""
     return "*" * len(value) if is_credential(name, value) or re.fullmatch(r"_\*+", value) else masked(value)
+
+
+def masked_within(value: Any, name: str = "") -> Any:
+    """Masks each text in lists and mappings, as the value of its key."""
+    if isinstance(value, Mapping):
+        return {key: masked_within(inner, key) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(masked_within, value))
+    return masked_value(name, value) if isinstance(value, str) else value
 
 
 def is_credential(name: str, value: str) -> bool:

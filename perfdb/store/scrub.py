@@ -1,24 +1,12 @@
 """Clears credentials out of text that was stored before perfdb masked them."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import orjson
 
-from perfdb.safety.credentials import masked
+from perfdb.safety.credentials import masked, masked_within
 from perfdb.store.schema.packing import to_json
 from perfdb.store.writer import Writer
 
 _JSON_COLUMNS = {"sources": "warnings", "plans": "details", "edits": "value"}
-
-
-def masked_value(value: Any, name: str = "") -> Any:
-    """Masks text, also inside lists and mappings. A key such as `HF_TOKEN` shows that its value is a credential."""
-    if isinstance(value, str):
-        return masked(f"{name}={value}")[len(name) + 1 :] if name else masked(value)
-    if isinstance(value, Mapping):
-        return {key: masked_value(inner, key) for key, inner in value.items()}
-    return list(map(masked_value, value)) if isinstance(value, list) else value
 
 
 def scrub(writer: Writer) -> None:
@@ -26,7 +14,7 @@ def scrub(writer: Writer) -> None:
     execute = writer.connection.rows
     for table, column in _JSON_COLUMNS.items():
         for id, text, name in execute(f"SELECT id, {column}, {'field' if table == 'edits' else 'NULL'} FROM {table}"):
-            if (clean := masked_value(value := orjson.loads(text), name or "")) != value:
+            if (clean := masked_within(value := orjson.loads(text), name or "")) != value:
                 execute(f"UPDATE {table} SET {column} = ? WHERE id = ?", [to_json(clean), id])
     for location, reason in execute("SELECT location, reason FROM skips"):
         if masked(reason) != reason:

@@ -13,9 +13,9 @@ from perfdb.ingest.context.precedence import shown, value_of
 from perfdb.ingest.pipeline.read_file import Reading
 from perfdb.project import Project
 from perfdb.records import Edit, Notice, Origin, Run
+from perfdb.safety.credentials import masked_within
 from perfdb.store.acceptances import acceptance_records, add_acceptances
 from perfdb.store.reads.reader import Reader
-from perfdb.store.scrub import masked_value
 from perfdb.store.store import Store
 from perfdb.store.writer import Writer
 from perfdb.stored import StoredRun, StoredSource, run_number
@@ -69,7 +69,9 @@ class Merger:
         self._project, self._ours, self._theirs, self._summary = project, ours, theirs, summary
         self._renames = renames_in(ours)
         self._source = cache(lambda id: ours.sources([id])[id].source)
-        self._their_edits = by_run(replace(edit, value=masked_value(edit.value, edit.field)) for edit in theirs.edits())
+        self._their_edits = by_run(
+            replace(edit, value=masked_within(edit.value, edit.field)) for edit in theirs.edits()
+        )
 
     def take_all(self, progress: Progress | None = None) -> None:
         """Takes in every source, run and record."""
@@ -131,7 +133,7 @@ class Merger:
         self._source.cache_clear()
         if stored.kept and (ids := self._theirs.masked_ids(source.digest)) is not None:
             self._ours.put_masked_ids(source.digest, ids)
-        plans = [replace(plan, details=masked_value(plan.details)) for plan, _ in self._theirs.plans(stored.id)]
+        plans = [replace(plan, details=masked_within(plan.details)) for plan, _ in self._theirs.plans(stored.id)]
         self._ours.put_plans(source_id, plans)
         return source_id
 

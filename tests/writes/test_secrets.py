@@ -8,6 +8,7 @@ from logs import row, steps
 
 import perfdb
 from perfdb.api.internal import Workbench
+from perfdb.queries.show import source_lines
 from perfdb.store.store import Store
 
 TOKEN = "hf_" + "Zq3x" * 9
@@ -61,6 +62,12 @@ def test_reingest_cleans_an_old_database_and_keeps_its_ids_and_removals(old):
     for _ in range(2):
         old.reingest()
         assert (ids(old), leaks(old), old.doctor().faults) == (before, False, [])
+
+
+def test_an_old_copy_is_shown_masked_before_any_reingest(old):
+    detail = old.show("benchmark=a")
+    ((_, line), *_) = source_lines(old._project, detail.source, 1, 1)
+    assert line == f"export HF_TOKEN={'*' * len(TOKEN)}"
 
 
 def test_merge_masks_what_it_takes_from_an_old_database(db, old):

@@ -11,9 +11,9 @@ from itertools import chain
 
 from perfdb.ingest.identity import compressed, decompressed, last_line
 from perfdb.records import Chunk, Run, Source
-from perfdb.safety.credentials import masked_bytes
+from perfdb.safety.credentials import masked_bytes, masked_within
 from perfdb.store.reads.reader import Reader
-from perfdb.store.scrub import masked_value, scrub
+from perfdb.store.scrub import scrub
 from perfdb.store.writer import Writer
 
 
@@ -58,14 +58,14 @@ def ids_by_position(batches: Iterable[Sequence[Run]]) -> dict[str, str]:
 
 def masked_run(run: Run) -> Run:
     """A run from a database that was written before credentials were masked, as ingest would store it today."""
-    return run.but(**{name: masked_value(getattr(run, name)) for name in ("benchmark", "params", "env", "failure")})
+    return run.but(**{name: masked_within(getattr(run, name)) for name in ("benchmark", "params", "env", "failure")})
 
 
 def mask_stored_text(writer: Writer) -> None:
     """Masks everything stored but the kept copies."""
-    workloads = {id for id, one in writer.workloads().items() if masked_value(list(one)) != list(one)}
-    contexts = {id for id, one in writer.contexts().items() if masked_value(one.env) != one.env}
-    numbers = {header.run_number for header in writer.failed_runs() if masked_value(header.failure) != header.failure}
+    workloads = {id for id, one in writer.workloads().items() if masked_within(list(one)) != list(one)}
+    contexts = {id for id, one in writer.contexts().items() if masked_within(one.env) != one.env}
+    numbers = {header.run_number for header in writer.failed_runs() if masked_within(header.failure) != header.failure}
     for page in writer.header_pages() if workloads or contexts else ():
         numbers.update(one.run_number for one in page if one.workload_id in workloads or one.context_id in contexts)
     for runs in writer.run_pages(sorted(numbers)):
