@@ -105,7 +105,8 @@ class SourceReads(CatalogueReads):
 def _stored_source(row: Row) -> StoredSource:
     id, path, location, digest, size, fingerprint, format, modified = row[:8]
     place, side_files, warnings = map(orjson.loads, row[8:11])
-    ingested, kept, grew_from = (*row[11:], None)[:3]
+    ingested, kept = row[11:13]
+    grew_from = row[13] if len(row) > 13 else None
     source = Source(
         path,
         location,
