@@ -11,6 +11,7 @@ from perfdb.ingest.rules.rule import Rule, read_rule
 from perfdb.ingest.rules.run_keys import key_in, keyed
 from perfdb.ingest.rules.tables.reading import read_table_rule
 from perfdb.ingest.rules.tables.rule import TableRule
+from perfdb.ingest.text.headings import with_headings
 from perfdb.records import Notice, Origin, Run
 from perfdb.settings.file import load_file
 
@@ -74,6 +75,8 @@ def _as_format(rule: Rule | TableRule, priority: Priority, fixed_origin: Origin)
             runs = runs_in_tables(rule, document, fixed_origin)
         else:
             runs = runs_in(rule, document, fixed_origin)
+        if isinstance(rule, Rule) or any(layout.line_patterns for layout in rule.layouts):
+            runs = with_headings(runs, document)
         return keyed(runs, key) if key else runs
 
     return Format(rule.name, rule.summary, recognise, parse, priority)

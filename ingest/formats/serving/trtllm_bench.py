@@ -11,6 +11,7 @@ from perfdb.ingest.structured.json_objects import has_keys
 from perfdb.ingest.structured.nested import nested_table
 from perfdb.ingest.text.arguments import CommandWatch, model_name, options_of
 from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.headings import with_headings
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.ingest.text.quoted_lines import console_lines
 from perfdb.records import Param, Result, Run
@@ -158,13 +159,14 @@ def _is_saved(document: Document) -> bool:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    return (one.run() for one in (_saved if _is_saved(document) else _printed)(document) if one.line)
+    runs = (one.run() for one in (_saved if _is_saved(document) else _printed)(document) if one.line)
+    return with_headings(runs, document)
 
 
 def _recognise(document: Document) -> bool:
     if document.mentions("[TRT-LLM]", "Preparing to run ") and _STARTED.search(document.sample):
         return True
-    return _is_saved(document) or document.mentions("Request Throughput (req/sec):", "Total Latency (")
+    return _is_saved(document) or document.mentions("Request Throughput (req/sec):", "Throughput (tokens/sec):")
 
 
 FORMAT = Format("trtllm-bench", "TensorRT-LLM's trtllm-bench: its printed report, or --report_json", _recognise, _parse)

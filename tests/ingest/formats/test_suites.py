@@ -68,3 +68,31 @@ def test_an_excerpt_of_torchtitan_is_ok_but_a_log_that_stops_is_cut_off():
     first, second = parse_text(steps(1, 1, 2, 1, 2, 3, 4) + steps(1, 2)).runs
     assert (list(first.results[0].samples), first.status, second.status) == ([8100, 8200, 8300, 8400], "ok", "ok")
     assert parse_text("Training starts at step 1\n" + steps(1, 2)).run.failure == "cut off"
+
+
+def test_lm_eval_is_read_from_a_logger_or_a_comment_and_named_by_its_command():
+    table = EVALUATION.partition("\n")[2]
+    logged = parse_text(
+        f"$ lm_eval --model vllm \\\n --model_args pretrained=birds/egret\nINFO [eval.py:70] {table}"
+    ).runs
+    commented = parse_text("".join(f"# {line}\n" for line in table.split("\n"))).runs
+    assert list(map(values, logged)) == list(map(values, commented)) == list(map(values, parse_text(table).runs))
+    assert (logged[0].benchmark, logged[0].backend) == ("egret", "vllm")
+
+
+def test_a_second_table_of_groups_is_another_evaluation():
+    groups = EVALUATION.partition("\n\n")[2]
+    runs = parse_text(f"{groups}\n{groups.replace('0.6250', '0.7000')}").runs
+    assert list(map(values, runs)) == [{"accuracy": 0.625}, {"accuracy": 0.7}]
+
+
+def test_the_tail_of_nccls_log_is_read_without_its_header():
+    tail = "".join(NCCL.splitlines(keepends=True)[-3:])
+    assert [values(run).get("bandwidth") for run in parse_text(tail * 2).runs] == [8.19e9, None] * 2
+
+
+def test_tables_under_two_headings_of_a_page_are_not_repeats(cli, write):
+    groups = EVALUATION.partition("\n\n")[2]
+    write("notes.md", f"## Base\n\n{groups}\n## Tuned\n\n```\n# a comment\n{groups.replace('0.6250', '0.7000')}```\n")
+    cli("ingest", "notes.md")
+    assert sorted(row["runs"] for row in json.loads(cli("list", "--format", "json").out)["rows"]) == [1, 1]

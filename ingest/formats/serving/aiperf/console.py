@@ -9,6 +9,7 @@ from perfdb.ingest.format import Format
 from perfdb.ingest.formats.serving.aiperf.profile import Profile
 from perfdb.ingest.tables.boxes import cells_of
 from perfdb.ingest.text.arguments import CommandWatch, options_of
+from perfdb.ingest.text.headings import with_headings
 from perfdb.ingest.text.quoted_lines import console_lines
 from perfdb.records import Run
 
@@ -94,13 +95,14 @@ def _parse(document: Document) -> Iterator[Run]:
     log = _AiperfLog(document)
     for number, line in chain(console_lines(document), [(0, "")]):
         log.take(number, line)
-    return (run for profile in log.profiles if (run := profile.run(document)).results or run.failure)
+    runs = (run for profile in log.profiles if (run := profile.run(document)).results or run.failure)
+    return with_headings(runs, document)
 
 
 def _recognise(document: Document) -> bool:
     if document.mentions("AIPerf | Error Summary"):
         return True
-    return document.mentions(" avg ", " p99 ", "Request") and bool(_HEADER.search(document.sample))
+    return document.mentions(" avg ", " min ", " max ") and bool(_HEADER.search(document.sample))
 
 
 FORMAT = Format("aiperf", "AIPerf and GenAI-Perf: the tables that they print", _recognise, _parse)

@@ -11,7 +11,7 @@ from perfdb.records import Run
 
 _HEADER = re.compile(r'^"?(?:metric|endpoint)"?[,;\t].*', re.IGNORECASE | re.MULTILINE)
 _LOAD_IN_FOLDER = re.compile(r"(concurrency|request_rate)(\d+(?:\.\d+)?)$")
-_SIGN = re.compile(r'^"?(?:request latency \(\w+\)|error request count)"?[,;\t]', re.MULTILINE)
+_SIGN = re.compile(r'^"?(?:(?:request|inter token) latency \(\w+\)|error request count)"?[,;\t]', re.MULTILINE)
 
 
 def _header(document: Document) -> Header | None:

@@ -46,7 +46,7 @@ def _flattened(value: object, path: tuple[str, ...] = ()) -> Iterator[tuple[str,
 
 
 def _recognise(document: Document) -> bool:
-    figures = (("request_latency", "request_throughput", "avg"), ("error_request_count", "input_config"))
+    figures = (("request_latency", "request_throughput", "avg"), ("error_summary", "was_cancelled"))
     return any(has_keys(document, "unit", *keys) for keys in figures)
 
 

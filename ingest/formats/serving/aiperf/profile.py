@@ -13,8 +13,8 @@ from perfdb.terms.units import base_unit
 
 _TIMES = {
     "request_latency": "latency",
-    "time_to_first_token": "ttft",
-    "time_to_second_token": "latency[second_token]",
+    **dict.fromkeys(("time_to_first_token", "ttft"), "ttft"),
+    **dict.fromkeys(("time_to_second_token", "ttst"), "latency[second_token]"),
     "time_to_first_output_token": "ttft[after_reasoning]",
     # It is each request's mean gap, which vLLM calls TPOT. vLLM's ITL is the gap between chunks.
     "inter_token_latency": "tpot",

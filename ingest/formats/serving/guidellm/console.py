@@ -7,6 +7,7 @@ from itertools import accumulate, zip_longest
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.serving.guidellm.load import Load, runs_of
+from perfdb.ingest.text.headings import with_headings
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.ingest.text.quoted_lines import console_lines
 from perfdb.records import Run
@@ -106,7 +107,8 @@ def _parse(document: Document) -> Iterator[Run]:
     log = _GuidellmLog()
     for number, line in _unwrapped(document):
         log.take(number, line)
-    return (run for loads in log.reports for run in runs_of(loads, document))
+    runs = (run for loads in log.reports for run in runs_of(loads, document))
+    return with_headings(runs, document)
 
 
 def _recognise(document: Document) -> bool:

@@ -10,12 +10,15 @@ from perfdb.ingest.format import Format
 from perfdb.ingest.formats.suites.lm_eval.json import saved_runs
 from perfdb.ingest.formats.suites.lm_eval.scores import score, task_run
 from perfdb.ingest.tables.boxes import TextTable, tables_and_lines
+from perfdb.ingest.text.arguments import CommandWatch, options_of
+from perfdb.ingest.text.headings import with_headings
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.ingest.text.quoted_lines import console_lines
 from perfdb.records import Better, Result, Run
 
 _HEADER = re.compile(r"\| *(?:Tasks?|Groups?) *\| *Version *\|(?: *(?:Filter|n-shot) *\|)* *Metric *\|")
 _CALL = re.compile(r"(?P<model>[\w-]+) \((?P<model_args>.*?)\), (?:gen_kwargs: .*, )?limit: (?P<limit>[\w.]+)")
+_PROGRAM = re.compile(r"\blm[-_]eval(?= )")
 _SHOTS = re.compile(r"num_fewshot: (\d+)")
 _ARROWS: dict[str, Better] = {"↑": "higher", "↓": "lower"}
 
@@ -25,10 +28,13 @@ class _Evaluation:
     settings: dict[str, str] = field(default_factory=dict)
     tasks: dict[tuple[str, str], dict[str, Result]] = field(default_factory=dict)
     """The scores, by task and number of shots."""
+    has_groups: bool = False
+    """The table of groups is the last that an evaluation prints."""
 
     def add_table(self, table: TextTable) -> None:
         """A blank task is the one above. The table of groups repeats rows of the table of tasks."""
         task = group = ""
+        self.has_groups = table.header[0].startswith("Group")
         for line, cells in table.rows:
             row = dict(zip(table.header, cells, strict=False))
             if name := cells[0].lstrip("- "):
@@ -47,18 +53,28 @@ class _Evaluation:
 
 def _parse(document: Document) -> Iterator[Run]:
     evaluations = [_Evaluation()]
-    for item in tables_and_lines(console_lines(document)):
+    calls = CommandWatch(_PROGRAM)
+    for item in tables_and_lines(_unprefixed(document)):
         if not isinstance(item, TextTable):
-            if "limit: " in item[1] and (call := _CALL.search(item[1][:4000])):
+            if calls.see(item[1]):
+                options = options_of(calls.command)
+                evaluations.append(_Evaluation(options | {"shots": options.get("num_fewshot", "")}))
+            elif "limit: " in item[1] and (call := _CALL.search(item[1][:4000])):
                 shots = _SHOTS.search(item[1])
                 evaluations.append(_Evaluation(call.groupdict() | {"shots": shots[1] if shots else ""}))
         elif {"Version", "Metric", "Value"} <= set(item.header):
-            if evaluations[-1].tasks and not item.header[0].startswith("Group"):
+            if evaluations[-1].has_groups or (evaluations[-1].tasks and not item.header[0].startswith("Group")):
                 evaluations.append(_Evaluation())
             evaluations[-1].add_table(item)
     saved = _saved_beside(document)
-    for evaluation in evaluations:
-        yield from _keyed(evaluation.runs(), saved)
+    return with_headings((run for one in evaluations for run in _keyed(one.runs(), saved)), document)
+
+
+def _unprefixed(document: Document) -> Iterator[tuple[int, str]]:
+    """The lines, less what stands before a table's row: a logger's prefix, or the mark of a comment."""
+    for number, line in console_lines(document):
+        header = _HEADER.search(line) if "Version" in line else None
+        yield number, line[header.start() :] if header else line.lstrip("#> ")
 
 
 def _saved_beside(document: Document) -> list[list[Run]]:

@@ -12,7 +12,7 @@ from perfdb.ingest.structured.nested import is_json
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Better, Run
 
-_SCORE = re.compile(r'"\w+_stderr(?:,[\w -]+)?" ?:|"[\w@]+,none" ?:')
+_SCORE = re.compile(r'"\w+_stderr(?:,[\w -]+)?" ?:|"[\w@]+,(?:none|strict-match)" ?:')
 _NOT_A_SCORE = re.compile(r"alias|name|samples|sample_len|sample_count|.*_stderr|bypass")
 _DIRECTIONS: dict[str, Better] = {"True": "higher", "False": "lower"}
 _GPU = re.compile(r"GPU (?:0|models and configuration): (?!Could not|No CUDA|GPU 0)(\w.*)")
@@ -24,7 +24,10 @@ def saved_runs(document: Document) -> Iterator[Run]:
     config = object_in(saved, "config")
     settings = {name: str(config[name]) for name in ("model", "model_args", "limit") if config.get(name)}
     started, gpu = number_or_none(saved.get("date")), _GPU.search(text_in(saved.get("pretty_env_info")))
-    for task, scores in object_in(saved, "results").items():
+    # People also save the scores alone.
+    for task, scores in (object_in(saved, "results") or saved).items():
+        if not any(_SCORE.match(f'"{key}":') for key in object_in(scores)) and "versions" not in saved:
+            continue
         places.next(task)
         results = []
         for key, cell in object_in(scores).items():
@@ -42,7 +45,10 @@ def saved_runs(document: Document) -> Iterator[Run]:
 
 
 def _recognise(document: Document) -> bool:
-    return document.mentions('"results"') and is_json(document) and bool(_SCORE.search(document.sample))
+    signs = (('"results"', "_stderr"), ("_stderr,",), (',none"',))
+    return (
+        any(document.mentions(*sign) for sign in signs) and is_json(document) and bool(_SCORE.search(document.sample))
+    )
 
 
 FORMAT = Format("lm-eval-json", "lm-evaluation-harness: its JSON of results", _recognise, saved_runs)

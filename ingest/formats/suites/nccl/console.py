@@ -8,6 +8,7 @@ from perfdb.ingest.format import Format
 from perfdb.ingest.formats.suites.nccl.sweep import Sweep, collective_in
 from perfdb.ingest.results import result
 from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.headings import with_headings
 from perfdb.ingest.text.numbers import NUMBER
 from perfdb.ingest.text.quoted_lines import console_lines
 from perfdb.records import Run
@@ -24,6 +25,8 @@ _OUT_OF_BOUNDS = re.compile(r"Out of bounds values *: *([1-9]\d*)")
 _MEAN = re.compile(rf"(Avg bus bandwidth) *: *({NUMBER})")
 _GAVE_UP = re.compile(r"Test (?:NCCL|CUDA|HIP) failure .*")
 _VERSION = re.compile(r"[NR]CCL version:? (\d[\w.+]*)")
+# For the end of a log, without its header. Only the closing line tells a count of wrong values from a rounding error.
+_USUAL_COLUMNS = "size count type redop root time algbw busbw error time algbw busbw error"
 _SETTING = re.compile(r"(agg iters|graph): (\d+)")
 
 
@@ -31,7 +34,7 @@ class _NcclLog:
     def __init__(self, document: Document) -> None:
         self._document, self._crash = document, CrashWatch()
         self.sweeps = [Sweep()]
-        self._columns: list[str] = []
+        self._columns = [] if document.mentions("busbw") else _USUAL_COLUMNS.split()
         self._named = ""
         """The collective that was last mentioned, which the next test is taken for."""
         self._only_in_place = False
@@ -47,22 +50,26 @@ class _NcclLog:
         elif self._torn and _FIGURES_ALONE.fullmatch(line):
             self._take_row(number, f"{self._torn} {line}")
         elif self._columns and _ROW.fullmatch(line):
+            if sweep.mean:
+                self._begin(number, line)
             self._take_row(number, line)
         elif _START.match(line) or _HEADER.match(line):
             self._begin(number, line)
-            self._columns = line.split() if _HEADER.match(line) else []
+            self._columns = line.split() if _HEADER.match(line) else self._columns
         elif rank := _RANK.match(line):
             sweep.ranks[rank["rank"]] = rank["host"], rank["device"]
             sweep.process = sweep.process or f"{rank['host']} {rank['pid']}"
         elif mean := _MEAN.match(line):
-            sweep.mean = result("bandwidth_mean", mean[2], "GB/s", label=mean[1], line=number) if sweep.rows else None
+            if sweep.mean:
+                self._begin(number, line)
+            self.sweeps[-1].mean = result("bandwidth_mean", mean[2], "GB/s", label=mean[1], line=number)
         elif wrong := _OUT_OF_BOUNDS.match(line):
             sweep.wrong = sweep.wrong or (f"{wrong[1]} values out of bounds", number)
         else:
             self._take_other(number, line)
 
     def _begin(self, number: int, line: str) -> None:
-        if self.sweeps[-1].rows or self.sweeps[-1].crash:
+        if self.sweeps[-1].rows or self.sweeps[-1].crash or self.sweeps[-1].mean:
             self.sweeps.append(Sweep())
         sweep = self.sweeps[-1]
         sweep.collective, sweep.line = self._named or sweep.collective, sweep.line or number
@@ -106,12 +113,15 @@ def _parse(document: Document) -> Iterator[Run]:
     log = _NcclLog(document)
     for number, line in console_lines(document):
         log.take(number, line.removeprefix("\\").lstrip("# ").replace("\t", " "))
-    return (run for sweep in log.sweeps for run in sweep.runs())
+    runs = (run for sweep in log.sweeps for run in sweep.runs())
+    return with_headings(runs, document)
 
 
 def _recognise(document: Document) -> bool:
     if document.mentions("nThread ", " minBytes "):
         return bool(_START.search(document.sample))
+    if document.mentions("# Avg bus bandwidth"):
+        return bool(_MEAN.search(document.sample))
     return document.mentions("algbw", "busbw") and bool(_HEADER.search(document.sample.replace("\t", " ")))
 
 
