@@ -1,6 +1,7 @@
 """One file as a format sees it: decoded, cleaned, and numbered by line."""
 
 import io
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
@@ -76,6 +77,10 @@ class Document:
     def mentions(self, *texts: str) -> bool:
         """Whether the sample holds all of these."""
         return all(text in self.sample for text in texts)
+
+    def matches(self, pattern: re.Pattern[str], *texts: str) -> bool:
+        """Whether the pattern is found in the sample. It is tried only if the sample holds `texts`, which is cheap."""
+        return self.mentions(*texts) and pattern.search(self.sample) is not None
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """(number, cleaned line). A line that was overwritten gives each of its texts, under the one number."""

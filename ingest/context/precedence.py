@@ -135,6 +135,15 @@ def with_values(run: Run, values: Given) -> Run:
     )
 
 
+def with_context(run: Run, origin: Origin, /, **values: Param | None) -> Run:
+    """For a format: the run with those of the values that are not blank, as printed, all learnt from one origin."""
+    given = {key: value for key, value in values.items() if value}
+    origins = {**run.origins, **dict.fromkeys(given, origin)}
+    named = {key: given.pop(key) for key in _NAMED if key in given}
+    kept = {key: origin for key, origin in origins.items() if origin != Origin.FILE}
+    return run.but(**named, params={**run.params, **given}, origins=kept)
+
+
 class ContextFiller:
     """Fills in what one file does not state, from flags and its folder. `conflicts` has the flags it contradicts."""
 

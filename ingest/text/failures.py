@@ -66,3 +66,11 @@ class CrashWatch:
     def failure(self, *, finished: bool = True) -> str | None:
         """The reason to store: the crash if one was seen, else `cut off` for a run that never reached its end."""
         return self.reason or (None if finished else CUT_OFF)
+
+
+def crash_in(text: str) -> str | None:
+    """Why the program that printed this text died; None if it shows no sign of that."""
+    watch = CrashWatch()
+    for line in text.split("\n"):
+        watch.see(0, line.rpartition("<stderr>:")[2].strip())
+    return watch.reason

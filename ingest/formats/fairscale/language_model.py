@@ -3,17 +3,19 @@
 import re
 from collections.abc import Iterator
 
+from perfdb.ingest.context.precedence import with_context
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import Figures, LabelMeaning, with_warmup
+from perfdb.ingest.figures import LabelMeaning, with_warmup
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.fairscale.scripts import BACKEND, PEAK, GoldenWatch, Peaks, count, read_arguments
+from perfdb.ingest.formats.fairscale.scripts import PEAK, Peaks, ScriptRun, read_arguments
 from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.text.numbers import NUMBER
-from perfdb.records import Origin, Param, Run
+from perfdb.records import Origin, Run
 from perfdb.terms.metrics import qualified
 
 _HEADER = re.compile(r"Running (single process |multiprocess |FSDP |)benchmark with args: Namespace\(")
 _START = re.compile(r"\| start of epoch +(\d{1,9})")
+_FRAMED_START = re.compile(r"-{80}\n *\| start of epoch +\d+ *\n *-{80}")
 _SCORES = rf"\| loss +(?P<loss>{NUMBER}) +\| ppl +(?P<ppl>{NUMBER})"
 _BATCH = re.compile(rf"\| batch +(?P<step>\d{{1,12}}) +\| wps +(?P<speed>{NUMBER}) +{_SCORES}")
 _INTERVAL = re.compile(rf"\| +(?P<step>\d{{1,12}})/ *\d+ batches +\| ms/batch +(?P<speed>{NUMBER}) +{_SCORES}")
@@ -27,18 +29,15 @@ _RATE, _LATENCY = LabelMeaning("throughput", "words/s"), LabelMeaning("latency",
 _LOSS, _PERPLEXITY, _EPOCH_TIME = LabelMeaning("loss"), LabelMeaning("perplexity"), LabelMeaning("epoch_time", "s")
 
 
-class _LanguageModelRun:
+class _LanguageModelRun(ScriptRun):
     def __init__(self, line: int) -> None:
-        self.line = line
+        super().__init__(line, {})
         self.script: str | None = None
-        self.arguments: dict[str, str] = {}
-        self.figures = Figures()
         self.steps: list[int] = []
         """Of the first and the latest line of words per second."""
         self.rate = self.rate_label = ""
         """The headline as it was printed; empty until then."""
         self.peaks = Peaks()
-        self.crash = GoldenWatch()
         self.started = False
         self.is_cut = False
 
@@ -72,7 +71,7 @@ class _LanguageModelRun:
             self._read_rank(number, int(found[1]), found[2])
         elif "Namespace(" in line and (header := _HEADER.search(line)):
             self.script, self.arguments = header[1].strip(), read_arguments(line)
-        self.crash.read(number, line, measured=bool(self.rate))
+        self.watch(number, line, measured=bool(self.rate))
 
     def _read_piped(self, number: int, line: str) -> None:
         if found := _BATCH.search(line) or _INTERVAL.search(line):
@@ -113,32 +112,18 @@ class _LanguageModelRun:
         results = [
             with_warmup(found, warmup) if found.metric == "throughput" else found for found in self.figures.results()
         ]
-        results = sorted(results, key=lambda found: found.metric != "throughput") + self.peaks.results()
-        if not results and self.script is None and not self.started:
+        if not (results or self.peaks.results() or self.script is not None or self.started):
             return
-        params = self._params()
-        yield Run(
-            results=results,
-            backend=BACKEND,
-            params=params,
-            hardware="GPU",
-            env={name: value for name, value in self.arguments.items() if name not in params},
-            failure=self.crash.failure(finished=self._is_finished()),
-            failure_line=self.crash.line,
-            line=self.line,
-            # The scripts may take their batch size from a file of constants, whatever the argument says.
-            origins=dict.fromkeys(params.keys() & {"batch_size"} | {"hardware"}, Origin.INFERRED),
+        run = self.run(
+            results + self.peaks.results(),
+            finished=self._is_finished(),
+            mode="infer" if self.arguments.get("benchmark_eval") == "True" else "train",
+            batch_size=self.count("batch_size"),
+            precision="fp16" if self.arguments.get("full_fp16") == "True" else None,
+            strategy={"FSDP": "fsdp", "multiprocess": "multiprocess"}.get(self.script or ""),
         )
-
-    def _params(self) -> dict[str, Param]:
-        params: dict[str, Param] = {"mode": "infer" if self.arguments.get("benchmark_eval") == "True" else "train"}
-        if batch_size := count(self.arguments, "batch_size"):
-            params["batch_size"] = batch_size
-        if self.arguments.get("full_fp16") == "True":
-            params["precision"] = "fp16"
-        if self.script in ("FSDP", "multiprocess"):
-            params["strategy"] = self.script.lower()
-        return params
+        # The scripts may take their batch size from a file of constants, whatever the argument says.
+        yield with_context(run, Origin.INFERRED, batch_size=run.params.get("batch_size"))
 
     def _is_finished(self) -> bool:
         if self.is_cut:
@@ -150,17 +135,14 @@ class _LanguageModelRun:
             return False
         if self.script is not None and self.arguments.get("dry_run") != "True":
             return False
-        return self.steps[-1] >= (count(self.arguments, "max_batch") or 0)
+        return self.steps[-1] >= (self.count("max_batch") or 0)
 
 
 def _recognise(document: Document) -> bool:
-    sample = document.sample
-    if "wps" in sample and any(pattern.search(sample) for pattern in (_BATCH, _TOTAL, _THROUGHPUT, _RANK)):
+    if any(document.matches(pattern, "wps") for pattern in (_BATCH, _TOTAL, _THROUGHPUT, _RANK)):
         return True
-    if "| start of epoch" in sample and re.search(r"-{80}\n *\| start of epoch +\d+ *\n *-{80}", sample):
-        return True
-    header = _HEADER.search(sample) if "benchmark with args" in sample else None
-    return bool(header and header[1]) or PEAK.search(sample) is not None
+    header = _HEADER.search(document.sample) if document.mentions("benchmark with args") else None
+    return bool(header and header[1]) or document.matches(_FRAMED_START, "| start of epoch") or document.matches(PEAK)
 
 
 FORMAT = Format(

@@ -1,15 +1,16 @@
 """oss.py, which trains one image model under up to three optimizers in turn."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
+from perfdb.ingest.context.precedence import with_context
 from perfdb.ingest.document import Document
+from perfdb.ingest.figures import LabelMeaning
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.fairscale.scripts import BACKEND, GoldenWatch, count, peak, read_arguments
+from perfdb.ingest.formats.fairscale.scripts import ScriptRun, peak_of, read_arguments
 from perfdb.ingest.formats.splitting import split_runs
-from perfdb.ingest.results import Samples, result
 from perfdb.ingest.text.numbers import NUMBER
-from perfdb.records import Origin, Param, Result, Run
+from perfdb.records import Origin, Run
 from perfdb.terms.metrics import qualified
 
 _ARGUMENTS = "Benchmark arguments: Namespace("
@@ -21,15 +22,10 @@ _MEMORY = re.compile(r"\[(\d{1,6})\](?: :)? Peak memory:? +(\d+(?:\.\d+)?)MiB")
 _SPEED = re.compile(rf"{_RANK}((?:Median|Mean) speed): +({NUMBER}) \+/-")
 
 
-class _OptimizerRun:
-    def __init__(self, line: int, arguments: dict[str, str], optimizer: str = "") -> None:
-        self.line = line
-        self.arguments = arguments
+class _OptimizerRun(ScriptRun):
+    def __init__(self, line: int, arguments: Mapping[str, str], optimizer: str = "") -> None:
+        super().__init__(line, arguments)
         self.optimizer = optimizer
-        self.epochs = Samples()
-        self.losses = Samples()
-        self.results: dict[str, Result] = {}
-        self.crash = GoldenWatch()
         self.finished = False
 
     def next_at(self, number: int, line: str) -> "_OptimizerRun | None":
@@ -43,65 +39,44 @@ class _OptimizerRun:
     def read(self, number: int, line: str) -> None:
         if "Epoch" in line and (found := _EPOCH.search(line)):
             if not int(found[1] or 0):
-                self.epochs.add(found[3], number, int(found[2]))
+                self.figures.reading(_rate(0), "img per sec", found[3], number, int(found[2]))
                 if found[4]:
-                    self.losses.add(found[4], number, int(found[2]))
+                    self.figures.reading(LabelMeaning("loss"), "Loss", found[4], number, int(found[2]))
             self.crash.clear()
         elif "Training done" in line and (found := _DONE.search(line)):
-            rank = int(found[1] or 0)
-            metric = qualified("throughput", f"wall_clock,rank:{rank}" if rank else "wall_clock")
-            self._keep(result(metric, found[2], "samples/s", label=f"img per sec {found[3]}", line=number))
+            self.figures.headline(_rate(int(found[1] or 0), "wall_clock"), f"img per sec {found[3]}", found[2], number)
             # The first version ended here, with no line for the median.
-            self.finished = self.finished or found[3] == "overall"
+            self.finished |= found[3] == "overall"
         elif "Peak memory" in line and (found := _MEMORY.search(line)):
-            self._keep(peak(int(found[1]), found[2], "MiB", "Peak memory", number))
+            self.figures.headline(peak_of(int(found[1]), "MiB"), "Peak memory", found[2], number)
         elif " speed: " in line and (found := _SPEED.search(line)):
-            self._read_speed(number, int(found[1] or 0), found[2], found[3])
+            rank = int(found[1] or 0)
+            self.figures.headline(_rate(rank), found[2], found[3], number)
+            self.finished |= rank == 0
         else:
-            self.crash.read(number, line, measured=self.finished)
-
-    def _read_speed(self, number: int, rank: int, label: str, value: str) -> None:
-        if rank:
-            self._keep(result(qualified("throughput", f"rank:{rank}"), value, "samples/s", label=label, line=number))
-        else:
-            self._keep(result("throughput", value, "samples/s", label=label, line=number, samples=self.epochs))
-            self.finished = True
-
-    def _keep(self, found: Result) -> None:
-        self.results[found.metric] = found
+            self.watch(number, line, measured=self.finished)
 
     def runs(self) -> Iterator[Run]:
-        if self.epochs and "throughput" not in self.results:
-            self._keep(self.epochs.result("throughput", "samples/s", label="img per sec"))
-        if self.losses:
-            self._keep(self.losses.result("loss", label="Loss"))
-        if not (self.results or self.optimizer or (self.arguments and self.crash.reason)):
+        if not (self.figures or self.optimizer or (self.arguments and self.crash.reason)):
             return
-        params = self._params()
-        settings = {name: value for name, value in self.arguments.items() if name not in params}
-        on_cpu = self.arguments.get("cpu") == "True"
-        yield Run(
-            results=sorted(self.results.values(), key=lambda found: found.metric != "throughput"),
-            benchmark=self.arguments.get("model") or self.arguments.get("torchvision_model", ""),
-            backend=BACKEND,
-            params=params,
-            hardware="CPU" if on_cpu else "GPU",
-            env=settings,
-            failure=self.crash.failure(finished=self.finished),
-            failure_line=self.crash.line,
-            line=self.line,
-            origins={} if on_cpu else {"hardware": Origin.INFERRED},
+        run = self.run(
+            sorted(self.figures.results(), key=lambda found: found.metric == "loss"),
+            finished=self.finished,
+            mode="train",
+            optimizer=self.optimizer,
+            batch_size=self.count("batch_size"),
+            devices=self.count("world_size"),
+            precision={"True": "amp", "False": "fp32"}.get(self.arguments.get("amp", "")),
         )
+        model = self.arguments.get("model") or self.arguments.get("torchvision_model")
+        on_cpu = self.arguments.get("cpu") == "True"
+        yield with_context(run, Origin.FILE, benchmark=model, hardware="CPU" if on_cpu else None)
 
-    def _params(self) -> dict[str, Param]:
-        stated: dict[str, Param | None] = {
-            "mode": "train",
-            "optimizer": self.optimizer,
-            "batch_size": count(self.arguments, "batch_size"),
-            "devices": count(self.arguments, "world_size"),
-            "precision": {"True": "amp", "False": "fp32"}.get(self.arguments.get("amp", "")),
-        }
-        return {name: value for name, value in stated.items() if value}
+
+def _rate(rank: int, *kind: str) -> LabelMeaning:
+    """Rank 0 speaks for the run."""
+    qualifier = ",".join([*kind, f"rank:{rank}"] if rank else kind)
+    return LabelMeaning(qualified("throughput", qualifier) if qualifier else "throughput", "samples/s")
 
 
 def _optimizer(title: re.Match[str]) -> str:
@@ -113,12 +88,8 @@ def _optimizer(title: re.Match[str]) -> str:
 
 
 def _recognise(document: Document) -> bool:
-    sample = document.sample
-    if "img per sec" in sample and (_EPOCH.search(sample) or _DONE.search(sample)):
-        return True
-    if "] : Me" in sample and _SPEED.search(sample):
-        return True
-    return _ARGUMENTS in sample and _SECTION.search(sample) is not None
+    signs = ((_EPOCH, "img per sec"), (_DONE, "img per sec"), (_SPEED, "] : Me"), (_SECTION, _ARGUMENTS))
+    return any(document.matches(*sign) for sign in signs)
 
 
 FORMAT = Format(

@@ -4,16 +4,15 @@ That check ends a script. It compares the figures with constants, and raises an 
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.formats.stated_settings import other_settings
 from perfdb.ingest.results import result
 from perfdb.ingest.text.arguments import keywords_of
 from perfdb.ingest.text.failures import CrashWatch
-from perfdb.records import Result
+from perfdb.records import Origin, Param, Result, Run
 from perfdb.terms.metrics import qualified
-
-BACKEND = "fairscale"
 
 _SHORTFALLS = {
     "throughput": r"Throughput\(wps\):\S+ is below the golden|AssertionError: Speed regression detected",
@@ -34,34 +33,54 @@ def read_arguments(line: str) -> dict[str, str]:
     return other_settings({name: value for name, value in found.items() if value[:1] not in "<["}, less=("host",))
 
 
-def count(arguments: Mapping[str, str], name: str) -> int | None:
-    """An argument as a whole number; None if it is absent or anything else."""
-    value = arguments.get(name, "")
-    return int(value) if re.fullmatch(r"[0-9]{1,12}", value) else None
+class ScriptRun:
+    """One execution of any of the scripts."""
 
-
-class GoldenWatch(CrashWatch):
-    """Watches for a crash or a failed golden check. The check is given as the reason, not its traceback."""
-
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, line: int, arguments: Mapping[str, str]) -> None:
+        self.line, self.arguments = line, arguments
+        self.figures = Figures()
+        self.crash = CrashWatch()
         self._fell_short = False
 
-    def read(self, number: int, line: str, *, measured: bool) -> None:
-        """Takes a line. The oldest script's check is a bare assertion, known only by coming after the figures."""
+    def count(self, name: str) -> int | None:
+        """An argument as a whole number; None if it is absent or anything else."""
+        value = self.arguments.get(name, "")
+        return int(value) if re.fullmatch(r"[0-9]{1,12}", value) else None
+
+    def watch(self, number: int, line: str, *, measured: bool) -> None:
+        """Looks for a crash or a failed golden check. The oldest check is a bare assertion after the figures."""
         if self._fell_short:
-            return
+            return  # The check is the reason, and not its traceback.
         found = _SHORTFALL.search(line) if "olden" in line or "regression" in line else None
         if found or (measured and line.strip() == "AssertionError"):
-            self.reason = "failed its golden check" + (f" on {found.lastgroup}" if found else "")
-            self.line, self._fell_short = number, True
+            self.crash.reason = "failed its golden check" + (f" on {found.lastgroup}" if found else "")
+            self.crash.line, self._fell_short = number, True
         else:
-            self.see(number, line)
+            self.crash.see(number, line)
+
+    def run(self, results: Sequence[Result], *, finished: bool = True, **stated: Param | None) -> Run:
+        """A run on a GPU with these results, and with those of the params that are not blank."""
+        params = {name: value for name, value in stated.items() if value}
+        return Run(
+            results=sorted(results, key=lambda found: found.metric != "throughput"),
+            backend="fairscale",
+            params=params,
+            hardware="GPU",
+            env={name: value for name, value in self.arguments.items() if name not in params},
+            failure=self.crash.failure(finished=finished),
+            failure_line=self.crash.line,
+            line=self.line,
+            origins={"hardware": Origin.INFERRED},
+        )
 
 
-def peak(device: int, value: str, unit: str, label: str, line: int) -> Result:
-    """A result for one GPU's peak memory."""
-    return result(qualified("memory_peak", f"cuda:{device}"), value, unit, label=label, line=line)
+def peak_of(device: int, unit: str) -> LabelMeaning:
+    """One GPU's peak memory."""
+    return LabelMeaning(qualified("memory_peak", f"cuda:{device}"), unit)
+
+
+def _peak(device: int, value: str, unit: str, label: str, line: int) -> Result:
+    return result(peak_of(device, unit).metric, value, unit, label=label, line=line)
 
 
 class Peaks:
@@ -87,16 +106,16 @@ class Peaks:
         elif found := _OVER_GOLDEN.search(line):
             device = int(found[1])
             if device not in self._labelled and device >= len(self._zeros):
-                self._labelled[device] = peak(device, found[2], "B", "Peak memory usage", number)
+                self._labelled[device] = _peak(device, found[2], "B", "Peak memory usage", number)
         elif "Peak memory usage for GPUs:" in line:
             for index, value, unit in _LISTED.findall(line):
-                self._labelled[int(index)] = peak(int(index), value, unit, "Peak memory usage", number)
+                self._labelled[int(index)] = _peak(int(index), value, unit, "Peak memory usage", number)
 
     def _read_peak(self, number: int, device: int, value: str, *, in_gibibytes: bool) -> None:
         if device or in_gibibytes:
             # fsdp.py divides by 2^30, and then writes both "bytes" and "GB".
             unit = "GiB" if in_gibibytes else "B"
-            self._labelled[device] = peak(device, value, unit, "Peak allocated bytes", number)
+            self._labelled[device] = _peak(device, value, unit, "Peak allocated bytes", number)
             self._ranks += in_gibibytes
             self._in_row = self._in_row and in_gibibytes
             return
@@ -111,5 +130,5 @@ class Peaks:
             row = row[1:]
         elif len(row) > _CHECKED_DEVICES or self._ranks > 1:
             row = []  # Several ranks ran the check at once, so the order says nothing.
-        by_order = {i: peak(i, value, "B", "Peak allocated bytes", line) for i, (value, line) in enumerate(row)}
+        by_order = {i: _peak(i, value, "B", "Peak allocated bytes", line) for i, (value, line) in enumerate(row)}
         return [found for _, found in sorted((by_order | self._labelled).items())]

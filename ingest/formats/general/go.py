@@ -142,7 +142,7 @@ def _recognise(document: Document) -> bool:
     if not document.mentions("Benchmark"):
         return False
     is_timed = document.mentions(" ns/op") and (document.mentions("goos: ") or _holds_events(document))
-    return is_timed or bool(_SIGNATURE.search(document.sample))
+    return is_timed or document.matches(_SIGNATURE)
 
 
 def _parse(document: Document) -> Iterator[Run]:

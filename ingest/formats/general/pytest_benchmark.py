@@ -226,6 +226,6 @@ JSON_FORMAT = Format(
 CONSOLE_FORMAT = Format(
     name="pytest-benchmark-console",
     summary="pytest-benchmark's console tables: the median, mean and least time of a call",
-    recognise=lambda document: document.mentions("Name (time in ") and bool(_HEADER.search(document.sample)),
+    recognise=lambda document: document.matches(_HEADER, "Name (time in "),
     parse=_parse_console,
 )

@@ -58,7 +58,7 @@ class PrintedFigure(NamedTuple):
 
 def has_throughput(text: str) -> bool:
     """Whether the text holds a labelled rate."""
-    return _THROUGHPUT.search(text) is not None
+    return ("hroughput" in text or "HROUGHPUT" in text) and _THROUGHPUT.search(text) is not None
 
 
 def throughputs(line: str) -> list[PrintedFigure]:

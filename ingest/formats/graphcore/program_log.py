@@ -12,7 +12,7 @@ from perfdb.ingest.formats.graphcore import figures, platform
 from perfdb.ingest.formats.graphcore.figures import PrintedFigure
 from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.results import Samples, result
-from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.failures import CrashWatch, crash_in
 from perfdb.records import Result, Run
 from perfdb.terms.metrics import qualified
 
@@ -51,15 +51,14 @@ class _LogLine(NamedTuple):
     speeds: list[PrintedFigure]
     step: re.Match[str] | None
     epoch: int | None
+    is_torn: bool
 
 
 class _ProgramRun:
     """One launch of the program."""
 
-    def __init__(self, line: int, *, is_open_ended: bool, on_ipu: bool = False) -> None:
+    def __init__(self, line: int, *, on_ipu: bool = False) -> None:
         self.line = line
-        self.is_open_ended = is_open_ended
-        """The file's last line has no end."""
         self.on_ipu = on_ipu
         self.crash = CrashWatch()
         self.readings: dict[tuple[str, str, str], _FigureReadings] = {}
@@ -75,11 +74,7 @@ class _ProgramRun:
         self.exited = False
 
     def next_at(self, number: int, line: _LogLine) -> "_ProgramRun | None":
-        return (
-            _ProgramRun(number, is_open_ended=self.is_open_ended, on_ipu=self.on_ipu)
-            if self._is_over_at(line)
-            else None
-        )
+        return _ProgramRun(number, on_ipu=self.on_ipu) if self._is_over_at(line) else None
 
     def _is_over_at(self, line: _LogLine) -> bool:
         """Whether the line belongs to the next launch, or to the next batch size of a sweep."""
@@ -96,7 +91,7 @@ class _ProgramRun:
         return (self.epoch if line.epoch is None else line.epoch, int(line.step[1])) == min(self.first_positions)
 
     def read(self, number: int, parts: _LogLine) -> None:
-        whole, line, lower, speeds, step, epoch = parts
+        whole, line, lower, speeds, step, epoch, is_torn = parts
         self.on_ipu = self.on_ipu or platform.shows_ipu(whole)
         self.crash.see(number, whole.rpartition("<stderr>:")[2].strip())
         if epoch is not None:
@@ -108,7 +103,7 @@ class _ProgramRun:
         # A bar with no throughput shows running means, which are not the figures that the program reports.
         if (speeds or not in_bar) and ("loss" in lower or "acc" in lower):
             found += figures.scores(line)
-        self.is_cut = self.is_open_ended and "throughput" in lower and not speeds
+        self.is_cut = is_torn and "throughput" in lower and not speeds
         counter = int(step[1]) if step else None
         for figure in found:
             self._add(figure, number, counter, redrawn=in_bar)
@@ -200,13 +195,13 @@ class _ProgramRun:
                 yield readings.samples.result(name, unit, label=readings.first.label, warmup=warmup)
 
 
-def _line_of(whole: str) -> _LogLine:
+def _line_of(whole: str, is_torn: bool) -> _LogLine:
     text = whole.rpartition("<stdout>:")[2]
     lower = text.lower()
     speeds = figures.throughputs(text) if "hroughput" in text or "HROUGHPUT" in text else []
     step = _STEP.search(lower) if "step" in lower or "iter" in lower else None
     epoch = _EPOCH.search(lower, lower.find("epoch")) if "epoch" in lower else None
-    return _LogLine(whole, text, lower, speeds, step, int(epoch[1]) if epoch else None)
+    return _LogLine(whole, text, lower, speeds, step, int(epoch[1]) if epoch else None, is_torn)
 
 
 def _is_progress_bar(line: str) -> bool:
@@ -219,21 +214,17 @@ def _batch_size(line: str) -> int | None:
 
 
 def _recognise(document: Document) -> bool:
-    if ("hroughput" in document.sample or "HROUGHPUT" in document.sample) and figures.has_throughput(document.sample):
+    sample = document.sample
+    if figures.has_throughput(sample):
         return True
-    if not platform.shows_ipu(document.sample):
+    if not platform.shows_ipu(sample):
         return False
-    if _TEST_ACCURACY.search(document.sample):
-        return True
-    crash = CrashWatch()
-    for line in document.sample.split("\n"):
-        crash.see(0, line.strip())
-    return crash.reason is not None or any(int(code) for code in _EXIT.findall(document.sample))
+    return document.matches(_TEST_ACCURACY) or bool(crash_in(sample)) or any(map(int, _EXIT.findall(sample)))
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    lines = ((number, _line_of(line)) for number, line in document.lines())
-    return split_runs(lines, _ProgramRun(1, is_open_ended=document.ends_mid_line))
+    lines = ((number, _line_of(line, number == document.torn_line)) for number, line in document.lines())
+    return split_runs(lines, _ProgramRun(1))
 
 
 FORMAT = Format(

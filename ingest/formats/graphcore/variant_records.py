@@ -12,7 +12,7 @@ from perfdb.ingest.formats.graphcore.spec import Variant
 from perfdb.ingest.formats.graphcore.spec_metrics import spec_result
 from perfdb.ingest.results import result
 from perfdb.ingest.structured.json_fields import json_object
-from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.failures import crash_in
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Commit, Result, Run
 from perfdb.terms.times import time_or_none
@@ -107,14 +107,12 @@ def _failure(code: float | None, figures: Mapping[str, object], stderr: str) -> 
         return None
     if _TIMEOUT.search(stderr):
         return "timed out"
-    crash = CrashWatch()
-    for line in stderr[-65536:].split("\n"):
-        crash.see(0, line.rpartition("<stderr>:")[2].strip())
+    crash = crash_in(stderr[-65536:])
     missing = [label for label, value in figures.items() if value is None and label != COMPILE_TIME]
     if code != 1 or not missing:
-        return crash.reason or f"crashed: exit code {code:g}"
+        return crash or f"crashed: exit code {code:g}"
     # The harness records 1 for a missing value too, and a program that exits with 1 leaves every value missing.
-    return crash.reason or f"the harness found no value for {missing[0]}"
+    return crash or f"the harness found no value for {missing[0]}"
 
 
 def with_other_stream(document: Document) -> list[Document]:

@@ -150,10 +150,9 @@ def _parse_turnkey_stats(document: Document) -> Iterator[Run]:
 
 
 def _is_turnkey_stats(document: Document) -> bool:
-    named = document.path.name.endswith("turnkey_stats.yaml")
-    return (named or document.mentions(" device_type: ", " runtime: ", " benchmark_status: ")) and bool(
-        _EVALUATIONS.search(document.sample)
-    )
+    is_named = document.path.name.endswith("turnkey_stats.yaml")
+    has_keys = document.mentions(" device_type: ", " runtime: ", " benchmark_status: ")
+    return (is_named or has_keys) and document.matches(_EVALUATIONS)
 
 
 MLAGILITY_REPORT_FORMAT = Format(

@@ -181,12 +181,9 @@ class _GroqflowReader:
 
 
 def _recognise(document: Document) -> bool:
-    sample = document.sample
-    if "Source" in sample and _HEADER.search(sample) and ("on-chip IPS" in sample or _ROWS.search(sample)):
-        return True
-    if "on GroqChip." in sample and _ON_CHIP.search(sample):
-        return True
-    return document.mentions("/groqflow/", "Traceback (most recent call last)") and bool(_BUILDING.search(sample))
+    has_table = document.matches(_HEADER, "Source") and (document.mentions("on-chip IPS") or document.matches(_ROWS))
+    has_crashed = document.matches(_BUILDING, "/groqflow/", "Traceback (most recent call last)")
+    return has_table or has_crashed or document.matches(_ON_CHIP, "on GroqChip.")
 
 
 def _parse_state(document: Document) -> Iterator[Run]:

@@ -121,7 +121,7 @@ def _parse(document: Document) -> Iterator[Run]:
 
 
 def _recognise(document: Document) -> bool:
-    if document.mentions("Mean Latency:") and _LATENCY.search(document.sample):
+    if document.matches(_LATENCY, "Mean Latency:"):
         return any(map(document.mentions, ("(IPS)", "uccessfully benchmarked on", "Performance of build")))
     return document.mentions("Models discovered during profiling:", "Status:", "Parameters:")
 

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from perfdb.ingest.context.precedence import with_context
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
-from perfdb.ingest.formats.mlperf.submission import filed_as, inference_context, with_params
+from perfdb.ingest.formats.mlperf.submission import filed_as, inference_context
 from perfdb.ingest.results import result
 from perfdb.ingest.text.numbers import NUMBER
 from perfdb.records import Better, Origin, Result, Run
@@ -64,12 +65,10 @@ def _is_responses(document: Document) -> bool:
 
 
 def _recognise(document: Document) -> bool:
-    if _is_responses(document):
-        return True
     if _NAME.fullmatch(document.path.name):
-        return bool(_SCORE.search(document.sample) or _SIGNATURE.search(document.sample))
-    is_signed = ("hash=" in document.sample or ", good=" in document.sample) and _SIGNATURE.search(document.sample)
-    return bool(is_signed and _SCORE.search(document.sample))
+        return document.matches(_SCORE) or document.matches(_SIGNATURE)
+    is_signed = document.matches(_SIGNATURE, "hash=") or document.matches(_SIGNATURE, ", good=")
+    return _is_responses(document) or (is_signed and document.matches(_SCORE))
 
 
 def _parse(document: Document) -> Iterator[Run]:
@@ -83,7 +82,7 @@ def _parse(document: Document) -> Iterator[Run]:
     run = inference_context(document)
     if (named := _NAME.fullmatch(document.path.name)) and named[1]:
         # An audit scores a small subset twice, and neither is the model's accuracy.
-        run = with_params(run, Origin.PATH, rerun=f"{run.params.get('rerun', 'audit')}/{named[1]}")
+        run = with_context(run, Origin.PATH, rerun=f"{run.params.get('rerun', 'audit')}/{named[1]}")
     yield replace(run, results=list(scores.values()), line=1)
 
 

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, field, replace
 
+from perfdb.ingest.context.precedence import with_context
 from perfdb.ingest.formats.mlperf.models import LEGACY_MULTI_STREAM, scenario_name
-from perfdb.ingest.formats.mlperf.submission import with_params
 from perfdb.ingest.results import result
 from perfdb.ingest.text.failures import CUT_OFF
 from perfdb.records import Origin, Param, Result, Run
@@ -60,7 +60,7 @@ class Test:
         inferred = self._inferred(context.params.get("scenario"))
         # The Interactive scenario is a Server test with tighter limits, and only its folder says so.
         if not (self.scenario == "Server" and context.params.get("scenario") == "Interactive"):
-            context = with_params(context, Origin.FILE, scenario=self.scenario)
+            context = with_context(context, Origin.FILE, scenario=self.scenario)
         failure = self._failure() if whole else CUT_OFF
         return replace(
             context,

@@ -13,12 +13,13 @@ from typing import Any
 
 from perfdb.errors import ReadError
 from perfdb.ingest.context import from_path
+from perfdb.ingest.context.precedence import with_context
 from perfdb.ingest.document import Document
 from perfdb.ingest.formats.mlperf.models import known_model, model_name, scenario_name
 from perfdb.ingest.formats.mlperf.system import described, precision_of
 from perfdb.ingest.structured.json_fields import object_in, text_in
 from perfdb.ingest.structured.load import load_json
-from perfdb.records import Origin, Param, Run
+from perfdb.records import Origin, Run
 from perfdb.terms.hardware import find_device
 
 _AREAS = ("results", "compliance", "audit", "measurements", "documentation")
@@ -37,10 +38,10 @@ def inference_context(document: Document) -> Run:
         run, below = _outside_a_submission(folders, at), folders
     else:
         run, below = _of_system(document, folders, at - 3), (folders[at - 3], *folders[at:])
-        run = replace(run, benchmark=model_name(folders[at - 1]), origins={**run.origins, "benchmark": Origin.PATH})
-        run = with_params(run, Origin.SIDE_FILE, precision=_precision(document, folders, at))
+        run = with_context(run, Origin.PATH, benchmark=model_name(folders[at - 1]))
+        run = with_context(run, Origin.SIDE_FILE, precision=_precision(document, folders, at))
     scenario = None if at is None else scenario_name(folders[at])
-    return with_params(run, Origin.PATH, scenario=scenario, rerun=_rerun(below))
+    return with_context(run, Origin.PATH, scenario=scenario, rerun=_rerun(below))
 
 
 def filed_as(path: PurePosixPath) -> str:
@@ -63,16 +64,11 @@ def training_context(document: Document) -> Run:
     kind = to_benchmark[-2] if to_benchmark[-2:-1] in (("strong",), ("weak",)) else None
     area = len(to_benchmark) - (4 if kind else 3)
     if area < 0 or folders[area] != "results":
-        model = known_model(folders[-1]) if folders else None
-        return Run(benchmark=model, origins={"benchmark": Origin.PATH}) if model else Run()
-    run = with_params(_of_system(document, folders, area), Origin.PATH, scaling=kind, rerun=pruned)
-    scaling = _side_object(document, "scaling.json").get("scaling_factor")
-    return replace(
-        run,
-        benchmark=model_name(to_benchmark[-1]),
-        origins={**run.origins, "benchmark": Origin.PATH},
-        env={**run.env, "scaling_factor": text_in(scaling)} if scaling else run.env,
-    )
+        return with_context(Run(), Origin.PATH, benchmark=known_model(document.path.parent.name))
+    run = _of_system(document, folders, area)
+    if scaling := _side_object(document, "scaling.json").get("scaling_factor"):
+        run = replace(run, env={**run.env, "scaling_factor": text_in(scaling)})
+    return with_context(run, Origin.PATH, benchmark=model_name(to_benchmark[-1]), scaling=kind, rerun=pruned)
 
 
 def tiny_context(document: Document) -> Run:
@@ -82,23 +78,12 @@ def tiny_context(document: Document) -> Run:
         return Run()
     run = _of_system(document, folders, len(folders) - 4)
     # Its benchmarks have names such as `ic` and `ad`, which say nothing among those of other suites.
-    return replace(run, benchmark=f"tiny-{folders[-2].lower()}", origins={**run.origins, "benchmark": Origin.PATH})
+    return with_context(run, Origin.PATH, benchmark=f"tiny-{folders[-2].lower()}")
 
 
 def tiny_filed_as(path: PurePosixPath) -> str:
     """The board and benchmark in a path. They keep apart boards that print the very same accuracy."""
     return "/".join(path.parts[-4:-2]) if path.parts[-5:-4] == ("results",) else ""
-
-
-def with_params(run: Run, origin: Origin, **values: Param | None) -> Run:
-    """The run with those of the values that are not blank."""
-    given = {key: value for key, value in values.items() if value}
-    origins = {**run.origins, **dict.fromkeys(given, origin)}
-    return replace(
-        run,
-        params={**run.params, **given},
-        origins={key: origin for key, origin in origins.items() if origin != Origin.FILE},
-    )
 
 
 def system_name(submitter: str, system: str) -> str:
@@ -123,26 +108,21 @@ def _of_system(document: Document, folders: Sequence[str], area: int) -> Run:
     name = folders[area + 1]
     fields = _side_object(document, f"{'../' * (len(folders) - area)}systems/{name}.json")
     system = described(fields)
-    origins = dict.fromkeys(system.params, Origin.SIDE_FILE)
-    origins["hardware"] = Origin.SIDE_FILE if system.hardware else Origin.PATH
-    if system.backend:
-        origins["backend"] = Origin.SIDE_FILE
-    hardware = system.hardware or hardware_named(name)
-    run = Run(backend=system.backend, params=system.params, hardware=hardware, env=system.env, origins=origins)
+    run = with_context(Run(env=system.env), Origin.PATH, hardware=hardware_named(name))
+    run = with_context(run, Origin.SIDE_FILE, hardware=system.hardware, backend=system.backend, **system.params)
     division = folders[area - 2] if area >= 2 and folders[area - 2] in _DIVISIONS else ""
     # Only below a division is the folder above sure to be the submitter's, and not just where the logs are kept.
     submitter = folders[area - 1] if division else text_in(fields.get("submitter"))
     division = division or text_in(fields.get("division")).lower()
-    return with_params(run, Origin.PATH, system=system_name(submitter, name), division=division)
+    return with_context(run, Origin.PATH, system=system_name(submitter, name), division=division)
 
 
 def _outside_a_submission(folders: Sequence[str], scenario_at: int | None) -> Run:
     """Harnesses write `<system>/<model>/<scenario>/` under any folder, and people write anything."""
     for at in reversed(range(len(folders))):
         if model := known_model(folders[at]):
-            run = Run(benchmark=model, origins={"benchmark": Origin.PATH})
             is_system = at > 0 and scenario_at == at + 1 and find_device(folders[at - 1])
-            return with_params(run, Origin.PATH, system=folders[at - 1] if is_system else None)
+            return with_context(Run(), Origin.PATH, benchmark=model, system=folders[at - 1] if is_system else None)
     telling = [
         name for name in folders if not (scenario_name(name) or _STAGE.fullmatch(name) or _RERUN.fullmatch(name))
     ]

@@ -64,9 +64,6 @@ class _Summary:
         self._scored_rank = 0.0
         self._past_results = False
 
-    def is_over_at(self, line: str) -> bool:
-        return bool(self.test.scenario and _OPENING.match(line))
-
     def read(self, number: int, line: str) -> None:
         label, _, value = (part.strip() for part in line.partition(":"))
         test = self.test
@@ -107,16 +104,16 @@ class _Summary:
 def _recognise(document: Document) -> bool:
     """An accuracy test's summary is only a footer."""
     is_footer = document.size < 1000 and "encountered" in document.opening and "mlperf_log_sum" in document.path.name
-    has_title = document.mentions(_TITLE, "SUT name") and _TITLE_LINE.search(document.sample)
-    has_verdict = document.mentions("Result is : ", "Scenario : ") and _VERDICT.search(document.sample)
-    return bool(is_footer or has_title or has_verdict)
+    has_title = document.matches(_TITLE_LINE, _TITLE, "SUT name")
+    has_verdict = document.matches(_VERDICT, "Result is : ", "Scenario : ")
+    return is_footer or has_title or has_verdict
 
 
 def _parse(document: Document) -> Iterator[Run]:
     summaries: list[_Summary] = []
     for number, line in document.lines():
         line = _ADDED.sub("", line)
-        if _TITLE in line or (summaries[-1].is_over_at(line) if summaries else _OPENING.match(line)):
+        if _TITLE in line or (_OPENING.match(line) and (not summaries or summaries[-1].test.scenario)):
             summaries.append(_Summary(number, _TITLE in line))
         if summaries:
             summaries[-1].read(number, line)

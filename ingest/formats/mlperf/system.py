@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.structured.json_fields import text_in
-from perfdb.records import Param
+from perfdb.records import Param, Run
 from perfdb.terms.hardware import find_device
 from perfdb.terms.params import precision_name
 
@@ -39,28 +38,17 @@ _NOTED = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class System:
-    """What a description gives the runs of its system."""
-
-    hardware: str | None = None
-    backend: str = ""
-    params: dict[str, Param] = field(default_factory=dict)
-    """`devices` counts the accelerators of all nodes, since a score is for the whole system."""
-    env: dict[str, str] = field(default_factory=dict)
-
-
-def described(fields: Mapping[str, object]) -> System:
-    """Reads a system's description, passing over fields such as `N/A`."""
+def described(fields: Mapping[str, object]) -> Run:
+    """What a system's description gives its runs. Fields such as `N/A` are passed over."""
     stated = {key: text for key, value in fields.items() if (text := text_in(value)).lower() not in _BLANK}
     nodes, each = _count(stated.get("number_of_nodes")), _count(stated.get("accelerators_per_node"))
     accelerator = stated.get("accelerator_model_name") if text_in(fields.get("accelerators_per_node")) != "0" else None
     params: dict[str, Param] = {"nodes": nodes} if nodes else {}
     if accelerator and each:
-        params["devices"] = each * (nodes or 1)
+        params["devices"] = each * (nodes or 1)  # A score is for the whole system.
     framework = stated.get("framework", "").lower()
     cpu = stated.get("host_processor_model_name", "CPU" if "accelerator_model_name" in fields else None)
-    return System(
+    return Run(
         hardware=_accelerator(accelerator) if accelerator else cpu,
         backend=next((name for name, words in _BACKENDS.items() if re.search(words, framework)), ""),
         params=params,

@@ -30,6 +30,7 @@ _HEADLINES = {
     LabelMeaning("top1", "%"): re.compile(rf"ulp-mlperf: (?P<label>Top[- ]1)(?::|% =) {_VALUE}"),
     LabelMeaning("auc"): re.compile(rf"ulp-mlperf: (?P<label>AUC)(?::| =) {_VALUE}"),
 }
+_HINTS = ("ulp-mlperf: ", " uJ/inf", " inf./sec")
 _SIGNATURE = re.compile(
     r"ulp-mlperf: (?:Top|AUC|Median|Performance)|Median energy cost is |Estimated throughput: \S+ inf\./"
     r"|(?:window|trial) \d+\n +(?:# Inferences|Elapsed time) +:"
@@ -68,15 +69,10 @@ def _in_unit(figure: LabelMeaning, found: re.Match[str]) -> str:
     return f"{found['value']}e-6" if figure == _ENERGY else found["value"]
 
 
-def _recognise(document: Document) -> bool:
-    is_likely = any(map(document.mentions, ("ulp-mlperf: ", " uJ/inf", " inf./sec")))
-    return is_likely and bool(_SIGNATURE.search(document.sample))
-
-
 FORMAT = Format(
     name="mlperf-tiny",
     summary="MLPerf Tiny results.txt: the throughput, energy and accuracy of a board",
-    recognise=_recognise,
+    recognise=lambda document: any(document.matches(_SIGNATURE, hint) for hint in _HINTS),
     parse=_parse,
     filed_as=tiny_filed_as,
 )

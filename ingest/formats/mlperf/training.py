@@ -8,17 +8,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from perfdb.errors import ReadError
+from perfdb.ingest.context.precedence import with_context
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.mlperf.detail import is_detail_log
 from perfdb.ingest.formats.mlperf.events import Event, events
 from perfdb.ingest.formats.mlperf.models import model_name
-from perfdb.ingest.formats.mlperf.submission import system_name, training_context, with_params
+from perfdb.ingest.formats.mlperf.submission import system_name, training_context
 from perfdb.ingest.formats.mlperf.system import described
 from perfdb.ingest.results import Samples, result
-from perfdb.ingest.structured.json_fields import object_in, text_in
-from perfdb.ingest.structured.load import load_json
+from perfdb.ingest.structured.json_fields import json_object, object_in, text_in
 from perfdb.ingest.text.failures import CrashWatch
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Better, Origin, Result, Run
@@ -140,20 +139,11 @@ def _parse(document: Document) -> Iterator[Run]:
 def _with_logged_system(run: Run, document: Document) -> Run:
     """Some launchers print the system's description, which stands in for a missing `systems/<system>.json`."""
     logged = _SYSTEM.search(document.sample) if run.origins.get("hardware") != Origin.SIDE_FILE else None
-    try:
-        system = described(object_in(load_json(logged[1])) if logged else {})
-    except ReadError:
-        return run
+    system = described(json_object(logged[1]) if logged else {})
     if not system.hardware:
         return run
-    return replace(
-        run,
-        hardware=system.hardware,
-        backend=system.backend,
-        params={**run.params, **system.params},
-        env={**run.env, **system.env},
-        origins={key: origin for key, origin in run.origins.items() if key != "hardware"},
-    )
+    run = replace(run, env={**run.env, **system.env})
+    return with_context(run, Origin.FILE, hardware=system.hardware, backend=system.backend, **system.params)
 
 
 def _rate(event: Event) -> float | None:
@@ -169,7 +159,7 @@ def _step(event: Event) -> float | None:
 
 def _run(training: _Training, context: Run, watch: CrashWatch) -> Run:
     run = _described(context, training.facts)
-    failure = _failure(training) if training.stop else watch.failure(finished=False)
+    failure = _failure(training, training.stop) if training.stop else watch.failure(finished=False)
     results = [*_time_to_train(training)]
     if training.throughput:
         results.append(training.throughput.result("throughput", "samples/s"))
@@ -187,10 +177,8 @@ def _run(training: _Training, context: Run, watch: CrashWatch) -> Run:
     )
 
 
-def _status(training: _Training) -> str:
+def _status(training: _Training, stop: Event) -> str:
     """Empty where the log does not tell."""
-    if not (stop := training.stop):
-        return ""
     if status := text_in(stop.metadata.get("status") or object_in(stop.value).get("status")):
         return status.lower()
     if success := text_in(object_in(stop.value).get("success")).lower():
@@ -203,8 +191,8 @@ def _status(training: _Training) -> str:
     return "success" if is_reached else _SHORT_OF_TARGET
 
 
-def _failure(training: _Training) -> str | None:
-    status = _status(training)
+def _failure(training: _Training, stop: Event) -> str | None:
+    status = _status(training, stop)
     if status == _SHORT_OF_TARGET:
         return status
     if status != "success":
@@ -217,7 +205,7 @@ def _time_to_train(training: _Training) -> Iterator[Result]:
     start, stop, winner = training.start, training.stop, training.winner
     if not (start and stop and start.time and stop.time and stop.time >= start.time):
         return
-    if _status(training) not in ("success", ""):
+    if _status(training, stop) not in ("success", ""):
         return
     metric = "time_to_train"
     # Later rounds date the stop back to that model, and need no more than the stop.
@@ -234,20 +222,16 @@ def _described(run: Run, facts: dict[str, str]) -> Run:
     platform, submitter = facts.get("submission_platform", ""), facts.get("submission_org", "")
     if re.search("placeholder", platform + submitter, re.IGNORECASE):
         platform = submitter = ""
-    origins = dict(run.origins)
-    if benchmark := facts.get("submission_benchmark"):
-        origins.pop("benchmark", None)
-        run = replace(run, benchmark=model_name(benchmark))
+    run = with_context(run, Origin.FILE, benchmark=model_name(facts.get("submission_benchmark", "")))
     names_no_device = run.origins.get("hardware") == Origin.PATH and not find_device(run.hardware or "")
     if platform and (not run.hardware or (names_no_device and find_device(platform))):
-        origins["hardware"] = Origin.INFERRED
-        run = replace(run, hardware=find_device(platform) or platform)
+        run = with_context(run, Origin.INFERRED, hardware=find_device(platform) or platform)
     system = str(run.params.get("system", platform))
     env = {"platform": platform, "seed": facts.get("seed") or facts.get("run_set_random_seed", "")}
-    run = replace(run, origins=origins, env={**run.env, **{key: value for key, value in env.items() if value}})
-    run = with_params(run, Origin.INFERRED, system=system if "/" in system else system_name(submitter, system))
+    run = replace(run, env={**run.env, **{key: value for key, value in env.items() if value}})
+    run = with_context(run, Origin.INFERRED, system=system if "/" in system else system_name(submitter, system))
     division = facts.get("submission_division", "").lower()
-    return with_params(run, Origin.FILE, mode="train", batch_size=facts.get("global_batch_size"), division=division)
+    return with_context(run, Origin.FILE, mode="train", batch_size=facts.get("global_batch_size"), division=division)
 
 
 def _evaluated(event: Event) -> Iterator[tuple[str, float]]:

@@ -68,13 +68,12 @@ class _BertRun:
         console = self.recording.console
         console.time = console.time or time_or_none(record.stamp)
         if record.step == "PARAMETER":
-            self.recording.configure(record.data, number)
+            self.recording.take(record, number)
         elif record.step and record.data:
             # The output is buffered, so training's steps can land after the evaluation's summary.
             if not any(phase.mode == "train" for phase in self.phases):
                 self.phases.insert(0, _Phase("train", number))
-            self.recording.units.update(record.units)
-            self.recording.log(record.step, record.data, number)
+            self.recording.take(record, number)
         elif self.phases and self.phases[-1].mode == "train" and "total_loss" in record.data:
             self.phases[-1].add("loss", record.data["total_loss"], "", "total_loss", number)
         elif self.phases and self.phases[-1].mode == "infer":
@@ -159,11 +158,10 @@ def _parse(document: Document) -> Iterator[Run]:
 
 
 def _recognise(document: Document) -> bool:
-    if document.mentions("Throughput Average (se"):
-        return bool(_THROUGHPUT.search(document.sample))
-    if document.mentions(" Performance = ") and _EARLY_THROUGHPUT.search(document.sample):
-        return True
-    return document.mentions("***** Running training *****", " throughput_train : ")
+    has_rate = document.matches(_THROUGHPUT, "Throughput Average (se")
+    has_early_rate = document.matches(_EARLY_THROUGHPUT, " Performance = ")
+    has_steps = document.mentions("***** Running training *****", " throughput_train : ")
+    return has_rate or has_early_rate or has_steps
 
 
 FORMAT = Format("bert-tf", "NVIDIA BERT for TensorFlow: the log of training or evaluation", _recognise, _parse)

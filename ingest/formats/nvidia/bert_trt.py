@@ -59,9 +59,7 @@ def _run(console: ConsoleContext, results: list[Result]) -> Run:
 
 
 def _recognise(document: Document) -> bool:
-    if document.mentions(" iterations with Batch Size: "):
-        return bool(_OPENING.search(document.sample))
-    return document.mentions("Sentences/Sec") and bool(_SINGLE.search(document.sample))
+    return document.matches(_OPENING, " iterations with Batch Size: ") or document.matches(_SINGLE, "Sentences/Sec")
 
 
 FORMAT = Format("bert-trt", "NVIDIA BERT on TensorRT: the output of perf.py or inference.py", _recognise, _parse)

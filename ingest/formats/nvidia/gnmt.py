@@ -108,9 +108,8 @@ def _parse(document: Document) -> Iterator[Run]:
 
 
 def _recognise(document: Document) -> bool:
-    if document.mentions("Tok/s") and (_BATCH.search(document.sample) or _EPOCH.search(document.sample)):
-        return True
-    return document.mentions("Run arguments: Namespace(", "train_batch_size=", "cov_penalty_factor=")
+    has_arguments = document.mentions("Run arguments: Namespace(", "train_batch_size=", "cov_penalty_factor=")
+    return has_arguments or document.matches(_BATCH, "Tok/s") or document.matches(_EPOCH, "Tok/s")
 
 
 FORMAT = Format("gnmt", "NVIDIA GNMT: the log of training", _recognise, _parse)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from perfdb.ingest.context.precedence import with_context
 from perfdb.ingest.document import Document
 from perfdb.records import Origin, Param, Run
 from perfdb.terms.hardware import device_name, find_device, names_part_of
@@ -45,31 +46,19 @@ def with_tree_context(run: Run, document: Document) -> Run:
     system = document.path.parent.parent.name
     facts = _system_facts(document.side_files.read("../sys_pytorch.txt") or "")
     # The folder is trusted over the log here: the BERT base runs print `bert_model='bert-large-uncased'`.
-    origins = {**run.origins, "benchmark": Origin.PATH}
-    params = dict(run.params)
+    run = with_context(run, Origin.PATH, benchmark=benchmark_named(task[1]))
     for origin, stated in ((Origin.SIDE_FILE, _para_params(document)), (Origin.PATH, system_params(task[2], system))):
-        for key in stated.keys() - params.keys():
-            params[key], origins[key] = stated[key], origin
-    hardware = run.hardware
-    if not hardware:
+        run = with_context(run, origin, **{key: value for key, value in stated.items() if key not in run.params})
+    if not run.hardware:
         named = system_device(system)
         listed = _only_device(facts.get("GPU", ()), named)
-        if hardware := listed or named:
-            origins["hardware"] = Origin.SIDE_FILE if listed else Origin.PATH
+        run = with_context(run, Origin.SIDE_FILE if listed else Origin.PATH, hardware=listed or named)
     stamp = _STAMP.match(document.path.name)
     named_time = time_or_none("{} {}:{}:{}".format(*stamp.groups()), day_first=True) if stamp else None
     # The file is appended to on every run, so a value that varies cannot be tied to this one.
     env = {name: min(facts[key]) for key, name in _SYSTEM_FACTS.items() if len(facts.get(key, ())) == 1}
-    return replace(
-        run,
-        benchmark=benchmark_named(task[1]),
-        backend=run.backend or "torch",
-        params=params,
-        hardware=hardware,
-        time=run.time or named_time,
-        env={**env, **({"system": system} if system else {}), **run.env},
-        origins=origins,
-    )
+    env |= {"system": system} if system else {}
+    return replace(run, backend=run.backend or "torch", time=run.time or named_time, env={**env, **run.env})
 
 
 def _system_facts(text: str) -> dict[str, set[str]]:

@@ -173,7 +173,7 @@ def _is_json(document: Document) -> bool:
 CONSOLE_FORMAT = Format(
     "nvlog",
     "NVIDIA NVLOG: the `:::NVLOG` lines of NCF, Tacotron 2 and WaveGlow until 2020",
-    lambda document: document.mentions(_MARK) and bool(_RECORD.search(document.sample)),
+    lambda document: document.matches(_RECORD, _MARK),
     _parse_console,
 )
 JSON_FORMAT = Format(

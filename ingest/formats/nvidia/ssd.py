@@ -72,10 +72,7 @@ def _run(console: ConsoleContext, rates: dict[str, Samples], total: re.Match[str
 
 
 def _recognise(document: Document) -> bool:
-    if not document.mentions("Done benchmarking. Total images: "):
-        return False
-    has_dllogger_summary = document.mentions("avg_img/sec : ") and PREFIX.search(document.sample)
-    return bool(_DONE.search(document.sample)) and not has_dllogger_summary
+    return document.matches(_DONE, "Done benchmarking.") and not document.matches(PREFIX, "avg_img/sec : ")
 
 
 FORMAT = Format("ssd", "NVIDIA SSD: the output of its benchmark modes", _recognise, _parse)

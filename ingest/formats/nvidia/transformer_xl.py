@@ -147,17 +147,13 @@ def _has_arguments(document: Document) -> bool:
 
 
 def _is_training_log(document: Document) -> bool:
-    """Whether the log shows training, by its steps or by its arguments."""
-    if document.mentions("tok/s") and _TRAINING_SIGN.search(document.sample):
-        return True
-    return _has_arguments(document) and document.mentions("max_step=")
+    """By its steps or by its arguments."""
+    return document.matches(_TRAINING_SIGN, "tok/s") or (_has_arguments(document) and document.mentions("max_step="))
 
 
 def _is_evaluation_log(document: Document) -> bool:
-    hinted = document.mentions("Evaluating with") or document.mentions("tok/s")
-    return bool(
-        (hinted and _EVALUATION_SIGN.search(document.sample)) or _has_arguments(document)
-    ) and not _is_training_log(document)
+    has_sign = any(document.matches(_EVALUATION_SIGN, hint) for hint in ("Evaluating with", "tok/s"))
+    return (has_sign or _has_arguments(document)) and not _is_training_log(document)
 
 
 TRAINING_FORMAT = Format("transformer-xl-train", "NVIDIA Transformer-XL: the log of training", _is_training_log, _parse)

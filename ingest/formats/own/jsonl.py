@@ -24,7 +24,7 @@ def starts_with_a_row(document: Document) -> bool:
 
 
 def _recognise(document: Document) -> bool:
-    return document.mentions('"benchmark"', '"metric"') and bool(_ROW.search(document.sample))
+    return document.matches(_ROW, '"benchmark"', '"metric"')
 
 
 def _rows(document: Document) -> Iterator[tuple[int, Row]]:

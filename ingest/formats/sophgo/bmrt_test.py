@@ -251,6 +251,6 @@ def _parse(document: Document) -> Iterable[Run]:
 FORMAT = Format(
     name="bmrt-test",
     summary="Sophgo bmrt_test logs: time for a batch, its NPU and host shares, and the overheads around it",
-    recognise=lambda document: document.mentions("[BMRT][") and bool(_OURS.search(document.sample)),
+    recognise=lambda document: document.matches(_OURS, "[BMRT]["),
     parse=_parse,
 )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from perfdb.ingest.context.precedence import with_context
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.sophgo import bmrt_test
@@ -52,10 +53,7 @@ def _parse(document: Document) -> Iterator[Run]:
         stored = figures | stored
         for run in runs:
             # A page about one chip leaves it out of its tables.
-            if only_chip and not run.hardware:
-                yield replace(run, hardware=only_chip, origins={"hardware": Origin.INFERRED})
-            else:
-                yield run
+            yield run if run.hardware else with_context(run, Origin.INFERRED, hardware=only_chip)
     if bmrt_test.FORMAT.recognise(document):
         yield from bmrt_test.runs_in(document)
 
@@ -66,15 +64,6 @@ def _runs(placed: PlacedTable, document: Document) -> Iterator[Run]:
         return
     columns = _columns(placed)
     rows = list(_filled_rows(placed, set(columns)))
-    unit = _unit_in_notes(placed)
-    columns = {i: replace(one, unit=one.unit or unit) if one.is_time else one for i, one in columns.items()}
-    # Stages may differ in batch size, which the file's name then leaves out and the authors do not divide by.
-    if "stage" in map(str.lower, header) and not _DIVIDED.search(" ".join(placed.section.prose)):
-        columns = {i: replace(one, per_sample=False) for i, one in columns.items()}
-    results = [
-        [found for i, column in columns.items() if i < len(cells) for found in column.results(cells[i], line)]
-        for line, cells in rows
-    ]
     for i, column in columns.items():
         if column.is_time and not column.unit and not any("s" in "".join(cells[i : i + 1]) for _, cells in rows):
             advice = "Add (ms) to their headers."
@@ -87,7 +76,8 @@ def _runs(placed: PlacedTable, document: Document) -> Iterator[Run]:
     # A model file can hold several stages, each with a row of its own. Otherwise a further column is a remark.
     theoretical = any(column.kind == "calculate" for column in columns.values())
     further = "program" if not theoretical else "stage" if len(builds) < len(rows) else ""
-    for (line, _), row, found in zip(rows, names, results, strict=True):
+    for (line, cells), row in zip(rows, names, strict=True):
+        found = [one for i, column in columns.items() if i < len(cells) for one in column.results(cells[i], line)]
         if found and (run := _build(line, row, further)):
             yield replace(run, results=found)
 
@@ -103,14 +93,16 @@ def _holds_results(header: str) -> bool:
 
 
 def _columns(placed: PlacedTable) -> dict[int, DemoColumn]:
-    rows = [cells for _, cells in placed.table.rows]
-    found = (column_of(label, [row[i] for row in rows if i < len(row)]) for i, label in enumerate(placed.table.header))
-    return {i: column for i, column in enumerate(found) if column}
-
-
-def _unit_in_notes(placed: PlacedTable) -> str:
-    notes = " ".join(placed.section.prose)
-    return next((unit for unit, words in _STATED_UNITS.items() if re.search(words, notes)), "")
+    """The columns of figures by their places, completed by the notes around the table."""
+    header, notes = placed.table.header, " ".join(placed.section.prose)
+    unit = next((unit for unit, words in _STATED_UNITS.items() if re.search(words, notes)), "")
+    # Stages may differ in batch size, which the file's name then leaves out and the authors do not divide by.
+    per_sample = "stage" not in map(str.lower, header) or bool(_DIVIDED.search(notes))
+    columns = {}
+    for i, label in enumerate(header):
+        if column := column_of(label, [cells[i] for _, cells in placed.table.rows if i < len(cells)]):
+            columns[i] = replace(column, unit=column.unit or (unit if column.is_time else ""), per_sample=per_sample)
+    return columns
 
 
 def _filled_rows(placed: PlacedTable, figures: set[int]) -> Iterator[tuple[int, list[str]]]:

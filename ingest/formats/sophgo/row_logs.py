@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from perfdb.ingest.context.precedence import with_context
 from perfdb.ingest.document import Document
 from perfdb.ingest.formats.sophgo.bmrt_test import runs_in
 from perfdb.ingest.formats.sophgo.builds import log_name_params
@@ -54,7 +55,8 @@ class RowLogs:
         return self._logs[path]
 
     def _gap(self, row: Run, mine: float, log: Run | None) -> float | None:
-        if log is None or any(log.params.get(key, value) != value for key, value in _telling(row).items()):
+        stated = {key: value for key, value in row.params.items() if key in _TELLING}
+        if log is None or any(log.params.get(key, value) != value for key, value in stated.items()):
             return None
         for result in log.results:
             if result.metric == self._metric:
@@ -67,11 +69,9 @@ class RowLogs:
 
 def same_run(row: Run, log: Run) -> Run:
     """Gives a row its log's key and chip, so that the two are stored as one run."""
-    origins = {key: origin for key, origin in row.origins.items() if key != "hardware"}
     if log.hardware and "hardware" not in log.origins:
-        return replace(row, key=log.key, hardware=log.hardware, origins=origins)
-    chip = row.hardware or log.hardware
-    return replace(row, key=log.key, hardware=chip, origins=origins | ({"hardware": Origin.INFERRED} if chip else {}))
+        return with_context(replace(row, key=log.key), Origin.FILE, hardware=log.hardware)
+    return with_context(replace(row, key=log.key), Origin.INFERRED, hardware=row.hardware or log.hardware)
 
 
 def with_log(row: Run, log: Run) -> Run:
@@ -83,10 +83,6 @@ def with_log(row: Run, log: Run) -> Run:
 
 def _with_samples(result: Result, logged: Result | None) -> Result:
     return replace(result, samples=logged.samples, steps=logged.steps) if logged else result
-
-
-def _telling(row: Run) -> dict[str, object]:
-    return {key: row.params[key] for key in _TELLING if key in row.params}
 
 
 def _is_called(path: str, row: Run) -> bool:

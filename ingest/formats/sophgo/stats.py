@@ -7,10 +7,11 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 
 from perfdb.errors import ReadError
+from perfdb.ingest.context.precedence import with_context
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.sophgo.builds import rate, throughput
@@ -18,7 +19,7 @@ from perfdb.ingest.formats.sophgo.row_logs import RowLogs, same_run, with_log
 from perfdb.ingest.formats.sophgo.sheets import SheetRow, read_rows, timed_build
 from perfdb.ingest.tables.known_columns import KnownColumns
 from perfdb.ingest.text.numbers import number_or_none
-from perfdb.records import Origin, Result, Run
+from perfdb.records import Origin, Param, Result, Run
 
 _TIME_COLUMN = re.compile(r"time(?:\W{1,2}ms\W)?")
 
@@ -103,34 +104,20 @@ def _ddr_column(row: SheetRow) -> str:
 
 
 def _with_target(run: Run, row: SheetRow, earlier_chip: str | None) -> Run:
+    """The run with the chip and precision that its figures point to, where it states none."""
+    chip, precision = _target(row, run.params.get("precision") if row.cells.get("prec") else None, earlier_chip)
+    run = with_context(run, Origin.INFERRED, hardware=None if run.hardware else chip)
+    return with_context(run, Origin.INFERRED, precision=None if "precision" in run.params else precision)
+
+
+def _target(row: SheetRow, precision: Param | None, earlier_chip: str | None) -> tuple[str | None, str | None]:
+    """The one chip and precision whose peak is work / latency / utilisation, within the rounding of the three."""
     work, latency, utilisation = row.result("gops", "gops"), _latency(row), row.result("mac", "mac_utilization")
-    precision = str(run.params["precision"]) if "precision" in run.params else None
-    target = _Target(earlier_chip)
-    if work and latency and utilisation and utilisation.unit == "%":
-        target = _infer_target(work, latency, utilisation, precision if row.cells.get("prec") else None, earlier_chip)
-    if target.chip and not run.hardware:
-        run = replace(run, hardware=target.chip, origins={"hardware": Origin.INFERRED})
-    if target.precision and not precision:
-        params = {**run.params, "precision": target.precision}
-        run = replace(run, params=params, origins={**run.origins, "precision": Origin.INFERRED})
-    return run
-
-
-@dataclass(frozen=True, slots=True)
-class _Target:
-    """The chip and precision that a row's figures point to; None where they fit several, or none."""
-
-    chip: str | None = None
-    precision: str | None = None
-
-
-def _infer_target(
-    work: Result, latency: Result, utilisation: Result, precision: str | None, earlier_chip: str | None
-) -> _Target:
-    """The chips and precisions whose peak is work / latency / utilisation, within the rounding of the three."""
+    if not (work and latency and utilisation and utilisation.unit == "%"):
+        return earlier_chip, None
     (least_work, most_work), (shortest, longest), (idlest, busiest) = map(_bounds, (work, latency, utilisation))
     if not (least_work > 0 and shortest > 0 and idlest > 0):
-        return _Target(earlier_chip)
+        return earlier_chip, None
     # Giga-operations over seconds and per cent, as tera-operations a second.
     low, high = least_work / longest / busiest / 10, most_work / shortest / idlest / 10
     fits = {
@@ -141,10 +128,10 @@ def _infer_target(
     }
     # The first release divides by 32 whatever ran, so that peak proves nothing until a row has shown another.
     if precision is None and ("BM1684X", "int8") in fits and earlier_chip is None:
-        return _Target()
+        return None, None
     fits = {fit for fit in fits if fit[0] == earlier_chip} or fits
     chips, precisions = {chip for chip, _ in fits}, {name for _, name in fits}
-    return _Target(chips.pop() if len(chips) == 1 else None, precisions.pop() if len(precisions) == 1 else None)
+    return chips.pop() if len(chips) == 1 else None, precisions.pop() if len(precisions) == 1 else None
 
 
 def _bounds(printed: Result) -> tuple[float, float]:
@@ -154,20 +141,15 @@ def _bounds(printed: Result) -> tuple[float, float]:
 
 def _parse_launch_time(document: Document) -> Iterator[Run]:
     logs, chip = RowLogs(document, "latency[launch]"), chip_beside(document)
-    for run in _launch_runs(document):
-        if chip and not run.hardware:
-            run = replace(run, hardware=chip, origins={"hardware": Origin.INFERRED})
-        yield same_run(run, log) if (log := logs.log_of(run)) else run
-
-
-def _launch_runs(document: Document) -> Iterator[Run]:
     for row in read_rows(document, _LAUNCH_TIME.header(document)):
         run = timed_build(row)
+        run = with_context(run, Origin.INFERRED, hardware=None if run.hardware else chip)
         total, npu = row.result("latency[launch]", "total_time", "ms"), row.result("latency[npu]", "npu_time", "ms")
-        if not total or not npu:
+        if total and npu:
+            run = replace(run, results=[total, npu, *_parts(row, total.value - npu.value)])
+            yield same_run(run, log) if (log := logs.log_of(run)) else run
+        else:
             yield replace(run, failure="no time was measured", failure_line=row.line)
-            continue
-        yield replace(run, results=[total, npu, *_parts(row, total.value - npu.value)])
 
 
 def _parts(row: SheetRow, host_seconds: float) -> list[Result]:

@@ -66,7 +66,7 @@ def _recognise(document: Document) -> bool:
 
 
 def _has_header(document: Document) -> bool:
-    return document.mentions("Benchmark", " Iterations") and bool(_HEADER.search(document.sample))
+    return document.matches(_HEADER, "Benchmark", " Iterations")
 
 
 def _parse(document: Document) -> Iterator[Run]:

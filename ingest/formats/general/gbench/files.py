@@ -45,7 +45,7 @@ _COLUMNS = KnownColumns("real_time", "name", "iterations", "cpu_time")
 
 def _is_json(document: Document) -> bool:
     return document.mentions('"context"', '"benchmarks"', '"real_time"') and (
-        document.opening.startswith("{") or bool(_AMID_OUTPUT.search(document.sample))
+        document.opening.startswith("{") or document.matches(_AMID_OUTPUT)
     )
 
 
@@ -115,7 +115,7 @@ def _json_row(item: dict[str, Any], line: int) -> GbenchRow:
 
 
 def _is_written_csv(document: Document) -> bool:
-    return document.mentions("name,iterations,") and bool(_HEADER.search(document.sample))
+    return document.matches(_HEADER, "name,iterations,")
 
 
 def _resaved_csv(document: Document) -> Iterator[Run]:

@@ -116,8 +116,6 @@ def _parse(document: Document) -> Iterator[Run]:
 FORMAT = Format(
     name="hyperfine-console",
     summary="hyperfine's console output: the mean, least and greatest time of each command",
-    recognise=lambda document: (
-        any(map(document.mentions, ("Benchmark ", "Time ("))) and bool(_SIGNATURE.search(document.sample))
-    ),
+    recognise=lambda document: any(map(document.mentions, ("Benchmark ", "Time ("))) and document.matches(_SIGNATURE),
     parse=_parse,
 )

@@ -93,6 +93,6 @@ CSV_FORMAT = Format(
 MARKDOWN_FORMAT = Format(
     name="hyperfine-markdown",
     summary="hyperfine --export-markdown: the mean, least and greatest time of each command",
-    recognise=lambda document: document.mentions(" Mean ") and bool(_SIGNATURE.search(document.sample)),
+    recognise=lambda document: document.matches(_SIGNATURE, " Mean "),
     parse=lambda document: joined_to_json(numbered(_markdown_runs(document)), document),
 )

@@ -27,13 +27,9 @@ def _parse(document: Document) -> Iterator[Run]:
             if _starts_another_run(record, recording, last_step) or _is_another_summary(record, previous, recording):
                 yield recording.run()
                 recording, last_step = Recording(document), []
-            recording.console.time = recording.console.time or time_or_none(record.stamp)
-            if record.step == "PARAMETER":
-                recording.configure(record.data, number)
-            elif record.data:
-                recording.units.update(record.units)
-                recording.log(record.step, record.data, number)
-                last_step = record.step if isinstance(record.step, list) and record.step else last_step
+            recording.take(record, number)
+            if record.data and isinstance(record.step, list) and record.step:
+                last_step = record.step
             previous = record
     if recording.console.line:
         # A summary that ends in a name has lost that value, and any after it.
@@ -62,7 +58,7 @@ def _is_another_summary(record: Record, previous: Record | None, recording: Reco
 FORMAT = Format(
     "dllogger-stdout",
     "NVIDIA DLLogger: console lines that start with `DLL` and a time",
-    lambda document: document.mentions("DLL") and bool(PREFIX.search(document.sample)),
+    lambda document: document.matches(PREFIX, "DLL"),
     _parse,
     Priority.EMBEDDED,
 )

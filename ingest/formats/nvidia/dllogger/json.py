@@ -161,7 +161,7 @@ def _parse(document: Document) -> Iterator[Run]:
 FORMAT = Format(
     "dllogger-json",
     "NVIDIA DLLogger: the JSON stream, with `DLLL` before each record",
-    lambda document: bool(_START.search(document.sample)),
+    lambda document: document.matches(_START),
     _parse,
     Priority.EMBEDDED,
 )

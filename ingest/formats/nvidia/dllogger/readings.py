@@ -39,18 +39,6 @@ class ReadingsByLabel:
     For speed, a reader appends straight to the three `new_` lists, and `pack` later moves them into the arrays.
     """
 
-    __slots__ = (
-        "_columns",
-        "_irregular",
-        "_labels",
-        "_level",
-        "_lines",
-        "_steps",
-        "new_lines",
-        "new_steps",
-        "new_values",
-    )
-
     def __init__(self, level: Level, labels: tuple[str, ...]) -> None:
         self._level, self._labels = level, labels
         self._columns = [array("d") for _ in labels]

@@ -9,11 +9,13 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.formats.nvidia import ssd, xl_twins
 from perfdb.ingest.formats.nvidia.console import ConsoleContext
 from perfdb.ingest.formats.nvidia.dllogger.labels import Meaning, meaning_of
+from perfdb.ingest.formats.nvidia.dllogger.line import Record
 from perfdb.ingest.formats.nvidia.dllogger.readings import LabelReadings, Level, ReadingsByLabel, merged, rising_steps
 from perfdb.ingest.formats.nvidia.settings import WORK_KEYS
 from perfdb.ingest.results import default_reduction, reduce, result
 from perfdb.ingest.text.numbers import resolution_of
 from perfdb.records import Better, Result, Run
+from perfdb.terms.times import time_or_none
 from perfdb.terms.units import base_unit, scaled
 
 Figures = dict[Meaning, dict[Level, LabelReadings]]
@@ -61,7 +63,8 @@ class Recording:
             self.summarised.update(label for label in data if meaning_of(label))
             self.console.settings.update({key: value for key, value in data.items() if key in WORK_KEYS})
         self._printed.update({(level, label): value for label, value in data.items() if isinstance(value, str)})
-        table = self.table(level, tuple(data))
+        key = level, tuple(data)
+        table = self.tables.get(key) or self.tables.setdefault(key, ReadingsByLabel(*key))
         table.new_values += data.values()
         table.new_steps.append(counter)
         table.new_lines.append(line)
@@ -69,11 +72,14 @@ class Recording:
             table.pack()
         self.console.measured(line)
 
-    def table(self, level: Level, labels: tuple[str, ...]) -> ReadingsByLabel:
-        """The table for records with these labels, made on first use."""
-        if (level, labels) not in self.tables:
-            self.tables[level, labels] = ReadingsByLabel(level, labels)
-        return self.tables[level, labels]
+    def take(self, record: Record, line: int) -> None:
+        """Take in a record from the console."""
+        self.console.time = self.console.time or time_or_none(record.stamp)
+        if record.step == "PARAMETER":
+            self.configure(record.data, line)
+        elif record.data:
+            self.units.update(record.units)
+            self.log(record.step, record.data, line)
 
     def configure(self, settings: Mapping[str, object], line: int) -> None:
         """Take in a record of settings."""
@@ -86,7 +92,7 @@ class Recording:
         """Whether these settings start another run. Others are logged mid-run, and each rank may repeat the first."""
         return bool(self.tables or self.console.crash.reason) and self._opening_setting in settings
 
-    def run(self, *, finished: bool | None = None, model: str = "") -> Run:
+    def run(self, *, finished: bool | None = None) -> Run:
         """The run as logged. Unless `finished` says otherwise, it is cut off if it has no summary."""
         figures = self._figures()
         labels = {column.label for levels in figures.values() for column in levels.values()}
@@ -101,7 +107,7 @@ class Recording:
             finished = bool(self.summarised) or unsummarised
         if is_xl:
             results = xl_twins.with_memory_filling(results, settings, mode)
-            model = settings.transformer_xl_model
+        model = settings.transformer_xl_model if is_xl else ""
         run = self.console.run(results, finished=finished, mode=mode, model=model)
         # Since SSD states units, each rank counts every GPU's images, and the sum that it prints is too large.
         if self.summed_rate and "avg_img/sec" not in self.units:

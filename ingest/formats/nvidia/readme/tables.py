@@ -232,7 +232,7 @@ def _recognise(document: Document) -> bool:
     if any(_OWN_HEADERS.search(line) and measure_in(line) for line in headers):
         return True
     of_results = any(measure_in(line) or _RESULT_HEADERS.search(line) for line in headers)
-    return of_results and bool(_OWN_PAGE.search(document.sample))
+    return of_results and document.matches(_OWN_PAGE)
 
 
 FORMAT = Format(
