@@ -201,9 +201,11 @@ class ContextFiller:
     def _taken(self, run: Run, blanks_only: bool) -> dict[str, tuple[Value, Origin]]:
         taken: dict[str, tuple[Value, Origin]] = {}
         for key, offer, origin in self._offers:
-            if (key == "hardware" and key in taken and _sharpens(str(offer), str(taken[key][0]), ())) or (
-                key not in taken and self._takes(run, key, offer, origin, blanks_only)
-            ):
+            if key in taken:
+                wins = key == "hardware" and _sharpens(str(offer), str(taken[key][0]), ())
+            else:
+                wins = self._takes(run, key, offer, origin, blanks_only)
+            if wins:
                 taken[key] = offer, origin
         if not run.benchmark and "benchmark" not in taken:
             taken["benchmark"] = self._fallback_name, Origin.FILE_NAME

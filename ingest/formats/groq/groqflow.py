@@ -75,20 +75,23 @@ class _ProofPoint:
     rows: dict[str, Run] = field(default_factory=dict)
     crash: CrashWatch = field(default_factory=CrashWatch)
 
+    def begin_table(self, number: int, line: str, header: list[str]) -> None:
+        self.header, self.closed_rows, self.line = header, line.endswith("|"), self.line or number
+        self.measuring |= any(label.lower() in _TIMINGS for label in header)
+
     def add_row(self, number: int, line: str, cells: list[str]) -> None:
         if self.closed_rows and not line.endswith("|"):
             cells = cells[:-1]
         if not cells:
             return
+        run = self._run(cells[0])
+        if len(cells) > len(self.header):  # No value can then be trusted to stand under its own heading.
+            self.rows[cells[0]] = replace(run, failure="the row has too many cells", failure_line=number)
+            return
         results = (_result(label, cell, number) for label, cell in zip(self.header[1:], cells[1:], strict=False))
-        whole = len(cells) == len(self.header)
-        self.rows[cells[0]] = replace(
-            self._run(cells[0]),
-            # With a cell too many, no value can be trusted to stand under its own heading.
-            results=[found for found in results if found] if len(cells) <= len(self.header) else [],
-            failure=None if whole else CUT_OFF if len(cells) < len(self.header) else "the row has too many cells",
-            failure_line=None if whole else number,
-        )
+        run = replace(run, results=[found for found in results if found])
+        is_cut = len(cells) < len(self.header)
+        self.rows[cells[0]] = replace(run, failure=CUT_OFF, failure_line=number) if is_cut else run
 
     def runs(self) -> Iterator[Run]:
         """A script that only built its model ran nothing; one that stopped before its table failed."""
@@ -134,13 +137,13 @@ class _GroqflowReader:
             if "groq" in self._point.rows or (is_header and self._point.rows):
                 yield from self._after_table(line)
             if cells and is_header:
-                self._begin_table(number, line, cells)
+                self._point.begin_table(number, line, cells)
             else:
                 yield from self._see(number, line)
         yield from self._end()
 
-    def _end(self) -> Iterator[Run]:
-        ended, self._point = self._point, _ProofPoint()
+    def _end(self, following: _ProofPoint | None = None) -> Iterator[Run]:
+        ended, self._point = self._point, following or _ProofPoint()
         return ended.runs()
 
     def _after_table(self, line: str) -> Iterator[Run]:
@@ -148,26 +151,18 @@ class _GroqflowReader:
         for run in self._end():
             yield replace(run, benchmark=script[1].rpartition("/")[2]) if script and not run.benchmark else run
 
-    def _begin_table(self, number: int, line: str, header: list[str]) -> None:
-        point = self._point
-        point.header, point.closed_rows, point.line = header, line.endswith("|"), point.line or number
-        point.measuring |= any(label.lower() in _TIMINGS for label in header)
-
     def _see(self, number: int, line: str) -> Iterator[Run]:
         self._point.crash.see(number, line)
         if fresh := _BUILDING.match(line):
             # A build's display is redrawn after each stage, heading included.
             if not (self._point.building and self._point.build.name == fresh[1] and not self._point.crash.reason):
-                yield from self._end()
                 self._builds[fresh[1]] = _GroqBuild(fresh[1], self._new_shapes.pop(fresh[1], {}))
-                self._point = _ProofPoint(number, self._builds[fresh[1]], building=True)
+                yield from self._end(_ProofPoint(number, self._builds[fresh[1]], building=True))
         elif cached := _CACHED.match(line):
-            yield from self._end()
-            self._point = _ProofPoint(number, self._builds.get(cached[1], _GroqBuild(cached[1])))
+            yield from self._end(_ProofPoint(number, self._builds.get(cached[1], _GroqBuild(cached[1]))))
         elif saved := _SAVED.match(line):
             if not self._point.building:
-                yield from self._end()
-                self._point = _ProofPoint(number, _GroqBuild(saved[1].rstrip("/").rpartition("/")[2]))
+                yield from self._end(_ProofPoint(number, _GroqBuild(saved[1].rstrip("/").rpartition("/")[2])))
             self._point.building = False
             self._point.crash.clear()
         elif "Input shape of model" in line and (changed := _NEW_SHAPES.search(line)):

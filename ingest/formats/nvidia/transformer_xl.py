@@ -82,7 +82,11 @@ class _TransformerXlRun:
         elif timing := _PASS_TIME.match(line):
             self.figures.headline(LabelMeaning("time", "s"), "Time", timing[1], number)
             self.figures.headline(LabelMeaning("latency[with_warmup]", "ms"), "ms/segment", timing[2], number)
-        elif line.startswith("Evaluating with"):
+        else:
+            self._read_context(number, line)
+
+    def _read_context(self, number: int, line: str) -> None:
+        if line.startswith("Evaluating with"):
             self.mode, self.console.line = "infer", self.console.line or number
             stated = _EVALUATING.findall(line)
             self.console.settings.update({key.replace("bsz", "batch_size"): value for key, value in stated})

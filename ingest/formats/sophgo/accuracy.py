@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from perfdb.errors import ReadError
+from perfdb.ingest.context.precedence import with_context
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.sophgo.builds import BACKEND, PRECISION, build_params, shape_params
@@ -75,8 +76,7 @@ def _as_built(run: Run, name: str, chip: str | None, document: Document) -> Run:
     builds = [build for build in builds_for(name, document.side_files) if _is_row_of(build, name)]
     builds = [build for build in builds if build.chip == chip] or builds
     chips = {build.chip for build in builds} or {chip or ""}
-    if len(chips) == 1 and (only := chips.pop()):
-        run = replace(run, hardware=only, origins={"hardware": Origin.INFERRED})
+    run = with_context(run, Origin.INFERRED, hardware=chips.pop() if len(chips) == 1 else None)
     if len({build.params["precision"] for build in builds}) != 1:
         return run
     build = builds[0]

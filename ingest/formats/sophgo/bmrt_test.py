@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from perfdb.ingest.context.precedence import with_context
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.sophgo.builds import (
@@ -130,23 +131,21 @@ class _BmrtRun:
             params["cores"] = 2
         elif results and results[0].metric == "latency":
             results[1:1] = throughput(results[0], params)
-        chip = self.chip or chip_named(model_file)
-        if chip and not self.chip:
-            origins["hardware"] = Origin.INFERRED
         is_named = model_file.endswith(".bmodel") and not model_file.endswith("compilation.bmodel")
         env = {"model_file": model_file, "shape": ":".join(self.shapes_of(stage)), **self.env}
-        return Run(
+        run = Run(
             results=results,
             benchmark=stage[0] or (model_name(model_file) if is_named else ""),
             backend=BACKEND,
             params=params,
-            hardware=chip,
+            hardware=self.chip,
             env={key: value for key, value in env.items() if value},
             failure=launches.failure,
             line=launches.line,
             failure_line=launches.failure_line,
             origins=origins,
         )
+        return run if self.chip else with_context(run, Origin.INFERRED, hardware=chip_named(model_file))
 
     def _params(self, stage: _Stage, model_file: str, log_name: str) -> tuple[dict[str, Param], dict[str, Origin]]:
         hinted, named = model_file_params(model_file), log_name_params(log_name)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from perfdb.ingest.context.precedence import with_context
 from perfdb.ingest.document import Document
 from perfdb.ingest.formats.sophgo.builds import rate, shape_params, throughput
 from perfdb.ingest.formats.sophgo.config import Build, file_stem
@@ -36,7 +37,7 @@ def in_its_folder(runs: Sequence[Run], document: Document) -> Sequence[Run]:
     if builds:
         run = _as_built(run, builds)
     elif workdir and (f"/{workdir}/" in f"/{model_file}" or document.side_files.find("../stats.csv")):
-        run = replace(run, benchmark=_SHAPE_KEY.sub("", workdir), origins={**run.origins, "benchmark": Origin.PATH})
+        run = with_context(run, Origin.PATH, benchmark=_SHAPE_KEY.sub("", workdir))
     if name[1]:
         # One cold inference, run to check the outputs: it is no repeat of the timed run.
         return [replace(run, params={**run.params, "check": True})]
@@ -64,12 +65,11 @@ def _as_built(run: Run, builds: Sequence[Build]) -> Run:
     if shape_key := first.workdir.removeprefix(first.model).removeprefix("-"):
         agreed = shape_params(shape_key.split("-")) | agreed
     taken = {key: value for key, value in agreed.items() if key in run.origins or key not in run.params}
+    if not run.hardware and all(build.chip == first.chip for build in builds):
+        run = with_context(run, Origin.INFERRED, hardware=first.chip)
     origins = {**run.origins, **dict.fromkeys(("benchmark", *taken), Origin.SIDE_FILE)}
-    chip = run.hardware
-    if not chip and all(build.chip == first.chip for build in builds):
-        chip, origins["hardware"] = first.chip, Origin.INFERRED
     work = (first.operations or 0) * (2 if run.params.get("parallel") else 1)
     params, results = {**run.params, **taken}, [one for one in run.results if one.metric != "throughput"]
     if results and (latency := results[0]).metric == "latency":
         results = [latency, *throughput(latency, params), *results[1:], *rate("achieved_ops", "ops/s", work, latency)]
-    return replace(run, results=results, benchmark=first.model, params=params, hardware=chip, origins=origins)
+    return replace(run, results=results, benchmark=first.model, params=params, origins=origins)

@@ -55,6 +55,7 @@ _PERCENTILE = re.compile(r"(?<![\d.])(50|75|9\d(?:\.\d+)?|100) ?(?:%|th\b)|\bp(5
 _STATISTIC = re.compile(r"\b(median|max|min)(?:imum)?\b")
 _SECOND_ROW = re.compile(r"\d ?%|percentile|\bavg\b|average|\bmean\b|latency|throughput|batch", re.IGNORECASE)
 _FILLER = re.compile(r"percentiles?|(?:confidence|tolerance)(?: interval| level)?|\bscore\b|\btrt\b|\btensorrt\b")
+_NOT_TELLING = (PRECISION, _RATE, r"^number of \w+", _TIME_UNIT, _PERCENTILE, _STATISTIC, _FILLER)
 _FIGURE = re.compile(
     rf"(?P<about>[~≈] ?)?(?P<value>{NUMBER})(?P<multiple>[kKM]\b)? ?(?P<unit>%|[A-Za-z/]+)?"
     rf"(?: ?(?:±|\+/?-) ?(?:{NUMBER}) ?(?P<later_unit>%|[A-Za-z/]+)?)?"
@@ -118,19 +119,17 @@ class CellValue:
 
     value: str
     unit: str
-    estimated: bool
+    estimated: bool = False
 
 
 def figure_in(cell: str) -> CellValue | None:
     """Reads a cell such as `1,204.5`, `938 img/s`, `77.1 +/- 0.1`, `22.6M`, `~14 hours`, `03:19:59` or `7m44`."""
     if short := _MINUTES_AND_SECONDS.fullmatch(cell):
-        return CellValue(str(60 * int(short[1]) + int(short[2])), "s", False)
+        return CellValue(str(60 * int(short[1]) + int(short[2])), "s")
     if clock := _CLOCK.fullmatch(cell):
         hours, minutes, *seconds = (int(part) for part in clock.groups() if part)
         minutes += 60 * hours
-        return (
-            CellValue(str(60 * minutes + seconds[0]), "s", False) if seconds else CellValue(str(minutes), "min", False)
-        )
+        return CellValue(str(60 * minutes + seconds[0]), "s") if seconds else CellValue(str(minutes), "min")
     found = _FIGURE.fullmatch(_SPACED_THOUSANDS.sub(lambda digits: "".join(digits[0].split()), cell))
     if not found or (found["multiple"] and not found["value"].replace(".", "").isdigit()):
         return None
@@ -249,17 +248,8 @@ def _figure_column(index: int, label: str, measure: str) -> FigureColumn:
         unit = stated[1] if (stated := _TIME_UNIT.search(name)) else ""
     else:
         unit = "%" if "%" in name else ""
-    rest = PRECISION.sub(" ", name)
-    for taken in (
-        _RATE,
-        r"^number of \w+",
-        _TIME_UNIT,
-        _PERCENTILE,
-        _STATISTIC,
-        _FILLER,
-        _MEASURES.get(measure, measure),
-        r"\(\d+e\)",
-    ):
+    rest = name
+    for taken in (*_NOT_TELLING, _MEASURES.get(measure, measure), r"\(\d+e\)"):
         rest = re.sub(taken, " ", rest)
     return FigureColumn(index, label, measure, statistic, unit, power, precision_in(name), tuple(telling_words(rest)))
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import takewhile
 
 from perfdb.ingest.formats.nvidia.readme.columns import Rate, measure_in, rates_in
@@ -21,66 +20,39 @@ _LONGEST_CAPTION = 8
 _MOST_SIBLINGS = 20
 
 
-@dataclass(frozen=True, slots=True)
 class TableSubject:
-    """What the headings and prose around a table say of all its runs."""
+    """What the headings, caption and prose around a table say of all its runs. The nearest is trusted first."""
 
-    model: str
-    hardware: str | None
-    system: str
-    backend: str
-    mode: str
-    precision: str | None
-    words: tuple[str, ...]
-    """What else the headings and the caption say, such as `torchscript`."""
-    subject: str
-    """The measure that the headings announce."""
-    estimated: bool
-    container: str
-    prose: Sequence[str]
-    """Of each section that holds the table, the nearest first."""
+    def __init__(self, placed: PlacedTable) -> None:
+        sections = list(placed.section.outward())
+        top = next((one for one in sections if one.level == 1 and _TITLE_ENDING.search(one.title)), None)
+        title = top.title if top else ""
+        names = [_caption(placed.lead), *(section.title for section in sections if section is not top)]
+        prose = [" ".join(section.prose)[:20000] for section in sections[:3] if section is not top]
+        self._prose = [placed.lead, *prose]
+        self.system = next(filter(None, map(system_in, names)), "")
+        places = [*names, *prose[:1], *_siblings_above(placed.section), *prose[1:2]]
+        self.hardware = _hardware([device for text in places if (device := device_in(text, self.system))], len(names))
+        self.model, self.words = _model_and_words(_TITLE_ENDING.sub("", title), names)
+        """The words are what else the headings and the caption say, such as `torchscript`."""
+        self.measure = next(filter(None, map(_measure, names)), "")
+        self.backend = backend_in(" ".join(names)) or backend_in(title) or _container_backend(prose)
+        self.mode = next(filter(None, map(_mode, names)), "")
+        self.precision = next(filter(None, map(precision_in, names)), None)
+        self.estimated = any(re.search("expected|estimated", name.lower()) for name in names)
+        self.container = next((found[0] for text in prose if (found := _CONTAINER.search(text))), "")
 
     def rate(self) -> Rate:
         """The unit of throughput that the nearest prose states."""
-        stated = next(filter(None, map(rates_in, self.prose)), [])
+        stated = next(filter(None, map(rates_in, self._prose)), [])
         kinds = {(base_unit(rate.unit), rate.power) for rate in stated}
         return stated[0] if len(kinds) == 1 else Rate("items/s")
 
     def time_unit(self, measure: str) -> str:
         """The unit that the prose gives a measure, as in "latency in milliseconds"; empty if it gives none."""
-        sentences = (sentence for text in self.prose for sentence in re.split(r"\. | and ", text.lower()))
+        sentences = (sentence for text in self._prose for sentence in re.split(r"\. | and ", text.lower()))
         stated = (_TIME_UNITS.search(sentence) for sentence in sentences if measure_in(sentence) == measure)
         return next((found[1] for found in stated if found), "")
-
-
-def setting_of(placed: PlacedTable) -> TableSubject:
-    """Reads the headings, caption and prose around a table, trusting the nearest first."""
-    sections = list(placed.section.outward())
-    title = next((section for section in sections if section.level == 1 and _TITLE_ENDING.search(section.title)), None)
-    caption = _caption(placed.lead)
-    names = [caption, *(section.title for section in sections if section is not title)]
-    prose = [" ".join(section.prose)[:20000] for section in sections[:3] if section is not title]
-    system = next(filter(None, map(system_in, names)), "")
-    places = [*names, *prose[:1], *_siblings_above(placed.section), *prose[1:2]]
-    devices = list(filter(None, (device_in(text, system) for text in places)))
-    # A heading may name only the machine, and leave the size of its GPUs to the prose.
-    fuller = [device for device in devices[: len(names) + 1] if device.startswith(f"{devices[0]} ")]
-    hardware = next(iter(devices if "GB" in "".join(devices[:1]) else fuller or devices), None)
-    model, words = _model_and_words(_TITLE_ENDING.sub("", title.title) if title else "", names)
-    subject = next(filter(None, map(_subject, names)), "")
-    return TableSubject(
-        model=model,
-        hardware=hardware,
-        system=system,
-        backend=backend_in(" ".join(names)) or backend_in(title.title if title else "") or _container_backend(prose),
-        mode=next(filter(None, map(_mode, names)), ""),
-        precision=next(filter(None, map(precision_in, names)), None),
-        words=words,
-        subject=subject,
-        estimated=any(re.search("expected|estimated", name.lower()) for name in names),
-        container=next((found[0] for text in prose if (found := _CONTAINER.search(text))), ""),
-        prose=[placed.lead, *prose],
-    )
 
 
 def backend_in(text: str) -> str:
@@ -91,6 +63,14 @@ def backend_in(text: str) -> str:
 def with_model(model: str, words: Sequence[str]) -> str:
     """Completes a model's name: `bert` and `large` make `bert-large`. Words that are no size replace it."""
     return "-".join([model, *words] if model and set(words) <= set(SIZES) else words) or model
+
+
+def _hardware(devices: Sequence[str], headings: int) -> str | None:
+    """The nearest device. A heading may name only the machine, and leave the size of its GPUs to the prose."""
+    if not devices:
+        return None
+    fuller = (device for device in devices[: headings + 1] if device.startswith(f"{devices[0]} "))
+    return devices[0] if "GB" in devices[0] else next(fuller, devices[0])
 
 
 def _caption(lead: str) -> str:
@@ -127,7 +107,7 @@ def _model_and_words(title: str, names: Sequence[str]) -> tuple[str, tuple[str, 
     return model, tuple(dict.fromkeys(words))
 
 
-def _subject(name: str) -> str:
+def _measure(name: str) -> str:
     return measure_in(name.lower()) or ("throughput" if "performance" in name.lower() else "")
 
 

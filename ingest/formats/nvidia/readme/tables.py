@@ -20,7 +20,7 @@ from perfdb.ingest.formats.nvidia.readme.columns import (
     upright,
     with_pairs_apart,
 )
-from perfdb.ingest.formats.nvidia.readme.subject import SIZES, TableSubject, backend_in, setting_of, with_model
+from perfdb.ingest.formats.nvidia.readme.subject import SIZES, TableSubject, backend_in, with_model
 from perfdb.ingest.formats.nvidia.readme.words import device_in, precision_in, system_in, telling_words
 from perfdb.ingest.results import result
 from perfdb.ingest.tables.markdown_pages import PlacedTable, header_lines, placed_tables
@@ -41,9 +41,9 @@ Workload = tuple[object, ...]
 class _TableReader:
     def __init__(self, placed: PlacedTable, document: Document) -> None:
         self._document = document
-        self._setting: TableSubject = setting_of(placed)
+        self._page = TableSubject(placed)
         labels, rows = with_pairs_apart(*labels_and_rows(placed.table))
-        self._settings, self._figures = columns_of(labels, rows, self._setting.subject)
+        self._settings, self._figures = columns_of(labels, rows, self._page.measure)
         self._rows = list(self._filled(rows, len(labels))) if self._figures else []
         self._telling = self._telling_columns()
         self._left_out: set[str] = set()
@@ -51,7 +51,7 @@ class _TableReader:
     def runs(self) -> Iterator[Run]:
         groups: dict[tuple[object, ...], list[FigureColumn]] = {}
         for column in self._figures:
-            precision = column.precision or self._setting.precision
+            precision = column.precision or self._page.precision
             groups.setdefault((precision, backend_in(column.label), *_variant(column)), []).append(column)
         for line, cells in self._rows:
             for columns in groups.values():
@@ -86,28 +86,28 @@ class _TableReader:
         return telling
 
     def _run(self, line: int, cells: Mapping[int, str], column: FigureColumn) -> Run:
-        setting = self._setting
+        page = self._page
         stated = {one.key: cells.get(one.index, "") for one in self._settings}
-        precision = column.precision or precision_in(stated.get("precision", "")) or setting.precision
+        precision = column.precision or precision_in(stated.get("precision", "")) or page.precision
         # A caption such as "XLA enabled" may head a table of which only some columns have it.
         in_columns = {word for other in self._figures for word in _variant(other)}
-        variant = [word for word in setting.words if word not in in_columns] + list(_variant(column))
+        variant = [word for word in page.words if word not in in_columns] + list(_variant(column))
         variant += telling_words(stated.get("precision", ""))
         model = telling_words(stated.get("model", ""))
-        if not setting.model and set(model) <= set(SIZES):
+        if not page.model and set(model) <= set(SIZES):
             variant, model = model + variant, []
         params, env = self._stated_settings(cells, precision)
-        params = {"mode": setting.mode, "precision": precision or "", "variant": " ".join(variant), **params}
+        params = {"mode": page.mode, "precision": precision or "", "variant": " ".join(variant), **params}
         machine = stated.get("machine") or stated.get("devices", "")
-        system = system_in(machine) or setting.system
+        system = system_in(machine) or page.system
         if nodes := re.match(r"(\d+) ?x ?DGX", machine):
             params.setdefault("nodes", nodes[1])
         return Run(
-            benchmark=with_model(setting.model, model),
-            backend=backend_in(column.label) or setting.backend,
+            benchmark=with_model(page.model, model),
+            backend=backend_in(column.label) or page.backend,
             params={key: value for key, value in params.items() if value},
-            hardware=_hardware(machine, setting),
-            env={**env, "container": setting.container, "system": system and f"DGX-{system}"},
+            hardware=_hardware(machine, page),
+            env={**env, "container": page.container, "system": system and f"DGX-{system}"},
             line=line,
         )
 
@@ -141,7 +141,7 @@ class _TableReader:
         """The cell's own unit comes before its column's, and that before the prose's."""
         if "/" in base_unit(figure.unit)[0]:
             return figure
-        rate = Rate(column.unit, column.power) if column.unit else self._setting.rate()
+        rate = Rate(column.unit, column.power) if column.unit else self._page.rate()
         # A figure that is written out in full needs no multiple, whatever the prose says.
         scales = rate.power and re.fullmatch(r"[\d,]{1,5}(?:\.\d+)?", figure.value)
         return replace(figure, value=f"{figure.value}e{rate.power}" if scales else figure.value, unit=rate.unit)
@@ -151,11 +151,11 @@ class _TableReader:
     ) -> Result | None:
         unit = figure.unit or column.unit
         if column.measure in ("latency", "time_to_train"):
-            unit = unit or self._setting.time_unit(column.measure) or _latency_unit(column, figure, run, row)
+            unit = unit or self._page.time_unit(column.measure) or _latency_unit(column, figure, run, row)
             if base_unit(unit)[0] != "s":
                 self._leave_out(column, "its unit of time is not stated; add one such as (ms)", run.line)
                 return None
-        estimated = column.measure == "time_to_train" and (figure.estimated or self._setting.estimated)
+        estimated = column.measure == "time_to_train" and (figure.estimated or self._page.estimated)
         found = result(column.metric + "[estimated]" * estimated, figure.value, unit, label=column.label, line=run.line)
         if column.measure == "time_to_train":
             return replace(found, better="lower")
@@ -167,12 +167,12 @@ class _TableReader:
             self._document.warn(f"{column.label} is left out: {reason}.", line)
 
 
-def _hardware(machine: str, setting: TableSubject) -> str | None:
+def _hardware(machine: str, page: TableSubject) -> str | None:
     """A row's own machine comes before the page's, which may still name its GPU more fully."""
-    own, around = device_in(machine), setting.hardware
+    own, around = device_in(machine), page.hardware
     if own:
         return around if around and around.startswith(f"{own} ") else own
-    return around if system_in(machine) in ("", setting.system) or not setting.system else None
+    return around if system_in(machine) in ("", page.system) or not page.system else None
 
 
 def _variant(column: FigureColumn) -> tuple[str, ...]:
