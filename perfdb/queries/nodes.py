@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from statistics import median
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, series_order, series_record
 from perfdb.queries.series.figures import is_named, main_figures
+from perfdb.queries.series.likeness import SETUP
 from perfdb.queries.series.naming import some_of
 from perfdb.queries.series.points import PointMaker, is_timed
 from perfdb.queries.series.selection import Selection
@@ -167,8 +168,10 @@ def ranked_nodes(project: Project, reader: Reader, selection: Selection, line: T
         found = standings(fleet.visits, len(judged))
         rows += [fleet.node(one, model, len(found) - 1, failed[one.host, model]) for one in found]
     rows.sort(key=lambda row: (not row.outlier, row.telling_change, row.host))
+    measured: set[tuple[str | None, str | None]]
     measured = {(hosts[run.context_id], model) for model, runs in fleets.items() for run in runs}
-    return Nodes(rows, _notes(rows, measured | {key for key in failed if key[0] and key[1] in fleets}))
+    measured |= {key for key in failed if key[0] and key[1] in fleets}
+    return Nodes(rows, _notes(rows, measured, has_setups=any(SETUP in one.params for one in selection.series.values())))
 
 
 def _fleets(
@@ -188,10 +191,12 @@ def _fleets(
     return fleets
 
 
-def _notes(rows: Sequence[Node], measured: Iterable[tuple[str | None, str | None]]) -> list[str]:
-    lone = sorted({str(host) for host, _ in {*measured} - {(row.host, row.hardware) for row in rows}})
+def _notes(rows: Sequence[Node], measured: set[tuple[str | None, str | None]], *, has_setups: bool) -> list[str]:
+    lone = sorted({str(host) for host, _ in measured - {(row.host, row.hardware) for row in rows}})
     why = "no other machine of the model ran the same series at the same commit, or at commits on both sides"
     notes = [f"Not compared: {some_of(lone, 5)}, since {why}."] if lone else []
+    if lone and has_setups:
+        notes.append("Runs of different setups are not compared. `perfdb setups` shows them, and can join them.")
     if not rows and not lone:
         notes.append(f"No time or rate here names its machine. {_HOW_TO_NAME}")
     if any(row.peers < 3 for row in rows):
@@ -232,6 +237,8 @@ class _Fleet:
     def node(self, standing: "Standing", model: str | None, peers: int, failed_runs: int) -> Node:
         own = [self._in_series(standing, id) for id in standing.gaps]
         sign = -1 if standing.is_off_overall and standing.gap > 0 else 1
+        if standing.outlier and not standing.is_off_overall:
+            sign = -1 if max((standing.gaps[id] for id in standing.off), key=abs) > 0 else 1
         own.sort(key=lambda one: (not one.stands_out, sign * one.change, series_order(one.series)))
         return Node(
             standing.host,

@@ -157,6 +157,7 @@ def _row(rank: int, entry: ChangeEntry, name: str) -> Row[ChangeEntry]:
     """A finding's first row counts its series, and the others hang from it as branches."""
     finding, change = entry
     word, tone = layout.change_word(change) if change.accepted is None else Toned("✓ accepted", "dim")
+    word = f"{word[0]} incidental" if change.incidental else word
     since = short_name(change.previous if change.kind == "drift" else change.commit)
     _, *cells = layout.change_cells([change], name)
     if change is finding.lead:
@@ -169,8 +170,6 @@ def _row(rank: int, entry: ChangeEntry, name: str) -> Row[ChangeEntry]:
 
 
 def _remark(change: Change) -> str:
-    if change.incidental:
-        return "incidental"
     if change.undone:
         return "since undone"
     if change.accepted is not None:

@@ -97,8 +97,8 @@ def repeats(series: Series, change: float | None, leader: Series, leading_change
     """Whether a metric's change only repeats that of another metric of its run, as latency repeats throughput."""
     if change is None or leading_change is None:
         return change is leading_change
-    both_timed = metric_kind(series) == metric_kind(leader) == "timing"
-    return (both_timed or series.unit == leader.unit) and change_size(change) <= _ALIKE * change_size(leading_change)
+    is_kin = series.derived or series.unit == leader.unit or metric_kind(series) == metric_kind(leader) == "timing"
+    return is_kin and change_size(change) <= _ALIKE * change_size(leading_change)
 
 
 def _by_workload(among: Iterable[Series]) -> list[list[Series]]:

@@ -44,10 +44,11 @@ def changes_sheet(changes: Changes, *, everything: bool = False) -> Sheet:
     findings = wanted if everything else wanted[:_MOST_FINDINGS]
     counts, newest = one_line(changes_headline(changes)) or "no changes", newest_commit(changes)
     sheet: list[Block] = [Toned(f"At {newest}: {counts}" if newest else counts, "strong")]
-    names = change_names(changes)
+    names, is_folded = change_names(changes), False
     for finding in findings:
         entries = [[change] for change in finding.changes] if everything else _examples(finding)
         rows = [Row(change_cells(entry, names[entry[0].series]), entry[0], entry[0].series) for entry in entries]
+        is_folded |= finding.lead.change is not None and any(entry[1:] for entry in entries)
         sheet += ["", _finding_title(finding), Table(CHANGE_COLUMNS, rows)]
         if hidden := len(finding.changes) - sum(map(len, entries)):
             sheet.append(Toned(f"and {hidden:,} more; --all lists them", "dim"))
@@ -55,11 +56,13 @@ def changes_sheet(changes: Changes, *, everything: bool = False) -> Sheet:
     if hidden := len(wanted) - len(findings):
         sheet += ["", Toned(f"and {count(hidden, 'more finding')}; --all lists them, and since:7d narrows them", "dim")]
     notes = [*changes.notes]
+    if is_folded:
+        notes.append("+N: further metrics of the same runs, which agree.")
     if not everything and (aside := dict.fromkeys(row.series.metric for row in changes.rows if row.incidental)):
         notes.append(f"Not shown, as incidental to timing runs: {some_of(list(aside), 4)}. --all lists them.")
     if any(change.suspect for finding in findings for change in finding.changes):
         notes.append("A verdict with ? rests on few runs. Measure again to confirm it.")
-    if changes.too_new and not changes.steady and not changes.findings:
+    if changes.too_new and not (changes.steady or changes.findings or changes.outliers):
         notes.append("A history needs about six commits. For two of them: perfdb compare --commit A..B")
     return [*sheet, "", *notes] if notes and findings else [*sheet, *notes]
 

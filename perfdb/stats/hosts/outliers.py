@@ -1,4 +1,9 @@
-"""Ranks the machines of one model, and names those that lie further from their peers than machines usually differ."""
+"""Ranks the machines of one model, and names those that lie further from their peers than machines usually differ.
+
+1. A machine's gap in a series is the median of its gaps from its peers (see `gaps`), since its last step or drift.
+2. Its overall gap is the median over its series. A test for outliers sets that against the other machines' gaps.
+3. The same test is made in each series alone, which finds a fault that only some benchmarks feel.
+"""
 
 import math
 from collections import defaultdict
@@ -16,11 +21,12 @@ from perfdb.stats.hosts.gaps import Gap, Visit, by_host, peer_gaps
 
 _RISK_OVERALL, _RISK_BY_SERIES = 0.02, 0.01
 """The chances that a sound fleet has a machine named. The promise for both together is 5%."""
-_LEAST_OVERALL, _LEAST_IN_A_SERIES = 0.02, 0.05
-"""Sound machines of one model often differ by less than these, however steadily."""
+_LEAST, _LEAST_IN_A_FEW = 0.02, 0.05
+"""The smallest gaps that name a machine: over all its series, and in only a few. Sound machines differ by less."""
 _SHARE_FOR_FASTER = 0.1
 """Of each risk. A fault seldom makes a machine faster, so most of it goes to finding slow ones."""
 _TIMES_IN_PAIRS, _TIMES_ALONE = 1.5, 6
+"""How far beyond its peers' quirks a machine must be in two series, or in one. Set by benchmarks/nodes_accuracy.py."""
 _LEAST_ALONE, _RUNS_ALONE = 0.2, 3
 _LEAST_NOISE, _LEAST_SCATTER = 0.001, 0.005
 _FEWEST_VISITS_TO_CHANGE = 4
@@ -60,7 +66,7 @@ def standings(visits: Mapping[int, Sequence[Visit]], fleets: int = 1) -> list[St
         return []
     table, errors = _tabulated(current, hosts, ids)
     risk = _RISK_BY_SERIES / fleets / len(ids)
-    is_off = np.transpose([_outliers(*pair, _LEAST_IN_A_SERIES, risk) for pair in zip(table.T, errors.T, strict=True)])
+    is_off = np.transpose([_outliers(*pair, risk) for pair in zip(table.T, errors.T, strict=True)])
     from_peers = np.transpose([_from_the_others(column) for column in table.T])
     is_off_overall = _overall_outliers(table, errors, _RISK_OVERALL / fleets)
     scatter = np.nanmedian(np.abs(table - np.nanmedian(table, axis=0)), axis=0)
@@ -75,9 +81,9 @@ def standings(visits: Mapping[int, Sequence[Visit]], fleets: int = 1) -> list[St
         off = [id for id, is_named in zip(ids, is_off[row], strict=True) if is_named and _is_seen_again(own[id])]
         overall = bool(is_off_overall[row]) and _is_seen_again([gap for some in own.values() for gap in some])
         outlier = overall
-        if off and not overall:
-            times = _beyond_quirks(sizes, ~is_off_overall, row, np.isin(ids, off))
-            outlier = _is_more_than_a_quirk(times, [gaps[id] for id in off], [own[id] for id in off])
+        if not overall and (far := [id for id in off if abs(gaps[id]) >= _LEAST_IN_A_FEW]):
+            times = _beyond_quirks(sizes, ~is_off_overall, row, np.isin(ids, far))
+            outlier = _is_more_than_a_quirk(times, [gaps[id] for id in far], [own[id] for id in far])
         telling = off if outlier and not overall else list(gaps)
         starts = sorted(since[host, id] for id in telling if (host, id) in since)
         start = starts[len(starts) // 2] if 2 * len(starts) >= len(telling) else None
@@ -158,15 +164,15 @@ def _overall_outliers(table: Floats, errors: Floats, risk: float) -> Mask:
     has, found = ~np.isnan(table), np.zeros(len(table), bool)
     for ran in np.unique(has, axis=0):
         alike = (has == ran).all(1)
-        if np.abs(np.median(table[alike][:, ran], axis=1)).max() < _LEAST_OVERALL / 2:
+        if np.abs(np.median(table[alike][:, ran], axis=1)).max() < _LEAST / 2:
             continue
         rows = has[:, ran].any(1)
         scores, variances = (np.nanmedian(cells[rows][:, ran], axis=1) for cells in (table, errors))
-        found[rows] |= _outliers(scores, variances, _LEAST_OVERALL, risk) & alike[rows]
+        found[rows] |= _outliers(scores, variances, risk) & alike[rows]
     return found
 
 
-def _outliers(values: Floats, errors: Floats, least: float, risk: float) -> Mask:
+def _outliers(values: Floats, errors: Floats, risk: float) -> Mask:
     """Rosner's generalised ESD test. Up to a quarter may stand out, and none of them hides the others.
 
     A value that is less well measured than most has its extra variance added to the fleet's.
@@ -175,7 +181,7 @@ def _outliers(values: Floats, errors: Floats, least: float, risk: float) -> Mask
     if len(known) < 3:
         return found
     centred = values[known] - np.median(values[known])
-    if np.abs(centred).max() < least:
+    if np.abs(centred).max() < _LEAST:
         return found
     order = np.argsort(-np.abs(centred))
     ordered, extra = centred[order], np.maximum(errors[known] - np.median(errors[known]), 0)[order]
@@ -189,7 +195,7 @@ def _outliers(values: Floats, errors: Floats, least: float, risk: float) -> Mask
         t = (ordered[index] - means[at]) / np.sqrt(variances[at] * (1 + 1 / rest[at]) + extra[index])
         chance = t_tail(t, rest[at] - 1) / 2 * (rest[at] + 1) * cut
         allowed = risk * np.where(t > 0, _SHARE_FOR_FASTER, 1 - _SHARE_FOR_FASTER)
-        return (chance < allowed) & (np.abs(ordered[index]) >= least)
+        return (chance < allowed) & (np.abs(ordered[index]) >= _LEAST)
 
     cut = max(cuts[passes(cuts - 1, cuts)], default=1)
     found[known[order[:cut]]] = passes(np.arange(cut), np.full(cut, cut))
