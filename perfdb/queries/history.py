@@ -115,11 +115,11 @@ def _host_notes(following: Sequence[Change]) -> list[str]:
 
 
 def _turns(changes: Sequence[Change], points: Sequence[Point]) -> list[Turn]:
-    places = {point.commit or point.run_ids[0]: index for index, point in enumerate(points)} if changes else {}
+    places = {point.key: index for index, point in enumerate(points)} if changes else {}
     turns = []
     for change in changes:
-        if (index := places.get(change.commit or change.run or "")) is not None:
-            start = places.get(change.previous or change.previous_run or "", 0) if change.kind == "drift" else index
+        if (index := places.get(change.place)) is not None:
+            start = places.get(change.previous_place, 0) if change.kind == "drift" else index
             turns.append(Turn(index, start, change))
     return sorted(turns, key=lambda turn: turn.index)
 

@@ -115,8 +115,7 @@ class ChangesView(SeriesView[Changes, ChangeEntry]):
 
     def target(self, item: ChangeEntry) -> Target:
         change = item.change
-        place = change.commit.name if change.commit else change.run or ""
-        return Target(change.series, place, None if change.series.metric else change.run)
+        return Target(change.series, change.place, None if change.series.metric else change.run)
 
     def action_fold(self) -> None:
         if entry := self.item:

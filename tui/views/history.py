@@ -13,7 +13,7 @@ from perfdb.queries.series.points import Point
 from perfdb.records import Series
 from perfdb.report.charts import INKS, MARKERS
 from perfdb.report.layouts.changes import change_word
-from perfdb.report.layouts.history import history_sheet, history_table, point_key, point_name
+from perfdb.report.layouts.history import history_sheet, history_table, point_name
 from perfdb.report.layouts.overlay import MOST_OVERLAID, Overlay, overlay
 from perfdb.report.renderers.widths import MeasuredTable
 from perfdb.report.sheet import Sheet, Table
@@ -110,7 +110,7 @@ class HistoryView(ChartedView[Overlay]):
             self.headline(metric_title(self._series))
             self.say_empty(f"{work_title(self._series)} has no runs here that count.", *answer.histories[0].notes)
             return
-        keys = [point_key(point) for point in answer.slots]
+        keys = [point.key for point in answer.slots]
         newest = max((i for i, point in enumerate(self._points) if point), default=0)
         self._load_table(answer.histories[self._which])
         self.set_chart(answer.chart(self._which), keys.index(self._place) if self._place in keys else newest)
@@ -119,7 +119,7 @@ class HistoryView(ChartedView[Overlay]):
         if not self.answer:
             return
         slot, point, history = self.answer.slots[self.at], self._point, self.answer.histories[self._which]
-        self._place = point_key(slot)
+        self._place = slot.key
         if (row := self._table.index_of(self._place)) is not None:
             self._table.place_cursor(row)
         self.headline(metric_title(history.series), *self.axis_notes(), *((n, "doubt") for n in self.answer.notes))
@@ -183,7 +183,7 @@ class HistoryView(ChartedView[Overlay]):
 
     def action_mark(self) -> None:
         if point := self._point:
-            self._marked = None if self._marked and point_key(self._marked) == point_key(point) else point
+            self._marked = None if self._marked and self._marked.key == point.key else point
             self.read_out()
 
     def action_diff(self) -> None:

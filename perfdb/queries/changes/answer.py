@@ -1,22 +1,22 @@
 """The answer of `changes`: what moved, failed or vanished, and since which commit."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from perfdb.queries.answer import Answer, Record, series_row
 from perfdb.queries.nodes import Node, node_record
 from perfdb.queries.series.distinctions import Distinctions
-from perfdb.queries.series.selection import row_states
+from perfdb.queries.series.judged import Judged
 from perfdb.records import Commit, Series
-from perfdb.stats.verdicts.verdict import CHANGES, Verdict
+from perfdb.stats.verdicts.verdict import Verdict
 from perfdb.terms.times import iso_time
 
 Kind = Literal["step", "drift", "failed", "missing"]
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class Change(Judged):
     """One step, drift, failure or disappearance in one series."""
 
     series: Series
@@ -57,19 +57,24 @@ class Change:
     """A doubt about it, such as that the host changed at the same commit."""
 
     @property
+    def place(self) -> str:
+        """The key of the point that it arrives at: the commit's name, or the run's id where there is none."""
+        return self.commit.name if self.commit else self.run or ""
+
+    @property
+    def previous_place(self) -> str:
+        """The same for the point that it leaves."""
+        return self.previous.name if self.previous else self.previous_run or ""
+
+    @property
+    def finding_key(self) -> Hashable:
+        """What the changes of one finding have in common."""
+        return self.place, self.kind, self.verdict, self.undone, self.accepted, self.incidental
+
+    @property
     def is_noisy(self) -> bool:
         """Whether the noise is worth showing: less would print as 0.0%."""
         return (self.noise or 0) >= 0.0005
-
-    @property
-    def suspect(self) -> bool:
-        """It seems to have changed, but noise could still explain that."""
-        return self.verdict in CHANGES and not self.confirmed
-
-    @property
-    def states(self) -> list[str]:
-        """What `is:` can ask of it."""
-        return row_states(self.verdict, self.confirmed, self.suspect, self.accepted)
 
 
 @dataclass(frozen=True, slots=True)

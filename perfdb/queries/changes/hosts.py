@@ -43,15 +43,12 @@ class HostSteps:
         if len({host for host, _ in readings.values()}) < 2:
             return list(changes), []
         points = self._maker.history(runs)
-        places = {point.commit or point.run_ids[0]: place for place, point in enumerate(points)}
+        places = {point.key: place for place, point in enumerate(points)}
 
         def between(start: int, end: int) -> list[Reading]:
             return [readings[id] for point in points[start:end] for id in point.run_ids if id in readings]
 
-        ends = [
-            (places[change.previous or change.previous_run or ""], places[change.commit or change.run or ""])
-            for change in changes
-        ]
+        ends = [(places[change.previous_place], places[change.place]) for change in changes]
         kept, following = [], []
         for change, (start, left, right, end) in zip(changes, _levels(changes, ends, points), strict=True):
             old, new = between(start, left), between(right, end)

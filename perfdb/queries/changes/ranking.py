@@ -17,7 +17,9 @@ from perfdb.queries.nodes import Node, ranked_nodes
 from perfdb.queries.rules.matching import tolerance_terms
 from perfdb.queries.series import figures
 from perfdb.queries.series.distinctions import distinctions
+from perfdb.queries.series.judged import WORST_FIRST
 from perfdb.queries.series.naming import some_of
+from perfdb.queries.series.points import work_of
 from perfdb.queries.series.selection import Selection
 from perfdb.queries.series.timeline import timeline
 from perfdb.records import Series
@@ -31,7 +33,6 @@ from perfdb.terms.units import show_change
 ENOUGH_POINTS = 6
 """With fewer, little but an exact metric's change or a glaring one can be seen, so silence does not mean steady."""
 _WHEN_KEYS = ("commit", "date", "since", "until")
-_RANKS = ("worse", "failed", "worse?", "missing", "changed", "changed?", "better", "better?")
 _FEWEST_BENCHMARKS_TO_BLAME_A_MACHINE = 5
 
 
@@ -144,22 +145,21 @@ def _host_notes(following: int, machines: Sequence[Node]) -> list[str]:
 
 
 def _findings(found: Sequence[Change], selection: Selection, naming: Collection[Term]) -> list[Finding]:
-    moved = {figures.work_key(change.series) for change in found}
-    siblings = [series for series in selection.series.values() if figures.work_key(series) in moved]
+    moved = {work_of(change.series) for change in found}
+    siblings = [series for series in selection.series.values() if work_of(series) in moved]
     main, incidental = figures.main_figures(siblings), figures.incidental(siblings, naming)
     groups = defaultdict(list)
     for change in found:
         if change.series in incidental and change.kind != "failed":
             change = replace(change, incidental=True)
-        place = change.commit.name if change.commit else change.run
-        groups[place, change.kind, change.verdict, change.undone, change.accepted, change.incidental].append(change)
+        groups[change.finding_key].append(change)
     series_on = Counter(series.hardware for series in selection.all_series.values())
     findings = []
     for group in groups.values():
         ranked = figures.main_figure_first(group, lambda change: change.series, _size, main)
         # A workload with a confirmed change comes before those with only suspects.
-        sure = {figures.work_key(change.series) for change in group if not change.suspect}
-        ranked.sort(key=lambda change: figures.work_key(change.series) not in sure)
+        sure = {work_of(change.series) for change in group if not change.suspect}
+        ranked.sort(key=lambda change: work_of(change.series) not in sure)
         findings.append(Finding(ranked, _machine_note(group, series_on)))
     return sorted(findings, key=lambda finding: _rank(finding, main))
 
@@ -170,7 +170,7 @@ def _size(change: Change) -> float:
 
 def _rank(finding: Finding, main: Collection[Series]) -> tuple[object, ...]:
     lead = finding.lead
-    verdict = min(_RANKS.index(change.verdict + "?" * change.suspect) for change in finding.changes)
+    verdict = min(WORST_FIRST.index(change.word) for change in finding.changes)
     standing = lead.incidental, lead.undone, lead.accepted is not None, verdict
     return *standing, lead.series not in main, -_size(lead), -(lead.time or 0), series_order(lead.series)
 

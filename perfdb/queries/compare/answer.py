@@ -1,15 +1,14 @@
 """The answer of `compare`: two sides, series by series."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from perfdb.queries.answer import Answer, Record, series_record
+from perfdb.queries.series.judged import Judged
 from perfdb.queries.series.points import relative_spread
-from perfdb.queries.series.selection import row_states
 from perfdb.records import Commit, Series
-from perfdb.stats.verdicts.verdict import CHANGES, SAME_WITHIN, Verdict
+from perfdb.stats.verdicts.verdict import SAME_WITHIN, Verdict
 
 if TYPE_CHECKING:
     from perfdb.queries.why.answer import Explanation
@@ -38,7 +37,7 @@ class Side:
 
 
 @dataclass(frozen=True, slots=True)
-class ComparisonRow:
+class ComparisonRow(Judged):
     """One series on both sides, with its verdict."""
 
     series: Series
@@ -106,29 +105,14 @@ class ComparisonRow:
         return self.verdict == "unsure" and not self.across_break and self.loss > limit + _ROUNDING
 
     @property
-    def suspect(self) -> bool:
-        """It seems to have changed, but noise could still explain that."""
-        return self.verdict in CHANGES and not self.confirmed
-
-    @property
     def still_failing(self) -> bool:
         """It failed at the base too, so it is no news."""
         return self.verdict == "failed" and self.base is None and self.crashes[0] > 0 and not self.failed_check
 
     @property
-    def states(self) -> list[str]:
-        """What `is:` can ask of the row."""
-        return row_states(self.verdict, self.confirmed, self.suspect, self.accepted)
-
-    @property
-    def gain(self) -> float | None:
-        """How many times better the head is; None where that means nothing."""
-        if not (self.base and self.head and self.series.better):
-            return None
-        if not (0 < self.base.value < math.inf and 0 < self.head.value < math.inf):
-            return None
-        ratio = self.head.value / self.base.value
-        return (ratio if self.series.better == "higher" else 1 / ratio) if 1e-300 < ratio < 1e300 else None
+    def word(self) -> str:
+        """The verdict as it is counted and ranked."""
+        return "still failing" if self.still_failing else self.verdict + "?" * self.suspect
 
 
 @dataclass(frozen=True, slots=True)

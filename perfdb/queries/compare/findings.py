@@ -7,14 +7,13 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from perfdb.git import short_name
 from perfdb.queries.compare.answer import ComparisonRow, Difference, GeometricMean
-from perfdb.queries.compare.pairing import Pair
+from perfdb.queries.compare.pairing import Pair, few_notes
 from perfdb.queries.compare.sides import SideRuns
 from perfdb.queries.series.figures import change_size
 from perfdb.queries.series.naming import some_of
 from perfdb.queries.series.points import is_timed
 from perfdb.stored import Context, Observation
 
-_MOST_STAND_IN_NOTES = 5
 _LEAST_CROWD = 8
 _OF_ONE_RUN = re.compile(
     r"device_as_printed|rerun|launch|invocation|golden_check|load_average|(?:.*[_.])?(?:command|cmd|argv|seed|pid|"
@@ -38,13 +37,14 @@ def stand_in_notes(base: SideRuns) -> list[str]:
         names = sorted({series.benchmark for series in lacking})
         which = f" for {len(lacking):,} series of {names[0]}{' and others' * (len(names) > 1)}" * has_others
         notes.append(f"{base.name} has no results{which} on {device}, so the base there is {short_name(commit)}.")
-    more = f"Further series of the base are from other commits before {base.name}."
-    return notes if len(notes) <= _MOST_STAND_IN_NOTES else [*notes[: _MOST_STAND_IN_NOTES - 1], more]
+    return few_notes(notes, f"groups of series are from other commits before {base.name}")
 
 
 def crowd_notes(rows: Sequence[ComparisonRow]) -> list[str]:
     """Points to one common cause where most timings moved the same way."""
-    timed = [row for row in rows if row.gain and is_timed(row.series) and not row.leader]
+    timed = [
+        row for row in rows if row.series.better and row.change is not None and is_timed(row.series) and not row.leader
+    ]
     for verdict, word in (("worse", "slower"), ("better", "faster")):
         moved = sorted(change_size(row.change) for row in timed if row.verdict == verdict)
         if len(moved) >= max(_LEAST_CROWD, 0.6 * len(timed)):

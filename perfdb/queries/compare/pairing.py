@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from perfdb.queries.answer import series_order
 from perfdb.queries.compare.sides import SideRuns
+from perfdb.queries.series.figures import figure_order
 from perfdb.queries.series.likeness import SETUP, grouped, without
 from perfdb.queries.series.points import work_of
 from perfdb.records import Series
@@ -36,7 +37,7 @@ def best_of(side: SideRuns, keys: Collection[str]) -> SideRuns:
         return -math.inf if not math.isfinite(value) else value if series.better == "higher" else -value
 
     chosen = {group: max(members, key=score) for group, members in groups.items() if group.better}
-    leaders = sorted(chosen.values(), key=lambda series: series.metric == "throughput")
+    leaders = sorted(chosen.values(), key=figure_order, reverse=True)
     winners = {work_of(without(series, keys)): work_of(series) for series in leaders}
     for group, members in groups.items():
         if not group.better:
@@ -68,7 +69,7 @@ def looseness_notes(pairs: Iterable[Pair], expected: Collection[str]) -> list[st
         for old, new in pairs
         if old and new and old is not new and (gap := _gap([old], [new], expected)[1])
     }
-    return _few(sorted(found), "differ too")
+    return few_notes(sorted(found), "differ too")
 
 
 def apart_notes(pairs: Sequence[Pair], base: SideRuns, head: SideRuns, aside: Collection[str]) -> list[str]:
@@ -93,7 +94,7 @@ def apart_notes(pairs: Sequence[Pair], base: SideRuns, head: SideRuns, aside: Co
     if not notes and old and new and len(old) + len(new) == len(pairs):
         shared = {one.benchmark for one in old} & {one.benchmark for one in new} or "benchmark" in aside
         return [f"The two sides have no {'metric' if shared else 'benchmark'} in common."]
-    return _few(list(notes.values()), "are kept apart")
+    return few_notes(list(notes.values()), "are kept apart")
 
 
 def _rename_note(old: Series, new: Series, base: SideRuns, head: SideRuns) -> str:
@@ -137,7 +138,8 @@ def _edit(where: str, change: str) -> str:
     return shlex.join(["perfdb", "edit", "--where", where, "--set", change])
 
 
-def _few(notes: list[str], rest: str) -> list[str]:
+def few_notes(notes: list[str], rest: str) -> list[str]:
+    """The first few notes, and a count of the others that ends in `rest`."""
     if len(notes) <= _MOST_NOTES:
         return notes
     return [*notes[: _MOST_NOTES - 1], f"{len(notes) - _MOST_NOTES + 1:,} more {rest}."]

@@ -7,22 +7,21 @@ from dataclasses import replace
 
 from perfdb.queries.compare.answer import ComparisonRow
 from perfdb.queries.series import figures
-from perfdb.queries.series.points import is_timed
+from perfdb.queries.series.judged import WORST_FIRST
+from perfdb.queries.series.points import is_timed, work_of
 from perfdb.stats.kinds import metric_kind
 from perfdb.terms.filters import Term
-
-_WORST_FIRST = ("worse", "failed", "missing", "worse?", "changed", "changed?", "better", "better?", "unsure", "added")
 
 
 def with_roles(rows: Sequence[ComparisonRow], naming: Collection[Term]) -> list[ComparisonRow]:
     """Marks each run's main figure and its incidental metrics. `naming` has the terms that may ask for one."""
     series = [row.series for row in rows]
     main, incidental = figures.main_figures(series), figures.incidental(series, naming)
-    timed = {figures.work_key(one) for one in main if is_timed(one)}
+    timed = {work_of(one) for one in main if is_timed(one)}
     marked = []
     for row in rows:
         is_broken = row.verdict == "failed" or (row.head is not None and not math.isfinite(row.head.value))
-        is_chance = _is_scatter_of_training(row) and figures.work_key(row.series) in timed
+        is_chance = _is_scatter_of_training(row) and work_of(row.series) in timed
         if row.series in main:
             row = replace(row, is_main=True)
         elif not is_broken and (row.series in incidental or (is_chance and not figures.is_named(row.series, naming))):
@@ -33,11 +32,10 @@ def with_roles(rows: Sequence[ComparisonRow], naming: Collection[Term]) -> list[
 
 def worst_first(rows: Iterable[ComparisonRow], *, across: bool) -> list[ComparisonRow]:
     """Sorts the rows. Across devices or settings, a series that one side lacks is only a gap, and comes late."""
-    rank = {word: place for place, word in enumerate((*_WORST_FIRST, "still failing", *["missing"] * across, "same"))}
+    rank = {word: place for place, word in enumerate((*WORST_FIRST, "still failing", *["missing"] * across, "same"))}
     groups = defaultdict(list)
     for row in _with_leaders(rows):
-        word = "still failing" if row.still_failing else row.verdict + "?" * row.suspect
-        groups[row.incidental, rank[word]].append(row)
+        groups[row.incidental, rank[row.word]].append(row)
     ordered = []
     for _, group in sorted(groups.items()):
         main = {row.series for row in group if row.is_main}
@@ -55,7 +53,7 @@ def _with_leaders(rows: Iterable[ComparisonRow]) -> list[ComparisonRow]:
     leaders: dict[object, list[ComparisonRow]] = defaultdict(list)
     found = []
     for row in sorted(rows, key=lambda row: (row.incidental, figures.figure_order(row.series))):
-        others = leaders[figures.work_key(row.series)]
+        others = leaders[work_of(row.series)]
         if leader := next((other for other in others if row.incidental or _repeats(row, other)), None):
             row = replace(row, leader=leader.series)
         else:

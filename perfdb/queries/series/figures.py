@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable
 from typing import TypeVar
 
 from perfdb.queries.answer import series_order
+from perfdb.queries.series.points import work_of
 from perfdb.records import Series
 from perfdb.stats.kinds import metric_kind
 from perfdb.terms.filters import Term
@@ -26,11 +27,6 @@ _AROUND_THE_WORK = re.compile(
 _WHOLE_JOB = ("time", "runtime", "duration", "total_time", "elapsed_time")
 _EVALUATING = ("infer", "eval")
 _FROM_THE_LOSS = re.compile(r"perplexity|bpc")
-
-
-def work_key(series: Series) -> object:
-    """What all the metrics of one run have in common."""
-    return series.benchmark, series.backend, series.hardware, *series.params.items()
 
 
 def figure_order(series: Series) -> tuple[object, ...]:
@@ -80,7 +76,7 @@ def main_figure_first(
     """
     groups = defaultdict(list)
     for item in sorted(items, key=lambda item: figure_order(series(item))):
-        groups[work_key(series(item))].append(item)
+        groups[work_of(series(item))].append(item)
 
     def rank(group: list[Item]) -> tuple[object, ...]:
         return series(group[0]) not in main, -size(group[0]), series_order(series(group[0]))
@@ -104,7 +100,7 @@ def repeats(series: Series, change: float | None, leader: Series, leading_change
 def _by_workload(among: Iterable[Series]) -> list[list[Series]]:
     groups = defaultdict(list)
     for series in among:
-        groups[work_key(series)].append(series)
+        groups[work_of(series)].append(series)
     return [sorted(group, key=figure_order) if len(group) > 1 else group for group in groups.values()]
 
 

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 
@@ -32,6 +32,11 @@ class Point:
     """Those that count first."""
     failure: str | None
     """Why a run at this point failed, if one did."""
+
+    @property
+    def key(self) -> str:
+        """What finds the point again: its commit's full name, or its run's id if it has no commit."""
+        return self.commit.name if self.commit else self.run_ids[0]
 
     @property
     def value(self) -> float | None:
@@ -86,7 +91,7 @@ def recent_results(
 
 def work_of(series: Series) -> Series:
     """The series less its metric, which is the same for all the metrics of one run."""
-    return replace(series, metric="", unit="", better=None, derived=False)
+    return Series(series.benchmark, series.backend, series.params, series.hardware, "", "")
 
 
 def is_timed(series: Series) -> bool:

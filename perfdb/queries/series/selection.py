@@ -6,12 +6,12 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache, cached_property
-from itertools import compress
 from typing import TypeVar, get_args
 
 from perfdb.errors import suggestion
 from perfdb.git import same_commit
 from perfdb.project import Project
+from perfdb.queries.series.judged import MARKS
 from perfdb.queries.series.likeness import SIZE_OF_WORK, is_range
 from perfdb.records import Param, Series
 from perfdb.stats.verdicts.verdict import Verdict
@@ -34,8 +34,7 @@ from perfdb.terms.times import parse_time
 
 RUN_KEYS = ("commit", "run", "source", "format", "status", "date", "since", "until")
 RUN_STATES = ("ok", "dirty", "excluded")
-_MARKS = ("confirmed", "suspect", "accepted")
-ROW_STATES = (*get_args(Verdict), *_MARKS)
+ROW_STATES = (*get_args(Verdict), *MARKS)
 KEYS = (*SERIES_KEYS, *RUN_KEYS, "is", "value")
 _AGES = {"min": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 30 * 86400, "y": 365 * 86400}
 
@@ -261,11 +260,6 @@ def split_constraints(where: str, stored: Collection[Series]) -> tuple[str, list
     terms = parse_filter(where)
     constraints = [term for term in terms if term.key in metrics and term.operator in ORDERINGS]
     return " ".join(term.text for term in terms if term not in constraints), constraints
-
-
-def row_states(verdict: Verdict, confirmed: bool, suspect: bool, accepted: str | None) -> list[str]:
-    """The words that `is:` matches in a row of an answer."""
-    return [verdict, *compress(_MARKS, (confirmed, suspect, accepted is not None))]
 
 
 def run_states(run: OfRun) -> list[str]:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from perfdb.git import short_name
 from perfdb.queries.changes.answer import Change, Changes, Finding
-from perfdb.queries.series.figures import repeats, work_key
+from perfdb.queries.series.figures import repeats
 from perfdb.queries.series.naming import some_of
+from perfdb.queries.series.points import work_of
 from perfdb.records import Commit, Series
 from perfdb.report.sheet import Block, Column, Row, Sheet, Table, TableCell, Toned, Trend, Value, one_line
 from perfdb.report.words import (
@@ -137,7 +138,7 @@ def _finding_title(finding: Finding) -> Toned:
     lead, is_drift = finding.lead, finding.lead.kind == "drift"
     pick = max if is_drift else min
     ranged = pick(finding.changes, key=lambda change: (change.commits or 0) if change.previous else float("inf"))
-    verdicts = Counter(change.verdict + "?" * change.suspect for change in finding.changes)
+    verdicts = Counter(change.word for change in finding.changes)
     title = " and ".join(f"{number:,} {'drifted ' * is_drift}{word}" for word, number in verdicts.items())
     title += f" {'in' if ranged.previous or ranged.previous_run else 'at'} {_range(ranged)}"
     if lead.accepted is not None:
@@ -156,7 +157,7 @@ def _state(change: Change) -> str:
         return "incidental"
     if change.undone:
         return "undone"
-    return "accepted" if change.accepted is not None else change.verdict + "?" * change.suspect
+    return "accepted" if change.accepted is not None else change.word
 
 
 def _range(change: Change) -> str:
@@ -183,7 +184,7 @@ def _examples(finding: Finding) -> list[list[Change]]:
     """The few rows that stand for a finding. A run's metrics that repeat another's change share its row."""
     by_workload: dict[object, list[list[Change]]] = defaultdict(list)
     for change in finding.changes:
-        own = by_workload[work_key(change.series)]
+        own = by_workload[work_of(change.series)]
         if entry := next((e for e in own if repeats(change.series, change.change, e[0].series, e[0].change)), None):
             entry.append(change)
         else:

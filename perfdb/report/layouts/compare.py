@@ -51,9 +51,8 @@ def verdict_counts(rows: Iterable[ComparisonRow]) -> list[Toned]:
     """How many rows have each verdict: `1 worse`, `96 same`."""
     counts = Counter[Toned]()
     for row in rows:
-        word = "still failing" if row.still_failing else row.verdict + "?" * row.suspect
         tone = verdict_word(row.verdict, suspect=row.suspect).tone
-        counts[Toned("incidental", "dim") if row.incidental else Toned(word, tone)] += 1
+        counts[Toned("incidental", "dim") if row.incidental else Toned(row.word, tone)] += 1
     return [Toned(f"{number:,} {word.text}", word.tone) for word, number in counts.items()]
 
 

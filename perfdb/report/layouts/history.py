@@ -64,7 +64,7 @@ def history_table(history: SeriesHistory) -> Table[Point]:
             Toned(point.run_ids[0][:8], "dim"),
             point.failure or (point.commit.subject if point.commit else ""),
         ]
-        rows.append(Row(cells, point, point_key(point)))
+        rows.append(Row(cells, point, point.key))
     return Table(_COLUMNS, rows)
 
 
@@ -87,11 +87,6 @@ def history_chart(history: SeriesHistory, *, joined: bool = True) -> Chart:
     marks += [Mark(i, "?", "doubt") for i, value in enumerate(values) if value is not None and not math.isfinite(value)]
     marks += [Mark(i, "!", "bad") for i, point in enumerate(points) if point.failure is not None]
     return Chart(tuple(map(point_name, points)), (Trace(values, joined=joined),), history.series.unit, tuple(marks))
-
-
-def point_key(point: Point) -> str:
-    """What finds a point again: its commit's full name, or its run's id if it has no commit."""
-    return point.commit.name if point.commit else point.run_ids[0]
 
 
 def point_name(point: Point) -> str:

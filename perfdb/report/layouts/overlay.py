@@ -8,7 +8,7 @@ from perfdb.queries.history import SeriesHistory
 from perfdb.queries.series.points import Point
 from perfdb.records import Commit
 from perfdb.report.charts import INKS, MARKERS, Chart, Trace
-from perfdb.report.layouts.history import history_chart, point_key, point_name
+from perfdb.report.layouts.history import history_chart, point_name
 
 MOST_OVERLAID = 4
 
@@ -46,15 +46,15 @@ def overlay(histories: Sequence[SeriesHistory], commits: Sequence[Commit], notes
         last = -1
         for point in history.points:
             last = position.get(point.commit.name, last) if point.commit else last
-            ranks.setdefault(point_key(point), ((last, 0 if point.commit else point.time or 0), point))
+            ranks.setdefault(point.key, ((last, 0 if point.commit else point.time or 0), point))
     ranked = list(ranks.values()) if len(histories) == 1 else sorted(ranks.values(), key=lambda pair: pair[0])
-    places = {point_key(point): place for place, (_, point) in enumerate(ranked)}
+    places = {point.key: place for place, (_, point) in enumerate(ranked)}
     points, turns = [], []
     for history in histories:
-        own = {point_key(point): point for point in history.points}
+        own = {point.key: point for point in history.points}
         changes: dict[int, list[Change]] = {}
         for turn in history.turns:
-            changes.setdefault(places[point_key(history.points[turn.index])], []).append(turn.change)
+            changes.setdefault(places[history.points[turn.index].key], []).append(turn.change)
         points.append([own.get(key) for key in places])
         turns.append(changes)
     return Overlay(histories, [point for _, point in ranked], points, turns, notes)

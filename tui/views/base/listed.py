@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from perfdb.records import Series
-from perfdb.report.layouts.history import history_chart, point_key
+from perfdb.report.layouts.history import history_chart
 from perfdb.report.layouts.overlay import MOST_OVERLAID
 from perfdb.report.renderers.widths import MeasuredTable
 from perfdb.report.sheet import Item, Table
@@ -135,7 +135,7 @@ class SeriesView(ListedView[T, Item]):
 
         def charts() -> list[Charted]:
             history = self.scope.history(series)
-            cursor = next((at for at, point in enumerate(history.points) if point_key(point) == place), None)
+            cursor = next((at for at, point in enumerate(history.points) if point.key == place), None)
             own = history_chart(history) if history.points else None, cursor
             return [(first(), None), own] if first else [own]
 
