@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
+Indexes = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 _SHIFT = 10
 """The asymptotic series below are good to twelve digits from here up; a recurrence carries smaller arguments here."""
 _TINY = 1e-300
@@ -47,6 +49,11 @@ def t_tail(t: ArrayLike, df: ArrayLike) -> Floats:
     """The two-sided p-value of Student's t: the chance of lying further from zero than `t`."""
     size, freedom = np.broadcast_arrays(np.minimum(np.abs(_floats(t)), 1e150), _floats(df))
     return _incomplete_beta(freedom / 2, np.full(freedom.shape, 0.5), freedom, size**2)
+
+
+def f_tail(ratio: Floats, above: Floats, below: Floats) -> Floats:
+    """The chance that a ratio of variances with these degrees of freedom is so large: Fisher's F test."""
+    return _incomplete_beta(below / 2, above / 2, below, above * np.maximum(ratio, 0))
 
 
 def t_quantile(tail: ArrayLike, df: ArrayLike) -> Floats:

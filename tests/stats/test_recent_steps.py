@@ -72,7 +72,7 @@ def test_a_series_that_often_jumps_between_two_modes_is_no_suspect():
 @pytest.mark.parametrize("runs", [1, 5])
 def test_a_regression_that_was_reverted_at_once_does_not_hide_the_next(runs, count):
     for found in judge_suite([series([1] * 25 + [2, 1, 1, 1, 1.2], runs, seed) for seed in range(count)]):
-        assert (found.verdict, found.confirmed) == ("worse", runs == 5)
+        assert (found.verdict, found.confirmed) == ("worse", True)
         assert 0.15 < found.low < found.high < 0.25
 
 

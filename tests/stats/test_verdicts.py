@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from perfdb.stats.significance import RATE, discoveries, other_splits
 from perfdb.stats.verdicts.evidence import Evidence, take_turns
-from perfdb.stats.verdicts.noise import levels_of, suite_prior
+from perfdb.stats.verdicts.levels import levels_of
+from perfdb.stats.verdicts.significance import discoveries, other_splits
 from perfdb.stats.verdicts.suite import judge_suite
+from perfdb.stats.verdicts.variances import moderated
 
 
 def around(level, count, noise=0.005, seed=0):
@@ -161,7 +162,7 @@ def test_an_unknown_direction_is_changed_and_never_better():
 
 def test_a_tight_tolerance_on_a_score_lowers_the_floor():
     base, head = around(76.1, 5, 1e-4), around(75.7, 5, 1e-4)
-    found = (judge(base, head, better="higher", timed=False, tolerance=limit) for limit in (None, 0.001))
+    found = (judge(base, head, better="higher", kind="amount", tolerance=limit) for limit in (None, 0.001))
     assert list(map(word, found)) == ["same", "worse"]
 
 
@@ -196,22 +197,25 @@ def test_the_order_of_series_changes_no_verdict():
     assert list(map(word, judge_suite(suite))) == list(map(word, judge_suite(suite[::-1])))[::-1]
 
 
-def test_discoveries_agree_with_scipy():
-    p = np.random.default_rng(2).random(80) ** 6
-    assert list(discoveries(p)) == list(stats.false_discovery_control(p) <= RATE)
+def test_the_bar_falls_as_findings_add_up():
+    tested = np.array([True, True, False])
+    found = [discoveries(np.array([*p, 0]), tested).sum() for p in ((0.007, 0.5), (0.009, 0.5), (0.027, 0.027))]
+    assert found == [1, 0, 2]
 
 
-def test_the_prior_recovers_the_spread_of_variances():
+def test_moderation_recovers_the_spread_of_variances():
     rng = np.random.default_rng(4)
     variances = 0.02**2 * 4 / rng.chisquare(4, 3000)
-    prior = suite_prior(variances * rng.chisquare(6, 3000), np.full(3000, 6.0), [None] * 3000)
-    assert (prior.freedom[0], prior.variance[0]) == pytest.approx((4, 0.02**2), rel=0.15)
+    squares = variances * rng.chisquare(6, 3000)
+    found = moderated(squares, np.full(3000, 6.0), np.zeros(3000))
+    assert found.freedom[0] == pytest.approx(10, rel=0.06)
+    assert found.value == pytest.approx((squares + 4 * 0.02**2) / 10, rel=0.15)
 
 
 def test_levels_are_cut_at_steps_and_not_at_spikes():
-    spike = np.log([*around(10, 9), 13, *around(10, 2, seed=1)])
-    step = np.log([*around(10, 20), *around(11, 3)])
-    assert list(levels_of([spike, step], np.log([10, 11])).sizes[:, -1]) == [11, 3]
+    spike = np.log([*around(10, 19), 13, *around(10, 4, seed=1)])
+    step = np.log([*around(10, 20), *around(11, 4)])
+    assert list(levels_of(np.array([spike, step]), np.zeros(2), np.full(2, True)).sizes[:, -2]) == [23, 3]
 
 
 def test_other_splits_leave_out_the_true_one_and_mirror_images():

@@ -11,7 +11,7 @@ from perfdb.queries.compare import findings, pairing, ranking
 from perfdb.queries.compare.answer import Comparison, ComparisonRow
 from perfdb.queries.compare.axes import axis_of
 from perfdb.queries.compare.excuses import with_acceptances, with_break
-from perfdb.queries.compare.judged_rows import Grounds, judged_rows
+from perfdb.queries.compare.judged_rows import Grounds, judged_rows, sites_of
 from perfdb.queries.compare.sides import History, SideRuns, Sides
 from perfdb.queries.compare.untried import without_untried
 from perfdb.queries.rules.acceptances import standing_acceptances
@@ -180,7 +180,8 @@ def _compared(project: Project, sides: Sides, chosen: _BothSides, question: Ques
     # A base that is the first of the new work would look like an outlier among the points before it.
     history = {series: points for series, points in chosen.history.items() if not breaks.is_at(series, base.commit)}
     limits = tolerances(project, reader, question.tolerance), gate_settings(project.settings).suspect_beyond
-    rows = judged_rows(pairs, Grounds(base, head, aside, history, contexts, *limits))
+    sites = sites_of(reader, contexts, history, chosen.axis)
+    rows = judged_rows(pairs, Grounds(base, head, aside, history, contexts, sites, *limits))
     rows = ranking.with_roles(rows, [*selection.terms, *tolerance_terms(project)])
     rows = with_acceptances(rows, standing_acceptances(project, reader), sides.ancestry, base, head)
     rows = [with_break(row, breaks, base, head) for row in rows]

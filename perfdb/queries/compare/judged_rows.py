@@ -9,14 +9,15 @@ from perfdb.queries.compare.answer import ComparisonRow, Side
 from perfdb.queries.compare.pairing import Pair
 from perfdb.queries.compare.sides import History, SideRuns
 from perfdb.queries.series.likeness import without
-from perfdb.queries.series.points import Failures, is_timed, run_values
+from perfdb.queries.series.points import Failures, run_values
 from perfdb.records import Series
 from perfdb.safety.text import count
 from perfdb.stats.kinds import metric_kind
-from perfdb.stats.verdicts.evidence import Evidence, take_turns
+from perfdb.stats.verdicts.evidence import Evidence, Site, take_turns
 from perfdb.stats.verdicts.suite import judge_suite
 from perfdb.stats.verdicts.verdict import SUSPECT_BEYOND, typical
-from perfdb.stored import Context, Observation, RunHeader, Workload, run_id
+from perfdb.store.reads.reader import Reader
+from perfdb.stored import HOST_KEYS, Context, Observation, RunHeader, Workload, run_id
 
 _GOLDEN_CHECK = "failed its golden check"
 """How formats word the failure of a run that fell short of its script's own limits."""
@@ -32,8 +33,21 @@ class Grounds:
     """The keys in which a pair may differ."""
     history: History
     contexts: Mapping[int, Context]
+    sites: Mapping[int, Site]
+    """By the id of a context; empty if the sides' runs name no host or job."""
     tolerances: Mapping[Series, float]
     suspect_beyond: float | None
+
+
+def sites_of(reader: Reader, contexts: Mapping[int, Context], history: History, axis: str | None) -> dict[int, Site]:
+    """Where the runs of the sides, whose contexts are given, and of the history were made."""
+    if axis in HOST_KEYS:  # The hosts' difference is then what is asked for, and no noise.
+        return {}
+    if not any(context.host or "job" in context.env for context in contexts.values()):
+        return {}
+    earlier = {id for commits in history.values() for _, ids in commits for id in ids}
+    every = {**reader.contexts(earlier - contexts.keys()), **contexts}
+    return {id: Site(context.host, context.env.get("job")) for id, context in every.items()}
 
 
 def judged_rows(pairs: Sequence[Pair], grounds: Grounds) -> list[ComparisonRow]:
@@ -78,21 +92,34 @@ def _evidence(old: Series, new: Series, grounds: Grounds) -> Evidence:
     )
     runs = [*base, *head, *base_again, *head_again]
     spreads = sorted(run.spread for run in (*base, *head) if run.spread is not None and not run.independent)
+    history = grounds.history.get(old, ()) if old == new else ()
+    base_values = run_values(base, grounds.base.replicates)
+    sites = []
+    if grounds.sites:
+        ids = [earlier for _, earlier in history]
+        ids += [_context_ids(base + base_again, grounds.base), _context_ids(head + head_again, grounds.head)]
+        sites = [[grounds.sites[id] for id in commit] for commit in ids]
     return Evidence(
-        run_values(base, grounds.base.replicates),
+        base_values,
         run_values(head, grounds.head.replicates),
         new.better or old.better,
-        grounds.history.get(old, ()) if old == new else (),
+        [values for values, _ in history],
         run_values(base_again, grounds.base.replicates),
         run_values(head_again, grounds.head.replicates),
+        sites=sites,
+        runs_each=len(base_values) / len(base),
         spread=(spreads[len(spreads) // 2] + spreads[(len(spreads) - 1) // 2]) / 2 if spreads else None,
         resolution=max(_resolution(base), _resolution(head)),
         exact=all(run.exact for run in runs),
-        timed=is_timed(new),
         kind=metric_kind(new),
         interleaved=take_turns([run.time for run in base], [run.time for run in head]),
         tolerance=grounds.tolerances.get(new),
     )
+
+
+def _context_ids(runs: Sequence[Observation], side: SideRuns) -> list[int]:
+    """One for each of the runs' values."""
+    return [run.context_id for run in runs for _ in run_values([run], side.replicates)]
 
 
 def _resolution(runs: Sequence[Observation]) -> float:

@@ -23,7 +23,9 @@ _MOST_COMMITS = 200
 _MOST_EARLIER_RESULTS = 20_000
 """With _MOST_COMMITS, this keeps the cost of a comparison from growing with the database."""
 
-History = Mapping[Series, Sequence[Sequence[float]]]
+EarlierRuns = tuple[list[float], list[int]]
+"""The values of a series at one commit, and the id of each one's context."""
+History = Mapping[Series, Sequence[EarlierRuns]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,14 +146,14 @@ class Sides:
     def history(self, base: SideRuns, head: SideRuns) -> History:
         """The values of the base's series at the commits before it, oldest first."""
         wanted = {runs[0].series_id: series for series, runs in base.results.items()}
-        found: dict[int, list[list[float]]] = {id: [] for id in wanted}
+        found: dict[int, list[EarlierRuns]] = {id: [] for id in wanted}
         short, budget = list(found), _MOST_EARLIER_RESULTS
         for commits in self._batches_before(base, head) if short else ():
             for commit, values in zip(commits, self._values_at(commits, short), strict=True):
                 for id, runs in values.items():
                     if not base.stand_ins or base.stand_ins.get(wanted[id]) != commit:
                         found[id].append(runs)
-                budget -= sum(map(len, values.values()))
+                budget -= sum(len(runs[0]) for runs in values.values())
             if budget <= 0 or not (short := [id for id in short if len(found[id]) < WINDOW]):
                 break
         return {wanted[id]: points[:WINDOW][::-1] for id, points in found.items()}
@@ -163,20 +165,22 @@ class Sides:
         while commits := list(islice(earlier, _COMMITS_A_READ)):
             yield commits
 
-    def _values_at(self, commits: Sequence[Commit], series_ids: Collection[int]) -> list[dict[int, list[float]]]:
+    def _values_at(self, commits: Sequence[Commit], series_ids: Collection[int]) -> list[dict[int, EarlierRuns]]:
         """For each commit, the values that count, by series."""
         place = {id: n for n, commit in enumerate(commits) for id in self.ancestry.ids(commit.name)}
         if self.selection.keeps_every_run:
             rows = self.reader.values_at(place, series_ids)
         else:
             rows = [
-                (one.series_id, one.commit_id, one.value)
+                (one.series_id, one.commit_id, one.value, one.context_id)
                 for some in self._clean_at(commits, series_ids)
                 for one in some
             ]
-        found: list[dict[int, list[float]]] = [defaultdict(list) for _ in commits]
-        for series_id, commit_id, value in rows:
-            found[place[commit_id]][series_id].append(math.nan if value is None else value)
+        found: list[dict[int, EarlierRuns]] = [defaultdict(lambda: ([], [])) for _ in commits]
+        for series_id, commit_id, value, context_id in rows:
+            values, context_ids = found[place[commit_id]][series_id]
+            values.append(math.nan if value is None else value)
+            context_ids.append(context_id)
         return found
 
     def _clean_at(self, commits: Sequence[Commit], series_ids: Collection[int]) -> list[list[Observation]]:

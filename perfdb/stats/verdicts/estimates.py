@@ -1,142 +1,166 @@
-"""How strong the evidence of a change is in each series of a suite: at first, and once suspects are re-run."""
+"""Sets the difference between the sides of each series against its noise."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from perfdb.stats.distributions import t_tail
-from perfdb.stats.significance import RERUN_RATE, beyond_chance, discoveries
-from perfdb.stats.verdicts.evidence import LEAST_HISTORY, Scaled
-from perfdb.stats.verdicts.noise import Mask
-from perfdb.stats.verdicts.series_tests import Trials, by_history, by_repeats, excludes_zero, half_widths, mean
+from perfdb.stats.distributions import Floats, Mask, t_quantile, t_tail
+from perfdb.stats.verdicts.evidence import Evidence
+from perfdb.stats.verdicts.hosts import HOST_NOISE
+from perfdb.stats.verdicts.jobs import BASE, HEAD, Jobs, jobs_of
+from perfdb.stats.verdicts.noise import Noise, fit_noise
+from perfdb.stats.verdicts.significance import RATE, discoveries, far_tail, other_splits
+from perfdb.stats.verdicts.variances import LEAST_SUITE, Variance, total
 
-WORTH_RERUNNING = 2.5
-ENOUGH_REPEATS = 3
-_BEYOND_CALM, _WELL_BEYOND_CALM, _FAR_BEYOND_CALM = 6.0, 10.0, 25.0
-"""The last is for a short history, whose calm stretches can understate its noise severalfold."""
-_LONG_HISTORY = 10
-_GROSS = 0.3
-"""A difference that noise seldom makes, about a third, and for which the lowest of those bars is enough."""
+_DAY_NOISE, _DAY_FREEDOM = 0.01, 15
+"""Assumed between sides measured apart, where no history shows it. CPython's benchmarks moved so on one machine."""
 
 
-@dataclass(frozen=True, slots=True)
-class Estimate:
-    """On the scale of `Scaled`."""
+class Estimate(NamedTuple):
+    """What the model says of one series. Sizes are logarithms, or shares of `unit` where that is not 0."""
 
     difference: float
+    """Head less base, once known hosts' offsets are taken out."""
+    host_difference: float
+    """What those offsets came to."""
     half_width: float
+    """Of the 95% interval."""
+    unit: float
     run_variance: float
     freedom: float
     t: float
-    """The larger of its statistics: against the base's runs, and against the base's level."""
+    quiet_t: float
+    """The same, were the history's largest jumps all real changes; 0 without history."""
     stands_out: bool
     """By Student's t, with the whole suite counted."""
     confirmed: bool
-    from_history: bool
-    beyond_calm: bool
-    """Only the few largest jumps of its history come near it, and those may have been real changes."""
+    """Also by the far tail that the suite has shown."""
+    has_noise: bool
+    """False for one run a side and no history. The other fields then mean nothing."""
+    has_history: bool
+    hosts_unknown: bool
+    """The sides ran on different hosts, and nothing shows how hosts differ."""
 
 
-def uses_history(one: Scaled) -> bool:
-    return len(one.history) >= LEAST_HISTORY and min(len(one.base), len(one.head)) < ENOUGH_REPEATS
+def estimates(suite: Sequence[Evidence]) -> list[Estimate]:
+    """Tests the first runs of every series, so that few of the findings are false."""
+    if not suite:
+        return []
+    jobs = jobs_of(suite)
+    noise = fit_noise(suite, jobs)
+    runs, difference = noise.runs[:, BASE:], noise.means[:, HEAD] - noise.means[:, BASE]
+    timed = np.array([one.kind == "timing" for one in suite])
+    in_turns = np.array([one.interleaved for one in suite]) & (runs.sum(1) > 2) & ~noise.hosts.differ
+    has_noise, by_level = noise.has_history | (runs.sum(1) > 2), noise.has_history & ~in_turns
+    hosts = noise.hosts.doubt.times(timed | ~noise.hosts.is_assumed)
 
+    repeats = _by_repeats(noise)
+    day = _day(suite, noise, timed & ~in_turns & ~by_level)
+    own, level = _by_history(noise)
+    own = total(own.where(by_level, total(repeats, day.times(~in_turns))), hosts)
+    tested = total(level, hosts).where(by_level, own)
+    # With history, the head is set against the base's whole level, which is known better than the base alone.
+    gap = difference + by_level * noise.levels.residuals[:, BASE]
+    # Runs that scatter more than usual widen the interval, so that one wild run confirms nothing.
+    error = np.sqrt(np.maximum(own.value, noise.scatter[:, BASE:].sum(1)))
+    t, own_t = gap / np.sqrt(tested.value), difference / error
+    p, own_p = t_tail([t, own_t], [tested.freedom, own.freedom])
+    wary_p = p.copy()
+    if (p <= RATE).any():
+        bar = _quantiles(RATE / max(np.count_nonzero(has_noise), 1), tested.freedom)[:, None]
+        for rows, unchanged in _unchanged(jobs, noise, tested, by_level, has_noise & ~by_level):
+            wary_p[rows] = np.maximum(p[rows], far_tail(t[rows] / bar[rows, 0], unchanged / bar[rows]))
 
-def estimates(suite: Sequence[Scaled]) -> dict[int, Estimate]:
-    """By place in the suite. A series with one run a side and no history has none: its noise is not known."""
-    historic = [row for row, one in enumerate(suite) if uses_history(one)]
-    repeated = [row for row, one in enumerate(suite) if not uses_history(one) and len(one.base) + len(one.head) > 2]
-    groups = [
-        (rows, method([suite[row] for row in rows]))
-        for rows, method in ((historic, by_history), (repeated, by_repeats))
-        if rows
-    ]
-    found = dict(_first_stage(suite, groups)) if groups else {}
-    if historic:
-        found |= _settled_by_history(suite, *groups[0], found)
-    again = [row for row, one in enumerate(suite) if one.head_again and not uses_history(one)]
-    return found | (_settled_by_repeats(suite, again, found) if again else {})
-
-
-def _first_stage(suite: Sequence[Scaled], groups: Sequence[tuple[list[int], Trials]]) -> Iterator[tuple[int, Estimate]]:
-    p = [trials.p for _, trials in groups]
-    own_p = [t_tail(trials.own_t, trials.freedom) for _, trials in groups]
-    ends = np.cumsum([len(rows) for rows, _ in groups])[:-1]
-    passing, own_passing = (np.split(discoveries(np.concatenate(each)), ends) for each in (p, own_p))
-    for place, (rows, trials) in enumerate(groups):
-        # The head must differ from the base itself too, or a step that the base made would be blamed on the head.
-        passes = passing[place] & (own_p[place] < 0.05) & (trials.own_t / np.where(trials.t, trials.t, 1) > 1 / 3)
-        confirmed = passes & beyond_chance(p[place], trials.chance(), trials.freedom) if passes.any() else passes
-        listed = _listed([suite[row] for row in rows], trials, passes | own_passing[place], confirmed)
-        yield from zip(rows, listed, strict=True)
-
-
-def _listed(suite: Sequence[Scaled], trials: Trials, stands_out: Mask, confirmed: Mask) -> list[Estimate]:
-    bar = np.where([len(one.history) >= _LONG_HISTORY for one in suite], _WELL_BEYOND_CALM, _FAR_BEYOND_CALM)
+    # The head must differ from the base itself too, or a step that the base made would be blamed on the head.
+    agrees = (own_p < 0.05) & (difference * gap > gap**2 / 3)
+    offsets = jobs.by_commit(jobs.runs * noise.hosts.offset)[:, BASE:] / runs
     columns = (
-        trials.difference,
-        half_widths(trials.error, trials.freedom),
-        trials.run_variance,
-        trials.freedom,
-        np.maximum(np.abs(trials.t), np.abs(trials.own_t)),
-        stands_out,
-        confirmed,
-        np.full(len(confirmed), trials.levels is not None),
-        np.abs(trials.calm_t) > np.where(np.abs(trials.difference) > _GROSS, _BEYOND_CALM, bar),
+        difference,
+        offsets[:, 1] - offsets[:, 0],
+        error * _quantiles(0.05, own.freedom),
+        jobs.unit,
+        repeats.value / (1 / runs).sum(1),
+        tested.freedom,
+        np.maximum(np.abs(t), np.abs(own_t)),
+        by_level * np.abs(difference) / np.sqrt(2 * noise.levels.quiet**2 + hosts.value),
+        (discoveries(p, has_noise) & agrees) | discoveries(own_p, has_noise),
+        discoveries(wary_p, has_noise) & agrees,
+        has_noise,
+        noise.has_history,
+        noise.hosts.is_assumed & timed,
     )
-    return [Estimate(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+    return list(map(Estimate._make, zip(*(column.tolist() for column in columns), strict=True)))
 
 
-def _settled_by_history(
-    suite: Sequence[Scaled], rows: Sequence[int], trials: Trials, first: dict[int, Estimate]
-) -> dict[int, Estimate]:
-    """Confirmed if every run at the head lies well off the base's level, and the re-runs differ among themselves."""
-    places = [place for place, row in enumerate(rows) if suite[row].head_again]
-    if not places or trials.levels is None:
-        return {}
-    figures, held = [], {}
-    for place in places:
-        one, deviation = suite[rows[place]], trials.run_variance[place] ** 0.5
-        base, head = one.base + one.base_again, one.head + one.head_again
-        level, points = trials.levels.latest[place], trials.levels.sizes[place, -1]
-        if one.base_again and abs(mean(base) - level) > 3 * deviation:  # The base itself was a step.
-            level, points = mean(base), len(base)
-        side = np.sign(mean(head) - level)
-        steady = mean([side * (run - level) > 2 * deviation for run in head]) >= 0.8
-        t = steady * (mean(head) - level) / (deviation * (1 / points + 1 / len(head)) ** 0.5)
-        old, new = (one.base_again, one.head_again) if one.base_again else (base, head)
-        fresh_t = side * (mean(new) - mean(old)) / (deviation * (1 / len(old) + 1 / len(new)) ** 0.5)
-        error = deviation * (1 / len(base) + 1 / len(head)) ** 0.5
-        moved_again = (mean(new) - mean(old)) * trials.difference[place] > trials.difference[place] ** 2 / 2
-        held[place] = replace(first[rows[place]], beyond_calm=first[rows[place]].beyond_calm and bool(moved_again))
-        figures.append((t, max(fresh_t, 0), mean(head) - mean(base), error))
-    level_t, own_t, difference, errors = np.array(figures).T
-    freedom = trials.freedom[places]
-    agrees = excludes_zero(own_t, freedom) & (level_t * difference > 0)
-    confirmed = agrees & discoveries(t_tail(level_t, freedom), len(suite), RERUN_RATE)
-    return {
-        rows[place]: replace(held[place], difference=moved, half_width=width, stands_out=both, confirmed=sure)
-        for place, moved, width, both, sure in zip(
-            places,
-            *(column.tolist() for column in (difference, half_widths(errors, freedom), agrees, confirmed)),
-            strict=True,
-        )
-    }
+def _by_repeats(noise: Noise) -> Variance:
+    """The variance of the difference, were both sides measured on one day. History gives an upper bound for it."""
+    repeats = Variance(noise.repeats.value[:, BASE:].sum(1), noise.repeats.freedom[:, BASE:].min(1))
+    shares = repeats.value / np.nanmean(noise.repeats.value[:, :HEAD], 1)
+    bound = Variance((noise.commit.value + noise.least) * shares, noise.commit.freedom)
+    # Student's t at a suite's usual bar, squared, grows about as exp(8 / freedom).
+    by_repeats, by_bound = (one.value * np.exp(8 / np.maximum(one.freedom, 1)) for one in (repeats, bound))
+    return bound.where(noise.has_history & (by_bound < by_repeats), repeats)
 
 
-def _settled_by_repeats(
-    suite: Sequence[Scaled], rows: Sequence[int], first: dict[int, Estimate]
-) -> dict[int, Estimate]:
-    """The re-runs are a new experiment on the suspects alone, so only the suspects count against it."""
-    again = [suite[row] for row in rows]
-    fresh = by_repeats([_in_turns(one, one.base_again, one.head_again) for one in again])
-    whole = by_repeats([_in_turns(one, one.base + one.base_again, one.head + one.head_again) for one in again])
-    agrees = excludes_zero(fresh.t, fresh.freedom) & (fresh.difference * whole.difference > 0)
-    # A series that was already confirmed is only here because another metric of its runs was a suspect.
-    already = np.array([row in first and first[row].confirmed for row in rows]) & excludes_zero(whole.t, whole.freedom)
-    confirmed = already | (agrees & discoveries(fresh.p, rate=RERUN_RATE))
-    return dict(zip(rows, _listed(again, whole, agrees, confirmed), strict=True))
+def _by_history(noise: Noise) -> tuple[Variance, Variance]:
+    """The variance of the head less the base, and of the head less the base's level."""
+    commit, repeats = np.maximum(noise.commit.value, noise.least)[:, None], noise.repeats.value
+    # More runs than usual take away only the repeats' part of the noise, and less of it where that is roughly known.
+    trust = 1 - 1 / np.sqrt(noise.repeats.freedom[:, BASE:])
+    extra = repeats[:, BASE:] - np.nanmean(repeats[:, :HEAD], 1, keepdims=True)
+    base, head = np.maximum(commit + trust * extra, trust * repeats[:, BASE:]).T
+    level = np.maximum(commit[:, 0], base) / noise.levels.sizes[:, BASE]
+    return Variance(head + base, noise.commit.freedom), Variance(head + level, noise.commit.freedom)
 
 
-def _in_turns(one: Scaled, base: list[float], head: list[float]) -> Scaled:
-    return replace(one, evidence=replace(one.evidence, interleaved=True), base=base, head=head)
+def _day(suite: Sequence[Evidence], noise: Noise, exposed: Mask) -> Variance:
+    """What the state of the machine adds: more than usual if most of the suite moved further than its runs scatter."""
+    day = (_DAY_NOISE * np.array([one.sway for one in suite])) ** 2
+    exposed = exposed & (noise.run > 0)
+    if np.count_nonzero(exposed) >= LEAST_SUITE:
+        slower = np.array([-1 if one.better == "higher" else 1 for one in suite])
+        moved, run = (slower * (noise.means[:, HEAD] - noise.means[:, BASE]))[exposed], noise.run[exposed]
+        # A move that all share is put down to the commit. The median square of normal noise is 0.455 variances.
+        excess = min(_median((moved - centre) ** 2 / run) for centre in (0, _median(moved))) / 0.455
+        excess -= _median((1 / noise.runs[exposed, BASE:]).sum(1))
+        day[exposed] += np.clip(excess * run, 0, 2 * HOST_NOISE**2)
+    return Variance(day, np.full(len(suite), _DAY_FREEDOM))
+
+
+def _unchanged(
+    jobs: Jobs, noise: Noise, tested: Variance, by_level: Mask, by_repeats: Mask
+) -> list[tuple[Mask, Floats]]:
+    """Groups of series, each with the t that its test gives in comparisons where nothing has changed."""
+    found = [(by_level, _earlier_commits(noise)[by_level])] if by_level.any() else []
+    runs = np.nan_to_num(noise.runs).astype(int)
+    ends, every = np.cumsum(runs.sum(1)), jobs.values - noise.hosts.offset[jobs.job_of_value]
+    for base, head in {tuple(sides) for sides in runs[by_repeats, BASE:].tolist()}:
+        rows = by_repeats & (runs[:, BASE] == base) & (runs[:, HEAD] == head)
+        values = every[ends[rows, None] + np.arange(-base - head, 0)]
+        values -= values.mean(1, keepdims=True)
+        share = 1 / base + 1 / head
+        true, dealt = values[:, base:].sum(1, keepdims=True) * share, values @ other_splits(base, head).T * share
+        # What another split takes from the difference between the sides, it adds to the variance within them.
+        variance = tested.value[rows, None] + (true**2 - dealt**2) / tested.freedom[rows, None]
+        found.append((rows, dealt / np.sqrt(np.maximum(variance, noise.least[rows, None] * share))))
+    return found
+
+
+def _earlier_commits(noise: Noise) -> Floats:
+    """Each commit before the base, tested against the rest of its level as the head is."""
+    sizes = np.maximum(noise.levels.sizes[:, :BASE], 2)
+    own, counted = (part[:, :BASE] ** 2 * sizes / (sizes - 1) for part in (noise.levels.residuals, noise.levels.tamed))
+    variance, freedom = noise.commit.value[:, None], np.maximum(noise.commit.freedom[:, None], 2)
+    rest = np.maximum((variance * freedom - counted) / (freedom - 1), noise.least[:, None])
+    return np.asarray(np.sqrt(own / rest))
+
+
+def _quantiles(tail: float, freedom: Floats) -> Floats:
+    distinct, which = np.unique(freedom.round(1), return_inverse=True)
+    return t_quantile(tail, distinct)[which]
+
+
+def _median(values: Floats) -> float:
+    """numpy's own would load numpy.ma, which takes longer than the rest of this module."""
+    return float(np.sort(values)[len(values) // 2])

@@ -14,7 +14,7 @@ _RERUNS = (5, 5)
 
 def exact_verdict(one: Evidence) -> Judgement | None:
     """None for a series that varies, or has not yet shown that it does not."""
-    base, head = one.all_base, one.all_head
+    base, head = one.finite_base, one.all_head
     if len(set(base)) > 1 or len(set(head)) > 1:
         return None
     if is_quality(one.kind) and (found := _quality_verdict(one, base, head)):

@@ -1,145 +1,76 @@
-"""How much a series varies when nothing has changed: learnt from its history, and from the rest of the suite."""
+"""The model of noise: runs vary within a job, jobs within a commit, and commits about their level."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from perfdb.stats.distributions import Floats, digamma, inverse_trigamma, trigamma
+from perfdb.stats.distributions import Floats, Mask
+from perfdb.stats.verdicts.evidence import LEAST_HISTORY, Evidence
+from perfdb.stats.verdicts.hosts import HostEffects, host_effects
+from perfdb.stats.verdicts.jobs import BASE, Jobs
+from perfdb.stats.verdicts.levels import Levels, levels_of
+from perfdb.stats.verdicts.variances import Variance, moderated, total
 
-Mask = NDArray[np.bool_]
-_LEAST_SUITE = 10
-_PRIOR_FREEDOM = (0.2, 8.0)
-_STEP_BEYOND = 5.0
-_MOST_STEPS = 3
-_SPIKE_BEYOND, _LEAST_FOR_A_SPIKE = 10.0, 10
-
-
-@dataclass(frozen=True, slots=True)
-class Prior:
-    """What the suite says of each series' variance, as so many degrees of freedom's worth of evidence."""
-
-    variance: Floats
-    freedom: Floats
-
-    def blend(self, squares: Floats, freedom: Floats) -> Floats:
-        """The variance, given a series' own sum of squares. A second axis holds alternatives for one series."""
-        weight, variance = (part.reshape(-1, *[1] * (squares.ndim - 1)) for part in (self.freedom, self.variance))
-        return (weight * variance + squares) / np.maximum(weight + freedom, 1e-9)
-
-    def of(self, rows: NDArray[np.intp]) -> "Prior":
-        return Prior(self.variance[rows], self.freedom[rows])
+_LEAST_NOISE = 0.003
+"""No timing is taken to be steadier than this, however well its runs happened to agree."""
 
 
-def suite_prior(squares: Floats, freedom: Floats, spreads: Sequence[float | None]) -> Prior:
-    """Smyth's empirical Bayes estimate (limma), with the spread inside a run as a predictor where it is known."""
-    prior = Prior(np.zeros(len(squares)), np.zeros(len(squares)))
-    known = np.array([bool(spread) for spread in spreads], dtype=bool)
-    predictor = np.log([spread or 1.0 for spread in spreads])
-    for group in (known, ~known):
-        # Runs that agree to the last digit say how a series is printed, not how the suite varies.
-        usable = group & (squares > 1e-18)
-        if np.count_nonzero(usable) < _LEAST_SUITE:
-            continue
-        half, x = freedom[usable] / 2, predictor[usable]
-        unbiased = np.log(squares[usable] / freedom[usable]) - digamma(half) + np.log(half)
-        centred = x - x.mean()
-        slope = float(np.clip(centred @ unbiased / (centred @ centred + 1e-9), 0, 3))
-        residuals = unbiased - unbiased.mean() - slope * centred
-        excess = residuals @ residuals / (len(x) - 2) - trigamma(half).mean()
-        weight = float(np.clip(2 * inverse_trigamma(excess), *_PRIOR_FREEDOM))
-        fitted = unbiased.mean() + slope * (np.clip(predictor[group], x.min(), x.max()) - x.mean())
-        prior.variance[group] = np.exp(fitted + digamma(weight / 2) - np.log(weight / 2))
-        prior.freedom[group] = weight
-    return prior
+class Noise(NamedTuple):
+    """The fitted model of a suite. Tables are of series by commit; the rest is by series."""
+
+    runs: Floats
+    """A table of how many runs there are; NaN before a series' first commit."""
+    means: Floats
+    """A table of their mean, less their hosts' offsets."""
+    scatter: Floats
+    """A table of the variance of that mean, as its own runs alone suggest."""
+    repeats: Variance
+    """A table of the same, from all the series' runs within jobs and jobs within commits."""
+    run: Floats
+    """The variance of one run within its job, as measured."""
+    commit: Variance
+    """Of a commit's mean about its level, from all causes, as history shows it."""
+    least: Floats
+    """The smallest variance that is believed of one run, or of one commit."""
+    levels: Levels
+    hosts: HostEffects
+    has_history: Mask
 
 
-@dataclass(frozen=True, slots=True)
-class Levels:
-    """Histories cut at their steps. A row is a series, with its newest point last and NaN before its first."""
+def fit_noise(suite: Sequence[Evidence], jobs: Jobs) -> Noise:
+    """Measures each level of noise from the repeats and the history together."""
+    digits = np.array([one.resolution for one in suite]) / np.where(
+        jobs.unit, jobs.unit, [one.head[0] for one in suite]
+    )
+    least = (_LEAST_NOISE * np.array([one.sway for one in suite])) ** 2 + np.minimum(digits, 1) ** 2 / 12
+    runs, job_counts = jobs.by_commit(jobs.runs), jobs.by_commit(jobs.runs > 0)
+    runs[runs == 0] = np.nan
+    has_history = np.count_nonzero(job_counts[:, :BASE], axis=1) >= LEAST_HISTORY
 
-    residuals: Floats
-    """About the mean of the point's own level."""
-    sizes: Floats
-    """How many points share that level."""
-    spike: Mask
-    """A history's one wild point, as a regression that was reverted at once leaves. It counts in no other field."""
-    latest: Floats
-    """The mean of the newest level."""
-    squares: Floats
-    freedom: Floats
-    calm: Floats
-    """The variance that the smaller jumps suggest. No step or spike sways it, cut or not, but it is blind to tails."""
+    means = jobs.by_commit(jobs.runs * jobs.mean) / runs
+    levels = levels_of(means, least, has_history)
+    hosts = host_effects(jobs, levels.numbers)
+    if hosts.offset.any():  # The hosts' differences may have hidden a step, which in turn blurred their offsets.
+        levels = levels_of(means - jobs.by_commit(jobs.runs * hosts.offset) / runs, least, has_history)
+        hosts = host_effects(jobs, levels.numbers)
+        means = means - jobs.by_commit(jobs.runs * hosts.offset) / runs
+        levels = levels_of(means, least, has_history, levels.numbers)
 
+    spreads = np.array([one.spread or 0.0 for one in suite])
+    run = moderated(jobs.by_series(jobs.squares), jobs.by_series(jobs.runs - 1), spreads)
+    hints = np.where(run.freedom > 0, np.sqrt(run.value), spreads)
+    apart = (jobs.mean - hosts.offset - means[jobs.series, jobs.column]) ** 2
+    job_freedom = np.maximum(job_counts - 1, 0).sum(1)
+    fitted = np.minimum(hosts.fitted, np.maximum(job_freedom - 1, 0))
+    job = moderated(jobs.by_series(apart), job_freedom - fitted, hints)
+    job_alone = np.maximum(job.value - run.value * jobs.by_series(1 / jobs.runs) / job_counts.sum(1), 0)
+    freedom = np.maximum(np.nansum(1 - 1 / levels.sizes, 1).round() - (hosts.fitted - fitted), 1)
+    commit = moderated(np.nansum(levels.tamed**2, 1), freedom * has_history, hints)
 
-def levels_of(histories: Sequence[Sequence[float]], following: Sequence[float]) -> Levels:
-    """Each history has three points or more. The point `following` it only tells a step at its end from a spike."""
-    width = max(map(len, histories))
-    points = np.array([[np.nan] * (width - len(history)) + list(history) for history in histories])
-    present = ~np.isnan(points)
-    jumps, rows, last = np.sort(np.abs(np.diff(points))), np.arange(len(points)), present.sum(1) - 2
-    # Three quarters of the jumps between normal points are under 1.627 deviations, and a few steps do not move that.
-    noise = np.maximum(jumps[rows, last * 3 // 4] / 1.627, 0.003)
-    piece = _pieces(points, present, noise[:, None])
-    piece[:, -1] += _ends_in_step(points, present & (piece == piece[:, -1:]), np.array(following), noise)
-    means, sizes = _means(points, present, piece)
-    spike = _lone_spike(points, means, present, noise)
-    if spike.any():
-        means, sizes = _means(points, present & ~spike, piece)
-    residuals = points - means
-    freedom = (present & ~spike).sum(1) - piece.max(1) - 1.0
-    # In a short history a few steps are more than a quarter of the jumps.
-    calm = (jumps[rows, np.clip(last - _MOST_STEPS, last // 2, last * 3 // 4)] / 1.627) ** 2
-    return Levels(residuals, sizes, spike, means[:, -1], np.nansum((residuals * ~spike) ** 2, 1), freedom, calm)
-
-
-def _means(points: Floats, counted: Mask, piece: NDArray[np.intp]) -> tuple[Floats, Floats]:
-    """For each point, the mean and the count of the counted ones in its piece."""
-    means, sizes = np.zeros_like(points), np.zeros_like(points)
-    for number in range(piece.max() + 1):
-        inside = piece == number
-        size = (inside & counted).sum(1, keepdims=True)
-        means += inside * np.where(inside & counted, points, 0).sum(1, keepdims=True) / np.maximum(size, 1)
-        sizes += inside * size
-    return means, sizes
-
-
-def _lone_spike(points: Floats, means: Floats, present: Mask, noise: Floats) -> Mask:
-    """Never the last point, which may be the start of a level."""
-    gaps = np.where(present, np.abs(points - means), 0)
-    second, first = np.sort(gaps)[:, -2:].T
-    stands_alone = (first > _SPIKE_BEYOND * noise) & (first > 3 * second) & (present.sum(1) >= _LEAST_FOR_A_SPIKE)
-    spike: Mask = (gaps == first[:, None]) & stands_alone[:, None]
-    spike[:, -1] = False
-    return spike
-
-
-def _ends_in_step(points: Floats, newest: Mask, following: Floats, noise: Floats) -> Mask:
-    """Whether the last point has left the newest level, and the one that follows has not come back to it."""
-    size = np.maximum(newest[:, :-1].sum(1), 1)
-    level = np.sort(np.where(newest, points, np.inf)[:, :-1])[np.arange(len(points)), size // 2]
-    gap = np.minimum(np.abs(points[:, -1] - level), np.abs(following - level))
-    return np.asarray(gap > _STEP_BEYOND * noise * np.sqrt(1 + 1 / size))
-
-
-def _pieces(points: Floats, present: Mask, noise: Floats) -> NDArray[np.intp]:
-    """Numbers each point's level, by splitting at the clearest step a few times, in all series at once."""
-    rows, places = np.arange(len(points))[:, None], np.arange(points.shape[1])
-    first = (~present).sum(1, keepdims=True)
-    # A median of three keeps a step that has lasted for two points, and drops a spike.
-    middle = np.clip(places, first + 1, len(places) - 2)
-    smooth = np.sort([points[rows, middle + shift] for shift in (-1, 0, 1)], axis=0)[1] * present
-    before = np.cumsum(smooth, 1) - smooth
-    piece = np.zeros(points.shape, dtype=np.intp)
-    for steps in range(_MOST_STEPS):
-        clarity = np.zeros_like(points)
-        for number in range(steps + 1):
-            inside = present & (piece == number)
-            start, size = inside.argmax(1)[:, None], inside.sum(1, keepdims=True)
-            left, mean = places - start, (smooth * inside).sum(1, keepdims=True) / np.maximum(size, 1)
-            gap = np.abs(before - before[rows, start] - left * mean)
-            allowed = inside & (left >= 2) & (size - left >= 2)
-            clarity += allowed * gap * np.sqrt(size / np.maximum(left * (size - left), 1)) / noise
-        piece += (clarity.max(1, keepdims=True) > _STEP_BEYOND) & (places >= clarity.argmax(1)[:, None])
-    return piece
+    counted = runs.copy()
+    counted[:, :BASE] *= [[one.runs_each] for one in suite]
+    of_runs = Variance(np.maximum(run.value, least)[:, None] / counted, run.freedom[:, None] + job.freedom[:, None])
+    of_jobs = Variance(job_alone[:, None] * jobs.by_commit(jobs.runs**2) / runs**2, job.freedom[:, None])
+    scatter = jobs.by_commit(jobs.squares + jobs.runs * apart) / (runs * np.maximum(runs - 1, 1))
+    return Noise(runs, means, scatter, total(of_runs, of_jobs), run.value, commit, least, levels, hosts, has_history)

@@ -1,104 +1,145 @@
-"""The verdicts on a whole comparison. docs/verdicts.md explains the method."""
+"""Turns the estimates of a whole comparison into verdicts, and says what would settle the doubtful ones."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from perfdb.stats.verdicts.estimates import ENOUGH_REPEATS, WORTH_RERUNNING, Estimate, estimates, uses_history
-from perfdb.stats.verdicts.evidence import Evidence, Scaled, scaled
+from perfdb.stats.kinds import in_digits
+from perfdb.stats.verdicts.estimates import Estimate, estimates
+from perfdb.stats.verdicts.evidence import LEAST_HISTORY, Evidence
 from perfdb.stats.verdicts.exact import ONE_DIGIT, exact_verdict
 from perfdb.stats.verdicts.verdict import SUSPECT_BEYOND, Judgement, direction, relative_change, typical
+from perfdb.terms.units import show_change
 
-_RERUNS_WITH_HISTORY = (2, 2)
-_RERUNS = (5, 5)
+_RERUNS_WITH_HISTORY, _RERUNS = (2, 2), (5, 5)
+_DOUBTFUL_T, _GLARING_T = 2.5, 8.0
 _WELL_KNOWN = 8
 """With fewer degrees of freedom the noise is a rough guess, and a large change is a suspect on its size."""
 _ROUND_COUNTS = (5, 10, 20, 50)
 _NOT_FINITE = "Runs of the base that gave no finite number are left out."
 _LONE_RUNS = "One run a side cannot show the noise: 5 runs a side would settle it."
+_OTHER_HOSTS = "The sides ran on different hosts, and nothing shows how hosts differ: only a large change is confirmed."
+_ONE_HOST = "Make them on one host: these ran on different hosts."
+_LEAST_HOST_CHANGE = 0.001
 
 
 def judge_suite(suite: Sequence[Evidence], suspect_beyond: float = SUSPECT_BEYOND) -> list[Judgement]:
-    given, suite = suite, [_with_finite_base(one) for one in suite]
+    """Gives each series its verdict. They are judged together, so that false alarms are rare over all of them."""
     judged = {row: plain for row, one in enumerate(suite) if (plain := _not_finite(one) or exact_verdict(one))}
-    noisy = {row: _staged(scaled(one)) for row, one in enumerate(suite) if row not in judged}
-    found = estimates(list(noisy.values()))
-    for place, (row, one) in enumerate(noisy.items()):
-        judgement = _measured(one, found[place], suspect_beyond) if place in found else _lone(one, suspect_beyond)
-        judged[row] = replace(judgement, reruns=(0, 0)) if one.evidence.head_again else judgement
-    for row in (row for row, one in enumerate(suite) if one is not given[row]):
-        judged[row] = replace(judged[row], note=f"{_NOT_FINITE} {judged[row].note or ''}".strip())
-    return [_doubting_zero(one, judged[row]) for row, one in enumerate(suite)]
-
-
-def _with_finite_base(one: Evidence) -> Evidence:
-    finite = [value for value in one.all_base if math.isfinite(value)]
-    return replace(one, base=finite, base_again=()) if 0 < len(finite) < len(one.all_base) else one
-
-
-def _staged(one: Scaled) -> Scaled:
-    """Re-runs that make no second experiment, such as those made for another comparison, are runs like any other."""
-    repeated = min(len(one.base_again), len(one.head_again)) >= ENOUGH_REPEATS
-    second = bool(one.head_again) and (uses_history(one) or repeated)
-    if second or not (one.base_again or one.head_again):
-        return one
-    return replace(one, base=one.base + one.base_again, head=one.head + one.head_again, base_again=[], head_again=[])
+    noisy = {row: one for row, one in enumerate(suite) if row not in judged}
+    settled = {row: one for row, one in noisy.items() if _was_rerun(one)}
+    first = estimates([one if row in settled else _with_reruns(one) for row, one in noisy.items()])
+    found = dict(zip(noisy, first, strict=True))
+    found |= zip(settled, _second_stage(list(settled.values()), [found[row] for row in settled]), strict=True)
+    for row, one in noisy.items():
+        judgement = _judged(one, found[row], suspect_beyond, was_rerun=row in settled)
+        judged[row] = replace(judgement, reruns=(0, 0)) if one.head_again else judgement
+    return [_with_warnings(one, judged[row]) for row, one in enumerate(suite)]
 
 
 def _not_finite(one: Evidence) -> Judgement | None:
-    if not all(map(math.isfinite, one.all_base)):
+    if not one.finite_base:
         return Judgement("unsure", note="The value at the base is not a finite number.")
     if not all(map(math.isfinite, one.all_head)):
         return Judgement("failed", note="A value at the head is not a finite number.")
     return None
 
 
-def _lone(one: Scaled, suspect_beyond: float) -> Judgement:
-    evidence = one.evidence
-    old, new = evidence.base[0], evidence.head[0]
-    change = relative_change(old, new)
-    if change and _within_one_digit(evidence, old, new):
-        return Judgement("unsure", change, note=ONE_DIGIT)
-    verdict = direction(change, evidence.better) if abs(change) > suspect_beyond else "unsure"
-    worth_it = abs(change) > (suspect_beyond / 2 if evidence.tolerance is None else evidence.tolerance)
-    return Judgement(verdict, change, note=_LONE_RUNS, reruns=_RERUNS if worth_it else (0, 0))
+def _was_rerun(one: Evidence) -> bool:
+    """Whether the re-runs make an experiment of their own. If not, they are runs like any other."""
+    enough = 2 if len(one.history) >= LEAST_HISTORY else 3
+    return min(len(one.base_again), len(one.head_again)) >= enough and all(map(math.isfinite, one.all_base))
 
 
-def _measured(one: Scaled, estimate: Estimate, suspect_beyond: float) -> Judgement:
-    evidence = one.evidence
-    old, new = typical(evidence.all_base), typical(evidence.all_head)
-    change = relative_change(old, new)
-    low, high = (one.as_change(estimate.difference + side * estimate.half_width, old) for side in (-1, 1))
-    found = Judgement("unsure", change, low=low, high=high, earlier_runs=one.earlier_runs * estimate.from_history)
-    narrow = -evidence.same_within <= low and high <= evidence.same_within
-    if change == 0 or abs(change) < evidence.floor or _within_one_digit(evidence, old, new):
-        note = ONE_DIGIT if abs(change) > evidence.floor else _what_would_settle(one, estimate)
-        return replace(found, verdict="same") if narrow else replace(found, note=note)
-    moved, large = direction(change, evidence.better), abs(change) > suspect_beyond
-    if one.head_again:
-        if estimate.confirmed:
-            return replace(found, verdict=moved, confirmed=True)
-        verdict = moved if large and (estimate.stands_out or estimate.beyond_calm) else "same" if narrow else "unsure"
-        return replace(found, verdict=verdict, note="Re-runs did not confirm it.")
-    reruns = _RERUNS_WITH_HISTORY if estimate.from_history else _RERUNS
-    if estimate.confirmed:
+def _with_reruns(one: Evidence) -> Evidence:
+    if not one.base_again and not one.head_again:
+        return one
+    return replace(one, base=one.all_base, head=one.all_head, base_again=(), head_again=())
+
+
+def _reruns_alone(one: Evidence) -> Evidence:
+    sites = [*one.sites[:-2], one.sites[-2][len(one.base) :], one.sites[-1][len(one.head) :]] if one.sites else ()
+    return replace(one, base=one.base_again, head=one.head_again, base_again=(), head_again=(), sites=sites)
+
+
+def _second_stage(suspects: Sequence[Evidence], first: Sequence[Estimate]) -> list[Estimate]:
+    """The re-runs, which take turns, are a new experiment on the suspects alone. The interval rests on all runs."""
+    in_turns = [replace(one, interleaved=True) for one in suspects]
+    fresh = estimates([_reruns_alone(one) for one in in_turns])
+    whole = estimates([_with_reruns(one) for one in in_turns])
+    found = []
+    for one, before, again, both in zip(suspects, first, fresh, whole, strict=True):
+        repeated = abs(again.difference) > again.half_width and again.difference * before.difference > 0
+        # One that repeats had confirmed is only here because another metric of its runs was a suspect.
+        stands = before.confirmed and len(one.head) > 1 and abs(both.difference) > both.half_width
+        glares = before.quiet_t > _GLARING_T and again.difference / before.difference > 1 / 2
+        found.append(both._replace(stands_out=repeated or glares, confirmed=stands or (repeated and again.stands_out)))
+    return found
+
+
+def _judged(one: Evidence, estimate: Estimate, suspect_beyond: float, *, was_rerun: bool) -> Judgement:
+    found = _measured(one, estimate)
+    change = found.change or 0
+    verdict, is_large = direction(change, one.better), abs(change) > suspect_beyond
+    matters = change != 0 and abs(change) >= one.floor
+    reruns = _RERUNS_WITH_HISTORY if estimate.has_history else _RERUNS
+    old, new = typical(one.finite_base), typical(one.all_head)
+    if matters and not estimate.host_difference and in_digits(old, new, one.resolution) <= 1:
+        return _no_finding(one, found, ONE_DIGIT)
+    if matters and estimate.confirmed:
         # One run can be a spike of a size that the history has not yet shown.
-        lone = estimate.from_history and len(one.head) == 1
-        return replace(found, verdict=moved, confirmed=True, reruns=reruns if lone else (0, 0))
-    doubtful = estimate.t > WORTH_RERUNNING
-    noise_in_doubt = estimate.beyond_calm or (doubtful and estimate.freedom < _WELL_KNOWN)
-    if estimate.stands_out or (large and noise_in_doubt):
+        return replace(found, verdict=verdict, confirmed=True, reruns=reruns if len(one.head) == 1 else (0, 0))
+    if matters and was_rerun:
+        found = _noted(found, "Re-runs did not confirm it.")
+        return replace(found, verdict=verdict) if is_large and estimate.stands_out else _no_finding(one, found, "")
+    if not estimate.has_noise or estimate.hosts_unknown:
+        is_worth_it = abs(change) > (suspect_beyond / 2 if one.tolerance is None else one.tolerance)
+        return replace(found, verdict=verdict if is_large else "unsure", reruns=reruns if is_worth_it else (0, 0))
+    is_doubtful = matters and estimate.t > _DOUBTFUL_T
+    noise_in_doubt = estimate.quiet_t > _GLARING_T or (is_doubtful and estimate.freedom < _WELL_KNOWN)
+    if matters and (estimate.stands_out or (is_large and noise_in_doubt)):
         note = f"Noise could still explain it: {reruns[1]} more runs a side would settle it."
-        return replace(found, verdict=moved, note=note, reruns=reruns)
-    if doubtful and abs(change) >= (evidence.tolerance or 0):
-        return replace(found, note=_what_would_settle(one, estimate), reruns=reruns)
-    return replace(found, verdict="same") if narrow else replace(found, note=_what_would_settle(one, estimate))
+        return _noted(replace(found, verdict=verdict, reruns=reruns), note)
+    if is_doubtful and abs(change) >= (one.tolerance or 0):
+        return _noted(replace(found, reruns=reruns), _what_would_settle(one, estimate))
+    return _no_finding(one, found, _what_would_settle(one, estimate))
 
 
-def _what_would_settle(one: Scaled, estimate: Estimate) -> str:
-    """By confirming a change of the size seen, or by bringing the interval within the tolerance."""
+def _measured(one: Evidence, estimate: Estimate) -> Judgement:
+    """The change and its interval, with no verdict yet."""
+    old = typical(one.finite_base)
+
+    def as_change(difference: float) -> float:
+        if estimate.unit:
+            return relative_change(old, old + difference * estimate.unit)
+        return math.expm1(min(difference, 700))
+
+    change, note = relative_change(old, typical(one.all_head)), _OTHER_HOSTS * estimate.hosts_unknown
+    if not estimate.has_noise:
+        return Judgement("unsure", change, note=f"{_LONE_RUNS} {_ONE_HOST * estimate.hosts_unknown}".strip())
+    if abs(estimate.host_difference) > _LEAST_HOST_CHANGE * one.sway:
+        change, by_hosts = as_change(estimate.difference), show_change(as_change(estimate.host_difference))
+        note += f" The change leaves out {by_hosts} that follows the host, not the commit."
+    low, high = (as_change(estimate.difference + side * estimate.half_width) for side in (-1, 1))
+    earlier_runs = sum(map(len, one.history)) * estimate.has_history
+    return Judgement("unsure", change, note=note.strip(), low=low, high=high, earlier_runs=earlier_runs)
+
+
+def _noted(found: Judgement, note: str) -> Judgement:
+    return replace(found, note=f"{found.note} {note}".strip())
+
+
+def _no_finding(one: Evidence, found: Judgement, note: str) -> Judgement:
+    """`same` if the whole interval lies within the tolerance; else `unsure`, with the note."""
+    if found.low is not None and found.high is not None and max(-found.low, found.high) <= one.same_within:
+        return replace(found, verdict="same")
+    return _noted(found, note)
+
+
+def _what_would_settle(one: Evidence, estimate: Estimate) -> str:
+    """How many runs would confirm a change of the size seen, or bring the interval within the tolerance."""
     size = abs(estimate.difference)
-    error = max(size / 4.5 if size >= one.evidence.floor else 0, (one.evidence.same_within - size) / 2.2, 1e-9)
+    error = max(size / 4.5 if size >= one.floor else 0, (one.same_within - size) / 2.2, 1e-9)
     needed = max(2 * estimate.run_variance / error**2, min(len(one.base), len(one.head)) + 1)
     runs = next((count for count in _ROUND_COUNTS if count >= needed), None)
     if runs is None:
@@ -106,15 +147,14 @@ def _what_would_settle(one: Scaled, estimate: Estimate) -> str:
     return f"About {runs} runs a side, taking turns, would settle it."
 
 
-def _doubting_zero(one: Evidence, found: Judgement) -> Judgement:
-    if found.verdict != "better" or one.better != "lower":
-        return found
-    is_zero = not any(one.all_head) and (one.timed or not one.exact)
-    if is_zero or (one.timed and max(one.all_head) <= 0 < min(one.all_base)):
-        note = f"It fell {'to' if is_zero else 'below'} zero, which is more often a broken measurement than a gain."
-        return Judgement("changed", found.change, note=note)
+def _with_warnings(one: Evidence, found: Judgement) -> Judgement:
+    """Doubts a cost that fell to zero, and says if runs were left out."""
+    base, head, is_timed = one.finite_base, one.all_head, one.kind == "timing"
+    if found.verdict == "better" and one.better == "lower":
+        is_zero = not any(head) and (is_timed or not one.exact)
+        if is_zero or (is_timed and max(head) <= 0 < min(base)):
+            note = f"It fell {'to' if is_zero else 'below'} zero, which is more often a broken measurement than a gain."
+            return Judgement("changed", found.change, note=note)
+    if 0 < len(base) < len(one.all_base):
+        return _noted(found, _NOT_FINITE)
     return found
-
-
-def _within_one_digit(one: Evidence, old: float, new: float) -> bool:
-    return abs(new - old) <= one.resolution * 1.001

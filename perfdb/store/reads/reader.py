@@ -41,7 +41,8 @@ class Reader(ProfileReads):
         rows = super().values_at(commit_ids, series_ids)
         if derived := self.derived_among(series_ids):
             found = self.observations_at(commit_ids, derived)
-            rows += [(one.series_id, one.commit_id, one.value) for one in found if one.counts and one.dirty is None]
+            clean = [one for one in found if one.counts and one.dirty is None]
+            rows += [(one.series_id, one.commit_id, one.value, one.context_id) for one in clean]
         return rows
 
     def replicates(self, result_ids: Iterable[int]) -> dict[int, Sequence[float]]:

@@ -38,10 +38,10 @@ class RunReads(SourceReads):
         return self._observations(among("x.series_id", series_ids))
 
     def values_at(self, commit_ids: Collection[int], series_ids: Collection[int] | None = None) -> list[Row]:
-        """(series id, commit id, value or None for NaN) of the clean runs that count: a quarter of the cost of all."""
+        """(series id, commit id, value or None for NaN, context id) of the clean runs that count. Cheaper than all."""
         series = "" if series_ids is None else f" AND {among('x.series_id + 0', series_ids)}"
         return self.connection.rows(
-            "SELECT x.series_id, r.commit_id, x.value FROM runs r JOIN results x ON x.run_id = r.id "
+            "SELECT x.series_id, r.commit_id, x.value, r.context_id FROM runs r JOIN results x ON x.run_id = r.id "
             f"WHERE {among('r.commit_id', commit_ids)}{series} AND COALESCE(r.failure, r.dirty, r.excluded) IS NULL"
         )
 
