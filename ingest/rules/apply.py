@@ -257,7 +257,7 @@ class _RuleReader:
     def _is_another_ranks(self, metric: MetricRule, step: float) -> bool:
         """Whether this step has been read. Ranks keep nearly in step, so one from long before starts another run."""
         readings = self._run.readings.get(metric.name)
-        steps = readings.samples.steps if readings else ()
+        steps: Sequence[float] = readings.samples.steps if readings else ()
         if len(steps) > 2 and step < steps[-2] and not self._run.started:
             self.close(ended=False)
             return False

@@ -5,14 +5,19 @@ tables:
   - fields: &fields
       model: benchmark
       # A row may hold both inference and training, each with the batch size that fitted in memory.
-      '*_samples_per_sec':
+      infer_samples_per_sec:
         metric: throughput
         unit: samples/s
-        context: &work {params: {mode: '{1}', batch_size: '{{1}_batch_size}', image_size: '{{1}_img_size}'}}
-      '*_step_time': {metric: latency, unit: ms, context: *work}
-      '*_fwd_time': {metric: 'latency[forward]', unit: ms, context: *work}
-      '*_bwd_time': {metric: 'latency[backward]', unit: ms, context: *work}
-      '*_opt_time': {metric: 'latency[optimizer]', unit: ms, context: *work}
+        context: &infer {params: {mode: infer, batch_size: '{infer_batch_size}', image_size: '{infer_img_size}'}}
+      infer_step_time: {metric: latency, unit: ms, context: *infer}
+      train_samples_per_sec:
+        metric: throughput
+        unit: samples/s
+        context: &train {params: {mode: train, batch_size: '{train_batch_size}', image_size: '{train_img_size}'}}
+      train_step_time: {metric: latency, unit: ms, context: *train}
+      train_fwd_time: {metric: 'latency[forward]', unit: ms, context: *train}
+      train_bwd_time: {metric: 'latency[backward]', unit: ms, context: *train}
+      train_opt_time: {metric: 'latency[optimizer]', unit: ms, context: *train}
       error: failure
       '*': ignore
   - {read: json, fields: *fields}

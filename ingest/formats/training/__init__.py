@@ -1,1 +1,1 @@
-"""The logs of training frameworks."""
+"""The logs of training frameworks, and the histories that experiment trackers keep."""

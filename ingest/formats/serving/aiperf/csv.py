@@ -9,9 +9,9 @@ from perfdb.ingest.formats.serving.aiperf.profile import Profile
 from perfdb.ingest.tables.delimited import Header, find_header, rows
 from perfdb.records import Run
 
-_HEADER = re.compile(r'^"?(?:metric|endpoint)"?[,;\t].*', re.IGNORECASE | re.MULTILINE)
+_HEADER = re.compile(r'^[ "]*(?:metric|endpoint)[ "]*[,;\t].*', re.IGNORECASE | re.MULTILINE)
 _LOAD_IN_FOLDER = re.compile(r"(concurrency|request_rate)(\d+(?:\.\d+)?)$")
-_SIGN = re.compile(r'^"?(?:(?:request|inter token) latency \(\w+\)|error request count)"?[,;\t]', re.MULTILINE)
+_SIGN = re.compile(r'^[ "]*(?:(?:request|inter token) latency \(\w+\)|error request count)[ "]*[,;\t]', re.MULTILINE)
 
 
 def _header(document: Document) -> Header | None:

@@ -52,8 +52,7 @@ class _GuidellmLog:
             self._headings.append(cells)
 
     def _take_row(self, number: int, cells: list[str]) -> None:
-        # A heading that spans columns is followed by empty cells.
-        levels = [list(accumulate(level, lambda left, cell: cell or left)) for level in self._headings]
+        levels = [accumulate(level, _spanning) for level in self._headings]
         columns = [" ".join(parts).lower() for parts in zip_longest(*levels, fillvalue="")]
         if len(cells) != len(self._headings[-1]):
             return
@@ -71,6 +70,11 @@ class _GuidellmLog:
         for column, cell in zip(columns, cells, strict=False) if load.strategy == cells[0] else ():
             if cell:
                 _take_cell(load, column, cell, number)
+
+
+def _spanning(left: str, heading: str) -> str:
+    """A heading that spans columns is followed by empty cells."""
+    return heading or left
 
 
 def _take_cell(load: Load, column: str, cell: str, number: int) -> None:

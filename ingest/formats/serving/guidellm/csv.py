@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC
+from itertools import islice, zip_longest
 
 from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
@@ -40,10 +41,11 @@ def _header(document: Document) -> Header | None:
     header = find_header(document, lambda names: "successful requests" in names or "request counts" in names)
     if not header or "request counts" not in header.names:
         return header
-    lines = document.sample.split("\n")[header.line - 1 : header.line + 2]
-    columns = zip(*csv.reader(lines, delimiter=header.separator), strict=False)
+    below = islice(enumerate(document.sample.split("\n"), 1), header.line - 1, None)
+    lines = dict(islice(((number, line) for number, line in below if line.strip(f" {header.separator}")), 3))
+    columns = zip_longest(*csv.reader(lines.values(), delimiter=header.separator), fillvalue="")
     labels = [" ".join(" ".join(parts).split()) for parts in columns]
-    return replace(header, line=header.line + 2, labels=labels, names=[label.lower() for label in labels])
+    return replace(header, line=max(lines), labels=labels, names=[label.lower() for label in labels])
 
 
 def _parse(document: Document) -> Iterator[Run]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.trackers.history import is_transcript, tracked_runs
+from perfdb.ingest.formats.training.trackers.history import is_transcript, tracked_runs
 from perfdb.records import Run
 
 # Keras and TensorFlow log the same tags into a folder for each split.

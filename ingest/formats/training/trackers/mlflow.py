@@ -1,7 +1,7 @@
 """A local MLflow store."""
 
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.trackers.history import is_transcript, tracked_runs
+from perfdb.ingest.formats.training.trackers.history import is_transcript, tracked_runs
 
 FORMAT = Format(
     "mlflow",
