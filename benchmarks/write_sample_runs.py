@@ -12,6 +12,7 @@ from random import Random
 
 import sample_logs
 from sample_logs import Build, noisy
+from sample_traces import transformer_xl_trace
 
 COMMITS = {
     "07be21a": "Start the nightly suite",
@@ -37,6 +38,7 @@ COMMITS = {
 }
 FIRST_NIGHT = datetime(2026, 3, 1, 2, tzinfo=UTC)
 INT8_FUSION, FP32_ATTENTION, FOLDED_NORM, KEPT_LOGITS = "6b1f38d", "7a3f1d4", "ed52b69", "9d64e2b"
+PROFILED = ("4c09e7f", FP32_ATTENTION, KEPT_LOGITS)
 
 A100, V100 = "A100-SXM4-80GB", "V100-SXM2-16GB"
 # Milliseconds for a call, and for each sequence in it.
@@ -121,6 +123,9 @@ def write(folder: Path) -> None:
             path = folder / "logs" / commit / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8", newline="\n")
+    for commit in PROFILED:
+        trace = transformer_xl_trace(Random(f"trace {commit}"), fp32_scores=has(commit, FP32_ATTENTION))
+        (folder / "logs" / commit / A100 / "transformer_xl.trace.json.gz").write_bytes(trace)
     (folder / "perfdb.yaml").write_text(settings(), encoding="utf-8", newline="\n")
 
 

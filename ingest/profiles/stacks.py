@@ -34,7 +34,7 @@ def read_folded(document: Document) -> Profile:
             samples.append((found[1].split(";"), int(found[2]), int(found[2]) / _USUAL_RATE))
         elif line.strip():
             raise ReadError("this stack has no count, so the file is cut off or damaged. Record it again.", number)
-    return Profile("py-spy", _parts(samples), "whole", notes=[_RATE_NOTE])
+    return Profile("stacks", _parts(samples), "whole", notes=[_RATE_NOTE])
 
 
 def is_speedscope(head: bytes) -> bool:
@@ -63,7 +63,7 @@ def read_speedscope(document: Document) -> Profile:
             zip(map(tuple, thread["samples"]), thread["weights"], strict=True)
         ).items():
             samples.append(([names[frame] for frame in stack], count, count * weight * seconds))
-    return Profile("py-spy", _parts(samples), "whole", notes=notes)
+    return Profile("stacks", _parts(samples), "whole", notes=notes)
 
 
 def _parts(samples: Iterable[tuple[Sequence[str], int, float]]) -> list[Part]:

@@ -114,6 +114,7 @@ class RunMethods(DatabaseBase):
         runs: int = RUNS,
         commit: str | None = None,
         each: bool = False,
+        profile: bool = False,
         setup: str | None = None,
         carry: Sequence[str] = (),
         timeout: float | None = None,
@@ -126,6 +127,7 @@ class RunMethods(DatabaseBase):
         """Run each launch in `runs` processes, storing each as it ends. A failed run is in the report, not raised.
 
         With `commit` (`A..B`, `A...B`, or `A` against the working tree) they take turns in temporary worktrees.
+        With `profile`, one more process for each launch and commit takes a profile, after the timed ones.
         It may be called from any thread. `progress` is called on that thread, about twice a second and whenever a
         run starts or ends. Setting `cancel` stops the current process and all that it started.
 
@@ -139,7 +141,7 @@ class RunMethods(DatabaseBase):
         folder = self._project.folder.resolve() / log_dir if log_dir else None
         session = Session(self._project, progress, cancel, detach, folder)
         ready = with_shared_options(flattened(launches), session.root, timeout, setup, carry, cluster)
-        return measure(session, ready, runs, commit, each)
+        return measure(session, ready, runs, commit, each, profile)
 
     def cluster(
         self,
@@ -184,20 +186,24 @@ class RunMethods(DatabaseBase):
         where: str = "",
         runs: int = RUNS,
         reuse: bool = True,
+        profile: bool = True,
         setup: str | None = None,
         carry: Sequence[str] = (),
         timeout: float | None = None,
         progress: OnProgress | None = None,
         cancel: Event | None = None,
     ) -> Bisection:
-        """Find the commit of `A..B` that changed a metric. The answer's `commit` is None if that cannot be told."""
+        """Find the commit of `A..B` that changed a metric. The answer's `commit` is None if that cannot be told.
+
+        With `profile`, that commit and its parent are then profiled, for the answer's `explanation`.
+        """
         from perfdb.runners.bisect.search import bisect
         from perfdb.runners.launch.sweeps import with_shared_options
         from perfdb.runners.session import Session
 
         session = Session(self._project, progress, cancel)
         ready = with_shared_options(flattened(launches), session.root, timeout, setup, carry)
-        return bisect(session, ready, commit, metric, where, runs, reuse)
+        return bisect(session, ready, commit, metric, where, runs, reuse, profile)
 
     def confirm(
         self, comparison: Comparison, *, progress: OnProgress | None = None, cancel: Event | None = None

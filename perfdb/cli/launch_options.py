@@ -57,6 +57,7 @@ class RunOptions(NamedTuple):
     runs: Annotated[int, _RUNS] = 5  # As in the API, which is not imported for --help.
     commit: Annotated[Text, _SPAN] = None
     each: Annotated[bool, typer.Option("--each", help="Measure every commit of the range.")] = False
+    profile: Annotated[bool, typer.Option("--profile", help="Then take a profile, for perfdb why.")] = False
     setup: Annotated[Text, _SETUP] = None
     carry: Annotated[list[str] | None, _CARRY] = None
     timeout: Annotated[float | None, _TIMEOUT] = None

@@ -56,6 +56,8 @@ class Session:
         self.outputs = benchmark_outputs(project.settings)
         self.outcomes: list[Outcome] = []
         self.queued: list[QueuedJob] = []
+        self.profiles = 0
+        """How many it has stored."""
         self.log_dir = log_dir
         self.is_rerun = False
         """Whether its runs are those that settle a suspect."""
@@ -109,7 +111,8 @@ class Session:
 
     def report(self, comparison: Comparison | None = None) -> RunReport:
         """All that was measured so far."""
-        return RunReport(self.outcomes, list(self._warnings.values()), self.cancelled, comparison, self.queued)
+        warnings = list(self._warnings.values())
+        return RunReport(self.outcomes, warnings, self.cancelled, comparison, self.queued, self.profiles)
 
     def take_local(self, turns: Sequence[Turn], *, later: int) -> dict[str, list[Turn]]:
         """Build every tree, and then run the turns that are for this machine. Returns the others, by scheduler."""
@@ -142,6 +145,15 @@ class Session:
                 self.keep(failed, self.project.folder / failed.log)
                 self._tell(launch, revision, "failed", outcome=failed.failure)
         return self._built[key]
+
+    def has_tree(self, revision: Revision) -> bool:
+        """Whether the revision is checked out in a temporary tree."""
+        return self._places.has(revision)
+
+    def run_apart(self, job: Job, launch: Launch, revision: Revision | None, phase: str) -> bool:
+        """Run a job whose log is not stored, and say whether it succeeded."""
+        self._tell(launch, revision, phase)
+        return run_here(job, self.cancel, lambda: self._tell(launch, revision, phase))
 
     def release(self, revision: Revision) -> None:
         """Free the disk of a tree that is not likely to be needed again."""

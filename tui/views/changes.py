@@ -21,6 +21,7 @@ from perfdb.tui.views.base.listed import SeriesView
 from perfdb.tui.views.base.view import Target
 from perfdb.tui.views.base.writes import accept
 from perfdb.tui.views.compare import DiffView
+from perfdb.tui.views.why import WhyView
 
 _COLUMNS = (*layout.CHANGE_COLUMNS, Column("since", shrinks=True, drop=1), SUBJECT._replace(drop=4))
 """The last two say what the command puts in a heading over each finding."""
@@ -53,6 +54,7 @@ class ChangesView(SeriesView[Changes, ChangeEntry]):
     lay_out = partial(layout.changes_sheet, everything=True)
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "enter", "History", "Open the history of this series, at the change"),
+        key("w", "why", "Why", "Show which modules and operators account for this change"),
         key("o", "fold", "Unfold", "Unfold or fold the series that moved with this one"),
         key("d", "diff", "Diff", "Compare the commits on either side of this change"),
         key("a", "fold_all", "", "Unfold or fold every row"),
@@ -130,6 +132,10 @@ class ChangesView(SeriesView[Changes, ChangeEntry]):
     def action_diff(self) -> None:
         if span := self._span():
             self.open(DiffView(self.scope, span))
+
+    def action_why(self) -> None:
+        if (span := self._span()) and self.item:
+            self.open(WhyView(self.scope, self.item.change.series, span))
 
     def action_accept(self) -> None:
         if (span := self._span()) and self.item:

@@ -27,6 +27,7 @@ from perfdb.tui.scope import Scope, flag, tell
 from perfdb.tui.views.base.listed import SeriesView
 from perfdb.tui.views.base.view import Start, Target
 from perfdb.tui.views.base.writes import accept
+from perfdb.tui.views.why import WhyView
 from perfdb.tui.widgets.line import Line
 
 _ENOUGH_RUNS = 5
@@ -53,6 +54,7 @@ class DiffView(SeriesView[Compared, ComparisonRow]):
     DEFAULT_CSS = "DiffView .notes { text-wrap: wrap; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "enter", "History", "Open the history of this series"),
+        key("w", "why", "Why", "Show which modules and operators account for this change"),
         key("c", "choose", "Choose", "Choose two commits, devices, backends or precisions"),
         key("x", "swap", "Swap", "Swap the two sides"),
         key("a", "show_all", "Unchanged", "Show the unchanged and the folded rows too, or hide them"),
@@ -152,6 +154,10 @@ class DiffView(SeriesView[Compared, ComparisonRow]):
 
         self.scope.ask(self, lambda: database.filter_for(row.series), offer, lane="act")
         return True
+
+    def action_why(self) -> None:
+        if self.answer and self.item:
+            self.open(WhyView(self.scope, self.item.series, self.answer.sides.commit, self.answer.sides.by))
 
     def action_choose(self) -> None:
         choose_sides(self, self.scope, self._compare)

@@ -21,11 +21,16 @@ def why(
     commit: Commits = "",
     hardware: Devices = "",
     by: By = "",
+    no_measure: Annotated[
+        bool, typer.Option("--no-measure", help="Run nothing, even if a profile is missing.")
+    ] = False,
     everything: options.Everything = False,
     where: options.Where = None,
     format: Format = "table",
 ) -> None:
     """Say why it is slower, from the profiles of two sides.
+
+    Where perfdb launched the benchmark, it takes any profile that is missing.
 
     \b
     Example:
@@ -35,7 +40,18 @@ def why(
     """
     from perfdb.report.layouts.why import explanation_sheet
 
-    explanation = database.why(**sides_of(words, commit, hardware, by, where))
+    sides = sides_of(words, commit, hardware, by, where)
+    if no_measure or "paths" in sides:
+        explanation = database.why(**sides, measure=False)
+    else:
+        from perfdb.cli.launching import watching
+
+        with watching() as watch:
+            try:
+                explanation = database.why(**sides, progress=watch.progress, cancel=watch.cancel)
+            finally:
+                if watch.signal:
+                    raise typer.Exit(128 + watch.signal)
     output.print_answer(explanation, partial(explanation_sheet, everything=everything), format)
 
 

@@ -24,7 +24,7 @@ def explain_paths(folder: Path, base: str | os.PathLike[str], head: str | os.Pat
 def _profiles_at(folder: Path, path: str) -> list[Profile]:
     with tempfile.TemporaryDirectory(prefix="perfdb-") as scratch:
         files = list(find_files([path], folder, Path(scratch)))
-        profiles = [profile for found in files if (profile := _read(found))]
+        profiles = [profile for found in files if (profile := profile_of(found))]
     if not profiles:
         raise UsageError(f"{plain(path)} holds no profile. perfdb reads {KINDS}.")
     if len(formats := sorted({profile.format for profile in profiles})) > 1:
@@ -32,7 +32,8 @@ def _profiles_at(folder: Path, path: str) -> list[Profile]:
     return profiles
 
 
-def _read(found: Found | Notice) -> Profile | None:
+def profile_of(found: Found | Notice) -> Profile | None:
+    """The profile that a file is or holds. Raises UsageError if it cannot be read."""
     if isinstance(found, Notice):
         raise UsageError(str(found))
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -36,23 +36,39 @@ class Profiled(NamedTuple):
     is_shared: bool = False
     """A profile's log holds other workloads too, and nothing says which of them was profiled."""
 
+    @property
+    def is_ready(self) -> bool:
+        """Whether both sides have a profile."""
+        return bool(self.base and self.head)
 
-def explain_question(project: Project, question: Question) -> Explanation:
-    """Explains the worst of the compared workloads that has profiles on both sides."""
+
+def explain_question(
+    project: Project, question: Question, measure: Callable[[Profiled], Sequence[str]] | None = None
+) -> Explanation:
+    """Explains the worst of the compared workloads that has profiles on both sides.
+
+    `measure` tries to store the profiles that a workload lacks, and gives its warnings.
+    """
     try:
         comparison = compare(project, question)
     except UsageError:
         if found := _explain_unjoined(project, question):
             return found
         raise
+    rows, warnings = sorted(comparison.rows, key=lambda row: not is_speed(row.series)), list[str]()
     with project.store.reading() as reader:
-        workloads = list(profiled_workloads(reader, comparison.rows))
-        if ready := [one for one in workloads if one.base and one.head]:
+        workloads = list(profiled_workloads(reader, rows))
+    worst, has_any = next(iter(workloads), None), any(one.is_ready for one in workloads)
+    if measure and worst and not worst.is_ready and (worst.row.verdict == "worse" or not has_any):
+        warnings += measure(worst)
+    with project.store.reading() as reader:
+        workloads[:1] = profiled_workloads(reader, [worst.row] if worst else [])
+        if ready := [one for one in workloads if one.is_ready]:
             found = explain_stored(reader, (comparison.base, comparison.head), ready[0])
-            return replace(found, notes=[*found.notes, *_notes_on_choice(ready[0], workloads)])
+            return replace(found, notes=[*found.notes, *warnings, *_notes_on_choice(ready[0], workloads)])
     if found := _explain_unjoined(project, question):
         return found
-    raise _lack_of_profiles(comparison, next(iter(workloads), None))
+    raise UsageError("\n".join([*warnings, _lack_of_profiles(comparison, next(iter(workloads), None))]))
 
 
 def _notes_on_choice(chosen: Profiled, workloads: Sequence[Profiled]) -> Iterator[str]:
@@ -60,9 +76,9 @@ def _notes_on_choice(chosen: Profiled, workloads: Sequence[Profiled]) -> Iterato
     if row.change is not None:
         verdict = row.verdict + "?" * row.suspect
         yield f"Without the profiler, {row.series.metric} moved {show_change(row.change)}: {verdict}."
-    if lacking := [one for one in others if one.row.verdict == "worse" and not (one.base and one.head)]:
+    if lacking := [one for one in others if one.row.verdict == "worse" and not one.is_ready]:
         yield f"Also worse, but without profiles on both sides: {_names(lacking)}."
-    if ready := [one for one in others if one.base and one.head]:
+    if ready := [one for one in others if one.is_ready]:
         yield f"To explain another, name it in a filter: {_names(ready)}."
 
 
@@ -100,13 +116,18 @@ def explain_stored(reader: Reader, names: tuple[str, str], profiled: Profiled) -
     return replace(found, notes=[*found.notes, shared]) if profiled.is_shared else found
 
 
+def is_speed(series: Series) -> bool:
+    """Whether it is a time or a rate, which a profile can explain."""
+    return series.unit == "s" or series.unit.endswith("/s") or series.metric == "instructions"
+
+
 def with_explanations(project: Project, comparison: Comparison, most: int = 3) -> Comparison:
     """The comparison with the causes of its worst regressions, where those have profiles."""
-    worse = [row for row in comparison.rows if row.verdict == "worse" and row.series.unit.endswith("s")]
+    worse = [row for row in comparison.rows if row.verdict == "worse" and is_speed(row.series)]
     found: list[Explanation] = []
     with project.store.reading() as reader:
         for profiled in profiled_workloads(reader, worse) if reader.has_profiles() else ():
-            if profiled.base and profiled.head and not profiled.is_shared and _are_alike(reader, profiled):
+            if profiled.is_ready and not profiled.is_shared and _are_alike(reader, profiled):
                 found.append(explain_stored(reader, (comparison.base, comparison.head), profiled))
             if len(found) == most:
                 break
@@ -141,12 +162,11 @@ def _explain_unjoined(project: Project, question: Question) -> Explanation | Non
         return _explained(reader, (plain(names[0]), plain(names[1])), pairs[0][0], pairs[0][1]) if pairs else None
 
 
-def _lack_of_profiles(comparison: Comparison, profiled: Profiled | None) -> UsageError:
-    """The error that says which side has no profile, and how to give it one."""
+def _lack_of_profiles(comparison: Comparison, profiled: Profiled | None) -> str:
     if not profiled:
-        return UsageError(f"{comparison.base} and {comparison.head} have no benchmark in common to explain.")
+        return f"{comparison.base} and {comparison.head} have no benchmark in common to explain."
     sides = [name for name, some in ((comparison.base, profiled.base), (comparison.head, profiled.head)) if not some]
-    return UsageError(
+    return (
         f"{_names([profiled])} has no profile at {' or '.join(sides)}. Put one beside its log and ingest that folder, "
         "or measure with perfdb run --profile."
     )

@@ -1,6 +1,7 @@
 """Lays out `bisect`."""
 
 from perfdb.queries.compare.answer import ComparisonRow
+from perfdb.report.layouts.why import cause_words
 from perfdb.report.sheet import Block, Column, Sheet, Table, TableCell, Toned
 from perfdb.report.words import SUBJECT, series_title, show_spread, verdict_word
 from perfdb.runners.bisect.answer import Bisection, Probe
@@ -35,7 +36,11 @@ def bisection_sheet(bisection: Bisection) -> Sheet:
         SUBJECT,
     )
     rows = [_probe_cells(probe, scale, found=probe.revision == culprit) for probe in bisection.probes]
-    return [*sheet, "", series_title(series), Table(columns, rows)] if series else sheet
+    sheet += ["", series_title(series), Table(columns, rows)] if series else []
+    if culprit and (explanation := bisection.explanation):
+        reason = cause_words(explanation, explanation.causes[0]) if explanation.causes else "no operator stands out"
+        sheet += ["", Toned(f"The reason in {culprit.name}: {reason}.", "strong")]
+    return sheet
 
 
 def _verdict(title: str, row: ComparisonRow) -> Toned:

@@ -23,7 +23,10 @@ _SWEEP_METRICS = ("latency", "latency_p99", "throughput", "memory_rss", "memory_
 def run_sheet(report: RunReport) -> Sheet:
     """What was measured, and the jobs that are still with a scheduler."""
     if not report.queued:
-        return _measured_sheet(report) if report.outcomes or report.cancelled else ["No run to store."]
+        profiled = [Toned(f"Stored {count(report.profiles, 'profile')}, for perfdb why.", "dim")] * bool(
+            report.profiles
+        )
+        return [*_measured_sheet(report), *profiled] if report.outcomes or report.cancelled else ["No run to store."]
     rows = [
         [job.id, job.name, f"{job.state} ({job.reason})" if job.reason else job.state, f"{job.done}/{job.runs}"]
         for job in report.queued

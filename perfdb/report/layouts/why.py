@@ -1,16 +1,18 @@
 """Lays out `why`, and the few causes that other answers quote."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from perfdb.queries.why.answer import MOST_QUOTED, Explanation
+from perfdb.queries.why.tree import Branch
 from perfdb.report.sheet import Column, Row, Sheet, Table, TableCell, Tone, Toned, Value
 from perfdb.report.words import work_title
 from perfdb.safety.text import count, shorten
-from perfdb.stats.causes.naming import Cause
+from perfdb.stats.causes.naming import OUTSIDE, Cause
 from perfdb.terms.units import Scale, scale_for, show_change
 
 _MOST_CAUSES, _LEAST_ROWS = 12, 5
-_LONGEST_NAME, _LONGEST_DETAIL = 100, 90
+_LONGEST_NAME, _LONGEST_DETAIL = 80, 80
+_MOST_INDENTS, _BAR = 10, 8
 
 
 def explanation_sheet(explanation: Explanation, *, everything: bool = False) -> Sheet:
@@ -87,6 +89,35 @@ def cause_table(explanation: Explanation, causes: Sequence[Cause]) -> Table[Caus
         )
         for cause in causes
     ]
+    return Table(columns, rows)
+
+
+def tree_table(
+    explanation: Explanation, shown: Sequence[Branch], unfolded: Collection[tuple[str, ...]]
+) -> Table[Branch]:
+    """These branches of the tree, each indented by its depth, with a bar for the size of its change."""
+    scale = step_scale(explanation)
+    largest = max((abs(branch.head - branch.base) for branch in shown), default=0) or 1
+    columns = (
+        Column(""),
+        Column("module, operator", shrinks=True, cut="end"),
+        *time_columns(scale),
+        Column("size", drop=3),
+        Column("what changed", shrinks=True, cut="end", drop=4),
+    )
+    rows = []
+    for branch in shown:
+        change, cause = branch.head - branch.base, branch.cause
+        tone: Tone = "dim" if not cause else "bad" if change > 0 else "good"
+        fold = "  " if not branch.children else "▾ " if branch.path in unfolded else "▸ "
+        cells = [
+            Toned(("▲" if change > 0 else "▼") * bool(cause), tone),
+            "  " * min(len(branch.path) - 1, _MOST_INDENTS) + fold + shorten(branch.path[-1], _LONGEST_NAME),
+            *time_cells(explanation, scale, branch.base, branch.head, tone),
+            Toned("█" * round(_BAR * abs(change) / largest), tone),
+            what_changed(cause) if cause and branch.path[-1] == (cause.operator or OUTSIDE) else "",
+        ]
+        rows.append(Row(cells, branch, branch.path))
     return Table(columns, rows)
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 from perfdb.queries.answer import Answer, Record, series_record
 from perfdb.queries.compare.answer import ComparisonRow, row_record
 from perfdb.queries.series.points import relative_spread
+from perfdb.queries.why.answer import Explanation
 from perfdb.records import Commit, Series
 from perfdb.runners.launch.checkout import Revision
 from perfdb.runners.launch.outcomes import RunReport
@@ -53,6 +54,8 @@ class Bisection(Answer):
     notes: Sequence[str] = ()
     made: RunReport = field(default_factory=lambda: RunReport(()))
     """The processes that it ran, its warnings, and whether it was cancelled."""
+    explanation: Explanation | None = None
+    """What the profiles of the culprit and its parent say."""
 
     @property
     def commit(self) -> Commit | None:
@@ -80,6 +83,7 @@ class Bisection(Answer):
             "head_commit": self.head.commit.name,
             "ends": self.ends and row_record(self.ends),
             "step": self.step and row_record(self.step),
+            "explanation": self.explanation and self.explanation.in_brief(),
             "notes": list(self.notes),
             "warnings": list(self.made.warnings),
             "cancelled": self.made.cancelled,

@@ -12,9 +12,12 @@ from typing import Literal
 
 from perfdb.errors import UsageError, suggestion
 from perfdb.queries.compare.answer import ComparisonRow
+from perfdb.queries.why.answer import explain
+from perfdb.queries.why.stored import is_speed
 from perfdb.records import Run, Series
 from perfdb.runners.bisect.answer import Bisection, Probe
 from perfdb.runners.bisect.known_runs import KnownRuns, values_of
+from perfdb.runners.commands.profile import can_profile, take_profile
 from perfdb.runners.commands.run import compare_runs, take
 from perfdb.runners.launch.checkout import Revision
 from perfdb.runners.launch.launch import Launch
@@ -43,7 +46,14 @@ class _CannotTell(Exception):
 
 
 def bisect(
-    session: Session, launches: Sequence[Launch], span: str, metric: str, where: str, runs: int, reuse: bool
+    session: Session,
+    launches: Sequence[Launch],
+    span: str,
+    metric: str,
+    where: str,
+    runs: int,
+    reuse: bool,
+    profile: bool,
 ) -> Bisection:
     """Find the commit of the span at which the launches' metric changed."""
     check_runs(runs)
@@ -59,6 +69,8 @@ def bisect(
         session.prepare(launches)
         search.follow(launches, metric, where)
         search = search.by_work_done() or search
+        if profile:
+            search.explain()
     reason = "It was cancelled." if session.cancelled else search.answer.reason
     return replace(search.answer, probes=search.probes(), reason=reason, made=session.report())
 
@@ -95,6 +107,19 @@ class _Search:
                 search._note(f"{ends.series.metric} was too noisy to follow, so this followed {metric}.")
                 return search
         return None
+
+    def explain(self) -> None:
+        """Profile the culprit and its parent, to say what in it makes the difference."""
+        culprit, series, launch = self.answer.culprit, self.answer.series, self._launch
+        if not (culprit and series and launch and can_profile(launch) and is_speed(series)):
+            return
+        pair, sides = (self._line[self._line.index(culprit) - 1], culprit), []
+        for revision in pair:
+            sides.append(take_profile(self._session, launch, revision, self._known.of(launch, revision)[-1]))
+            if not sides[-1]:
+                return
+        if sides[0][0].format == sides[1][0].format:
+            self.answer = replace(self.answer, explanation=explain((pair[0].name, pair[1].name), sides[0], sides[1]))
 
     def _confirm_ends(self, launches: Sequence[Launch], metric: str, where: str) -> tuple[Launch, Series, EndRuns]:
         """Check that the metric differs between the ends. Of several series that have it, pick the worst."""

@@ -9,7 +9,9 @@ from perfdb.project import Project
 from perfdb.queries.compare.answer import Comparison
 from perfdb.queries.compare.compare import Question, compare
 from perfdb.queries.export import export
+from perfdb.queries.why.stored import with_explanations
 from perfdb.records import Run
+from perfdb.runners.commands.profile import profile_outcomes
 from perfdb.runners.launch.checkout import Revision, without_carried
 from perfdb.runners.launch.launch import Launch, Turn, in_turns
 from perfdb.runners.launch.outcomes import Outcome, RunReport
@@ -19,13 +21,19 @@ from perfdb.runners.session import Session
 from perfdb.writes.add import add_rows
 
 
-def measure(session: Session, launches: Sequence[Launch], runs: int, span: str | None, each: bool) -> RunReport:
+def measure(
+    session: Session, launches: Sequence[Launch], runs: int, span: str | None, each: bool, profile: bool = False
+) -> RunReport:
     """Run each launch `runs` times: in the checkout, at both ends of the span, or at `each` of its commits."""
     check_runs(runs)
     if each and not span:
         raise UsageError("--each measures every commit of a range. Give one with --commit A..B.")
     if session.detached and not all(launch.cluster for launch in launches):
         raise UsageError("--detach leaves jobs with a scheduler. Name one with --scheduler slurm, pbs or lsf.")
+    if profile and any(launch.cluster for launch in launches):
+        raise UsageError(
+            "--profile runs on this machine only. On a cluster, have the job write a profile, and ingest it."
+        )
     for launch in launches:
         check_program(launch, in_checkout=not span)
         if span and not Path(launch.folder).resolve().is_relative_to(session.root):
@@ -34,6 +42,8 @@ def measure(session: Session, launches: Sequence[Launch], runs: int, span: str |
     with session:
         session.prepare(launches)
         take(session, in_turns(launches, revisions or [None], runs))
+        if profile:
+            profile_outcomes(session)
     return session.report(compared(session, revisions))
 
 
@@ -53,7 +63,9 @@ def compared(session: Session, revisions: Sequence[Revision]) -> Comparison | No
         return None
     ends = revisions[0], revisions[-1]
     old, new = ([run for one in session.outcomes if one.revision == end for run in one.runs] for end in ends)
-    return compare_runs(session.project, ends, [*old, *new]) if old and new else None
+    if not (old and new):
+        return None
+    return with_explanations(session.project, compare_runs(session.project, ends, [*old, *new]))
 
 
 def compare_runs(project: Project, ends: tuple[Revision, Revision], runs: Sequence[Run], where: str = "") -> Comparison:

@@ -83,6 +83,8 @@ class RunReport(Answer):
     """Of these runs at the two ends, where there are two."""
     queued: Sequence[QueuedJob] = ()
     """Their runs are stored by `collect`."""
+    profiles: int = 0
+    """How many were stored."""
 
     @property
     def failures(self) -> list[Outcome]:
@@ -112,7 +114,7 @@ class RunReport(Answer):
         ]
         compared = self.comparison.facts() | {"measurements": self._measurement_records()} if self.comparison else {}
         told = {"failures": failures, "warnings": list(self.warnings), "cancelled": self.cancelled}
-        return compared | told | {"queued": list(map(asdict, self.queued))}
+        return compared | told | {"queued": list(map(asdict, self.queued)), "profiles": self.profiles}
 
     def _measurement_records(self) -> list[Record]:
         return [

@@ -1,6 +1,7 @@
 """`python -m perfdb.runners.models REQUEST`: measures one model and prints perfdb-jsonl rows."""
 
 import json
+import os
 import sys
 from collections.abc import Sequence
 
@@ -8,8 +9,9 @@ from perfdb.errors import PerfdbError
 from perfdb.ingest.formats.own.run_marks import FAILURE
 from perfdb.runners.models.failures import explained
 from perfdb.runners.models.isolation import in_own_process
-from perfdb.runners.models.measure import measure
+from perfdb.runners.models.measure import measure, profile
 from perfdb.runners.models.request import ModelRequest
+from perfdb.runners.models.tracing import FOLDER
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -21,6 +23,9 @@ def main(arguments: Sequence[str]) -> int:
         return 2
     try:
         with explained(f"{request.model} cannot be measured"):
+            if folder := os.environ.get(FOLDER):
+                profile(request, folder, in_own_process)
+                return 0
             rows = measure(request, in_own_process)
     except PerfdbError as error:
         print(flush=True)

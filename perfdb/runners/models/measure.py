@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from perfdb.runners.models.failures import explained
 from perfdb.runners.models.isolation import forget_peak_memory
 from perfdb.runners.models.request import ModelRequest, check, identity, settled
-from perfdb.runners.models.timing import Timings, progress, time_calls
+from perfdb.runners.models.timing import Timings, progress, time_calls, warm_up
 from perfdb.terms import metrics
 from perfdb.terms.times import iso_time
 
@@ -46,6 +46,14 @@ def measure(request: ModelRequest, apart: Apart = lambda work: work()) -> list[R
     if workload.uses_tf32():
         run["params"] |= {"tf32": True}
     return [{**run, **result} for result in (*speeds, *setup, *scores)]
+
+
+def profile(request: ModelRequest, folder: str, apart: Apart) -> None:
+    """Load the model, warm it up, and write a profile of some steps into the folder."""
+    request, workload = load(request, apart)
+    with explained(f"{request.model} cannot be profiled"), workload.context():
+        warm_up(workload.step, request.warmup_seconds)
+        workload.trace(workload, folder)
 
 
 def load(request: ModelRequest, apart: Apart = lambda work: work()) -> tuple[ModelRequest, ReadyModel]:

@@ -35,11 +35,16 @@ def time_calls(call: Callable[[], object], warmup_seconds: float, measure_second
     collecting = gc.isenabled()
     gc.disable()
     try:
-        warmup = _phase("warm-up", call, warmup_seconds, _LEAST_WARMUP, _MOST_WARMUP)
+        warmup = warm_up(call, warmup_seconds)
         return Timings(warmup, _phase("measure", call, measure_seconds, _LEAST_SAMPLES, _MOST_SAMPLES))
     finally:
         if collecting:
             gc.enable()
+
+
+def warm_up(call: Callable[[], object], seconds: float) -> list[float]:
+    """Call repeatedly for about this long, and give the seconds that each call took."""
+    return _phase("warm-up", call, seconds, _LEAST_WARMUP, _MOST_WARMUP)
 
 
 def progress(phase: str, done: int = 0, total: int = 1, median: float | None = None) -> None:

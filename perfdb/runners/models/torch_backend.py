@@ -26,6 +26,7 @@ from perfdb.runners.models.loading.torch_model import (
 from perfdb.runners.models.request import ModelRequest
 from perfdb.runners.models.scoring import Array
 from perfdb.runners.models.timing import progress
+from perfdb.runners.models.tracing import TorchTracer
 from perfdb.runners.models.workload import ReadyModel, default_threads
 from perfdb.terms import metrics
 
@@ -57,10 +58,20 @@ def torch_workload(request: ModelRequest) -> ReadyModel:
     # Only the module as loaded can leave training mode without being compiled again.
     predict = partial(_predict_in_training, model, request, device) if training else ready.predict
     env = {**_env(device), **model.env}
-    workload = ReadyModel(bind(ready), predict, inputs, cpu_model(), env, times, reference, context=context)
+    trace = partial(_trace, names_modules=not request.compile)
+    workload = ReadyModel(bind(ready), predict, inputs, cpu_model(), env, times, reference, trace, context=context)
     if request.precision == "fp32":
         workload = replace(workload, uses_tf32=partial(uses_tf32, device))
     return workload if device.type == "cpu" else _on_accelerator(workload, ready, bind, device)
+
+
+def _trace(workload: ReadyModel, folder: str, *, names_modules: bool) -> None:
+    """A hook on a compiled model would make torch compile it again, and differently."""
+    tracer = TorchTracer(folder)
+    if names_modules:
+        tracer.follow_modules()
+    while tracer.next_step():
+        workload.step()
 
 
 def _device(request: ModelRequest) -> torch.device:

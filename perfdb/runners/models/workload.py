@@ -26,6 +26,8 @@ class ReadyModel:
     setup_times: dict[str, float]
     """Seconds, by metric."""
     reference: Reference | None
+    trace: Callable[["ReadyModel", str], None]
+    """Profiles some steps of the model, into a file in the folder."""
     step_on_device: Callable[[], object] | None = None
     """On an accelerator: one batch with no copies, waited for."""
     context: Callable[[], AbstractContextManager[Any]] = nullcontext

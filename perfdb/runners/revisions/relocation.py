@@ -12,7 +12,7 @@ from perfdb.runners.launch.checkout import REPOSITORY_VARIABLES
 from perfdb.runners.launch.launch import Launch
 from perfdb.runners.launch.variables import environment_with
 
-_IMPORTS = Path(__file__).with_name("imports")
+IMPORTS = Path(__file__).with_name("imports")
 _BEFORE_A_PATH = r"""(?:(?<![^\s'"=:,;(<>|&@\[])|(?<=-[IL])|(?<=file://))"""
 _REST_OF_A_PATH = r"""[^\s'":,;()<>|&\]]*"""
 _SEARCH_PATH = re.compile(r"(?:(?:(?:DY)?LD_)?LIBRARY_|PYTHON|NODE_|CLASS|C|CMAKE_PREFIX_|PKG_CONFIG_)?PATH|LD_PRELOAD")
@@ -59,7 +59,7 @@ class Relocation:
             if new != value:
                 moved[name] = new
         python_path = moved.get("PYTHONPATH") or environment.get("PYTHONPATH")
-        moved["PYTHONPATH"] = os.pathsep.join(filter(None, (str(_IMPORTS), python_path)))
+        moved["PYTHONPATH"] = os.pathsep.join(filter(None, (str(IMPORTS), python_path)))
         return moved | {"PERFDB_CHECKOUT": str(self.root), "PERFDB_TREE": str(self.tree)}
 
     def _word(self, word: str, folder: Path) -> str:
@@ -73,7 +73,7 @@ class Relocation:
         starts = rf"{re.escape(str(self.root))}|/|\.\.(?=/)|[\w.][\w.-]*/"
         path = re.compile(rf"{_BEFORE_A_PATH}(?:{starts}){_REST_OF_A_PATH}")
         moved = path.sub(lambda found: self._in_tree(found[0], folder), text)
-        hook = shlex.quote(str(_IMPORTS)) if " " in text else str(_IMPORTS)
+        hook = shlex.quote(str(IMPORTS)) if " " in text else str(IMPORTS)
         return _SETS_PYTHON_PATH.sub(lambda found: f"{found[0]}{hook}{os.pathsep}", moved)
 
     def _in_tree(self, written: str, folder: Path) -> str:

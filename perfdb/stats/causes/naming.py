@@ -161,10 +161,12 @@ class Namer:
 
 
 def _place(paths: Sequence[tuple[str, ...]]) -> str:
-    """`fc1`, `fc1 and fc2`, or `6 modules of encoder`."""
+    """`fc1`, `fc1 and fc2`, `layers.*.fc1`, or `6 modules of encoder`."""
     names = list(dict.fromkeys(path[-1] for path in paths if path))
     if len(names) <= 2:
         return " and ".join(names)
+    if len(patterns := {re.sub(r"\d+", "*", name) for name in names}) <= 2:
+        return " and ".join(sorted(patterns))
     around = [level[0] for level in zip(*filter(None, paths), strict=False) if len(set(level)) == 1]
     return f"{len(names)} modules" + (f" of {around[-1]}" if around else "")
 

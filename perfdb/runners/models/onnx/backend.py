@@ -21,6 +21,7 @@ from perfdb.runners.models.onnx.cache import Prepared
 from perfdb.runners.models.onnx.inputs import made_inputs
 from perfdb.runners.models.request import ModelRequest, provider_name
 from perfdb.runners.models.scoring import Array, Reference
+from perfdb.runners.models.tracing import has_enough
 from perfdb.runners.models.workload import ReadyModel, default_threads
 
 _CPU = "CPUExecutionProvider"
@@ -59,7 +60,20 @@ def onnx_workload(prepared: Prepared) -> ReadyModel:
     }
     on_device = None if request.device == "cpu" else _resident_step(session, inputs, _device_index(request))
     predict = partial(_predict, session, list(inputs))
-    return ReadyModel(_step(session, inputs), predict, inputs, _hardware(request), env, times, reference, on_device)
+    step, trace = _step(session, inputs), partial(_trace, prepared, provider)
+    return ReadyModel(step, predict, inputs, _hardware(request), env, times, reference, trace, on_device)
+
+
+def _trace(prepared: Prepared, provider: str, workload: ReadyModel, folder: str) -> None:
+    """Only a session of its own can be profiled, and from its first call on."""
+    options = _options(prepared.request)
+    options.enable_profiling, options.profile_file_prefix = True, f"{folder}/onnxruntime"
+    session = _session(prepared, provider, options)
+    step, steps, started = _step(session, workload.inputs), 0, time.monotonic()
+    while not has_enough(steps, started):
+        step()
+        steps += 1
+    session.end_profiling()
 
 
 def _provider(request: ModelRequest) -> str:

@@ -106,7 +106,14 @@ def _run_the_hidden_one() -> None:
         spec.loader.exec_module(module_from_spec(spec))
 
 
+def _start_profiler(file: str) -> None:
+    with open(file) as source:
+        exec(compile(source.read(), file, "exec"), {"__name__": "perfdb_tracing"})
+
+
 if __name__ == "sitecustomize":
     _run_the_hidden_one()
     if "PERFDB_TREE" in os.environ:
         sys.meta_path.insert(0, TreeFinder(os.environ["PERFDB_CHECKOUT"], os.environ["PERFDB_TREE"]))
+    if "PERFDB_PROFILER" in os.environ:
+        _start_profiler(os.environ["PERFDB_PROFILER"])
