@@ -6,7 +6,7 @@ from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
 from perfdb.profiles import Part, Profile, Site
 
-_EXPORT = re.compile(rb'\s*\[\s*\{\s*"count"\s*:\s*\d+\s*\}\s*,\s*\{[^\n]*?"name"\s*:.*?"averageMs"', re.DOTALL)
+_EXPORT = re.compile(rb'\s*\[\s*\{\s*"count"\s*:\s*\d+\s*\}\s*,\s*\{.*?"averageMs"', re.DOTALL)
 _TITLE = re.compile(r"=== Profile \((\d+) iterations")
 _STAMP = re.compile(r"^.*?\[I\] ")
 _NUMBER = re.compile(r"\d+\.\d+")

@@ -127,8 +127,9 @@ class _Program:
 
             def load_and_follow(module: Any) -> None:
                 load(module)
-                self._tracer = TorchTracer(self._folder)
-                self._tracer.follow_modules(self._on_call)
+                if self._tracer is None:  # Another hook may have asked this one again.
+                    self._tracer = TorchTracer(self._folder)
+                    self._tracer.follow_modules(self._on_call)
 
             spec.loader.exec_module = load_and_follow  # type: ignore[method-assign]
         return spec

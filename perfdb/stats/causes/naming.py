@@ -79,9 +79,10 @@ class Namer:
 
     def differences(self, members: Members) -> WorkDifference:
         """How the work of these parts differs, wherever each lies. The largest comes first."""
-        alike = defaultdict(list)
+        # Shapes that vary from step to step are not kept, so a blank may stand for any.
+        alike, has_inputs = defaultdict(list), all(self._sites[row].inputs for row in members)
         for row in sorted(members, key=lambda row: -abs(self._scales.changes[row])):
-            alike[self._sites[row].inputs, self._sites[row].kernel].append(row)
+            alike[self._sites[row].inputs * has_inputs, self._sites[row].kernel].append(row)
         found = WorkDifference([], [])
         for rows in alike.values():
             more = self._scales.head.calls[rows] - self._scales.base.calls[rows]
@@ -179,11 +180,11 @@ def _likeness(one: Site, other: Site) -> tuple[bool, bool, bool, bool]:
 def _difference(was: Site, now: Site) -> tuple[Kind, str]:
     """With the largest of the tensors that differ."""
     pairs = [(a, b) for a, b in zip(was.inputs.split(", "), now.inputs.split(", "), strict=False) if a != b]
-    if was.inputs == now.inputs:
+    if was.inputs == now.inputs or not (was.inputs and now.inputs):
         return "kernel", f"{_kernel_name(was.kernel, now.kernel)} → {_kernel_name(now.kernel, was.kernel)}"
     retyped = [pair for pair in pairs if _TYPE.findall(pair[0]) != _TYPE.findall(pair[1])]
     old, new = max(retyped or pairs or [(was.inputs, now.inputs)], key=lambda pair: _elements(pair[1]))
-    return "type" if retyped and old and new else "shape", f"{old or 'varying'} → {new or 'varying'}"
+    return "type" if retyped else "shape", f"{old} → {new}"
 
 
 def _elements(tensor: str) -> int:

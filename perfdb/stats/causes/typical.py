@@ -39,7 +39,9 @@ def error_of_median(values: Floats) -> Floats:
 
 def _medians(recording: Recording) -> Typical:
     seconds, calls = recording.seconds, recording.calls
-    middle, is_rare = np.median(seconds, axis=1), (np.median(calls, axis=1) == 0) & ((calls > 0).sum(axis=1) > 1)
+    middle, present = np.median(seconds, axis=1), np.count_nonzero(calls, axis=1)
+    # Work that only some steps do, such as an optimiser's under gradient accumulation, counts by its mean.
+    is_rare = (present > 1) & (present < 0.9 * calls.shape[1])
     excess = seconds - middle[:, None]
     stalls = np.where(excess > np.maximum(middle[:, None], middle.sum() / 20), excess, 0)
     # A busy machine stalls each part in proportion to its time. A loader that runs dry every few steps stalls alone.
