@@ -34,7 +34,7 @@ def test_a_planted_slowdown_is_confirmed_and_bisect_names_its_commit(cli, git):
     found = cli(*bisect, "--format", "json", *COMMAND)
     assert (found.code, found.json["commit"], found.rows[0]["reused"]) == (0, hashes[7], 5)
     made = len(costs_run())
-    again = cli(*bisect, *COMMAND).out
+    again = cli(*bisect, "--no-profile", *COMMAND).out
     assert again.startswith(f"Found {hashes[7][:7]}: Step 7\n") and "add --fresh" in again
     assert len(costs_run()) == made
     assert (git("status", "--porcelain"), len(git("worktree", "list").splitlines())) == ("", 1)

@@ -4,15 +4,12 @@ import pytest
 
 SCRIPT = "import time\ndef load(): time.sleep({})\ndef work(): time.sleep(0.1)\nload(), work(), print({!r})\n"
 MODEL = """\
-import torch
-def build(batch_size=1):
-    layers = dict(first=torch.nn.Linear(64, 64), wide=torch.nn.Linear(64, {}))
-    return torch.nn.Sequential(__import__("collections").OrderedDict(layers)), torch.zeros(128, 64)
-if __name__ == "__main__":
-    torch.set_num_threads(1)
-    model, example = build()
-    for _ in range(20):
-        model(example)
+import os
+if "PERFDB_PROFILE" in os.environ:  # The timed run need not wait for torch.
+    import torch
+    model = torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.Linear(8, 2))
+    for _ in range(8):
+        model(torch.zeros(4, 8))
 """
 
 
@@ -52,16 +49,19 @@ def test_a_command_may_write_a_profile_itself_and_one_that_does_not_is_told_how(
     assert (outcome.code, "$PERFDB_PROFILE" in outcome.err) == (0, True)
 
 
-def test_bisect_ends_with_the_reason(cli, history):
+def test_bisect_ends_with_the_reason_and_reuses_its_profiles(cli, db, history):
     history("nap.py", nap(0.02), nap(0.3))
     words = "--commit", "HEAD~..HEAD", "--metric", "throughput", "--benchmark", "nap", "--", sys.executable, "nap.py"
     last = cli("bisect", *words).out.splitlines()[-1]
     assert (last.startswith("The reason in "), "load (nap.py)" in last) == (True, True)
+    assert (cli("bisect", *words).out.splitlines()[-1], db.doctor().database["profiles"]) == (last, "2")
 
 
-def test_a_torch_script_is_traced_by_the_paths_of_its_modules(db, history):
-    history("net.py", MODEL.format(64), MODEL.format(2048))
-    db.run(db.command_launch([sys.executable, "net.py"], benchmark="net"), runs=1, commit="HEAD~..HEAD", profile=True)
-    explanation = db.why("HEAD~..HEAD", measure=False)
-    assert (explanation.causes[0].modules, explanation.causes[0].kind) == (("wide",), "shape")
-    assert 7 <= min(explanation.steps) <= 17
+def test_a_torch_script_is_traced_call_by_call_with_the_paths_of_its_modules(db, history):
+    history("net.py", MODEL)
+    db.run(db.command_launch([sys.executable, "net.py"], benchmark="net"), runs=1, commit="HEAD", profile=True)
+    explanation = db.why(paths=(".perfdb/profiles", ".perfdb/profiles"))
+    products = {
+        one.site.modules: one.head_calls for one in explanation.attribution.sites if "addmm" in one.site.operator
+    }
+    assert (products, explanation.steps) == ({("Sequential", "0"): 1, ("Sequential", "1"): 1}, (5, 5))

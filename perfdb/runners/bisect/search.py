@@ -17,7 +17,7 @@ from perfdb.queries.why.stored import is_speed
 from perfdb.records import Run, Series
 from perfdb.runners.bisect.answer import Bisection, Probe
 from perfdb.runners.bisect.known_runs import KnownRuns, values_of
-from perfdb.runners.commands.profile import can_profile, take_profile
+from perfdb.runners.commands.profile import can_profile, stored_profiles, take_profile
 from perfdb.runners.commands.run import compare_runs, take
 from perfdb.runners.launch.checkout import Revision
 from perfdb.runners.launch.launch import Launch
@@ -115,7 +115,10 @@ class _Search:
             return
         pair, sides = (self._line[self._line.index(culprit) - 1], culprit), []
         for revision in pair:
-            sides.append(take_profile(self._session, launch, revision, self._known.of(launch, revision)[-1]))
+            runs = self._known.of(launch, revision)
+            sides.append(
+                stored_profiles(self._session, runs) or take_profile(self._session, launch, revision, runs[-1])
+            )
             if not sides[-1]:
                 return
         if sides[0][0].format == sides[1][0].format:

@@ -61,6 +61,13 @@ def can_profile(launch: Launch) -> bool:
     return not launch.cluster and any(_PYTHON.search(word) for word in launch.argv)
 
 
+def stored_profiles(session: Session, runs: Sequence[Run]) -> list[Profile]:
+    """The profiles that these runs already have."""
+    with session.project.store.reading() as reader:
+        known = reader.profiles(reader.source_ids_of(run_number(run.id) for run in runs))
+        return [reader.profile(one.id) for one in known if not one.is_removed]
+
+
 def take_profile(session: Session, launch: Launch, revision: Revision | None, run: Run) -> list[Profile]:
     """Run the launch under a profiler, and store what that gives with the run. A failure is only a warning."""
     if not session.build(launch, revision):
