@@ -63,13 +63,6 @@ class SideFiles:
             texts = {f"{folder}/{name}": text for name, text in below} | texts
         return sorted(name for name, text in texts.items() if wanted(text))
 
-    def nearest(self, name: str, levels: int = 3) -> str | None:
-        """The text of the file of this name in the same folder, or in the nearest of `levels` folders above."""
-        for level in range(levels + 1):
-            if (text := self.read("../" * level + name)) is not None:
-                return text
-        return None
-
 
 def have_appeared(folder: Path, asked: Mapping[str, bytes | None]) -> bool:
     """Whether a file that an earlier parse looked for in vain is there now."""

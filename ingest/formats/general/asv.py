@@ -60,7 +60,8 @@ def _parse(document: Document) -> Iterator[Run]:
     file = object_in(document.json)
     if not text_in(file.get("commit_hash")):
         return
-    session, declared = _session(file), _declarations(document.side_files.nearest("benchmarks.json", levels=1))
+    read = document.side_files.read
+    session, declared = _session(file), _declarations(read("benchmarks.json") or read("../benchmarks.json"))
     document.side_files.find("machine.json")  # Part of these results, though `params` repeats all that it says.
     places = JsonPlaces(document.text)
     places.next("results")

@@ -1,7 +1,7 @@
 """A `benchmarks.yml` on disk: as a file to ingest, whose variants are plans, and as the spec that a log is read by."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -84,10 +84,6 @@ def _outline(sample: str) -> tuple[int, list[tuple[str, str]]]:
     return settings, entries
 
 
-def _parse(document: Document) -> Iterator[Plan]:
-    return map(plan_of, read_spec(document.text))
-
-
 @dataclass(frozen=True, slots=True)
 class Spec:
     """A spec file, expanded."""
@@ -137,5 +133,5 @@ FORMAT = Format(
     name="graphcore-spec",
     summary="Graphcore's benchmarks.yml: the runs that it plans, and how to read their logs",
     recognise=_recognise,
-    parse=_parse,
+    parse=lambda document: map(plan_of, read_spec(document.text)),
 )

@@ -23,10 +23,6 @@ def starts_with_a_row(document: Document) -> bool:
     return bool(_ROW.match(document.opening))
 
 
-def _recognise(document: Document) -> bool:
-    return document.matches(_ROW, '"benchmark"', '"metric"')
-
-
 def _rows(document: Document) -> Iterator[tuple[int, Row]]:
     """Other lines are passed over, so that a script may print its rows among its log."""
     for number, line in document.lines():
@@ -37,10 +33,6 @@ def _rows(document: Document) -> Iterator[tuple[int, Row]]:
                 yield number, load_json(line, number)
             except ReadError as error:
                 document.warn(f"{error.message.partition('. ')[0]}. This line is left out.", number)
-
-
-def _parse(document: Document) -> Iterator[Run]:
-    return runs_from(_rows(document), document)
 
 
 def _is_array(document: Document) -> bool:
@@ -67,6 +59,10 @@ def _parse_array(document: Document) -> Iterator[Run]:
 
 
 FORMAT = Format(
-    "perfdb-jsonl", "perfdb's own JSON lines, as `export` writes them", _recognise, _parse, Priority.WRAPPER
+    "perfdb-jsonl",
+    "perfdb's own JSON lines, as `export` writes them",
+    lambda document: document.matches(_ROW, '"benchmark"', '"metric"'),
+    lambda document: runs_from(_rows(document), document),
+    Priority.WRAPPER,
 )
 ARRAY_FORMAT = Format("perfdb-json", "perfdb's own rows in one JSON array", _is_array, _parse_array)

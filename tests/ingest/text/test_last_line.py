@@ -58,3 +58,10 @@ def test_a_number_that_may_have_lost_digits_reaches_no_format(text, left):
 def test_ending_the_line_settles_the_doubt(text):
     document = Document.of(f"{text}\n")
     assert (list(document.raw_lines())[-1][1], document.warnings) == (text.rpartition("\n")[2], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "torn"), [("a\nb 1.5 m", 2), ("a\nb 1.5 ms\n", None), ("a\r\nb 1.5 ms\r", None), ("a", 1), ("", None)]
+)
+def test_only_a_last_line_with_no_end_is_torn(text, torn):
+    assert Document.of(text).torn_line == torn
