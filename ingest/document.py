@@ -39,6 +39,8 @@ class Document:
         """As the user named it, less any suffix of compression."""
         self.side_files = side_files or SideFiles(None)
         self.warnings: list[Notice] = []
+        self.understood: tuple[str, ...] = ()
+        """A few lines on how the file was read, where that was guessed."""
         self.head = self._read(0, 8192)
         self._encoding = decoding.encoding_of(self.head)
         self._cursor = (1, 0)

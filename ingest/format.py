@@ -12,6 +12,8 @@ from perfdb.records import Plan, Run
 class Priority(IntEnum):
     """Settles a file that several formats recognise: the highest is asked first."""
 
+    GUESS = -1
+    """The general reader, for what no format knows."""
     LOOSE = 0
     """A line that many programs could print."""
     EMBEDDED = 1

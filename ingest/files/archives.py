@@ -1,5 +1,6 @@
 """Compressed files and archives, known by their content and unpacked within limits."""
 
+import io
 import os
 import posixpath
 import tempfile
@@ -10,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
 
 from perfdb.errors import ReadError
-from perfdb.ingest.files import limits
+from perfdb.ingest.files import limits, workbooks
 from perfdb.ingest.files.decoding import is_binary
 from perfdb.ingest.trackers import transcript
 
@@ -47,6 +48,11 @@ def opened(file: Path, on_cut: Callable[[], None] = lambda: None) -> Iterator[tu
         if (entries := transcript.entries_of(file, stream)) is not None:
             with tempfile.SpooledTemporaryFile(2**24) as text:
                 yield cast(IO[bytes], text), transcript.write(entries, cast(IO[bytes], text))
+            return
+        stream.seek(0)
+        if file.suffix.lower() in workbooks.SUFFIXES and stream.read(4).startswith(_ZIP):
+            sheets = workbooks.as_csv(stream)
+            yield io.BytesIO(sheets), len(sheets)
             return
         stream.seek(0)
         if not (compression := _compression(stream.read(16))):

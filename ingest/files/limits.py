@@ -14,3 +14,6 @@ ARCHIVE_DEPTH = 4
 SPEC_VARIANTS = 10_000
 PATTERN_SECONDS = 2.0
 """For one user's pattern on one line."""
+WORKBOOK_BYTES = 256 * 2**20
+SEARCHED_TEXT_BYTES = 16 * 2**20
+"""Of a log or a page in which tables and labelled numbers are looked for."""

@@ -14,7 +14,7 @@ from perfdb.ingest.files import archives
 from perfdb.ingest.files.decoding import is_binary
 from perfdb.ingest.files.find import Found, unreadable
 from perfdb.ingest.files.side_files import FORCED_FORMAT, SideFiles
-from perfdb.ingest.format import Format
+from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.own import jsonl
 from perfdb.ingest.mixed_logs import other_tools
 from perfdb.ingest.pipeline.normalise import normal_plan, normal_run
@@ -56,6 +56,8 @@ class Reading:
     plans: Sequence[Plan] = ()
     profile: Profile | None = None
     """One that the tool printed among its results."""
+    understood: Sequence[str] = ()
+    """How it was read, where that was guessed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +112,8 @@ def read_document(document: Document, task: Task) -> Reading | Passed:
     for format in formats:
         if only_failures and format.priority < owners[-1].priority:
             break
+        if format.priority == Priority.GUESS and any(owner.priority > Priority.LOOSE for owner in owners):
+            break  # What a tool's own format leaves out, such as a copy of another file's figures, stays out.
         with _as_read_error("it could not be recognised"):
             owns = format.name == forced or format.recognise(document)
         if owns:
@@ -140,7 +144,7 @@ def _read_as(format: Format, document: Document, task: Task, formats: Sequence[F
         return None
     renamed = list(map(task.surroundings.vocabulary.renamed, plans))
     source = source_of(format, document, task, finisher.warnings())
-    return Reading(source, chunks_of(document, task), batches, renamed, profile_within(document))
+    return Reading(source, chunks_of(document, task), batches, renamed, profile_within(document), document.understood)
 
 
 class RunFinisher:
@@ -154,7 +158,8 @@ class RunFinisher:
     def batches(self, format: Format, records: Iterable[Run | Plan], plans: list[Plan]) -> Iterator[Sequence[Run]]:
         """The finished runs among one format's records, in batches. Its plans are added to `plans`."""
         task = self._task
-        filler = ContextFiller(task.flags, task.surroundings, fallback_name=format.name)
+        last_resort = "results" if format.priority == Priority.GUESS else format.name
+        filler = ContextFiller(task.flags, task.surroundings, fallback_name=last_resort)
         for batch in _batched(records, plans):
             self._ids.assign(batch)
             yield task.surroundings.vocabulary.applied_to(filler.fill(batch))
@@ -231,5 +236,6 @@ def _why_nothing(document: Document, path: str, owners: Sequence[Format]) -> Not
     watch = CrashWatch()
     for line in document.sample[-16384:].split("\n"):
         watch.see(0, line)
-    reason = f"{owners[0].name} with no result of its own" if owners else UNRECOGNISED
+    named = [owner.name for owner in owners if owner.priority != Priority.GUESS]
+    reason = f"{named[0]} with no result of its own" if named else UNRECOGNISED
     return Notice(path, f"{reason}; {plain(watch.reason)}" if watch.reason else reason)

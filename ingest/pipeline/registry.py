@@ -75,8 +75,9 @@ def format_named(name: str, among: Sequence[Format]) -> Format:
 
 
 def claimants(document: Document, among: Sequence[Format]) -> list[Format]:
-    """The formats that recognise the document, its owner first."""
-    return [] if is_rule_file(document) else [format for format in among if format.recognise(document)]
+    """The formats that recognise the document, its owner first. The general reader claims nothing."""
+    named = (format for format in among if format.priority != Priority.GUESS)
+    return [] if is_rule_file(document) else [format for format in named if format.recognise(document)]
 
 
 def built_in_rule_files() -> list[Path]:
@@ -140,7 +141,9 @@ def _with_rules(stamped: tuple[tuple[Path, object], ...]) -> Catalogue:
 
 def _catalogue_of(known: Iterable[Known], warnings: Iterable[Notice]) -> Catalogue:
     ordered = tuple(sorted(known, key=lambda entry: (-entry.format.priority, entry.format.name)))
-    others = [entry.format for entry in ordered if not entry.format.parse_among]
+    others = [
+        entry.format for entry in ordered if not entry.format.parse_among and entry.format.priority != Priority.GUESS
+    ]
     return Catalogue(ordered, tuple(_given(others, entry.format) for entry in ordered), tuple(warnings))
 
 

@@ -2,9 +2,9 @@
 
 import csv
 import re
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import dropwhile, islice, takewhile
 
 from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
@@ -20,7 +20,9 @@ _DECIMAL_POINT = re.compile(r"[-+]?[\d,]*\.\d+(?:[eE][-+]?\d+)? ?%?")
 _DECIMALS = {".": _DECIMAL_POINT, ",": _DECIMAL_COMMA}
 
 _STARTS_AS_NUMBER = re.compile(r"[-+]?\.?\d[\d.,' ]*(?:[eE][-+]?\d+)?(?: ?(?:±|\+/?-).*| ?[^\W\d]{1,7}(?:/\w+)?| ?%)?")
-_IN_A_LOG = re.compile(r": +[-+]?\d|^.{120}|\d\d:\d\d:\d\d|^[\w ]+=\d*\.\d")
+_IN_A_ROW = re.compile(r"(?i)[-+]?[\d.,]+|oom|n/a|error|failed|-")
+_SECTIONED_BYTES = 2**19
+_IN_A_LOG = re.compile(r": +[-+]?\d|^.{120}|\d\d:\d\d:\d\d|^[\w ]+=\d*\.\d|\d\.\d+ ?(?:[mu]?s\b|\w+/s)")
 
 HeaderTest = Callable[[set[str]], bool]
 
@@ -34,6 +36,10 @@ class Header:
     names: list[str]
     """In lower case, with white space trimmed."""
     labels: list[str]
+    titles: Sequence[str] = ()
+    """The lines above it, nearest first."""
+    end: int | None = None
+    """The last line of its rows, where another table follows."""
 
 
 def find_header(document: Document, is_header: HeaderTest) -> Header | None:
@@ -48,19 +54,36 @@ def find_header(document: Document, is_header: HeaderTest) -> Header | None:
     return None
 
 
-def any_header(document: Document) -> Header | None:
-    """The header of a CSV file with any columns: the first line of names under which rows as wide hold numbers.
+def any_headers(document: Document) -> list[Header]:
+    """The headers of a CSV file with any columns: the first, and each other one that follows an empty row.
 
-    Its names keep their letter case, and are distinct.
+    A header is a line of names under which rows as wide hold numbers. Its names keep their case, and are distinct.
     """
-    lines = document.sample[:65536].split("\n", 2 * _TITLE_LINES + 20)[:-1] or [document.sample[:65536]]
-    lines += [] if document.sample.count("\n") > len(lines) else document.sample.split("\n")[len(lines) :]
-    for number, line in enumerate(lines[: 2 * _TITLE_LINES], 1):
-        for separator in sorted((one for one in _SEPARATORS if one in line), key=line.count, reverse=True):
-            labels, *below = _split([line, *lines[number:]], separator)
-            if _heads(labels, [cells for cells in below if any(cells) and not cells[0].startswith("#")]):
+    lines = document.sample.split("\n")
+    first = _header_among(lines, 0, 2 * _TITLE_LINES, _SEPARATORS)
+    if not first or 2 * sum(first.separator in line for line in lines[:200]) < sum(map(bool, lines[:200])):
+        return []
+    if first.separator == "|" and any(line.startswith("|") or "-|-" in line for line in lines[:200]):
+        return []  # A drawn table.
+    headers = [first]
+    for place in range(first.line, len(lines) - 2) if document.size <= _SECTIONED_BYTES else ():
+        if place > headers[-1].line and not lines[place].strip(f'" {first.separator}'):
+            found = _header_among(lines, place + 1, 3, first.separator)
+            is_new = found and (found.titles or found.names != headers[-1].names)
+            if found and is_new and not any(map(_IN_A_ROW.fullmatch, found.labels)):
+                headers[-1:] = replace(headers[-1], end=place), found
+    return headers
+
+
+def _header_among(lines: list[str], start: int, reach: int, separators: str) -> Header | None:
+    for place, line in enumerate(lines[start : start + reach], start):
+        for separator in sorted((one for one in separators if one in line), key=line.count, reverse=True):
+            labels, *rest = _split(lines[place : place + 30], separator)
+            below = list(takewhile(any, dropwhile(lambda cells: not any(cells), rest)))
+            if _heads(labels, [cells for cells in below if not cells[0].startswith("#")]):
                 labels[0] = labels[0].lstrip("# ")
-                return Header(number, separator, distinct_names(labels), labels)
+                titles = [title for above in reversed(lines[start:place]) if (title := above.strip(f'#" {separator}'))]
+                return Header(place + 1, separator, distinct_names(labels), labels, titles)
     return None
 
 
@@ -118,7 +141,7 @@ def _records(document: Document, header: Header) -> Iterator[tuple[int, list[str
     # Under a header with no prefix, a first cell such as `1: warm` only looks like one.
     blocks = document.blocks() if document.has_prefix(header.line) else document.raw_lines()
     lines = (f"{line}\n" for _, block in blocks for line in block.replace("\r", " ").split("\n"))
-    reader = csv.reader(islice(lines, header.line, None), delimiter=header.separator, skipinitialspace=True)
+    reader = csv.reader(islice(lines, header.line, header.end), delimiter=header.separator, skipinitialspace=True)
     start, repeated = header.line + 1, [label.lower() for label in header.labels]
     try:
         for record in reader:

@@ -1,27 +1,99 @@
-"""The tables of a file, whatever its kind."""
+"""The tables of a file, whatever its kind, each with the headings that it stands under."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
+from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
+from perfdb.ingest.files import limits
 from perfdb.ingest.structured.nested import is_json, is_yaml, nested_table
 from perfdb.ingest.tables import delimited
-from perfdb.ingest.tables.markdown_pages import placed_tables
-from perfdb.ingest.tables.table import Table, TableRow, table_of
+from perfdb.ingest.tables.aligned import aligned_tables
+from perfdb.ingest.tables.boxes import TextTable, is_rule, tables_and_lines
+from perfdb.ingest.tables.markdown_pages import plain_words
+from perfdb.ingest.tables.table import Table, TableRow, described, table_of, telling_headings
+
+_HEADING = re.compile(r"(#{1,6}) +(\S.*)")
+_LEAD_LINES = 4
+_SETTING = re.compile(r"\W*([^\W\d]\w*(?: \w+){0,2}) *[:=] +([^:=,]{1,60})")
+_MOST_SETTINGS = 30
 
 
-def tables_in(document: Document, path: str = "") -> Iterator[Table]:
+def tables_in(document: Document, path: str = "") -> list[Table]:
     """Each table of a CSV file, a page or a log; of JSON or YAML, the objects at `path`."""
     if is_json(document) or is_yaml(document):
-        yield nested_table(document, path)
-    elif header := delimited.any_header(document):
-        yield _delimited_table(document, header)
-    else:
-        for placed in placed_tables(document):
-            titles = [placed.lead, *(section.title for section in placed.section.outward())]
-            yield table_of(placed.table.header, placed.table.rows, titles, placed.section.title)
+        return [nested_table(document, path)]
+    if headers := delimited.any_headers(document):
+        return list(_delimited_tables(document, headers))
+    lines = lines_of(document)
+    return _titled(text_tables(lines), lines)
 
 
-def _delimited_table(document: Document, header: delimited.Header) -> Table:
-    above = document.sample.split("\n", header.line)[: header.line - 1]
-    titles = [title for line in reversed(above) if (title := line.strip(f'#" {header.separator}'))]
-    return Table(lambda: (TableRow(*row) for row in delimited.rows(document, header)), titles)
+def lines_of(document: Document) -> list[str]:
+    """A text's cleaned lines, of which the first is line 1. Of one that was overwritten, its last text."""
+    if document.size > limits.SEARCHED_TEXT_BYTES:
+        limit = limits.SEARCHED_TEXT_BYTES >> 20
+        raise ReadError(f"it is larger than the limit of {limit} MiB for finding tables and labels in a text.")
+    return list(dict(document.lines()).values())
+
+
+def text_tables(lines: Sequence[str]) -> list[TextTable]:
+    """The tables that are drawn or lined up in a text, in its order."""
+    pieces = tables_and_lines(enumerate(lines, 1), typed=True)
+    drawn = [piece for piece in pieces if isinstance(piece, TextTable) and len(piece.header) > 1 and piece.rows]
+    return sorted([*drawn, *aligned_tables(without_tables(lines, drawn))], key=lambda table: table.line)
+
+
+def without_tables(lines: Sequence[str], tables: Sequence[TextTable]) -> list[str]:
+    """The lines, with those of the tables left blank."""
+    rest = list(lines)
+    for table in tables:
+        rest[table.line - 1 : table.rows[-1][0]] = [""] * (table.rows[-1][0] - table.line + 1)
+    return rest
+
+
+def _delimited_tables(document: Document, headers: Sequence[delimited.Header]) -> Iterator[Table]:
+    def rows(header: delimited.Header, about: dict[str, str]) -> Iterator[TableRow]:
+        return (TableRow(line, about | cells if about else cells) for line, cells in delimited.rows(document, header))
+
+    headings = telling_headings([header.titles[:1] for header in headers])
+    for header, heading in zip(headers, headings, strict=True):
+        yield Table(partial(rows, header, described(header.titles, heading)), header.titles)
+
+
+def _titled(tables: Sequence[TextTable], lines: Sequence[str]) -> list[Table]:
+    """A table's titles are the prose just above it, then each heading that it stands under with its first prose.
+
+    A line such as `Batch size: 8` above it gives its rows the field `(Batch size)`.
+    """
+    sections: list[tuple[int, str, list[str]]] = [(0, "", [])]
+    titles, headings, settings, start = [], [], [dict[str, str]()], 0
+    for table in tables:
+        lead: list[str] = []
+        settings.append(dict(settings[-1]))
+        for line in lines[start : table.line - 1]:
+            if heading := _HEADING.fullmatch(line):
+                level, lead = len(heading[1]), []
+                sections = [*(one for one in sections if one[0] < level), (level, plain_words(heading[2]), [])]
+            elif not is_rule(line) and "```" not in line and (text := plain_words(line[:500]).strip("=-# ")):
+                lead.append(text)
+                if (stated := _SETTING.fullmatch(text)) and len(settings[-1]) < _MOST_SETTINGS:
+                    settings[-1][f"({stated[1]})"] = stated[2]
+                sections[-1][2].extend([text] * (len(sections[-1][2]) < _LEAD_LINES))
+        start = table.rows[-1][0]
+        caption = [text for text in lead[-1:] if len(text) <= 80]
+        outward = (text for _, title, prose in reversed(sections) for text in (title, *prose))
+        titles.append(list(dict.fromkeys(filter(None, (*lead[: -_LEAD_LINES - 1 : -1], *outward)))))
+        headings.append([*(title for _, title, _ in sections[1:]), *caption])
+    parts = zip(map(_plain, tables), titles, telling_headings(headings), settings[1:], strict=True)
+    return [
+        replace(table_of(plain.header, plain.rows, above, stated | described(above, heading)), shared=set(stated))
+        for plain, above, heading, stated in parts
+    ]
+
+
+def _plain(table: TextTable) -> TextTable:
+    rows = [(number, list(map(plain_words, cells))) for number, cells in table.rows]
+    return replace(table, header=list(map(plain_words, table.header)), rows=rows)

@@ -1,13 +1,19 @@
 """The one shape that CSV, drawn tables, workbooks, nested documents and labelled numbers are all brought to."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
+from perfdb.terms.hardware import find_device
+
 HEADING = "(heading)"
 """The field that holds the heading under which a row stands."""
+DEVICE = "(device)"
+"""The field that holds the device which the headings and prose above a table name."""
+_APPLE_CHIP = re.compile(r"(?<![\w.-])M[1-5](?: (?:Pro|Max|Ultra))?(?![\w.-])")
 _FIRST_ROWS = 1000
 
 
@@ -48,11 +54,28 @@ class Table:
         return columns
 
 
+def described(titles: Sequence[str], heading: str) -> dict[str, str]:
+    """The fields that each row takes from the text above its table. A title that names two devices names none."""
+    about = {HEADING: heading} if heading else {}
+    for title in titles:
+        parts = re.split(r",| vs\.? | and | or |/", title)
+        devices = {find_device(part) for part in parts} | {f"Apple {chip}" for chip in _APPLE_CHIP.findall(title)}
+        if named := [device for device in devices if device]:
+            return {**about, DEVICE: named[0]} if len(named) == 1 else about
+    return about
+
+
+def telling_headings(paths: Sequence[Sequence[str]]) -> list[str]:
+    """For each table or row, the headings above it as one text, less those that all the others stand under too."""
+    common = set(paths[0]).intersection(*paths) if paths else set()
+    return [" / ".join(heading for heading in path if heading not in common) for path in paths]
+
+
 def table_of(
-    header: Sequence[str], rows: Iterable[tuple[int, Sequence[Any]]], titles: Sequence[str] = (), heading: str = ""
+    header: Sequence[str], rows: Iterable[tuple[int, Sequence[Any]]], titles: Sequence[str], above: Mapping[str, str]
 ) -> Table:
-    """A table from a header and rows of cells, each with its line."""
-    names, above = distinct_names(header), {HEADING: heading} if heading else {}
+    """A table from a header and rows of cells, each with its line. Every row also gets the fields in `above`."""
+    names = distinct_names(header)
     listed = [TableRow(line, {**above, **dict(zip(names, cells, strict=False))}) for line, cells in rows]
     return Table(lambda: listed, titles)
 

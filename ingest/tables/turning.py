@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from perfdb.ingest.tables.table import Table, TableRow, folded
+from perfdb.ingest.text.numbers import number_or_none
 
 COLUMN = "(column)"
 """The field that holds the name of the column that a turned row came from."""
@@ -65,11 +66,8 @@ def _figures(cells: dict[str, Any], turn: Turn) -> Iterator[tuple[str, dict[str,
 
 def with_unit(cell: Any, unit: object) -> Any:
     """A number with its unit after it, as in `4.2 ms`. Any other cell stays as it is."""
-    is_number = type(cell) in (int, float) or (
-        isinstance(cell, str) and cell.lstrip("+-").replace(",", "")[:1].isdigit()
-    )
     has_unit = isinstance(unit, str) and unit.strip("- ")
-    return f"{cell} {unit}" if is_number and has_unit and str(cell)[-1].isdigit() and "x" not in str(cell) else cell
+    return f"{cell} {unit}" if has_unit and number_or_none(cell) is not None else cell
 
 
 def unzipped(table: Table) -> Table:

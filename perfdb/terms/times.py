@@ -3,6 +3,7 @@
 import math
 import re
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
@@ -14,6 +15,7 @@ _HOURS_EAST = {
     **{"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9},
 }
 """The zones that `date` prints by name. CST, IST and BST are ambiguous, and count only as the local zone."""
+DAY_AND_MONTH = re.compile(r"(\d{1,2})[/.-](\d{1,2})[/.-]\d\d")
 _NUMERIC_DAY = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d\d)")
 _DAY_SPELLINGS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%Y %b %d")
 
@@ -89,6 +91,13 @@ def time_or_none(written: object, *, day_first: bool | None = None, zone: tzinfo
         return parse_time(written, day_first=day_first, zone=zone)
     except ValueError:
         return None
+
+
+def is_day_first(dates: Iterable[str]) -> bool | None:
+    """What a column's own dates prove, such as 31/01/2026; None if that is neither order, or both."""
+    pairs = ((int(found[1]), int(found[2])) for found in map(DAY_AND_MONTH.match, dates) if found)
+    proved = {first > 12 for first, second in pairs if (first > 12) != (second > 12)}
+    return proved.pop() if len(proved) == 1 else None
 
 
 def iso_time(seconds: float | None) -> str | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -15,23 +15,22 @@ from perfdb.ingest.structured.load import load_json
 from perfdb.ingest.tables import delimited
 from perfdb.ingest.tables.known_columns import KnownColumns
 from perfdb.records import Run
-from perfdb.terms.times import iso_time, time_or_none
+from perfdb.terms.times import DAY_AND_MONTH, is_day_first, iso_time, time_or_none
 
 _COLUMNS = KnownColumns("metric", "benchmark", any_of=("value", "samples"))
 _LISTS = ("samples", "steps", "sample_lines", "commit_parents")
 _MAPPINGS = ("params", "env", "origins")
 _NAMES = ("run", "benchmark", "backend", "hardware", "commit", "commit_tag", "commit_subject", "metric", "label")
 _DATES = ("time", "commit_time")
-_DAY_AND_MONTH = re.compile(r"(\d{1,2})[/.-](\d{1,2})[/.-]\d\d")
 _GUARDED = re.compile(r"^'(?='*[-=+@])")
 
 
 def _rows(document: Document, header: delimited.Header) -> Iterator[tuple[int, Row]]:
-    day_first = cache(lambda name: _is_day_first(delimited.column(document, header, name)))
+    day_first = cache(lambda name: is_day_first(delimited.column(document, header, name)))
     dates = [name for name in header.names if name.replace(" ", "_") in _DATES]
     for line, cells in delimited.rows(document, header, _NAMES):
         for name in dates:
-            if _DAY_AND_MONTH.match(cells[name]):
+            if DAY_AND_MONTH.match(cells[name]):
                 cells[name] = iso_time(time_or_none(cells[name], day_first=day_first(name))) or cells[name]
         try:
             row = {name.replace(" ", "_"): _field(name, cell) for name, cell in cells.items() if name and cell}
@@ -42,13 +41,6 @@ def _rows(document: Document, header: delimited.Header) -> Iterator[tuple[int, R
             row |= {"value": row["value"].rstrip("% "), "unit": "%"}
         # An export's empty cell says that no direction is known; a person's says nothing.
         yield line, {"better": None, **row} if RUN_ID.fullmatch(row.get("run", "")) else row
-
-
-def _is_day_first(dates: Iterable[str]) -> bool | None:
-    """What a column's own dates prove, such as 31/01/2026; None if that is neither order, or both."""
-    pairs = ((int(found[1]), int(found[2])) for found in map(_DAY_AND_MONTH.match, dates) if found)
-    proved = {first > 12 for first, second in pairs if (first > 12) != (second > 12)}
-    return proved.pop() if len(proved) == 1 else None
 
 
 def _field(name: str, cell: str) -> Any:

@@ -13,10 +13,12 @@ from perfdb.ingest.rules.tables.rows import RowReader
 from perfdb.ingest.rules.tables.rule import Layout, TableRule
 from perfdb.ingest.structured.nested import is_json, nested_table
 from perfdb.ingest.tables.find import tables_in
+from perfdb.ingest.tables.labelled import labelled_table
 from perfdb.ingest.tables.table import Table, TableRow, folded
 from perfdb.ingest.tables.turning import turned, unzipped
 from perfdb.ingest.text.patterns import TimeAllowance
 from perfdb.records import Origin, Run
+from perfdb.terms.times import is_day_first
 
 
 def fits(rule: TableRule, document: Document) -> bool:
@@ -43,6 +45,10 @@ def runs_in_tables(rule: TableRule, document: Document, fixed_origin: Origin = O
     stated = _StatedContext(rule.captures, document)
     for layout, table in tables_for(rule, document):
         reader = RowReader(layout, document, rule.fixed, origins_of(rule.fixed, fixed_origin))
+        dated = [
+            cells for name, cells in table.columns.items() if (one := layout.rule_for(name)) and one.role == "time"
+        ]
+        reader.day_first = is_day_first(text_of(cell) for cells in dated for cell in cells)
         for row in table.rows():
             if not layout.where or _is_wanted(row, layout):
                 yield from reader.read(row, stated.at(row.line))
@@ -76,12 +82,18 @@ def _tables_at(layout: Layout, document: Document) -> Iterator[Table]:
         yield Table(lambda: _matched_rows(layout.line_patterns, document))
     elif layout.reading == "json":
         yield nested_table(document, layout.path)
+    elif layout.reading == "labels":
+        yield labelled_table(document)
     else:
         yield from tables_in(document, layout.path)
 
 
 def _has_result(layout: Layout, table: Table) -> bool:
-    return any((rule := layout.rule_for(name)) and rule.role in ("result", "failure") for name in table.columns)
+    """Among several tables, one that merely shares a column's name with another is not read by its layout."""
+    rules = [layout.rule_for(name) for name in table.columns if not name.startswith("(")]
+    return any(rule and rule.role in ("result", "failure") for rule in rules) and (
+        not table.titles or 2 * sum(map(bool, rules)) >= len(rules)
+    )
 
 
 def _fit(layout: Layout, table: Table, titles: set[str]) -> tuple[int, bool, bool, int]:

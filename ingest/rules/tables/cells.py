@@ -15,7 +15,10 @@ _FIGURE = re.compile(
     rf"(?: ?{_SPREAD} ?(?P<late_unit>{_UNIT})?\)?)?(?: ?\([^()]*\))?[^\w.,:/-]*"
 )
 _DECIMAL_COMMA = re.compile(r"[-+]?(?:0,\d+|\d+,(?:\d{1,2}|\d{4,})|\d{4,},\d+)")
-_MULTIPLES = {"k": "e3", "K": "e3"}
+_MULTIPLES = {"k": "e3", "K": "e3", "M": "e6", "G": "e9"}
+_PREFIXED_RATE = re.compile(r"^([\d.]+) ?([kKMG]) (?=\w+/s)")
+# As Python prints `tensor(0.93, device='cuda:0')` and `np.float64(0.93)`.
+_WRAPPER = re.compile(r"^[A-Za-z][\w.]*\(([-\d][^(),]*)(?:, \w+=[^()]*)?\)$")
 _NOT_MEASURED = {"n/a", "na", "n.a.", "none", "null", "#n/a"}
 _BLANK = {"", "tbd", "todo", "skipped", "skip", "x", "/", "?"}
 _FAILED = re.compile(
@@ -42,13 +45,15 @@ def figure_in(cell: Any) -> tuple[str | float, str] | None:
         return (cell, "") if type(cell) in (int, float) and not 1e300 < abs(cell) < float("inf") else None
     if cell.isascii() and cell.replace(".", "", 1).isdigit():
         return cell, ""
-    found = _FIGURE.fullmatch(cell.strip().replace("−", "-")) if len(cell) < 100 else None
+    text = _WRAPPER.sub(r"\1", cell.strip().replace("−", "-"))
+    text = _PREFIXED_RATE.sub(lambda found: f"{found[1]}{_MULTIPLES[found[2]]} ", text)
+    found = _FIGURE.fullmatch(text) if len(text) < 100 else None
     if not found:
         return None
     value, unit = found["value"], found["unit"] or found["late_unit"] or ""
     if _DECIMAL_COMMA.fullmatch(value):
         value = value.replace(",", ".")
-    if unit in _MULTIPLES and value[-1].isdigit() and "e" not in value.lower():
+    if unit in ("k", "K") and value[-1].isdigit() and "e" not in value.lower():
         return value + _MULTIPLES[unit], ""
     return None if re.match(r"x\d", unit) else (value, unit)
 

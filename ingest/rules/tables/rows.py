@@ -16,7 +16,7 @@ from perfdb.ingest.text.patterns import TimeAllowance
 from perfdb.records import Origin, Result, Run
 from perfdb.terms.metrics import metric_name
 from perfdb.terms.params import param_key
-from perfdb.terms.times import time_or_none
+from perfdb.terms.times import DAY_AND_MONTH, iso_time, time_or_none
 from perfdb.terms.units import base_unit, scaled
 
 _Named = list[tuple[str, FieldRule]]
@@ -32,7 +32,8 @@ class _Fields:
     results: dict[_Context, _Named] = field(default_factory=dict)
     """By the context that they have of their own."""
     failures: _Named = field(default_factory=list)
-    step: str | None = None
+    step: tuple[str, FieldRule] | None = None
+    unit: str | None = None
 
 
 @dataclass(slots=True)
@@ -61,6 +62,8 @@ class RowReader:
         self._above: dict[str, str] = {}
         self._doubted: set[str] = set()
         self._budget = TimeAllowance()
+        self.day_first: bool | None = None
+        """How to read a date such as 01/02/2026, where the table's other dates prove it."""
 
     def read(self, row: TableRow, stated: Mapping[str, str]) -> Iterator[Run]:
         """The runs that this row completes. `stated` is the context that the text around it gives."""
@@ -68,7 +71,7 @@ class RowReader:
         fields = self._sorted.get(names) or self._sorted.setdefault(names, self._sort(row))
         context = {**self._fixed, **stated, **self._context(row, fields)}
         failure = self._failure(row, fields) if fields.failures else None
-        step = number_or_none(cells.text_of(row.cells[fields.step]).partition("/")[0]) if fields.step else None
+        step = number_or_none(cells.text_of(self._cell(row, *fields.step)).partition("/")[0]) if fields.step else None
         for own, results in fields.results.items() or [((), [])]:
             draft = _Draft({**context, **_filled(own, row)} if own else context, row.line)
             if self._counts_steps:
@@ -78,7 +81,8 @@ class RowReader:
                 draft = self._open.setdefault(key, draft)
                 draft.step = draft.step if step is None else step
             for name, rule in results:
-                self._take(draft, row, name, rule, step)
+                unit = cells.text_of(row.cells[fields.unit]) if fields.unit else ""
+                self._take(draft, row, name, replace(rule, unit=unit) if unit else rule, step)
             draft.failure = failure or draft.failure
             if not self._counts_steps:
                 yield from self._finished(draft)
@@ -94,14 +98,16 @@ class RowReader:
         for name in sorted(row.cells, key=lambda name: order.get(folded(name), len(order))):
             rule = self._layout.rule_for(name)
             if rule is None:
-                unnamed += [] if name in self._doubted else [name]
+                unnamed += [] if name in self._doubted or name.startswith("(") else [name]
             elif rule.role == "result":
                 named = replace(rule, name=rule.name or metric_name(name))
                 fields.results.setdefault(tuple(rule.context.items()), []).append((name, named))
             elif rule.role == "failure":
                 fields.failures.append((name, rule))
             elif rule.role == "step":
-                fields.step = fields.step or name
+                fields.step = fields.step or (name, rule)
+            elif rule.role == "unit":
+                fields.unit = name
             elif rule.role != "ignore":
                 keys = {"param": f"params.{param_key(rule.name or name)}", "env": f"env.{rule.name or name}"}
                 fields.context.append((name, replace(rule, name=keys.get(rule.role, rule.role))))
@@ -125,8 +131,11 @@ class RowReader:
                 continue
             if rule.role == "hardware":
                 devices.append(text)
-            elif rule.role == "time" and time_or_none(text) is None:
-                self._doubt(name, f"`{text[:60]}` is not a date that has one meaning; left it out.", row.line)
+            elif rule.role == "time":
+                if (time := time_or_none(text, day_first=self.day_first)) is None:
+                    self._doubt(name, f"`{text[:60]}` is not a date that has one meaning; left it out.", row.line)
+                else:
+                    context.setdefault("time", iso_time(time) or "" if DAY_AND_MONTH.match(text) else text)
             else:
                 context.setdefault(rule.name, text)
         if devices:
@@ -199,7 +208,7 @@ class RowReader:
             )
             if (headline := results.get(name)) and headline.unit == found.unit:
                 found = replace(found, value=headline.value, resolution=headline.resolution, line=headline.line)
-            results[name] = found
+            results[name] = replace(found, samples=(), steps=(), sample_lines=()) if len(samples) == 1 else found
         failure = draft.failure or ((draft.unmeasured, draft.line) if draft.unmeasured and not results else None)
         if results or failure:
             origins = {key: origin for key, origin in self._origins.items() if self._is_fixed(key, draft.context)}

@@ -14,7 +14,7 @@ from perfdb.ingest.tables.turning import Turn
 from perfdb.settings.file import Setting
 
 Role = Literal[
-    "result", "param", "benchmark", "backend", "hardware", "commit", "time", "step", "env", "failure", "ignore"
+    "result", "param", "benchmark", "backend", "hardware", "commit", "time", "step", "unit", "env", "failure", "ignore"
 ]
 Reading = Literal["tables", "json", "labels"]
 

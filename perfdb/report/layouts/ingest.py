@@ -2,9 +2,10 @@
 
 import os
 import shlex
+import textwrap
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from perfdb.git import short_name
 from perfdb.ingest.files.find import STANDARD_INPUT
@@ -19,6 +20,8 @@ from perfdb.writes.ingest.summary import IngestSummary
 
 _MOST_LISTED = 8
 _MOST_REASONS = 4
+_MOST_GUESSES = 4
+_GUESS_LINES = 2
 _BULK = 100
 _WIDTH = 80
 
@@ -28,6 +31,7 @@ def ingest_sheet(summary: IngestSummary, *, verbose: bool = False, paths: Sequen
     sheet: list[str | Toned] = [Toned(line, "strong") for line in _headlines(summary)]
     if summary.formats:
         sheet += _formats(summary.formats, verbose)
+    sheet += _guesses(summary.guesses, verbose)
     sheet += told_apart_lines(summary.setups)
     sheet += _failures(summary.failed_runs, verbose)
     unknown = [notice for notice in summary.no_result if notice.message.startswith(UNRECOGNISED)]
@@ -96,6 +100,26 @@ def _headlines(summary: IngestSummary) -> list[str]:
     if summary.known_files:
         parts.append(f"{count(summary.known_files, 'file was', 'files were')} already known.")
     return [line] if len(line := " ".join(parts)) <= _WIDTH else parts
+
+
+def _guesses(guesses: Mapping[Sequence[str], Sequence[str]], verbose: bool) -> list[str | Toned]:
+    """A few lines for each kind of file whose reading was guessed, the commonest kinds first."""
+    kinds = sorted(guesses.items(), key=lambda kind: -len(kind[1]))
+    shown = kinds if verbose else kinds[:_MOST_GUESSES]
+    sheet: list[str | Toned] = []
+    for lines, (path, *others) in shown:
+        sheet.append(f"Guessed how to read {path}{f' and {len(others):,} like it' if others else ''}:")
+        for line in lines:
+            most = None if verbose else _GUESS_LINES
+            sheet += textwrap.wrap(
+                line, _WIDTH, initial_indent="  ", subsequent_indent="    ", max_lines=most, placeholder=" …"
+            )
+    if kinds[len(shown) :]:
+        sheet.append(Toned(f"  and {count(len(kinds) - len(shown), 'more kind')} of file; --verbose lists them", "dim"))
+    if kinds:
+        example = _example([paths[0] for _, paths in kinds], "FILE")
+        sheet.append(Toned(f"  To correct a guess: perfdb formats suggest {example}", "dim"))
+    return sheet
 
 
 def _failures(notices: Sequence[Notice], verbose: bool) -> list[str | Toned]:

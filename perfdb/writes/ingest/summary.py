@@ -21,6 +21,8 @@ class IngestSummary:
     """Those of them whose runs were all deleted."""
     formats: Counter[str] = field(default_factory=Counter)
     """The files that were stored, by format."""
+    guesses: dict[Sequence[str], list[str]] = field(default_factory=dict)
+    """How the files that no format knows were understood, in a few lines, with the paths of those read so."""
     added: int = 0
     """New runs."""
     results: int = 0

@@ -146,6 +146,8 @@ class FileWriter:
             )
         self.summary.plans += len(reading.plans)
         self.summary.formats[source.format] += 1
+        if reading.understood:
+            self.summary.guesses.setdefault(reading.understood, []).append(source.path)
         if source.warnings:  # Those of a file that was still being read are known only now.
             self.writer.put_warnings(source_id, source.warnings)
         self.summary.warnings += source.warnings

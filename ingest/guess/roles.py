@@ -1,0 +1,330 @@
+"""What each field of a table is, from its name and its cells."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+from perfdb.ingest.guess import names
+from perfdb.ingest.rules.tables import cells
+from perfdb.ingest.rules.tables.rule import FieldRule
+from perfdb.ingest.structured.nested import ABOUT
+from perfdb.ingest.tables.table import Table
+from perfdb.ingest.text.numbers import number_or_none
+from perfdb.terms.labels import Label, is_unit, read_label
+from perfdb.terms.times import time_or_none
+from perfdb.terms.units import base_unit
+
+IGNORE = FieldRule("ignore")
+HOLDERS = re.compile(
+    r"(?i)(?:(?:bench(?:mark)?|all|raw|final|perf|performance|detailed|overall|summary|aggregated?)[_ ])?"
+    r"(?:results?|metrics|summary|data|benchmarks?|runs|stats|statistics|performance|perf|measurements|records|rows"
+    r"|experiments|entries|values?|overall|aggregated?|report|scores|cases|tests)"
+)
+"""Keys that only hold other things, and so add nothing to their names."""
+_ASKED_FOR = re.compile(r"(?i)thresholds?|limits?|targets?|slos?|budgets?|resources|requirements|constraints|expected")
+_SAMPLED_CELLS = 200
+_LONG_TEXT = 120
+_OF_TOKENS = re.compile(r"(?i)tok|ttft|prompt|prefill|decode|mfu|loss")
+_RATES_THAT_ARE_SET = ("request_rate", "arrival_rate", "sample_rate", "sampling_rate", "dropout_rate", "frame_rate")
+_SIZE_WORDS = ("model", "peak", "file", "engine", "checkpoint", "disk", "onnx", "weights", "cache")
+_USE_WORDS = ("used", "usage", "peak", "allocated", "reserved", "rss", "footprint", "delta", "model", "cache")
+_SHAPE_WORDS = (
+    *("ratio", "fraction", "sparsity", "dropout", "temperature", "alpha", "beta", "gamma", "momentum", "params"),
+    *("param", "parameters", "size", "len", "length", "dim", "split", "p", "k", "flop", "macs", "gmacs", "capability"),
+)
+
+
+@dataclass(frozen=True)
+class Column:
+    """One field, with the cells that a guess looks at."""
+
+    name: str
+    cells: Sequence[Any]
+    is_shared: bool
+    """It stands outside the rows, and holds for several."""
+
+    @cached_property
+    def path(self) -> list[str]:
+        """The keys that lead to it, less those that only hold others. The dot in `p99.9` parts nothing."""
+        keys = re.split(r"(?<!\d)\.(?! |$)|\.(?!\d| |$)", self.name)
+        return [key for key in keys[:-1] if not HOLDERS.fullmatch(key)] + keys[-1:]
+
+    @cached_property
+    def key(self) -> str:
+        """Its own name in snake case. That of `gpu.name` is `gpu_name`."""
+        keys = [names.snake(key) for key in self.path if not key.isdigit()] or [names.snake(self.name)]
+        return "_".join(key.removesuffix("s") for key in keys[-2:]) if keys[-1] in ("name", "id") else keys[-1]
+
+    @cached_property
+    def label(self) -> Label:
+        """What its name says. Where that gives no unit, its cells may."""
+        is_plain = len(self.path) > 1 and HOLDERS.fullmatch(self.path[-1])
+        label = read_label(" ".join(self.path[:-1] if is_plain else self.path))
+        units = Counter(unit for _, unit in self.figures if unit)
+        return replace(label, unit=units.most_common(1)[0][0]) if units else label
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """The cells that say anything."""
+        texts = map(cells.text_of, self.cells[:_SAMPLED_CELLS])
+        return [text for text in texts if not cells.is_blank(text) and not cells.is_not_measured(text)]
+
+    @cached_property
+    def figures(self) -> list[tuple[float, str]]:
+        """The numbers among its cells, with their units."""
+        items = (
+            item for cell in self.cells[:_SAMPLED_CELLS] for item in (cell[:20] if isinstance(cell, list) else [cell])
+        )
+        found = ((number_or_none(figure[0]), figure[1]) for figure in filter(None, map(cells.figure_in, items)))
+        return [(value, unit) for value, unit in found if value is not None]
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether its cells are figures, but for those that tell of a failure."""
+        others = sum(not cells.failure_in(text) for text in self.texts) - len(self.figures)
+        return bool(self.figures) and others <= len(self.figures) / 3
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether all its numbers are whole."""
+        return all(value.is_integer() for value, _ in self.figures)
+
+    @property
+    def looks_measured(self) -> bool:
+        """Whether a number has more digits than anyone would choose for a setting."""
+        digits = (
+            f"{abs(value):.9e}".partition("e")[0].rstrip("0") for value, _ in self.figures if math.isfinite(value)
+        )
+        return any(len(text) > 3 and not text.endswith("99") for text in digits) and not self.is_whole
+
+    @property
+    def varies(self) -> bool:
+        """Whether its cells differ."""
+        return len(set(self.texts)) > 1
+
+    @property
+    def describes_the_setup(self) -> bool:
+        """Whether it stands under a key such as `config` or `thresholds`."""
+        return any(ABOUT.fullmatch(key) or _ASKED_FOR.fullmatch(key) for key in self.path[:-1])
+
+
+def columns_of(table: Table) -> dict[str, Column]:
+    """A table's fields by name."""
+    return {name: Column(name, found, name in table.shared) for name, found in table.columns.items()}
+
+
+def field_rules(
+    columns: Mapping[str, Column], given: Mapping[str, FieldRule], *, is_grid: bool
+) -> dict[str, FieldRule]:
+    """A rule for each field. `given` has those that the table's shape has settled.
+
+    In a grid of rows, an unknown field is a param or a result. In one object or a log, where much else is printed, it
+    is kept in env, unless it tells rows apart.
+    """
+    rules = {name: given.get(name) or _by_name(column, columns) for name, column in columns.items()}
+    _keep_one_step(rules, columns)
+    has_steps = any(rule and rule.role == "step" for rule in rules.values())
+    settled = {
+        name: rule or _by_cells(columns[name], is_grid=is_grid, has_steps=has_steps) for name, rule in rules.items()
+    }
+    _choose_benchmark(settled, columns)
+    return _distinct(settled, columns)
+
+
+def result_rule(label: Label, unit: str = "") -> FieldRule:
+    """The rule for a result of this label. `unit` serves where the label has none."""
+    label = replace(label, unit=label.unit or unit)
+    return FieldRule("result", label.metric, label.unit, label.better)
+
+
+def _by_name(column: Column, columns: Mapping[str, Column]) -> FieldRule | None:
+    key, role = column.key, names.role_named(column.key)
+    if role and (rule := _context_rule(FieldRule(role), column)):
+        return rule
+    if names.REPEAT.fullmatch(key) and column.is_numeric and column.is_whole:
+        return FieldRule("env", "repeat")
+    if names.OUTCOME.fullmatch(key) and column.is_numeric and column.is_whole and not column.label.is_measure:
+        return FieldRule("env", f"noted_{key}")
+    if names.ABOUT_THE_RUN.fullmatch(key) and not column.is_numeric and len(set(map(str, column.cells))) <= 1:
+        return FieldRule("env")
+    units = next((one.texts for one in columns.values() if one.key in ("unit", "units") and len(one.path) == 1), [])
+    if key == "value" and column.is_numeric and len({base_unit(unit)[0] for unit in units}) == 1:
+        return result_rule(Label((), units[0]))
+    if _is_result(column, columns):
+        if column.is_shared or any(key.isdigit() for key in column.path[1:-1] if key == "0"):
+            return IGNORE
+        of_tokens = any(map(_OF_TOKENS.search, columns))
+        rule = result_rule(column.label, ("tokens/s" if of_tokens else "items/s") * column.label.has(("tps",)))
+        has_bare_cells = any(unit for _, unit in column.figures) and not all(unit for _, unit in column.figures)
+        return replace(rule, unit=read_label(column.name).unit) if has_bare_cells else rule
+    if param := names.param_named(key):
+        is_list = any(isinstance(cell, list) for cell in column.cells[:1]) and "shape" not in key
+        is_outcome = column.is_numeric and not column.is_whole and param != "request_rate"
+        return FieldRule("env") if is_list else None if is_outcome else FieldRule("param", param)
+    return None if column.is_numeric or not column.texts or column.is_shared else _by_values(column)
+
+
+def _by_values(column: Column) -> FieldRule | None:
+    """Whatever it is called, a field in which every cell is a device or a precision is that."""
+    values = list(set(column.texts))
+    rule = names.axis_rule(values) if len(column.path) == 1 and not re.search("cpu|proc|host", column.key) else None
+    return rule if rule and (rule.role == "hardware" or rule.name == "precision") else None
+
+
+def _context_rule(rule: FieldRule, column: Column) -> FieldRule | None:
+    """The rule that a field's name suggests, if its cells bear that out."""
+    texts = column.texts
+    if rule.role == "time":
+        is_time = any(time_or_none(text, day_first=True) for text in texts[:5] if len(text) >= 6)
+        return rule if is_time else None if column.key == "time" and column.is_numeric else FieldRule("env", "run_time")
+    if rule.role == "step":
+        return rule if all(re.fullmatch(r"\d+(?:\.\d+)?(?:/\d+)?", text) for text in texts) and texts else None
+    if rule.role == "env":
+        is_measured = column.is_numeric and (not column.is_whole or column.label.unit) and "version" not in column.key
+        is_software = column.key in ("python", "torch", "pytorch", "cuda", "cudnn", "driver") and not column.varies
+        return None if is_measured and not is_software and "time_stamp" not in column.key else rule
+    if rule.role == "failure":
+        return _failure_rule(column)
+    if rule.role == "commit":
+        return rule if len(column.path) == 1 or "git" in column.name.lower() or "commit" in column.key else None
+    is_flag = all(text in ("true", "false", "True", "False") for text in texts)
+    is_model_number = rule.role == "hardware" and all(re.fullmatch(r"[1-5]0[5-9]0", text) for text in texts)
+    return None if (column.is_numeric and not is_model_number) or is_flag else rule
+
+
+def _failure_rule(column: Column) -> FieldRule | None:
+    words = {text.lower() for text in column.texts}
+    if len(column.path) > 1:
+        return None
+    if column.key in ("success", "ok"):
+        return FieldRule("failure", ok=("true", "yes", "1")) if words <= {"true", "false", "yes", "no"} else None
+    if column.key.endswith("status"):
+        # A status may be any remark, such as `baseline`. Only one that reads as a failure is taken for it.
+        fine = [text for text in dict.fromkeys(column.texts) if not cells.failure_in(text)]
+        return (
+            None
+            if any(map(cells.reports_failure, fine)) and len(fine) == len(words)
+            else FieldRule("failure", ok=fine if any(map(cells.reports_failure, fine)) else ())
+        )
+    return FieldRule("failure") if not column.is_numeric or column.key.endswith("code") else None
+
+
+def _is_result(column: Column, columns: Mapping[str, Column]) -> bool:
+    label = column.label
+    if not label.is_measure or column.describes_the_setup:
+        return False
+    if not column.is_numeric:
+        are_figures = all(cells.failure_in(text) or re.match(r"[<>~]?[\d.]+ ?[/–-] ?\d", text) for text in column.texts)
+        return (label.is_telling or bool(label.unit)) and are_figures
+    stored, greatest = base_unit(label.unit)[0], max(value for value, _ in column.figures)
+    if label.unit and not is_unit(label.unit) and label.unit not in ("x", "×"):
+        return replace(label, unit="").is_measure or label.unit in ("gbps", "mbps")
+    if label.has(("precision",)) and len(label.words) == 1:
+        return not column.is_whole or greatest <= 1
+    if label.is_time and greatest > 1e9 and not label.unit:
+        return greatest < 1e18 and not all(time_or_none(f"{value:.0f}") for value, _ in column.figures[:3])
+    if stored == "B" or label.is_memory:
+        is_capacity = label.has(("total", "global")) or (
+            label.has(("vram", "ram", "gpu")) and column.is_whole and not column.varies
+        )
+        is_share_asked = label.has(("utilization",)) and greatest <= 1 and not column.looks_measured
+        in_use = label.has(_USE_WORDS) or (label.is_memory and not is_capacity and not is_share_asked)
+        is_a_files = (
+            label.has(_SIZE_WORDS)
+            or (not label.is_memory and column.looks_measured)
+            or (label.words == ("size",) and not column.is_whole)
+        )
+        return in_use or is_a_files or stored.endswith("/s")
+    if column.is_whole and _is_asked_for(column, columns):
+        return False
+    return not column.key.endswith(_RATES_THAT_ARE_SET)
+
+
+def _is_asked_for(column: Column, columns: Mapping[str, Column]) -> bool:
+    """A round `qps` or `duration` is the load that was set, where other fields hold what came of it."""
+    is_load = column.key in ("qps", "rps", "rate", "bandwidth", "rtt") or column.label.words in (
+        ("duration",),
+        ("test", "duration"),
+    )
+    is_round = all(value < 20 or value % 5 == 0 or math.log2(value).is_integer() for value, _ in column.figures)
+    return is_load and is_round and any(one.label.is_telling and not one.is_whole for one in columns.values())
+
+
+def _by_cells(column: Column, *, is_grid: bool, has_steps: bool) -> FieldRule:
+    label, name = column.label, names.snake(" ".join(column.path)) or column.name
+    is_list = any(isinstance(cell, list) for cell in column.cells[:1])
+    if (is_list and len(column.cells[0]) > 8) or (
+        any(len(text) > _LONG_TEXT for text in column.texts) and not column.varies
+    ):
+        return IGNORE
+    if column.is_numeric and not is_list and not column.describes_the_setup:
+        is_setting = label.is_setting or label.has(_SHAPE_WORDS) or label.is_measure
+        if has_steps and column.varies and not column.is_shared:
+            is_axis = len(set(column.texts)) <= len(column.texts) / 3 and column.is_whole
+            return FieldRule("param", name) if is_axis else IGNORE if is_setting else result_rule(label)
+        if not column.is_whole and not is_setting and (column.looks_measured or (is_grid and _is_scattered(column))):
+            return IGNORE if column.is_shared else result_rule(label)
+        if label.statistic and not label.words:
+            return IGNORE if column.is_shared else result_rule(label)
+    if any(len(text) > _LONG_TEXT for text in column.texts):
+        return FieldRule("env", name)
+    is_param = column.varies or (is_grid and not column.is_shared and not column.describes_the_setup)
+    return FieldRule("param" if is_param else "env", name)
+
+
+def _is_scattered(column: Column) -> bool:
+    """A setting's values come again and again, or rise evenly. A measurement's do neither."""
+    values = [value for value, _ in column.figures]
+    rises = {round(later - earlier, 9) for earlier, later in pairwise(values)}
+    return len(set(values)) > 0.6 * len(values) and (len(rises) > 1 or len(values) < 3)
+
+
+def _keep_one_step(rules: dict[str, FieldRule | None], columns: Mapping[str, Column]) -> None:
+    """Of `epoch` and `step`, the one that starts again least often, and then the finer."""
+
+    def unfitness(name: str) -> tuple[bool, int, int]:
+        steps = [float(found[0]) for text in columns[name].texts if (found := re.search(r"\d+(?:\.\d+)?", text))]
+        return not columns[name].varies, sum(later < earlier for earlier, later in pairwise(steps)), -len(set(steps))
+
+    steps = sorted((name for name, rule in rules.items() if rule and rule.role == "step"), key=unfitness)
+    for name in steps:
+        if not columns[name].varies:
+            rules[name] = FieldRule("env")
+        elif name != steps[0]:
+            rules[name] = IGNORE
+
+
+def _choose_benchmark(rules: dict[str, FieldRule], columns: Mapping[str, Column]) -> None:
+    free = [name for name, rule in rules.items() if rule.role in ("param", "env") and not columns[name].is_numeric]
+    ranks = {name: rank for name in free if (rank := names.benchmark_rank(columns[name].key)) is not None}
+    ranks = {
+        name: rank for name, rank in ranks.items() if columns[name].texts and (rank < 3 or len(columns[name].path) == 1)
+    }
+    if ranks and not any(rule.role == "benchmark" for rule in rules.values()):
+        rules[min(ranks, key=lambda name: (ranks[name], not columns[name].varies))] = FieldRule("benchmark")
+
+
+def _distinct(rules: dict[str, FieldRule], columns: Mapping[str, Column]) -> dict[str, FieldRule]:
+    """Two fields that would land in one place keep their own names, so that neither hides the other."""
+    taken: set[object] = set()
+    for name in sorted(rules, key=lambda name: (not columns[name].varies, len(columns[name].path))):
+        rule, own = rules[name], names.snake(name) or name
+        if rule.role in ("ignore", "failure", "step", "time") or (rule.role == "hardware" and _can_join(columns[name])):
+            continue
+        place = rule.role, rule.name or own * (rule.role == "env"), base_unit(rule.unit)[0], *rule.context.items()
+        if place in taken and rule.role in ("result", "param", "env"):
+            rules[name] = replace(rule, name=own)
+        elif place in taken:
+            rules[name] = FieldRule("param" if columns[name].varies else "env", own)
+        taken.add(place)
+    return rules
+
+
+def _can_join(column: Column) -> bool:
+    """Whether a second field of hardware only says which kind of device was used, or names the one of that kind."""
+    return not column.varies or all(re.fullmatch(r"(?i)cpu|gpu|cuda(?::\d+)?", text) for text in column.texts)

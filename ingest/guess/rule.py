@@ -1,0 +1,169 @@
+"""The rule that a file seems to follow."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from perfdb.ingest.document import Document
+from perfdb.ingest.guess import names
+from perfdb.ingest.guess.evidence import Evidence
+from perfdb.ingest.guess.gate import is_named_for_results, is_page
+from perfdb.ingest.guess.places import Place, places_in
+from perfdb.ingest.guess.roles import IGNORE, Column, columns_of, field_rules
+from perfdb.ingest.guess.shapes import turn_for, wide_rules
+from perfdb.ingest.rules.tables.apply import shaped
+from perfdb.ingest.rules.tables.rule import FieldRule, Layout, TableRule
+from perfdb.ingest.structured.nested import is_json, is_yaml, nested_table, parts_of
+from perfdb.ingest.tables import delimited
+from perfdb.ingest.tables.find import tables_in
+from perfdb.ingest.tables.labelled import CRASH, ROW, WORDS, labelled_table
+from perfdb.ingest.tables.table import DEVICE, HEADING, Table
+from perfdb.ingest.tables.turning import COLUMN
+from perfdb.terms.metrics import measure_of
+from perfdb.terms.units import base_unit
+
+NAME = "guessed"
+_MOST_PARTS = 200
+_MOST_PLACES = 12
+_MOST_FIELDS = 600
+_LINES_A_FIGURE = 5
+_PREAMBLE_LINES = 15
+_MOST_REPEATS = 20
+"""A log that prints the same figure more often than this is sampling one run."""
+
+
+def guess_rule(document: Document) -> TableRule | None:
+    """The rule that reads the file's results. None if it seems to hold none. Raises ReadError if it is damaged."""
+    if is_json(document) or is_yaml(document):
+        layouts = list(_nested_layouts(document))
+    else:
+        layouts = _table_layouts(document)
+        may_be_a_log = not delimited.any_headers(document) and (
+            not is_page(document) or is_named_for_results(document.path)
+        )
+        if may_be_a_log and not layouts and '{"' in document.sample.replace("{\n", "{").replace(" ", ""):
+            layouts = [replace(layout, reading="json") for layout in _nested_layouts(document)]
+        if may_be_a_log and not (layouts and (is_page(document) or layouts[0].reading == "json")):
+            labelled = _layout(labelled_table(document), Layout({}, "labels"), document)
+            # A table at the end of a log usually sums up the lines above it.
+            if labelled and not any(_measures(labelled) & _measures(layout) for layout in layouts):
+                layouts.append(labelled)
+    return TableRule(NAME, layouts) if layouts else None
+
+
+def _measures(layout: Layout) -> set[str]:
+    """The units of its results; of one that has none, the last word of its name."""
+    results = [rule for rule in layout.fields.values() if rule.role == "result"]
+    return {base_unit(rule.unit)[0] or measure_of(rule.name).rpartition("_")[2] for rule in results}
+
+
+def _table_layouts(document: Document) -> list[Layout]:
+    """One for each kind of table. A layout is tied to its title only where another has the same columns."""
+    layouts: list[Layout] = []
+    for table in tables_in(document):
+        layout = _layout(table, Layout({}), document)
+        if layout and layout not in layouts:
+            layouts.append(layout)
+    is_one_measure = len({layout.under for layout in layouts}) == 1
+    return [replace(layout, under="") for layout in layouts] if is_one_measure else layouts
+
+
+def _nested_layouts(document: Document) -> Iterator[Layout]:
+    values = [value for _, value, _ in islice(parts_of(document), _MOST_PARTS)]
+    for place in islice(places_in(values), _MOST_PLACES):
+        table = nested_table(document, place.path)
+        if layout := _layout(table, Layout({}, path=place.path, unzips=_has_parallel_lists(table)), document, place):
+            yield layout
+
+
+def _has_parallel_lists(table: Table) -> bool:
+    """Whether a list of sizes, names or steps stands beside lists of figures that are as long."""
+    lists = {
+        name: len(cell) for row in table.first_rows[:1] for name, cell in row.cells.items() if isinstance(cell, list)
+    }
+    columns = columns_of(table)
+    measured = {length for name, length in lists.items() if columns[name].label.is_measure and columns[name].is_numeric}
+    return any(
+        length in measured
+        and length > 1
+        and not columns[name].label.is_measure
+        and not columns[name].looks_measured
+        and "shape" not in name
+        for name, length in lists.items()
+    )
+
+
+def _layout(table: Table, layout: Layout, document: Document, place: Place | None = None) -> Layout | None:
+    if not table.first_rows or len(table.columns) > _MOST_FIELDS:
+        return None
+    is_log = layout.reading == "labels"
+    if not is_log:
+        layout = replace(layout, turn=turn_for(columns_of(shaped(table, layout))))
+    table = shaped(table, layout)
+    columns, rows = columns_of(table), len(table.first_rows)
+    skipped = (
+        {f"{key}.*": IGNORE for key in place.elsewhere if any(name.startswith(f"{key}.") for name in columns)}
+        if place
+        else {}
+    )
+    columns = {name: one for name, one in columns.items() if not any(name.startswith(key[:-1]) for key in skipped)}
+    given = _given(columns, place)
+    if not is_log and not layout.turn:
+        titles = [*table.titles, document.path.stem.replace("_", " ")]
+        wide, title = wide_rules({name: one for name, one in columns.items() if name not in given}, titles)
+        given, layout = given | wide, replace(layout, under=title if title in table.titles else "")
+    is_grid = not is_log and (rows > 1 or (place is None and not layout.turn))
+    rules = field_rules(columns, given, is_grid=is_grid)
+    is_sparse = is_log and _is_sparse(table, rules, document)
+    if not Evidence(columns, rules, rows, is_log, is_sparse, is_named_for_results(document.path)).is_enough():
+        return None
+    _name_after_key(rules, columns, list(place.keys) if place else [])
+    if is_log and _is_sampling(table, rules):
+        rules[ROW] = FieldRule("step")
+    return replace(layout, fields=rules | skipped)
+
+
+def _given(columns: Mapping[str, Column], place: Place | None) -> dict[str, FieldRule]:
+    """The rules for the fields that are no column of the file: its headings, keys and the like."""
+    given = {DEVICE: FieldRule("hardware"), CRASH: FieldRule("failure"), ROW: IGNORE}
+    for name, fallback in ((HEADING, "section"), (WORDS, "case"), (COLUMN, "variant")):
+        if name in columns:
+            values = columns[name].texts
+            axis = names.axis_rule(values) if values else IGNORE
+            is_telling = columns[name].varies or name != WORDS or len(values) < len(columns[ROW].cells)
+            is_whole_name = axis and (axis.role != "backend" or all(len(value.split()) <= 2 for value in values))
+            given[name] = axis if axis and is_whole_name else FieldRule("param", fallback) if is_telling else IGNORE
+    for count, (name, rule) in enumerate(place.keys.items() if place else ()):
+        given[name] = rule or FieldRule("param", "variant" if not count else f"variant{count + 1}")
+    if any(
+        names.role_named(column.key) == "hardware" and not column.is_numeric and not all(map(_is_kind, column.texts))
+        for name, column in columns.items()
+        if name != DEVICE
+    ):
+        given[DEVICE] = IGNORE
+    units = [name for name, column in columns.items() if column.key in ("unit", "units") and len(column.path) == 1]
+    given = {name: rule for name, rule in given.items() if name in columns}
+    return given | {name: FieldRule("unit") for name in units[:1] if not columns[name].is_numeric}
+
+
+def _is_kind(text: str) -> bool:
+    return text.lower().partition(":")[0] in ("cpu", "gpu", "cuda")
+
+
+def _name_after_key(rules: dict[str, FieldRule], columns: Mapping[str, Column], keys: Sequence[str]) -> None:
+    """Where no field names the benchmark, the first key that is no device, backend or size does."""
+    unnamed = [key for key in keys if key in rules and rules[key].name.startswith("variant")]
+    if unnamed and not any(rule.role == "benchmark" for rule in rules.values()):
+        rules[unnamed[0]] = FieldRule("benchmark")
+
+
+def _is_sparse(table: Table, rules: Mapping[str, FieldRule], document: Document) -> bool:
+    results = {name for name, rule in rules.items() if rule.role == "result"}
+    lines = {line for row in table.first_rows for name, line in (row.lines or {}).items() if name in results}
+    return _LINES_A_FIGURE * len(lines) < sum(map(bool, document.sample.split("\n"))) - _PREAMBLE_LINES
+
+
+def _is_sampling(table: Table, rules: Mapping[str, FieldRule]) -> bool:
+    telling = [name for name, rule in rules.items() if rule.role not in ("result", "ignore", "time", "failure")]
+    kinds = {tuple(row.cells.get(name) for name in telling) for row in table.first_rows}
+    return len(table.first_rows) > _MOST_REPEATS * len(kinds) and all(rule.role != "step" for rule in rules.values())

@@ -1,0 +1,286 @@
+"""A log's labelled values as a table: `Average latency: 4.2 ms`, or `step 10 | tps: 7,282`.
+
+Lines add their fields to one row until a label comes again or the heading changes.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from perfdb.ingest.document import Document
+from perfdb.ingest.tables.boxes import is_rule
+from perfdb.ingest.tables.find import lines_of, text_tables, without_tables
+from perfdb.ingest.tables.table import HEADING, Table, TableRow, telling_headings
+from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.numbers import NUMBER
+from perfdb.terms.hardware import find_device
+from perfdb.terms.labels import is_unit, read_label
+
+WORDS = "(words)"
+"""The field that holds what a line says besides its labelled values, such as a model's name before them."""
+CRASH = "(crash)"
+"""The field that holds how the program died, if it did so in or after a row."""
+ROW = "(row)"
+"""The field that counts the rows."""
+_LONGEST_LINE = 600
+_MOST_WORDS = 8
+_BARE_UNITS = ("x", "k", "K", "M", "tok", "tokens")
+_STAMP = re.compile(
+    r"^\W*(?:\d{2,4}[-/]\d\d[-/]\d{2,4}[ T]+)?\d\d:\d\d:\d\d(?:[.,]\d+)?\S*(?:[ |:-]+[\w.]+[ |:-]+(?=INFO))?[ |:-]*"
+    r"|^\[?(?:INFO|DEBUG)\b\]?[ |:-]*"
+)
+_WORD = r"[^\W\d][\w@/%-]*(?:\.\w+)*"
+_LABEL = rf"(?:\d+(?:\.\d+)?(?:th|%) )?{_WORD}(?: (?:{_WORD}|\d+(?:th|%)))*?(?: ?[(\[][^()\[\]:=]{{1,30}}[)\]])?"
+_UNIT = r"%|[^\W\d]+(?:(?: ?/ ?| per )[^\W\d]+)*"
+_FIGURE = rf"(?P<number>(?>{NUMBER}))(?![.:,x-]?\d)(?: ?(?:±|\+/-) ?[\d.]+)?(?P<of>/\d+)?"
+_PAIR = re.compile(
+    rf"(?<![\w@/%.-])(?P<label>{_LABEL})['\"]?(?:(?P<joint>[ .]*[:=]\s*['\"\[]?)|\s+[\[#]?)"
+    rf"(?:{_FIGURE}(?:(?P<gap> ?)(?P<unit>{_UNIT})(?![\w=]| ?[:=]))?"
+    r"|(?(joint)(?P<text>[^\s,;|'\"()\[\]:=]++)(?![:=])(?=\s*(?:$|[,;|'\")\]]|\S+ ?=)|\s\s)|(?!)))"
+)
+_UNLABELLED = re.compile(rf"(?<![\w.,/-])(?<!\d:){_FIGURE} ?(?P<unit>{_UNIT})(?![\w=])")
+_PROGRESS = re.compile(r"%\||\[[\d:]+<|━━━.* eta ")
+_IN_PARTS = re.compile(r"\d+ ?(?:h|m|min),? ?\d+(?:\.\d+)? ?(?:m|min|s|sec)\b")
+_SETTING = re.compile(
+    r"(?i)\b(?:batch|seq\w*|input|output|num|matrix|model) (?:size|len|length|threads|tokens|shape|name)$"
+)
+_WHOLE_LINE = re.compile(r"\W*(?P<label>[^\W\d][^:=|]{0,50}?)[ .]*[:=]\s*(?P<text>[^\s:=|](?:[^:=|]|:[\d\\/]){0,120})")
+_COUNTER = re.compile(r"(?i)(?:^|[ _])(?:step|iter|iteration|epoch|run|trial|round|batch|size|bs|threads|length|len)$")
+_ANNOUNCES = re.compile(r"(?i)(?:running|testing|benchmarking|evaluating|profiling|results? for)\b")
+_CHATTER = re.compile(
+    r"(?i)warn|warm|load|passed|verif|saved|saving|download|done|complete|finish|start|wrote|written|^\W*results\W*$"
+)
+
+
+@dataclass(slots=True)
+class _Line:
+    settings: dict[str, str] = field(default_factory=dict)
+    measures: dict[str, str] = field(default_factory=dict)
+    words: str = ""
+
+
+def labelled_table(document: Document) -> Table:
+    """The labelled values of a log, less those in its tables."""
+    lines = lines_of(document)
+    gatherer = _Gatherer()
+    for number, line in _unfolded(without_tables(lines, text_tables(lines))):
+        gatherer.see(number, line)
+    gatherer.close()
+    headings = telling_headings([path for _, path in gatherer.rows])
+    rows = [
+        row._replace(cells={HEADING: heading, **row.cells, ROW: count})
+        for count, ((row, _), heading) in enumerate(zip(gatherer.rows, headings, strict=True), 1)
+    ]
+    return Table(lambda: rows, [text for line in lines[:8] if (text := line.strip("=-#* "))], gatherer.shared)
+
+
+def _unfolded(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """(number, line), with a label that has its value alone on the next line joined to it."""
+    label = ""
+    for number, (line, following) in enumerate(pairwise([*lines, ""]), 1):
+        value = following.strip()
+        is_folded = line.rstrip().endswith(":") and len(value) < 60 and ":" not in value and "=" not in value
+        if (
+            is_folded
+            and not label
+            and (_UNLABELLED.fullmatch(value) or _is_alone(value, lines[number + 1 : number + 2]))
+        ):
+            label = line
+        else:
+            yield number, f"{label} {line.strip()}" if label else line
+            label = ""
+
+
+def _is_alone(value: str, after: Sequence[str]) -> bool:
+    return bool(re.fullmatch(NUMBER, value) and not "".join(after).strip()) or find_device(value) is not None
+
+
+class _Gatherer:
+    def __init__(self) -> None:
+        self.rows: list[tuple[TableRow, Sequence[str]]] = []
+        self.shared: set[str] = set()
+        self._stated: dict[str, tuple[str, int]] = {}
+        """The settings on lines of their own. Each holds until it is stated again."""
+        self._headings: list[tuple[str, str]] = []
+        self._own: dict[str, tuple[str, int]] = {}
+        self._under: list[str] = []
+        self._group: tuple[str, int] | None = None
+        """A line such as `Latency (ms):`, to which the labels below it belong, and its indentation."""
+        self._after_gap = True
+        self._watch = CrashWatch()
+
+    def see(self, number: int, raw: str) -> None:
+        self._watch.see(number, raw)
+        text = _STAMP.sub("", _STAMP.sub("", raw)).replace("**", "").replace("`", "")
+        if (
+            not text.strip()
+            or is_rule(text)
+            or len(text) > _LONGEST_LINE
+            or _PROGRESS.search(text)
+            or self._watch.line == number
+        ):
+            self._after_gap, self._group = True, self._group if text.strip() else None
+            return
+        indent = len(text) - len(text.lstrip(" -*•"))
+        line = _parsed(text.strip(), self._group, indent)
+        if line.measures:
+            self._add(number, line)
+        elif line.settings:
+            self._state(number, line)
+        elif not self._watch.reason:
+            self._after_gap = True
+            self._take_heading(text.strip(), indent)
+
+    def close(self) -> None:
+        """Ends the open row, with any crash since its last figure."""
+        if self._watch.reason and (self._own or self.rows):
+            if self._own and self._has_moved_on():
+                self._keep()
+            self._own = self._own or self._opened()
+            self._own[CRASH] = self._watch.reason, self._watch.line or 1
+        self._watch.clear()
+        self._keep()
+
+    def _keep(self) -> None:
+        if self._own:
+            cells, lines = ({name: pair[part] for name, pair in self._own.items()} for part in (0, 1))
+            first = min(line for name, (_, line) in self._own.items() if name not in self.shared or len(self._own) == 1)
+            self.rows.append((TableRow(first, cells, lines), self._under))  # type: ignore[arg-type]
+        self._own = {}
+
+    def _opened(self) -> dict[str, tuple[str, int]]:
+        self._under = [text for _, text in self._headings]
+        return dict(self._stated)
+
+    def _has_moved_on(self) -> bool:
+        changed = any(self._own.get(name, pair)[0] != pair[0] for name, pair in self._stated.items())
+        return changed or self._under != [text for _, text in self._headings]
+
+    def _add(self, number: int, line: _Line) -> None:
+        settings = line.settings | ({WORDS: line.words} if line.words else {})
+        differs = any(self._own.get(name, (text,))[0] != text for name, text in settings.items())
+        counts = any(_COUNTER.search(name) for name in self._own if name not in self.shared)
+        leaves_steps = counts and self._after_gap and not settings
+        if differs or leaves_steps or self._has_moved_on() or not self._own.keys().isdisjoint(line.measures):
+            self._keep()
+        self._watch.clear()
+        self._own = self._own or self._opened()
+        self._own = (
+            self._stated | self._own | {name: (text, number) for name, text in (settings | line.measures).items()}
+        )
+        self.shared.difference_update(settings, line.measures)
+        self._after_gap = False
+
+    def _state(self, number: int, line: _Line) -> None:
+        """A new setting right below some figures belongs to them alone; any other holds from here on."""
+        if self._watch.reason and not self._stated.keys().isdisjoint(line.settings):
+            self.close()
+        for name, text in line.settings.items():
+            if self._own and not self._after_gap and name not in self._own:
+                self._own[name] = text, number
+            else:
+                self._stated[name] = text, number
+                self.shared.add(name)
+        if line.words and len(line.words.split()) <= 4 and not _CHATTER.search(line.words):
+            self._set_heading("beside settings", line.words)
+
+    def _take_heading(self, text: str, indent: int) -> None:
+        words = re.sub(r"^[^\w(]+|[^\w)%]+$", "", text)
+        label = read_label(words)
+        is_group = label.is_measure and len(label.words) <= 3 and (text.endswith(":") or bool(label.unit))
+        self._group = (words, indent) if is_group else None
+        if not is_group and words and len(words) <= 70 and not _CHATTER.search(words) and not text.endswith('"'):
+            lead = text[: text.find(words[0])].strip()
+            self._set_heading(f"{indent * (not lead)}{lead[:3]}{bool(_ANNOUNCES.match(words))}", words)
+
+    def _set_heading(self, style: str, words: str) -> None:
+        """A heading ends the last one that was written in its style, and those below that."""
+        styles = [one for one, _ in self._headings]
+        del self._headings[styles.index(style) if style in styles else len(styles) :]
+        self._headings.append((style, words))
+
+
+def _parsed(text: str, group: tuple[str, int] | None, indent: int) -> _Line:
+    """A line's fields. One of prose has none."""
+    if not any(map(str.isdigit, text)) and ":" not in text and "=" not in text:
+        return _Line()
+    pairs, rest = _pairs(_IN_PARTS.sub(" ", text))
+    if len(pairs) <= 1 and (whole := _WHOLE_LINE.fullmatch(text)) and not any(_is_measure(*pair) for pair in pairs):
+        is_counter = pairs and _COUNTER.search(pairs[0][0]) and not _COUNTER.search(whole["label"])
+        if not is_counter and (not pairs or (":" in text and rest.strip(" -*•,.|"))):
+            pairs, rest = [(whole["label"], whole["text"].strip())], ""
+    words = " ".join(
+        word for word in re.findall(r"[^\W_][\w./+-]*(?<![./-])", rest) if not re.match(r"\d+\.\d+x?$", word)
+    )
+    if len(words.split()) > _MOST_WORDS:
+        return _Line()
+    line, names_figures = _Line(words=words), read_label(words).is_measure
+    for name, cell in pairs:
+        label = read_label(name)
+        if group and (indent > group[1] or not label.words):
+            name = f"{group[0]}.{name}"
+        elif names_figures and not label.words and (label.statistic or label.unit):
+            name, line.words = f"{words}.{name}" if label.statistic else words.removesuffix(" for"), ""
+        fields = line.measures if _is_measure(name, cell) else line.settings
+        fields[name if name not in fields else f"{name} {len(fields) + 1}"] = cell
+    return line
+
+
+def _is_measure(name: str, cell: str) -> bool:
+    if re.match(r"(?i)oom\b|out of memory|failed|error|n/a$", cell):
+        return read_label(name).is_measure
+    unit = cell.partition(" ")[2]
+    label = read_label(f"{name} ({unit})")
+    is_figure = bool(re.fullmatch(NUMBER, cell.partition(" ")[0])) and (
+        not unit or unit in _BARE_UNITS or _is_printed_unit(unit)
+    )
+    return is_figure and (label.is_measure or unit == "x" or (bool(label.statistic) and not label.words))
+
+
+def _pairs(text: str) -> tuple[list[tuple[str, str]], str]:
+    """Each label with its value, and what is left of the text. A figure that has only a unit is labelled by that."""
+    pairs, rest, taken = [], "", 0
+    for found in _PAIR.finditer(text) if text.count(" ") < 200 else ():
+        label, cell, end = _own_words(found), found["text"], found.end()
+        if found["number"] is not None:
+            unit = found["unit"] or ""
+            if unit and not (_is_printed_unit(unit) or unit in _BARE_UNITS):
+                unit, end = "", found.start("gap")
+            cell = f"{found['number']}{found['of'] or ''} {unit}".strip() if unit or found["gap"] != "" else None
+        if label and cell:
+            pairs.append((re.sub(r" (?:in|is|was|of|at)$", "", label), cell))
+            rest, taken = f"{rest}{text[taken : found.end('label') - len(label)]} | ", end
+    rest += text[taken:]
+    for found in _UNLABELLED.finditer(rest):
+        if _is_printed_unit(unit := found["unit"]) or (unit == "x" and "." in found["number"]):
+            pairs.append((f"({unit})", f"{found['number']} {unit}"))
+            rest = rest.replace(found[0], " ", 1)
+    return pairs, rest
+
+
+def _own_words(found: re.Match[str]) -> str:
+    """The words before a value that are its label. With no colon or equals sign, only known ones are."""
+    label, joint = found["label"], found["joint"] or ""
+    last = label.rpartition(" ")[2]
+    if setting := (_SETTING.search(label) if joint or _COUNTER.search(label) else None):
+        return label if ":" in joint and read_label(label).is_measure else setting[0]
+    if (_COUNTER.search(label) and not found["unit"]) or (last.lower() in ("step", "epoch", "iter") and not joint):
+        return label if ":" in joint and read_label(label).is_measure else last
+    if ":" in joint or " =" in joint:
+        return label
+    stripped = re.sub(r" (?:in|is|was|of|at)$", "", label)
+    if not joint and is_unit(last) and last.lower() not in ("fps", "qps", "tflops", "gflops"):
+        return ""  # It belongs to the number before it.
+    if (
+        read_label(stripped.rpartition(" ")[2]).is_measure
+        or (stripped != label and bool(found["unit"]))
+        or (stripped.endswith(")") and read_label(label).is_measure)
+    ):
+        return label if not joint or read_label(label.partition(" ")[0]).statistic else last
+    return last if joint or (read_label(last).statistic and not read_label(last).words) else ""
+
+
+def _is_printed_unit(text: str) -> bool:
+    """Amid other text, a lone letter is a unit only as it is properly written."""
+    return is_unit(text) and (len(text) > 1 or text in "sWJB%")
