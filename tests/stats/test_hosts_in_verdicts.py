@@ -92,3 +92,11 @@ def test_a_fleet_rarely_raises_an_alarm_and_shows_a_clear_slowdown(named):
 
 def judged(runs, sites):
     return judge_suite([Evidence(one[-2], one[-1], "lower", one[:-2], sites=sites) for one in runs.tolist()])
+
+
+def test_a_move_of_both_sides_to_a_somewhat_slower_host_rarely_raises_an_alarm():
+    rng = np.random.default_rng(2)
+    runs = rng.normal(1, 0.01, (400, 17, 1))
+    runs[:, -2:] += 0.03
+    sites = [[Site("old")]] * 15 + [[Site("new")]] * 2
+    assert sum(any(one.confirmed for one in judged(suite, sites)) for suite in np.split(runs, 20)) <= 2

@@ -53,7 +53,7 @@ def estimates(suite: Sequence[Evidence]) -> list[Estimate]:
     timed = np.array([one.kind == "timing" for one in suite])
     in_turns = np.array([one.interleaved for one in suite]) & (runs.sum(1) > 2) & ~noise.hosts.differ
     has_noise, by_level = noise.has_history | (runs.sum(1) > 2), noise.has_history & ~in_turns
-    hosts = noise.hosts.doubt.times(timed | ~noise.hosts.is_assumed)
+    hosts = noise.hosts.doubt.times((by_level | noise.hosts.differ) & (timed | ~noise.hosts.is_assumed))
 
     repeats = _by_repeats(noise)
     day = _day(suite, noise, timed & ~in_turns & ~by_level)
@@ -116,16 +116,16 @@ def _by_history(noise: Noise) -> tuple[Variance, Variance]:
 
 def _day(suite: Sequence[Evidence], noise: Noise, exposed: Mask) -> Variance:
     """What the state of the machine adds: more than usual if most of the suite moved further than its runs scatter."""
-    day = (_DAY_NOISE * np.array([one.sway for one in suite])) ** 2
-    exposed = exposed & (noise.run > 0)
+    usual, further = (_DAY_NOISE * np.array([one.sway for one in suite])) ** 2, np.zeros(len(suite))
+    exposed = exposed & (noise.run.value > 0)
     if np.count_nonzero(exposed) >= LEAST_SUITE:
         slower = np.array([-1 if one.better == "higher" else 1 for one in suite])
-        moved, run = (slower * (noise.means[:, HEAD] - noise.means[:, BASE]))[exposed], noise.run[exposed]
+        moved, run = (slower * (noise.means[:, HEAD] - noise.means[:, BASE]))[exposed], noise.run.value[exposed]
         # A move that all share is put down to the commit. The median square of normal noise is 0.455 variances.
         excess = min(_median((moved - centre) ** 2 / run) for centre in (0, _median(moved))) / 0.455
         excess -= _median((1 / noise.runs[exposed, BASE:]).sum(1))
-        day[exposed] += np.clip(excess * run, 0, 2 * HOST_NOISE**2)
-    return Variance(day, np.full(len(suite), _DAY_FREEDOM))
+        further[exposed] = np.clip(excess * run, 0, 2 * HOST_NOISE**2)
+    return total(Variance(usual, np.full(len(suite), _DAY_FREEDOM)), Variance(further, noise.run.freedom))
 
 
 def _unchanged(

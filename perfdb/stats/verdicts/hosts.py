@@ -19,9 +19,10 @@ class HostEffects(NamedTuple):
     """`offset` is by job, and the rest by series."""
 
     offset: Floats
-    """What the job's host adds; 0 unless hosts recur and clearly differ."""
-    fitted: Floats
-    """The degrees of freedom that learning the offsets used up."""
+    """What the job's host adds; 0 unless hosts recur."""
+    used_by_jobs: Floats
+    used_by_commits: Floats
+    """The degrees of freedom that learning the offsets took from those two levels of noise."""
     doubt: Variance
     """What hosts add to the difference between the sides, beyond what the other levels of noise hold."""
     differ: Mask
@@ -56,18 +57,23 @@ def host_effects(jobs: Jobs, levels: Indexes) -> HostEffects:
     imbalance = sums(host, share * (age == HEAD) - share * (age == BASE)).round(9) ** 2
     is_named = sums(series, (jobs.host[first] == 0) & (age >= BASE)) == 0
     differ = is_named & (sums(owner, imbalance) > 0)
-    is_paired = ~differ & (sums(series, age < BASE) == 0)
-    is_learnt = between * within > 0
-    ratio = (whole - left)[is_learnt] / (between * rest)[is_learnt]
-    is_learnt[is_learnt] = is_paired[is_learnt] | (f_tail(ratio, between[is_learnt], within[is_learnt]) < _CLEARLY)
+    is_few = between + 1 < _HOSTS_SEEN
+    ratio = (whole - left) / (np.maximum(between, 1) * rest)
+    is_clear = f_tail(ratio, np.maximum(between, 1), np.maximum(within, 1)) < _CLEARLY
+    # Learning an offset costs a degree of freedom, which is little unless there are many hosts.
+    is_learnt = (between * within > 0) & (is_clear | (is_few & (within >= between)))
+    by_commits = np.clip(sums(series, share / host_size[host]) - 1, 0, between)
 
     # A host counts as known once it has been seen on the base's level. Before that, a step may have hidden its offset.
     is_known = sums(host, levels[series, column] == levels[series, BASE]) > 0
     new = sums(owner, imbalance * ~is_known) * differ
-    is_assumed = (new > 0) & (between + 1 < _HOSTS_SEEN)
+    is_assumed = (new > 0) & is_few
     # Where no offset is learnt, the noise between jobs and commits already holds that of the hosts seen.
     spread = np.maximum(is_learnt * (whole / np.maximum(between + within, 1) - rest), is_assumed * HOST_NOISE**2)
-    doubt = spread * new * (1 + 1 / (between + 1)) + is_learnt * rest * sums(owner, imbalance / host_size)
+    offset_error = rest[owner] / np.maximum(sums(host, age != HEAD), 1)
+    known = sums(owner, sums(host, share * (age == HEAD)) ** 2 * offset_error * is_known)
+    doubt = known * is_learnt + spread * new * (1 + 1 / (between + 1))
     freedom = np.where(new > 0, np.maximum(between, is_assumed * _HOSTS_SEEN), within)
     offsets = (offset * is_learnt[owner])[host][visit]
-    return HostEffects(offsets, between * is_learnt, Variance(doubt, freedom), differ, is_assumed)
+    used = (between - by_commits) * is_learnt, by_commits * is_learnt
+    return HostEffects(offsets, *used, Variance(doubt, freedom), differ, is_assumed)

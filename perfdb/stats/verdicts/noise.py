@@ -27,8 +27,8 @@ class Noise(NamedTuple):
     """A table of the variance of that mean, as its own runs alone suggest."""
     repeats: Variance
     """A table of the same, from all the series' runs within jobs and jobs within commits."""
-    run: Floats
-    """The variance of one run within its job, as measured."""
+    run: Variance
+    """Of one run within its job, as measured."""
     commit: Variance
     """Of a commit's mean about its level, from all causes, as history shows it."""
     least: Floats
@@ -61,11 +61,10 @@ def fit_noise(suite: Sequence[Evidence], jobs: Jobs) -> Noise:
     run = moderated(jobs.by_series(jobs.squares), jobs.by_series(jobs.runs - 1), spreads)
     hints = np.where(run.freedom > 0, np.sqrt(run.value), spreads)
     apart = (jobs.mean - hosts.offset - means[jobs.series, jobs.column]) ** 2
-    job_freedom = np.maximum(job_counts - 1, 0).sum(1)
-    fitted = np.minimum(hosts.fitted, np.maximum(job_freedom - 1, 0))
-    job = moderated(jobs.by_series(apart), job_freedom - fitted, hints)
+    freedom = np.maximum(job_counts - 1, 0).sum(1)
+    job = moderated(jobs.by_series(apart), np.maximum(freedom - hosts.used_by_jobs, freedom > 0), hints)
     job_alone = np.maximum(job.value - run.value * jobs.by_series(1 / jobs.runs) / job_counts.sum(1), 0)
-    freedom = np.maximum(np.nansum(1 - 1 / levels.sizes, 1).round() - (hosts.fitted - fitted), 1)
+    freedom = np.maximum(np.nansum(1 - 1 / levels.sizes, 1) - hosts.used_by_commits, 1)
     commit = moderated(np.nansum(levels.tamed**2, 1), freedom * has_history, hints)
 
     counted = runs.copy()
@@ -73,4 +72,4 @@ def fit_noise(suite: Sequence[Evidence], jobs: Jobs) -> Noise:
     of_runs = Variance(np.maximum(run.value, least)[:, None] / counted, run.freedom[:, None] + job.freedom[:, None])
     of_jobs = Variance(job_alone[:, None] * jobs.by_commit(jobs.runs**2) / runs**2, job.freedom[:, None])
     scatter = jobs.by_commit(jobs.squares + jobs.runs * apart) / (runs * np.maximum(runs - 1, 1))
-    return Noise(runs, means, scatter, total(of_runs, of_jobs), run.value, commit, least, levels, hosts, has_history)
+    return Noise(runs, means, scatter, total(of_runs, of_jobs), run, commit, least, levels, hosts, has_history)

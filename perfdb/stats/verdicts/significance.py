@@ -34,7 +34,8 @@ def far_tail(t: Floats, unchanged: Floats) -> Floats:
     """
     worst = np.nan_to_num(np.abs(unchanged)).max(0)[~np.isnan(unchanged).all(0)]
     alarms = worst[worst > 1]
-    expected = -math.log1p(-len(alarms) / (len(worst) + 1))
+    # Student's t allows for RATE itself, so only alarms beyond that show a heavier tail.
+    expected = max(-math.log1p(-len(alarms) / (len(worst) + 1)) - RATE, 0)
     tail = (np.log(alarms).sum() + _USUAL_TAIL * _USUAL_TAIL_WEIGHT) / (len(alarms) + _USUAL_TAIL_WEIGHT)
     return np.asarray(expected / len(t) * np.maximum(np.abs(t), 1) ** (-1 / tail))
 

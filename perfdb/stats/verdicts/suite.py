@@ -83,8 +83,8 @@ def _judged(one: Evidence, estimate: Estimate, suspect_beyond: float, *, was_rer
     verdict, is_large = direction(change, one.better), abs(change) > suspect_beyond
     matters = change != 0 and abs(change) >= one.floor
     reruns = _RERUNS_WITH_HISTORY if estimate.has_history else _RERUNS
-    old, new = typical(one.finite_base), typical(one.all_head)
-    if matters and not estimate.host_difference and in_digits(old, new, one.resolution) <= 1:
+    old = typical(one.finite_base)
+    if matters and in_digits(old, old * (1 + change) if old else typical(one.all_head), one.resolution) <= 1:
         return _no_finding(one, found, ONE_DIGIT)
     if matters and estimate.confirmed:
         # One run can be a spike of a size that the history has not yet shown.
