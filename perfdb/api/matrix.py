@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from perfdb.api.base import DatabaseBase, Names, names
 
 if TYPE_CHECKING:
-    from perfdb.queries.matrix.pivot import Matrix
+    from perfdb.queries.matrix.answer import Matrix
     from perfdb.queries.matrix.scaling import Scaling
 
 
@@ -19,20 +19,24 @@ class MatrixMethods(DatabaseBase):
         where: str = "",
         *,
         metric: str | None = None,
+        rows: Names = (),
+        columns: Names = (),
         baseline: str | None = None,
         commit: str | None = None,
         best: Names = (),
+        everything: bool = False,
         ref: str | None = None,
     ) -> Matrix:
-        """Benchmarks by hardware for one metric, at their latest results or at a commit.
+        """One metric with any keys down and across, at the latest results or at a commit.
 
-        `baseline` is any unique part of a device's name. `best` names params over which each device's best is taken,
-        among those that keep to the filter's constraints, such as `latency_p99<10ms`.
+        `baseline` is any unique part of a column's name. `best` names params over which each cell's best is taken,
+        among those that keep to the filter's constraints, such as `latency_p99<10ms`. `everything` gives side
+        experiments and tuned settings rows of their own.
         """
-        from perfdb.queries.matrix.pivot import matrix
+        from perfdb.queries.matrix.pivot import MatrixQuestion, matrix
 
-        keys = names(best)
-        return matrix(self._project, where, metric=metric, baseline=baseline, commit=commit, best=keys, ref=ref)
+        keys = names(rows), names(columns), names(best)
+        return matrix(self._project, MatrixQuestion(where, metric, *keys, baseline, commit, ref, everything))
 
     def scaling(
         self,

@@ -11,7 +11,7 @@ from perfdb.queries.doctor import Diagnosis as Diagnosis
 from perfdb.queries.formats import FormatList as FormatList
 from perfdb.queries.history import History as History
 from perfdb.queries.list import Listing as Listing
-from perfdb.queries.matrix.pivot import Matrix as Matrix
+from perfdb.queries.matrix.answer import Matrix as Matrix
 from perfdb.queries.matrix.scaling import Scaling as Scaling
 from perfdb.queries.nodes import Nodes as Nodes
 from perfdb.queries.show import RunDetail as RunDetail

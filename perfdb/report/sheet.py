@@ -77,19 +77,25 @@ class Table(Generic[Item]):
     """Rows under columns. Renderers leave out a column whose every cell is empty."""
 
     def __init__(
-        self, columns: Sequence[Column], rows: Iterable[Row[Item] | Sequence[TableCell]], *, across: str = ""
+        self,
+        columns: Sequence[Column],
+        rows: Iterable[Row[Item] | Sequence[TableCell]],
+        *,
+        across: str = "",
+        plainer: Table[Item] | None = None,
     ) -> None:
         """A row may be given as a plain list of cells.
 
         `across` makes it a grid: the first column names the rows, and each other column is one of these, such as
         `hardware`. A grid that is too wide is turned on its side, split or scrolled, and loses no column.
+        `plainer` is the same grid with less in each cell, for a page on which this one would have to be split.
         """
-        self.columns, self.across = columns, across
+        self.columns, self.across, self.plainer = columns, across, plainer
         self.rows: list[Row[Item]] = [row if isinstance(row, Row) else Row(row, cast(Item, None)) for row in rows]
 
     def turned(self) -> Table[None]:
         """The same grid with rows and columns swapped."""
-        titles = [Column(cast(str, row.cells[0]), numeric=True) for row in self.rows]
+        titles = [Column(toned(cast(str | Toned, row.cells[0])).text, numeric=True) for row in self.rows]
         rows = [[column.title, *(row.cells[at] for row in self.rows)] for at, column in enumerate(self.columns)]
         return Table([self.columns[0]._replace(title=self.across), *titles], rows[1:], across=self.columns[0].title)
 

@@ -84,7 +84,8 @@ def device_count(params: Params) -> float | None:
     """How many devices did the work, on all nodes together: 1 unless the params say more. None if they are unclear."""
     counts = {key: params[key] for key in DEVICE_COUNTS if key in params}
     numbers = {key: count for key, count in counts.items() if not isinstance(count, str | bool) and count > 0}
-    if len(numbers) < len(counts):
+    # An entry in a ranking is a whole system, of any size.
+    if len(numbers) < len(counts) or ("system" in params and not counts):
         return None
     nodes = numbers.pop("nodes", 1)
     devices = numbers.get("devices") or math.prod(numbers.values())

@@ -1,1 +1,5 @@
-"""`matrix`: where each series stands, across devices or across the values of a param."""
+"""`matrix` and `frontier`: where each series stands, set against the others.
+
+`standings` finds each series' value, with the facts that describe it. `keys` knows what those facts mean, `axes` and
+`grid` arrange them, and `labels` names them. `pivot`, `scaling` and `frontier` give the answers.
+"""

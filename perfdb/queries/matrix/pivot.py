@@ -1,311 +1,225 @@
-"""Benchmarks by hardware, for one metric."""
+"""One metric, with any keys down and any across."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from statistics import geometric_mean
-from typing import Literal
 
-from perfdb.errors import UsageError, suggestion
+from perfdb.errors import UsageError
 from perfdb.project import Project
-from perfdb.queries.answer import Answer, Record, series_order, series_record
+from perfdb.queries.matrix import axes
+from perfdb.queries.matrix.answer import Cell, Matrix, MatrixColumn, MatrixRow, State
+from perfdb.queries.matrix.columns import ordered_columns
+from perfdb.queries.matrix.efficiency import Efficiency, doubts, efficiencies
+from perfdb.queries.matrix.grid import Grid, GridRow
+from perfdb.queries.matrix.keys import (
+    STACK,
+    WORK,
+    Identity,
+    facts_order,
+    followers,
+    identity,
+    in_order,
+    picked,
+    varying,
+)
+from perfdb.queries.matrix.metrics import by_usefulness, is_yield, limits_latency, metric_named, usual_metric
+from perfdb.queries.matrix.notes import arrangement_notes, metric_notes
 from perfdb.queries.matrix.standings import Standing, Standings
-from perfdb.queries.series.likeness import SETUP, without
-from perfdb.queries.series.naming import one_value, some_of
-from perfdb.records import Better, Commit, Params, Series
-from perfdb.terms.filters import filter_key, series_fact
+from perfdb.records import Better, Commit, Param
+from perfdb.terms.derived import PER_DEVICE, is_derivable
+from perfdb.terms.hardware import names_part_of
 from perfdb.terms.metrics import metric_name
-
-State = Literal["measured", "older", "failed", "ruled out", "not measured", "not run"]
-_PREFERRED = ("throughput", "train_throughput", "latency")
-_NEVER_TUNED = {"devices", "nodes", "mode", "seq_len"}
-"""The best over these would compare unlike work, so it is never suggested."""
+from perfdb.terms.params import DEVICE_COUNTS
 
 
 @dataclass(frozen=True, slots=True)
-class Cell:
-    """One benchmark on one device."""
+class MatrixQuestion:
+    """What the user asked `matrix` for. What is left empty is chosen from the results."""
 
-    state: State
-    """`older` is measured before the matrix's commit; `ruled out` is measured, but breaks a constraint;
-    `not measured` has a value, but has never measured the metric of a constraint."""
-    standing: Standing | None = None
-    """The series and point behind it."""
-    value: float | None = None
-    """Only for `measured` and `older`."""
-    ratio: float | None = None
-    """The value over the baseline's."""
-    best: bool = False
-    chosen: Params | None = None
-    """The values that `best` picked."""
-
-    @property
-    def runs(self) -> int:
-        """How many runs the value rests on."""
-        return self.standing.point.runs if self.standing else 0
+    where: str = ""
+    metric: str | None = None
+    rows: Sequence[str] = ()
+    columns: Sequence[str] = ()
+    best: Sequence[str] = ()
+    baseline: str | None = None
+    commit: str | None = None
+    ref: str | None = None
+    everything: bool = False
+    """Side experiments and tuned settings keep rows of their own."""
 
 
-@dataclass(frozen=True, slots=True)
-class MatrixRow:
-    """One benchmark with its params, across the devices."""
-
-    work: Series
-    """With no hardware, and with a backend only where that keeps two rows apart."""
-    cells: Sequence[Cell]
-    """One for each device."""
-
-
-@dataclass(frozen=True, slots=True)
-class Device:
-    """One column, and how it compares with the baseline overall."""
-
-    name: str | None
-    ratio: float | None
-    """The geometric mean of its ratios."""
-    matched: int
-    """The rows that it shares with the baseline."""
-
-
-@dataclass(frozen=True, slots=True)
-class Matrix(Answer):
-    """The answer of `matrix`."""
-
-    metric: str
-    better: Better | None
-    devices: Sequence[Device]
-    """The baseline first, then the best."""
-    rows: Sequence[MatrixRow]
-    commit: Commit | None
-    """The one asked for, else the newest in any cell."""
-    best: Sequence[str]
-    constraints: Sequence[str]
-    metrics: Sequence[str]
-    """All that the filter leaves to choose from, the most useful first."""
-    notes: Sequence[str]
-
-    @property
-    def baseline(self) -> str | None:
-        """The device that the ratios are to."""
-        return self.devices[0].name if self.devices else None
-
-    def records(self) -> list[Record]:
-        return [
-            _cell_record(row, device, cell)
-            for row in self.rows
-            for device, cell in zip(self.devices, row.cells, strict=True)
-        ]
-
-    def facts(self) -> Record:
-        devices = [{"hardware": one.name, "ratio": one.ratio, "matched": one.matched} for one in self.devices]
-        facts = {"metric": self.metric or None, "baseline": self.baseline, "commit": self.commit and self.commit.name}
-        return facts | {"devices": devices, "notes": list(self.notes)}
-
-
-def matrix(
-    project: Project,
-    where: str = "",
-    *,
-    metric: str | None = None,
-    baseline: str | None = None,
-    commit: str | None = None,
-    best: Sequence[str] = (),
-    ref: str | None = None,
-) -> Matrix:
-    """Sets benchmarks against devices, for one metric."""
+def matrix(project: Project, question: MatrixQuestion) -> Matrix:
+    """Sets results against one another, for one metric."""
     with project.store.reading() as reader:
-        standings = Standings(project, reader, where, commit, ref)
-        stored = standings.selection.all_series.values()
-        keys = [key if key == "backend" else param_named(key, stored) for key in best]
-        metrics = _by_usefulness(standings.series.values())
-        if not metrics:
-            return Matrix(metric or "", None, [], [], None, keys, standings.constraints, [], [standings.why_empty()])
-        metric = metric_named(metric, metrics) if metric else metrics[0]
-        found = standings.of({id for id, series in standings.series.items() if series.metric == metric})
-        keys = keys or _chosen_by_entrants([one.series for one in found])
-        grid = _grid(found, standings.failed_without_results(), keys)
-        shown = [one for cells in grid.values() for some in cells.values() for one in some]
-        newest = standings.newest(shown)
-        notes = [] if grid else [standings.why_empty()]
-    picked = {
-        work: {name: _cell(some, work, keys, newest) for name, some in cells.items()} for work, cells in grid.items()
-    }
-    names = _ranked_devices(picked)
-    if names:
-        first = one_value("hardware", baseline, list(filter(None, names))) if baseline else _widest(picked, names)
-        names = [first, *(name for name in names if name != first)]
-    rows = [_row(work, picked[work], names) for work in sorted(picked, key=series_order)]
-    devices = [_device(name, [row.cells[place] for row in rows]) for place, name in enumerate(names)]
-    directions = {work.better for work in picked}
-    better = directions.pop() if len(directions) == 1 else None
-    notes += _notes(rows, names)
-    if SETUP not in keys and any(map(_joins_setups, rows)):
-        notes.append("Some rows join different setups, since each device has just one. `perfdb list` names them.")
-    return Matrix(metric, better, devices, rows, newest, keys, standings.constraints, metrics, notes)
+        named = [question.metric, metric_name(question.metric)] if question.metric else []
+        standings = Standings(project, reader, question.where, question.commit, question.ref, named)
+        question = _respelled(question, standings)
+        asked, among = [*question.rows, *question.columns, *question.best], standings.series.values()
+        metrics = by_usefulness(among)
+        metric, why = usual_metric(among, standings.limits, question.best) if metrics else (question.metric or "", "")
+        if question.metric and metrics:
+            metric, why = metric_named(question.metric, metrics), ""
+        found, crashes = standings.of([metric], asked), standings.crashes([metric], asked)
+        if not found and not crashes:
+            return Matrix(metric, [standings.why_empty()], constraints=standings.constraints)
+        table = _Pivot(question, standings, metric, found, crashes).matrix()
+        notes = [*filter(None, [why]), *table.notes, *metric_notes(among, metric, {one.series for one in crashes})]
+        extra = [PER_DEVICE] * ("throughput" in metrics and PER_DEVICE not in metrics)
+        return replace(table, notes=notes, metrics=[*metrics, *extra])
 
 
-def _chosen_by_entrants(among: Sequence[Series]) -> list[str]:
-    """In a published ranking each entry is a `system` that brings its own software and precision."""
-    if not among or not all("system" in series.params and series.better for series in among):
-        return []
-    return ["system", *["precision"] * any("precision" in series.params for series in among), "backend"]
-
-
-def metric_named(asked: str, known: Collection[str]) -> str:
-    """The known metric that the user means, in any of its spellings."""
-    for name in (asked, metric_name(asked)):
-        if name in known:
-            return name
-    raise UsageError(f"No series here has the metric {asked}.{suggestion(asked, known)} Known: {some_of(list(known))}.")
-
-
-def param_named(asked: str, among: Collection[Series]) -> str:
-    """The param that the user means, which some series must have."""
-    known = {key for series in among for key in series.params}
-    if among and filter_key(asked) not in known:
-        raise UsageError(f"No series has the param {asked}.{suggestion(asked, known)} Known: {some_of(sorted(known))}.")
-    return filter_key(asked)
-
-
-def _by_usefulness(among: Collection[Series]) -> list[str]:
-    """Those on the most devices first; then speed before other things; then the commonest."""
-    devices = Counter(metric for metric, _ in {(series.metric, series.hardware) for series in among})
-    counts, directed = Counter(series.metric for series in among), {one.metric for one in among if one.better}
-    place = {name: place for place, name in enumerate(_PREFERRED)}
-    return sorted(counts, key=lambda m: (-devices[m], place.get(m, len(place)), m not in directed, -counts[m], m))
-
-
-def _grid(
-    found: Sequence[Standing], failed: Sequence[Standing], keys: Collection[str]
-) -> dict[Series, dict[str | None, list[Standing]]]:
-    """Puts each series in a row and a device's column.
-
-    Each device brings its own backend and setup, so those share a row unless some device has two.
-    """
-    by_work = defaultdict(list)
-    for one in found:
-        by_work[without(one.series, {*keys, "hardware", "backend", SETUP})].append(one)
-    grid: dict[Series, dict[str | None, list[Standing]]] = defaultdict(lambda: defaultdict(list))
-    for members in by_work.values():
-        shared = [key for key in ("backend", SETUP) if _is_one_for_each_device(members, key)]
-        directions = {one.series.better for one in members} - {None}
-        better = directions.pop() if len(directions) == 1 else None
-        for one in members:
-            row = replace(without(one.series, {*keys, "hardware", *shared}), better=better)
-            grid[row][one.series.hardware].append(one)
-    for one in failed:
-        tried = [without(one.series, aside).params for aside in (keys, {*keys, SETUP})]
-        for row, cells in grid.items():
-            if (
-                row.benchmark == one.series.benchmark
-                and row.params in tried
-                and row.backend in ("", one.series.backend)
-            ):
-                cells[one.series.hardware].append(one)
-    return grid
-
-
-def _is_one_for_each_device(members: Sequence[Standing], key: str) -> bool:
-    pairs = {(one.series.hardware, series_fact(one.series, key)) for one in members}
-    return len(pairs) == len(dict(pairs))
-
-
-def _cell(candidates: Sequence[Standing], work: Series, keys: Sequence[str], newest: Commit | None) -> Cell:
-    usable = [one for one in candidates if one.value is not None and one.allowed]
-    if not usable:
-        ruled_out = [one for one in candidates if one.value is not None]
-        return _excluded(ruled_out) if ruled_out else Cell("failed", candidates[0])
-    if len(usable) > 1 and work.better is None:
-        raise UsageError(f"--best cannot choose: it is not known whether more {work.metric} is better. Try --metric.")
-    one = (min if work.better == "lower" else max)(usable, key=lambda one: one.value or 0)
-    chosen = {key: fact for key in keys if (fact := series_fact(one.series, key)) is not None}
-    return Cell("older" if one.point.commit not in (None, newest) else "measured", one, one.value, chosen=chosen)
-
-
-def _excluded(candidates: Sequence[Standing]) -> Cell:
-    checked = [one for one in candidates if one.checked]
-    return Cell("ruled out", checked[0]) if checked else Cell("not measured", candidates[0])
-
-
-def _row(work: Series, cells: Mapping[str | None, Cell], names: Sequence[str | None]) -> MatrixRow:
-    line = [cells.get(name, Cell("not run")) for name in names]
-    values, base = [cell.value for cell in line if cell.value is not None], line[0].value
-    base = base if len(values) > 1 else None
-    top = (min if work.better == "lower" else max)(values) if work.better and len(values) > 1 else None
-    return MatrixRow(
-        work,
-        [replace(cell, ratio=_ratio(cell.value, base), best=top is not None and cell.value == top) for cell in line],
+def _respelled(question: MatrixQuestion, standings: Standings) -> MatrixQuestion:
+    rows, columns, best = (
+        list(dict.fromkeys(map(standings.key_named, keys))) for keys in (question.rows, question.columns, question.best)
     )
+    for key, uses in Counter([*rows, *columns, *best]).items():
+        if uses > 1:
+            raise UsageError(f"{key} can be in only one of --rows, --columns and --best.")
+    return replace(question, rows=rows, columns=columns, best=best)
+
+
+class _Pivot:
+    """Arranges the results of one metric."""
+
+    def __init__(
+        self,
+        question: MatrixQuestion,
+        standings: Standings,
+        metric: str,
+        found: Sequence[Standing],
+        crashes: Sequence[Standing],
+    ) -> None:
+        self._question, self._standings, self._metric = question, standings, metric
+        self._found, self._crashes = found, crashes
+        self._facts = [one.facts for one in found or crashes]
+        directions = {one.series.better for one in found} - {None}
+        self._better: Better | None = directions.pop() if len(directions) == 1 else None
+        self._efficiency = efficiencies(found)
+        self._entrants = axes.entrants_choices(found, per_device=is_derivable(metric))
+        self._best = self._best_keys()
+        self._columns = self._column_keys()
+
+    def matrix(self) -> Matrix:
+        question = self._question
+        # What differs between devices or stacks need not follow from them.
+        leaders = [] if {"hardware", *STACK} & set(self._columns) else self._columns
+        tuning = [key for key in self._best if key in (*LOAD, *DEVICE_COUNTS)]
+        following = {*followers(self._facts, tuning), *followers(self._facts, leaders)}
+        aside = {*self._best, *following.difference(question.rows)}
+        held, shown = self._without_side_experiments(aside)
+        grid = Grid(self._columns, aside)
+        grid.fill(shown, fixed=question.rows, may_tune=self._may_tune())
+        self._add_crashes(grid, held, shown)
+
+        newest = None if "commit" in (*question.rows, *self._columns) else self._standings.newest(shown)
+        cells = {row: self._cells(row, newest) for row in grid.rows}
+        commits = self._standings.commit_names([*shown, *self._crashes])
+        columns = ordered_columns(list(cells.values()), self._columns, self._better, question.baseline, commits)
+        leading = question.rows or [key for key in ("benchmark", "hardware") if key not in self._columns][:1]
+        rows = [self._row(row, cells[row], columns) for row in _in_order(grid.rows, leading, commits)]
+        tuned = in_order({key for row in grid.rows for key in row.tuned})
+        notes = arrangement_notes(grid, held, len(self._found) - len(shown), self._best)
+        if unseen := in_order(key for key in aside.difference(self._best) if is_known(key)):
+            notes.append(f"Not the same in every column: {', '.join(unseen)}. Name it in --rows to part them.")
+        return Matrix(
+            self._metric,
+            [*doubts({one: self._efficiency[one] for one in shown if one in self._efficiency}), *notes],
+            self._better,
+            any(one.series.derived for one in shown),
+            leading,
+            self._columns,
+            columns,
+            rows,
+            newest,
+            [*self._best, *tuned],
+            held,
+            self._standings.constraints,
+            axes=in_order({*varying(self._facts), *leading, *self._columns, *self._standings.run_axes()}),
+        )
+
+    def _best_keys(self) -> list[str]:
+        """Under a latency limit, each setup is driven as hard as the limit lets it be.
+
+        A derived metric allows for the count of devices, so there each also takes the count that suits it best.
+        """
+        question = self._question
+        if question.best:
+            return list(question.best)
+        is_limited = limits_latency(self._standings.limits) and self._may_tune()
+        free = (*LOAD, *DEVICE_COUNTS) if is_derivable(self._metric) else LOAD
+        keys = dict.fromkeys([*self._entrants, *(key for key in varying(self._facts) if is_limited and key in free)])
+        return [key for key in keys if key not in (*question.rows, *question.columns)]
+
+    def _column_keys(self) -> list[str]:
+        question, taken = self._question, [*self._question.rows, *self._best]
+        devices = {str(facts["hardware"]) for facts in self._facts if "hardware" in facts}
+        names_a_device = any(names_part_of(question.baseline or "", device) for device in devices)
+        if not question.columns and "hardware" not in taken and (names_a_device or self._entrants):
+            return ["hardware"]
+        return axes.with_builds(self._facts, question.columns or axes.usual_columns(self._facts, taken), taken)
+
+    def _may_tune(self) -> bool:
+        """A latency at one batch size says nothing against one at another."""
+        return is_yield(self._metric) and self._better is not None and not self._question.everything
+
+    def _without_side_experiments(self, aside: Collection[str]) -> tuple[dict[str, Param | None], Sequence[Standing]]:
+        if self._question.everything or self._entrants:
+            return {}, self._found
+        filtered = [str(term.key) for term in self._standings.selection.terms]
+        return axes.held_at_usual(self._found, [*self._question.rows, *self._columns, *filtered], aside)
+
+    def _add_crashes(self, grid: Grid, held: Mapping[str, Param | None], shown: Sequence[Standing]) -> None:
+        benchmarks, commits = {one.series.benchmark for one in shown}, {one.facts.get("commit") for one in shown}
+        for crash in self._crashes:
+            is_side = any(crash.facts.get(key, usual) != usual for key, usual in held.items())
+            is_in_view = not shown or crash.facts.get("commit") in commits
+            if is_in_view and not (is_side and crash.series.benchmark in benchmarks):
+                grid.add_crash(crash, may_add_row=not self._standings.is_explained(crash))
+
+    def _cells(self, row: GridRow, newest: Commit | None) -> dict[Identity, Cell]:
+        said = [*self._best, *row.tuned, *(key for key in ("precision", "batch_size", "seq_len") if key in row.unsaid)]
+        return {column: self._cell(candidates, said, newest) for column, candidates in row.cells.items()}
+
+    def _cell(self, candidates: Sequence[Standing], said: Sequence[str], newest: Commit | None) -> Cell:
+        measured = [one for one in candidates if one.value is not None]
+        if not (usable := [one for one in measured if one.allowed]):
+            if checked := [one for one in measured if one.checked]:
+                return Cell("ruled out", checked[0])
+            return Cell("not measured", measured[0]) if measured else Cell("failed", candidates[0])
+        if len(usable) > 1 and self._better is None:
+            raise UsageError(
+                f"--best cannot choose: it is not known whether more {self._metric} is better. Try --metric."
+            )
+        possible = [one for one in usable if not _is_impossible(self._efficiency.get(one))]
+        one = (min if self._better == "lower" else max)(possible or usable, key=lambda one: one.value or 0)
+        state: State = "older" if newest and one.point.commit not in (None, newest) else "measured"
+        return Cell(state, one, one.value, chosen=picked(one.facts, said), efficiency=self._efficiency.get(one))
+
+    def _row(self, row: GridRow, cells: Mapping[Identity, Cell], columns: Sequence[MatrixColumn]) -> MatrixRow:
+        line = [cells.get(identity(column.facts), Cell("not run")) for column in columns]
+        values = [cell.value for cell in line if cell.value is not None]
+        if len(values) > 1 and not {"benchmark", *WORK}.intersection(self._columns):
+            rivals = [cell.value for cell in line if cell.value is not None and not cell.impossible]
+            top = (min if self._better == "lower" else max)(rivals, default=None) if self._better else None
+            line = [
+                replace(cell, ratio=_ratio(cell.value, line[0].value), best=top is not None and cell.value == top)
+                for cell in line
+            ]
+        return MatrixRow({key: row.facts[key] for key in row.facts if key not in row.unsaid}, row.unit, line)
+
+
+def _in_order(rows: Sequence[GridRow], leading: Sequence[str], commits: Sequence[str]) -> list[GridRow]:
+    keys = [*leading, *varying([row.facts for row in rows])]
+    places: dict[Param | None, int] = defaultdict(int, {name: place for place, name in enumerate(commits)})
+    return sorted(
+        rows, key=lambda row: (facts_order(row.facts | {"commit": places[row.facts.get("commit")]}, keys), row.unit)
+    )
+
+
+def _is_impossible(efficiency: Efficiency | None) -> bool:
+    return bool(efficiency and efficiency.impossible)
 
 
 def _ratio(value: float | None, base: float | None) -> float | None:
     return value / base if value and base and value > 0 < base and 0 < value / base < math.inf else None
-
-
-def _device(name: str | None, cells: Sequence[Cell]) -> Device:
-    ratios = [cell.ratio for cell in cells if cell.ratio]
-    return Device(name, geometric_mean(ratios) if ratios else None, len(ratios))
-
-
-def _ranked_devices(picked: Mapping[Series, Mapping[str | None, Cell]]) -> list[str | None]:
-    """Best first, by how each stands to the best of its rows."""
-    shares: dict[str | None, list[float]] = {name: [] for cells in picked.values() for name in cells}
-    for work, cells in picked.items():
-        values = {name: cell.value for name, cell in cells.items() if cell.value and cell.value > 0}
-        top = (min if work.better == "lower" else max)(values.values(), default=1)
-        for name, value in values.items() if len(values) > 1 else ():
-            shares[name].append(abs(math.log(value) - math.log(top)))
-    return sorted(
-        shares, key=lambda name: (sum(shares[name]) / len(shares[name]) if shares[name] else math.inf, name or "")
-    )
-
-
-def _widest(picked: Mapping[Series, Mapping[str | None, Cell]], names: Sequence[str | None]) -> str | None:
-    """The device that gives the most ratios; of several, the weakest, so that the others read as gains over it."""
-    shared = Counter[str | None]()
-    for cells in picked.values():
-        measured = [name for name, cell in cells.items() if cell.value is not None]
-        shared.update(dict.fromkeys(measured, len(measured) - 1))
-    return max(reversed(names), key=lambda name: (name is not None, shared[name]))
-
-
-def _notes(rows: Sequence[MatrixRow], names: Sequence[str | None]) -> list[str]:
-    notes = ["Some runs name no device. To set it: perfdb edit --where hw=none --set hardware=MODEL"] * (None in names)
-    by_benchmark = defaultdict(list)
-    for row in rows:
-        by_benchmark[row.work.benchmark].append(row)
-    apart = Counter(key for own in by_benchmark.values() for key in _keeping_apart(own))
-    if keys := sorted(key for key, benchmarks in apart.items() if 2 * benchmarks > max(apart.values())):
-        notes.append(f"Devices differ in {', '.join(keys)}. To line up the best of each: --best {','.join(keys)}")
-    return notes
-
-
-def _joins_setups(row: MatrixRow) -> bool:
-    return len({cell.standing.series.params.get(SETUP) for cell in row.cells if cell.standing}) > 1
-
-
-def _keeping_apart(rows: Sequence[MatrixRow]) -> list[str]:
-    """The params that every row states, and of which no value was run by most of the devices."""
-    ran = [(place, row.work.params) for row in rows for place, cell in enumerate(row.cells) if cell.state != "not run"]
-    devices = len({place for place, _ in ran})
-
-    def most_sharing(key: str) -> int:
-        return max(Counter(value for _, value in {(place, params[key]) for place, params in ran}).values())
-
-    stated = set.intersection(*(set(row.work.params) for row in rows)) - _NEVER_TUNED
-    return [key for key in stated if 2 * most_sharing(key) <= devices]
-
-
-def _cell_record(row: MatrixRow, device: Device, cell: Cell) -> Record:
-    point = cell.standing.point if cell.standing else None
-    series = cell.standing.series if cell.standing else replace(row.work, hardware=device.name)
-    return series_record(replace(series, metric=row.work.metric, unit=row.work.unit, better=row.work.better)) | {
-        "state": cell.state,
-        "value": cell.value,
-        "ratio": cell.ratio,
-        "best": cell.best,
-        "runs": cell.runs,
-        "commit": point and point.commit and point.commit.name,
-        "run": point and point.run_ids[0],
-        "failure": cell.standing.failure if cell.standing else None,
-    }

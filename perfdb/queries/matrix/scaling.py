@@ -8,14 +8,16 @@ from dataclasses import dataclass, replace
 
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, series_order, workload_record
-from perfdb.queries.matrix.pivot import metric_named, param_named
+from perfdb.queries.matrix.efficiency import Efficiency, doubts, efficiencies
+from perfdb.queries.matrix.keys import followers
+from perfdb.queries.matrix.metrics import LATENCIES, is_latency, metric_named
 from perfdb.queries.matrix.standings import Standing, Standings
 from perfdb.queries.series.likeness import without
 from perfdb.queries.series.points import work_of
 from perfdb.records import Commit, Series
-from perfdb.terms.metrics import measure_of
+from perfdb.terms.metrics import measure_of, metric_name
+from perfdb.terms.params import DEVICE_COUNTS
 
-_ONE_IF_UNSTATED = ("devices", "nodes")
 _OUT_OF_MEMORY = re.compile(r"out of memory|\boom\b|OutOfMemory|ResourceExhausted", re.IGNORECASE)
 
 
@@ -34,6 +36,12 @@ class Rung:
     older: bool
     """Measured before the answer's commit."""
     standing: Standing
+    efficiency: Efficiency | None
+
+    @property
+    def impossible(self) -> bool:
+        """Whether it gains far more from its devices than there are of them."""
+        return bool(self.efficiency and self.efficiency.impossible)
 
     @property
     def runs(self) -> int:
@@ -87,32 +95,36 @@ def scaling(
 ) -> Scaling:
     """Makes a curve for each workload that was measured at several values of a param."""
     with project.store.reading() as reader:
-        standings = Standings(project, reader, where, commit, ref)
-        key = across if across == "batch_size" else param_named(across, standings.selection.all_series.values())
-        sized = {id: series for id, series in standings.series.items() if _size(series, key) is not None}
-        if metric and sized:
-            metric = metric_named(metric, sorted({series.metric for series in sized.values()}))
-        wanted = {id for id, one in standings.series.items() if _is_speed(one, metric) or _is_latency(one)}
-        found = standings.of(wanted & sized.keys())
-        found += [one for one in standings.failed_without_results() if _size(one.series, key) is not None]
+        standings = Standings(project, reader, where, commit, ref, [metric, metric_name(metric)] if metric else [])
+        key = across if across == "batch_size" else standings.key_named(across)
+        known = {series.metric for series in standings.series.values()}
+        metric = metric_named(metric, sorted(known)) if metric and known else metric
+        wanted = {one.metric for one in standings.series.values() if _is_speed(one, metric) or _is_latency(one)}
+        results = standings.of(wanted, [key])
+        crashes = [one for one in standings.crashes(wanted, [key]) if not standings.is_explained(one)]
+        found = [one for one in (*results, *crashes) if _size(one, key) is not None]
         newest = standings.newest(found)
         why_empty = f"No throughput or latency here has a numeric {key}." if standings.series else standings.why_empty()
+    aside = [key, *followers([one.facts for one in found], [key])]
+    efficiency = efficiencies(found)
     groups = defaultdict(list)
     # Where a size is both stated and assumed, the stated one comes last, and so holds.
     for one in sorted(found, key=lambda one: key in one.series.params):
-        groups[work_of(without(one.series, [key]))].append(one)
-    curves = [_curve(work, groups[work], key, metric, newest) for work in sorted(groups, key=series_order)]
+        groups[work_of(without(one.series, aside))].append(one)
+    curves = [_curve(work, groups[work], key, metric, newest, efficiency) for work in sorted(groups, key=series_order)]
     swept = _worth_showing(curves)
-    sizes = sorted({rung.size for curve in swept for rung in curve.rungs})
-    unsized = {work_of(standings.series[id]) for id in wanted - sized.keys()}
-    is_assumed = any(key not in rung.standing.series.params for curve in swept for rung in curve.rungs)
+    rungs = [rung for curve in swept for rung in curve.rungs]
+    unsized = {work_of(one.series) for one in results if _size(one, key) is None}
     notes = {
         f"Left out: {len(curves) - len(swept):,} measured at only one {key}.": len(swept) < len(curves),
         f"Left out: {len(unsized):,} with no numeric {key}.": unsized,
-        f"A run that states no {key} is taken as 1.": is_assumed,
+        f"A run that states no {key} is taken as 1.": any(
+            rung.size == 1 and key in DEVICE_COUNTS and key not in rung.standing.series.params for rung in rungs
+        ),
     }
-    said = [note for note, applies in notes.items() if applies] if curves else [why_empty]
-    return Scaling(key, sizes, swept, newest, standings.constraints, said)
+    said = doubts({rung.standing: rung.efficiency for rung in rungs if rung.efficiency})
+    said += [note for note, applies in notes.items() if applies] if curves else [why_empty]
+    return Scaling(key, sorted({rung.size for rung in rungs}), swept, newest, standings.constraints, said)
 
 
 def _worth_showing(curves: list[Curve]) -> list[Curve]:
@@ -132,9 +144,9 @@ def _worth_showing(curves: list[Curve]) -> list[Curve]:
     return list(filter(is_shown, curves)) or curves
 
 
-def _size(series: Series, key: str) -> float | None:
-    """The series' value of the param, if that is a number from 0 up. Logs of one device seldom state the count."""
-    size = series.params.get(key, 1 if key in _ONE_IF_UNSTATED else None)
+def _size(one: Standing, key: str) -> float | None:
+    """The result's value of the key, if that is a number from 0 up. Logs of one device seldom state the count."""
+    size = one.facts.get(key, 1 if key in DEVICE_COUNTS else None)
     return size if isinstance(size, int | float) and not isinstance(size, bool) and size >= 0 else None
 
 
@@ -143,29 +155,38 @@ def _is_speed(series: Series, metric: str | None) -> bool:
 
 
 def _is_latency(series: Series) -> bool:
-    return series.unit == "s" and measure_of(series.metric).endswith("latency")
+    return series.unit == "s" and is_latency(series.metric)
 
 
 def _one_metric(among: Collection[Standing], key: str) -> dict[float, Standing]:
     """By size, for the metric and unit measured at the most sizes. The main figure has the plainest name."""
     counts = Counter((one.series.metric, one.series.unit) for one in among)
-    chosen = min(counts, key=lambda pair: (-counts[pair], len(pair[0]), pair), default=None)
-    return {_size(one.series, key) or 0: one for one in among if (one.series.metric, one.series.unit) == chosen}
+    places = defaultdict(lambda: len(LATENCIES), {name: place for place, name in enumerate(LATENCIES)})
+    chosen = min(counts, key=lambda pair: (-counts[pair], places[pair[0]], len(pair[0]), pair), default=None)
+    return {_size(one, key) or 0: one for one in among if (one.series.metric, one.series.unit) == chosen}
 
 
-def _curve(work: Series, found: Sequence[Standing], key: str, metric: str | None, newest: Commit | None) -> Curve:
+def _curve(
+    work: Series,
+    found: Sequence[Standing],
+    key: str,
+    metric: str | None,
+    newest: Commit | None,
+    efficiency: Mapping[Standing, Efficiency],
+) -> Curve:
     speeds = _one_metric([one for one in found if _is_speed(one.series, metric)], key)
     latencies = _one_metric([one for one in found if _is_latency(one.series)], key)
-    failed = {_size(one.series, key) or 0: one for one in found if not one.series.metric}
+    failed = {_size(one, key) or 0: one for one in found if not one.series.metric}
     rungs: list[Rung] = []
     for size, one in sorted((failed | latencies | speeds).items()):
         speed, latency = _value(speeds, size), _value(latencies, size)
-        older = one.point.commit not in (None, newest)
-        rungs.append(Rung(size, speed, latency, _gain(rungs, size, speed), one.failure, one.allowed, older, one))
+        older, gain = bool(newest) and one.point.commit not in (None, newest), _gain(rungs, size, speed)
+        rungs.append(Rung(size, speed, latency, gain, one.failure, one.allowed, older, one, efficiency.get(one)))
     if speeds:
         main = next(iter(speeds.values())).series
-        work = replace(work, metric=main.metric, unit=main.unit, better=main.better)
-    usable = {rung.size: rung.throughput for rung in rungs if rung.throughput is not None and rung.allowed}
+        work = replace(work, metric=main.metric, unit=main.unit, better=main.better, derived=main.derived)
+    fair = [rung for rung in rungs if rung.allowed and not rung.impossible]
+    usable = {rung.size: rung.throughput for rung in fair if rung.throughput is not None}
     return Curve(
         work,
         next((one.series.metric for one in latencies.values()), ""),
@@ -204,4 +225,7 @@ def _record(curve: Curve, rung: Rung) -> Record:
         "out_of_memory": rung.size == curve.out_of_memory,
         "commit": point.commit and point.commit.name,
         "run": point.run_ids[0],
+        "efficiency": rung.efficiency and rung.efficiency.share,
+        "impossible": rung.impossible,
+        "derived": curve.work.derived,
     }

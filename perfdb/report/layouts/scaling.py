@@ -9,7 +9,7 @@ from perfdb.queries.matrix.scaling import Curve, Rung, Scaling
 from perfdb.queries.series.distinctions import distinctions, in_brief
 from perfdb.report.charts import INKS, MARKERS, Chart, Mark, Trace
 from perfdb.report.sheet import Block, Column, Row, Sheet, Table, TableCell, Toned, Value, one_line
-from perfdb.report.words import change_cell, count_cell, device_word, needing_backend
+from perfdb.report.words import change_cell, count_cell, device_word, metric_word, needing_backend
 from perfdb.terms.params import show_params
 from perfdb.terms.units import scale_for
 
@@ -29,7 +29,7 @@ def scaling_sheet(scaling: Scaling) -> Sheet:
     for curves in curve_groups(scaling):
         work = curves[0].work
         at = f"at {short_name(scaling.commit)}" if scaling.commit else ""
-        title = [work.benchmark, f"{work.metric or 'latency'} by {scaling.across}", at, *scaling.constraints]
+        title = [work.benchmark, f"{metric_word(work) or 'latency'} by {scaling.across}", at, *scaling.constraints]
         sheet += ["", Toned(one_line(title), "strong")]
         if work.metric and len(curves[0].rungs) > 1:
             sheet.append(scaling_chart(curves[: len(MARKERS)]))
@@ -78,6 +78,7 @@ def scaling_table(across: str, groups: Sequence[Sequence[Curve]]) -> Table[Curve
                     "" if rung.throughput is None else Value(rung.throughput, show_speed(rung.throughput)),
                     count_cell(rung.runs, "dim") if rung.runs else "",
                     change_cell(rung.gain),
+                    Value(rung.efficiency.share, f"{rung.efficiency.share:,.0%}") if rung.efficiency else "",
                     "" if rung.latency is None else Value(rung.latency, latency.show(rung.latency)),
                     curve.latency_metric if len(latencies) > 1 else "",
                     _note(curve, rung),
@@ -89,6 +90,7 @@ def scaling_table(across: str, groups: Sequence[Sequence[Curve]]) -> Table[Curve
         Column(speed_title, numeric=True),
         Column("runs", numeric=True),
         Column("per doubling", numeric=True),
+        Column("efficiency", numeric=True),
         Column(min(latencies) if len(latencies) == 1 else "latency", numeric=True, drop=1),
         Column("as", drop=1),
         Column("note", shrinks=True, cut="end"),
@@ -107,6 +109,8 @@ def _names(curves: Sequence[Curve]) -> list[str]:
 def _note(curve: Curve, rung: Rung) -> Toned:
     if rung.failure:
         return Toned(f"! {'out of memory' if rung.size == curve.out_of_memory else rung.failure}", "bad")
+    if rung.impossible:
+        return Toned("? impossible", "bad")
     is_best = rung.size == curve.best and len(curve.rungs) > 1
     marks = ["* best"] if is_best else []
     if not rung.allowed:

@@ -20,11 +20,13 @@ Spans = Sequence[Toned]
 _CODES = {"bad": "1;38;5;208", "good": "38;5;39", "doubt": "38;5;178", "dim": "2", "strong": "1"}
 _INDENT = "  "
 _MOST_CHARTS = 4
+_PIPED_GRID = 120
+"""A piped grid takes a form that fits this width, if it has one."""
 _CHART_HEIGHT, _PIPED_CHART, _WIDEST_CHART = 13, 80, 100
 
 
 def render_text(sheet: Sheet, *, width: int | None = None, colour: bool = False) -> str:
-    """The sheet as text. With no width, as for a pipe, nothing is dropped, cut or wrapped."""
+    """The sheet as text. With no width, as for a pipe, no row, column or name is cut."""
 
     def painted(span: Toned) -> str:
         return f"\x1b[{_CODES[span.tone]}m{span.text}\x1b[0m" if colour and span.tone in _CODES else span.text
@@ -83,11 +85,12 @@ def _chart(chart: "Chart", width: int) -> Iterator[Spans]:
 def _table(table: Table[Any], width: int | None) -> Iterator[Spans]:
     if not table.rows:
         return
+    if table.across:
+        yield from _grid(table, width)
+        return
     measured = _measured(table)
     if width is None or total_width(measured.natural) <= width:
         yield from _lines(measured, measured.natural)
-    elif table.across:
-        yield from _grid(table, width)
     elif any(column.heading for column in table.columns) and _needed_width(measured) > width:
         # A name cut in the middle often loses what tells it from its neighbour, so names move rather than shrink.
         yield from _under_headings(table, width)
@@ -106,7 +109,7 @@ def _measured(table: Table[Any]) -> MeasuredTable[Any]:
 
 
 def _lines(table: MeasuredTable[Any], widths: Mapping[int, int], spacing: int = SPACING) -> Iterator[Spans]:
-    for row in (Row([Toned(column.title, "dim") for column in table.columns], None), *table.rows):
+    for row in (*(Row([Toned(title, "dim") for title in line], None) for line in table.titles), *table.rows):
         yield from _row_lines(table, row, widths, spacing)
 
 
@@ -126,21 +129,34 @@ def _row_lines(table: MeasuredTable[Any], row: Row[Any], widths: Mapping[int, in
         ]
 
 
-def _grid(table: Table[Any], width: int) -> Iterator[Spans]:
-    """Turn a wide grid on its side if it then fits. Otherwise split it into several, without their empty rows."""
-    turned = _measured(table.turned())
-    if total_width(turned.natural) <= width:
-        yield from _lines(turned, turned.natural)
+def _grid(table: Table[Any], width: int | None) -> Iterator[Spans]:
+    """Use the first form of a grid that fits: whole, plainer, or on its side. Otherwise split it into several."""
+    room, plainest = width or _PIPED_GRID, table.plainer or table
+    for form in (table, plainest, table.turned(), plainest.turned()):
+        measured = _folded(form, room)
+        if total_width(measured.natural) <= room:
+            yield from _lines(measured, measured.natural)
+            return
+    if width is None:
+        yield from _lines(measured := _folded(table, room), measured.natural)
         return
-    whole, first = _measured(table), 1
+    table, whole, first = plainest, _folded(plainest, width), 1
     while len(places := list(whole.page(first, width))) > 1:
         rows = [[row.cells[at] for at in places] for row in table.rows]
         filled = [cells for cells in rows if any(cell not in ("", GAP) for cell in cells[1:])]
-        page = _measured(Table([table.columns[at] for at in places], filled))
+        page = _folded(Table([table.columns[at] for at in places], filled), width)
         if first > 1:
             yield []
         yield from _lines(page, page.share(width))
         first = places[-1] + 1
+
+
+def _folded(table: Table[Any], width: int) -> MeasuredTable[Any]:
+    """With its titles on two lines, if it is too wide otherwise."""
+    measured = _measured(table)
+    if total_width(measured.natural) > width:
+        measured.fold_titles()
+    return measured
 
 
 def _needed_width(table: MeasuredTable[Any]) -> int:

@@ -21,6 +21,9 @@ class MeasuredTable(Generic[Item]):
         self.columns, self.rows = table.columns, table.rows
         self.natural: dict[int, int] = {}
         """With nothing cut. A column whose every cell is empty has no entry."""
+        self.titles = [[column.title for column in table.columns]]
+        """The lines of the header."""
+        self._cell_widths: dict[int, int] = {}
         self._slots: dict[int, list[int]] = {}
         """For a column whose values have words around them, the width of each part."""
         for at, column in enumerate(table.columns):
@@ -30,7 +33,18 @@ class MeasuredTable(Generic[Item]):
                 self._slots[at] = [max(map(text_width, set(texts))) for texts in parts]
             texts = {_stand_in(cell) if isinstance(cell, Trend) else self._lined_up(cell, at) for cell in cells}
             if width := max((text_width(plain(text)) for text in texts), default=0):
+                self._cell_widths[at] = width
                 self.natural[at] = max(width, text_width(plain(column.title)))
+
+    def fold_titles(self) -> None:
+        """Break each title that is wider than its cells over two lines, at the space that leaves it narrowest."""
+        upper, lower = [""] * len(self.columns), [column.title for column in self.columns]
+        for at, width in self._cell_widths.items():
+            words = plain(lower[at]).split(" ")
+            breaks = [(" ".join(words[:cut]), " ".join(words[cut:])) for cut in range(len(words))]
+            upper[at], lower[at] = min(breaks, key=lambda lines: max(width, *map(text_width, lines)))
+            self.natural[at] = max(width, text_width(upper[at]), text_width(lower[at]))
+        self.titles = [upper, lower] if any(upper) else [lower]
 
     def cell(self, row: Row[Item], at: int) -> Toned:
         """The text of one cell, with its parts lined up with those of the other rows."""

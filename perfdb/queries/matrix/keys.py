@@ -1,0 +1,97 @@
+"""What the keys of a result mean to a table: which say what work was done, and which only say how."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
+
+from perfdb.queries.series.likeness import SETUP, SIZE_OF_WORK
+from perfdb.records import Param
+from perfdb.terms.params import DEVICE_COUNTS
+
+Facts = Mapping[str, Param]
+"""A result's benchmark, backend, hardware and params, by key. What is not known is absent."""
+Identity = frozenset[tuple[str, Param]]
+
+STACK = ("backend", "provider", "driver", SETUP)
+"""The software that ran the work. Each kind of device brings its own."""
+RATES = ("request_rate", "qps", "rate")
+LOAD = (*RATES, "concurrency", "max_concurrency", "users", "clients", "parallel", "batch_size")
+"""How hard a setup is driven: more gives throughput, and costs latency."""
+WORK = (
+    *("mode", "scenario", "task", "division", "variant", "dataset", "test", "shape", "input_shape", "image_size"),
+    *("seq_len", "input_len", "output_len", "prompt_len", "isl", "osl", "depth"),
+)
+"""Results that differ in one of these did different work, so neither is the better."""
+NAMES = ("benchmark", "hardware", "commit", "host")
+
+_TUNED = re.compile(r"batch|accum|^(?:threads|workers|streams|ngl)$")
+_IF_UNSTATED: dict[str, Param | None] = {
+    **dict.fromkeys(DEVICE_COUNTS, 1),
+    **dict.fromkeys((*RATES, "scenario", "variant")),
+    **{"mode": "infer", "depth": 0, "concurrency": 1},
+}
+
+
+def is_tuned(key: str) -> bool:
+    """Whether people choose this setting for each device, to get the most out of it."""
+    return bool(_TUNED.search(key))
+
+
+def is_known(key: str) -> bool:
+    """Whether the key has a meaning of its own, and so is not just some setting of a backend."""
+    return key in (*NAMES, *LOAD, *WORK, *DEVICE_COUNTS, *SIZE_OF_WORK)
+
+
+def may_go_unsaid(key: str, value: Param) -> bool:
+    """Whether a log that does not state the key may still have had this value. One on eight devices would say so."""
+    return _IF_UNSTATED.get(key, value) == value
+
+
+def identity(facts: Facts, aside: Collection[str] = ()) -> Identity:
+    """The facts less some keys, as a key to group by."""
+    return frozenset(pair for pair in facts.items() if pair[0] not in aside)
+
+
+def picked(facts: Facts, keys: Iterable[str]) -> dict[str, Param]:
+    """Those of the keys that are stated, in their order."""
+    return {key: facts[key] for key in keys if key in facts}
+
+
+def varying(among: Collection[Facts]) -> list[str]:
+    """The keys that are not the same throughout, the most telling first."""
+    counts = Counter(pair for facts in among for pair in facts.items())
+    return in_order({key for (key, _), number in counts.items() if number < len(among)})
+
+
+def in_order(keys: Iterable[str]) -> list[str]:
+    """The keys as a name gives them: what ran and where, then how, then the rest by the alphabet."""
+    usual = (*NAMES, *STACK, "precision", *WORK, *LOAD, *DEVICE_COUNTS)
+    return sorted(keys, key=lambda key: (usual.index(key) if key in usual else len(usual), key))
+
+
+def followers(among: Collection[Facts], leaders: Collection[str]) -> list[str]:
+    """The settings that are changed in step with the leaders, as the count of prompts is with the request rate.
+
+    Each device and stack must show this by itself, so that a setting which just differs between them is no follower.
+    """
+    apart = [key for key in ("benchmark", "hardware", *STACK) if key not in leaders]
+    # Of the keys that have a meaning, a model brings all its own, and more devices bring more nodes and load.
+    brought = (*DEVICE_COUNTS, *LOAD) if set(leaders) & set(DEVICE_COUNTS) else ()
+    found = []
+    for key in varying(among) if leaders else ():
+        if key in (*NAMES, *STACK, *leaders) or (is_known(key) and key not in brought and "benchmark" not in leaders):
+            continue
+        seen: dict[object, dict[object, set[Param | None]]] = defaultdict(lambda: defaultdict(set))
+        for facts in among:
+            if any(leader in facts for leader in leaders):
+                seen[tuple(map(facts.get, apart))][tuple(map(facts.get, leaders))].add(facts.get(key))
+        is_settled = all(len(values) == 1 for by_leader in seen.values() for values in by_leader.values())
+        if is_settled and any(len(set().union(*by_leader.values())) > 1 for by_leader in seen.values()):
+            found.append(key)
+    return found
+
+
+def facts_order(facts: Facts, keys: Iterable[str]) -> list[tuple[int, float, str]]:
+    """A sort key: what is unstated first, then numbers by size, then names."""
+    values = map(facts.get, keys)
+    return [(0, 0, "") if one is None else (2, 0, one) if isinstance(one, str) else (1, one, "") for one in values]

@@ -1,0 +1,70 @@
+"""Picks the metric that a table is about, when the user names none."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+from perfdb.errors import UsageError, suggestion
+from perfdb.queries.matrix.keys import RATES
+from perfdb.queries.series.naming import some_of
+from perfdb.records import Series
+from perfdb.terms.derived import COST, how_to_derive
+from perfdb.terms.filters import Term
+from perfdb.terms.metrics import measure_of, metric_name
+
+SPEEDS = ("throughput", "train_throughput")
+LATENCIES = ("latency", "latency_mean", "latency_median", "latency_p99", "ttft_p99", "ttft", "ttft_mean", "ttft_median")
+"""The main ones, the most telling first."""
+
+
+def is_latency(metric: str) -> bool:
+    """Whether the metric is a time that a user waits."""
+    return measure_of(metric).endswith(("latency", "ttft", "tpot", "itl"))
+
+
+def is_yield(metric: str) -> bool:
+    """Whether the metric says how much a setup gets done, in a second or for its money or energy."""
+    return "throughput" in metric or "goodput" in metric or metric.startswith(COST) or "_per_joule" in metric
+
+
+def limits_latency(limits: Iterable[Term]) -> bool:
+    """Whether some constraint bounds a user's wait."""
+    return any(is_latency(str(term.key)) or "per_user" in str(term.key) for term in limits)
+
+
+def is_at_fixed_rate(series: Series) -> bool:
+    """Whether requests were sent at a set rate. Throughput then repeats that rate, if the server keeps up."""
+    return any(not isinstance(series.params.get(key, ""), str) for key in RATES)
+
+
+def by_usefulness(among: Collection[Series], first: Iterable[str] = (*SPEEDS, "latency")) -> list[str]:
+    """The metrics on the most devices first; then those named `first`; then the commonest."""
+    devices = Counter(metric for metric, _ in {(series.metric, series.hardware) for series in among})
+    counts, directed = Counter(series.metric for series in among), {one.metric for one in among if one.better}
+    place = {name: place for place, name in enumerate(first)}
+    return sorted(counts, key=lambda m: (-devices[m], place.get(m, len(place)), m not in directed, -counts[m], m))
+
+
+def usual_metric(among: Collection[Series], limits: Iterable[Term], best: Collection[str]) -> tuple[str, str]:
+    """The metric to show, and why, if that needs saying.
+
+    Under a latency limit it is throughput. At a fixed request rate it is latency.
+    """
+    speeds = [series for series in among if measure_of(series.metric) in SPEEDS]
+    latencies = [series for series in among if is_latency(series.metric)]
+    if speeds and limits_latency(limits):
+        return by_usefulness(speeds)[0], ""
+    metric = by_usefulness(among)[0]
+    shown = [series for series in speeds if series.metric == metric]
+    if latencies and 2 * sum(map(is_at_fixed_rate, shown)) > len(shown) and not set(best) & set(RATES):
+        why = "At a fixed request rate throughput only repeats the rate, so latency is shown."
+        return by_usefulness(latencies, LATENCIES)[0], why
+    return metric, ""
+
+
+def metric_named(asked: str, known: Collection[str]) -> str:
+    """The known metric that the user means, in any of its spellings."""
+    for name in (asked, metric_name(asked)):
+        if name in known:
+            return name
+    hint = how_to_derive(asked) or f"{suggestion(asked, known)} Known: {some_of(list(known))}."
+    raise UsageError(f"No series here has the metric {asked}.{hint}")
