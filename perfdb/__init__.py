@@ -18,6 +18,7 @@ __all__ = [
     "Diagnosis",
     "Explanation",
     "FormatList",
+    "Frontier",
     "Gate",
     "Golden",
     "History",

@@ -1,4 +1,4 @@
-"""`matrix`: benchmarks by hardware, or by the values of a param."""
+"""`matrix` and `frontier`: setups side by side."""
 
 from __future__ import annotations
 
@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 from perfdb.api.base import DatabaseBase, Names, names
 
 if TYPE_CHECKING:
+    from perfdb.queries.frontier import Frontier
     from perfdb.queries.matrix.answer import Matrix
     from perfdb.queries.matrix.scaling import Scaling
 
 
 class MatrixMethods(DatabaseBase):
-    """The methods of `Database` that set hardware side by side."""
+    """The methods of `Database` that set setups side by side."""
 
     def matrix(
         self,
@@ -51,3 +52,17 @@ class MatrixMethods(DatabaseBase):
         from perfdb.queries.matrix.scaling import scaling
 
         return scaling(self._project, where, across=across, metric=metric, commit=commit, ref=ref)
+
+    def frontier(
+        self,
+        where: str = "",
+        *,
+        x: str | None = None,
+        y: str | None = None,
+        commit: str | None = None,
+        ref: str | None = None,
+    ) -> Frontier:
+        """Each setup's curve between two metrics, and the best point that keeps to the filter's constraints."""
+        from perfdb.queries.frontier import frontier
+
+        return frontier(self._project, where, x, y, commit, ref)

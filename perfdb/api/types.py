@@ -9,6 +9,7 @@ from perfdb.queries.compare.answer import Comparison as Comparison
 from perfdb.queries.coverage import Coverage as Coverage
 from perfdb.queries.doctor import Diagnosis as Diagnosis
 from perfdb.queries.formats import FormatList as FormatList
+from perfdb.queries.frontier import Frontier as Frontier
 from perfdb.queries.history import History as History
 from perfdb.queries.list import Listing as Listing
 from perfdb.queries.matrix.answer import Matrix as Matrix

@@ -31,6 +31,9 @@ Commit = Annotated[
         help="The commit or label, for results that state none. HEAD-dirty marks uncommitted changes.",
     ),
 ]
+AtCommit = Annotated[
+    str | None, typer.Option("--commit", metavar="NAME", help="Results at this commit, not the latest ones.")
+]
 Hardware = Annotated[
     str | None, typer.Option("--hardware", metavar="MODEL", help="The device model, for results that state none.")
 ]

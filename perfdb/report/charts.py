@@ -1,4 +1,4 @@
-"""Charts as data. `renderers/plot.py` and `renderers/bars.py` draw them as text."""
+"""Charts as data. `renderers/plot.py`, `scatter.py` and `bars.py` draw them as text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -63,6 +63,45 @@ class Chart:
     def legend(self) -> list[Toned]:
         """The marker and name of each trace that has a name."""
         return [Toned(f"{trace.marker} {trace.name}", trace.ink) for trace in self.traces if trace.name]
+
+
+class Dot(NamedTuple):
+    """One point of a scatter chart. Both its values are finite."""
+
+    x: float
+    y: float
+    joined: bool = True
+    """Whether its line goes through it. A line runs from left to right."""
+    muted: bool = False
+    starred: bool = False
+
+
+class ScatterLine(NamedTuple):
+    """The dots of one setup."""
+
+    name: str
+    marker: str
+    ink: Tone
+    dots: tuple[Dot, ...]
+
+
+class ScatterAxis(NamedTuple):
+    """One axis of values."""
+
+    title: str
+    unit: str
+    limit: float | None = None
+    """Drawn as a dashed line, if it falls among the values."""
+    log: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Scatter:
+    """Curves between two axes of values, such as throughput against latency."""
+
+    x: ScatterAxis
+    y: ScatterAxis
+    lines: tuple[ScatterLine, ...]
 
 
 class Bar(NamedTuple):

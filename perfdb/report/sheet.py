@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, cast
 
 if TYPE_CHECKING:
-    from perfdb.report.charts import Chart
+    from perfdb.report.charts import Chart, Scatter
 
 Item = TypeVar("Item")
 Tone = Literal["", "bad", "good", "doubt", "dim", "strong", "accent", "violet", "sand", "rose", "lime"]
@@ -118,7 +118,7 @@ class Verbatim:
     """Each line's number in its file, if those are to be shown."""
 
 
-Block: TypeAlias = "str | Toned | Table[Any] | Verbatim | Chart"
+Block: TypeAlias = "str | Toned | Table[Any] | Verbatim | Chart | Scatter"
 """An empty string leaves a gap between two blocks."""
 Sheet: TypeAlias = Sequence[Block]
 

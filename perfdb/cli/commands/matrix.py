@@ -10,10 +10,6 @@ from perfdb.cli.options import Filter, Format, OpenDatabase
 from perfdb.cli.output import print_answer
 from perfdb.errors import UsageError
 
-AtCommit = Annotated[
-    str | None, typer.Option("--commit", metavar="NAME", help="Results at this commit, not the latest ones.")
-]
-
 
 def matrix(
     database: OpenDatabase,
@@ -44,7 +40,7 @@ def matrix(
     everything: Annotated[
         bool, typer.Option("--all", "-a", help="Show every result: side experiments, tuned sizes and lone rows too.")
     ] = False,
-    commit: AtCommit = None,
+    commit: options.AtCommit = None,
     ref: options.Ref = None,
     format: Format = "table",
 ) -> None:

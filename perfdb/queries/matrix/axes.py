@@ -48,7 +48,8 @@ def with_builds(among: Collection[Facts], columns: Sequence[str], taken: Collect
         homes = {(facts.get(key), tuple(map(facts.get, found))) for facts in among}
         stated = [value for value, _ in homes if value is not None]
         is_nested = len(stated) == len(set(stated)) and (key in STACK or len({home for _, home in homes}) > 1)
-        if is_nested and 2 * _benchmarks_parted(among, key, set(STACK) - set(found)) >= benchmarks:
+        reach = _benchmarks_varying(among, key) if key in STACK else _benchmarks_parted(among, key, ())
+        if is_nested and 2 * reach >= benchmarks:
             found.append(key)
     return found
 
@@ -57,7 +58,7 @@ def entrants_choices(among: Collection[Standing], *, per_device: bool) -> list[s
     """In a published ranking each entry is a `system` that brings its own software, precision and size."""
     if not among or not all("system" in one.facts and one.series.better for one in among):
         return []
-    keys = ["system", "precision", "backend", *(DEVICE_COUNTS if per_device else ())]
+    keys = ["system", "precision", "backend", *(DEVICE_COUNTS if per_device else ["nodes"])]
     return [key for key in keys if key == "backend" or any(key in one.facts for one in among)]
 
 

@@ -1,13 +1,14 @@
 """Picks the metric that a table is about, when the user names none."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
 from perfdb.errors import UsageError, suggestion
 from perfdb.queries.matrix.keys import RATES
 from perfdb.queries.series.naming import some_of
+from perfdb.queries.series.points import work_of
 from perfdb.records import Series
-from perfdb.terms.derived import COST, how_to_derive
+from perfdb.terms.derived import COST, PER_DEVICE, PER_USER, how_to_derive
 from perfdb.terms.filters import Term
 from perfdb.terms.metrics import measure_of, metric_name
 
@@ -59,6 +60,29 @@ def usual_metric(among: Collection[Series], limits: Iterable[Term], best: Collec
         why = "At a fixed request rate throughput only repeats the rate, so latency is shown."
         return by_usefulness(latencies, LATENCIES)[0], why
     return metric, ""
+
+
+def usual_axes(among: Collection[Series], limits: Iterable[Term], x: str | None, y: str | None) -> tuple[str, str]:
+    """Fills in a frontier's axes. One is empty if nothing will do.
+
+    A server's are the speed for each user and for each device. Anything else has latency against throughput.
+    """
+    by_work = defaultdict(set)
+    for series in among:
+        by_work[work_of(series)].add(series.metric)
+    having = Counter(metric for own in by_work.values() if {x, y} - {None} <= own for metric in own)
+    waits = sorted(
+        filter(is_latency, having), key=lambda metric: (metric not in LATENCIES, -having[metric], len(metric))
+    )
+    limited = [str(term.key) for term in limits if str(term.key) in waits]
+    is_serving = having[PER_USER] and 2 * having[PER_USER] >= max(map(having.__getitem__, waits), default=0)
+    # A limit is worth drawing, but a server's usual chart stays as it is.
+    wait = [PER_USER] if is_serving and not (limited and (x or y)) else [*limited, *waits]
+    speed = [metric for metric in (*[PER_DEVICE] * bool(is_serving), *SPEEDS) if having[metric]]
+    if not (given := x or y):
+        return next(iter(wait), ""), next(iter(speed), "")
+    others = speed if is_latency(given) or given == PER_USER else wait if is_yield(given) else [*wait, *speed]
+    return x or next(iter(others), ""), y or next(iter(others), "")
 
 
 def metric_named(asked: str, known: Collection[str]) -> str:

@@ -37,14 +37,19 @@ def metric_notes(among: Collection[Series], metric: str, crashed: Collection[Ser
     """Names the benchmarks and devices that the choice of a metric left out, and warns where it misleads."""
     shown = [series for series in among if series.metric == metric]
     notes = price_notes(among) if metric.startswith(COST) else []
-    if is_yield(metric) and 2 * sum(map(is_at_fixed_rate, shown)) > len(shown):
-        notes.append("At a fixed request rate this is the figure for that load. A device may well have more to give.")
+    notes += load_notes(shown) if is_yield(metric) else []
     present = {series.benchmark for series in (*shown, *crashed)}
     if absent := [series for series in among if series.benchmark not in present]:
         benchmarks = count(len({series.benchmark for series in absent}), "benchmark")
         other = by_usefulness([one for one in absent if one.derived == is_derivable(metric)] or absent)[0]
         notes.append(f"Left out: {benchmarks} with no {metric}. Try --metric '{other}'.")
     return notes
+
+
+def load_notes(shown: Collection[Series]) -> list[str]:
+    """Warns that a throughput or a cost is not the best that a device can do, if the load held it back."""
+    note = "Requests came at a fixed rate. A device that kept up may have more to give, and so cost less."
+    return [note] if 2 * sum(map(is_at_fixed_rate, shown)) > len(shown) else []
 
 
 def price_notes(among: Collection[Series]) -> list[str]:

@@ -13,6 +13,7 @@ from perfdb.queries.matrix.columns import ordered_columns
 from perfdb.queries.matrix.efficiency import Efficiency, doubts, efficiencies
 from perfdb.queries.matrix.grid import Grid, GridRow
 from perfdb.queries.matrix.keys import (
+    LOAD,
     STACK,
     WORK,
     Identity,
@@ -20,6 +21,7 @@ from perfdb.queries.matrix.keys import (
     followers,
     identity,
     in_order,
+    is_known,
     picked,
     varying,
 )
@@ -118,6 +120,8 @@ class _Pivot:
         columns = ordered_columns(list(cells.values()), self._columns, self._better, question.baseline, commits)
         leading = question.rows or [key for key in ("benchmark", "hardware") if key not in self._columns][:1]
         rows = [self._row(row, cells[row], columns) for row in _in_order(grid.rows, leading, commits)]
+        if self._is_work_across() and not {"benchmark", *WORK}.intersection(leading):
+            rows = self._with_best_down(rows, leading)
         tuned = in_order({key for row in grid.rows for key in row.tuned})
         notes = arrangement_notes(grid, held, len(self._found) - len(shown), self._best)
         if unseen := in_order(key for key in aside.difference(self._best) if is_known(key)):
@@ -198,15 +202,31 @@ class _Pivot:
 
     def _row(self, row: GridRow, cells: Mapping[Identity, Cell], columns: Sequence[MatrixColumn]) -> MatrixRow:
         line = [cells.get(identity(column.facts), Cell("not run")) for column in columns]
-        values = [cell.value for cell in line if cell.value is not None]
-        if len(values) > 1 and not {"benchmark", *WORK}.intersection(self._columns):
-            rivals = [cell.value for cell in line if cell.value is not None and not cell.impossible]
-            top = (min if self._better == "lower" else max)(rivals, default=None) if self._better else None
-            line = [
-                replace(cell, ratio=_ratio(cell.value, line[0].value), best=top is not None and cell.value == top)
-                for cell in line
-            ]
+        if not self._is_work_across() and sum(cell.value is not None for cell in line) > 1:
+            line = [replace(cell, ratio=_ratio(cell.value, line[0].value)) for cell in self._with_best(line)]
         return MatrixRow({key: row.facts[key] for key in row.facts if key not in row.unsaid}, row.unit, line)
+
+    def _is_work_across(self) -> bool:
+        """Whether the columns did different work, so that none is better than another."""
+        return bool({"benchmark", *WORK}.intersection(self._columns))
+
+    def _with_best(self, rivals: Sequence[Cell]) -> list[Cell]:
+        values = [cell.value for cell in rivals if cell.value is not None and not cell.impossible]
+        has_rival = self._better and sum(cell.value is not None for cell in rivals) > 1
+        top = (min if self._better == "lower" else max)(values, default=None) if has_rival else None
+        return [replace(cell, best=top is not None and cell.value == top) for cell in rivals]
+
+    def _with_best_down(self, rows: Sequence[MatrixRow], leading: Sequence[str]) -> list[MatrixRow]:
+        """With work across and setups down, each column has a best among the rows that are otherwise alike."""
+        alike = defaultdict(list)
+        for place, row in enumerate(rows):
+            alike[identity(row.facts, {*leading, *STACK}), row.unit].append(place)
+        marked = list(rows)
+        for places in alike.values():
+            columns = map(self._with_best, zip(*(rows[place].cells for place in places), strict=True))
+            for place, cells in zip(places, zip(*columns, strict=True), strict=True):
+                marked[place] = replace(rows[place], cells=cells)
+        return marked
 
 
 def _in_order(rows: Sequence[GridRow], leading: Sequence[str], commits: Sequence[str]) -> list[GridRow]:

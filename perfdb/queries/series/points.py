@@ -119,8 +119,12 @@ class Failures:
                 self._by_benchmark[workload.benchmark].append((workload, run))
 
     def of(self, series: Series) -> list[RunHeader]:
-        """The failed runs that were tries at this series."""
-        return [run for workload, run in self._by_benchmark.get(series.benchmark, ()) if could_be(workload, series)]
+        """The failed runs that were tries at this series.
+
+        A crash that states neither all its params, nor a commit, nor a time could be of any sibling, and of any age.
+        """
+        tries = (pair for pair in self._by_benchmark.get(series.benchmark, ()) if could_be(pair[0], series))
+        return [run for workload, run in tries if run.commit_id or run.time or workload.params == series.params]
 
     def without_series(self, selection: Selection) -> dict[Series, list[RunHeader]]:
         """The workloads that only ever failed, such as a batch too large. Each is given as a series with no metric."""

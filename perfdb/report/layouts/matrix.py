@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from perfdb.git import short_name
 from perfdb.queries.matrix.answer import Matrix, MatrixRow
-from perfdb.queries.matrix.keys import Identity, identity, picked
+from perfdb.queries.matrix.keys import Facts, Identity, identity, picked
 from perfdb.queries.matrix.labels import in_common, label, telling_keys
 from perfdb.queries.series.naming import some_of
 from perfdb.report.layouts.matrix_table import LONGEST_CHOICE, MatrixTables, has_values
@@ -61,9 +61,13 @@ def matrix_subject(tables: MatrixTables) -> str:
     """What all the cells have in common: `bert · T4 · tensorrt`."""
     cells = (cell for row in tables.matrix.rows for cell in row.cells)
     shared = in_common([cell.standing.facts for cell in cells if cell.standing and cell.value is not None])
-    names = picked(shared, ("benchmark", "hardware", "backend"))
-    rest = {key: value for key, value in {**shared, **tables.shared_choice}.items() if key not in names}
-    return one_line([*map(str, names.values()), label(rest)])
+    return subject_line({**shared, **tables.shared_choice})
+
+
+def subject_line(facts: Facts) -> str:
+    """`bert · T4 · tensorrt · fp16 b8`."""
+    names = picked(facts, ("benchmark", "hardware", "backend"))
+    return one_line([*map(str, names.values()), label({key: facts[key] for key in facts if key not in names})])
 
 
 def _by_kind_of_work(matrix: Matrix, rows: Rows) -> list[Rows]:
@@ -120,7 +124,7 @@ def _lone_section(tables: MatrixTables, rows: Rows) -> Sheet:
     every = dict(zip(map(id, tables.matrix.rows), tables.names(tables.matrix.rows), strict=True))
     several = len({tuple(map(row.facts.get, tables.matrix.row_keys)) for row in rows}) > 1
     names = tables.names(rows) if several else [every[id(row)] for row in rows]
-    return [Toned("With nothing to compare", "strong"), tables.ranking(rows, names, units=not tables.unit)]
+    return [Toned("With nothing to compare", "strong"), tables.listing(rows, names)]
 
 
 def _section(tables: MatrixTables, rows: Rows) -> Sheet:

@@ -21,8 +21,9 @@ _GAPS: dict[str, TableCell] = {
     "not measured": Toned("? not measured", "doubt"),
 }
 _BRIEF = {"request_rate": "{}/s", "concurrency": "c{}", "devices": "{}×"}
+_VALUE, _BEST_WITH = Column("value", numeric=True), Column("best with", shrinks=True, cut="end", drop=1)
 _UNSAID = {(key, 1) for key in DEVICE_COUNTS}
-LONGEST_CHOICE, _LONGEST_ENTRY = 16, 50
+LONGEST_CHOICE, _LONGEST_ENTRY = 16, 48
 
 
 class MatrixTables:
@@ -83,27 +84,35 @@ class MatrixTables:
 
         return table(ratios=True, plainer=table(ratios=False))
 
-    def ranking(self, rows: Sequence[MatrixRow], names: Sequence[str], *, units: bool = False) -> Table[None]:
-        """A line for each cell that is not a gap, best first, with what `--best` chose in a column of its own."""
+    def ranking(self, rows: Sequence[MatrixRow], names: Sequence[str]) -> Table[None]:
+        """Under each row's name, a line for each of its cells, best first."""
         lines: list[list[TableCell]] = []
-        sign = 1 if self.matrix.better == "lower" else -1
         for name, row in zip(names, rows, strict=True):
-            scale = self.scales[row.unit]
-            ran = [pair for pair in zip(self.matrix.columns, row.cells, strict=True) if pair[1].state != "not run"]
-            ran.sort(key=lambda pair: math.inf if pair[1].value is None else sign * pair[1].value)
-            for place, (column, cell) in enumerate(ran):
-                choice = Toned(_cut(self.choice(cell), _LONGEST_ENTRY), "dim")
-                unit = Toned(scale.label if units and cell.value is not None else "", "dim")
-                value = self.cell(replace(cell, chosen={}), scale)
-                lines.append([name if not place else "", column.name, value, unit, choice])
-        columns = (
-            Column("", shrinks=True),
-            Column(self.matrix.column_keys[0], shrinks=True),
-            Column("value", numeric=True),
-            Column("unit"),
-            Column("best with", shrinks=True, cut="end", drop=1),
-        )
-        return Table(columns, lines)
+            lines += [[Toned(name, "strong"), "", ""]] * bool(name)
+            lines += [["  " * bool(name) + column, *cells] for column, cells in self._ranked(row)]
+        return Table([Column(self.matrix.column_keys[0], shrinks=True), _VALUE, _BEST_WITH], lines)
+
+    def listing(self, rows: Sequence[MatrixRow], names: Sequence[str]) -> Table[None]:
+        """A line for each cell of rows that have nothing to do with one another."""
+        lines: list[list[TableCell]] = []
+        for name, row in zip(names, rows, strict=True):
+            unit = Toned(self.scales[row.unit].label if has_values(row) and not self.unit else "", "dim")
+            lines += [[name, column, value, unit, choice] for column, (value, choice) in self._ranked(row)]
+        names_of = (Column(key, shrinks=True) for key in (self.matrix.row_keys[0], self.matrix.column_keys[0]))
+        return Table([*names_of, _VALUE, Column("unit"), _BEST_WITH], lines)
+
+    def _ranked(self, row: MatrixRow) -> list[tuple[str, tuple[TableCell, TableCell]]]:
+        """Each cell that is no gap, with its column's name, and what `--best` chose apart from its value."""
+        sign, scale = 1 if self.matrix.better == "lower" else -1, self.scales[row.unit]
+        ran = [pair for pair in zip(self.matrix.columns, row.cells, strict=True) if pair[1].state != "not run"]
+        ran.sort(key=lambda pair: math.inf if pair[1].value is None else sign * pair[1].value)
+        return [
+            (
+                column.name,
+                (self.cell(replace(cell, chosen={}), scale), Toned(_cut(self.choice(cell), _LONGEST_ENTRY), "dim")),
+            )
+            for column, cell in ran
+        ]
 
     def cell(self, cell: Cell, scale: Scale) -> TableCell:
         """`○ b64 12,040 2.31×* n=3`: an older commit, what `--best` chose, the value, its ratio, the best, its runs."""

@@ -32,6 +32,8 @@ class Drawing:
     rows: Sequence[Sequence[Toned]]
     columns: Sequence[int]
     """Where each label's points stand, from the left edge."""
+    heights: Sequence[int] = ()
+    """In a scatter chart, where `columns` are those of the dots: the row of each."""
 
     def lines(self) -> list[str]:
         """The rows without their colours."""
@@ -39,7 +41,9 @@ class Drawing:
 
 
 @dataclass(frozen=True, slots=True)
-class _ValueScale:
+class ValueScale:
+    """Turns a value into a row."""
+
     low: float
     high: float
     height: int
@@ -49,6 +53,7 @@ class _ValueScale:
         return (min(max(value, self.low), self.high) - self.low) / (self.high - self.low) * (self.height - 1)
 
     def row(self, value: float) -> int:
+        """From the top."""
         return self.height - 1 - round(self.level(value))
 
 
@@ -61,7 +66,7 @@ def draw(chart: Chart, width: int, height: int, cursor: int | None = None, *, br
     """Draw the chart at this size, or nothing if there is no room. A cursor follows the last trace."""
     if height < 5 or not chart.labels:
         return Drawing([], [])
-    axis, ticks = _y_axis(chart, height - 2)
+    axis, ticks = value_axis(chart, height - 2)
     margin = max(map(len, ticks.values()), default=0) + 1
     room = width - margin - 1
     if room < 10:
@@ -80,10 +85,10 @@ def draw(chart: Chart, width: int, height: int, cursor: int | None = None, *, br
         for y, row in enumerate(canvas)
     ]
     rows += [[(" " * margin + "└", "dim"), *foot], [(" " * (margin + 1), ""), *names]]
-    return Drawing([_joined(row) for row in rows], [margin + 1 + column for column in columns])
+    return Drawing([joined(row) for row in rows], [margin + 1 + column for column in columns])
 
 
-def _height(chart: Chart, value: float | None) -> float | None:
+def axis_height(chart: Chart, value: float | None) -> float | None:
     """What stands for a value on the axis; None if it cannot be drawn."""
     if value is None or not math.isfinite(value) or (chart.log and value <= 0):
         return None
@@ -95,14 +100,14 @@ def _columns(count: int, room: int) -> list[int]:
 
 
 @lru_cache(maxsize=8)
-def _y_axis(chart: Chart, height: int) -> tuple[_ValueScale, dict[int, str]]:
+def value_axis(chart: Chart, height: int) -> tuple[ValueScale, dict[int, str]]:
     """The axis, and its labels by row. Each label is the exact level of its row, and a round number."""
-    heights = (_height(chart, value) for trace in chart.traces for value in trace.values)
+    heights = (axis_height(chart, value) for trace in chart.traces for value in trace.values)
     values = [height for height in heights if height is not None]
     if not values:
-        return _ValueScale(0, 1, height), {}
+        return ValueScale(0, 1, height), {}
     gap = 2 if height < 10 else 3 if height < 20 else 4
-    values += [level] if (level := _height(chart, chart.level)) is not None else []
+    values += [level] if (level := axis_height(chart, chart.level)) is not None else []
     if chart.log:
         return _log_axis(min(values), max(values), chart.unit, height, gap)
     scale = scale_for(chart.unit, max(map(abs, values)))
@@ -118,12 +123,12 @@ def _y_axis(chart: Chart, height: int) -> tuple[_ValueScale, dict[int, str]]:
     suffix = unit if unit in ("", "%") else f" {unit}"
     ticks = {row: (f"{level:,.{digits}f}" if usual else f"{level:.4g}") + suffix for row, level in levels.items()}
     per_row = step / gap * scale.factor
-    return _ValueScale(first * per_row, (first + height - 1) * per_row, height), ticks
+    return ValueScale(first * per_row, (first + height - 1) * per_row, height), ticks
 
 
-def _log_axis(low: float, high: float, unit: str, height: int, gap: int) -> tuple[_ValueScale, dict[int, str]]:
+def _log_axis(low: float, high: float, unit: str, height: int, gap: int) -> tuple[ValueScale, dict[int, str]]:
     spare = max(0, math.log10(1 + _LEAST_RANGE) - (high - low)) / 2
-    axis = _ValueScale(low - spare, high + spare, height)
+    axis = ValueScale(low - spare, high + spare, height)
     levels = {height - 1 - row: axis.low + (axis.high - axis.low) * row / (height - 1) for row in range(0, height, gap)}
     return axis, {row: shorten(plain(show_value(10**level, unit)), 2 * _WIDEST_LABEL) for row, level in levels.items()}
 
@@ -141,14 +146,14 @@ def _ruling(low: float, high: float, gap: int, rows: int) -> tuple[float, int]:
 
 
 @lru_cache(maxsize=8)
-def _canvas(chart: Chart, axis: _ValueScale, room: int, braille: bool) -> list[list[Span]]:
+def _canvas(chart: Chart, axis: ValueScale, room: int, braille: bool) -> list[list[Span]]:
     canvas: list[list[Span]] = [[(" ", "")] * room for _ in range(axis.height)]
     columns = _columns(len(chart.labels), room)
     for trace in chart.traces:
-        values = [_height(chart, value) for value in trace.values]
+        values = [axis_height(chart, value) for value in trace.values]
         places = [None if value is None else (x, axis.level(value)) for x, value in zip(columns, values, strict=True)]
         pieces = list(_pieces(places))
-        for y, line in enumerate((_braille if braille else _dotted)(pieces, room, axis.height) if trace.joined else ()):
+        for y, line in enumerate(line_rows(pieces, room, axis.height, braille=braille) if trace.joined else ()):
             for x, letter in enumerate(line[:room]):
                 if letter not in " \u2800":
                     canvas[y][x] = (letter, trace.ink)
@@ -168,6 +173,11 @@ def _pieces(places: Sequence[Place | None]) -> Iterator[list[Place]]:
                 alike = list(group)
                 piece += alike if len(alike) <= 4 else [alike[0], min(alike), max(alike), alike[-1]]
             yield piece
+
+
+def line_rows(pieces: Sequence[Sequence[Place]], width: int, height: int, *, braille: bool) -> list[str]:
+    """Lines through these places, as rows of text."""
+    return (_braille if braille else _dotted)(pieces, width, height)
 
 
 def _braille(pieces: Sequence[Sequence[Place]], width: int, height: int) -> list[str]:
@@ -197,9 +207,9 @@ def _dotted(pieces: Sequence[Sequence[Place]], width: int, height: int) -> list[
     return ["".join(row) for row in rows]
 
 
-def _add_guides(canvas: list[list[Span]], chart: Chart, axis: _ValueScale, columns: Sequence[int]) -> None:
+def _add_guides(canvas: list[list[Span]], chart: Chart, axis: ValueScale, columns: Sequence[int]) -> None:
     """Behind the data: only blank cells are drawn on. A caption goes as high as there is room, on either side."""
-    if (level := _height(chart, chart.level)) is not None:
+    if (level := axis_height(chart, chart.level)) is not None:
         canvas[axis.row(level)] = [("╌", "violet") if cell[0] == " " else cell for cell in canvas[axis.row(level)]]
     for mark in (mark for mark in chart.marks if mark.caption):
         column, length = columns[mark.index], len(mark.caption) + 2
@@ -211,12 +221,12 @@ def _add_guides(canvas: list[list[Span]], chart: Chart, axis: _ValueScale, colum
                 break
 
 
-def _add_cursor(canvas: list[list[Span]], chart: Chart, axis: _ValueScale, index: int, column: int) -> None:
+def _add_cursor(canvas: list[list[Span]], chart: Chart, axis: ValueScale, index: int, column: int) -> None:
     for row in canvas:
         if row[column][0] == " ":
             row[column] = ("┊", "dim")
     for trace in chart.traces:
-        if (value := _height(chart, trace.values[index])) is not None:
+        if (value := axis_height(chart, trace.values[index])) is not None:
             canvas[axis.row(value)][column] = ("◆", "strong" if trace is chart.traces[-1] else trace.ink)
 
 
@@ -236,5 +246,6 @@ def _x_labels(
     return cells
 
 
-def _joined(cells: Sequence[Span]) -> list[Toned]:
+def joined(cells: Sequence[Span]) -> list[Toned]:
+    """Joins the neighbouring cells of one tone."""
     return [Toned("".join(text for text, _ in run), tone) for tone, run in groupby(cells, key=lambda cell: cell[1])]

@@ -11,18 +11,19 @@ from perfdb.report.sheet import DETAIL, GAP, Column, Row, Sheet, Table, Toned, V
 from perfdb.safety.text import plain
 
 if TYPE_CHECKING:
-    from perfdb.report.charts import Chart
+    from perfdb.report.charts import Chart, Scatter
 
 Spans = Sequence[Toned]
 """One line of the terminal."""
 
 # Orange for worse and blue for better, which colour-blind readers can tell apart.
 _CODES = {"bad": "1;38;5;208", "good": "38;5;39", "doubt": "38;5;178", "dim": "2", "strong": "1"}
+_CODES |= {"violet": "38;5;141", "sand": "38;5;180", "rose": "38;5;175", "lime": "38;5;113"}
 _INDENT = "  "
 _MOST_CHARTS = 4
 _PIPED_GRID = 120
 """A piped grid takes a form that fits this width, if it has one."""
-_CHART_HEIGHT, _PIPED_CHART, _WIDEST_CHART = 13, 80, 100
+_CHART_HEIGHT, _SCATTER_HEIGHT, _PIPED_CHART, _WIDEST_CHART = 13, 17, 80, 100
 
 
 def render_text(sheet: Sheet, *, width: int | None = None, colour: bool = False) -> str:
@@ -46,7 +47,7 @@ def sheet_lines(sheet: Sheet, width: int | None) -> Iterator[Spans]:
             for line, number in zip_longest(block.lines, block.numbers):
                 yield [Toned(f"{number:>6}  " if number else "", "dim"), Toned(plain(line))]
         elif (charts := charts + 1) <= _MOST_CHARTS:
-            yield from _chart(block, min(width or _PIPED_CHART, _WIDEST_CHART))
+            yield from _chart(block, width)
     if charts > _MOST_CHARTS:
         yield [Toned(f"Only the first {_MOST_CHARTS} charts are drawn. Narrow the filter to see others.", "dim")]
 
@@ -73,9 +74,15 @@ def _wrapped(line: Toned, width: int | None) -> list[Spans]:
     return [[Toned(one, line.tone)] for one in lines]
 
 
-def _chart(chart: "Chart", width: int) -> Iterator[Spans]:
+def _chart(chart: "Chart | Scatter", width: int | None) -> Iterator[Spans]:
+    from perfdb.report.charts import Scatter
     from perfdb.report.renderers.plot import draw
+    from perfdb.report.renderers.scatter import draw_scatter
 
+    if isinstance(chart, Scatter):
+        yield from (*draw_scatter(chart, min(width or _WIDEST_CHART, _WIDEST_CHART), _SCATTER_HEIGHT).rows, [])
+        return
+    width = min(width or _PIPED_CHART, _WIDEST_CHART)
     yield from draw(chart, width, _CHART_HEIGHT).rows
     legend = "   ".join(plain(name).replace(" ", "\xa0") for name, _ in chart.legend())  # So that no name is split.
     yield from ([Toned(line.replace("\xa0", " "))] for line in textwrap.wrap(legend, width, break_on_hyphens=False))

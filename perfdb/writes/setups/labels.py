@@ -45,11 +45,13 @@ Rivals = Sequence[Description]
 """Descriptions that share a series at one commit."""
 
 
-def label_setups(descriptions: Sequence[Description], backend: str = "") -> None:
+def label_setups(
+    descriptions: Sequence[Description], backend: str = "", side_by_side: Sequence[Collection[str]] = ()
+) -> None:
     """Gives labels to descriptions until none that differ share a series at one commit.
 
     As few keys are used as will do. A label applies at every commit, so that a setup keeps its history when a sibling
-    appears later.
+    appears later. `side_by_side` are sets of versions that other work ran at one commit, and which so are no upgrade.
     """
     by_commit = defaultdict(list)
     for one in descriptions:
@@ -60,7 +62,7 @@ def label_setups(descriptions: Sequence[Description], backend: str = "") -> None
     keys = {key for rivals in groups for one in rivals for key in one.words}
     while keys := {key for key in keys if any(len(_values(key, rivals)) > 1 for rivals in groups)}:
         key = min(keys, key=lambda key: _preference(key, groups, backend))
-        groups = _apply(key, descriptions, groups)
+        groups = _apply(key, descriptions, groups, side_by_side)
         keys.remove(key)
 
 
@@ -98,10 +100,12 @@ def _preference(key: str, groups: Sequence[Rivals], backend: str) -> tuple[objec
     return -told_apart, not is_version, not backend.startswith(key), max(map(len, each)), len(key), key
 
 
-def _apply(key: str, descriptions: Sequence[Description], groups: Sequence[Rivals]) -> list[Rivals]:
+def _apply(
+    key: str, descriptions: Sequence[Description], groups: Sequence[Rivals], side_by_side: Sequence[Collection[str]]
+) -> list[Rivals]:
     """Labels the descriptions by one key, and returns those that still share a series."""
     meetings = [differing for rivals in groups if (differing := _differing(_values(key, rivals)))]
-    names = _names_of({word for one in descriptions for word in one.words.get(key, ())}, meetings)
+    names = _names_of({word for one in descriptions for word in one.words.get(key, ())}, [*meetings, *side_by_side])
     for one in descriptions:
         if words := tuple(word for word in one.words.get(key, ()) if word in names):
             one.labels[key] = Label(_shortened("_".join(map(names.__getitem__, words))), words)

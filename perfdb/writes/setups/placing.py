@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from perfdb.queries.series.likeness import is_range
 from perfdb.records import Params
 from perfdb.store.reads import setups
 from perfdb.store.reads.setups import RunGroup
@@ -57,13 +58,25 @@ def place_groups(describer: Describer, commits: Commits) -> dict[RunGroup, Place
     everyone, metrics = setups.groups_of(reader, workload_ids), setups.metrics_of(reader, workload_ids)
     describer.load(everyone)
     placed: dict[RunGroup, Placement] = {}
-    for identity, groups in _by_workload(everyone, own).items():
-        if identity in in_doubt:
-            workload = own(groups[0])
-            found = _labelled(describer, groups, workload, metrics)
-            unlabelled = Placement(workload, Description(None, {}), {})
-            placed |= {group: found.get(group, unlabelled) for group in groups}
+    doubted = [groups for identity, groups in _by_workload(everyone, own).items() if identity in in_doubt]
+    for groups in doubted:
+        workload = own(groups[0])
+        found = _labelled(describer, groups, workload, metrics)
+        unlabelled = Placement(workload, Description(None, {}), {})
+        placed |= {group: found.get(group, unlabelled) for group in groups}
+    # Two builds that one model happened to run at different commits are no upgrade, if other models ran both at one.
+    words = [_label_words(placed[group] for group in groups) for groups in doubted]
+    for groups, (in_ranges, _) in zip(doubted, words, strict=True):
+        if in_ranges and (met := [some for _, plain in words if len(some := plain & in_ranges) > 1]):
+            placed |= _labelled(describer, groups, own(groups[0]), metrics, met)
     return placed
+
+
+def _label_words(placements: Iterable[Placement]) -> tuple[set[str], set[str]]:
+    """The words of the labels that span an upgrade, and those of the other labels."""
+    labels = [label for one in placements for label in one.description.labels.values()]
+    in_ranges = {word for label in labels if is_range(label.text) for word in label.words}
+    return in_ranges, {word for label in labels if not is_range(label.text) for word in label.words}
 
 
 def _identity(workload: Workload) -> Hashable:
@@ -84,10 +97,11 @@ def _labelled(
     groups: Sequence[RunGroup],
     workload: Workload,
     metrics: Mapping[RunGroup, Collection[tuple[str, str]]],
+    side_by_side: Sequence[Collection[str]] = (),
 ) -> dict[RunGroup, Placement]:
     """Those of one workload's groups that need a label."""
     described = {group: describer.describe(group, workload, metrics.get(group, ())) for group in groups}
-    label_setups(list(described.values()), workload.backend)
+    label_setups(list(described.values()), workload.backend, side_by_side)
     params: dict[str, str] = {}
     for key in sorted({key for one in described.values() for key in one.labels}):
         name = param_key(describer.choices.param_name(workload.benchmark, key))

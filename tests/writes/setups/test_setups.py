@@ -267,3 +267,12 @@ def test_a_crashed_run_takes_the_benchmark_of_its_siblings_only(db, write, crash
     db.ingest("logs")
     assert {one["benchmark"] for one in db.export("is:failed")} == {benchmark}
     assert db.reingest().updated == 0
+
+
+def test_builds_that_other_models_ran_side_by_side_are_no_upgrade(db, put):
+    for model, commit in (("small", "v1"), ("large", "v2")):
+        put(f"{model}__rocm6_4_4.log", benchmark=model, commit=commit)
+        put(f"{model}__rocm7_2_3.log", benchmark=model, commit="v1")
+        put(f"{model}__nightly.log", benchmark=model, commit="v1")
+    db.ingest("logs")
+    assert {params["setup"] for params in params_by_source(db).values()} == {"rocm6_4_4", "rocm7_2_3", "nightly"}
