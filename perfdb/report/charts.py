@@ -49,12 +49,16 @@ class Chart:
     """A logarithmic axis, which leaves out what is not above zero."""
     level: float | None = None
     """Drawn as a dashed line."""
+    dates: tuple[str, ...] = ()
+    subjects: tuple[str, ...] = ()
+    """Like `dates`, one for each label or none at all. They go under the labels, where there is room."""
 
     def between(self, start: int, stop: int) -> "Chart":
         """The part of the chart that a zoomed view shows."""
         traces = tuple(replace(trace, values=trace.values[start:stop]) for trace in self.traces)
         marks = tuple(replace(mark, index=mark.index - start) for mark in self.marks if start <= mark.index < stop)
-        return replace(self, labels=self.labels[start:stop], traces=traces, marks=marks)
+        labels, dates, subjects = (words[start:stop] for words in (self.labels, self.dates, self.subjects))
+        return replace(self, labels=labels, traces=traces, marks=marks, dates=dates, subjects=subjects)
 
     def following(self, index: int) -> "Chart":
         """The chart with one trace moved to the end, where it is drawn on top and a cursor follows it."""
@@ -88,8 +92,9 @@ class ScatterLine(NamedTuple):
 class ScatterAxis(NamedTuple):
     """One axis of values."""
 
-    title: str
+    name: str
     unit: str
+    better: str | None = None
     limit: float | None = None
     """Drawn as a dashed line, if it falls among the values."""
     log: bool = False

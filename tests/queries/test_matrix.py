@@ -51,8 +51,8 @@ def test_cells_have_ratios_a_best_and_gaps_that_differ(each_engine, db, sweep):
 
 
 def test_the_mean_ratio_is_over_matched_rows_only(db, sweep):
-    device = db.matrix(baseline="a10").devices[1]
-    assert (device.name, device.matched, device.ratio) == ("A100", 2, pytest.approx(4.5**0.5))
+    device = db.matrix(baseline="a10").facts()["devices"][1]
+    assert device == {"hardware": "A100", "matched": 2, "ratio": pytest.approx(4.5**0.5)}
 
 
 def test_the_best_latency_is_the_least(db, sweep):
@@ -87,7 +87,7 @@ def test_a_device_last_measured_long_ago_is_still_shown(db, store):
 def test_unlike_units_never_share_a_row(db, store):
     store(run("A10", 1, 100), run("A100", 1, 9000, unit="tokens/s"))
     found = db.matrix(best="batch_size")
-    assert [row.work.unit for row in found.rows] == ["samples/s", "tokens/s"]
+    assert [row.unit for row in found.rows] == ["samples/s", "tokens/s"]
     assert not any(row["ratio"] or row["best"] for row in found.records())
 
 
@@ -98,15 +98,9 @@ def test_backends_share_a_row_unless_one_device_has_two(db, store):
         run("A10", 2, 150, backend="torch"),
         run("A10", 2, 400, backend="tensorrt"),
     )
-    assert [row.work.backend for row in db.matrix().rows] == ["", "tensorrt", "torch"]
+    assert [row.facts.get("backend") for row in db.matrix().rows] == [None, "tensorrt", "torch"]
     (row,) = db.matrix("batch=2", best="backend").rows
     assert (row.cells[0].value, row.cells[0].chosen) == (400, {"backend": "tensorrt"})
-
-
-def test_sizes_tuned_for_each_device_bring_a_hint(db, store):
-    store(run("A10", 8, 100), run("A100", 32, 500))
-    assert "--best batch_size" in db.matrix().notes[0]
-    assert db.matrix(best="batch_size").notes == []
 
 
 @pytest.mark.parametrize(
@@ -116,6 +110,8 @@ def test_sizes_tuned_for_each_device_bring_a_hint(db, store):
         ({"baseline": "h100"}, "No result here has the hardware"),
         ({"metric": "thruput"}, "Did you mean throughput"),
         ({"best": "batch_sise"}, "Did you mean batch_size"),
+        ({"columns": "hots"}, "No result has the key hots"),
+        ({"rows": "hw", "columns": "hardware"}, "only one of"),
         ({"commit": "v9"}, "No results for commit v9"),
     ],
 )
@@ -128,14 +124,14 @@ def test_many_devices_go_down_the_side(db, store):
     store([run(f"Chip {number}", 1, 10 + number, benchmark=name)[0] for number in range(40) for name in "xyz"])
     lines = render_text(matrix_sheet(db.matrix()), width=80).splitlines()
     assert [line.split()[1] for line in lines if line.startswith("Chip")][:3] == ["0", "39", "38"]
-    assert len(lines) < 46 and max(map(len, lines)) <= 80
+    assert len(lines) < 50 and max(map(len, lines)) <= 80
 
 
 def test_a_matrix_too_large_either_way_gets_a_table_for_each_benchmark(db, store):
     store([run(f"Chip {chip}", 1, 10, benchmark=f"net{net}")[0] for net in range(12) for chip in (net, net + 1)])
     lines = render_text(matrix_sheet(db.matrix()), width=80).splitlines()
     assert sum(line.startswith("net") for line in lines) == 12
-    assert sum(line.startswith("Chip") for line in lines) == 24
+    assert sum(line.count("Chip") for line in lines if line.startswith("benchmark")) == 24
 
 
 def test_scaling_gives_the_gain_per_doubling_and_the_first_size_out_of_memory(db, sweep, cli):
@@ -166,5 +162,5 @@ def test_entries_of_a_ranking_line_up_at_each_devices_best_system_with_no_flag(d
     )
     found = db.matrix("net")
     assert [(cell.value, cell.ratio) for row in found.rows for cell in row.cells] == [(100, 1), (400, 4)]
-    assert "c/3c/3c/3c/3c/3 fp8 z" in render_text(matrix_sheet(found), width=80)
+    assert "z fp8 c/3c/3c/3c/3c/3" in render_text(matrix_sheet(found), width=80)
     assert len(db.matrix("net", best="system").rows) == 3

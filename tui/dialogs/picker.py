@@ -1,6 +1,6 @@
 """A list that narrows as you type."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
 from typing import ClassVar
 
@@ -10,7 +10,7 @@ from textual.dom import DOMNode
 
 from perfdb.report.renderers.cells import written
 from perfdb.report.renderers.widths import MeasuredTable
-from perfdb.report.sheet import Table
+from perfdb.report.sheet import Column, Row, Table
 from perfdb.tui.dialogs.base import Dialog, T, field
 from perfdb.tui.widgets.line import Line
 from perfdb.tui.widgets.table import TableWidget
@@ -72,3 +72,9 @@ class Picker(Dialog[T]):
 def pick(node: DOMNode, title: str, choices: Table[T], then: Callable[[T], object]) -> None:
     """Let the user choose a row, and call `then` with its item. Nothing is called if they cancel."""
     node.app.push_screen(Picker(title, choices), lambda chosen: None if chosen is None else then(chosen))  # type: ignore[arg-type]
+
+
+def pick_word(node: DOMNode, title: str, kind: str, words: Sequence[str], then: Callable[[str], object]) -> None:
+    """Let the user choose one of some words, if there are any."""
+    if words:
+        pick(node, title, Table([Column(kind, shrinks=True)], [Row([word], word) for word in words]), then)

@@ -10,7 +10,7 @@ from textual.screen import Screen
 
 from perfdb.tui.keys import key, keys_of
 from perfdb.tui.scope import Scope
-from perfdb.tui.views.base.view import NARROW, TALL, Answered, Open, OpenHistory, OpenScaling, View
+from perfdb.tui.views.base.view import NARROW, TALL, Answered, Open, OpenFrontier, OpenHistory, OpenScaling, View
 from perfdb.tui.widgets.bars import KeyBar, ViewBar
 from perfdb.tui.widgets.filter_bar import FilterBar
 from perfdb.tui.widgets.line import Line
@@ -117,6 +117,11 @@ class Frame(Screen[None]):
         from perfdb.tui.views.scaling import ScalingView
 
         await self.on_open(Open(ScalingView(self.scope, message.series)))
+
+    async def on_open_frontier(self, message: OpenFrontier) -> None:
+        from perfdb.tui.views.frontier import FrontierView
+
+        await self.on_open(Open(FrontierView(self.scope, message.series)))
 
     async def action_back(self) -> None:
         """Leave the filter, else the view on top, else clear the filter."""

@@ -200,12 +200,14 @@ class DiffView(SeriesView[Compared, ComparisonRow]):
             )
         return ChosenSides("commit", f"{commits[-2].name}..{commits[-1].name}")
 
-    def _histograms(self, found: Comparison, row: ComparisonRow) -> Histograms:
-        """Of each side's runs; or of their samples, where the runs are few. Runs in a thread."""
+    def _histograms(self, found: Comparison, row: ComparisonRow) -> Histograms | None:
+        """Of each side's runs, or of their samples where the runs are few; none of a single run. Runs in a thread."""
         tone = verdict_word(row.verdict, suspect=row.suspect).tone
         inks: tuple[Tone, Tone] = "accent", "violet" if tone == "dim" else tone
         sides = zip((found.base, found.head), (row.base, row.head), inks, strict=True)
         present = [(name, side, ink) for name, side, ink in sides if side]
+        if all(side.runs < 2 for _, side, _ in present):
+            return None
         if all(len(side.run_ids) < _ENOUGH_RUNS for _, side, _ in present):
             sampled = [Histogram(name, "samples", self._samples(side, row.series), ink) for name, side, ink in present]
             if all(len(one.values) > 1 for one in sampled):

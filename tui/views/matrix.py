@@ -1,30 +1,34 @@
-"""Hardware: the grid of `perfdb matrix`, with benchmarks down and devices across."""
+"""Hardware: the grid of `perfdb matrix`, with keys to change its axes."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from textual.binding import BindingType
 
-from perfdb.errors import UsageError
 from perfdb.git import short_name
-from perfdb.queries.matrix.pivot import Cell, Matrix, MatrixRow
+from perfdb.queries.matrix.answer import Cell, Matrix, MatrixRow
+from perfdb.queries.matrix.labels import label
 from perfdb.records import Series
 from perfdb.report.charts import INKS, Bar, BarChart
-from perfdb.report.layouts.matrix import matrix_sheet, matrix_table, matrix_title, row_scale, show_ratio
+from perfdb.report.layouts.matrix import matrix_sheet, matrix_subject, matrix_title, runs_legend
+from perfdb.report.layouts.matrix_table import MatrixTables, show_ratio
 from perfdb.report.layouts.overlay import MOST_OVERLAID, overlay
-from perfdb.report.sheet import Column, Row, Table, Tone
-from perfdb.report.words import show_spread, work_name
+from perfdb.report.renderers.cells import written
+from perfdb.report.renderers.widths import MeasuredTable, total_width
+from perfdb.report.sheet import Table, Tone
+from perfdb.report.words import show_spread
 from perfdb.safety.text import count
-from perfdb.terms.filters import FilterError
-from perfdb.tui.dialogs.picker import pick
+from perfdb.terms.units import Scale
+from perfdb.tui.dialogs.picker import pick_word
 from perfdb.tui.keys import key
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, flag
 from perfdb.tui.views.base.listed import SeriesView
-from perfdb.tui.views.base.view import Target
+from perfdb.tui.views.base.view import Target, with_fewer_choices
 from perfdb.tui.widgets.grid import GridWidget
 from perfdb.tui.widgets.preview import Charted
 
+_MARGINS = 4
 _MEANINGS = {
     "ruled out": "breaks a constraint",
     "not measured": "lacks a constraint's metric",
@@ -33,10 +37,10 @@ _MEANINGS = {
 
 
 class HardwareView(SeriesView[Matrix, MatrixRow]):
-    """One metric on every device, with its ratio to the baseline, which is the first column.
+    """One metric in a table of any two axes: by default benchmarks down, and across the devices or whatever varies.
 
-    * is the best in a row, n= counts runs, ○ is an older commit, and · not run. A term like latency_p99<10ms is a
-    constraint.
+    Ratios are to the first column. * is the best, n= counts runs, ○ is an older commit, and · not run. A term like
+    latency_p99<10ms is a constraint.
     """
 
     label = "Hardware"
@@ -45,65 +49,81 @@ class HardwareView(SeriesView[Matrix, MatrixRow]):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "enter", "History", "Open the history of this cell"),
         key("m", "metric", "Metric", "Choose the metric"),
+        key("x", "swap", "Swap", "Swap the rows and the columns"),
+        key("f", "frontier", "Frontier", "Show the frontier of throughput against latency"),
+        key("c", "axis('columns')", "Columns", "Choose what goes across"),
+        key("C", "axis('rows')", "Rows", "Choose what goes down"),
         key("b", "baseline", "Baseline", "Make this column the baseline"),
-        key("B", "best", "Best batch", "Take each device's best over batch sizes, or not"),
+        key("B", "best", "Best batch", "Take each column's best over batch sizes, or not"),
+        key("a", "everything", "All", "Show side experiments too, or not"),
     ]
 
     def __init__(self, scope: Scope) -> None:
         self._grid: GridWidget[MatrixRow] = GridWidget()
         super().__init__(scope, self._grid, plots=2)
         self._grid.is_marked = lambda row: any(c.standing and c.standing.series in scope.marks for c in row.cells)
-        self._metric: str | None = None
-        self._baseline: str | None = None
-        self._best: Sequence[str] = ()
+        self._choices: dict[str, Any] = {}
+        """The arguments of `matrix` that keys have set, the latest last."""
+        self._used: Mapping[str, Any] = {}
+        self._tables = MatrixTables(Matrix())
 
     @property
     def _cell(self) -> Cell | None:
         return self.item.cells[self._grid.column] if self.item else None
 
     def fetch(self) -> Matrix:
-        """Give up the chosen baseline, then the metric, then `best`, if the filter has left them out."""
-        choices: dict[str, Any] = {"best": self._best, "metric": self._metric, "baseline": self._baseline}
-        while True:
-            try:
-                return self.scope.database.matrix(self.scope.where, ref=self.scope.ref, **choices)
-            except UsageError as error:
-                if isinstance(error, FilterError) or not choices:
-                    raise
-                choices.popitem()
+        def ask(choices: Mapping[str, Any]) -> Matrix:
+            self._used = choices
+            return self.scope.database.matrix(self.scope.where, ref=self.scope.ref, **choices)
+
+        return with_fewer_choices(ask, self._choices)
 
     def tabulate(self, answer: Matrix) -> Table[MatrixRow]:
-        """Work that ran on several devices comes first, since only it compares them."""
-        table = matrix_table(answer, short_units=self.narrow)
-        table.rows.sort(key=lambda row: (_device_count(row.item) < 2, row.item.cells[0].state == "not run"))
+        """Work that ran in several columns comes first, since only it compares them."""
+        if not answer.rows:
+            return Table((), ())
+        table = MatrixTables(answer).whole(short_units=self.narrow)
+        measured = MeasuredTable(table)
+        measured.fold_titles()
+        if table.plainer and total_width(measured.natural) > self.app.size.width - _MARGINS:
+            table = table.plainer
+        table.rows.sort(key=lambda row: (_filled(row.item) < 2, row.item.cells[0].state == "not run"))
         return table
 
     def summary(self, answer: Matrix) -> Sequence[Part]:
-        against = f"× against {answer.baseline or 'unknown'}" if len(answer.devices) > 1 else ""
-        return [matrix_title(answer), (against, "dim")] if answer.rows else []
+        if not answer.rows:
+            return []
+        tables = MatrixTables(answer)
+        return [matrix_title(tables), matrix_subject(tables), (runs_legend(tables) * bool(tables.runs), "dim")]
+
+    def present(self, answer: Matrix) -> None:
+        self._tables = MatrixTables(answer)
 
     def preview_row(self, item: MatrixRow) -> None:
         if not (self.answer and (cell := self._cell)):
             return
-        matrix, scale = self.answer, row_scale(item)
-        device, point = matrix.devices[self._grid.column], cell.standing.point if cell.standing else None
-        mean = f"geometric mean {show_ratio(device.ratio)} over {device.matched:,} of {len(matrix.rows):,} rows"
+        matrix, scale, place = self.answer, self._tables.scales[item.unit], self._grid.column
+        point, (ratio, matched) = cell.standing.point if cell.standing else None, self._tables.means[place]
+        mean = f"geometric mean {show_ratio(ratio)} over {matched:,} of {len(matrix.rows):,} rows"
         value = f"{scale.show(cell.value)} {show_spread(point.spread)}" if point and cell.value is not None else ""
         facts: list[Part] = [
             (value.strip(), "strong"),
+            f"{show_ratio(cell.ratio)} {matrix.columns[0].name}" if cell.ratio and place else "",
             count(cell.runs, "run") if value else "",
+            f"scaling efficiency {cell.efficiency.share:,.0%}" if cell.efficiency else "",
             (f"! {cell.standing.failure}" if cell.standing and cell.state == "failed" else "", "bad"),
             (_MEANINGS.get(cell.state, ""), "doubt"),
             f"at {short_name(point.commit)}" if point and point.commit else "",
-            (mean * bool(device.ratio and self._grid.column), "dim"),
+            (mean * bool(ratio and place), "dim"),
             *((note, "doubt") for note in matrix.notes),
         ]
-        self.preview.describe([(work_name(item.work, backend=True), "strong"), device.name or "unknown"], facts)
+        name = written(self.table.rows[self.table.cursor].cells[0]).text
+        self.preview.describe([(name, "strong"), matrix.columns[place].name, label(cell.chosen)], facts)
         devices = _overlaid(item, cell)
-        bars = _bars(matrix, item, cell, dict(zip(devices, INKS, strict=False)))
+        bars = _bars(matrix, item, scale, cell, dict(zip(devices, INKS, strict=False)))
         figure: Charted = BarChart(bars), None
         self.preview.plots[0].styles.height = len(bars) + 1
-        self.preview.load(item.work, lambda: [figure, self._histories(devices)], at_once=[figure])
+        self.preview.load((item.facts, item.unit), lambda: [figure, self._histories(devices)], at_once=[figure])
 
     def _histories(self, devices: Sequence[Series]) -> Charted:
         """Runs in a thread."""
@@ -112,35 +132,51 @@ class HardwareView(SeriesView[Matrix, MatrixRow]):
         return found.chart() if len(found.slots) > 1 else None, None
 
     def words(self) -> list[str]:
-        matrix = self.answer
-        chosen = [*flag("--metric", matrix.metric), *flag("--baseline", matrix.baseline)] if matrix else []
-        return ["matrix", *chosen, *flag("--best", "".join(matrix.best) if matrix else ""), *self.scope_words()]
+        chosen = {"metric": self.answer.metric, **self._used} if self.answer else {}
+        words = [word for name, value in chosen.items() if name != "everything" for word in flag(f"--{name}", value)]
+        return ["matrix", *words, *["--all"] * ("everything" in chosen), *self.scope_words()]
 
     def target(self, item: MatrixRow) -> Target:
-        if (standing := item.cells[self._grid.column].standing) is None:
-            return Target(item.work)
+        cells = (item.cells[self._grid.column], *item.cells)
+        standing = next(cell.standing for cell in cells if cell.standing)
         return Target(standing.series, run=None if standing.series.metric else standing.point.run_ids[0])
 
     def action_metric(self) -> None:
-        def choose(metric: str) -> None:
-            self._metric = metric
-            self.reload()
+        if self.answer:
+            title = "Metric, those on the most devices first"
+            pick_word(self, title, "metric", self.answer.metrics, lambda metric: self._choose(metric=metric))
 
-        if self.answer and self.answer.metrics:
-            choices = Table([Column("metric", shrinks=True)], [Row([metric], metric) for metric in self.answer.metrics])
-            pick(self, "Metric, those on the most devices first", choices, choose)
+    def action_axis(self, axis: str) -> None:
+        def choose(chosen: str) -> None:
+            other = "rows" if axis == "columns" else "columns"
+            kept = ",".join(name for name in self._choices.get(other, "").split(",") if name != chosen)
+            self._choose(**{other: kept, axis: chosen}, baseline="")
+
+        if self.answer:
+            pick_word(self, f"What goes {'across' if axis == 'columns' else 'down'}", "key", self.answer.axes, choose)
+
+    def action_swap(self) -> None:
+        if self.answer and self.answer.rows:
+            self._choose(rows=",".join(self.answer.column_keys), columns=",".join(self.answer.row_keys), baseline="")
 
     def action_baseline(self) -> None:
         if self.answer and self.item:
-            self._baseline = self.answer.devices[self._grid.column].name or "unknown"
-            self.reload()
+            self._choose(baseline=self.answer.columns[self._grid.column].name)
 
     def action_best(self) -> None:
-        self._best = () if self._best else ("batch_size",)
+        self._choose(best="" if "best" in self._choices else "batch_size")
+
+    def action_everything(self) -> None:
+        self._choose(everything="everything" not in self._choices)
+
+    def _choose(self, **choices: object) -> None:
+        """An empty choice goes back to the default."""
+        kept = {name: value for name, value in self._choices.items() if name not in choices}
+        self._choices = kept | {name: value for name, value in choices.items() if value}
         self.reload()
 
 
-def _device_count(row: MatrixRow) -> int:
+def _filled(row: MatrixRow) -> int:
     return sum(cell.state != "not run" for cell in row.cells)
 
 
@@ -153,11 +189,11 @@ def _overlaid(row: MatrixRow, chosen: Cell) -> list[Series]:
     return kept
 
 
-def _bars(matrix: Matrix, row: MatrixRow, chosen: Cell, inks: Mapping[Series, Tone]) -> list[Bar]:
-    """A bar for each device, best first, in the same colour as its history."""
-    scale, bars = row_scale(row), []
-    for device, cell in zip(matrix.devices, row.cells, strict=True):
-        name = "▸ " * (cell is chosen) + (device.name or "unknown")
+def _bars(matrix: Matrix, row: MatrixRow, scale: Scale, chosen: Cell, inks: Mapping[Series, Tone]) -> list[Bar]:
+    """A bar for each column, best first, in the same colour as its history."""
+    bars = []
+    for column, cell in zip(matrix.columns, row.cells, strict=True):
+        name = "▸ " * (cell is chosen) + column.name
         if cell.standing and cell.value is not None:
             caption = " ".join(filter(None, (scale.show(cell.value), show_ratio(cell.ratio), "* best" * cell.best)))
             bars.append(Bar(name, cell.value, caption, inks.get(cell.standing.series, "dim")))

@@ -37,7 +37,7 @@ class RunView(ChartedView[Answer]):
     """One execution.
 
     The log stands at the line that gave the chosen metric, or at the error, and follows the cursor along the curve.
-    Warm-up samples are dim, and the dashed line is the stored value.
+    Warm-up samples are dim, and the dashed line is the stored value. With no samples, the run's facts are shown.
     """
 
     label = "Run"
@@ -47,6 +47,9 @@ class RunView(ChartedView[Answer]):
     RunView TableWidget { width: 46%; max-width: 56; }
     RunView .curve { width: 1fr; }
     RunView Paragraph { height: 2; }
+    RunView.-plain TableWidget { width: 52%; }
+    RunView.-plain .facts { width: 1fr; max-width: 100%; }
+    RunView.-curve .facts, RunView.-plain Plot { display: none; }
     RunView Pager { height: 4fr; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -67,6 +70,8 @@ class RunView(ChartedView[Answer]):
         self._work, self._context_line, self._reading = Line(), Line(), Paragraph()
         self._caption, self._pager = Caption(classes="beside-chart"), Pager(scope)
         self._table: TableWidget[Result] = TableWidget(focusable=False)
+        self._facts: TableWidget[None] = TableWidget(focusable=False, has_cursor=False)
+        self._facts.add_class("facts")
         self._pager.can_focus = False
         self._pager.add_class("beside-chart")
         self._table.add_class("beside-chart")
@@ -78,7 +83,9 @@ class RunView(ChartedView[Answer]):
         """Whether the log is at the cursor's sample, rather than at the line that gave the value."""
 
     def body(self) -> ComposeResult:
-        upper = Horizontal(self._table, Vertical(self._reading, self.plot, classes="curve"), classes="upper")
+        upper = Horizontal(
+            self._table, Vertical(self._reading, self.plot, self._facts, classes="curve"), classes="upper"
+        )
         yield from (self._work, self._context_line, upper, self._caption, self._pager)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -97,7 +104,9 @@ class RunView(ChartedView[Answer]):
         self._work.show(work_title(_series(run, None)))
         self._context_line.show(*dotted(_context(run)))
         self._pager.load(detail.source, length)
+        self._pager.styles.max_height = max(length, 2)  # A short log leaves its room to the metrics.
         self._table.show(MeasuredTable(results_table(detail)))
+        self._facts.show(MeasuredTable(Table(FACT_COLUMNS, _further_facts(run))))
         if is_new:
             metrics = [row.item.metric for row in self._table.rows]
             self._table.place_cursor(metrics.index(self._metric) if self._metric in metrics else 0)
@@ -177,6 +186,8 @@ class RunView(ChartedView[Answer]):
         self._metric = result.metric if result else self._metric
         self._show_line(self.answer[0].line_of(None if at_failure else result) or 1)
         self.set_chart(None)
+        has_curve = bool(result and len(result.samples) > 1)
+        self.update_classes({"-curve": has_curve, "-plain": not has_curve})
         self._reading.show((_why_no_curve(result), "dim"))
 
         def show(curve: tuple[Chart, Sequence[int]]) -> None:
@@ -185,7 +196,7 @@ class RunView(ChartedView[Answer]):
                 self.set_chart(curve[0], len(curve[1]) - 1)
 
         self.workers.cancel_group(self, "detail")
-        if result and len(result.samples) > 1:
+        if result and has_curve:
             self.scope.ask(self, lambda: sample_curve(result), show, lane="detail")
 
     def _show_line(self, line: int) -> None:
@@ -198,6 +209,12 @@ def _series(run: Run, result: Result | None) -> Series:
     return Series(
         run.benchmark, run.backend, run.params, run.hardware, *((result.metric, result.unit) if result else ("", ""))
     )
+
+
+def _further_facts(run: Run) -> list[list[str]]:
+    """For the place of a curve, where there is none: the facts, but for those that are in the first lines."""
+    said = ("benchmark", "backend", "hardware", "commit", "time", "excluded")
+    return [fact for fact in run_facts(run) if fact[0] not in said]
 
 
 def _why_no_curve(result: Result | None) -> str:

@@ -2,10 +2,10 @@
 
 from textual.strip import Strip
 
-from perfdb.report.renderers.widths import SPACING, MeasuredTable
+from perfdb.report.renderers.widths import SPACING, MeasuredTable, total_width
 from perfdb.report.sheet import GAP
 from perfdb.tui.palette import strip_of
-from perfdb.tui.widgets.table import Moved, T, TableWidget
+from perfdb.tui.widgets.table import GUTTER, Moved, T, TableWidget
 
 
 class GridWidget(TableWidget[T]):
@@ -33,6 +33,8 @@ class GridWidget(TableWidget[T]):
         was = self.contents.columns[self.column + 1].title if len(self.contents.columns) > 1 else None
         titles = [column.title for column in contents.columns[1:]]
         self.column = titles.index(was) if was in titles else 0
+        if total_width(contents.natural) > self.app.size.width - GUTTER - SPACING:
+            contents.fold_titles()
         super().show(contents, from_top=from_top)
 
     def widths(self) -> dict[int, int]:
@@ -44,7 +46,7 @@ class GridWidget(TableWidget[T]):
 
     def render_line(self, y: int) -> Strip:
         line = super().render_line(y)
-        if y or not self.rows:
+        if y != self.heading - 1 or not self.rows:
             return line
         style = self.rich_style + self.get_component_rich_style("lines--header")
         more = max(self.widths()) < len(self.contents.columns) - 1

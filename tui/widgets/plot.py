@@ -1,19 +1,22 @@
 """The widget that shows a chart."""
 
+import math
+
 from textual import events
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from perfdb.report.charts import BarChart, Chart, Histograms
+from perfdb.report.charts import BarChart, Chart, Histograms, Scatter
 from perfdb.report.renderers.bars import draw_bars, draw_histograms
 from perfdb.report.renderers.plot import Drawing, draw
+from perfdb.report.renderers.scatter import draw_scatter
 from perfdb.tui.palette import strip_of
 
 NO_BRAILLE = "-no-braille"
 """The CSS class that the application has while charts are drawn without braille."""
 
-AnyChart = Chart | BarChart | Histograms
+AnyChart = Chart | BarChart | Histograms | Scatter
 
 
 class Pointed(Message):
@@ -38,8 +41,11 @@ class Plot(Widget):
 
     def on_click(self, event: events.Click) -> None:
         if self.cursor is not None and self._drawing and (columns := self._drawing.columns):
-            x = event.get_content_offset_capture(self).x
-            self.show(self.chart, min(range(len(columns)), key=lambda i: abs(columns[i] - x)))
+            x, y = event.get_content_offset_capture(self)
+            spots = list(zip(columns, self._drawing.heights or [y] * len(columns), strict=True))
+            # A cell is twice as tall as it is wide.
+            nearest = min(spots, key=lambda spot: math.hypot(spot[0] - x, 2 * (spot[1] - y)))
+            self.show(self.chart, spots.index(nearest))
             self.post_message(Pointed())
 
     def render_line(self, y: int) -> Strip:
@@ -48,6 +54,8 @@ class Plot(Widget):
             self._drawn_for = size, braille
             if isinstance(self.chart, Chart):
                 self._drawing = draw(self.chart, size.width, size.height, self.cursor, braille=braille)
+            elif isinstance(self.chart, Scatter):
+                self._drawing = draw_scatter(self.chart, size.width, size.height, self.cursor, braille=braille)
             elif isinstance(self.chart, BarChart):
                 self._drawing = draw_bars(self.chart, size.width, size.height)
             else:

@@ -39,6 +39,7 @@ class Preview(Vertical):
     Preview > .facts { height: 2; text-wrap: wrap; }
     Preview > Horizontal { height: 1fr; }
     Preview Plot { width: 1fr; }
+    Preview Plot.-unused { display: none; }
     """
 
     def __init__(self, scope: Scope, plots: int = 1) -> None:
@@ -60,6 +61,7 @@ class Preview(Vertical):
         """Show these charts, one for each plot."""
         for place, plot in enumerate(self.plots):
             plot.show(*(charts[place] if place < len(charts) else (None, None)))
+            plot.set_class(0 < len(charts) <= place, "-unused")
 
     def load(self, subject: Hashable, charts: Callable[[], Sequence[Charted]], at_once: Sequence[Charted] = ()) -> None:
         """Fetch charts in a thread and show them. Meanwhile `at_once` replaces the charts of another subject."""

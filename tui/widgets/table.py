@@ -51,7 +51,7 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         Binding("end,G", "end(1)"),
     ]
     ALLOW_SELECT = False
-    heading: ClassVar[int] = 0
+    heading = 0
     cursor = 0
     length = 0
 
@@ -115,9 +115,9 @@ class TableWidget(Lines, Generic[T]):
     ]
     heading = 1
 
-    def __init__(self, *, focusable: bool = True) -> None:
+    def __init__(self, *, focusable: bool = True, has_cursor: bool = True) -> None:
         super().__init__()
-        self.can_focus = focusable
+        self.can_focus, self._has_cursor = focusable, has_cursor
         self.contents: MeasuredTable[T] = MeasuredTable(Table((), ()))
         self.rows: Sequence[Row[T]] = ()
         self.is_marked: Callable[[T], bool] = lambda _: False
@@ -149,6 +149,7 @@ class TableWidget(Lines, Generic[T]):
 
     def show(self, contents: MeasuredTable[T], *, from_top: bool = False) -> None:
         """Show new rows. The cursor stays on its row, at the same height, if that row is still there."""
+        self.heading = len(contents.titles)
         self.contents, column, height = contents, self._sorted_by, self.cursor - self.scroll_offset.y
         if column is not None and column in contents.natural:
             self.rows = _sorted(contents.rows, column, self._descending)
@@ -171,12 +172,12 @@ class TableWidget(Lines, Generic[T]):
             self._key = self.rows[self.cursor].key
 
     def render_line(self, y: int) -> Strip:
-        index, base = self.scroll_offset.y + y - 1, self.rich_style
-        if y == 0:
-            return strip_of(self, self._titles(), base + self.get_component_rich_style("lines--header"))
+        index, base = self.scroll_offset.y + y - self.heading, self.rich_style
+        if y < self.heading:
+            return strip_of(self, self._titles(y), base + self.get_component_rich_style("lines--header"))
         if index >= len(self.rows):
             return strip_of(self, ())
-        row, here = self.rows[index], index == self.cursor
+        row, here = self.rows[index], index == self.cursor and self._has_cursor
         spans = [("▌" if here else " ", "accent"), ("●" if self.is_marked(row.item) else " ", "violet")]
         for i, width in self.widths().items():
             text, tone = self.contents.cell(row, i)
@@ -215,12 +216,12 @@ class TableWidget(Lines, Generic[T]):
         self.show(self.contents)
         self.post_message(Moved())
 
-    def _titles(self) -> list[tuple[str, str]]:
+    def _titles(self, line: int) -> list[tuple[str, str]]:
         spans = [(" " * GUTTER, "")]
         for i, width in self.widths().items():
             column = self.contents.columns[i]
-            title = fitted(column.title, width, column).rstrip()
-            arrow = "" if i != self._sorted_by else "▼" if self._descending else "▲"
+            title = fitted(self.contents.titles[line][i], width, column).rstrip()
+            arrow = "" if i != self._sorted_by or line < self.heading - 1 else "▼" if self._descending else "▲"
             spans.append((fitted(title + arrow, width + self.gap, Column("")), ""))
         return spans
 

@@ -8,6 +8,7 @@ from perfdb.records import Param
 from perfdb.terms.params import show_params
 
 _SAY_NOTHING_ALONE = {"yes", "no", "on", "off", "none", "auto", "default"}
+_NEVER_IMPLIED = (*NAMES, "backend", "precision", *WORK, "devices", "tp")
 _WORTH_SAYING = (*NAMES, "backend", "precision", *WORK, *LOAD)
 
 
@@ -36,7 +37,7 @@ def telling_keys(among: Sequence[Facts], leading: Sequence[str] = ()) -> list[st
         distinct = _distinct(alike, keys)
         for key in reversed(keys.copy()):
             fewer = [other for other in keys if other != key]
-            if key not in (*NAMES, "backend", "precision", *WORK) and _distinct(alike, fewer) == distinct:
+            if key not in _NEVER_IMPLIED and _distinct(alike, fewer) == distinct:
                 keys = fewer
         found.update(keys)
     return in_order(found.difference(leading))

@@ -58,8 +58,8 @@ def tradeoff_title(tradeoff: Tradeoff) -> str:
     return subject_line(in_common([tradeoff.facts])) or "all models"
 
 
-def choices(frontier: Frontier, tradeoff: Tradeoff) -> list[Toned]:
-    """Names the best point and the cheapest."""
+def choices(frontier: Frontier, tradeoff: Tradeoff, *, brief: bool = False) -> list[Toned]:
+    """Names the best point and the cheapest. `brief` is for a screen that shows the constraints anyway."""
     under = f" with {' '.join(term.text for term in frontier.limits)}" if frontier.limits else ""
     if tradeoff.best is None:
         return [Toned(f"No setup here is known to run{under}.", "bad")]
@@ -71,7 +71,7 @@ def choices(frontier: Frontier, tradeoff: Tradeoff) -> list[Toned]:
         figure = _figures(frontier, point)[metric]
         value = show_value(figure.value or 0, _unit(figure))
         said = value if metric in (COST, *_SHARED_BY) else f"{metric} {value}"
-        lines.append(Toned(f"{word}{under}: {point_name(point)}, {said}", "good"))
+        lines.append(Toned(f"{word}{under * (not brief)}: {point_name(point)}, {said}", "good"))
     return lines
 
 
@@ -157,8 +157,7 @@ def _axis(frontier: Frontier, figures: Sequence[Standing]) -> ScatterAxis:
     series, values = figures[0].series, [one.value or 0 for one in figures]
     limits = [quantity(term.values[0], term)[0] for term in frontier.limits if term.key == series.metric]
     is_wide = min(values) > 0 and max(values) > _WIDE_RANGE * min(values)
-    title = f"{series.metric}, {series.better} is better"
-    return ScatterAxis(title, series.unit, limits[0] if limits else None, is_wide)
+    return ScatterAxis(series.metric, series.unit, series.better, limits[0] if limits else None, is_wide)
 
 
 def _unit(figure: Standing) -> str:

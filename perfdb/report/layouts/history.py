@@ -86,7 +86,15 @@ def history_chart(history: SeriesHistory, *, joined: bool = True) -> Chart:
         marks.append(Mark(turn.index, symbol, word.tone, show_change(size)))
     marks += [Mark(i, "?", "doubt") for i, value in enumerate(values) if value is not None and not math.isfinite(value)]
     marks += [Mark(i, "!", "bad") for i, point in enumerate(points) if point.failure is not None]
-    return Chart(tuple(map(point_name, points)), (Trace(values, joined=joined),), history.series.unit, tuple(marks))
+    return chart_over(points, (Trace(values, joined=joined),), history.series.unit, tuple(marks))
+
+
+def chart_over(points: Sequence[Point], traces: tuple[Trace, ...], unit: str, marks: tuple[Mark, ...]) -> Chart:
+    """A chart whose axis names these points' commits, with their dates and subjects."""
+    commits = [point.commit for point in points]
+    dates = tuple(show_time(commit.time)[:10] if commit else "" for commit in commits)
+    subjects = tuple(commit.subject if commit else "" for commit in commits)
+    return Chart(tuple(map(point_name, points)), traces, unit, marks, dates=dates, subjects=subjects)
 
 
 def point_name(point: Point) -> str:

@@ -39,6 +39,7 @@ class MatrixTables:
         counts = {cell.runs for cell in measured}
         self.runs = counts.pop() if len(counts) == 1 else None
         """How many runs every cell rests on, if that is one number."""
+        self.means = [mean_ratio(row.cells[at] for row in matrix.rows) for at in range(len(matrix.columns))]
         self._choices = varying([cell.chosen for cell in measured])
         self.shared_choice = dict(identity(measured[0].chosen, self._choices)) if measured else {}
 

@@ -8,7 +8,7 @@ from perfdb.queries.history import SeriesHistory
 from perfdb.queries.series.points import Point
 from perfdb.records import Commit
 from perfdb.report.charts import INKS, MARKERS, Chart, Trace
-from perfdb.report.layouts.history import history_chart, point_name
+from perfdb.report.layouts.history import chart_over, history_chart
 
 MOST_OVERLAID = 4
 
@@ -35,7 +35,7 @@ class Overlay:
             for points, marker, ink in zip(self.points, MARKERS, INKS, strict=False)
         )
         marks = tuple(replace(mark, index=places[mark.index]) for mark in own.marks)
-        return Chart(tuple(map(point_name, self.slots)), traces, own.unit, marks).following(followed)
+        return chart_over(self.slots, traces, own.unit, marks).following(followed)
 
 
 def overlay(histories: Sequence[SeriesHistory], commits: Sequence[Commit], notes: Sequence[str] = ()) -> Overlay:

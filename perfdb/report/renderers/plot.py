@@ -12,6 +12,7 @@ from importlib import import_module
 from itertools import groupby, pairwise
 
 from perfdb.report.charts import Chart
+from perfdb.report.renderers.cells import text_width
 from perfdb.report.sheet import Tone, Toned
 from perfdb.safety.text import ESCAPES, plain, shorten
 from perfdb.terms.units import scale_for, show_value
@@ -19,7 +20,7 @@ from perfdb.terms.units import scale_for, show_value
 _LEAST_RANGE = 0.04
 """The axis spans at least this share of its level, so that ordinary noise does not look like a cliff."""
 _LARGEST, _SMALLEST = 1e300, 1e-300
-_WIDEST_LABEL = 12
+_WIDEST_LABEL, _WIDEST_SUBJECT = 12, 20
 
 Span = tuple[str, Tone]
 Place = tuple[float, float]
@@ -66,7 +67,8 @@ def draw(chart: Chart, width: int, height: int, cursor: int | None = None, *, br
     """Draw the chart at this size, or nothing if there is no room. A cursor follows the last trace."""
     if height < 5 or not chart.labels:
         return Drawing([], [])
-    axis, ticks = value_axis(chart, height - 2)
+    captions = [words for words, least in ((chart.dates, 10), (chart.subjects, 14)) if any(words) and height >= least]
+    axis, ticks = value_axis(chart, height - 2 - len(captions))
     margin = max(map(len, ticks.values()), default=0) + 1
     room = width - margin - 1
     if room < 10:
@@ -77,14 +79,14 @@ def draw(chart: Chart, width: int, height: int, cursor: int | None = None, *, br
     if cursor is not None:
         _add_cursor(canvas, chart, axis, cursor, columns[cursor])
     foot: list[Span] = [("─", "dim")] * room
-    names = _x_labels(chart.labels, columns, room, cursor, foot)
+    names = _x_labels([chart.labels, *captions], columns, room, cursor, foot)
     for mark in chart.marks:
         canvas[-1][columns[mark.index]] = (mark.symbol, mark.tone)
     rows: list[list[Span]] = [
         [(f"{ticks.get(y, ''):>{margin - 1}} {'┤' if y in ticks else '│'}", "dim"), *row]
         for y, row in enumerate(canvas)
     ]
-    rows += [[(" " * margin + "└", "dim"), *foot], [(" " * (margin + 1), ""), *names]]
+    rows += [[(" " * margin + "└", "dim"), *foot], *([(" " * (margin + 1), ""), *line] for line in names)]
     return Drawing([joined(row) for row in rows], [margin + 1 + column for column in columns])
 
 
@@ -231,19 +233,30 @@ def _add_cursor(canvas: list[list[Span]], chart: Chart, axis: ValueScale, index:
 
 
 def _x_labels(
-    labels: Sequence[str], columns: Sequence[int], room: int, cursor: int | None, foot: list[Span]
-) -> list[Span]:
-    """As many as fit apart, the cursor's and the two ends first. Each gets a tick in `foot`."""
-    count = len(labels)
-    every = max(1, math.ceil(count * (_WIDEST_LABEL + 2) / room))
-    cells: list[Span] = [(" ", "")] * room
+    lines: Sequence[Sequence[str]], columns: Sequence[int], room: int, cursor: int | None, foot: list[Span]
+) -> list[list[Span]]:
+    """As many as fit apart, the cursor's and the two ends first. Each has a word on each line, and a tick in `foot`."""
+    count, widest = len(columns), min(room, _WIDEST_SUBJECT if len(lines) > 2 else _WIDEST_LABEL)
+    every = max(1, math.ceil(count * (widest + 2) / room))
+    rows: list[list[Span]] = [[(" ", "")] * room for _ in lines]
     for index in (*([] if cursor is None else [cursor]), count - 1, *range(0, count, every)):
-        label = shorten(plain(labels[index]), min(room, _WIDEST_LABEL))
-        start = min(max(0, columns[index] - len(label) // 2), room - len(label))
-        if not any(tone for _, tone in cells[max(0, start - 2) : start + len(label) + 2]):
-            cells[start : start + len(label)] = [(letter, "strong" if index == cursor else "dim") for letter in label]
+        label, *captions = (plain(line[index]) for line in lines)
+        words = [shorten(label, min(room, _WIDEST_LABEL)), *(_start_of(caption, widest) for caption in captions)]
+        width = max(map(len, words))
+        start = min(max(0, columns[index] - width // 2), room - width)
+        if not any(tone for _, tone in rows[0][max(0, start - 2) : start + width + 2]):
+            tone: Tone = "strong" if index == cursor else "dim"
+            for row, word in zip(rows, words, strict=True):
+                indent = min(max(0, columns[index] - len(word) // 2 - start), width - len(word))
+                row[start : start + width] = [(letter, tone) for letter in (" " * indent + word).ljust(width)]
             foot[columns[index]] = ("┬", "dim")
-    return cells
+    return rows
+
+
+def _start_of(text: str, width: int) -> str:
+    """Letters that take two cells would push their neighbours aside, so they are left out."""
+    narrow = "".join(letter for letter in text[: 2 * width] if text_width(letter) == 1).strip()
+    return narrow if len(narrow) <= width else f"{narrow[: width - 1]}…"
 
 
 def joined(cells: Sequence[Span]) -> list[Toned]:

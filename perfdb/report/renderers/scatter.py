@@ -68,15 +68,16 @@ def draw_scatter(
         joined([(f"{up.labels.get(y, ''):>{margin - 2}} {'┤' if y in up.labels else '│'}", "dim"), *row])
         for y, row in zip(reversed(range(tall)), canvas, strict=True)
     ]
-    foot, labels = _foot(across.labels, room)
-    top, bottom = f"↑ {_title(chart.y)}", f"{_title(chart.x)} →"
+    foot, labels, unit = _foot(across.labels, room)
+    top, bottom = f"↑ {_title(chart.y)}", f"{_title(chart.x, unit)} →"
     below = " " * (margin - 1) + f"└{foot}", " " * margin + labels, shorten(bottom, width).rjust(margin + room)
     lines = chain([[Toned(shorten(top, width), "dim")]], rows, ([Toned(text, "dim")] for text in below))
     return Drawing(list(lines), [margin + x for x, _ in spots], [tall - y for _, y in spots])
 
 
-def _title(axis: ScatterAxis) -> str:
-    return plain(axis.title) + ", log axis" * axis.log
+def _title(axis: ScatterAxis, unit: str = "") -> str:
+    better = f", {axis.better} is better" if axis.better else ""
+    return plain(axis.name) + f" in {unit}" * bool(unit) + better + ", log axis" * axis.log
 
 
 def _add_guides(canvas: list[list[Span]], x: int | None, y: int | None, letters: str, tone: Tone) -> None:
@@ -86,11 +87,14 @@ def _add_guides(canvas: list[list[Span]], x: int | None, y: int | None, letters:
         canvas[-1 - y] = [(letters[1], tone)] * len(canvas[0])
 
 
-def _foot(labels: dict[int, str], room: int) -> tuple[str, str]:
-    """The axis across, and as many of its labels as fit apart."""
+def _foot(labels: dict[int, str], room: int) -> tuple[str, str, str]:
+    """The axis across, as many of its labels as fit apart, and the unit that they share and so leave out."""
+    units = {text.partition(" ")[2] for text in labels.values()}
+    unit = units.pop() if len(units) == 1 else ""
+    labels = {x: text.removesuffix(f" {unit}") for x, text in labels.items()}
     foot, line = ["─"] * room, ""
     for x, text in sorted(labels.items()):
         start = min(max(0, x - len(text) // 2), room - len(text))
         if start >= len(line) + 2 * bool(line):
             foot[x], line = "┬", line.ljust(start) + text
-    return "".join(foot), line
+    return "".join(foot), line, unit

@@ -273,6 +273,6 @@ def test_builds_that_other_models_ran_side_by_side_are_no_upgrade(db, put):
     for model, commit in (("small", "v1"), ("large", "v2")):
         put(f"{model}__rocm6_4_4.log", benchmark=model, commit=commit)
         put(f"{model}__rocm7_2_3.log", benchmark=model, commit="v1")
-        put(f"{model}__nightly.log", benchmark=model, commit="v1")
+        put(f"{model}__vulkan.log", benchmark=model, commit="v1")
     db.ingest("logs")
-    assert {params["setup"] for params in params_by_source(db).values()} == {"rocm6_4_4", "rocm7_2_3", "nightly"}
+    assert {params["setup"] for params in params_by_source(db).values()} == {"rocm6_4_4", "rocm7_2_3", "vulkan"}

@@ -15,7 +15,7 @@ from perfdb.report.words import metric_title, work_name
 from perfdb.tui.keys import key
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, tell
-from perfdb.tui.views.base.view import TALL, OpenHistory, OpenScaling, T, Target, View
+from perfdb.tui.views.base.view import TALL, OpenFrontier, OpenHistory, OpenScaling, T, Target, View
 from perfdb.tui.views.show import RunView
 from perfdb.tui.widgets.plot import AnyChart
 from perfdb.tui.widgets.preview import Charted, Preview
@@ -94,7 +94,9 @@ class ListedView(View[T], Generic[T, Item]):
         room = self.app.size.height - 3 - self.reserved_lines() - bool(self.scope.where)
         room = min(room, self.size.height - 1 - self.reserved_lines()) if self.size.height else room
         preview = max(_PREVIEW_TEXT, round(room * self.chart_share) * (self.app.size.height >= TALL))
-        self.table.styles.height = 2 if self.has_class("-full") else max(2, min(self.table.length + 1, room - preview))
+        self.table.styles.height = (
+            2 if self.has_class("-full") else max(2, min(self.table.length + self.table.heading, room - preview))
+        )
 
     def on_moved(self) -> None:
         if (item := self.item) is not None:
@@ -115,6 +117,7 @@ class SeriesView(ListedView[T, Item]):
         key("enter", "enter", "History", "Open the history of this series"),
         key("space", "mark", "Mark", "Mark this series, to overlay it in a history"),
         key("s", "scaling", "Scaling", "Show throughput against batch size"),
+        key("f", "frontier", "", "Show the frontier of throughput against latency"),
         key("z", "fill", "", "Fill the screen with the chart"),
     ]
 
@@ -129,7 +132,9 @@ class SeriesView(ListedView[T, Item]):
     def subject(self) -> Series | None:
         return None if self.item is None else self.target(self.item).series
 
-    def preview_series(self, item: Item, facts: Sequence[Part], first: Callable[[], AnyChart] | None = None) -> None:
+    def preview_series(
+        self, item: Item, facts: Sequence[Part], first: Callable[[], AnyChart | None] | None = None
+    ) -> None:
         """Show the row's series with these facts over its history. `first` makes, in a thread, a chart to go before."""
         series, place, *_ = self.target(item)
 
@@ -137,7 +142,8 @@ class SeriesView(ListedView[T, Item]):
             history = self.scope.history(series)
             cursor = next((at for at, point in enumerate(history.points) if point.key == place), None)
             own = history_chart(history) if history.points else None, cursor
-            return [(first(), None), own] if first else [own]
+            before = first() if first else None
+            return [(before, None), own] if before else [own]
 
         # The params come last, since they can run off the line.
         names = series.hardware or "unknown hardware", work_name(series, backend=True)
@@ -164,3 +170,6 @@ class SeriesView(ListedView[T, Item]):
     def action_scaling(self) -> None:
         if series := self.subject():
             self.post_message(OpenScaling(series))
+
+    def action_frontier(self) -> None:
+        self.post_message(OpenFrontier(self.subject()))

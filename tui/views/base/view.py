@@ -1,8 +1,9 @@
 """What every view shares: it asks the API in a worker, then shows the answer or says why there is none."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar, cast
 
 from textual.app import ComposeResult
@@ -11,6 +12,7 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.worker import Worker
 
+from perfdb.errors import UsageError
 from perfdb.queries.answer import Answer
 from perfdb.records import Series
 from perfdb.report.sheet import Sheet
@@ -60,6 +62,13 @@ class OpenScaling(Message):
     """Open the scaling of a series' benchmark."""
 
     series: Series
+
+
+@dataclass
+class OpenFrontier(Message):
+    """Open the frontier, at the work of this series."""
+
+    series: Series | None
 
 
 @dataclass
@@ -255,3 +264,16 @@ def next_stop(stops: Iterable[Place], here: Place, direction: int) -> Place | No
     ordered = sorted(stops, reverse=direction < 0)
     onward = [stop for stop in ordered if (stop > here if direction > 0 else stop < here)]
     return next(iter(onward or ordered), None)
+
+
+def with_fewer_choices(ask: Callable[[Mapping[str, Any]], T], choices: Mapping[str, Any]) -> T:
+    """Ask with all the choices that keys have made, or with as many as the filter has left possible."""
+    for size in range(len(choices), 0, -1):
+        for kept in combinations(choices, size):
+            try:
+                return ask({name: choices[name] for name in kept})
+            except FilterError:
+                raise
+            except UsageError:
+                continue
+    return ask({})

@@ -102,6 +102,7 @@ class _TableReader:
         system = system_in(machine) or page.system
         if nodes := re.match(r"(\d+) ?x ?DGX", machine):
             params.setdefault("nodes", nodes[1])
+        params |= self._all_devices(params.get("nodes", ""), params.get("devices", ""))
         return Run(
             benchmark=with_model(page.model, model),
             backend=backend_in(column.label) or page.backend,
@@ -110,6 +111,14 @@ class _TableReader:
             env={**env, "container": page.container, "system": system and f"DGX-{system}"},
             line=line,
         )
+
+    def _all_devices(self, nodes: str, devices: str) -> dict[str, str]:
+        """`devices` counts the GPUs of all nodes. Beside a count of nodes, up to 8 can only be those of each."""
+        if not (nodes.isdecimal() and devices.isdecimal()) or len(nodes + devices) > 12:
+            return {}
+        titles = [column.label.lower() for column in self._settings if "devices" in (column.key or "")]
+        is_for_each = int(devices) <= 8 or any("node" in title for title in titles)
+        return {"devices": str(int(nodes) * int(devices))} if is_for_each else {}
 
     def _stated_settings(
         self, cells: Mapping[int, str], precision: str | None

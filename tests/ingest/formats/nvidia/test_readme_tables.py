@@ -137,6 +137,15 @@ def test_a_row_may_name_its_machine_model_and_precision():
         ("wren", "V100 SXM3 32GB H", "4", "fp16"),
         ("wren", "A100 SXM4", "2", "tf32"),
     ]
+    assert [run.params["devices"] for run in runs] == ["64", "16"]
+
+
+@pytest.mark.parametrize(
+    ("title", "printed", "total"), [("GPUs", 8, 128), ("GPUs", 128, 128), ("GPUs per node", 16, 256)]
+)
+def test_devices_are_those_of_all_the_nodes(title, printed, total):
+    (run,) = parse_text(T4 + table(f"Nodes | {title} | Throughput - AMP", f"16 | {printed} | 4000")).runs
+    assert run.params["devices"] == str(total)
 
 
 def test_batch_sizes_may_run_across_the_top():
