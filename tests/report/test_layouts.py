@@ -1,6 +1,6 @@
 """What the layouts say that the answers' own tests do not check."""
 
-from perfdb.report.layouts.matrix import matrix_table
+from perfdb.report.layouts.matrix_table import MatrixTables
 
 
 def test_every_cell_says_how_many_runs_it_rests_on(db, cli):
@@ -13,7 +13,7 @@ def test_every_cell_says_how_many_runs_it_rests_on(db, cli):
     assert "b1 100.0 1.00× n=3 200.0 2.00×* n=2" in words("matrix")
     assert "A10 1 100.0 3 A10 2 150.0 1 +50.0%" in words("matrix", "--across", "batch_size")
     assert "net b1 A100 throughput 200.0 2 " in words("list")
-    first = matrix_table(db.matrix()).rows[0]
+    first = MatrixTables(db.matrix()).whole().rows[0]
     assert [cell.number for cell in first.cells[1:]] == [100, 200]
 
 

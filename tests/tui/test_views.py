@@ -75,7 +75,7 @@ async def test_diff_swaps_and_compares_whatever_is_picked(nightly):
         await user.press("o")
         assert "latency_p99 8.000 → 11.96 ms" in user.text
         await user.press("o")
-        assert "v7 │" in user.text
+        assert "v7 │" not in user.text  # One run a side makes no histogram.
         await user.press("x")
         assert "latency +1 5.982 → 4.000 ms -33.1%" in user.text
         await user.press("c")
@@ -104,11 +104,12 @@ async def test_diff_shows_and_hides_the_unchanged_rows(nightly):
 async def test_hardware_shows_ratios_bars_and_another_baseline_or_metric(nightly):
     async with dashboard() as user:
         await user.press("4")
-        assert user.cursor_row == "▌ alder fp16 15.00 1.00× n=1 6.000 0.40×* n=1"
+        assert user.cursor_row == "▌ alder 15.00 1.00× 6.000 0.40×*"
+        assert "n=1 run in each cell" in user.lines[1]
         bars = {line.split("│")[0].strip(" ▸"): line.count("█") for line in user.lines if "█" in line}
         assert abs(bars["L4"] / bars["H100"] - 2.5) < 0.1
         await user.press("right", "b")
-        assert user.cursor_row == "▌ alder fp16 6.000 1.00×* n=1 15.00 2.50× n=1"
+        assert user.cursor_row == "▌ alder 6.000 1.00×* 15.00 2.50×"
         await user.press("enter")
         assert "◆ v12 · 6.000 ms" in user.text
         await user.press("escape", "m")

@@ -10,6 +10,7 @@ from perfdb.safety.text import plain
 
 SPACING = 2
 """Between two columns."""
+_SHORT_TITLE = 11
 _TIGHT, _NARROWEST = 9, 4
 """Names are cut to the first before a column that is no detail goes, and never below the second."""
 
@@ -37,12 +38,12 @@ class MeasuredTable(Generic[Item]):
                 self.natural[at] = max(width, text_width(plain(column.title)))
 
     def fold_titles(self) -> None:
-        """Break each title that is wider than its cells over two lines, at the space that leaves it narrowest."""
+        """Break each long title that is wider than its cells over two lines, at the space that leaves it narrowest."""
         upper, lower = [""] * len(self.columns), [column.title for column in self.columns]
         for at, width in self._cell_widths.items():
             words = plain(lower[at]).split(" ")
             breaks = [(" ".join(words[:cut]), " ".join(words[cut:])) for cut in range(len(words))]
-            upper[at], lower[at] = min(breaks, key=lambda lines: max(width, *map(text_width, lines)))
+            upper[at], lower[at] = min(breaks, key=lambda lines: max(width, _SHORT_TITLE, *map(text_width, lines)))
             self.natural[at] = max(width, text_width(upper[at]), text_width(lower[at]))
         self.titles = [upper, lower] if any(upper) else [lower]
 
