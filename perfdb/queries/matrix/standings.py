@@ -219,8 +219,8 @@ class Standings:
 
     @cached_property
     def _params(self) -> set[str]:
-        failed = (workload for workload, _ in self._failed_runs)
-        return {key for one in (*self.selection.all_series.values(), *failed) for key in one.params}
+        failed = {key for workload, _ in self._failed_runs for key in workload.params}
+        return failed.union(*(series.params for series in self.selection.all_series.values()))
 
     @cached_property
     def _contexts(self) -> dict[int, Context]:

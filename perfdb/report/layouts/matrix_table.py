@@ -7,7 +7,7 @@ from dataclasses import replace
 from statistics import median_low
 
 from perfdb.queries.matrix.answer import Cell, Matrix, MatrixRow, mean_ratio
-from perfdb.queries.matrix.keys import Facts, identity, picked, varying
+from perfdb.queries.matrix.keys import LOAD, Facts, identity, in_order, picked, varying
 from perfdb.queries.matrix.labels import label, labels
 from perfdb.report.sheet import GAP, Column, Row, Table, TableCell, Tone, Toned, Value
 from perfdb.report.words import short_unit
@@ -31,7 +31,7 @@ class MatrixTables:
 
     def __init__(self, matrix: Matrix) -> None:
         self.matrix = matrix
-        values = defaultdict(list)
+        values: dict[str, list[float]] = defaultdict(list)
         for row in matrix.rows:
             values[row.unit] += [abs(cell.value) for cell in row.cells if cell.value]
         self.scales = {unit: scale_for(unit, median_low(some or [0])) for unit, some in values.items()}
@@ -40,7 +40,7 @@ class MatrixTables:
         self.runs = counts.pop() if len(counts) == 1 else None
         """How many runs every cell rests on, if that is one number."""
         self.means = [mean_ratio(row.cells[at] for row in matrix.rows) for at in range(len(matrix.columns))]
-        self._choices = varying([cell.chosen for cell in measured])
+        self._choices = in_order({*varying([cell.chosen for cell in measured]), *LOAD})
         self.shared_choice = dict(identity(measured[0].chosen, self._choices)) if measured else {}
 
     @property
