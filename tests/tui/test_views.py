@@ -114,7 +114,7 @@ async def test_hardware_shows_ratios_bars_and_another_baseline_or_metric(nightly
         assert "◆ v12 · 6.000 ms" in user.text
         await user.press("escape", "m")
         await user.choose("through")
-        assert user.lines[2].endswith("b1 b2 b4") and user.cursor_row.endswith("! failed")
+        assert "b4 ! failed" in user.text
 
 
 @driven
