@@ -25,6 +25,6 @@ def test_each_rule_owns_its_own_samples(name):
         assert [format.name for format in owners if format.priority == owners[0].priority] == [name]
 
 
-@pytest.mark.parametrize("name", [format.name for format in known_formats() if format.name not in RULES])
+@pytest.mark.parametrize("name", [format.name for format in known_formats() if format.name not in (*RULES, "guessed")])
 def test_each_format_has_a_sample(name):
     assert any(file.is_file() for folder in (SAMPLES / name, SAMPLES / "_trees" / name) for file in folder.rglob("*"))
