@@ -43,16 +43,17 @@ class Evidence:
         measured = [name for name in self._telling if self._is_measured(name)]
         if any(not self._is_ambiguous(name) for name in measured):
             return True
-        is_a_data_set = any(_OF_A_DATA_SET.fullmatch(column.key) for column in self.columns.values())
         has_steps = any(rule.role == "step" for rule in self.rules.values()) and self.is_log
         is_backed = self._has_setup or has_steps or len(self._telling) > 1
-        return bool(measured) and (self.is_named or (is_backed and not is_a_data_set))
+        return bool(measured) and (self.is_named or (is_backed and not self._is_a_data_set))
 
     def _has_round_results(self) -> bool:
         """Round numbers may as well be settings, as `max_latency_ms: 100` is. So they need more on their side."""
         stated = [name for name in self._telling if self._results[name].statistic not in ("min", "max")]
+        stated = [
+            name for name in stated if base_unit(self._results[name].unit)[0] != "B/s" and not self._is_a_data_set
+        ]
         with_units = [name for name in stated if self._results[name].unit and not self._is_ambiguous(name)]
-        with_units = [name for name in with_units if base_unit(self._results[name].unit)[0] != "B/s"]
         fractions = [name for name in stated if not self.columns[name].is_whole]
         share = len(self._results) / sum(not name.startswith("(") for name in self.columns) if stated else 0
         if self.is_log:
@@ -99,6 +100,10 @@ class Evidence:
             for name, rule in self.rules.items()
             if rule.role != "result" and self.columns[name].texts
         )
+
+    @cached_property
+    def _is_a_data_set(self) -> bool:
+        return any(_OF_A_DATA_SET.fullmatch(column.key) for column in self.columns.values())
 
     def _is_measured(self, name: str) -> bool:
         column = self.columns[name]

@@ -24,6 +24,8 @@ _OF_INPUTS = re.compile(
 )
 _OF_A_SERVICE = re.compile(r"(?<![a-z])(?:server|access|syslog|daemon|monitor|smi|install)(?![a-z])")
 """What such a file reports is how a machine fared, which is no benchmark."""
+_OF_EACH_REQUEST = re.compile(r"profile_export\.|server_metrics|samples_.*\.jsonl|inputs\.json")
+"""The raw records that load generators and evaluation harnesses keep beside their results."""
 
 
 def is_worth_a_guess(document: Document) -> bool:
@@ -35,7 +37,7 @@ def is_worth_a_guess(document: Document) -> bool:
         suffix not in (".csv", ".tsv", ".log", ".out")
     ):
         return False
-    if _OF_A_SERVICE.search(name) and not _OF_RESULTS.search(name.replace("server_metrics", "")):
+    if _OF_EACH_REQUEST.match(name) or (_OF_A_SERVICE.search(name) and not _OF_RESULTS.search(name)):
         return False
     if document.opening.startswith("#!") or (is_page(document) and not _may_report(document)):
         return False

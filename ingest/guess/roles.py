@@ -26,7 +26,6 @@ HOLDERS = re.compile(
     r"|experiments|entries|values?|overall|aggregated?|report|scores|cases|tests)"
 )
 """Keys that only hold other things, and so add nothing to their names."""
-_ASKED_FOR = re.compile(r"(?i)thresholds?|limits?|targets?|slos?|budgets?|resources|requirements|constraints|expected")
 _SAMPLED_CELLS = 200
 _LONG_TEXT = 120
 _OF_TOKENS = re.compile(r"(?i)tok|ttft|prompt|prefill|decode|mfu|loss")
@@ -110,7 +109,7 @@ class Column:
     @property
     def describes_the_setup(self) -> bool:
         """Whether it stands under a key such as `config` or `thresholds`."""
-        return any(ABOUT.fullmatch(key) or _ASKED_FOR.fullmatch(key) for key in self.path[:-1])
+        return any(ABOUT.fullmatch(key) for key in self.path[:-1])
 
 
 def columns_of(table: Table) -> dict[str, Column]:

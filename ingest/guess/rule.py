@@ -1,6 +1,7 @@
 """The rule that a file seems to follow."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -9,7 +10,7 @@ from perfdb.ingest.guess import names
 from perfdb.ingest.guess.evidence import Evidence
 from perfdb.ingest.guess.gate import is_named_for_results, is_page
 from perfdb.ingest.guess.places import Place, places_in
-from perfdb.ingest.guess.roles import IGNORE, Column, columns_of, field_rules
+from perfdb.ingest.guess.roles import IGNORE, Column, columns_of, field_rules, result_rule
 from perfdb.ingest.guess.shapes import turn_for, wide_rules
 from perfdb.ingest.rules.tables.apply import shaped
 from perfdb.ingest.rules.tables.rule import FieldRule, Layout, TableRule
@@ -23,6 +24,7 @@ from perfdb.terms.metrics import measure_of
 from perfdb.terms.units import base_unit
 
 NAME = "guessed"
+_AN_OBJECT = re.compile(r'\n[ \t]*\[?\s*\{\s*"')
 _MOST_PARTS = 200
 _MOST_PLACES = 12
 _MOST_FIELDS = 600
@@ -32,23 +34,36 @@ _MOST_REPEATS = 20
 """A log that prints the same figure more often than this is sampling one run."""
 
 
-def guess_rule(document: Document) -> TableRule | None:
-    """The rule that reads the file's results. None if it seems to hold none. Raises ReadError if it is damaged."""
-    if is_json(document) or is_yaml(document):
-        layouts = list(_nested_layouts(document))
-    else:
-        layouts = _table_layouts(document)
-        may_be_a_log = not delimited.any_headers(document) and (
-            not is_page(document) or is_named_for_results(document.path)
-        )
-        if may_be_a_log and not layouts and '{"' in document.sample.replace("{\n", "{").replace(" ", ""):
-            layouts = [replace(layout, reading="json") for layout in _nested_layouts(document)]
-        if may_be_a_log and not (layouts and (is_page(document) or layouts[0].reading == "json")):
-            labelled = _layout(labelled_table(document), Layout({}, "labels"), document)
-            # A table at the end of a log usually sums up the lines above it.
-            if labelled and not any(_measures(labelled) & _measures(layout) for layout in layouts):
-                layouts.append(labelled)
+def guess_rule(document: Document, *, insist: bool = False) -> TableRule | None:
+    """The rule that reads the file's results. Raises ReadError if the file is damaged.
+
+    None if it seems to hold no results. With `insist`, the user says that it does, and any table of numbers will do.
+    """
+    layouts = _layouts(document, insist=False) or (insist and _layouts(document, insist=True))
     return TableRule(NAME, layouts) if layouts else None
+
+
+def rule_name(document: Document, taken: Collection[str]) -> str:
+    """A name for the file's rule, after the file."""
+    stem = "-".join(re.findall("[a-z]{2,}", document.path.stem.lower())[:4]) or "my"
+    names = (f"{stem}-rule{f'-{count}' if count > 1 else ''}" for count in range(1, len(taken) + 2))
+    return next(name for name in names if name not in taken)
+
+
+def _layouts(document: Document, *, insist: bool) -> list[Layout]:
+    if is_json(document) or is_yaml(document):
+        return list(_nested_layouts(document, insist))
+    layouts = _table_layouts(document, insist)
+    if delimited.any_headers(document) or (is_page(document) and (layouts or not is_named_for_results(document.path))):
+        return layouts
+    if not layouts and _AN_OBJECT.search(document.sample):
+        objects = [replace(layout, reading="json") for layout in _nested_layouts(document, insist)]
+        if objects:
+            return objects
+    labelled = _layout(labelled_table(document), Layout({}, "labels"), document, insist)
+    # A table at the end of a log usually sums up the lines above it.
+    is_new = labelled and not any(_measures(labelled) & _measures(layout) for layout in layouts)
+    return [*layouts, labelled] if labelled and is_new else layouts
 
 
 def _measures(layout: Layout) -> set[str]:
@@ -57,22 +72,24 @@ def _measures(layout: Layout) -> set[str]:
     return {base_unit(rule.unit)[0] or measure_of(rule.name).rpartition("_")[2] for rule in results}
 
 
-def _table_layouts(document: Document) -> list[Layout]:
+def _table_layouts(document: Document, insist: bool) -> list[Layout]:
     """One for each kind of table. A layout is tied to its title only where another has the same columns."""
     layouts: list[Layout] = []
     for table in tables_in(document):
-        layout = _layout(table, Layout({}), document)
+        layout = _layout(table, Layout({}), document, insist)
         if layout and layout not in layouts:
             layouts.append(layout)
     is_one_measure = len({layout.under for layout in layouts}) == 1
     return [replace(layout, under="") for layout in layouts] if is_one_measure else layouts
 
 
-def _nested_layouts(document: Document) -> Iterator[Layout]:
+def _nested_layouts(document: Document, insist: bool) -> Iterator[Layout]:
     values = [value for _, value, _ in islice(parts_of(document), _MOST_PARTS)]
-    for place in islice(places_in(values), _MOST_PLACES):
+    for place in islice(places_in(values), _MOST_PLACES) if not insist else [*places_in(values), Place()][:1]:
         table = nested_table(document, place.path)
-        if layout := _layout(table, Layout({}, path=place.path, unzips=_has_parallel_lists(table)), document, place):
+        if layout := _layout(
+            table, Layout({}, path=place.path, unzips=_has_parallel_lists(table)), document, insist, place
+        ):
             yield layout
 
 
@@ -93,7 +110,9 @@ def _has_parallel_lists(table: Table) -> bool:
     )
 
 
-def _layout(table: Table, layout: Layout, document: Document, place: Place | None = None) -> Layout | None:
+def _layout(
+    table: Table, layout: Layout, document: Document, insist: bool, place: Place | None = None
+) -> Layout | None:
     if not table.first_rows or len(table.columns) > _MOST_FIELDS:
         return None
     is_log = layout.reading == "labels"
@@ -115,7 +134,11 @@ def _layout(table: Table, layout: Layout, document: Document, place: Place | Non
     is_grid = not is_log and (rows > 1 or (place is None and not layout.turn))
     rules = field_rules(columns, given, is_grid=is_grid)
     is_sparse = is_log and _is_sparse(table, rules, document)
-    if not Evidence(columns, rules, rows, is_log, is_sparse, is_named_for_results(document.path)).is_enough():
+    if insist:
+        _take_numbers_for_results(rules, columns)
+        if all(rule.role != "result" for rule in rules.values()):
+            return None
+    elif not Evidence(columns, rules, rows, is_log, is_sparse, is_named_for_results(document.path)).is_enough():
         return None
     _name_after_key(rules, columns, list(place.keys) if place else [])
     if is_log and _is_sampling(table, rules):
@@ -155,6 +178,13 @@ def _name_after_key(rules: dict[str, FieldRule], columns: Mapping[str, Column], 
     unnamed = [key for key in keys if key in rules and rules[key].name.startswith("variant")]
     if unnamed and not any(rule.role == "benchmark" for rule in rules.values()):
         rules[unnamed[0]] = FieldRule("benchmark")
+
+
+def _take_numbers_for_results(rules: dict[str, FieldRule], columns: Mapping[str, Column]) -> None:
+    """Where no name says what was measured, the last field of numbers is the likeliest."""
+    numeric = [name for name, column in columns.items() if column.is_numeric and not name.startswith("(")]
+    if numeric and all(rule.role != "result" for rule in rules.values()):
+        rules[numeric[-1]] = result_rule(columns[numeric[-1]].label)
 
 
 def _is_sparse(table: Table, rules: Mapping[str, FieldRule], document: Document) -> bool:

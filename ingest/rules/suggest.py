@@ -86,8 +86,7 @@ def draft_rule(document: Document, taken_names: Collection[str]) -> str:
     params = {key: seen for seen in sightings if (key := _param_of(seen))}
     figures = _named_figures([seen for seen in sightings if _is_result(seen)])
     if not figures:
-        table = "A table of your own is read if it has the columns benchmark, metric, value and unit."
-        raise ReadError(f"it has no labelled number such as `loss: 0.31`. {table}")
+        raise ReadError("it has no table, and no labelled number such as `loss: 0.31`.")
     name = _rule_name(stem, taken_names)
     patterns = {metric: _own_pattern(seen, sightings) for metric, seen in figures.items()}
     head = [

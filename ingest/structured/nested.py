@@ -13,9 +13,10 @@ from perfdb.ingest.tables.turning import with_unit
 
 ABOUT = re.compile(
     r"(?i)(?:\w+_)?(?:config(?:uration)?|cfg|args|arguments|settings|options|(?:hyper_?)?param(?:eter)?s|setup"
-    r"|_?meta(?:data)?|env(?:ironment)?|system|sys|hardware|machine|platform|host|info|versions|software|git)"
+    r"|_?meta(?:data)?|env(?:ironment)?|system|sys|hardware|machine|platform|host|info|versions|software|git"
+    r"|thresholds?|limits?|targets?|slos?|budgets?|resources|requirements|constraints|expected|gates)"
 )
-"""Keys under which a document describes its runs. A wildcard does not take them for rows."""
+"""Keys under which a document describes its runs, or what it asks of them. A wildcard does not take them for rows."""
 _STEP = re.compile(r"(?:\\.|[^.])+")
 _UNIT_KEYS = ("unit", "units")
 _MOST_DEPTH = 12

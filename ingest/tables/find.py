@@ -1,7 +1,7 @@
 """The tables of a file, whatever its kind, each with the headings that it stands under."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -14,7 +14,10 @@ from perfdb.ingest.tables.aligned import aligned_tables
 from perfdb.ingest.tables.boxes import TextTable, is_rule, tables_and_lines
 from perfdb.ingest.tables.markdown_pages import plain_words
 from perfdb.ingest.tables.table import Table, TableRow, described, table_of, telling_headings
+from perfdb.ingest.tables.turning import with_unit
+from perfdb.terms.labels import is_unit
 
+_SUMS = ("total", "totals", "sum", "grand total")
 _HEADING = re.compile(r"(#{1,6}) +(\S.*)")
 _LEAD_LINES = 4
 _SETTING = re.compile(r"\W*([^\W\d]\w*(?: \w+){0,2}) *[:=] +([^:=,]{1,60})")
@@ -26,9 +29,31 @@ def tables_in(document: Document, path: str = "") -> list[Table]:
     if is_json(document) or is_yaml(document):
         return [nested_table(document, path)]
     if headers := delimited.any_headers(document):
-        return list(_delimited_tables(document, headers))
-    lines = lines_of(document)
-    return _titled(text_tables(lines), lines)
+        tables = list(_delimited_tables(document, headers))
+    else:
+        lines = lines_of(document)
+        tables = _titled(text_tables(lines), lines)
+    return [replace(table, rows=partial(_tidied, table.rows)) for table in tables]
+
+
+def _tidied(read: Callable[[], Iterable[TableRow]]) -> Iterator[TableRow]:
+    """What people add to a sheet is no row: units under the header go to their cells, and a sum is left out."""
+    units: dict[str, str] = {}
+    first = ""
+    for row in read():
+        if not first:
+            own = {name: cell.strip("()[] ") for name, cell in row.cells.items() if not name.startswith("(")}
+            first = next(iter(own), "-")
+            if any(map(is_unit, own.values())) and not any(re.match(r"[-+.]?\d", cell) for cell in own.values()):
+                units = {name: cell for name, cell in own.items() if is_unit(cell)}
+                continue
+        if row.cells.get(first, "").lower() in _SUMS and "" in row.cells.values():
+            continue
+        yield (
+            row._replace(cells={name: with_unit(cell, units.get(name)) for name, cell in row.cells.items()})
+            if units
+            else row
+        )
 
 
 def lines_of(document: Document) -> list[str]:

@@ -11,7 +11,9 @@ from perfdb.api.base import AnyPath
 from perfdb.api.database import Database
 
 if TYPE_CHECKING:
+    from perfdb.ingest.rules.tables.rule import TableRule
     from perfdb.queries.coverage import PlanRow
+    from perfdb.queries.fields import Fields
     from perfdb.queries.formats import Draft
     from perfdb.queries.overview import Overview
     from perfdb.queries.sources import RunList
@@ -102,8 +104,20 @@ class Workbench(Database):
         options = IngestOptions(flags, format, self._project.folder / spec if spec else None, keep_source=keep_source)
         return watch(self._project, [os.fspath(path) for path in paths], options, interval)
 
-    def suggest_format(self, path: AnyPath) -> Draft:
-        """A draft rule for a log, from the labelled numbers in it. Nothing is written."""
+    def suggest_format(self, path: AnyPath, *, patterns: bool = False) -> Draft:
+        """The rule that is guessed for a file; with `patterns`, a draft of patterns for a log. Nothing is written."""
         from perfdb.queries.formats import draft_for
 
-        return draft_for(self._project, os.fspath(path))
+        return draft_for(self._project, os.fspath(path), patterns=patterns)
+
+    def fields(self, path: str, source: StoredSource | None = None, rule: TableRule | None = None) -> Fields:
+        """How a file's fields are read, or would be by `rule`. Nothing is written."""
+        from perfdb.queries.fields import fields_of
+
+        return fields_of(self._project, path, source, rule)
+
+    def save_rule(self, fields: Fields) -> tuple[TableRule, int]:
+        """Saves that reading as one of the project's rules and applies it. Gives the rule, and its count of files."""
+        from perfdb.writes.save_rule import save_rule
+
+        return save_rule(self._project, fields.rule, fields.path)

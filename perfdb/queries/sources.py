@@ -18,7 +18,7 @@ from perfdb.store.reads.reader import Reader
 from perfdb.stored import RunHeader, Skip, StoredSource, Workload, run_id
 from perfdb.terms.times import iso_time
 
-Status = Literal["ok", "failed", "warning", "no runs", "skipped", "unreadable"]
+Status = Literal["ok", "guessed", "failed", "warning", "no runs", "skipped", "unreadable"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -183,6 +183,7 @@ def _stored_row(stored: StoredSource, runs: int, failed: Sequence[RunHeader], pl
     warnings = [f"line {one.line}: {one.message}" if one.line else one.message for one in stored.source.warnings]
     reasons = [reason for reason, _ in Counter(run.failure for run in failed).most_common(3) if reason]
     status: Status = "failed" if failed else "warning" if warnings else "ok" if runs else "no runs"
+    status = "guessed" if status == "ok" and stored.source.format == "guessed" else status
     notes = [*reasons, *warnings, *[f"plans {count(plans, 'run')}"] * bool(plans)]
     return SourceRow(stored.source.path, stored.ingested, stored, status, runs, len(failed), notes)
 

@@ -33,7 +33,7 @@ samples: [{line: 'wren rate 5.5', expect: {throughput: 5.5}}]
 
 
 def read_with_draft(db, write, log):
-    found = catalogue([write("draft.yaml", Workbench(db).suggest_format(write("wren.log", log)).text)])
+    found = catalogue([write("draft.yaml", Workbench(db).suggest_format(write("wren.log", log), patterns=True).text)])
     format, document = format_named("wren-log", found.formats), Document.of(log)
     assert format.recognise(document)
     assert found.warnings == ()
@@ -86,7 +86,7 @@ def test_a_suggested_rule_works_as_printed(cli, write):
     write("logs/wren.log.gz", gzip.compress(HOME_MADE.encode()))
     write("perfdb.yaml", "formats: [logs/rule.yaml]")
     write("logs/rule.yaml", "")
-    write("logs/rule.yaml", cli("formats", "suggest", "logs/wren.log.gz").out)
+    write("logs/rule.yaml", cli("formats", "suggest", "--patterns", "logs/wren.log.gz").out)
     ingested = cli("ingest", "logs", "--strict")
     assert (ingested.code, "rule.yaml" in ingested.out + ingested.err) == (0, False)
     (row,) = cli("list", "metric=throughput", "--format", "json").rows

@@ -13,7 +13,7 @@ from perfdb.tui.palette import BREAK, Part
 from perfdb.tui.widgets.line import Paragraph
 
 _MOVING = (
-    ("1 to 6", "Changes, Browse, Diff, Hardware, Coverage, Runs"),
+    ("1 to 6", "Changes, Browse, Diff, Hardware, Coverage, Files"),
     ("↑ ↓  j k", "Up and down; g and G go to the ends"),
     ("← →  h l", "The column to sort by, a grid's cell, a chart's point"),
     ("[ ]", "Sort up, sort down; so does a click on a title"),

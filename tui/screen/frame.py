@@ -21,7 +21,7 @@ _MODULES = {
     "Diff": "compare",
     "Hardware": "matrix",
     "Coverage": "coverage",
-    "Runs": "sources",
+    "Files": "sources",
     "Nodes": "nodes",
 }
 VIEWS = tuple(_MODULES)

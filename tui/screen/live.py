@@ -16,7 +16,7 @@ from perfdb.tui.views.base.view import Open, Start
 _POLL_SECONDS = 0.5
 """Also how often a launch's progress is drawn: more often would disturb its timings."""
 _NEWS_SECONDS = 30
-_SLOW_VIEWS = ("Browse", "Diff", "Hardware", "Runs")
+_SLOW_VIEWS = ("Browse", "Diff", "Hardware", "Files")
 LARGE = 10_000
 """Results. With fewer, every view fills at once."""
 

@@ -1,4 +1,4 @@
-"""Runs: the files that were ingested, launched or skipped, and the runs in one of them."""
+"""Files: the files that were ingested, launched or skipped, and the runs in one of them."""
 
 from collections.abc import Sequence
 from typing import ClassVar
@@ -24,18 +24,20 @@ from perfdb.tui.views.log import LogView
 from perfdb.tui.views.show import RunView
 
 
-class RunsView(ListedView[Sources, SourceRow]):
+class FilesView(ListedView[Sources, SourceRow]):
     """The ingested files and launched runs, newest first, with their parser's warnings.
 
-    A file that gave nothing says why. A bare word in the filter also matches a path.
+    One that no format knows is marked as guessed, and one that gave nothing says why.
+    A bare word in the filter also matches a path.
     """
 
-    label = "Runs"
+    label = "Files"
     lay_out = layout.sources_sheet
     chart_share = 0
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "enter", "Open", "Open the runs of this file"),
         key("v", "log", "Log", "Read the database's copy of this file"),
+        key("i", "fields", "Fields", "See how this file's fields were understood, and correct that"),
         key("n", "trouble(1)", "Next trouble", "Go to the next file that failed, warned or was skipped"),
         key("N", "trouble(-1)", "", "Go to the previous such file"),
     ]
@@ -68,9 +70,15 @@ class RunsView(ListedView[Sources, SourceRow]):
             return
 
         def show(runs: RunList) -> None:
-            self.open(RunView(scope, [runs.rows[0].id]) if len(runs.rows) == 1 else FileView(scope, source))
+            self.open(RunView(scope, [runs.rows[0].id]) if len(runs.rows) == 1 else RunsView(scope, source))
 
         scope.ask(self, lambda: scope.database.runs(scope.where, limit=2, source=source), show, lane="act")
+
+    def action_fields(self) -> None:
+        from perfdb.tui.views.fields import FieldsView  # It loads every format.
+
+        if self.item:
+            self.open(FieldsView(self.scope, self.item.path, self.item.stored))
 
     def action_log(self) -> None:
         if self.item and self.item.stored:
@@ -79,16 +87,16 @@ class RunsView(ListedView[Sources, SourceRow]):
             tell(self, f"Nothing of it is stored: {self.item.notes[0]}")
 
     def action_trouble(self, direction: int) -> None:
-        troubled = [i for i, row in enumerate(self.table.rows) if row.item.status not in ("ok", "no runs")]
+        troubled = [i for i, row in enumerate(self.table.rows) if row.item.status not in ("ok", "guessed", "no runs")]
         if (row := next_stop(troubled, self.table.cursor, direction)) is not None:
             self.table.place_cursor(row)
             self.on_moved()
 
 
-class FileView(ListedView[RunList, RunRow]):
+class RunsView(ListedView[RunList, RunRow]):
     """The runs that one file gave."""
 
-    label = "File"
+    label = "Runs"
     lay_out = layout.runs_sheet
     chart_share = 0
     BINDINGS: ClassVar[list[BindingType]] = [

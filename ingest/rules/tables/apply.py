@@ -22,7 +22,7 @@ from perfdb.terms.times import is_day_first
 
 
 def fits(rule: TableRule, document: Document) -> bool:
-    """Whether the file has the fields that the rule needs; by default, two thirds of those that a layout names."""
+    """Whether the file has the fields that the rule needs; by default two thirds of its own, and few others."""
     warnings = len(document.warnings)
     try:
         for layout, table in tables_for(rule, document):
@@ -31,7 +31,7 @@ def fits(rule: TableRule, document: Document) -> bool:
             if rule.needs:
                 if present.issuperset(map(folded, rule.needs)):
                     return True
-            elif 3 * len(present.intersection(named)) >= 2 * len(named):
+            elif 3 * len(present.intersection(named)) >= 2 * len(named) and _is_mostly_named(layout, table):
                 return True
     except ReadError:
         return False
@@ -90,10 +90,13 @@ def _tables_at(layout: Layout, document: Document) -> Iterator[Table]:
 
 def _has_result(layout: Layout, table: Table) -> bool:
     """Among several tables, one that merely shares a column's name with another is not read by its layout."""
-    rules = [layout.rule_for(name) for name in table.columns if not name.startswith("(")]
-    return any(rule and rule.role in ("result", "failure") for rule in rules) and (
-        not table.titles or 2 * sum(map(bool, rules)) >= len(rules)
-    )
+    has_one = any(rule and rule.role in ("result", "failure") for rule in map(layout.rule_for, table.columns))
+    return has_one and (not table.titles or _is_mostly_named(layout, table))
+
+
+def _is_mostly_named(layout: Layout, table: Table) -> bool:
+    own = [name for name in table.columns if not name.startswith("(")]
+    return 2 * sum(layout.rule_for(name) is not None for name in own) >= len(own)
 
 
 def _fit(layout: Layout, table: Table, titles: set[str]) -> tuple[int, bool, bool, int]:

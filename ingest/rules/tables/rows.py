@@ -14,6 +14,7 @@ from perfdb.ingest.tables.table import TableRow, folded
 from perfdb.ingest.text.numbers import number_or_none, to_number
 from perfdb.ingest.text.patterns import TimeAllowance
 from perfdb.records import Origin, Result, Run
+from perfdb.terms.labels import read_label
 from perfdb.terms.metrics import metric_name
 from perfdb.terms.params import param_key
 from perfdb.terms.times import DAY_AND_MONTH, iso_time, time_or_none
@@ -99,6 +100,9 @@ class RowReader:
             rule = self._layout.rule_for(name)
             if rule is None:
                 unnamed += [] if name in self._doubted or name.startswith("(") else [name]
+                if not name.startswith("(") and not read_label(name).is_measure:
+                    # There it keeps rows that differ in it from being taken for repeats.
+                    fields.context.append((name, FieldRule("env", f"env.{name}")))
             elif rule.role == "result":
                 named = replace(rule, name=rule.name or metric_name(name))
                 fields.results.setdefault(tuple(rule.context.items()), []).append((name, named))
@@ -114,9 +118,7 @@ class RowReader:
         if unnamed:
             self._doubted.update(unnamed)
             listed = ", ".join(unnamed[:5]) + (f" and {len(unnamed) - 5} more" if unnamed[5:] else "")
-            self._document.warn(
-                f"the rule gives no role to {listed}; left out. Name each, or add `'*': ignore`.", row.line
-            )
+            self._document.warn(f"the rule gives no role to {listed}. Name each, or add `'*': ignore`.", row.line)
         return fields
 
     def _context(self, row: TableRow, fields: _Fields) -> dict[str, str]:

@@ -38,6 +38,7 @@ def rule_text(rule: TableRule) -> str:
     captures = {key: _Inline(pattern=[one.written for one in patterns]) for key, patterns in rule.captures.items()}
     entries = {"name": rule.name, "summary": rule.summary, "recognise": recognise}
     entries |= {"context": _context_entry({**rule.fixed, **captures})}
+    entries |= {"key": rule.written["key"].value}
     entries |= layouts[0] if len(layouts) == 1 else {"tables": layouts}
     entries |= {"samples": rule.written["samples"].value}
     text = yaml.dump(_stated(entries), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)
@@ -89,6 +90,7 @@ def _field_keys(field: FieldRule) -> Iterator[tuple[str, object]]:
     if field.role == "result":
         yield from (("metric", field.name), ("unit", field.unit), ("warmup", field.warmup), ("reduce", field.reduction))
         yield "better", "" if field.better == "by name" else field.better or "neither"
+        yield from (("per", field.per), ("fail", field.fail and field.fail.written))
         yield "context", _context_entry(field.context)
     else:
         yield from (("role", field.role), ("name", field.name), ("ok", list(field.ok)))

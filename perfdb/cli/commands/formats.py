@@ -36,19 +36,25 @@ def formats(context: typer.Context, format: Format = "table", db: options.Db = N
 
 
 @app.command(cls=Command)
-def suggest(file: Annotated[str, typer.Argument(metavar="FILE", help="A log.")], db: options.Db = None) -> None:
-    """Print a draft rule from the labelled numbers in a log.
+def suggest(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A results file or a log.")],
+    patterns: Annotated[
+        bool, typer.Option("--patterns", help="For a log: a regular expression for each number.")
+    ] = False,
+    db: options.Db = None,
+) -> None:
+    """Print how a file is understood, as a rule file to correct.
 
     \b
     Example:
-      perfdb formats suggest train.log > train-log.yaml
-      echo 'formats: [train-log.yaml]' >> perfdb.yaml
-      perfdb ingest train.log
+      perfdb formats suggest results.csv > results-rule.yaml
+      echo 'formats: [results-rule.yaml]' >> perfdb.yaml
+      perfdb reingest
     """
     from perfdb.api.internal import Workbench
 
     with perfdb.open(db) as database:
-        draft = Workbench(database).suggest_format(file)
+        draft = Workbench(database).suggest_format(file, patterns=patterns)
     with stdout() as stream:
         stream.write(draft.text)
     if draft.known_as == "perfdb-run":

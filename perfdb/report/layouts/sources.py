@@ -31,6 +31,7 @@ STATUS_WORDS = {
     "failed": Toned("! failed", "bad"),
     "unreadable": Toned("! unreadable", "bad"),
     "warning": Toned("? warning", "doubt"),
+    "guessed": Toned("≈ guessed", "doubt"),
     "skipped": Toned("- skipped", "dim"),
     "no runs": Toned("· no runs", "dim"),
     "excluded": Toned("- excluded", "doubt"),

@@ -18,7 +18,7 @@ def exclude(view: View[Any], run_ids: Sequence[str], *, undo: bool = False) -> N
 
     def write(reason: str) -> str:
         changed = count(view.scope.database.exclude(f"run:{','.join(run_ids)}", reason, undo=undo).changed, "run")
-        return f"Restored {changed}." if undo else f"Excluded {changed}. To undo it, find it in Runs and press X."
+        return f"Restored {changed}." if undo else f"Excluded {changed}. To undo it, find it in Files and press X."
 
     title = f"Keep {count(len(run_ids), 'run')} out of verdicts and histories. Why?"
     _write(view, write, None if undo else Prompt(title, "Exclude", example="node throttled"))
