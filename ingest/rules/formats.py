@@ -54,7 +54,11 @@ def _as_format(rule: Rule | TableRule, priority: Priority, fixed_origin: Origin)
     # The engines are imported when needed, which for most files is never.
     def recognise(document: Document) -> bool:
         if rule.recognise and isinstance(rule, TableRule):  # Like the names of fields, whatever their letter case.
-            return any(all(text.lower() in document.lower_sample for text in texts) for texts in rule.recognise)
+            if not any(all(text.lower() in document.lower_sample for text in texts) for texts in rule.recognise):
+                return False
+            from perfdb.ingest.rules.tables.apply import has_results
+
+            return has_results(rule, document)
         if rule.recognise:
             return any(document.mentions(*texts) for texts in rule.recognise)
         if isinstance(rule, TableRule):

@@ -37,6 +37,12 @@ def objects_by_line(document: Document) -> Iterator[tuple[int, dict[str, Any]]]:
         document.warn(f"this object is {_BROKEN}", line)
 
 
+def depth_of(document: Document, key: re.Pattern[str]) -> int | None:
+    """How many objects are open where the sample first has this key: a tool's own file, or one that wraps it."""
+    found = key.search(document.sample)
+    return found and document.sample.count("{", 0, found.start()) - document.sample.count("}", 0, found.start())
+
+
 def has_keys(document: Document, *keys: str) -> bool:
     """Whether the sample holds all of these as keys of JSON, and not merely as words."""
     return document.mentions(*keys) and all(re.search(rf'"{key}" ?:', document.sample) for key in keys)

@@ -40,6 +40,17 @@ def fits(rule: TableRule, document: Document) -> bool:
     return False
 
 
+def has_results(rule: TableRule, document: Document) -> bool:
+    """Whether a result is where the rule expects it. A user's own file may hold a tool's words somewhere else."""
+    warnings = len(document.warnings)
+    try:
+        return next(tables_for(rule, document), None) is not None
+    except ReadError:
+        return True  # Reading it will say what is damaged.
+    finally:
+        del document.warnings[warnings:]
+
+
 def runs_in_tables(rule: TableRule, document: Document, fixed_origin: Origin = Origin.FILE) -> Iterator[Run]:
     """The runs that a rule finds in a file. Context that the rule fixes gets `fixed_origin` as its origin."""
     stated = _StatedContext(rule.captures, document)

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from parsing import SAMPLES, parse_file, parse_text, values
 
 NCCL = (SAMPLES / "nccl-tests/job.out").read_text()
@@ -96,3 +97,17 @@ def test_tables_under_two_headings_of_a_page_are_not_repeats(cli, write):
     write("notes.md", f"## Base\n\n{groups}\n## Tuned\n\n```\n# a comment\n{groups.replace('0.6250', '0.7000')}```\n")
     cli("ingest", "notes.md")
     assert sorted(row["runs"] for row in json.loads(cli("list", "--format", "json").out)["rows"]) == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "figures",
+    [
+        {"total_duration": 2e9, "eval_count": 90, "eval_duration": 1e9, "done": True},
+        {"quiz": {"acc,none": 0.5, "acc_stderr,none": 0.01}},
+        {"request_latency": {"unit": "ms", "avg": 9.5}, "request_throughput": {"unit": "requests/sec", "avg": 3.5}},
+    ],
+)
+def test_a_users_file_that_wraps_a_tools_figures_is_left_to_the_general_reader(cli, write, figures):
+    write("results.json", json.dumps({"results": [{"model": "heron", "latency_ms": 4.5, "raw": figures}]}))
+    cli("ingest", "results.json")
+    assert 0.0045 in [json.loads(row)["value"] for row in cli("export", "--format", "jsonl").out.splitlines()]

@@ -1,6 +1,6 @@
 name: ollama-json
 summary: "ollama's API: the last object of each answer"
-recognise: ['"eval_count"', '"eval_duration"', '"total_duration"']
+recognise: ['"eval_count"', '"eval_duration"', '"total_duration"', '"done"']
 read: json
 fields:
   model: benchmark

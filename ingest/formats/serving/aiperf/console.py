@@ -102,7 +102,9 @@ def _parse(document: Document) -> Iterator[Run]:
 def _recognise(document: Document) -> bool:
     if document.mentions("AIPerf | Error Summary"):
         return True
-    return document.mentions(" avg ", " min ", " max ") and bool(_HEADER.search(document.sample))
+    if not (document.mentions(" avg ", " min ", " max ") and _HEADER.search(document.sample)):
+        return False
+    return any(sign in document.lower_sample for sign in ("aiperf", "genai-perf", "request latency"))
 
 
 FORMAT = Format("aiperf", "AIPerf and GenAI-Perf: the tables that they print", _recognise, _parse)

@@ -1,16 +1,18 @@
 """`profile_export_aiperf.json` and `profile_export_genai_perf.json`."""
 
+import re
 from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.serving.aiperf.profile import Profile
 from perfdb.ingest.structured.json_fields import object_in, objects_in, text_in
-from perfdb.ingest.structured.json_objects import has_keys, objects_by_line
+from perfdb.ingest.structured.json_objects import depth_of, has_keys, objects_by_line
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Run
 from perfdb.terms.times import time_or_none
 
+_UNIT = re.compile('"unit"')
 _DEEPEST_SETTING = 5
 
 
@@ -47,7 +49,9 @@ def _flattened(value: object, path: tuple[str, ...] = ()) -> Iterator[tuple[str,
 
 def _recognise(document: Document) -> bool:
     figures = (("request_latency", "request_throughput", "avg"), ("error_summary", "was_cancelled"))
-    return any(has_keys(document, "unit", *keys) for keys in figures)
+    if not any(has_keys(document, "unit", *keys) for keys in figures):
+        return False
+    return depth_of(document, _UNIT) == (3 if has_keys(document, "records") else 2)
 
 
 FORMAT = Format("aiperf-json", "AIPerf and GenAI-Perf: the JSON summary of a profile", _recognise, _parse)

@@ -8,6 +8,7 @@ from perfdb.ingest.format import Format
 from perfdb.ingest.formats.suites.lm_eval.scores import score, task_run
 from perfdb.ingest.structured.json_fields import object_in, text_in
 from perfdb.ingest.structured.json_line_numbers import JsonPlaces
+from perfdb.ingest.structured.json_objects import depth_of
 from perfdb.ingest.structured.nested import is_json
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Better, Run
@@ -46,9 +47,9 @@ def saved_runs(document: Document) -> Iterator[Run]:
 
 def _recognise(document: Document) -> bool:
     signs = (('"results"', "_stderr"), ("_stderr,",), (',none"',))
-    return (
-        any(document.mentions(*sign) for sign in signs) and is_json(document) and bool(_SCORE.search(document.sample))
-    )
+    if not (any(document.mentions(*sign) for sign in signs) and is_json(document)):
+        return False
+    return depth_of(document, _SCORE) == (3 if document.mentions('"results"') else 2)
 
 
 FORMAT = Format("lm-eval-json", "lm-evaluation-harness: its JSON of results", _recognise, saved_runs)

@@ -14,9 +14,10 @@ from perfdb.ingest.structured.load import load_json
 from perfdb.ingest.text.arguments import model_name
 from perfdb.ingest.text.failures import CUT_OFF
 from perfdb.records import Commit, Result, Run
-from perfdb.terms.metrics import metric_name, qualified
+from perfdb.terms.labels import Label, read_label
+from perfdb.terms.metrics import metric_name
 from perfdb.terms.params import SHARED_PARAMS, param_key
-from perfdb.terms.units import base_unit, is_known
+from perfdb.terms.units import base_unit
 
 _FAILURES = {"RUNNING": CUT_OFF, "SCHEDULED": CUT_OFF, "FAILED": "crashed", "KILLED": "cancelled"}
 _SPLIT_LAST = re.compile(r"(.+)/(train|training|val|valid|validation|eval|test)", re.IGNORECASE)
@@ -24,10 +25,8 @@ _NOT_A_RESULT = re.compile(
     r"system_.*|hp_metric|lr_.*|(?:.*_)?(?:lr|learning_rate|epoch|global_step|batch_size|world_size|loss_scale)"
     r"|(?:train_)?step|.*_vs_(?:samples|tokens|iterations)"
 )
-_RATE = re.compile(r"(.*?)([a-z]+_per_s(?:ec(?:ond)?)?)", re.IGNORECASE)
-_UNIT = re.compile(
-    r"(.+?)[_ ]?\(([^()]+)\)|(.+)(?<!_per)_(ns|us|ms|s|sec|seconds|bytes|[kmg]i?b|percent)", re.IGNORECASE
-)
+_SPLIT_TWICE = re.compile(r"^(\w+)/\1_")
+_GROUP_MARK = re.compile(r"/(?!(?:s|sec|second|gpu)\b)")
 _NAMES = {
     "benchmark": ("benchmark", "model_name", "model"),
     "hardware": ("hardware", "gpu_name", "gpu", "device_name"),
@@ -100,30 +99,29 @@ def _take_name(settings: dict[str, str], keys: tuple[str, ...]) -> str:
 
 
 def _results(readings: Mapping[str, Samples]) -> list[Result]:
-    meanings = {tag: _meaning(tag) for tag in readings if not _NOT_A_RESULT.fullmatch(metric_name(tag))}
-    uses = Counter(meanings.values())
+    """Tags that would get one name keep their own."""
+    labels = {tag: _label_of(tag) for tag in readings if not _NOT_A_RESULT.fullmatch(metric_name(tag))}
+    uses = Counter((label.metric, base_unit(label.unit)[0]) for label in labels.values())
     return [
-        readings[tag].result(metric if uses[metric, unit] == 1 else tag, unit, label=tag, reduction=_reduction(metric))
-        for tag, (metric, unit) in meanings.items()
+        readings[tag].result(
+            label.metric if uses[label.metric, base_unit(label.unit)[0]] == 1 else tag,
+            label.unit,
+            label=tag,
+            reduction=_reduction(label),
+            better=label.better,
+        )
+        for tag, label in labels.items()
+        if not label.is_setting
     ]
 
 
-def _meaning(tag: str) -> tuple[str, str]:
-    """A tag's metric and printed unit. `Loss/train` and `train/loss` are both `train_loss`."""
-    tag = _SPLIT_LAST.sub(r"\2/\1", tag)
-    if rate := _RATE.fullmatch(tag):
-        metric = metric_name(f"{rate[1]}throughput")
-        counted = base_unit(rate[2])[0].removesuffix("/s")
-        return (qualified(metric, counted) if counted in ("steps", "batches") else metric), rate[2]
-    if found := _UNIT.fullmatch(tag):
-        name, unit = found[1] or found[3], found[2] or found[4]
-        # In `tokens_s` the last letter is no unit.
-        if is_known(base_unit(unit)[0]) and not is_known(base_unit(f"{metric_name(name).rpartition('_')[2]}/s")[0]):
-            return metric_name(name), unit
-    return metric_name(tag), ""
+def _label_of(tag: str) -> Label:
+    """`Loss/train`, `train/loss` and `train/train_loss` are all `train_loss`."""
+    tag = _SPLIT_TWICE.sub(r"\1/", _SPLIT_LAST.sub(r"\2/\1", tag))
+    return read_label(_GROUP_MARK.sub("_", tag))
 
 
-def _reduction(metric: str) -> Reduction:
+def _reduction(label: Label) -> Reduction:
     """A time or a rate is measured afresh at each step. Of anything else a tracker shows the last reading."""
-    is_speed = re.search(r"latency|time|throughput|ttft|tpot|itl|tps|flops|mfu|per_sec|memory", metric)
-    return "median" if is_speed and not re.search("total|elapsed", metric) else "last"
+    is_rate = base_unit(label.unit)[0].endswith("/s") or label.has(("throughput", "tps", "tflops", "mfu"))
+    return "median" if (is_rate or label.is_time) and not label.has(("total", "elapsed")) else "last"
