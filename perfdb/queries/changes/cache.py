@@ -1,4 +1,8 @@
-"""Caches change points, so that `changes` only searches the histories that have new results."""
+"""Caches change points, so that `changes` only searches the histories that have new results.
+
+After a new commit it reads only that commit's results, and fits the last window again. An edit, an exclusion or a
+commit added in the middle has histories read anew. So has any write, for a series with runs that have no commit.
+"""
 
 from __future__ import annotations
 

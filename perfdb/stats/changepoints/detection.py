@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from perfdb.stats.changepoints.ends import Lead, glares, newest_step, oldest_step, share_of
+from perfdb.stats.changepoints.ends import Lead, newest_step, oldest_step
 from perfdb.stats.changepoints.jumps import as_measured
 from perfdb.stats.changepoints.segments import WINDOW, Piece, Window, fit
 from perfdb.stats.changepoints.spikes import SHORTEST
@@ -18,7 +18,7 @@ from perfdb.stats.kinds import EXACT_FLOOR, QUALITY_FLOOR, MetricKind, exact_ste
 from perfdb.stats.verdicts.verdict import FLOOR
 
 POINT = np.dtype([("value", "<f8"), ("digit", "<f8"), ("spread", "<f4"), ("runs", "<u2"), ("exact", "?")])
-"""What judging needs of a point: its runs' median, last printed digit, relative deviation and count."""
+"""What judging needs of a point: its runs' geometric mean, last printed digit, relative deviation and count."""
 Points = NDArray[np.void]
 
 _MOST_TRIALS = 30
@@ -28,6 +28,8 @@ _EFFICIENCY = 0.85
 
 
 class Detected(NamedTuple):
+    """The moves of one history."""
+
     settled: list[Move]
     """No later point can alter these."""
     open: list[Move]
@@ -40,7 +42,7 @@ class Detected(NamedTuple):
 def detect(
     histories: Sequence[Points], offsets: Sequence[int] | None = None, kinds: Sequence[MetricKind] | None = None
 ) -> list[Detected]:
-    """The points, all finite, have at least the fields of POINT.
+    """Finds the moves in each history. The points, all finite, have at least the fields of POINT.
 
     An offset says that they go on from that `resume` of an earlier call; the places given back include it.
     """
@@ -101,7 +103,7 @@ def _add_up_to(steps: Sequence[Move], slope: Move) -> bool:
 
 def _steps(window: Window, points: Points, last: int, *, opens: bool) -> Iterator[Lead]:
     for before, after in pairwise(window.pieces):
-        if after.start <= last and min(_length(before), _length(after)) >= SHORTEST:
+        if after.start <= last and min(before.length, after.length) >= SHORTEST:
             yield _step(window, points, before, after)
     newest = newest_step(window, points) if window.resume is None else None
     oldest = oldest_step(window, points) if opens else None
@@ -109,10 +111,6 @@ def _steps(window: Window, points: Points, last: int, *, opens: bool) -> Iterato
         yield oldest
     if newest:
         yield newest
-
-
-def _length(piece: Piece) -> int:
-    return piece.end - piece.start
 
 
 def _trials(window: Window) -> float:
@@ -123,10 +121,10 @@ def _step(window: Window, points: Points, before: Piece, after: Piece) -> Lead:
     jump = after.first - before.last
     old, new = window.value(before.last), window.value(after.first)
     digit = float(points["digit"][after.start - 1 : after.start + 1].max())
-    noise = share_of(window, window.noise, old)
+    noise = window.share(window.noise, old)
     move = Move("step", after.start, after.start, old, new, noise, 0, digit=digit)
     t = jump / math.sqrt(window.variance * (before.leverage + after.leverage))
-    return Lead(move._replace(glaring=glares(move)), t, _EFFICIENCY * window.freedom, _trials(window))
+    return Lead(move._replace(glaring=move.is_huge), t, _EFFICIENCY * window.freedom, _trials(window))
 
 
 def _slopes(window: Window, points: Points) -> Iterator[Lead]:
@@ -135,10 +133,10 @@ def _slopes(window: Window, points: Points) -> Iterator[Lead]:
     for piece in window.pieces:
         is_level = window.resume is not None and len(window.pieces) == 1 and not piece.sloped
         if piece.start < stop and (piece.sloped or is_level):
-            count, end = _length(piece), min(piece.end, stop) - 1
+            count, end = piece.length, min(piece.end, stop) - 1
             rise = piece.last - piece.first
             old, new = window.value(piece.first), window.value(piece.first + rise * (end - piece.start) / (count - 1))
-            noise, digit = share_of(window, window.noise, old), float(points["digit"][end])
+            noise, digit = window.share(window.noise, old), float(points["digit"][end])
             move = Move("level" if is_level else "drift", piece.start, end, old, new, noise, 0, digit=digit)
             yield Lead(
                 move, rise / math.sqrt(12 * window.variance / count), _EFFICIENCY * window.freedom, _trials(window)

@@ -1,7 +1,10 @@
-"""The newest and the oldest three points of a history. Too few for a piece, they are compared with the level beside."""
+"""The newest and the oldest three points of a history. Too few for a piece, they are compared with the level beside.
+
+The test is Student's. Its noise comes from the history, or from repeats where that is short. A point that is no wilder
+than earlier spikes is no evidence.
+"""
 
 import math
-import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,13 +15,11 @@ from perfdb.stats.changepoints.segments import Piece, Window
 from perfdb.stats.changepoints.spikes import SHORTEST
 from perfdb.stats.changepoints.steps import Move
 from perfdb.stats.distributions import Floats
-from perfdb.stats.verdicts.verdict import SUSPECT_BEYOND
 
 _TRIALS = 9
 """Three lengths are tried, and get a third of the risk that steps do: they are tried anew at every commit."""
 _APART = 2.0
 """Each point of the new level lies this many deviations from the old one."""
-_GLARING = 6.0
 _LEAST_NOISE = 0.003
 _DAY_NOISE = 0.007
 """What one day's runs share, and so cannot show among themselves."""
@@ -37,20 +38,10 @@ class Lead(NamedTuple):
     trials: float
 
 
-def share_of(window: Window, deviation: float, level: float) -> float | None:
-    """A deviation on the window's scale, as a share of a value."""
-    if window.size is None:
-        return deviation
-    return min(deviation * (window.size / abs(level)), sys.float_info.max) if level else None
-
-
-def glares(move: Move) -> bool:
-    return abs(move.change) > max(SUSPECT_BEYOND, _GLARING * (move.noise or 0))
-
-
 def newest_step(window: Window, points: NDArray[np.void]) -> Lead | None:
+    """The likeliest step within the last three points, if any."""
     pieces, count = window.pieces, len(points)
-    is_short = len(pieces) > 1 and pieces[-1].end - pieces[-1].start < SHORTEST
+    is_short = len(pieces) > 1 and pieces[-1].length < SHORTEST
     if count > _FEW_POINTS and not is_short and abs(window.points[-1] - pieces[-1].last) < _APART * window.noise:
         return None
     earlier = pieces[:-1] if is_short else pieces
@@ -61,6 +52,7 @@ def newest_step(window: Window, points: NDArray[np.void]) -> Lead | None:
 
 
 def oldest_step(window: Window, points: NDArray[np.void]) -> Lead | None:
+    """The same within the first three, found by reading the history backwards."""
     count = len(points)
     if count <= SHORTEST or (count > _FEW_POINTS and _starts_level(window)):
         return None
@@ -110,17 +102,18 @@ def _against_level(window: Window, points: NDArray[np.void], earlier: Sequence[P
     as_far = max(spells - 1, 0) / len(residuals)
     move = Move(
         "step", cut, cut, before, after,
-        noise=None if noise is None else share_of(window, noise, before),
+        noise=None if noise is None else window.share(noise, before),
         chance=as_far ** len(new),
         repeated=bool(is_exact or points["runs"][cut:].sum() >= RUNS_TO_CONFIRM),
         digit=float(points["digit"][cut - 1 :].max()),
     )  # fmt: skip
     t = sum(gaps) / len(gaps) / deviation / math.sqrt(1 / len(new) + (4 if base.sloped else 1.5) / len(old))
-    move = move._replace(glaring=glares(move) and not as_far, chance=move.chance if freedom else 1)
+    move = move._replace(glaring=move.is_huge and not as_far, chance=move.chance if freedom else 1)
     return Lead(move, t, max(freedom, 1), 0 if is_exact else _TRIALS)
 
 
 def middle(values: Floats) -> float:
+    """The median, worked out so that it cannot overflow."""
     ordered = sorted(values.tolist())
     return float(ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2)
 

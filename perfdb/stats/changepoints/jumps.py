@@ -7,13 +7,12 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from perfdb.stats.changepoints.ends import RUNS_TO_CONFIRM, Lead, glares, middle, share_of
+from perfdb.stats.changepoints.ends import RUNS_TO_CONFIRM, Lead, middle
 from perfdb.stats.changepoints.segments import Window
 from perfdb.stats.changepoints.spikes import CLIFF, SHORTEST, stretches
 from perfdb.stats.changepoints.steps import Move
-from perfdb.stats.distributions import Floats
+from perfdb.stats.distributions import Floats, Mask
 
-Mask = NDArray[np.bool_]
 _REACH = 2 * SHORTEST
 _LONGEST_PASSAGE = 12
 _SPIKES_FORGIVEN = 2
@@ -44,8 +43,8 @@ def _between_plateaus(
         old, new = middle(levels[left - SHORTEST : left]), middle(levels[right : min(end, right + SHORTEST)])
         if right <= last and right - left <= _LONGEST_PASSAGE and abs(new - old) > window.cliff:
             before, digit = window.value(old), float(points["digit"][left - 1 : right + 1].max())
-            move = Move("step", left, right, before, window.value(new), share_of(window, noise, before), 0, digit=digit)
-            yield Lead(move._replace(glaring=glares(move)), (new - old) / noise, (len(levels) - len(spans)) / 2, trials)
+            move = Move("step", left, right, before, window.value(new), window.share(noise, before), 0, digit=digit)
+            yield Lead(move._replace(glaring=move.is_huge), (new - old) / noise, (len(levels) - len(spans)) / 2, trials)
 
 
 def _has_left(levels: Floats, plateau_end: int, cliff: float) -> bool:

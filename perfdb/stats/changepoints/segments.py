@@ -1,4 +1,7 @@
-"""Cutting histories into level pieces and straight slopes. docs/changes.md explains the method.
+"""Cutting histories into level pieces and straight slopes.
+
+Dynamic programming finds the cheapest cut. A level piece costs its squared error and 3 ln n variances, and a slope
+twice that many. The variance is raised for the likeness of neighbours, and refitted.
 
 A history is fitted one window at a time, oldest first. So the cost is linear in its length, and what lies before the
 last window is settled: no later point can alter it. A history's pieces never depend on what it is batched with.
@@ -39,12 +42,19 @@ class Piece(NamedTuple):
     sloped: bool
 
     @property
+    def length(self) -> int:
+        """How many points it has."""
+        return self.end - self.start
+
+    @property
     def leverage(self) -> float:
         """The variance of the level at either end, as a share of one point's."""
-        return (4 if self.sloped else 1) / (self.end - self.start)
+        return (4 if self.sloped else 1) / self.length
 
 
 class Window(NamedTuple):
+    """A stretch of one history, with the pieces that were fitted to it."""
+
     start: int
     """Its first point's place in the history."""
     points: Floats
@@ -62,12 +72,20 @@ class Window(NamedTuple):
     """Where the next window starts, counted from this one's start. Cuts beyond it are that window's to find."""
 
     def value(self, level: float) -> float:
+        """The measured value that a level on the window's scale stands for."""
         if self.size is None:
             return math.exp(min(level, _LARGEST_LOG))
         return min(max(level * self.size, -sys.float_info.max), sys.float_info.max)
 
     def level(self, value: float) -> float:
+        """A measured value on the window's scale."""
         return math.log(value) if self.size is None else value / self.size
+
+    def share(self, deviation: float, value: float) -> float | None:
+        """A deviation on the window's scale, as a share of a measured value."""
+        if self.size is None:
+            return deviation
+        return min(deviation * (self.size / abs(value)), sys.float_info.max) if value else None
 
 
 def fit(histories: Sequence[Floats]) -> list[list[Window]]:

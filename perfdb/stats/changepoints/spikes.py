@@ -1,4 +1,8 @@
-"""Telling spikes from levels. A cliff is a jump between neighbours that is far beyond the noise."""
+"""Telling spikes from levels. A cliff is a jump between neighbours that is far beyond the noise.
+
+Points are held within 2.5 deviations of their running median. Four points between two cliffs are a level, and a lone
+point a cliff away from the median is ignored.
+"""
 
 from itertools import pairwise
 

@@ -8,14 +8,17 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from perfdb.stats.verdicts.verdict import FLOOR, relative_change
+from perfdb.stats.verdicts.verdict import FLOOR, SUSPECT_BEYOND, relative_change
 
 _SUITE_RISK = 0.03
 """The chance of any false step or drift that a suite of unchanged series is allowed."""
 _FEWEST_LEVELS = 3
+_HUGE_IN_DEVIATIONS = 6
 
 
 class Move(NamedTuple):
+    """A step, a slope or a level stretch, with the evidence for it."""
+
     kind: Literal["step", "drift", "level"]
     """A `level` is a settled stretch with no change in it; a row of them can add up to a slow drift."""
     start: int
@@ -39,10 +42,17 @@ class Move(NamedTuple):
 
     @property
     def change(self) -> float:
+        """As a share of the old level."""
         return relative_change(self.before, self.after)
 
     @property
+    def is_huge(self) -> bool:
+        """Whether it is far beyond both its noise and what two single runs often differ by."""
+        return abs(self.change) > max(SUSPECT_BEYOND, _HUGE_IN_DEVIATIONS * (self.noise or 0))
+
+    @property
     def matters(self) -> bool:
+        """Whether it is large enough to report, however sure it is."""
         return abs(self.change) >= self.floor and abs(self.after - self.before) > self.digit * 1.001
 
 

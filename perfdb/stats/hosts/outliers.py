@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from perfdb.stats.changepoints.detection import POINT, detect
 from perfdb.stats.changepoints.steps import standing_out
-from perfdb.stats.distributions import Floats, t_tail
+from perfdb.stats.distributions import Floats, Mask, t_tail
 from perfdb.stats.hosts.gaps import Gap, Visit, by_host, peer_gaps
 
 _RISK_OVERALL, _RISK_BY_SERIES = 0.02, 0.01
@@ -31,7 +31,6 @@ _LEAST_ALONE, _RUNS_ALONE = 0.2, 3
 _LEAST_NOISE, _LEAST_SCATTER = 0.001, 0.005
 _FEWEST_VISITS_TO_CHANGE = 4
 
-Mask = NDArray[np.bool_]
 Cells = Mapping[tuple[str, int], Sequence[Gap]]
 """By machine and series, its gaps, oldest first."""
 
