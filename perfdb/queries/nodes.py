@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from perfdb.stats.hosts.outliers import Standing
 
 _RECENT_COMMITS = 200
+_SAME_WITHIN = 0.02
 _HOW_TO_NAME = (
     "A run's host comes from its log, a `host` field, or a name in its path such as node07 or host=NAME. "
     "For other paths, put a pattern such as '{host}/*.log' under `context` in perfdb.yaml."
@@ -88,8 +89,10 @@ class Node:
 
     @property
     def verdict(self) -> Verdict:
-        """`worse` or `better` for an outlier, and otherwise `same`."""
-        return "same" if not self.outlier else "worse" if self.telling_change < 0 else "better"
+        """`worse` or `better` for an outlier; `unsure` for a gap that the fleet is too small or uneven to judge."""
+        if self.outlier:
+            return "worse" if self.telling_change < 0 else "better"
+        return "same" if abs(self.change) < _SAME_WITHIN else "unsure"
 
 
 @dataclass(frozen=True, slots=True)

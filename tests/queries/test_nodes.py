@@ -91,3 +91,8 @@ def test_a_path_pattern_gives_the_host_and_splits_no_series(db, write):
         write(f"logs/{host}/out.jsonl", visit(host, env={}))
     db.ingest("logs")
     assert {row.host for row in db.nodes().rows} == {"ash", "bay", "fig"}
+
+
+def test_of_two_machines_neither_is_blamed_or_called_the_same(db, write):
+    store(db, write, visit("a"), visit("b", speed=0.9))
+    assert [(row.host, row.verdict) for row in db.nodes().rows] == [("b", "unsure"), ("a", "unsure")]

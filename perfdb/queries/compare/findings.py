@@ -70,7 +70,10 @@ def geometric_means(rows: Sequence[ComparisonRow]) -> list[GeometricMean]:
         if row.across_break or row.incidental or not (row.base and row.head):
             continue
         if 0 < row.base.value < math.inf and 0 < row.head.value < math.inf:
-            logs[row.series.metric].append(math.log(row.head.value) - math.log(row.base.value))
+            # The row's change has what follows the host taken out, which the values have not.
+            has_change = row.change is not None and -1 < row.change < math.inf
+            plain = math.log(row.head.value) - math.log(row.base.value)
+            logs[row.series.metric].append(math.log1p(row.change or 0) if has_change else plain)
     means = [
         GeometricMean(metric, math.expm1(min(math.fsum(found) / len(found), 700)), len(found), totals[metric])
         for metric, found in logs.items()

@@ -58,11 +58,9 @@ def nodes_sheet(nodes: Nodes, *, everything: bool = False) -> Sheet:
 
 
 def nodes_headline(nodes: Nodes) -> list[Toned]:
-    """`20 machines`, `1 worse`, `19 like their peers`."""
-    counts = Counter(row.verdict for row in nodes.rows)
-    outliers = [
-        Toned(f"{number:,} {word}", verdict_word(word).tone) for word, number in counts.items() if word != "same"
-    ]
+    """`20 machines`, then `1 worse` or `none stands out`."""
+    counts = Counter(row.verdict for row in nodes.rows if row.outlier)
+    outliers = [Toned(f"{number:,} {word}", verdict_word(word).tone) for word, number in counts.items()]
     return [Toned(count(len(nodes.rows), "machine")), *(outliers or [Toned("none stands out")])]
 
 

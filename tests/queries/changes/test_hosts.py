@@ -43,3 +43,8 @@ def test_one_machine_going_bad_is_no_step_of_the_fleet(db, write):
     store(db, write, *(fleet(f"v{n}", {"node01": 0.7 if n >= 8 else 1}, HOSTS[:5], times=1) for n in range(16)))
     assert (steps(db), [node.host for node in db.changes().outliers]) == (set(), ["node01"])
     assert "at v8 follows the host" in db.history("alder").facts()["notes"][0]
+
+
+def test_the_mean_of_a_comparison_leaves_out_what_follows_the_host(db, write):
+    store(db, write, *(visit("b", f"v{n}", 0.9) if n % 5 == 4 else visit("a", f"v{n}") for n in range(15)))
+    assert abs(db.compare("v13..v14").means[0].change) < 0.01
