@@ -60,7 +60,7 @@ def standings(visits: Mapping[int, Sequence[Visit]], fleets: int = 1) -> list[St
     """Judges each machine that has peers. `visits` are by series, and the risk is shared among `fleets` many models."""
     every = {(host, id): own for id, some in visits.items() for host, own in by_host(peer_gaps(some)).items()}
     current, since = _since_last_change(every)
-    hosts, ids = (sorted({key[side] for key in current}) for side in (0, 1))
+    hosts, ids = sorted({host for host, _ in current}), sorted({id for _, id in current})
     if len(hosts) < 2:
         return []
     table, errors = _tabulated(current, hosts, ids)
@@ -101,7 +101,7 @@ def _trend(gaps: Sequence[Gap]) -> list[tuple[int, float]]:
 
 def _since_last_change(cells: Cells) -> tuple[Cells, dict[tuple[str, int], int]]:
     """Cuts each history at its last change, be that in the series or in the whole machine. Also gives the cuts."""
-    whole = defaultdict(list)
+    whole: dict[str, list[Gap]] = defaultdict(list)
     for (host, _), gaps in cells.items():
         whole[host] += gaps
     of_host = dict(zip(whole, _last_changes([_trend(gaps) for gaps in whole.values()]), strict=True))
