@@ -208,7 +208,7 @@ def test_any_key_is_an_axis(db, write, by, old, new):
         (["--commit", "v1..v2", "--best", "size"], "No series has the param size"),
         (["--commit", "v1..v2", "--tolerance", "3"], "a percentage such as 5%"),
         (["--commit", "v1..v2..v3"], "takes two commits"),
-        (["a.log", "b.log", "--confirm"], "needs --commit"),
+        ([".", ".", "--confirm"], "needs --commit"),
     ],
 )
 def test_a_call_that_cannot_work_says_what_to_do(db, write, cli, words, said):
