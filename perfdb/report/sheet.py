@@ -91,7 +91,7 @@ class Table(Generic[Item]):
         `plainer` is the same grid with less in each cell, for a page on which this one would have to be split.
         """
         self.columns, self.across, self.plainer = columns, across, plainer
-        self.rows: list[Row[Item]] = [row if isinstance(row, Row) else Row(row, cast(Item, None)) for row in rows]
+        self.rows = cast(list[Row[Item]], [row if isinstance(row, Row) else Row(row, None) for row in rows])
 
     def turned(self) -> Table[None]:
         """The same grid with rows and columns swapped."""

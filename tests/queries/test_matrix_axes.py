@@ -185,6 +185,14 @@ def test_entries_of_a_ranking_share_a_row_only_with_those_of_their_size(db, stor
     assert grid(db.matrix(metric="throughput_per_device")) == [{"A10": 100, "L4": 112.5}]
 
 
+def test_an_entry_of_no_stated_size_is_not_taken_for_one_device(db, store):
+    store(
+        result(10, "A10", system="a", devices=1), result(9000, "TPU", system="pod"), crash(hardware="L4", mode="train")
+    )
+    assert [sum(cell.state != "not run" for cell in row.cells) for row in db.matrix().rows] == [1, 1, 1]
+    assert [row["hardware"] for row in db.list("metric=throughput_per_device").records()] == ["A10"]
+
+
 def test_one_unit_serves_every_row_and_ratios_give_way_before_a_table_is_split(db, store):
     cards = [f"Card {number}" for number in range(6)]
     store(

@@ -70,7 +70,8 @@ class FrontierView(ListedView[Frontier, FrontierPoint]):
             return []
         tradeoff, total = self._tradeoff(answer), len(answer.tradeoffs)
         among = f"{answer.tradeoffs.index(tradeoff) + 1} of {total:,}" * (total > 1)
-        return [layout.tradeoff_title(tradeoff), (among, "dim"), *((note, "doubt") for note in answer.notes)]
+        notes = () if self.narrow else answer.notes
+        return [layout.tradeoff_title(tradeoff), (among, "dim"), *((note, "doubt") for note in notes)]
 
     def why_empty(self, answer: Frontier) -> Sequence[str]:
         return ["No run here has both metrics. Press m and M to choose the two."] if answer.metrics else answer.notes

@@ -54,7 +54,7 @@ class Grid:
         column, facts = self._column_of(crash.facts), dict(identity(crash.facts, self._aside))
         # A setup is named after a path, and a crash's path may lack the twin that would name it the same way.
         stated = {key: value for key, value in facts.items() if key != SETUP}
-        rows = [row for row in self.rows if all(row.facts.get(key, value) == value for key, value in stated.items())]
+        rows = [row for row in self.rows if all(_may_have(row, key, value) for key, value in stated.items())]
         if not rows and may_add_row:
             rows = [GridRow(facts, "")]
             self.rows += rows
@@ -93,6 +93,10 @@ class Grid:
             if some and len(fitting) == 1 and (some == stated or "hardware" not in self.columns):
                 return fitting[0]
         return stated
+
+
+def _may_have(row: GridRow, key: str, value: Param) -> bool:
+    return row.facts[key] == value if key in row.facts else may_go_unsaid(key, value)
 
 
 def _joined(rows: list[GridRow], fixed: Collection[str]) -> list[GridRow]:

@@ -78,13 +78,13 @@ def followers(among: Collection[Facts], leaders: Collection[str]) -> list[str]:
     # Of the keys that have a meaning, a model brings all its own, and more devices bring more nodes and load.
     brought = (*DEVICE_COUNTS, *LOAD) if set(leaders) & set(DEVICE_COUNTS) else ()
     found = []
-    for key in varying(among) if leaders else ():
+    led = [facts for facts in among if any(leader in facts for leader in leaders)]
+    for key in varying(led):
         if key in (*NAMES, *STACK, *leaders) or (is_known(key) and key not in brought and "benchmark" not in leaders):
             continue
         seen: dict[object, dict[object, set[Param | None]]] = defaultdict(lambda: defaultdict(set))
-        for facts in among:
-            if any(leader in facts for leader in leaders):
-                seen[tuple(map(facts.get, apart))][tuple(map(facts.get, leaders))].add(facts.get(key))
+        for facts in led:
+            seen[tuple(map(facts.get, apart))][tuple(map(facts.get, leaders))].add(facts.get(key))
         is_settled = all(len(values) == 1 for by_leader in seen.values() for values in by_leader.values())
         if is_settled and any(len(set().union(*by_leader.values())) > 1 for by_leader in seen.values()):
             found.append(key)

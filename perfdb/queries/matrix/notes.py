@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from perfdb.queries.matrix.grid import Grid, GridRow
-from perfdb.queries.matrix.keys import STACK, WORK, in_order, may_go_unsaid
+from perfdb.queries.matrix.keys import STACK, WORK, identity, in_order, may_go_unsaid, picked
 from perfdb.queries.matrix.metrics import by_usefulness, is_at_fixed_rate, is_yield
 from perfdb.queries.series.likeness import SETUP
 from perfdb.queries.series.naming import some_of
@@ -71,11 +71,11 @@ def _joins_setups(row: GridRow) -> bool:
 
 def _hints(grid: Grid) -> list[str]:
     """Where some key keeps the columns from sharing rows, says what would line them up."""
-    by_benchmark = defaultdict(list)
+    by_work = defaultdict(list)
     for row in grid.rows:
-        by_benchmark[row.facts.get("benchmark")].append(row)
-    apart = Counter(key for own in by_benchmark.values() for key in _keeping_apart(own))
-    common = in_order(key for key, benchmarks in apart.items() if 2 * benchmarks > max(apart.values()))
+        by_work[identity(picked(row.facts, ("benchmark", *WORK)))].append(row)
+    apart = Counter(key for own in by_work.values() for key in _keeping_apart(own))
+    common = in_order(key for key, times in apart.items() if 2 * times > max(apart.values()))
     keys, hints = [key for key in common if key not in DEVICE_COUNTS], []
     if keys:
         hints.append(f"Columns differ in {', '.join(keys)}. To line up the best of each: --best {','.join(keys)}")
@@ -93,5 +93,5 @@ def _keeping_apart(rows: Sequence[GridRow]) -> list[str]:
     def most_sharing(key: str) -> int:
         return max(Counter(value for _, value in {(column, facts[key]) for column, facts in ran}).values())
 
-    stated = set.intersection(*(set(row.facts) for row in rows)) - {*WORK, "hardware", "commit"}
+    stated = set.intersection(*(set(row.facts) for row in rows)) - {"hardware", "commit"}
     return [key for key in stated if 2 * most_sharing(key) <= columns]

@@ -111,7 +111,8 @@ class _Pivot:
         aside = {*self._best, *following.difference(question.rows)}
         held, shown = self._without_side_experiments(aside)
         grid = Grid(self._columns, aside)
-        grid.fill(shown, fixed=question.rows, may_tune=self._may_tune())
+        # An entry in a ranking that does not state its size may be of any size.
+        grid.fill(shown, fixed=[*question.rows, *(DEVICE_COUNTS if self._entrants else ())], may_tune=self._may_tune())
         self._add_crashes(grid, held, shown)
 
         newest = None if "commit" in (*question.rows, *self._columns) else self._standings.newest(shown)

@@ -20,7 +20,7 @@ from perfdb.terms.units import Scale, scale_for, show_value
 
 _MOST_TRADEOFFS, _MOST_POINTS, _MOST_LETTERS, _LONGEST_SETUP = 4, 24, 26, 64
 _NO_LETTER: tuple[str, Tone] = "·", "dim"
-_WIDE_RANGE = 40
+_WIDE_RANGE = 20
 """An axis whose largest value is this many times its smallest is logarithmic."""
 _SHARED_BY = {PER_DEVICE: "device", PER_USER: "user"}
 

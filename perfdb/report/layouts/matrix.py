@@ -34,7 +34,7 @@ def matrix_sheet(matrix: Matrix, *, everything: bool = False) -> Sheet:
     sections: list[Sheet] = []
     scattered: list[MatrixRow] = []
     for rows in by_unit:
-        if _is_dense(rows):
+        if _is_dense(rows) and (_compares(rows) or len(matrix.columns) == 1):
             sections += [_section(tables, some) for some in _by_kind_of_work(matrix, rows)]
         else:
             scattered += rows
@@ -84,11 +84,11 @@ def _by_kind_of_work(matrix: Matrix, rows: Rows) -> list[Rows]:
 
 
 def _scattered(tables: MatrixTables, rows: Rows, *, everything: bool) -> list[Sheet]:
-    """Benchmarks that ran in the same columns share a table. What ran in just one is listed last."""
+    """Benchmarks that ran in the same columns share a table. What has no row to compare is listed last."""
     lead = tables.matrix.row_keys[0]
     named = _grouped(rows, lambda row: (row.facts.get(lead), row.unit))
-    lone = [row for some in named if len(_places(some)) == 1 for row in some]
-    compared = _grouped((some for some in named if len(_places(some)) > 1), _likeness)
+    lone = [row for some in named if not _compares(some) for row in some]
+    compared = _grouped((some for some in named if _compares(some)), _likeness)
     groups: list[Rows] = [[row for some in alike for row in some] for alike in compared]
     groups.sort(key=lambda some: -max(len(_places([row])) for row in some))
     sections: list[Sheet] = []
@@ -192,6 +192,10 @@ def runs_legend(tables: MatrixTables) -> str:
 
 def _places(rows: Rows) -> list[int]:
     return sorted({at for row in rows for at, cell in enumerate(row.cells) if cell.state != "not run"})
+
+
+def _compares(rows: Rows) -> bool:
+    return any(len(_places([row])) > 1 for row in rows)
 
 
 def _is_dense(rows: Rows) -> bool:
