@@ -26,7 +26,7 @@ def frontier(
     ref: options.Ref = None,
     format: Format = "table",
 ) -> None:
-    """Draw two metrics against each other, and name the best setup under a limit.
+    """Draw a trade-off, and name the best setup under a limit.
 
     \b
     Example:

@@ -44,7 +44,7 @@ def matrix(
     ref: options.Ref = None,
     format: Format = "table",
 ) -> None:
-    """Show one metric in a table of any two axes, such as models by device.
+    """Show one metric by any two axes, such as models by device.
 
     \b
     Example:

@@ -80,7 +80,7 @@ class MatrixTables:
                 lines.append(Row([name, *shown], row, (identity(row.facts), row.unit)))
             if means and sum(any(cell.ratio for cell in row.cells) for row in rows) > 1:
                 lines.append(["geometric mean", *(_mean([row.cells[at] for row in rows], ratios) for at in places)])
-            columns = [Column(corner, shrinks=True), *titles]
+            columns = [Column(corner, shrinks=True, cut="wrap"), *titles]
             return Table(columns, lines, across=self.matrix.column_keys[0], plainer=plainer)
 
         return table(ratios=True, plainer=table(ratios=False))
