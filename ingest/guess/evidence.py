@@ -114,6 +114,8 @@ class Evidence:
         own, unit = read_label(name), self._results[name].unit
         if own.unit == "fps" or base_unit(unit)[0] == "B/s":
             return not Label(own.words).is_telling and not own.statistic
+        if own.words == ("speed",) and not unit:
+            return True
         others = Label(tuple(word for word in own.words if word not in _AMBIGUOUS), unit, own.statistic)
         of_learning = own.has(("train", "training", "val", "valid", "validation", "test", "eval", "best", "final"))
         return own.has(_AMBIGUOUS) and not others.is_telling and not of_learning

@@ -11,7 +11,7 @@ from perfdb.terms.params import precision_name
 _WORK = r"(?:(?:test|train|infer(?:ence)?|eval|bench(?:mark)?|using|with|running|testing|for)_)*"
 PARAMS = {
     "batch_size": rf"{_WORK}(?:per_device_(?:train_)?)?(?:batch(?:_?sizes?)?|bs|bsz)",
-    "precision": r"precision|prec|(?:torch_)?dtype|data_?type",
+    "precision": r"precision|prec|(?:\w+_with_|torch_)?dtype|data_?type",
     "seq_len": r"seq(?:uence)?_?len(?:gth)?s?|seq",
     "devices": r"(?:num_|n_?)(?:of_)?(?:gpus?|devices)|gpus|gpu_count|device_count|world_size",
     "nodes": r"(?:num_|n_?)?nodes",
@@ -41,7 +41,7 @@ _ROLES: dict[Role, str] = {
     "step": r"(?:global_|train_)?step|iter(?:ation)?|it|epoch|index|idx|column_1|unnamed_0|frame(?:_id|_idx)?"
     r"|(?:request|req|sample|iter|iteration)(?:_(?:id|idx|index|num|no|number))?",
     "env": r"(?:.*_)?(?:version|host|hostname|seed|uuid|pid|url|endpoint|port|user|driver|dir|log|logfile|time_?stamp)"
-    r"|(?:run|job)_?id|job|python|torch|pytorch|cuda|cudnn|command|cmd|branch"
+    r"|(?:run|job)_?id|job|python|torch|pytorch|cuda(?:_runtime)?|cudnn|command|cmd|branch"
     r"|.*warm_?up.*|(?:(?:num|n|measured|total|timed|benchmark|bench)_)?(?:runs|iters|iterations|repeats|reps|trials)"
     r"|end_time|(?:finished|completed|ended)_at|.*_sanitized",
 }

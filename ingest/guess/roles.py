@@ -30,6 +30,7 @@ _SAMPLED_CELLS = 200
 _LONG_TEXT = 120
 _OF_TOKENS = re.compile(r"(?i)tok|ttft|prompt|prefill|decode|mfu|loss")
 _RATES_THAT_ARE_SET = ("request_rate", "arrival_rate", "sample_rate", "sampling_rate", "dropout_rate", "frame_rate")
+_PROCESSOR = re.compile(r"(?i)arm64|aarch64|x86[_-]64|amd64|ampere|hopper|ada|turing|volta|blackwell|sm_?\d+")
 _SIZE_WORDS = ("model", "peak", "file", "engine", "checkpoint", "disk", "onnx", "weights", "cache")
 _USE_WORDS = ("used", "usage", "peak", "allocated", "reserved", "rss", "footprint", "delta", "model", "cache")
 _SHAPE_WORDS = (
@@ -44,6 +45,8 @@ class Column:
 
     name: str
     cells: Sequence[Any]
+    has_gaps: bool
+    """Some rows lack it."""
     is_shared: bool
     """It stands outside the rows, and holds for several."""
 
@@ -114,7 +117,10 @@ class Column:
 
 def columns_of(table: Table) -> dict[str, Column]:
     """A table's fields by name."""
-    return {name: Column(name, found, name in table.shared) for name, found in table.columns.items()}
+    return {
+        name: Column(name, found, len(found) < len(table.first_rows), name in table.shared)
+        for name, found in table.columns.items()
+    }
 
 
 def field_rules(
@@ -128,6 +134,12 @@ def field_rules(
     rules = {name: given.get(name) or _by_name(column, columns) for name, column in columns.items()}
     _keep_one_step(rules, columns)
     has_steps = any(rule and rule.role == "step" for rule in rules.values())
+    # Numbers under one key are of one kind: if one of them is plainly measured, so are the others.
+    groups = {tuple(column.path[:-1]) for column in columns.values() if column.path[1:] and column.looks_measured}
+    for name, column in columns.items():
+        is_free = not (rules[name] or column.is_shared or column.describes_the_setup or column.label.is_setting)
+        if is_free and tuple(column.path[:-1]) in groups and not column.is_whole and not column.label.has(_SHAPE_WORDS):
+            rules[name] = result_rule(column.label)
     settled = {
         name: rule or _by_cells(columns[name], is_grid=is_grid, has_steps=has_steps) for name, rule in rules.items()
     }
@@ -149,7 +161,7 @@ def _by_name(column: Column, columns: Mapping[str, Column]) -> FieldRule | None:
         return FieldRule("env", "repeat")
     if names.OUTCOME.fullmatch(key) and column.is_numeric and column.is_whole and not column.label.is_measure:
         return FieldRule("env", f"noted_{key}")
-    if names.ABOUT_THE_RUN.fullmatch(key) and not column.is_numeric and len(set(map(str, column.cells))) <= 1:
+    if names.ABOUT_THE_RUN.fullmatch(key) and not column.is_numeric and not (column.varies or column.has_gaps):
         return FieldRule("env")
     units = next((one.texts for one in columns.values() if one.key in ("unit", "units") and len(one.path) == 1), [])
     if key == "value" and column.is_numeric and len({base_unit(unit)[0] for unit in units}) == 1:
@@ -272,7 +284,11 @@ def _by_cells(column: Column, *, is_grid: bool, has_steps: bool) -> FieldRule:
             return IGNORE if column.is_shared else result_rule(label)
     if any(len(text) > _LONG_TEXT for text in column.texts):
         return FieldRule("env", name)
-    is_param = column.varies or (is_grid and not column.is_shared and not column.describes_the_setup)
+    is_param = (
+        column.varies
+        or (column.has_gaps and bool(column.texts))
+        or (is_grid and not column.is_shared and not column.describes_the_setup)
+    )
     return FieldRule("param" if is_param else "env", name)
 
 
@@ -300,6 +316,7 @@ def _keep_one_step(rules: dict[str, FieldRule | None], columns: Mapping[str, Col
 
 def _choose_benchmark(rules: dict[str, FieldRule], columns: Mapping[str, Column]) -> None:
     free = [name for name, rule in rules.items() if rule.role in ("param", "env") and not columns[name].is_numeric]
+    free = [name for name in free if not any(map(_PROCESSOR.fullmatch, columns[name].texts))]
     ranks = {name: rank for name in free if (rank := names.benchmark_rank(columns[name].key)) is not None}
     ranks = {
         name: rank for name, rank in ranks.items() if columns[name].texts and (rank < 3 or len(columns[name].path) == 1)

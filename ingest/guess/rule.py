@@ -57,13 +57,22 @@ def _layouts(document: Document, *, insist: bool) -> list[Layout]:
     if delimited.any_headers(document) or (is_page(document) and (layouts or not is_named_for_results(document.path))):
         return layouts
     if not layouts and _AN_OBJECT.search(document.sample):
-        objects = [replace(layout, reading="json") for layout in _nested_layouts(document, insist)]
-        if objects:
-            return objects
+        layouts = [replace(layout, reading="json") for layout in _nested_layouts(document, insist)]
     labelled = _layout(labelled_table(document), Layout({}, "labels"), document, insist)
     # A table at the end of a log usually sums up the lines above it.
     is_new = labelled and not any(_measures(labelled) & _measures(layout) for layout in layouts)
+    if (
+        labelled
+        and layouts
+        and layouts[0].reading == "json"
+        and _result_count(labelled) > 2 * _result_count(layouts[0])
+    ):
+        return [labelled]  # The objects are a few of its lines, whose keys are labels too.
     return [*layouts, labelled] if labelled and is_new else layouts
+
+
+def _result_count(layout: Layout) -> int:
+    return sum(rule.role == "result" for rule in layout.fields.values())
 
 
 def _measures(layout: Layout) -> set[str]:

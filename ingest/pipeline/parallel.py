@@ -10,6 +10,7 @@ from perfdb.ingest.pipeline.read_file import Passed, Reading, Task, read_file
 from perfdb.ingest.pipeline.registry import known_formats
 
 _WORTH_PROCESSES = 2**22
+_WORTH_A_PIPE = 2**20
 _TOO_MUCH_TO_SEND = 2**29
 """A worker hands a run's samples over whole, which for such a file would take too much memory."""
 _FILES_AHEAD = 64
@@ -23,7 +24,7 @@ def read_all(tasks: Sequence[Task]) -> Iterator[Reading | Passed]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
     processes = min(cores, len(tasks), _MOST_PROCESSES)
     sizes = [task.found.size for task in tasks]
-    if len(tasks) == 1 and cores > 1 and threading.active_count() == 1 and sizes[0] >= _WORTH_PROCESSES:
+    if len(tasks) == 1 and cores > 1 and threading.active_count() == 1 and sizes[0] >= _WORTH_A_PIPE:
         from perfdb.ingest.pipeline.streaming import read_piped
 
         yield read_piped(tasks[0]) or read_file(tasks[0])

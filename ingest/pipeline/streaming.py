@@ -1,4 +1,4 @@
-"""One large file of perfdb's own rows, read by one process while another stores what has been read so far.
+"""One large file of rows, perfdb's own or a user's CSV, read by one process while another stores them.
 
 Other formats are not piped: they may yet yield plans, ask for side files, or turn out to hold nothing.
 """
@@ -6,54 +6,83 @@ Other formats are not piped: they may yet yield plans, ask for side files, or tu
 import fcntl
 import multiprocessing
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain, islice
 from multiprocessing.connection import Connection
 
 from perfdb.errors import PerfdbError
 from perfdb.ingest.document import Document
 from perfdb.ingest.files import limits
+from perfdb.ingest.files.decoding import is_binary
+from perfdb.ingest.format import Format
+from perfdb.ingest.formats.general import guessed
 from perfdb.ingest.formats.own import jsonl
 from perfdb.ingest.pipeline.read_file import Reading, RunFinisher, Task, chunks_of, parsed, source_of
+from perfdb.ingest.pipeline.registry import claimants, known_formats
 from perfdb.ingest.pipeline.run_columns import packed, unpacked
-from perfdb.records import Notice, Run
+from perfdb.records import Notice, Plan, Run
+
+_TABLE_SUFFIXES = (".csv", ".tsv")
 
 
 def read_piped(task: Task) -> Reading | None:
-    """Reads a file of perfdb's rows in a child process. None if it is another kind of file, or gives no run."""
+    """Reads a file of rows in a child process. None if it is another kind of file, or gives no run."""
     found = task.found
     # Under this size no line is too long, so nothing can refuse the file once its first runs are stored.
     if found.size > limits.LINE_CHARACTERS or task.side_files or task.surroundings.rule_files:
         return None
     try:
         document = Document.of(found.file.read_bytes(), found.path)
-        if not jsonl.starts_with_a_row(document):
+        format = _format_of_rows(document)
+        if format is None:
             return None
-    except OSError:
+        records = parsed(format, document)
+        first = list(islice(records, 1))  # A guess is made here, so that this process knows it too.
+    except (OSError, PerfdbError):
         return None
     receiver, sender = multiprocessing.Pipe(duplex=False)
     with suppress(OSError, AttributeError):  # With room for a whole batch, neither side waits for the other.
         fcntl.fcntl(sender.fileno(), fcntl.F_SETPIPE_SZ, 2**20)
     context = multiprocessing.get_context("fork")
-    context.Process(target=_send, args=(document, task, receiver, sender), daemon=True).start()
+    context.Process(
+        target=_send, args=(RunFinisher(document, task), format, chain(first, records), receiver, sender), daemon=True
+    ).start()
     sender.close()
     batches = _Arriving(receiver, found.path)
-    reading = Reading(source_of(jsonl.FORMAT, document, task, batches.warnings), chunks_of(document, task), batches)
+    source = source_of(format, document, task, batches.warnings)
+    reading = Reading(source, chunks_of(document, task), batches, understood=document.understood)
     try:
         return reading if next(iter(batches), None) else None
     except PerfdbError:
         return None
 
 
-def _send(document: Document, task: Task, receiver: Connection, sender: Connection) -> None:
-    """Each batch, then the warnings in a tuple. It ends without them if it fails, or if nobody listens any more."""
+def _format_of_rows(document: Document) -> Format | None:
+    if jsonl.starts_with_a_row(document):
+        return jsonl.FORMAT
+    is_csv = document.path.suffix.lower() in _TABLE_SUFFIXES and not is_binary(document.head)
+    return (
+        guessed.FORMAT
+        if is_csv and guessed.FORMAT.recognise(document) and not claimants(document, known_formats())
+        else None
+    )
+
+
+def _send(
+    finisher: RunFinisher, format: Format, records: Iterable[Run | Plan], receiver: Connection, sender: Connection
+) -> None:
+    """Each batch, then the warnings in a tuple. If it fails, the error takes their place."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     receiver.close()
-    finisher = RunFinisher(document, task)
-    with suppress(OSError, PerfdbError):
-        for batch in finisher.batches(jsonl.FORMAT, parsed(jsonl.FORMAT, document), []):
-            sender.send(packed(batch))
-        sender.send(tuple(finisher.warnings()))
+    with suppress(OSError):
+        try:
+            for batch in finisher.batches(format, records, []):
+                sender.send(packed(batch))
+        except PerfdbError as error:
+            sender.send(error)
+        else:
+            sender.send(tuple(finisher.warnings()))
 
 
 class _Arriving:
@@ -79,6 +108,8 @@ class _Arriving:
             raise PerfdbError(
                 f"{self._path}: the process that was reading it ended early. None of it was stored."
             ) from None
+        if isinstance(message, PerfdbError):
+            raise PerfdbError(f"{self._path}: {message} None of it was stored.")
         if isinstance(message, tuple):
             self.warnings += message
             self._receiver.close()

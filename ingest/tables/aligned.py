@@ -17,10 +17,17 @@ def aligned_tables(lines: Sequence[str]) -> Iterator[TextTable]:
     """Each line of names that has rows of as many cells under it. `lines[0]` is line 1."""
     place = 0
     while place < len(lines) - 1:
-        table = _table_at(lines, place) if _may_head(lines[place]) else None
+        following = lines[min(place + 2, len(lines) - 1)] if is_rule(lines[place + 1]) else lines[place + 1]
+        table = _table_at(lines, place) if _may_be_a_row(following) and _may_head(lines[place]) else None
         if table:
             yield table
         place = table.rows[-1][0] if table else place + 1
+
+
+def _may_be_a_row(line: str) -> bool:
+    """In a row, unlike in prose or code, a fair share of the words are numbers."""
+    numerals = len(_NUMERAL.findall(line)) if len(line) < _WIDEST else 0
+    return numerals > 0 and 5 * numerals >= len(line.replace("|", " ").split())
 
 
 def _may_head(line: str) -> bool:

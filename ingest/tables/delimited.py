@@ -17,6 +17,7 @@ _DECIMAL_COMMA = re.compile(r"[-+]?(?:\d{1,3}(?:[. ']\d{3})+|\d+),\d+(?:[eE][-+]
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:[, ']\d{3})+(?:\.\d+)? ?%?")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([,.])\d{3} ?%?")
 _DECIMAL_POINT = re.compile(r"[-+]?[\d,]*\.\d+(?:[eE][-+]?\d+)? ?%?")
+_GROUPING = re.compile("[, ']")
 _DECIMALS = {".": _DECIMAL_POINT, ",": _DECIMAL_COMMA}
 
 _STARTS_AS_NUMBER = re.compile(r"[-+]?\.?\d[\d.,' ]*(?:[eE][-+]?\d+)?(?: ?(?:±|\+/?-).*| ?[^\W\d]{1,7}(?:/\w+)?| ?%)?")
@@ -126,6 +127,9 @@ def rows(document: Document, header: Header, texts: Collection[str] = ()) -> Ite
             counts = f"the row has {len(cells)} cells but the header has {len(header.names)}"
             document.warn(f"{counts}; it {cause}. This line is left out.", line)
             continue
+        if "," not in decimals and not _GROUPING.search("".join(cells)):
+            yield line, dict(zip(header.names, cells, strict=False))  # Most rows have nothing to rewrite.
+            continue
         columns = zip(header.names, cells, decimals, strict=False)
         yield line, {name: cell if name in texts else _plain_number(cell, mark, line) for name, cell, mark in columns}
 
@@ -145,7 +149,7 @@ def _records(document: Document, header: Header) -> Iterator[tuple[int, list[str
     start, repeated = header.line + 1, [label.lower() for label in header.labels]
     try:
         for record in reader:
-            cells = [cell.strip() for cell in record]
+            cells = list(map(str.strip, record))
             if any(cells) and (cells[0].lower() != repeated[0] or [cell.lower() for cell in cells] != repeated):
                 yield start, cells
             start = header.line + reader.line_num + 1

@@ -16,6 +16,7 @@ from perfdb.ingest.text.failures import CrashWatch
 from perfdb.ingest.text.numbers import NUMBER
 from perfdb.terms.hardware import find_device
 from perfdb.terms.labels import is_unit, read_label
+from perfdb.terms.params import SHARED_PARAMS, param_key
 
 WORDS = "(words)"
 """The field that holds what a line says besides its labelled values, such as a model's name before them."""
@@ -30,14 +31,15 @@ _STAMP = re.compile(
     r"^\W*(?:\d{2,4}[-/]\d\d[-/]\d{2,4}[ T]+)?\d\d:\d\d:\d\d(?:[.,]\d+)?\S*(?:[ |:-]+[\w.]+[ |:-]+(?=INFO))?[ |:-]*"
     r"|^\[?(?:INFO|DEBUG)\b\]?[ |:-]*"
 )
-_WORD = r"[^\W\d][\w@/%-]*(?:\.\w+)*"
+_WORD = r"[^\W\d][\w@/%+-]*(?:\.\w+)*"
 _LABEL = rf"(?:\d+(?:\.\d+)?(?:th|%) )?{_WORD}(?: (?:{_WORD}|\d+(?:th|%)))*?(?: ?[(\[][^()\[\]:=]{{1,30}}[)\]])?"
 _UNIT = r"%|[^\W\d]+(?:(?: ?/ ?| per )[^\W\d]+)*"
 _FIGURE = rf"(?P<number>(?>{NUMBER}))(?![.:,x-]?\d)(?: ?(?:±|\+/-) ?[\d.]+)?(?P<of>/\d+)?"
+_TEXT = r"[^\s,;|'\"()\[\]:=]++"
 _PAIR = re.compile(
     rf"(?<![\w@/%.-])(?P<label>{_LABEL})['\"]?(?:(?P<joint>[ .]*[:=]\s*['\"\[]?)|\s+[\[#]?)"
     rf"(?:{_FIGURE}(?:(?P<gap> ?)(?P<unit>{_UNIT})(?![\w=]| ?[:=]))?"
-    r"|(?(joint)(?P<text>[^\s,;|'\"()\[\]:=]++)(?![:=])(?=\s*(?:$|[,;|'\")\]]|\S+ ?=)|\s\s)|(?!)))"
+    rf"|(?(joint)(?P<text>{_TEXT}(?:(?: {_TEXT}){{1,4}}(?=[,;|]))?)(?![:=])(?=\s*(?:$|[,;|'\")\]]|\S+ ?=)|\s\s)|(?!)))"
 )
 _UNLABELLED = re.compile(rf"(?<![\w.,/-])(?<!\d:){_FIGURE} ?(?P<unit>{_UNIT})(?![\w=])")
 _PROGRESS = re.compile(r"%\||\[[\d:]+<|━━━.* eta ")
@@ -47,6 +49,7 @@ _SETTING = re.compile(
 )
 _WHOLE_LINE = re.compile(r"\W*(?P<label>[^\W\d][^:=|]{0,50}?)[ .]*[:=]\s*(?P<text>[^\s:=|](?:[^:=|]|:[\d\\/]){0,120})")
 _COUNTER = re.compile(r"(?i)(?:^|[ _])(?:step|iter|iteration|epoch|run|trial|round|batch|size|bs|threads|length|len)$")
+_STEP = re.compile(r"(?i)(?:^|[ _])(?:step|iter|iteration|epoch|run|trial)$")
 _ANNOUNCES = re.compile(r"(?i)(?:running|testing|benchmarking|evaluating|profiling|results? for)\b")
 _CHATTER = re.compile(
     r"(?i)warn|warm|load|passed|verif|saved|saving|download|done|complete|finish|start|wrote|written|^\W*results\W*$"
@@ -126,7 +129,7 @@ class _Gatherer:
         line = _parsed(text.strip(), self._group, indent)
         if line.measures:
             self._add(number, line)
-        elif line.settings:
+        elif line.settings and not _is_announcement(text.strip(), line):
             self._state(number, line)
         elif not self._watch.reason:
             self._after_gap = True
@@ -160,8 +163,8 @@ class _Gatherer:
     def _add(self, number: int, line: _Line) -> None:
         settings = line.settings | ({WORDS: line.words} if line.words else {})
         differs = any(self._own.get(name, (text,))[0] != text for name, text in settings.items())
-        counts = any(_COUNTER.search(name) for name in self._own if name not in self.shared)
-        leaves_steps = counts and self._after_gap and not settings
+        counts = any(_STEP.search(name) for name in self._own if name not in self.shared)
+        leaves_steps = counts and (self._after_gap or bool(settings)) and not any(map(_STEP.search, settings))
         if differs or leaves_steps or self._has_moved_on() or not self._own.keys().isdisjoint(line.measures):
             self._keep()
         self._watch.clear()
@@ -227,6 +230,13 @@ def _parsed(text: str, group: tuple[str, int] | None, indent: int) -> _Line:
     return line
 
 
+def _is_announcement(text: str, line: _Line) -> bool:
+    """`Benchmarking small: 32x64` is a heading, but `Testing with dtype: bf16` states a setting."""
+    labels = [name.rpartition(" ")[2].lower() for name in line.settings if not _SETTING.search(name)]
+    is_known = any(_COUNTER.fullmatch(label) or param_key(label) in (*SHARED_PARAMS, "model") for label in labels)
+    return bool(_ANNOUNCES.match(text)) and ":" in text and len(labels) == 1 and not is_known
+
+
 def _is_measure(name: str, cell: str) -> bool:
     if re.match(r"(?i)oom\b|out of memory|failed|error|n/a$", cell):
         return read_label(name).is_measure
@@ -240,8 +250,8 @@ def _is_measure(name: str, cell: str) -> bool:
 
 def _pairs(text: str) -> tuple[list[tuple[str, str]], str]:
     """Each label with its value, and what is left of the text. A figure that has only a unit is labelled by that."""
-    pairs, rest, taken = [], "", 0
-    for found in _PAIR.finditer(text) if text.count(" ") < 200 else ():
+    pairs, rest, taken, end = list[tuple[str, str]](), "", 0, 0
+    while found := _PAIR.search(text, end):
         label, cell, end = _own_words(found), found["text"], found.end()
         if found["number"] is not None:
             unit = found["unit"] or ""
@@ -252,9 +262,12 @@ def _pairs(text: str) -> tuple[list[tuple[str, str]], str]:
             pairs.append((re.sub(r" (?:in|is|was|of|at)$", "", label), cell))
             rest, taken = f"{rest}{text[taken : found.end('label') - len(label)]} | ", end
     rest += text[taken:]
+    # In `PyTorch: 4.2 ms (238 img/s)` the label is of both figures.
+    is_side = len(pairs) == 1 and _is_measure(*pairs[0]) and not read_label(pairs[0][0]).is_measure
+    side = f"{pairs[0][0]} " if is_side else ""
     for found in _UNLABELLED.finditer(rest):
         if _is_printed_unit(unit := found["unit"]) or (unit == "x" and "." in found["number"]):
-            pairs.append((f"({unit})", f"{found['number']} {unit}"))
+            pairs.append((f"{side}({unit})", f"{found['number']} {unit}"))
             rest = rest.replace(found[0], " ", 1)
     return pairs, rest
 
@@ -278,7 +291,7 @@ def _own_words(found: re.Match[str]) -> str:
         or (stripped.endswith(")") and read_label(label).is_measure)
     ):
         return label if not joint or read_label(label.partition(" ")[0]).statistic else last
-    return last if joint or (read_label(last).statistic and not read_label(last).words) else ""
+    return last if joint or last == "lr" or (read_label(last).statistic and not read_label(last).words) else ""
 
 
 def _is_printed_unit(text: str) -> bool:

@@ -23,7 +23,7 @@ _LOWER = _words(
 )
 _TIMES = _words("time times timing timings duration durations elapsed runtime runtimes walltime took cputime")
 _MEMORY = _words("memory mem ram vram rss heap allocated reserved footprint")
-_COSTS = _words("energy power cycles cost overhead error err")
+_COSTS = _words("energy power cycles cost price overhead error err")
 _SCORES = _words("score speed efficiency utilization utilisation util usage reward similarity rate precision temp")
 _TIMED_WORK = _words(
     "inference infer train training exec execution kernel forward backward fwd bwd compile compilation wall epoch step "
@@ -40,10 +40,12 @@ _STATISTICS = {
 }
 _SETTINGS = _words(
     "target targets limit limits timeout timeouts budget budgets threshold thresholds thresh slo sla interval offered "
-    "requested expected required allowed desired configured weight weights scale coef coeff coefficient lambda eps "
-    "epsilon tolerance tol smoothing patience decay every freq frequency period sleep ttl retry backoff deadline "
-    "capacity available free eta remaining timestamp ts start end started ended stamp unix date seed lr learning "
-    "window nominal theoretical spec tdp id index idx rank version port"
+    "requested expected required allowed desired configured tolerance tol sleep ttl backoff deadline period capacity "
+    "eta remaining timestamp ts start end started ended stamp unix date nominal theoretical tdp"
+)
+_SETTINGS_WITH_NO_UNIT = _words(
+    "weight weights scale coef coeff coefficient lambda eps epsilon smoothing patience decay every freq frequency "
+    "retry seed lr learning window spec id index idx rank version port fn function type"
 )
 _COUNTS = _words("num n count counts number nb samples runs iters iterations steps repeats reps")
 _RATE_NAMES = {"qps", "rps", "fps", "ips", "wps", "tflops", "gflops", "mflops", "tops", "gops"}
@@ -64,6 +66,7 @@ _SPELLINGS = (
     (re.compile(r"time[ _]per[ _]output[ _]token"), "tpot"),
     (re.compile(r"inter[ _-]?token[ _]latenc(?:y|ies)"), "itl"),
     (re.compile(r"onnx runtime"), "onnxruntime"),
+    (re.compile(r"(throughput|bandwidth|bw) ([gm]b)s\b"), r"\1 \2 per s"),
     (re.compile(r"speed[ _-]up"), "speedup"),
     (re.compile(r"(?:std|standard)[ _.]*dev(?:iation)?"), "std"),
     (re.compile(r"exact[ _]match"), "exact_match accuracy"),
@@ -90,10 +93,11 @@ class Label:
     @property
     def is_setting(self) -> bool:
         """Whether it names what was asked for, or a count, however it ends: `target_qps`, `loss_scale`, `num_runs`."""
-        counts = self.words[:1] in (("num",), ("n",), ("number",)) or (self.words and self.words[-1] in _COUNTS)
-        is_weight_size = self.has(("weight", "weights")) and base_unit(self.unit)[0] in ("s", "B")
-        spans = (self.has(("end",)) and self.has(("to",))) or self.has(("cold", "warm"))
-        return (self.has(_SETTINGS) and not is_weight_size and not spans) or bool(counts and not self.unit)
+        is_count = self.words[:1] in (("num",), ("n",), ("number",)) or (self.words and self.words[-1] in _COUNTS)
+        if not self.unit and (is_count or self.has(_SETTINGS_WITH_NO_UNIT)):
+            return True
+        is_a_span = self.has(("end", "start")) and self.has(("to", "cold", "warm"))
+        return (self.has(_SETTINGS) and not is_a_span) or (self.is_memory and self.has(("free", "available")))
 
     @property
     def is_measure(self) -> bool:
@@ -127,6 +131,7 @@ class Label:
         if not self.has(_HIGHER | _LOWER | _TIMES | _MEMORY | {"speed", "power", "energy", "size"}):
             implied = {"x": "ratio", "s": "time", "W": "power", "J": "energy", "B/s": "bandwidth"}
             words += filter(None, [implied.get(stored, "throughput" * stored.endswith("/s"))])
+        words += ["efficiency"] * (not words and "/" in self.unit)
         name = metrics.metric_name("_".join(words))
         # perfdb takes a `memory_peak` for an allocator's exact count, which this need not be.
         name = "peak_memory" if metrics.is_exact(name) and name != "cycles" and self.is_memory else name
@@ -140,7 +145,7 @@ class Label:
             return self.stated
         if stored == "s" or stored.endswith("/s"):
             return "lower" if stored == "s" else None if self.has(_COSTS | _LOWER) else "higher"
-        if self.has(("speedup",)):
+        if self.has(("speedup",)) or base_unit(self.unit.partition("/")[2])[0] in ("W", "J"):
             return "higher"
         if self.has(("ratio", "vs", "relative", "factor", "utilization", "util", "share", "fraction")):
             return None
@@ -210,7 +215,9 @@ def _without_unit(words: list[str], *, has_unit: bool) -> tuple[list[str], str]:
 def _unit_spelled(words: list[str], *, is_alone: bool, is_first: bool) -> str:
     first, last = words[0], words[-1]
     if len(words) == 3 and words[1] == "per":
-        if first in _TIMES | _LOWER | _HIGHER or last in ("min", "h") or base_unit(last)[0] != "s":
+        if base_unit(last)[0] in ("W", "J", "B"):
+            return f"{first}/{last}"
+        if first in _TIMES | _LOWER | _HIGHER | _COSTS or last in ("min", "h") or base_unit(last)[0] != "s":
             return f"{first}/{last}" if base_unit(first)[0] == "s" and base_unit(f"{first}/{last}")[0] == "s" else ""
         return f"{first}/{last}" if first not in _STATISTICS else ""
     if len(words) == 2 and first == "per":

@@ -1,6 +1,6 @@
 """The rows of one table as runs: one for each row, or for each stretch of rows that count steps."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -20,6 +20,7 @@ from perfdb.terms.params import param_key
 from perfdb.terms.times import DAY_AND_MONTH, iso_time, time_or_none
 from perfdb.terms.units import base_unit, scaled
 
+_REMEMBERED_CONTEXTS = 20_000
 _Named = list[tuple[str, FieldRule]]
 _Context = tuple[tuple[str, str], ...]
 
@@ -35,6 +36,12 @@ class _Fields:
     failures: _Named = field(default_factory=list)
     step: tuple[str, FieldRule] | None = None
     unit: str | None = None
+    is_plain: bool = False
+    """Each row is one run, and each cell is taken as it is."""
+    results_like: dict[tuple[str, int], tuple[Result, float]] = field(default_factory=dict)
+    """By field and count of decimals: the first such result, and its unit's factor."""
+    runs_like: dict[tuple[object, ...], Run] = field(default_factory=dict)
+    """By the cells of their context."""
 
 
 @dataclass(slots=True)
@@ -70,8 +77,11 @@ class RowReader:
         """The runs that this row completes. `stated` is the context that the text around it gives."""
         names = tuple(row.cells)
         fields = self._sorted.get(names) or self._sorted.setdefault(names, self._sort(row))
-        context = {**self._fixed, **stated, **self._context(row, fields)}
         failure = self._failure(row, fields) if fields.failures else None
+        if fields.is_plain and not failure and (run := self._plain_run(row, fields, stated)):
+            yield run
+            return
+        context = {**self._fixed, **stated, **self._context(row, fields)}
         step = number_or_none(cells.text_of(self._cell(row, *fields.step)).partition("/")[0]) if fields.step else None
         for own, results in fields.results.items() or [((), [])]:
             draft = _Draft({**context, **_filled(own, row)} if own else context, row.line)
@@ -92,6 +102,35 @@ class RowReader:
         """The runs that were still taking steps."""
         for draft in self._open.values():
             yield from self._finished(draft)
+
+    def _plain_run(self, row: TableRow, fields: _Fields, stated: Mapping[str, str]) -> Run | None:
+        """The usual row of a large table, in a third of the time: bare numbers, under context that was seen before."""
+        results, line = [], row.line
+        for name, rule in fields.results[()]:
+            cell = row.cells[name]
+            whole, _, decimals = cell.partition(".") if isinstance(cell, str) else ("", "", "")
+            if not (whole.isdecimal() and (decimals.isdecimal() or not decimals)) or row.lines:
+                return None
+            if (like := fields.results_like.get((name, len(decimals)))) is None:
+                first = result(rule.name, cell, rule.unit, label=name, better=rule.better)
+                like = fields.results_like[name, len(decimals)] = first, base_unit(rule.unit)[1]
+            first, factor = like
+            value = scaled(float(cell), factor)
+            results.append(
+                Result(
+                    first.metric, value, first.unit, first.better, name, first.resolution, line=line, exact=first.exact
+                )
+            )
+        key = (*stated.values(), *[str(row.cells[name]) for name, _ in fields.context])
+        if (run := fields.runs_like.get(key)) is None:
+            if len(fields.runs_like) > _REMEMBERED_CONTEXTS:
+                fields.runs_like.clear()
+            run = fields.runs_like[key] = self._run({**self._fixed, **stated, **self._context(row, fields)}, ())
+        return run.but(results=results, line=line)
+
+    def _run(self, context: Mapping[str, str], results: Sequence[Result]) -> Run:
+        origins = {key: origin for key, origin in self._origins.items() if self._is_fixed(key, context)}
+        return run_of(context, results, origins)
 
     def _sort(self, row: TableRow) -> _Fields:
         fields, unnamed = _Fields(), []
@@ -119,6 +158,10 @@ class RowReader:
             self._doubted.update(unnamed)
             listed = ", ".join(unnamed[:5]) + (f" and {len(unnamed) - 5} more" if unnamed[5:] else "")
             self._document.warn(f"the rule gives no role to {listed}. Name each, or add `'*': ignore`.", row.line)
+        rules = [rule for _, rule in (*fields.context, *fields.results.get((), ()))]
+        is_special = any(rule.pattern or rule.per or rule.fail or rule.fills_down for rule in rules)
+        has_more = fields.unit or self._counts_steps
+        fields.is_plain = list(fields.results) == [()] and not is_special and not has_more
         return fields
 
     def _context(self, row: TableRow, fields: _Fields) -> dict[str, str]:
@@ -213,8 +256,7 @@ class RowReader:
             results[name] = replace(found, samples=(), steps=(), sample_lines=()) if len(samples) == 1 else found
         failure = draft.failure or ((draft.unmeasured, draft.line) if draft.unmeasured and not results else None)
         if results or failure:
-            origins = {key: origin for key, origin in self._origins.items() if self._is_fixed(key, draft.context)}
-            run = run_of(draft.context, list(results.values()), origins)
+            run = self._run(draft.context, list(results.values()))
             run.complete("line", draft.line)
             yield run.but(failure=failure[0], failure_line=failure[1]) if failure else run
 

@@ -113,7 +113,7 @@ class TableRule:
         if any(layout.line_patterns for layout in self.layouts):
             return True
         if self.needs:
-            return all(_last_word(name) in lower_text for name in self.needs)
+            return all(word in lower_text for name in self.needs for word in re.findall(r"\w+", name.lower()))
         results = (name for layout in self.layouts for name, rule in layout.fields.items() if rule.role == "result")
         return any(_last_word(name) in lower_text for name in results)
 
