@@ -1,5 +1,6 @@
 """One file, from bytes to records that are ready to store."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -30,6 +31,8 @@ from perfdb.records import Chunk, Notice, Plan, Run, Source
 from perfdb.safety.text import plain
 
 UNRECOGNISED = "no known format"
+SOURCE_CODE = "source code"
+_OF_CODE = {".py", ".pyi", ".pyx", ".c", ".cc", ".cpp", ".cu", ".h", ".hpp", ".rs", ".go", ".java", ".ts", ".css"}
 _CUT_PACKING = "its compressed data is cut off, so it was read only that far. Ingest it again when it is whole."
 _BATCH_RUNS = 2000
 
@@ -94,6 +97,8 @@ def read_document(document: Document, task: Task) -> Reading | Passed:
     found = task.found
     if not document.size or is_binary(document.head):
         return Passed(Notice(found.path, "binary" if document.size else "empty"), found.location)
+    if _is_source_code(document) and not task.side_files.get(FORCED_FORMAT):
+        return Passed(Notice(found.path, SOURCE_CODE), found.location)
     if is_rule_file(document):
         return Passed(Notice(found.path, "a rule file"), found.location, expected=True)
     try:
@@ -124,6 +129,12 @@ def read_document(document: Document, task: Task) -> Reading | Passed:
             # A tool that started and gave nothing must not hide the results of an equal that follows it in the file.
             only_failures = only_failures or reading
     return only_failures or Passed(_why_nothing(document, found.path, owners), found.location)
+
+
+def _is_source_code(document: Document) -> bool:
+    """Code quotes the lines that it prints, and is most of a repository. A script that only holds data is read."""
+    suffix = document.path.suffix.lower()
+    return suffix in _OF_CODE or (suffix == ".js" and not re.search(rb'^[\w. ]+= *\{\s*"', document.head))
 
 
 def _read_as(format: Format, document: Document, task: Task, formats: Sequence[Format]) -> Reading | None:

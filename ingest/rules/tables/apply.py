@@ -20,13 +20,9 @@ from perfdb.ingest.text.patterns import TimeAllowance
 from perfdb.records import Origin, Run
 from perfdb.terms.times import is_day_first
 
-_SOURCE_CODE = (".py", ".pyi", ".pyx", ".js", ".ts", ".map", ".css", ".html", ".c", ".cc", ".cpp", ".h", ".cu", ".rs")
-
 
 def fits(rule: TableRule, document: Document) -> bool:
     """Whether the file has the fields that the rule needs; by default two thirds of its own, and few others."""
-    if document.path.suffix.lower() in _SOURCE_CODE:
-        return False
     warnings = len(document.warnings)
     try:
         for layout, table in tables_for(rule, document):

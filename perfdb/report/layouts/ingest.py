@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from perfdb.git import short_name
 from perfdb.ingest.files.find import STANDARD_INPUT
-from perfdb.ingest.pipeline.read_file import UNRECOGNISED
+from perfdb.ingest.pipeline.read_file import SOURCE_CODE, UNRECOGNISED
 from perfdb.ingest.text.failures import CUT_OFF
 from perfdb.records import Notice
 from perfdb.report.layouts.setups import told_apart_lines
@@ -35,7 +35,7 @@ def ingest_sheet(summary: IngestSummary, *, verbose: bool = False, paths: Sequen
     sheet += told_apart_lines(summary.setups)
     sheet += _failures(summary.failed_runs, verbose)
     unknown = [notice for notice in summary.no_result if notice.message.startswith(UNRECOGNISED)]
-    empty_handed = sorted(summary.no_result, key=lambda notice: notice.message in ("binary", "empty"))
+    empty_handed = sorted(summary.no_result, key=lambda notice: notice.message in ("binary", "empty", SOURCE_CODE))
     title = f"{count(len(empty_handed), 'file')} held no result:"
     sheet += _grouped(title, empty_handed, lambda notice: notice.message, verbose, "")
     if unknown:
