@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
+from perfdb.ingest.context.from_path import stretches_in
 from perfdb.ingest.guess import names
 from perfdb.ingest.rules.tables import cells
 from perfdb.ingest.rules.tables.rule import FieldRule
@@ -157,6 +158,8 @@ def _by_name(column: Column, columns: Mapping[str, Column]) -> FieldRule | None:
     key, role = column.key, names.role_named(column.key)
     if role and (rule := _context_rule(FieldRule(role), column)):
         return rule
+    if key in ("node", "node_name", "nodename", "machine") and _are_hosts(column):
+        return FieldRule("env", "host")
     if names.REPEAT.fullmatch(key) and column.is_numeric and column.is_whole:
         return FieldRule("env", "repeat")
     if names.OUTCOME.fullmatch(key) and column.is_numeric and column.is_whole and not column.label.is_measure:
@@ -178,6 +181,12 @@ def _by_name(column: Column, columns: Mapping[str, Column]) -> FieldRule | None:
         is_outcome = column.is_numeric and not column.is_whole and param != "request_rate"
         return FieldRule("env") if is_list else None if is_outcome else FieldRule("param", param)
     return None if column.is_numeric or not column.texts or column.is_shared else _by_values(column)
+
+
+def _are_hosts(column: Column) -> bool:
+    """A `node` may also be one of a graph, so its cells must read as the names of machines."""
+    kinds = ({one.kind for one in stretches_in(text)} for text in set(column.texts))
+    return bool(column.texts) and all("host" in some for some in kinds)
 
 
 def _by_values(column: Column) -> FieldRule | None:

@@ -96,3 +96,10 @@ def test_a_path_pattern_gives_the_host_and_splits_no_series(db, write):
 def test_of_two_machines_neither_is_blamed_or_called_the_same(db, write):
     store(db, write, visit("a"), visit("b", speed=0.9))
     assert [(row.host, row.verdict) for row in db.nodes().rows] == [("b", "unsure"), ("a", "unsure")]
+
+
+@pytest.mark.parametrize(("name", "series"), [("node0{}", 1), ("Conv_{}", 4)])
+def test_a_tables_node_column_is_the_host_if_it_names_machines(db, write, name, series):
+    lines = [f"{name.format(n % 4)},alder,{100.5 + n / 10}" for n in range(8)]
+    db.ingest(write("speeds.csv", "\n".join(["node,benchmark,throughput", *lines, ""])))
+    assert (len(db.list().rows), len(db.nodes().rows)) == (series, 4 if series == 1 else 0)
