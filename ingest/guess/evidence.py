@@ -12,13 +12,29 @@ from perfdb.terms.units import base_unit
 
 _OF_A_BENCHMARK = re.compile(
     r"batch_size|threads|concurrency|seq_len|devices|input_len|precision|algo(?:rithm)?|impl(?:ementation)?|kernel|op"
-    r"|operation|benchmark|model|n|matrix_size|input_size|(?:num_)?(?:procs|processes|workers)|iterations|trial|epoch"
+    r"|operation|benchmark|model|n|size|matrix_size|input_size|(?:num_)?(?:procs|processes|workers)|iterations|trial|epoch"
 )
 _OF_A_DATA_SET = re.compile(
-    r"longitude|lon|lng|(?:audio|video|image|wav)_?(?:file_?)?(?:path|file|url)|codec|transcript|artists?|price|age"
+    r"longitude|lon|lng|(?:audio|video|image|wav)_?(?:file_?)?(?:path|file|url)|codec|transcript|artists?|age"
+    r"|prompt|question|text|(?:price|tdp|msrp)(?:_.*)?"
 )
 _OF_STARTING_UP = re.compile(r"(?i)load|init|start|captur|compil|install|build|warm|fetch")
-_AMBIGUOUS = ("loss", "map", "bw", "lat", "tops", "ips", "bandwidth", "acc", "accuracy", "recall", "dice", "ap", "em")
+_AMBIGUOUS = (
+    "loss",
+    "map",
+    "bw",
+    "lat",
+    "tops",
+    "ips",
+    "bandwidth",
+    "acc",
+    "accuracy",
+    "recall",
+    "dice",
+    "ap",
+    "em",
+    "iou",
+)
 
 
 @dataclass(frozen=True)
@@ -51,8 +67,12 @@ class Evidence:
         """Round numbers may as well be settings, as `max_latency_ms: 100` is. So they need more on their side."""
         stated = [name for name in self._telling if self._results[name].statistic not in ("min", "max")]
         stated = [
-            name for name in stated if base_unit(self._results[name].unit)[0] != "B/s" and not self._is_a_data_set
+            name
+            for name in stated
+            if base_unit(self._results[name].unit)[0] != "B/s"
+            and not (self._is_a_data_set and self._is_ambiguous(name))
         ]
+        stated = [name for name in stated if self.columns[name].key not in ("qps", "rps")]
         with_units = [name for name in stated if self._results[name].unit and not self._is_ambiguous(name)]
         fractions = [name for name in stated if not self.columns[name].is_whole]
         share = len(self._results) / sum(not name.startswith("(") for name in self.columns) if stated else 0
@@ -61,7 +81,7 @@ class Evidence:
         if self.is_named and (fractions or (stated and self.rows > 1)):
             return share >= 0.1
         has_units = len(with_units) > 1 or (bool(with_units) and (share >= 0.5 or self.rows > 1 or self._has_setup))
-        return share >= 0.2 and (has_units or len(fractions) > 1)
+        return (has_units and share >= 0.2) or (len(fractions) > 1 and share >= 0.5)
 
     def _has_timings(self) -> bool:
         """Any data may have a time or a score. They count in a file named for results, or beside a benchmark's axes."""
@@ -71,7 +91,7 @@ class Evidence:
         timed = [name for name in timed if self._is_measured(name) or self.columns[name].varies]
         with_units = [name for name in timed if self._results[name].unit]
         if self.is_named:
-            return bool(with_units if self.is_log else timed)
+            return bool(with_units if self.is_log or self._is_a_data_set else timed)
         has_statistics = sum(bool(label.statistic) for label in self._results.values()) > 2
         return bool(with_units) and self._has_setup and (self.rows > 1 or has_statistics)
 
@@ -112,8 +132,9 @@ class Evidence:
     def _is_ambiguous(self, name: str) -> bool:
         """A film has an `fps`, a position an `accuracy`, a download a speed in bytes, and a business a `loss`."""
         own, unit = read_label(name), self._results[name].unit
-        if own.unit == "fps" or base_unit(unit)[0] == "B/s":
-            return not Label(own.words).is_telling and not own.statistic
+        if own.unit == "fps" or base_unit(unit)[0] in ("B/s", "flop/s"):
+            is_named = Label(own.words).is_telling and not (self._is_a_data_set and own.has(("bandwidth",)))
+            return not is_named and not own.statistic
         if own.words == ("speed",) and not unit:
             return True
         others = Label(tuple(word for word in own.words if word not in _AMBIGUOUS), unit, own.statistic)

@@ -20,7 +20,7 @@ _OF_INPUTS = re.compile(
     r"(?<![a-z])(?:config(?:uration)?s?|cfg|conf|settings?|schemas?|package|lock|manifest|h?params|hyperparameters"
     r"|args|specs?|templates?|thresholds?|budgets?|slos?|defaults?|requirements|compose|openapi|swagger|tokenizer|vocab"
     r"|changelog|changes|release|news|license|licence|notice|cmakelists|makefile|dockerfile|metadata|record|targets?)"
-    r"(?![a-z])"
+    r"(?![a-z])|dataset_(?:info|stats)|prompts\b"
 )
 _OF_A_SERVICE = re.compile(r"(?<![a-z])(?:server|access|syslog|daemon|monitor|smi|install)(?![a-z])")
 """What such a file reports is how a machine fared, which is no benchmark."""
@@ -33,9 +33,7 @@ def is_worth_a_guess(document: Document) -> bool:
     suffix, name = document.path.suffix.lower(), document.path.name.lower()
     if not (suffix in _DATA or suffix in _PAGES or _LOGS.fullmatch(suffix)) or name.startswith("."):
         return False
-    if (_OF_INPUTS.search(name) and not _OF_RESULTS.search(name.replace("bench", ""))) and (
-        suffix not in (".csv", ".tsv", ".log", ".out")
-    ):
+    if _is_named_for_inputs(name) and suffix not in (".csv", ".tsv", ".log", ".out"):
         return False
     if _OF_EACH_REQUEST.match(name) or (_OF_A_SERVICE.search(name) and not _OF_RESULTS.search(name)):
         return False
@@ -51,7 +49,13 @@ def is_page(document: Document) -> bool:
 
 def is_named_for_results(path: PurePosixPath) -> bool:
     """Whether the file's name, or its folder's, says that it holds results."""
-    return bool(_OF_RESULTS.search(f"{path.parent.name}/{path.stem}".lower()))
+    stem = path.stem.lower()
+    return bool(_OF_RESULTS.search(f"{path.parent.name.lower()}/{stem}")) and not _is_named_for_inputs(stem)
+
+
+def _is_named_for_inputs(name: str) -> bool:
+    """`eval_config` is an input, but `config_results` is not."""
+    return bool(_OF_INPUTS.search(name)) and not re.search("result|summary|report|compar|metrics|timing|latenc", name)
 
 
 def _may_report(page: Document) -> bool:

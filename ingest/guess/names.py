@@ -54,7 +54,7 @@ OUTCOME = re.compile(
     r"|total_(?:output|completion)_tokens|completion_tokens|best_(?:epoch|step)"
 )
 """A count of what came out. It differs from one run of the same work to the next, so it is no param."""
-ABOUT_THE_RUN = re.compile(r"os(?:_\w+)?|platform|system|machine|cpu|processor|notes?|comments?|description")
+ABOUT_THE_RUN = re.compile(r"os(?:_\w+)?|platform|system|machine|cpu|processor|notes?|remarks?|comments?|description")
 """These go in env, unless they tell rows apart."""
 _BACKENDS = re.compile(
     r"(?i)(?<![a-z])(?:py)?(?:torch(?:script)?|onnx(?:[ _]?runtime)?|ort|(?:tensorrt|trt)(?:[_-]?llm)?|openvino"

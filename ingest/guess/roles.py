@@ -201,7 +201,13 @@ def _context_rule(rule: FieldRule, column: Column) -> FieldRule | None:
     texts = column.texts
     if rule.role == "time":
         is_time = any(time_or_none(text, day_first=True) for text in texts[:5] if len(text) >= 6)
-        return rule if is_time else None if column.key == "time" and column.is_numeric else FieldRule("env", "run_time")
+        return (
+            rule
+            if is_time or column.key == "date"
+            else None
+            if column.key == "time" and column.is_numeric
+            else FieldRule("env", "run_time")
+        )
     if rule.role == "step":
         return rule if all(re.fullmatch(r"\d+(?:\.\d+)?(?:/\d+)?", text) for text in texts) and texts else None
     if rule.role == "env":
@@ -240,10 +246,16 @@ def _is_result(column: Column, columns: Mapping[str, Column]) -> bool:
         return False
     if not column.is_numeric:
         are_figures = all(cells.failure_in(text) or re.match(r"[<>~]?[\d.]+ ?[/–-] ?\d", text) for text in column.texts)
-        return (label.is_telling or bool(label.unit)) and are_figures
+        # A stray word among figures is warned of. It must not turn the measurements into a param.
+        has_figures = bool(column.figures) or (
+            len(label.words) == 1 and any(re.search(r"\d\.\d|^#", text) for text in column.texts)
+        )
+        return (label.is_telling or bool(label.unit)) and (are_figures or has_figures)
     stored, greatest = base_unit(label.unit)[0], max(value for value, _ in column.figures)
     if label.unit and not is_unit(label.unit) and label.unit not in ("x", "×"):
         return replace(label, unit="").is_measure or label.unit in ("gbps", "mbps")
+    if label.unit in ("gflops", "mflops") and any("param" in one.key for one in columns.values()):
+        return False  # Beside a model's count of parameters, it is its count of operations.
     if label.has(("precision",)) and len(label.words) == 1:
         return not column.is_whole or greatest <= 1
     if label.is_time and greatest > 1e9 and not label.unit:

@@ -14,7 +14,7 @@ from perfdb.ingest.guess.roles import IGNORE, Column, columns_of, field_rules, r
 from perfdb.ingest.guess.shapes import turn_for, wide_rules
 from perfdb.ingest.rules.tables.apply import shaped
 from perfdb.ingest.rules.tables.rule import FieldRule, Layout, TableRule
-from perfdb.ingest.structured.nested import is_json, is_yaml, nested_table, parts_of
+from perfdb.ingest.structured.nested import LINE_SUFFIXES, is_json, is_yaml, nested_table, parts_of
 from perfdb.ingest.tables import delimited
 from perfdb.ingest.tables.find import tables_in
 from perfdb.ingest.tables.labelled import CRASH, ROW, WORDS, labelled_table
@@ -140,7 +140,9 @@ def _layout(
         titles = [*table.titles, document.path.stem.replace("_", " ")]
         wide, title = wide_rules({name: one for name, one in columns.items() if name not in given}, titles)
         given, layout = given | wide, replace(layout, under=title if title in table.titles else "")
-    is_grid = not is_log and (rows > 1 or (place is None and not layout.turn))
+    # A list that has one row today is read as it will be when it has more.
+    is_a_list = document.opening.startswith(("[", "- ")) or document.path.suffix.lower() in LINE_SUFFIXES
+    is_grid = not is_log and (rows > 1 or (not layout.turn and (place is None or is_a_list or bool(place.steps))))
     rules = field_rules(columns, given, is_grid=is_grid)
     is_sparse = is_log and _is_sparse(table, rules, document)
     if insist:

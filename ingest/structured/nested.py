@@ -17,6 +17,7 @@ ABOUT = re.compile(
     r"|thresholds?|limits?|targets?|slos?|budgets?|resources|requirements|constraints|expected|gates)"
 )
 """Keys under which a document describes its runs, or what it asks of them. A wildcard does not take them for rows."""
+LINE_SUFFIXES = (".jsonl", ".ndjson")
 _STEP = re.compile(r"(?:\\.|[^.])+")
 _UNIT_KEYS = ("unit", "units")
 _MOST_DEPTH = 12
@@ -32,8 +33,10 @@ def is_yaml(document: Document) -> bool:
 
 
 def is_json(document: Document) -> bool:
-    """Whether the file opens as JSON does."""
-    return bool(re.match(r'(?:\[\s*)*\{\s*"', document.opening))
+    """Whether the file is named as JSON, or opens as JSON does."""
+    return document.path.suffix.lower() in (".json", *LINE_SUFFIXES) or bool(
+        re.match(r'(?:\[\s*)*\{\s*"', document.opening)
+    )
 
 
 def parts_of(document: Document) -> Iterator[_Part]:
@@ -46,7 +49,7 @@ def parts_of(document: Document) -> Iterator[_Part]:
         try:
             value = document.json
         except ReadError:
-            if document.opening.startswith("[") and is_json(document):
+            if re.match(r"\[\s*[\[{]", document.opening):
                 raise
             yield from ((line, value, {}) for line, value in objects_by_line(document))
         else:

@@ -131,4 +131,6 @@ def _split_table(
             break
         table.rows.append((number, cells + cells[-1:] * (len(names) - len(cells))))
     has_figures = any(_FIGURE.match(cell) for cell in table.rows[0][1][1:])
+    if ", " in header and "|" not in header:  # A sentence has commas too.
+        has_figures = any(map(_FIGURE.fullmatch, table.rows[0][1]))
     return table if has_figures and max(map(len, names)) <= 40 else None

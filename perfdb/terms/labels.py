@@ -45,7 +45,7 @@ _SETTINGS = _words(
 )
 _SETTINGS_WITH_NO_UNIT = _words(
     "weight weights scale coef coeff coefficient lambda eps epsilon smoothing patience decay every freq frequency "
-    "retry seed lr learning window spec id index idx rank version port fn function type"
+    "retry seed lr learning window spec id index idx rank version port fn function type percentiles buckets"
 )
 _COUNTS = _words("num n count counts number nb samples runs iters iterations steps repeats reps")
 _RATE_NAMES = {"qps", "rps", "fps", "ips", "wps", "tflops", "gflops", "mflops", "tops", "gops"}

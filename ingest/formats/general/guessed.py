@@ -1,5 +1,6 @@
 """Anyone's own results file, read by the rule that `perfdb.ingest.guess` finds for it."""
 
+import re
 from collections.abc import Iterable
 
 from perfdb.errors import ReadError
@@ -20,7 +21,7 @@ def _parse(document: Document) -> Iterable[Run]:
     except ReadError as error:
         # Nobody said that this file holds results, so its faults are no error, and most are not worth a word.
         del document.warnings[warnings:]
-        if is_named_for_results(document.path) or document.path.suffix.lower() in (".csv", ".tsv"):
+        if is_named_for_results(document.path) or re.search("latency|throughput", document.lower_sample):
             document.warn(error.message, error.line)
         return ()
     del document.warnings[warnings:]

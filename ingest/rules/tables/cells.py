@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 from typing import Any
+from unicodedata import normalize
 
 from perfdb.ingest.text.failures import OUT_OF_MEMORY, says_out_of_memory
 from perfdb.ingest.text.numbers import NUMBER
@@ -45,7 +46,7 @@ def figure_in(cell: Any) -> tuple[str | float, str] | None:
         return (cell, "") if type(cell) in (int, float) and not 1e300 < abs(cell) < float("inf") else None
     if cell.isascii() and cell.replace(".", "", 1).isdigit():
         return cell, ""
-    text = _WRAPPER.sub(r"\1", cell.strip().replace("−", "-"))
+    text = _WRAPPER.sub(r"\1", normalize("NFKC", cell[:200]).strip().replace("−", "-"))
     text = _PREFIXED_RATE.sub(lambda found: f"{found[1]}{_MULTIPLES[found[2]]} ", text)
     found = _FIGURE.fullmatch(text) if len(text) < 100 else None
     if not found:
@@ -75,7 +76,7 @@ def failure_in(text: str) -> str | None:
 
 def reports_failure(text: str) -> bool:
     """Whether a status or an error's cell tells of a failure, which any but the usual words for none does."""
-    words = text.lower().split()
+    words = normalize("NFKC", text).lower().rstrip(".!").split()
     return not (is_blank(text) or is_not_measured(text) or all(word in _NO_FAILURE for word in words))
 
 
