@@ -27,6 +27,7 @@ docs: .venv/installed
 
 picture: .venv/installed
 	$(BIN)/python benchmarks/dashboard_picture.py docs/dashboard.svg
+	$(BIN)/python benchmarks/report_picture.py docs/report.png
 
 .venv-demo/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-demo

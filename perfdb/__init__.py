@@ -30,6 +30,7 @@ __all__ = [
     "MergeSummary",
     "Nodes",
     "PerfdbError",
+    "Report",
     "RunDetail",
     "RunReport",
     "Scaling",

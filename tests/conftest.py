@@ -36,6 +36,16 @@ def postgres_socket():
         yield socket
 
 
+@pytest.fixture(scope="module")
+def browser():
+    import chromium
+
+    if not chromium.is_installed():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium and its driver are not installed.")
+    with chromium.running() as running:
+        yield running
+
+
 @pytest.fixture
 def postgres_url(postgres_socket):
     """The URL of an empty schema."""

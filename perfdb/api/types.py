@@ -15,6 +15,7 @@ from perfdb.queries.list import Listing as Listing
 from perfdb.queries.matrix.answer import Matrix as Matrix
 from perfdb.queries.matrix.scaling import Scaling as Scaling
 from perfdb.queries.nodes import Nodes as Nodes
+from perfdb.queries.report.answer import Report as Report
 from perfdb.queries.show import RunDetail as RunDetail
 from perfdb.queries.sources import Sources as Sources
 from perfdb.queries.values import Values as Values

@@ -7,7 +7,19 @@ from typer.core import TyperCommand, TyperGroup
 
 SECTIONS = {
     "Store results": ("ingest", "add", "merge", "sync"),
-    "Look at them": ("tui", "list", "history", "show", "matrix", "frontier", "coverage", "sources", "values", "export"),
+    "Look at them": (
+        "tui",
+        "list",
+        "history",
+        "show",
+        "matrix",
+        "frontier",
+        "coverage",
+        "sources",
+        "values",
+        "export",
+        "report",
+    ),
     "Judge them": ("changes", "nodes", "compare", "why", "check", "accept", "golden"),
     "Measure": ("run", "bisect", "collect"),
     "Mend": ("setups", "edit", "exclude", "rm", "reingest"),

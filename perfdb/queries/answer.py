@@ -1,10 +1,13 @@
 """What every answer has in common: plain rows, for JSON, CSV and data frames."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from perfdb.records import Series
 from perfdb.stored import Workload
+
+if TYPE_CHECKING:
+    import pandas
 
 Record = dict[str, Any]
 
@@ -19,6 +22,23 @@ class Answer(ABC):
     def facts(self) -> Record:
         """What `--format json` says beside its rows."""
         return {}
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """The rows as a data frame, with a column for each param."""
+        from perfdb.queries.frames import data_frame
+
+        return data_frame(self.records())
+
+    # IPython looks for these two on the answer itself, so they reach up to the layer that shows answers.
+    def _repr_html_(self) -> str:
+        from perfdb.report.web.notebook import notebook_html
+
+        return notebook_html(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        from perfdb.report.web.notebook import notebook_text
+
+        printer.text(notebook_text(self))
 
 
 def workload_record(of: Series | Workload) -> Record:

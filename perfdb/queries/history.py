@@ -74,12 +74,16 @@ class History(Answer):
         return {"changes": turns, "notes": list(notes)}
 
 
-def history(project: Project, where: str | Collection[Series], ref: str | None = None) -> History:
-    """The history of each series that a filter picks, or of those given."""
+def history(
+    project: Project, where: str | Collection[Series], ref: str | None = None, *, only: Collection[Series] | None = None
+) -> History:
+    """The history of each series that a filter picks, or of those given. `only` leaves out all other series."""
     with project.store.reading() as reader:
         if isinstance(where, str):
             selection = Selection(project, reader, where)
             chosen = selection.named_exactly()
+            if only is not None:
+                chosen = {id: series for id, series in selection.series.items() if series in only}
         else:
             selection = Selection(project, reader, "", metrics=[series.metric for series in where])
             chosen = {id: series for id, series in selection.series.items() if series in where}

@@ -78,6 +78,8 @@ class Dot(NamedTuple):
     """Whether its line goes through it. A line runs from left to right."""
     muted: bool = False
     starred: bool = False
+    label: str = ""
+    """What tells it from the other dots of its line, for a renderer that has room."""
 
 
 class ScatterLine(NamedTuple):

@@ -51,7 +51,7 @@ class HistorySearch:
     def from_start(self, series_ids: Collection[int]) -> dict[int, SearchResult]:
         """Searches the whole history of each series."""
         found = dict.fromkeys(series_ids, SearchResult(Survey(), b""))
-        for batch in _batches(histories.result_counts(self._reader, series_ids)):
+        for batch in batches(histories.result_counts(self._reader, series_ids)):
             tasks, one_by_one = {}, list(batch)
             if self._selection.keeps_every_run:
                 gathered, one_by_one = self.gathered(histories.readings_of(self._reader, batch))
@@ -166,7 +166,8 @@ def _trend(values: NDArray[np.float64], move: Move, start: int) -> list[float]:
     return [float(value) for value in shown]
 
 
-def _batches(counts: Mapping[int, int]) -> Iterator[dict[int, int]]:
+def batches(counts: Mapping[int, int]) -> Iterator[dict[int, int]]:
+    """Divides series, each with its count of results, into as many as are best read at once."""
     batch: dict[int, int] = {}
     size = 0
     for id, count in counts.items():

@@ -85,7 +85,13 @@ def frontier_chart(frontier: Frontier, tradeoff: Tradeoff) -> Scatter:
     lines = []
     for setup, points, marker, ink in _setups(tradeoff):
         dots = (
-            Dot(*one.measured.place, one.on_curve, one.impossible or not one.measured.allowed, one is tradeoff.best)
+            Dot(
+                *one.measured.place,
+                one.on_curve,
+                one.impossible or not one.measured.allowed,
+                one is tradeoff.best,
+                one.load,
+            )
             for one in points
         )
         lines.append(ScatterLine(setup, marker, ink, tuple(dots)))

@@ -27,14 +27,15 @@ _COLUMNS = (
 )
 
 
-def history_sheet(history: History) -> Sheet:
-    """For each series: its chart, a table of its points, and its changes in words."""
+def history_sheet(history: History, *, tables: bool = True) -> Sheet:
+    """For each series: its chart, a table of its points unless `tables` is off, and its changes in words."""
     sheet: list[Block] = []
     for one in history.histories:
         sheet.append(Toned(series_title(one.series), "strong"))
         if len(one.points) > 1:
             sheet.append(history_chart(one, joined=False))  # Lines need plotext, which takes long to import.
-        sheet.append(history_table(one))
+        if tables:
+            sheet.append(history_table(one))
         for turn in one.turns:
             opening, *details = change_story(turn.change)
             sheet += [opening, Toned(f"  {', '.join(text for text, _ in details)}", "dim")]

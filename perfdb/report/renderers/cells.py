@@ -25,16 +25,21 @@ def written(cell: TableCell) -> Toned:
 
 def sparkline(values: Sequence[float | None]) -> str:
     """A bar for each value, `!` for a failure and `·` for a value that is not finite. One value is no trend."""
-    finite = [value / 4 for value in values if value is not None and math.isfinite(value)]  # Quarters cannot overflow.
+    bars = (
+        "!" if value is None else "·" if height is None else _BARS[min(7, max(0, int(height * 7.999)))]
+        for value, height in zip(values, trend_heights(values), strict=True)
+    )
+    return "".join(bars) if len(values) > 1 else ""
+
+
+def trend_heights(values: Sequence[float | None]) -> list[float | None]:
+    """Each value's height in a sparkline, from 0 to 1; None where it is missing or not finite."""
+    # Quarters cannot overflow.
+    quarters = [value / 4 if value is not None and math.isfinite(value) else None for value in values]
+    finite = [value for value in quarters if value is not None]
     low, high = min(finite, default=0), max(finite, default=0)
     middle, span = (low + high) / 2, max(high - low, _LEAST_TREND_RANGE * abs(low + high) / 2) or 1
-
-    def bar(value: float | None) -> str:
-        if value is None or not math.isfinite(value):
-            return "!" if value is None else "·"
-        return _BARS[min(7, max(0, int(((value / 4 - middle) / span + 0.5) * 7.999)))]
-
-    return "".join(map(bar, values)) if len(values) > 1 else ""
+    return [None if value is None else (value - middle) / span + 0.5 for value in quarters]
 
 
 def text_width(text: str) -> int:

@@ -49,6 +49,12 @@ def result_counts(reader: Reader, series_ids: Collection[int]) -> dict[int, int]
     return dict(reader.connection.rows(sql)) | derived
 
 
+def series_with_replicates(reader: Reader) -> set[int]:
+    """Those with a result whose samples are runs themselves."""
+    sql = f"SELECT DISTINCT series_id + 0 FROM results WHERE flags & {packing.INDEPENDENT} <> 0"
+    return {id for (id,) in reader.connection.rows(sql)}
+
+
 def readings_of(reader: Reader, counts: Mapping[int, int]) -> Iterator[list[Row]]:
     """(series, commit or 0, value or None, resolution, exact) for each result that belongs in a history, in pages.
 
