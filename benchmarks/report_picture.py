@@ -34,7 +34,7 @@ def main() -> None:
         card = browser.find(".card").rect
         image = Image.open(io.BytesIO(browser.get_screenshot_as_png())).convert("RGB")
     first_finding = image.crop((0, 0, 2 * WIDTH, 2 * round(card["y"] + card["height"] + MARGIN)))
-    first_finding.save(picture, optimize=True)
+    first_finding.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=2).save(picture, optimize=True)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,9 @@
 
     python benchmarks/report_speed.py /tmp/large --commits 200 --series 5000
 
-The folder keeps its invented database for the next call. A time in the browser runs until the frame is drawn, and is the
-median of five, each on a freshly loaded page. Beside it is the CPU time of the page's thread, which a busy machine sways less.
+The folder keeps its invented database for the next call. A time in the browser runs until the frame is drawn, and is
+the median of five, each on a freshly loaded page. Beside it is the CPU time of the page's thread, which a busy machine
+sways less.
 """
 
 import argparse
@@ -17,7 +18,7 @@ import synthetic
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import chromium
 
-# Gives the milliseconds from the action, or with none from the start of loading, to the first frame that has the element.
+# The milliseconds from the action, or from the start of loading, to the first frame that has the element.
 _TIMED = """
 const [selector, done] = arguments, start = %s;
 const look = () => requestAnimationFrame(() => setTimeout(() =>

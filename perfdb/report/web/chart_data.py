@@ -56,6 +56,7 @@ def line_data(chart: Chart) -> ChartData:
         "unit": plain(scale.label),
         "domain": _domain([*ends, *[0.0] * chart.from_zero, *filter(None, [level])]),
         "level": level,
+        "focus": max((mark.index for mark in chart.marks), default=len(chart.labels) - 1),
         "lines": [
             {"number": number, "name": _name(trace.name), "ink": _ink(trace.ink), "values": row}
             for number, (trace, row) in enumerate(zip(chart.traces, values.tolist(), strict=True))

@@ -8,7 +8,7 @@ signals:
     "on":
       - {events: "pointermove, pointerdown", update: "clamp(round(invert('x', x())), 0, count - 1)"}
       - {events: "view:pointerleave[event.pointerType === 'mouse']", update: "null"}
-  - {name: shown, update: "isValid(pointed) ? pointed : count - 1"}
+  - {name: shown, update: "isValid(pointed) ? pointed : chart.focus"}
   - {name: value, update: "chart.lines[0].values[shown]"}
   - name: figure
     update: >-
@@ -28,7 +28,7 @@ data:
     transform:
       - type: filter
         expr: >-
-          isValid(datum.value) && (pitch > 7 || datum.at == pointed
+          isValid(datum.value) && (pitch > 7 || datum.at == shown
           || !(isValid(datum.values[datum.at - 1]) || isValid(datum.values[datum.at + 1])))
   - {name: marks, values: {signal: chart.marks}}
   - {name: steps, source: marks, transform: [{type: filter, expr: datum.caption}]}
@@ -127,5 +127,5 @@ marks:
       update:
         x: {scale: x, field: at}
         y: {scale: y, field: value}
-        size: {signal: "em * em * (datum.at == pointed ? 0.6 : 0.2)"}
+        size: {signal: "em * em * (datum.at == shown ? 0.5 : 0.2)"}
         fill: {signal: "ink[datum.ink]"}
