@@ -32,8 +32,10 @@ def frontier_sheet(frontier: Frontier, *, everything: bool = False) -> Sheet:
     sheet: list[Block] = [Toned(frontier_title(frontier), "strong")]
     shown = frontier.tradeoffs if everything else frontier.tradeoffs[:_MOST_TRADEOFFS]
     for tradeoff in shown:
-        sheet += ["", Toned(tradeoff_title(tradeoff), "strong"), *choices(frontier, tradeoff)]
         table = frontier_table(frontier, tradeoff)
+        runs = table.take_shared("runs")
+        title = one_line([tradeoff_title(tradeoff), runs and f"n={runs} at each point"])
+        sheet += ["", Toned(title, "strong"), *choices(frontier, tradeoff)]
         if len(tradeoff.points) > 1:
             sheet += ["", frontier_chart(frontier, tradeoff)]
         sheet.append(table)
