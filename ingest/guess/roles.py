@@ -14,7 +14,7 @@ from perfdb.ingest.guess import names
 from perfdb.ingest.rules.tables import cells
 from perfdb.ingest.rules.tables.rule import FieldRule
 from perfdb.ingest.structured.nested import ABOUT
-from perfdb.ingest.tables.table import Table
+from perfdb.ingest.tables.table import STAMP, Table
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.terms.labels import Label, is_unit, read_label
 from perfdb.terms.times import time_or_none
@@ -242,7 +242,7 @@ def _failure_rule(column: Column) -> FieldRule | None:
 
 def _is_result(column: Column, columns: Mapping[str, Column]) -> bool:
     label = column.label
-    if not label.is_measure or column.describes_the_setup:
+    if not label.is_measure or column.describes_the_setup or names.benchmark_rank(column.key) is not None:
         return False
     if not column.is_numeric:
         are_figures = all(cells.failure_in(text) or re.match(r"[<>~]?[\d.]+ ?[/–-] ?\d", text) for text in column.texts)
@@ -250,7 +250,8 @@ def _is_result(column: Column, columns: Mapping[str, Column]) -> bool:
         has_figures = bool(column.figures) or (
             len(label.words) == 1 and any(re.search(r"\d\.\d|^#", text) for text in column.texts)
         )
-        return (label.is_telling or bool(label.unit)) and (are_figures or has_figures)
+        own = read_label(column.name)
+        return (own.is_telling or bool(own.unit)) and (are_figures or has_figures)
     stored, greatest = base_unit(label.unit)[0], max(value for value, _ in column.figures)
     if label.unit and not is_unit(label.unit) and label.unit not in ("x", "×"):
         return replace(label, unit="").is_measure or label.unit in ("gbps", "mbps")
@@ -305,12 +306,10 @@ def _by_cells(column: Column, *, is_grid: bool, has_steps: bool) -> FieldRule:
             return IGNORE if column.is_shared else result_rule(label)
     if any(len(text) > _LONG_TEXT for text in column.texts):
         return FieldRule("env", name)
-    is_param = (
-        column.varies
-        or (column.has_gaps and bool(column.texts))
-        or (is_grid and not column.is_shared and not column.describes_the_setup)
-    )
-    return FieldRule("param" if is_param else "env", name)
+    # A path or a stamp that all rows share is another in the next file, and would start a new history.
+    is_passing = column.key.endswith(("path", "file")) or any(map(STAMP.search, column.texts[:1]))
+    is_own = column.has_gaps or not (column.is_shared or column.describes_the_setup or is_passing)
+    return FieldRule("param" if column.varies or (is_grid and is_own) else "env", name)
 
 
 def _is_scattered(column: Column) -> bool:
@@ -336,7 +335,9 @@ def _keep_one_step(rules: dict[str, FieldRule | None], columns: Mapping[str, Col
 
 
 def _choose_benchmark(rules: dict[str, FieldRule], columns: Mapping[str, Column]) -> None:
-    free = [name for name, rule in rules.items() if rule.role in ("param", "env") and not columns[name].is_numeric]
+    free = [
+        name for name, rule in rules.items() if rule.role in ("param", "env") and not _is_bare_number(columns[name])
+    ]
     free = [name for name in free if not any(map(_PROCESSOR.fullmatch, columns[name].texts))]
     ranks = {name: rank for name in free if (rank := names.benchmark_rank(columns[name].key)) is not None}
     ranks = {
@@ -344,6 +345,10 @@ def _choose_benchmark(rules: dict[str, FieldRule], columns: Mapping[str, Column]
     }
     if ranks and not any(rule.role == "benchmark" for rule in rules.values()):
         rules[min(ranks, key=lambda name: (ranks[name], not columns[name].varies))] = FieldRule("benchmark")
+
+
+def _is_bare_number(column: Column) -> bool:
+    return column.is_numeric and not any(unit for _, unit in column.figures)
 
 
 def _distinct(rules: dict[str, FieldRule], columns: Mapping[str, Column]) -> dict[str, FieldRule]:

@@ -56,7 +56,7 @@ def _layouts(document: Document, *, insist: bool) -> list[Layout]:
     layouts = _table_layouts(document, insist)
     if delimited.any_headers(document) or (is_page(document) and (layouts or not is_named_for_results(document.path))):
         return layouts
-    if not layouts and _AN_OBJECT.search(document.sample):
+    if not layouts and not is_page(document) and _AN_OBJECT.search(document.sample):
         layouts = [replace(layout, reading="json") for layout in _nested_layouts(document, insist)]
     labelled = _layout(labelled_table(document), Layout({}, "labels"), document, insist)
     # A table at the end of a log usually sums up the lines above it.

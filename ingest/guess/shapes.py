@@ -22,7 +22,7 @@ _SHORT_TITLE = 12
 def turn_for(columns: Mapping[str, Column]) -> Turn | None:
     """How to turn a table that names its metrics in a column, and not in its header."""
     own = [column for column in columns.values() if not column.name.startswith("(") and not column.is_shared]
-    texts = [column for column in own if column.texts and not column.is_numeric]
+    texts = [column for column in own if column.texts and not column.is_numeric and isinstance(column.cells[0], str)]
     texts.sort(key=lambda column: not _NAMES.fullmatch(column.key))
     naming = next(
         (column for column in texts if _names_metrics(column, is_first=column is own[0] and column.key != "unit")), None

@@ -13,6 +13,8 @@ HEADING = "(heading)"
 """The field that holds the heading under which a row stands."""
 DEVICE = "(device)"
 """The field that holds the device which the headings and prose above a table name."""
+STAMP = re.compile(r"20\d\d-?[01]\d-?[0-3]\d(?:[ T_-]\d\d[:-]?\d\d[\d:.+Z-]*)?")
+"""A date, which tells nothing about the work."""
 _APPLE_CHIP = re.compile(r"(?<![\w.-])M[1-5](?: (?:Pro|Max|Ultra))?(?![\w.-])")
 _FIRST_ROWS = 1000
 
@@ -66,9 +68,13 @@ def described(titles: Sequence[str], heading: str) -> dict[str, str]:
 
 
 def telling_headings(paths: Sequence[Sequence[str]]) -> list[str]:
-    """For each table or row, the headings above it as one text, less those that all the others stand under too."""
+    """For each table or row, the headings above it as one text, less dates, and those that all stand under."""
+    paths = [
+        [STAMP.sub("", heading).strip(" -—:,()") if STAMP.search(heading) else heading for heading in path]
+        for path in paths
+    ]
     common = set(paths[0]).intersection(*paths) if paths else set()
-    return [" / ".join(heading for heading in path if heading not in common) for path in paths]
+    return [" / ".join(heading for heading in path if heading and heading not in common) for path in paths]
 
 
 def table_of(

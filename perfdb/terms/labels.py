@@ -121,7 +121,7 @@ class Label:
         """Whether hardly any file but one of results has it. A time, a score or a size is found in any data."""
         stored = base_unit(self.unit)[0]
         timed = self.is_time and (self.has(_TIMED_WORK) or self.statistic not in ("", "min", "max"))
-        is_rate = stored.endswith("/s") and is_known(stored) and stored != "B/s"
+        is_rate = stored.endswith("/s") and is_known(stored) and stored != "B/s" and not self.has(_COSTS)
         return not self.is_setting and (self.has(_HIGHER | _LOWER) or timed or is_rate)
 
     @property

@@ -9,7 +9,7 @@ from perfdb.ingest.text.failures import OUT_OF_MEMORY, says_out_of_memory
 from perfdb.ingest.text.numbers import NUMBER
 from perfdb.terms.hardware import device_class, device_name, find_device, is_class
 
-_UNIT = r"%|×|[^\W\d][\w]*(?:(?: ?/ ?| per )\w+){0,2}"
+_UNIT = r"%|×|[^\W\d_]\w*(?:(?: ?/ ?| per )\w+){0,2}"
 _SPREAD = r"\(?(?:±|\+/-|\+-) ?[\d.,]+(?:e[-+]?\d+)?"
 _FIGURE = re.compile(
     rf"[~≈]? ?(?P<value>{NUMBER}|[-+]?\d+,\d+)\.? ?(?P<unit>{_UNIT})?"
@@ -56,7 +56,8 @@ def figure_in(cell: Any) -> tuple[str | float, str] | None:
         value = value.replace(",", ".")
     if unit in ("k", "K") and value[-1].isdigit() and "e" not in value.lower():
         return value + _MULTIPLES[unit], ""
-    return None if re.match(r"x\d", unit) else (value, unit)
+    is_a_name = re.match(r"x\d", unit) or (unit in ("B", "b") and " " not in text)  # As `8x8` and `7B` are.
+    return None if is_a_name else (value, unit)
 
 
 def is_blank(text: str) -> bool:

@@ -49,6 +49,7 @@ READ = {
             "fused=yes target_qps=5 timeout_s=30: latency=0.00325s wibble=0.417",
         ],
     ),
+    "names.csv": ("model,params,latency_ms\n5s,7B,4.25\n", ["5s params=7B: latency=0.00425s"]),
     "devices.md": (
         "## Throughput (img/s)\n\n| Model | A100 | T4 | speedup |\n|---|---|---|---|\n| elm | 2000 | OOM | 2x |\n",
         ["elm A100: throughput=2000samples/s", "elm T4: out of memory"],
@@ -92,6 +93,8 @@ READ = {
 LOOKALIKES = {
     "serve.yaml": "model: elm\nbatch_size: 8\nmax_latency_ms: 100\ntimeout_s: 30\ngpu_memory_utilization: 0.9\n",
     "train.yaml": "loss: {weight: 0.25}\nlr: 0.000125\ntarget_accuracy: 0.759\nfps: 30\neval_interval: 50\n",
+    "load.yaml": "- {name: chat, qps: 2.5, duration_s: 60}\n- {name: code, qps: 10, duration_s: 120}\n",
+    "cards.csv": "gpu,fp16_tflops,tdp_w,price_per_hour\nA100,312.5,400,3.67\nT4,65.13,70,0.35\n",
     "gates.json": '{"thresholds": {"latency_p99_ms": 12.25, "accuracy": 0.912}}',
     "package-lock.json": '{"packages": {"ms": {"version": "2.1.3", "time": 1.234}}}',
     "clips.jsonl": '{"audio_filepath": "a.wav", "duration": 3.214}\n{"audio_filepath": "b.wav", "duration": 1.875}\n',
