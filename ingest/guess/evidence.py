@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from perfdb.ingest.guess.roles import Column
+from perfdb.ingest.guess.columns import Column
 from perfdb.ingest.rules.tables.rule import FieldRule
 from perfdb.terms.labels import Label, read_label
 from perfdb.terms.units import base_unit

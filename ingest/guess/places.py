@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from perfdb.ingest.guess import names
-from perfdb.ingest.guess.roles import HOLDERS
+from perfdb.ingest.guess.columns import HOLDERS
 from perfdb.ingest.rules.tables.cells import figure_in
 from perfdb.ingest.rules.tables.rule import FieldRule
 from perfdb.ingest.structured.nested import ABOUT, holds_objects

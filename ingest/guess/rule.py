@@ -7,10 +7,11 @@ from itertools import islice
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.guess import names
+from perfdb.ingest.guess.columns import Column, columns_of
 from perfdb.ingest.guess.evidence import Evidence
 from perfdb.ingest.guess.gate import is_named_for_results, is_page
 from perfdb.ingest.guess.places import Place, places_in
-from perfdb.ingest.guess.roles import IGNORE, Column, columns_of, field_rules, result_rule
+from perfdb.ingest.guess.roles import IGNORE, field_rules, result_rule
 from perfdb.ingest.guess.shapes import turn_for, wide_rules
 from perfdb.ingest.rules.tables.apply import shaped
 from perfdb.ingest.rules.tables.rule import FieldRule, Layout, TableRule

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from perfdb.ingest.guess import names
-from perfdb.ingest.guess.roles import IGNORE, Column, result_rule
+from perfdb.ingest.guess.columns import Column
+from perfdb.ingest.guess.roles import IGNORE, result_rule
 from perfdb.ingest.rules.tables.cells import failure_in
 from perfdb.ingest.rules.tables.rule import FieldRule
 from perfdb.ingest.tables.turning import Turn

@@ -128,7 +128,7 @@ class Label:
     def metric(self) -> str:
         """Its name in the shared vocabulary, as far as that goes: `latency_p99`, `decode_throughput`."""
         stored, words = base_unit(self.unit)[0], list(self.words)
-        if not self.has(_HIGHER | _LOWER | _TIMES | _MEMORY | {"speed", "power", "energy", "size"}):
+        if not self.has(_HIGHER | _LOWER | _TIMES | _MEMORY | {"speed", "power", "energy", "size", "price", "cost"}):
             implied = {"x": "ratio", "s": "time", "W": "power", "J": "energy", "B/s": "bandwidth"}
             words += filter(None, [implied.get(stored, "throughput" * stored.endswith("/s"))])
         words += ["efficiency"] * (not words and "/" in self.unit)
