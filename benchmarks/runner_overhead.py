@@ -22,7 +22,7 @@ from perfdb.runners.models.loading.load import load_model
 from perfdb.runners.models.measure import load
 from perfdb.runners.models.onnx.cache import prepare
 from perfdb.runners.models.request import ModelRequest
-from perfdb.runners.models.timing import time_calls
+from perfdb.runners.models.timing import host_lap, time_laps
 from perfdb.runners.models.workload import ReadyModel
 
 TARGET = 0.03
@@ -32,7 +32,7 @@ Median = Callable[[], float]
 def runner(request: ModelRequest, workload: ReadyModel) -> Median:
     def median() -> float:
         with workload.context():
-            return time_calls(workload.step, request.warmup_seconds, request.measure_seconds).median
+            return time_laps(host_lap(workload.step), request.warmup_seconds, request.measure_seconds).median
 
     return median
 

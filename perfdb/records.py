@@ -111,7 +111,7 @@ class Run:
     dirty: str | None = None
     """A hash of the uncommitted changes that it ran with."""
     excluded: str | None = None
-    """The user's reason for keeping it out of verdicts."""
+    """The reason for keeping it out of verdicts: the user's, or a runner's if its GPU was throttled."""
     origins: Mapping[str, Origin] = field(default_factory=dict)
     """For `benchmark`, `hardware`, `commit` or a param's name; no entry means the file itself."""
     key: str | None = None

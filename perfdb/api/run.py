@@ -52,11 +52,14 @@ class RunMethods(DatabaseBase):
         batch_size: Axis = None,
         precision: Axis = None,
         seq_len: Axis = None,
+        input_len: Axis = None,
+        output_len: Axis = None,
         threads: Axis = None,
         device: Axis = None,
         provider: Axis = None,
         mode: Axis = None,
         compile: Axis = None,
+        l2_cache: Axis = None,
         labels: str | None = None,
         warmup_seconds: float | None = None,
         measure_seconds: float | None = None,
@@ -70,7 +73,8 @@ class RunMethods(DatabaseBase):
 
         # The last axis varies fastest.
         axes = {"device": device, "provider": provider, "mode": mode, "compile": compile, "precision": precision}
-        axes |= {"seq_len": seq_len, "threads": threads, "batch_size": batch_size}
+        axes |= {"l2_cache": l2_cache, "seq_len": seq_len, "input_len": input_len, "output_len": output_len}
+        axes |= {"threads": threads, "batch_size": batch_size}
         single = {"labels": labels, "warmup_seconds": warmup_seconds, "measure_seconds": measure_seconds}
         return model_launches(self._project.folder, backend, model, {**axes, **single}, in_checkout=check_files)
 

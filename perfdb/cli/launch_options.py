@@ -44,7 +44,10 @@ class ModelOptions(NamedTuple):
     threads: Annotated[Text, _option("--threads", "N,...", "Thread counts; by default one for each core.")] = None
     device: Annotated[Text, _option("--device", "NAME,...", "cpu (the default), cuda, cuda:N or mps (torch).")] = None
     provider: Annotated[Text, _option("--provider", "NAME,...", "onnxruntime's providers, such as cpu or cuda.")] = None
-    mode: Annotated[Text, _option("--mode", "NAME,...", "infer (the default) or train.")] = None
+    mode: Annotated[Text, _option("--mode", "NAME,...", "infer (the default), train or generate.")] = None
+    input_len: Annotated[Text, _option("--input-len", "N,...", "Prompt tokens, to generate; by default 128.")] = None
+    output_len: Annotated[Text, _option("--output-len", "N,...", "Tokens to generate; by default 128.")] = None
+    l2_cache: Annotated[Text, _option("--l2-cache", "NAME,...", "On CUDA: warm (the default) or cold.")] = None
     compile: Annotated[Text, _option("--compile", "NAME,...", "none (default), torch.compile or torchscript.")] = None
     labels: Annotated[Text, _option("--labels", "FILE", "A .npz of inputs and labels, for true accuracy.")] = None
     warmup_seconds: Annotated[float | None, _WARMUP] = None

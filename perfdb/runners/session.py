@@ -31,6 +31,7 @@ from perfdb.runners.process.local import Cancelled, run_here
 from perfdb.runners.revisions.places import Places
 from perfdb.runners.specs.result_files import ResultFiles
 from perfdb.settings.run import benchmark_outputs
+from perfdb.terms.conditions import OTHER_PROCESSES, is_throttled
 from perfdb.terms.hardware import device_class
 
 _SHARED_INSTALL = re.compile(r"^(?!.*(?:venv|--target|--prefix)).*\bpip3? install\b.* \.(?:\[|\s|$)")
@@ -39,6 +40,8 @@ _GPU_UNUSED = (
     "The command did not open the GPU, so it is stored under the CPU. If a container or a server does its work on the "
     "GPU, add --hardware gpu."
 )
+_GPU_THROTTLED = "The GPU was {}. Such runs are stored as excluded; `perfdb exclude --undo` lets them count."
+_GPU_SHARED = "Other processes were on the GPU. Their work may have slowed the runs, and counts in their energy."
 
 
 class Session:
@@ -204,6 +207,11 @@ class Session:
         passed_gpu_by = any(run.env.get("gpus") and device_class(run.hardware or "") == "CPU" for run in runs)
         if passed_gpu_by and not launch.hardware:
             self.warn(_GPU_UNUSED)
+        for run in runs:
+            if is_throttled(run.excluded):
+                self.warn(_GPU_THROTTLED.format(run.excluded), "throttled")
+            if run.env.get(OTHER_PROCESSES, "0") != "0":
+                self.warn(_GPU_SHARED)
         return Outcome(launch, revision, runs, failure, log, tail)
 
     def _checkout_failure(self, launch: Launch, revision: Revision | None) -> Outcome | None:
@@ -274,7 +282,7 @@ class Session:
         self.keep(outcome, log)
         self._done += 1
         phase = "failed" if outcome.failure else "done"
-        self._tell(launch, revision, phase, outcome=outcome.failure or outcome.main_figure)
+        self._tell(launch, revision, phase, outcome=outcome.failure or outcome.excluded or outcome.main_figure)
 
     def _warn_of_change(self) -> None:
         try:

@@ -30,6 +30,8 @@ NAME = "perfdb-run"
 _START = re.compile(rf"{run_marks.START}([0-9a-f]{{16}}) *")
 _FIELD = re.compile(r"# ([\w.]+): (.+)")
 _WHOLE_PROCESS = {"wall_time": "s", "cpu_time": "s", "instructions": "", "memory_rss": "B"}
+_WHOLE_PROCESS |= {"cpu_energy": "J", "gpu_energy": "J", "cpu_power": "W", "gpu_power": "W"}
+"""These include start-up and idle time, so they are not the `energy` and `power` that a throughput is divided by."""
 _LONGEST_REASON = 200
 _IN_MEMORY_BYTES = 2**23
 
@@ -142,7 +144,7 @@ def _runs(process: _LoggedLaunch, document: Document, formats: Sequence[Format])
             "To draft a rule for it, give this log to: perfdb formats suggest"
         )
     measured = [
-        result(metric, float(process.footer[metric][0]), unit, line=process.footer[metric][1])
+        _measured(metric, unit, *process.footer[metric])
         for metric, unit in _WHOLE_PROCESS.items()
         if metric in process.footer
     ]
@@ -155,6 +157,11 @@ def _runs(process: _LoggedLaunch, document: Document, formats: Sequence[Format])
         return _in_context([replace(printed[0], results=results)], process)
     whole = [Run(measured, failure=failure, failure_line=failure_line)] * bool(measured or failure)
     return [*_in_context(printed, process), *_in_context(whole, process)]
+
+
+def _measured(metric: str, unit: str, value: float, line: int) -> Result:
+    """Power has no direction here: code that keeps its device busier draws more."""
+    return result(metric, float(value), unit, line=line, better=None if unit == "W" else "lower")
 
 
 def _run_by_spec(process: _LoggedLaunch, document: Document) -> Run:
@@ -214,7 +221,8 @@ def _in_context(runs: Sequence[Run], process: _LoggedLaunch) -> list[Run]:
     }
     params = normal_params(header.get("params", {}))
     settled = {key: value for key, value in params.items() if len({run.params.get(key) for run in runs}) == 1}
-    env = {key.removeprefix("env."): value for key, value in header.items() if key.startswith("env.")}
+    footer = {key: value for key, (value, _) in process.footer.items()}
+    env = {key.removeprefix("env."): value for key, value in (header | footer).items() if key.startswith("env.")}
     env["variant"] = header.get("variant", {}).get("name")
     env |= {"cpu": header.get("cpu"), "gpus": ", ".join(header.get("gpus", ()))}
     commit = header.get("commit")
@@ -227,6 +235,7 @@ def _in_context(runs: Sequence[Run], process: _LoggedLaunch) -> list[Run]:
             hardware=_device(named.get("hardware"), run.hardware, process),
             commit=Commit(**commit | {"parents": tuple(commit.get("parents", ()))}) if commit else run.commit,
             dirty=header.get("dirty") if commit else run.dirty,
+            excluded=run.excluded or footer.get("excluded"),
             time=time_or_none(header.get("time")),
             env={**env, **run.env, **{key: env[key] for key in ("command", "launch") if key in env}},
             line=run.line or process.line,

@@ -90,6 +90,7 @@ def torch(
     \b
     Example:
       perfdb run torch bert-tiny --batch-size 1,8 --precision fp32,int8
+      perfdb run torch hf:distilbert/distilgpt2 --mode generate --input-len 32,256
     """
     run.measure_model("torch", model, sweep)
 

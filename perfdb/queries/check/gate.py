@@ -140,6 +140,8 @@ def _by_verdict(row: ComparisonRow, allowed: Collection[str], *, has_direction: 
         return GateRow(row, "pass")
     if row.accepted is not None:
         return GateRow(row, "pass", [f"Accepted: {row.accepted}"])
+    if row.verdict == "missing" and row.throttled:
+        return GateRow(row, "doubt", ["The GPU was throttled in all its runs at the head."], "throttled")
     if row.verdict in ("failed", "missing"):
         if row.verdict in allowed:
             return GateRow(row, "pass", [f"{row.verdict.capitalize()} series are allowed."])

@@ -76,6 +76,8 @@ class ComparisonRow(Judged):
     """The change that the user has said does not matter."""
     failed_check: str | None = None
     """The failure of a run at the head that fell short of its own golden check."""
+    throttled: bool = False
+    """It is missing only because the GPU was throttled in all its runs at the head."""
 
     @property
     def follows(self) -> str | None:

@@ -191,7 +191,7 @@ def _compared(project: Project, sides: Sides, chosen: _BothSides, question: Ques
     notes = [*chosen.notes, *pairing.looseness_notes(pairs, aside), *pairing.apart_notes(pairs, base, head, aside)]
     notes += [*left_out, *_side_notes(base, head, best), *(breaks.notes if head.commit else [])]
     notes += [*([] if across else findings.crowd_notes(rows)), *findings.crash_notes(rows), *_hardware_notes(rows)]
-    if not (rows or base.excluded or head.excluded):
+    if not (rows or base.excluded or head.excluded or base.throttled or head.throttled):
         notes.append(selection.why_empty())
     asked = HOST_KEYS if chosen.axis == "host" else (chosen.axis,)
     differences = [one for one in findings.env_differences(pairs, base, head, contexts) if one.key not in asked]
@@ -202,6 +202,9 @@ def _compared(project: Project, sides: Sides, chosen: _BothSides, question: Ques
 
 def _side_notes(base: SideRuns, head: SideRuns, best: Sequence[str]) -> list[str]:
     notes = [f"Left out: {count(one.excluded, 'excluded run')} of {one.name}." for one in (base, head) if one.excluded]
+    for side in (base, head):
+        if runs := {one.run_number for one in side.throttled}:
+            notes.append(f"Left out: {count(len(runs), 'run')} of {side.name} whose GPU was throttled.")
     if best:
         notes.append(f"Each metric is at each side's best {' and '.join(best)}.")
     if base.commit and base.commit == head.commit and not head.dirty:

@@ -13,6 +13,7 @@ from perfdb.queries.series.figures import change_size
 from perfdb.queries.series.naming import some_of
 from perfdb.queries.series.points import is_timed
 from perfdb.stored import Context, Observation
+from perfdb.terms.conditions import NEVER_ALIKE
 
 _LEAST_CROWD = 8
 _OF_ONE_RUN = re.compile(
@@ -94,7 +95,7 @@ def env_differences(
     found: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
     for old_ids, new_ids, one_backend in settings:
         before, after = ([{**_WHERE_UNSTATED, **contexts[id].env} for id in side] for side in (old_ids, new_ids))
-        for key in set().union(*before) & set().union(*after):
+        for key in (set().union(*before) & set().union(*after)) - set(NEVER_ALIKE):
             old, new = ({env[key] for env in side if key in env} for side in (before, after))
             if old != new and not _OF_ONE_RUN.fullmatch(key) and (one_backend or not _OF_ONE_BACKEND.fullmatch(key)):
                 found[key][0].update(old)

@@ -73,9 +73,11 @@ def judged_rows(pairs: Sequence[Pair], grounds: Grounds) -> list[ComparisonRow]:
         )
         for (old, new), found in zip(matched, judgements, strict=True)
     ]
+    throttled = {one.series_id for one in grounds.head.throttled}
     for old, new in pairs:
         if old and not new:
-            rows.append(ComparisonRow(old, _side(grounds.base, old), None, "missing"))
+            was_run = grounds.base.results[old][0].series_id in throttled
+            rows.append(ComparisonRow(old, _side(grounds.base, old), None, "missing", throttled=was_run))
         elif new and not old:
             rows.append(ComparisonRow(new, None, _side(grounds.head, new), "added"))
     return _with_crashes(rows, grounds) if grounds.base.crashes or grounds.head.crashes else rows

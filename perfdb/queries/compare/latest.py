@@ -8,6 +8,7 @@ from perfdb.queries.series.selection import OfRun, Selection
 from perfdb.stats.order import when
 from perfdb.store.reads.reader import Reader
 from perfdb.stored import Observation
+from perfdb.terms.conditions import is_throttled
 
 _GROWTH = 4
 _WORTH_A_SWEEP = 1 / 4
@@ -16,11 +17,21 @@ _WORTH_A_SWEEP = 1 / 4
 
 def latest_runs(
     reader: Reader, selection: Selection, ancestry: Ancestry, maker: PointMaker
-) -> dict[int, list[Observation]]:
-    """By series id: the clean runs at its newest commit, or those with no commit that were made since."""
+) -> tuple[dict[int, list[Observation]], list[Observation]]:
+    """By series id: the clean runs at its newest commit, or those with no commit that were made since.
+
+    Also the results that would have been among them, had their GPU not been throttled.
+    """
+    throttled: list[Observation] = []
 
     def clean(found: Iterable[Observation]) -> dict[int, list[Observation]]:
-        return by_series(one for one in selection.kept(found) if one.counts and one.dirty is None)
+        kept = [one for one in selection.kept(found) if one.dirty is None]
+        throttled.extend(one for one in kept if is_throttled(one.excluded))
+        return by_series(one for one in kept if one.counts)
+
+    def is_current(run: Observation) -> bool:
+        runs = latest.get(run.series_id)
+        return not runs or run.commit_id == runs[0].commit_id or is_later(ancestry, maker, run, runs)
 
     line, pending = ancestry.timeline.line, set(selection.series)
     loose, placed = clean(reader.observations_at([None], pending)), dict[int, list[Observation]]()
@@ -31,7 +42,8 @@ def latest_runs(
         pending -= placed.keys()
         end, size = end - size, size * _GROWTH
     placed |= clean(one for one in reader.observations_of(pending) if one.commit_id) if pending else {}
-    return {id: _newest(ancestry, maker, placed.get(id, []), loose.get(id, [])) for id in sorted({*placed, *loose})}
+    latest = {id: _newest(ancestry, maker, placed.get(id, []), loose.get(id, [])) for id in sorted({*placed, *loose})}
+    return latest, list(filter(is_current, throttled))
 
 
 def is_later(ancestry: Ancestry, maker: PointMaker, run: OfRun, others: Collection[OfRun]) -> bool:

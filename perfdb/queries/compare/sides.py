@@ -17,6 +17,7 @@ from perfdb.stats.verdicts.evidence import WINDOW
 from perfdb.store.reads.histories import result_counts
 from perfdb.store.reads.reader import Reader
 from perfdb.stored import Observation, RunHeader, Workload
+from perfdb.terms.conditions import is_throttled
 
 _COMMITS_A_READ = 10
 _MOST_COMMITS = 200
@@ -42,6 +43,8 @@ class SideRuns:
     """For the series that the commit lacks, the earlier one that their results are from."""
     excluded: int = 0
     """How many runs at the commit would count, had the user not excluded them."""
+    throttled: Sequence[Observation] = ()
+    """The results that would count, had their GPU not been throttled."""
     replicates: Mapping[int, Sequence[float]] = field(default_factory=dict)
 
     def values(self, series: Series) -> list[float]:
@@ -102,21 +105,24 @@ class Sides:
         crashed = [run for run in self.reader.failed_runs() if run.commit_id in ids and run.dirty == dirty]
         results = by_series(one for one in found if one.counts and one.dirty == dirty)
         name = short_name(commit) + DIRTY * bool(dirty)
-        excluded = {one.run_number for one in found if one.excluded is not None and one.dirty == dirty}
-        return SideRuns(name, self._named(results), self._crashes(crashed), commit, dirty, excluded=len(excluded))
+        left_out = [one for one in found if one.excluded is not None and one.dirty == dirty]
+        excluded = {one.run_number for one in left_out if not is_throttled(one.excluded)}
+        side = SideRuns(name, self._named(results), self._crashes(crashed), commit, dirty, excluded=len(excluded))
+        return replace(side, throttled=[one for one in left_out if is_throttled(one.excluded)])
 
     def latest(self) -> SideRuns:
         """Each series at the newest commit that tried it. Runs with no commit are taken together, as repeats."""
         crashes = self._crashes(run for run in self.reader.failed_runs() if run.dirty is None)
         failures = Failures(crashes)
         results, superseded, maker = {}, set(), PointMaker(self.reader, self.ancestry.timeline)
-        for series, runs in self._named(latest_runs(self.reader, self.selection, self.ancestry, maker)).items():
+        latest, throttled = latest_runs(self.reader, self.selection, self.ancestry, maker)
+        for series, runs in self._named(latest).items():
             tries = failures.of(series)
             later = [run for run in tries if is_later(self.ancestry, maker, run, runs)]
             superseded |= set(tries) - set(later)
             if not later:
                 results[series] = runs
-        return SideRuns("", results, [crash for crash in crashes if crash[1] not in superseded])
+        return SideRuns("", results, [crash for crash in crashes if crash[1] not in superseded], throttled=throttled)
 
     def with_stand_ins(self, base: SideRuns, head: SideRuns) -> SideRuns:
         """A series that the base lacks is taken where it last ran, or one crash or long queue would hide a change."""

@@ -10,8 +10,10 @@ from perfdb.records import Series
 from perfdb.safety.text import count
 from perfdb.stored import Context, Observation, RunHeader
 
-_BY_CIRCUMSTANCE = re.compile(r"latency_p\d+|compile_time(?:\[cached\])?")
+_BY_CIRCUMSTANCE = re.compile(r"(?:latency|ttft|tpot)_p\d+|compile_time(?:\[cached\])?")
 """A model's run has a percentile only if enough calls fit in its time, and names its compile time by torch's cache."""
+_BY_SENSOR = re.compile(r"(?:[cg]pu_)?(?:energy|power)|\w+_per_joule")
+"""A launched run has these only if it lasts long enough, and may read the machine's counters."""
 
 
 def without_untried(
@@ -33,6 +35,11 @@ def without_untried(
         for old in lone
         if _BY_CIRCUMSTANCE.fullmatch(old.metric) and work_of(old) in measured and is_of_a_model(old)
     }
+    unmetered = {
+        old
+        for old in lone
+        if _BY_SENSOR.fullmatch(old.metric) and work_of(old) in measured and launches(base.results[old])
+    }
     not_run = set()
     # An edit is tried on a benchmark or two, where a commit is expected to have them all.
     if head.dirty:
@@ -44,4 +51,7 @@ def without_untried(
     if by_chance:
         names = ", ".join(sorted({series.metric for series in by_chance}))
         notes.append(f"Left out: {names}, where the head's runs had too few calls or another state of the cache.")
-    return [pair for pair in pairs if pair.base not in by_chance and pair.base not in not_run], notes
+    if unmetered:
+        notes.append("Left out: energy and power, where the head's runs were too short or could not read them.")
+    left_out = by_chance | unmetered | not_run
+    return [pair for pair in pairs if pair.base not in left_out], notes

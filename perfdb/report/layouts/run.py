@@ -17,7 +17,17 @@ _BENCHMARK, _RUNS = Column("benchmark", shrinks=True), Column("runs", numeric=Tr
 _JOB_COLUMNS = (Column("job"), _BENCHMARK, Column("state", shrinks=True), _RUNS)
 _TAIL_LINES = 4
 _MOST_METRICS = 5
-_SWEEP_METRICS = ("latency", "latency_p99", "throughput", "memory_rss", "memory_peak", "agreement", "accuracy")
+_SWEEP_METRICS = (
+    "latency",
+    "latency_p99",
+    "throughput",
+    "ttft",
+    "tpot",
+    "memory_rss",
+    "memory_peak",
+    "agreement",
+    "accuracy",
+)
 
 
 def run_sheet(report: RunReport) -> Sheet:
@@ -94,6 +104,8 @@ def _run_headline(report: RunReport) -> str:
         made += f" on {devices.pop()}"
     if failed:
         made += f", {failed} failed"
+    if excluded := sum(bool(one.excluded) for one in report.outcomes if not one.failure):
+        made += f", {excluded} of them excluded"
     return f"Cancelled after {made}." if report.cancelled else f"Measured {made}."
 
 
@@ -134,7 +146,7 @@ def _side_by_side(measurements: Sequence[Measurement]) -> Sheet:
 
 def _column_rank(metric: tuple[str, str]) -> tuple[bool, int]:
     """A narrow terminal drops the last columns, and accuracy belongs beside speed."""
-    return metric[0] not in ("latency", "throughput", "agreement", "accuracy"), metric_rank(metric[0])
+    return metric[0] not in ("latency", "throughput", "ttft", "tpot", "agreement", "accuracy"), metric_rank(metric[0])
 
 
 def _duration(seconds: float) -> str:

@@ -32,7 +32,9 @@ _RESULTS = (
 def run_detail_sheet(detail: RunDetail) -> Sheet:
     """One run: its facts, its results, and the lines of its log that gave them."""
     run, source = detail.run, detail.source.source
-    if run.failure is None:
+    if run.failure is None and run.excluded:
+        status = Toned(f"Run {run.id} stays out of verdicts ({run.excluded})", "doubt")
+    elif run.failure is None:
         status = Toned(f"Run {run.id}: ok", "strong")
     else:
         status = Toned(f"Run {run.id} failed: {run.failure}", "bad")

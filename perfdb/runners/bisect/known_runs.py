@@ -7,7 +7,7 @@ from perfdb.records import Run, Series
 from perfdb.runners.commands.run import take
 from perfdb.runners.launch.checkout import Revision, without_carried
 from perfdb.runners.launch.launch import Launch, in_turns
-from perfdb.runners.launch.outcomes import series_of
+from perfdb.runners.launch.outcomes import counts, series_of
 from perfdb.runners.session import Session
 from perfdb.stats.bisection import made_in_turns
 
@@ -31,11 +31,12 @@ class KnownRuns:
     def of(self, launch: Launch, revision: Revision) -> list[Run]:
         """All the launch's runs at this revision, earlier and new."""
         made = [one for one in self._session.outcomes if one.revision == revision and one.launch == launch]
-        return [*self.earlier(launch, revision), *(run for one in made for run in one.runs if run.failure is None)]
+        return [*self.earlier(launch, revision), *(run for one in made for run in one.runs if counts(run))]
 
     def failure(self, revision: Revision) -> str | None:
-        """Why a run at this revision failed during the bisection, if one did."""
-        return next((one.failure for one in self._session.outcomes if one.revision == revision and one.failure), None)
+        """Why a run at this revision failed or was excluded during the bisection, if one was."""
+        reasons = (one.failure or one.excluded for one in self._session.outcomes if one.revision == revision)
+        return next(filter(None, reasons), None)
 
     def paired(self, launch: Launch, pair: tuple[Revision, Revision], runs: int) -> tuple[list[Run], list[Run]] | None:
         """Existing runs of two revisions that were made in turns; None if there are fewer than `runs` a side."""
@@ -57,7 +58,7 @@ class KnownRuns:
         made = take(self._session, in_turns(lacking, pair, runs), later=later)
         one, other = (
             [run for found in stored if found for run in found[side]]
-            + [run for outcome in made if outcome.revision == revision for run in outcome.runs if run.failure is None]
+            + [run for outcome in made if outcome.revision == revision for run in outcome.runs if counts(run)]
             for side, revision in enumerate(pair)
         )
         return one, other

@@ -14,7 +14,16 @@ from perfdb.runners.launch.launch import Launch
 from perfdb.terms.units import show_value
 
 _LEADING = ("latency", "throughput")
-_WHOLE_PROCESS = ("wall_time", "cpu_time", "instructions", "memory_rss")
+_WHOLE_PROCESS = (
+    "wall_time",
+    "cpu_time",
+    "instructions",
+    "memory_rss",
+    "gpu_energy",
+    "gpu_power",
+    "cpu_energy",
+    "cpu_power",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +38,11 @@ class Outcome:
     log: str = ""
     """Its path, as the user would type it."""
     tail: Sequence[str] = ()
+
+    @property
+    def excluded(self) -> str | None:
+        """Why its runs stay out of verdicts, as when its GPU was throttled."""
+        return next((run.excluded for run in self.runs if run.excluded), None)
 
     @property
     def main_figure(self) -> str:
@@ -54,7 +68,7 @@ class QueuedJob:
 
 @dataclass(frozen=True, slots=True)
 class Measurement:
-    """One series at one revision, over the runs of this launch that succeeded."""
+    """One series at one revision, over the runs of this launch that count."""
 
     series: Series
     revision: Revision | None
@@ -93,11 +107,11 @@ class RunReport(Answer):
 
     @property
     def measurements(self) -> list[Measurement]:
-        """The successful runs' values by series and revision, in the order in which they were first measured."""
+        """The counting runs' values by series and revision, in the order in which they were first measured."""
         found: dict[tuple[Series, Revision | None], list[tuple[float, str]]] = {}
         for outcome in self.outcomes:
             for run in outcome.runs:
-                for result in run.results if run.failure is None else ():
+                for result in run.results if counts(run) else ():
                     found.setdefault((series_of(run, result), outcome.revision), []).append((result.value, run.id))
         return [Measurement(*key, [v for v, _ in pairs], [id for _, id in pairs]) for key, pairs in found.items()]
 
@@ -121,6 +135,11 @@ class RunReport(Answer):
             series_record(one.series) | _revision_record(one.revision) | {"value": one.value, "runs": len(one.values)}
             for one in self.measurements
         ]
+
+
+def counts(run: Run) -> bool:
+    """Whether the run is neither failed nor excluded."""
+    return run.failure is None and run.excluded is None
 
 
 def series_of(run: Run, result: Result) -> Series:

@@ -25,8 +25,8 @@ from perfdb.terms.params import normal_params, param_text
 Axis = str | int | Sequence[str | int] | None
 """One value, a list, or values with commas between."""
 
-AXES = ("batch_size", "precision", "seq_len", "threads", "device", "provider", "mode", "compile")
-_COUNTS = ("batch_size", "seq_len", "threads")
+_COUNTS = ("batch_size", "seq_len", "input_len", "output_len", "threads")
+AXES = (*_COUNTS, "precision", "device", "provider", "mode", "compile", "l2_cache")
 _FLAGS = {"warmup_seconds": "--warmup-time", "measure_seconds": "--measure-time"}
 
 

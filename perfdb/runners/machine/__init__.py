@@ -1,1 +1,1 @@
-"""What perfdb can learn of the machine that it measures on: its CPU, its GPUs and its libraries."""
+"""What perfdb can learn of the machine that it measures on: its CPU, GPUs and libraries, and their sensors."""

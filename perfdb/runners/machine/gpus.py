@@ -5,27 +5,18 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from perfdb.runners.machine.host import output_of, process_tree
+from perfdb.runners.machine.nvml import Gpu, nvidia_gpus
 
-_SLICE = re.compile(r"^GPU (\d+):|^ +MIG (\S+) +Device +\d+: \(UUID: (\S+)\)", re.MULTILINE)
 _COMPUTE_DEVICE = re.compile(r"/dev/(?:nvidia\d+|nvidia-uvm|kfd|dxg)$")
 """What a process opens to compute on a GPU: NVIDIA's devices, AMD's, and WSL's for both."""
-
-
-class Gpu(NamedTuple):
-    """A card, or a MIG slice of one."""
-
-    uuid: str
-    model: str
-    driver: str
 
 
 def visible_gpus(environment: Mapping[str, str]) -> list[Gpu]:
     """The GPUs that a process with this environment can use, in its own order: NVIDIA's, or failing those AMD's."""
     cuda = environment.get("CUDA_VISIBLE_DEVICES")
-    cards, slices = _nvidia_gpus()
+    cards, slices = nvidia_gpus()
     if cards:
         return _picked(cards, cuda, slices)
     # HIP numbers the cards that ROCr has left it, and takes CUDA's variable in place of its own.
@@ -33,9 +24,16 @@ def visible_gpus(environment: Mapping[str, str]) -> list[Gpu]:
     return _picked(cards, environment.get("HIP_VISIBLE_DEVICES", cuda))
 
 
-def has_opened_a_gpu(pid: int) -> bool:
-    """Whether this process, or one that it started, has a GPU open now. `nvidia-smi` and its like do not count."""
-    for process in (Path(f"/proc/{member}") for member in process_tree(pid)):
+def gpu_with_uuid(uuid: str) -> Gpu | None:
+    """The NVIDIA card or slice that CUDA knows by this UUID, which it writes without `GPU-` or `MIG-`."""
+    cards, slices = nvidia_gpus()
+    return next((gpu for gpu in (*cards, *slices) if uuid in (gpu.uuid, gpu.uuid.partition("-")[2])), None)
+
+
+def has_opened_a_gpu(parent: int) -> bool:
+    """Whether a process that this one started has a GPU open now. `nvidia-smi` and its like do not count."""
+    # The parent itself has the cards open, to read their sensors.
+    for process in (Path(f"/proc/{member}") for member in process_tree(parent)[1:]):
         with suppress(OSError):  # It may end, or close a file, at any moment.
             is_monitor = (process / "comm").read_bytes().endswith(b"-smi\n")
             if not is_monitor and any(_COMPUTE_DEVICE.search(str(fd.readlink())) for fd in (process / "fd").iterdir()):
@@ -54,20 +52,6 @@ def _picked(cards: Sequence[Gpu], listed: str | None, slices: Sequence[Gpu] = ()
             break
         picked.append(by_index.get(entry) or by_uuid[0])
     return picked
-
-
-def _nvidia_gpus() -> tuple[list[Gpu], list[Gpu]]:
-    """The cards, and their MIG slices. A card that is cut into slices is named as its first, the one CUDA uses."""
-    listing = output_of("nvidia-smi", "--query-gpu=index,uuid,name,driver_version", "--format=csv,noheader")
-    whole = {row[0]: Gpu(*row[1:]) for line in listing.splitlines() if len(row := line.split(", ")) == 4}
-    cards, slices, index = dict(whole), [], ""
-    for heading, profile, uuid in _SLICE.findall(output_of("nvidia-smi", "-L") if whole else ""):
-        index = heading or index
-        if profile and (card := whole.get(index)):
-            slices.append(Gpu(uuid, f"{card.model} MIG {profile}", card.driver))
-            if cards[index] == card:
-                cards[index] = card._replace(model=slices[-1].model)
-    return list(cards.values()), slices
 
 
 def _amd_gpus() -> list[Gpu]:

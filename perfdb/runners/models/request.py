@@ -11,13 +11,15 @@ from typing import NamedTuple
 
 from perfdb.errors import MissingExtraError, UsageError, suggestion
 from perfdb.records import Param
-from perfdb.runners.models.loading.names import BUILT_IN_SEQ_LENS, ModelName, parse_model
+from perfdb.runners.models.loading.names import BUILT_IN_SEQ_LENS, DEFAULT_SEQ_LEN, ModelName, parse_model
 from perfdb.runners.models.loading.stored_form import StoredForm, stored_form
+from perfdb.runners.models.onnx.cache_limit import size_limit
 from perfdb.terms.params import precision_name
 
 BACKENDS = {"torch": "torch", "onnx": "onnxruntime"}
 PRECISIONS = {"torch": ("fp32", "bf16", "fp16", "int8"), "onnx": ("fp32", "fp16", "int8")}
-MODES = ("infer", "train")
+MODES = ("infer", "train", "generate")
+L2_CACHES = ("warm", "cold")
 COMPILERS = ("inductor", "torchscript")
 _COMPILER_SPELLINGS = {
     **dict.fromkeys(("", "none", "eager", "off", "false", "no"), None),
@@ -50,6 +52,12 @@ class ModelRequest:
     """A file of labelled inputs, for `accuracy`."""
     warmup_seconds: float = 0.5
     measure_seconds: float = 2.0
+    input_len: int | None = None
+    """In generation, the tokens of each prompt."""
+    output_len: int | None = None
+    """In generation, the tokens to make for each prompt."""
+    l2_cache: str = "warm"
+    """`cold` empties a GPU's L2 cache before each call."""
 
 
 class Identity(NamedTuple):
@@ -72,7 +80,10 @@ def identity(request: ModelRequest, folder: Path = Path()) -> Identity:
     params: dict[str, Param | None] = {
         "batch_size": request.batch_size,
         "compile": request.compile,
+        "input_len": request.input_len,
+        "l2_cache": None if request.l2_cache == "warm" else request.l2_cache,
         "mode": None if request.mode == "infer" else request.mode,
+        "output_len": request.output_len,
         "precision": request.precision,
         "provider": None if request.provider in ("cpu", "cuda") else request.provider,
         "seq_len": request.seq_len,
@@ -87,12 +98,14 @@ def settled(request: ModelRequest, folder: Path = Path()) -> ModelRequest:
     name = parse_model(request.model)
     unstated = request.batch_size is None or request.precision is None
     form = stored_form(folder / name.location) if unstated and name.is_export else StoredForm()
-    request = _respelled(request)
+    request, length = _respelled(request), DEFAULT_SEQ_LEN if request.mode == "generate" else None
     return replace(
         request,
         batch_size=request.batch_size or form.batch_size or 1,
         precision=request.precision or form.precision or "fp32",
         seq_len=request.seq_len or (BUILT_IN_SEQ_LENS[name.location] if name.kind == "built-in" else None),
+        input_len=request.input_len or length,
+        output_len=request.output_len or length,
     )
 
 
@@ -126,6 +139,8 @@ def check(request: ModelRequest, folder: Path | None = None) -> None:
         _check_torch(request, name)
     else:
         _check_onnx(request)
+    _check_generation(request, name)
+    _check_l2_cache(request)
     if request.seq_len and name.kind == "built-in" and BUILT_IN_SEQ_LENS[name.location] is None:
         raise UsageError(f"{name.location} takes images, which have no sequence length. Leave out --seq-len.")
     if request.labels and not request.labels.endswith(".npz"):
@@ -156,6 +171,7 @@ def _choose(what: str, value: str | None, known: tuple[str, ...]) -> None:
 
 def _check_amounts(request: ModelRequest) -> None:
     counts = {"--batch-size": request.batch_size, "--seq-len": request.seq_len, "--threads": request.threads}
+    counts |= {"--input-len": request.input_len, "--output-len": request.output_len}
     for flag, number in counts.items():
         if number is not None and number < 1:
             raise UsageError(f"{flag} is at least 1, not {number}.")
@@ -183,9 +199,31 @@ def _check_torch(request: ModelRequest, name: ModelName) -> None:
         raise UsageError(f"{request.model} is TorchScript already. Leave out --compile.")
 
 
+def _check_generation(request: ModelRequest, name: ModelName) -> None:
+    if request.mode != "generate":
+        if request.input_len or request.output_len:
+            raise UsageError("--input-len and --output-len are for --mode generate alone. Otherwise, use --seq-len.")
+        return
+    if name.kind != "hf":
+        raise UsageError("--mode generate needs a transformers model, such as hf:distilbert/distilgpt2 or hf:./folder.")
+    if request.seq_len:
+        raise UsageError("--mode generate takes --input-len and --output-len in place of --seq-len.")
+    for flag, value in {"--compile": request.compile, "--labels": request.labels}.items():
+        if value:
+            raise UsageError(f"--mode generate does not work with {flag}. Leave one of them out.")
+
+
+def _check_l2_cache(request: ModelRequest) -> None:
+    _choose("--l2-cache", request.l2_cache, L2_CACHES)
+    is_on_cuda = request.backend == "torch" and str(request.device).startswith("cuda")
+    if request.l2_cache == "cold" and (request.mode == "generate" or not is_on_cuda):
+        raise UsageError("--l2-cache cold is for `perfdb run torch --device cuda`, in inference or training.")
+
+
 def _check_onnx(request: ModelRequest) -> None:
     if request.mode != "infer":
-        raise UsageError("onnxruntime only infers. For --mode train, use `perfdb run torch`.")
+        raise UsageError(f"onnxruntime only infers. For --mode {request.mode}, use `perfdb run torch`.")
+    size_limit()
     if request.compile:
         raise UsageError("--compile is for torch: onnxruntime always optimises its graph.")
     if not re.fullmatch(r"cpu|cuda:\d+", request.device or ""):

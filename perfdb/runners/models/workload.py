@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from perfdb.runners.machine.host import cores
+from perfdb.runners.machine.nvml import Gpu
 from perfdb.runners.models.scoring import Array, Predict, Reference
+from perfdb.runners.models.timing import Lap
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,8 +30,15 @@ class ReadyModel:
     reference: Reference | None
     trace: Callable[["ReadyModel", str], None]
     """Profiles some steps of the model, into a file in the folder."""
-    step_on_device: Callable[[], object] | None = None
-    """On an accelerator: one batch with no copies, waited for."""
+    device_lap: Lap | None = None
+    """On an accelerator: times batches with no copies."""
+    before_step: Callable[[], object] | None = None
+    """Empties the L2 cache, where it is to be cold."""
+    first_token_times: list[float] | None = None
+    """In generation, each step adds its seconds to the first token."""
+    is_on_cpu: bool = True
+    gpu: Gpu | None = None
+    """The card that it runs on, where that is known."""
     context: Callable[[], AbstractContextManager[Any]] = nullcontext
     """Entered once around all steps, so that entering it is not timed."""
     memory_peaks: Callable[[], dict[str, int]] = field(default=dict)

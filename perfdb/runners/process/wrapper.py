@@ -10,6 +10,7 @@ import os
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -21,9 +22,12 @@ from perfdb.runners.launch.checkout import CARRIED, revision_of
 from perfdb.runners.launch.masking import Masker, shown_words, unsealed
 from perfdb.runners.launch.variables import LOGGED, environment_with
 from perfdb.runners.machine import host
-from perfdb.runners.machine.gpus import Gpu, visible_gpus
+from perfdb.runners.machine.gpus import visible_gpus
+from perfdb.runners.machine.meter import Meter
+from perfdb.runners.machine.nvml import Gpu
 from perfdb.runners.process.job import Job, job_from
 from perfdb.runners.process.supervision import CANCELLED, Ending, Supervisor
+from perfdb.terms.hardware import device_class, device_name
 from perfdb.terms.times import iso_time
 
 FAILED, BROKEN, STOPPED = 1, 2, 3
@@ -97,7 +101,13 @@ def run_job(job: Job, lifeline: int | None = None) -> Ending:
         output = _Output(job.id, log, masker, b"\n" if apart else b"\n\r")
         writers = [partial(output.add, stream) for stream in range(2 if apart else 1)]
         watch_gpu = bool(gpus) and not launch.hardware
-        ending = supervisor.run(launch.argv, launch.folder, environment, launch.timeout, writers, watch_gpu=watch_gpu)
+        # A model's process meters itself, around the calls that it times.
+        meter = Meter(gpus, in_process=False) if launch.wall_time and not job.setup else None
+        with meter or nullcontext():
+            ending = supervisor.run(
+                launch.argv, launch.folder, environment, launch.timeout, writers, watch_gpu=watch_gpu
+            )
+        is_confined = len(gpus) == 1 or "CUDA_VISIBLE_DEVICES" in environment
         output.finish()
         costs = {"wall_time": ending.wall_time, "cpu_time": ending.cpu_time, "instructions": ending.instructions}
         footer = {
@@ -106,9 +116,25 @@ def run_job(job: Job, lifeline: int | None = None) -> Ending:
             **{name: round(cost, 6) for name, cost in costs.items() if cost and launch.wall_time},
             "memory_rss": ending.memory_rss,
             "gpu_used": ending.gpu_used,
+            **(_metered(meter, ending, launch.hardware, is_confined=is_confined) if meter else {}),
         }
         log.write(f"{run_marks.END}{job.id}\n{_fields(footer)}".encode())
     return ending
+
+
+def _metered(meter: Meter, ending: Ending, hardware: str | None, *, is_confined: bool) -> dict[str, object]:
+    """The footer's power, energy and state of the cards.
+
+    Where a container or a server hides which processes did the work, a busy card is taken for the command's only if
+    it `is_confined` to chosen cards. Otherwise it may be anyone's.
+    """
+    is_on_gpu = ending.gpu_used or device_class(device_name(hardware or "CPU")) == "GPU"
+    use = meter.gpu_use(or_busy=is_on_gpu and is_confined)
+    fields: dict[str, object] = {"excluded": use.throttled, **{f"env.{key}": text for key, text in use.env.items()}}
+    for device, watts in {"cpu": meter.cpu_watts, "gpu": use.watts}.items():
+        if watts and ending.wall_time:
+            fields |= {f"{device}_power": round(watts, 3), f"{device}_energy": round(watts * ending.wall_time, 3)}
+    return fields
 
 
 def _asked(job: Job) -> dict[str, object]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from perfdb.ingest.formats.stated_settings import INCIDENTAL
+from perfdb.terms.conditions import CONDITIONS
 from perfdb.writes.setups.words import Words, names_an_occasion, text_words
 
 # Matched against whole words of a key or an option, so `timeout` and `num_nodes` are settings and `start_time` is not.
@@ -31,7 +32,7 @@ def settings_in(env: Mapping[str, str]) -> dict[str, Words]:
 def is_of_one_occasion(key: str) -> bool:
     """Whether a key of env, or an option of a command, may differ between true repeats, as a host or a seed does."""
     name = re.sub(r"[-. ]", "_", key.lower())
-    return bool(_OF_ONE_OCCASION.fullmatch(name) or INCIDENTAL.fullmatch(name))
+    return bool(_OF_ONE_OCCASION.fullmatch(name) or INCIDENTAL.fullmatch(name) or name in CONDITIONS)
 
 
 def _words_of(value: str) -> Words:

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import torch
 
-from perfdb.runners.models import torch_backend
 from perfdb.runners.models.failures import ModelError
 from perfdb.runners.models.loading import architectures
 from perfdb.runners.models.measure import load
 from perfdb.runners.models.request import ModelRequest, identity
+from perfdb.runners.models.torch import backend as torch_backend
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 

@@ -56,8 +56,8 @@ def _pretrained(name: str, **options: Any) -> tuple[Any, float]:
 def _text_inputs(module: Any, request: ModelRequest) -> tuple[list[str], Callable[[int], list[Tensor]]]:
     config, taken = module.config, inspect.signature(module.forward).parameters
     longest = getattr(config, "max_position_embeddings", None)
-    seq_len = request.seq_len or min(DEFAULT_SEQ_LEN, longest or DEFAULT_SEQ_LEN)
-    if longest and seq_len > longest > 0:
+    seq_len = request.input_len or request.seq_len or min(DEFAULT_SEQ_LEN, longest or DEFAULT_SEQ_LEN)
+    if longest and request.seq_len and seq_len > longest > 0:
         raise ModelError(f"{request.model} takes a --seq-len of at most {longest}, not {seq_len}.")
     wanted = {
         "input_ids": True,

@@ -6,6 +6,7 @@ import re
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,11 +17,13 @@ import onnxruntime
 from perfdb.errors import suggestion
 from perfdb.runners.machine.gpus import visible_gpus
 from perfdb.runners.machine.host import cpu_model
+from perfdb.runners.machine.nvml import Gpu
 from perfdb.runners.models.failures import ModelError, explained
 from perfdb.runners.models.onnx.cache import Prepared
 from perfdb.runners.models.onnx.inputs import made_inputs
 from perfdb.runners.models.request import ModelRequest, provider_name
 from perfdb.runners.models.scoring import Array, Reference
+from perfdb.runners.models.timing import host_lap
 from perfdb.runners.models.tracing import has_enough
 from perfdb.runners.models.workload import ReadyModel, default_threads
 
@@ -38,7 +41,7 @@ def onnx_workload(prepared: Prepared) -> ReadyModel:
     """Open an onnxruntime session on the prepared file, and make its inputs."""
     request = prepared.request
     onnxruntime.disable_telemetry_events()
-    # nvidia-smi, which names the device, numbers them in this order.
+    # NVML, which names the device, numbers them in this order.
     os.environ.setdefault("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
     if request.provider == "tensorrt":
         # Unlike the CUDA provider, this one has no option for TF32, which TensorRT turns on by default.
@@ -58,10 +61,14 @@ def onnx_workload(prepared: Prepared) -> ReadyModel:
         "execution_provider": provider,
         **prepared.env,
     }
-    on_device = None if request.device == "cpu" else _resident_step(session, inputs, _device_index(request))
     predict = partial(_predict, session, list(inputs))
     step, trace = _step(session, inputs), partial(_trace, prepared, provider)
-    return ReadyModel(step, predict, inputs, _hardware(request), env, times, reference, trace, on_device)
+    hardware = _DEVICE_CLASSES.get(request.provider or "") or cpu_model()
+    workload = ReadyModel(step, predict, inputs, hardware, env, times, reference, trace, is_on_cpu=provider == _CPU)
+    if request.device == "cpu":
+        return workload
+    gpu, lap = _gpu(request), host_lap(_resident_step(session, inputs, _device_index(request)))
+    return replace(workload, hardware=gpu.model if gpu else "GPU", gpu=gpu, device_lap=lap)
 
 
 def _trace(prepared: Prepared, provider: str, workload: ReadyModel, folder: str) -> None:
@@ -178,8 +185,6 @@ def _device_index(request: ModelRequest) -> int:
     return int((request.device or "").partition(":")[2])
 
 
-def _hardware(request: ModelRequest) -> str:
-    if request.device == "cpu":
-        return _DEVICE_CLASSES.get(request.provider or "") or cpu_model()
+def _gpu(request: ModelRequest) -> Gpu | None:
     gpus, index = visible_gpus(os.environ), _device_index(request)
-    return gpus[index].model if index < len(gpus) else "GPU"
+    return gpus[index] if index < len(gpus) else None

@@ -3,9 +3,7 @@
 import hashlib
 import shutil
 import tempfile
-import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.metadata import PackageNotFoundError, version
@@ -15,11 +13,11 @@ from perfdb.folders import user_folder
 from perfdb.runners.models.failures import ModelError, explained
 from perfdb.runners.models.loading.names import parse_model
 from perfdb.runners.models.loading.stored_form import stored_form
+from perfdb.runners.models.onnx.cache_limit import DRAFT, mark_used, trim
 from perfdb.runners.models.request import ModelRequest
 from perfdb.runners.models.timing import progress
 
 MODEL, REFERENCE = "model.onnx", "reference.npz"
-_ABANDONED_SECONDS = 24 * 3600
 _LIBRARIES = ("torch", "onnx", "onnxscript", "onnxruntime", "onnxruntime-gpu", "transformers", "numpy")
 
 
@@ -36,6 +34,12 @@ class Prepared:
 
 def prepare(request: ModelRequest) -> Prepared:
     """Find the ONNX file for a settled request, exporting and converting the model unless the cache has it."""
+    prepared = _prepared(request)
+    trim(cache_folder(), [file.parent for file in (prepared.model, prepared.reference) if file])
+    return prepared
+
+
+def _prepared(request: ModelRequest) -> Prepared:
     env: dict[str, object] = {}
     if parse_model(request.model).kind == "onnx":
         source, reference, stored = Path(request.model), None, stored_form(Path(request.model)).precision or "fp32"
@@ -72,7 +76,7 @@ def _exported(request: ModelRequest) -> tuple[Path, dict[str, object]]:
     env: dict[str, object] = {"torch": _version("torch")}
     # A built-in is defined by this package alone, so its export is found without importing torch.
     key = digest([request.model, request.seq_len]) if parse_model(request.model).kind == "built-in" else None
-    if key and (cache_folder() / key / MODEL).is_file():
+    if key and _use(cache_folder() / key):
         return cache_folder() / key, env
     from perfdb.runners.models.onnx.export import export, exportable, fingerprint
 
@@ -85,13 +89,12 @@ def _exported(request: ModelRequest) -> tuple[Path, dict[str, object]]:
 def _entry(key: str, phase: str, write: Callable[[Path], None]) -> Path:
     """The folder of a cache entry, written first if it is missing. It appears whole or not at all."""
     entry = cache_folder() / key
-    if (entry / MODEL).is_file():
+    if _use(entry):
         return entry
     progress(phase)
-    _remove_abandoned_drafts()
     try:
         entry.parent.mkdir(parents=True, exist_ok=True)
-        draft = Path(tempfile.mkdtemp(prefix="draft-", dir=entry.parent))
+        draft = Path(tempfile.mkdtemp(prefix=DRAFT, dir=entry.parent))
     except OSError as error:
         raise ModelError(f"{entry.parent}: {error.strerror}. Set XDG_CACHE_HOME to a folder you can write.") from error
     try:
@@ -108,12 +111,10 @@ def _entry(key: str, phase: str, write: Callable[[Path], None]) -> Path:
     return entry
 
 
-def _remove_abandoned_drafts() -> None:
-    """A run that is killed leaves its draft behind."""
-    for draft in cache_folder().glob("draft-*"):
-        with suppress(OSError):
-            if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
-                shutil.rmtree(draft)
+def _use(entry: Path) -> bool:
+    """Mark the entry as used, and say whether it is there."""
+    mark_used(entry)
+    return (entry / MODEL).is_file()
 
 
 def _version(library: str) -> str | None:

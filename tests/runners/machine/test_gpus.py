@@ -1,24 +1,19 @@
-"""No GPU is at hand. Stand-ins for nvidia-smi and amd-smi answer in the real tools' formats."""
-
 import json
 
 import pytest
 
-from perfdb.runners.machine.gpus import visible_gpus
+from perfdb.runners.machine.gpus import gpu_with_uuid, visible_gpus
 
 A100 = "NVIDIA A100-SXM4-40GB"
-CARDS = f"0, GPU-aa11, NVIDIA L4, 550.54\n1, GPU-bb22, Tesla T4, 550.54\n2, GPU-cc33, {A100}, 550.54"
-SLICES = f"""\
-GPU 0: NVIDIA L4 (UUID: GPU-aa11)
-GPU 1: Tesla T4 (UUID: GPU-bb22)
-GPU 2: {A100} (UUID: GPU-cc33)
-  MIG 3g.20gb     Device  0: (UUID: MIG-dd44)
-  MIG 1g.5gb      Device  1: (UUID: MIG-GPU-cc33/7/0)"""
 
 
 @pytest.fixture
-def nvidia(program):
-    program("nvidia-smi", f"""if [ "$1" = -L ]; then echo '{SLICES}'; else echo '{CARDS}'; fi""")
+def nvidia(card):
+    card(0, uuid="GPU-aa11")
+    card(1, uuid="GPU-bb22", name="Tesla T4")
+    card(2, uuid="GPU-cc33", name=A100, most_slices=7)
+    card(300, uuid="MIG-dd44", name=f"{A100} MIG 3g.20gb")
+    card(302, uuid="MIG-GPU-cc33/7/0", name=f"{A100} MIG 1g.5gb")
 
 
 def models(**environment):
@@ -42,14 +37,23 @@ def test_cuda_visible_devices_picks_cards_and_slices(nvidia, listed, seen):
     assert models(CUDA_VISIBLE_DEVICES=listed) == seen
 
 
+def test_a_card_that_the_job_may_not_use_has_no_number(nvidia, card):
+    card(0, forbidden=1)
+    assert models(CUDA_VISIBLE_DEVICES="0") == ["Tesla T4"]
+
+
+def test_a_device_is_found_by_the_uuid_that_cuda_gives(nvidia):
+    found = gpu_with_uuid("bb22").model, gpu_with_uuid("dd44").slice_of, gpu_with_uuid("ee55")
+    assert found == ("Tesla T4", "GPU-cc33", None)
+
+
 @pytest.mark.parametrize("wrapped", [False, True])
-def test_amd_cards_answer_to_rocr_and_then_to_hip(program, wrapped):
+def test_amd_cards_answer_to_rocr_and_then_to_hip(card, program, wrapped):
     names = ["AMD Instinct MI300X", "AMD Instinct MI210", "AMD Radeon RX 7900 XTX"]
     cards = [
         {"gpu": n, "asic": {"market_name": name, "asic_serial": f"0xAB{n}"}, "driver": {"version": "6.8.5"}}
         for n, name in enumerate(names)
     ]
-    program("nvidia-smi", "exit 9")
     program("amd-smi", f"echo '{json.dumps({'gpu_data': cards} if wrapped else cards)}'")
     assert (models(), visible_gpus({})[0].driver) == (names, "6.8.5")
     assert models(ROCR_VISIBLE_DEVICES="1,2", HIP_VISIBLE_DEVICES="1") == names[2:]

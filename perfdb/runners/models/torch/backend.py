@@ -3,8 +3,8 @@
 import os
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -24,8 +24,10 @@ from perfdb.runners.models.loading.torch_model import (
     seeded,
 )
 from perfdb.runners.models.request import ModelRequest
-from perfdb.runners.models.scoring import Array
+from perfdb.runners.models.scoring import Array, Reference
 from perfdb.runners.models.timing import progress
+from perfdb.runners.models.torch.accelerator import on_accelerator
+from perfdb.runners.models.torch.generation import Generation, for_generation
 from perfdb.runners.models.tracing import TorchTracer
 from perfdb.runners.models.workload import ReadyModel, default_threads
 from perfdb.terms import metrics
@@ -44,11 +46,10 @@ def torch_workload(request: ModelRequest) -> ReadyModel:
     device = _device(request)
     torch.set_num_threads(request.threads or default_threads())
     model, training = load_model(request), request.mode == "train"
+    if request.mode == "generate":
+        model = for_generation(model, request)
     inputs = dict(zip(model.names, map(as_array, model.tensors), strict=True))
-    shapes = ", ".join(str(list(array.shape)) for array in inputs.values())
-    with explained(f"{request.model} fails on inputs of shape {shapes}"):
-        is_reference = (request.precision, device.type, request.compile) == ("fp32", "cpu", None)
-        reference = model.reference(brief=is_reference)
+    reference = _reference(model, request, device)
     started = time.perf_counter()
     model = _converted(model, request, device)
     torch.get_device_module(device).synchronize()
@@ -62,7 +63,21 @@ def torch_workload(request: ModelRequest) -> ReadyModel:
     workload = ReadyModel(bind(ready), predict, inputs, cpu_model(), env, times, reference, trace, context=context)
     if request.precision == "fp32":
         workload = replace(workload, uses_tf32=partial(uses_tf32, device))
-    return workload if device.type == "cpu" else _on_accelerator(workload, ready, bind, device)
+    if request.output_len:
+        generation = Generation(ready, request.output_len)
+        workload = replace(workload, step=generation, first_token_times=generation.first_token_times)
+    if device.type == "cpu":
+        return workload
+    return on_accelerator(workload, ready.tensors, device, cold=request.l2_cache == "cold")
+
+
+def _reference(model: TorchModel, request: ModelRequest, device: torch.device) -> Reference | None:
+    """Generation has none: the scores at every place of a long prompt can take more memory than generating does."""
+    if request.mode == "generate":
+        return None
+    shapes = ", ".join(str(list(tensor.shape)) for tensor in model.tensors)
+    with explained(f"{request.model} fails on inputs of shape {shapes}"):
+        return model.reference(brief=(request.precision, device.type, request.compile) == ("fp32", "cpu", None))
 
 
 def _trace(workload: ReadyModel, folder: str, *, names_modules: bool) -> None:
@@ -114,7 +129,7 @@ def _env(device: torch.device) -> dict[str, object]:
 def _converted(model: TorchModel, request: ModelRequest, device: torch.device) -> TorchModel:
     if request.precision == "int8":
         return _quantised(model, request)
-    dtype = _DTYPES.get(request.precision or "") if request.mode == "infer" else None
+    dtype = _DTYPES.get(request.precision or "") if request.mode != "train" else None
     if dtype and isinstance(model.module, torch.jit.ScriptModule) and not list(model.module.parameters()):
         raise ModelError(f"{request.model} is frozen, so its weights cannot be cast to {request.precision}.")
     model.module.to(device)
@@ -213,6 +228,7 @@ def _compiled(
         ready = _traced(model) if request.compile == "torchscript" else _with_inductor(model)
         with context():
             bind(ready)()
+        torch.get_device_module(request.device).synchronize()
     # With torch's cache on disk it takes a fraction of the time, which is another measurement.
     cached = request.compile == "inductor" and _cache_hits() > hits
     times[metrics.qualified("compile_time", "cached") if cached else "compile_time"] = time.perf_counter() - started
@@ -237,40 +253,3 @@ def _traced(model: TorchModel) -> TorchModel:
         traced = torch.jit.trace(flat, tuple(model.tensors), check_trace=False)  # type: ignore[no-untyped-call]
         module = traced if flat.training else torch.jit.freeze(traced)
     return replace(model, module=module, args=tuple(model.tensors), kwargs={})
-
-
-def _on_accelerator(workload: ReadyModel, model: TorchModel, bind: Step, device: torch.device) -> ReadyModel:
-    run, wait, cuda = bind(model), torch.get_device_module(device).synchronize, device.type == "cuda"
-    copies = [(tensor, tensor.cpu()) for tensor in model.tensors]
-
-    def end_to_end() -> None:
-        for on_device, on_host in copies:
-            on_device.copy_(on_host)
-        for tensor in output_tensors(run()):
-            tensor.cpu()
-        wait()
-
-    def on_device() -> None:
-        run()
-        wait()
-
-    @contextmanager
-    def context() -> Iterator[None]:
-        if cuda:
-            torch.cuda.reset_peak_memory_stats(device)
-        with workload.context():
-            yield
-
-    return replace(
-        workload,
-        step=end_to_end,
-        step_on_device=on_device,
-        context=context,
-        hardware=torch.cuda.get_device_name(device) if cuda else f"{cpu_model()} GPU",
-        memory_peaks=_cuda_peaks if cuda else dict,
-    )
-
-
-def _cuda_peaks() -> dict[str, int]:
-    peaks = {f"cuda:{index}": torch.cuda.max_memory_allocated(index) for index in range(torch.cuda.device_count())}
-    return {device: peak for device, peak in peaks.items() if peak}

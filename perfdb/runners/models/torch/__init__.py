@@ -1,0 +1,1 @@
+"""Runs a model under torch: inference, training and generation, on the CPU or an accelerator."""
