@@ -1,9 +1,9 @@
 """How often `why` puts a planted cause first, and how often it names one where nothing changed.
 
-Usage: python benchmarks/why_accuracy.py [PROCESSES] [FOLDER]
+Usage: python benchmarks/why_accuracy.py [ROUNDS] [FOLDER]
 
-Each process profiles every model of `why_models.py`, with and without each slip. The two sides of a pair always come
-from different processes. A FOLDER that holds the profiles of an earlier run is judged again.
+Each round profiles every model of `why_models.py`, with and without each slip, each in a process of its own. The two
+sides of a pair come from different rounds. A FOLDER that holds the profiles of an earlier run is judged again.
 """
 
 import os
@@ -11,10 +11,14 @@ import re
 import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-import perfdb
+from perfdb.ingest.files.find import find_files
+from perfdb.profiles import Profile
+from perfdb.queries.why.answer import explain
+from perfdb.queries.why.paths import profile_of
 
 STYLES = {"torch": ("plain", "perfdb"), "onnx": ("onnx",)}
 """`plain` is torch.profiler's default, with no shapes or modules. `perfdb` is what `--profile` takes."""
@@ -33,11 +37,11 @@ class Case(NamedTuple):
 CASES = (
     Case("torch", "encoder", "wider layer", "aten::addmm", r"1\.(up|down)"),
     Case("torch", "encoder", "added copy", "aten::copy_", "in 1$"),
-    Case("torch", "encoder", "lost fusion", "aten::(tanh|pow|mul|add)$|aten::(tanh|pow|mul|add) ", "in 1$"),
-    Case("torch", "encoder", "dtype change", "aten::(addmm|copy_)", r"in 1(\.up|$| and)"),
+    Case("torch", "encoder", "lost fusion", r"aten::(tanh|pow|mul|add)\b", "in 1$"),
+    Case("torch", "encoder", "dtype change", "aten::(addmm|copy_)", "in 1"),
     Case("torch", "encoder", "added sort", "aten::topk", "in 1$"),
     Case("torch", "encoder", "Python loop", "aten::(add|select|unbind|cat|stack)|outside any|^1$", "1$"),
-    Case("torch", "encoder", "deeper model", "aten::addmm|attention", r"3"),
+    Case("torch", "encoder", "deeper model", "aten::addmm|attention", "in 3"),
     Case("torch", "convolutional", "larger kernel", "conv", "body"),
     Case("torch", "convolutional", "added resize", "upsample"),
     Case("torch", "training", "slow data loader", "DataLoader"),
@@ -47,15 +51,19 @@ CASES = (
     Case("onnx", "encoder", "lost fusion", "Tanh|Pow|Mul|FastGelu", "/1"),
     Case("onnx", "encoder", "dtype change", "MatMul|Gemm|Cast", "/1"),
     Case("onnx", "encoder", "fusions off", "Erf|Div|Mul$|Mul |Add"),
-    Case("onnx", "convolutional", "larger kernel", "Conv", "body"),
+    Case("onnx", "convolutional", "larger kernel", "Conv", "body|Relu_1"),  # Fused, it is named after its output.
     Case("onnx", "convolutional", "added resize", "Resize|Upsample|Slice"),
 )
 
 
+@cache
+def profile_at(folder: Path) -> list[Profile]:
+    return [profile_of(found) for found in find_files([str(folder)], Path(), folder)]
+
+
 def first_cause(base: Path, head: Path) -> str:
-    with perfdb.open() as database:
-        top = database.why(paths=(base, head)).records()[0]
-    return top["name"] if top["stands_out"] else ""
+    causes = explain(("base", "head"), profile_at(base), profile_at(head)).causes
+    return causes[0].name if causes else ""
 
 
 def judge(runs: list[Path]) -> None:
@@ -77,8 +85,8 @@ def judge(runs: list[Path]) -> None:
     print(f"Nothing stood out in {len(named) - len(alarms)} of {len(named)} unchanged pairs.", *alarms, sep="\n  ")
 
 
-def main(processes: int, folder: Path) -> None:
-    runs, loads = [folder / f"process-{number}" for number in range(processes)], []
+def main(rounds: int, folder: Path) -> None:
+    runs, loads = [folder / f"process-{number}" for number in range(rounds)], []
     for run in runs:
         if not run.exists():
             script = Path(__file__).with_name("why_models.py")

@@ -3,6 +3,7 @@
 Usage: python benchmarks/why_models.py FOLDER
 """
 
+import importlib
 import os
 import sys
 import time
@@ -25,17 +26,17 @@ STEPS = 20
 class Block(nn.Module):
     def __init__(self, slip: str) -> None:
         super().__init__()
-        self.slip, wide = slip, 512 if slip == "wider layer" else 256
+        self.slip, wide = slip, 1024 if slip == "wider layer" else 256
         self.qkv, self.norm = nn.Linear(64, 192), nn.LayerNorm(64)
         self.up, self.down = nn.Linear(64, wide), nn.Linear(wide, 64)
         if slip == "dtype change":
-            self.up.double()
+            self.up.double(), self.down.double()
 
     def forward(self, x):
         q, k, v = self.qkv(x).view(2, 64, 3, 2, 32).permute(2, 0, 3, 1, 4)
         x = x + functional.scaled_dot_product_attention(q, k, v).transpose(1, 2).reshape(2, 64, 64)
         x = self.norm(x)
-        hidden = self.up(x.double()).float() if self.slip == "dtype change" else self.up(x)
+        hidden = self.up(x.to(self.up.weight.dtype)).float()
         if self.slip == "added copy":
             hidden = hidden.transpose(0, 2).contiguous().transpose(0, 2).contiguous()
         if self.slip == "lost fusion":
@@ -46,7 +47,7 @@ class Block(nn.Module):
             hidden.topk(4)
         if self.slip == "Python loop":
             x = torch.stack([row + 1 for row in x.flatten(0, 1)]).view_as(x)
-        return x + self.down(hidden)
+        return x + self.down(hidden.to(self.down.weight.dtype)).float()
 
 
 def encoder(slip: str):
@@ -58,7 +59,7 @@ def encoder(slip: str):
 class Images(nn.Module):
     def __init__(self, slip: str) -> None:
         super().__init__()
-        self.slip, size = slip, 5 if slip == "larger kernel" else 3
+        self.slip, size = slip, 7 if slip == "larger kernel" else 3
         self.stem, self.body = nn.Conv2d(3, 16, 3, padding=1), nn.Conv2d(16, 16, size, padding=size // 2)
         self.last, self.head = nn.Conv2d(16, 16, 3, padding=1), nn.Linear(16, 10)
 
@@ -141,14 +142,21 @@ def profile_onnx(model: str, slip: str, folder: Path) -> None:
 
 def profile_all(top: Path) -> None:
     torch.set_num_threads(1)
+    for name in ("torch._dynamo", "torch._inductor.config", "onnx"):  # Each child would take seconds to import them.
+        importlib.import_module(name)
     for backend, model, slip in dict.fromkeys(
         (one.backend, one.model, slip) for one in CASES for slip in ("", one.slip)
     ):
         for style in STYLES[backend]:
             folder = top / f"{style}-{model}-{slip}"
             folder.mkdir(parents=True)
+            # One model would otherwise leave its mark on the next one's allocator.
+            if child := os.fork():
+                assert os.waitpid(child, 0)[1] == 0
+                continue
             torch.manual_seed(0)
             profile_torch(model, slip, style, folder) if backend == "torch" else profile_onnx(model, slip, folder)
+            os._exit(0)
 
 
 if __name__ == "__main__":

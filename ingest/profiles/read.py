@@ -12,7 +12,7 @@ from perfdb.safety.credentials import masked
 from perfdb.safety.text import plain, shorten
 
 KINDS = "torch.profiler and onnxruntime traces, trtexec's layer times, nsys stats CSV, and py-spy's raw or speedscope"
-_TRACE_OBJECT = re.compile(rb'\s*\{.*?("traceEvents"\s*:|"deviceProperties"\s*:\s*\[)', re.DOTALL)
+_EVENTS = re.compile(rb'"traceEvents"\s*:\s*\[')
 _TRACE_ARRAY = re.compile(rb'\s*\[\s*\{(?=[^\]]*"ph"\s*:\s*"\w")(?=[^\]]*"pid"\s*:)')
 _LONGEST_NAME = 400
 _MOST_PARTS = 20_000
@@ -22,9 +22,7 @@ def profile_in(document: Document) -> Profile | None:
     """The profile that the file is, or None if it is something else. Raises ReadError for one that cannot be read."""
     head = document.head.removeprefix(b"\xef\xbb\xbf")
     try:
-        if _TRACE_ARRAY.match(head) or (
-            (b"trace" in head or b"deviceProperties" in head) and _TRACE_OBJECT.match(head)
-        ):
+        if _is_trace(head):
             from perfdb.ingest.profiles.traces import read_trace
 
             return _fit_to_keep(read_trace(document))
@@ -46,6 +44,13 @@ def profile_within(document: Document) -> Profile | None:
     """The profile that a tool printed among its results."""
     printed = trtexec.read_table(document)
     return printed and _fit_to_keep(printed)
+
+
+def _is_trace(head: bytes) -> bool:
+    """In a large job, torch's account of the devices and ranks pushes the events out of the file's first bytes."""
+    is_torchs = b'"schemaVersion"' in head and (b'"deviceProperties"' in head or b'"distributedInfo"' in head)
+    is_object = head.lstrip().startswith(b"{")
+    return bool(is_torchs or _EVENTS.search(head) if is_object else _TRACE_ARRAY.match(head))
 
 
 def _fit_to_keep(profile: Profile) -> Profile:

@@ -31,6 +31,8 @@ class RunDetail(Answer):
     """The lines of the source that gave its values or its failure, by number."""
     others: Sequence[str] = ()
     """Where a filter picked it: the further runs behind the same values."""
+    profiles: Sequence[str] = ()
+    """The paths of those that joined its log."""
 
     def line_of(self, result: Result | None) -> int | None:
         """Where in `source` a result stands, or for None the failure."""
@@ -46,7 +48,8 @@ class RunDetail(Answer):
 
     def facts(self) -> Record:
         source = self.source.source
-        return {"format": source.format, "warnings": list(map(str, source.warnings)), "others": list(self.others)}
+        told = {"format": source.format, "warnings": list(map(str, source.warnings))}
+        return told | {"others": list(self.others), "profiles": list(self.profiles)}
 
 
 def run_detail(project: Project, asked: str) -> RunDetail:
@@ -91,7 +94,8 @@ def _by_id(project: Project, prefix: str) -> RunDetail:
         for start in wanted:
             if start not in lines:
                 lines |= {n: _shown(text) for n, text in islice(_lines(reader, source, start), 5000) if n in wanted}
-        return RunDetail(run, source, lines)
+        profiles = [one.file.path for one in reader.profiles([source_id]) if not one.is_removed]
+        return RunDetail(run, source, lines, profiles=profiles)
 
 
 def source_lines(project: Project, source: StoredSource, start: int, count: int) -> list[tuple[int, str]]:

@@ -42,6 +42,7 @@ def test_a_profile_joins_its_log_in_any_order_and_only_once(db, logs, folder, or
     assert (db.ingest("logs").profiles, db.ingest("logs").known_files) == (0, 6)
     explanation = db.why("v1.0..v1.1")
     assert (explanation.workload.benchmark, explanation.causes[0].name) == ("net", CAUSE)
+    assert db.show("net").profiles == ["logs/v1.1/net.pt.trace.json"]
     with pytest.raises(perfdb.UsageError, match=r"other has no profile at v1\.0 or v1\.1"):
         db.why("v1.0..v1.1", where="other")
 

@@ -50,6 +50,7 @@ def run_detail_sheet(detail: RunDetail) -> Sheet:
         Toned(f"{source.path} ({source.format})", "strong"),
         quoted if detail.source.kept else NO_COPY,
         *map(str, source.warnings),
+        *(f"Profile: {path}" for path in detail.profiles),
         *([_others_note(detail.others)] if detail.others else []),
     ]
 

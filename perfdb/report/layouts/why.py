@@ -61,11 +61,12 @@ def cause_words(explanation: Explanation, cause: Cause) -> str:
 
 
 def what_changed(cause: Cause) -> str:
-    """`shape float[64,256] → float[64,1024]`, and the operator that called it where that says more."""
+    """`shape float[64,256] → float[64,1024]`."""
     if cause.kind in ("appeared", "vanished"):
-        return f"{cause.kind}{f' in {shorten(cause.caller, 40)}' * bool(cause.caller)}"
-    words = f"{'in place of' if cause.kind == 'replaced' else cause.kind} {shorten(cause.detail, _LONGEST_DETAIL)}"
-    return words.strip() + f", in {shorten(cause.caller, 40)}" * bool(cause.caller and cause.kind.endswith("calls"))
+        return cause.kind
+    return (
+        f"{'in place of' if cause.kind == 'replaced' else cause.kind} {shorten(cause.detail, _LONGEST_DETAIL)}".strip()
+    )
 
 
 def cause_table(explanation: Explanation, causes: Sequence[Cause]) -> Table[Cause]:

@@ -5,12 +5,17 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from perfdb.profiles import Profile, Site
 from perfdb.stats.causes.alignment import aligned
 from perfdb.stats.causes.naming import Cause, Namer
 from perfdb.stats.causes.typical import typical
 from perfdb.stats.causes.weighing import Members, Scales
 
+_STALLED = 1.1
+_LEAST_OPERATORS = 3
+"""In a module that is named as a whole."""
 _NOTABLE_DRIFT = math.log(1.1)
 
 
@@ -50,7 +55,8 @@ def attribute(base: Sequence[Profile], head: Sequence[Profile]) -> Attribution:
     operators = {(cause.operator, cause.waiting) for _, cause in standing}
     groups = [*standing, *((members, namer.remainder(members, operators)) for members in others)]
 
-    sign = math.copysign(1, scales.change(list(named)) if named else after.step - before.step)
+    has_changed = scales.step_has_changed()
+    sign = -1 if has_changed and scales.change(list(named)) < 0 else 1
     groups.sort(
         key=lambda one: (not one[1].stands_out, one[1].stands_out and sign * one[1].change < 0, -abs(one[1].change))
     )
@@ -61,8 +67,13 @@ def attribute(base: Sequence[Profile], head: Sequence[Profile]) -> Attribution:
         for row in members
     ]
     notes = [*both.notes, *_notes(scales, list(named))]
+    if any(
+        np.median(side.seconds.sum(axis=0)) > _STALLED * one.step
+        for side, one in ((both.base, before), (both.head, after))
+    ):
+        notes.append("Most steps were stalled at random places, as on a busy machine. Those stalls are left out.")
     causes = [cause for _, cause in groups if cause.base or cause.head]
-    return Attribution(before.step, after.step, scales.step_has_changed(), causes, sites, notes)
+    return Attribution(before.step, after.step, has_changed, causes, sites, notes)
 
 
 def _notes(scales: Scales, named: Members) -> Iterable[str]:
@@ -75,13 +86,14 @@ def _notes(scales: Scales, named: Members) -> Iterable[str]:
 
 
 class _Grouping:
-    """First the work that differs, then the work whose speed does, and last what is left of each operator."""
+    """First the modules and work that differ, then the work whose speed does, and last what is left."""
 
     def __init__(self, sites: Sequence[Site], scales: Scales, namer: Namer) -> None:
         self._sites, self._scales, self._namer = sites, scales, namer
 
     def groups(self) -> tuple[list[tuple[Members, Cause]], list[Members]]:
-        scales, namer, rows = self._scales, self._namer, range(len(self._sites))
+        scales, namer, modules = self._scales, self._namer, self._whole_modules()
+        rows = sorted(set(range(len(self._sites))).difference(*(members for members, _ in modules)))
         pools = _grouped((row for row in rows if scales.calls_differ[row]), namer.family)
         # Work that has only moved to another module, or been renamed, is still the same work.
         other_work = [pool for pool in pools if any(namer.differences(pool))]
@@ -101,7 +113,27 @@ class _Grouping:
                 fast_or_slow[namer.wider_family(pool[0]), scales.change(pool) > 0] += pool
             else:
                 others.append(pool)
-        return standing + [(members, namer.other_speed(members)) for members in fast_or_slow.values()], others
+        standing += [(members, namer.other_speed(members)) for members in fast_or_slow.values()]
+        return modules + standing, others
+
+    def _whole_modules(self) -> list[tuple[Members, Cause]]:
+        """Modules that only one side has. Where each side has such modules, they may just have been renamed."""
+        inside: dict[tuple[str, ...], Members] = defaultdict(list)
+        for row, site in enumerate(self._sites):
+            for depth in range(len(site.modules)):
+                inside[site.modules[: depth + 1]].append(row)
+        base, head = self._scales.base.steps.any(axis=1), self._scales.head.steps.any(axis=1)
+        one_sided = {path: rows for path, rows in inside.items() if base[rows].any() != head[rows].any()}
+        if len({bool(head[rows].any()) for rows in one_sided.values()}) > 1:
+            return []
+        return [
+            (rows, self._namer.whole_module(path[-1], rows))
+            for path, rows in one_sided.items()
+            if path[:-1] not in one_sided
+            and len({self._sites[row].operator for row in rows} - {""}) >= _LEAST_OPERATORS
+            and self._scales.calls_differ[rows].any()
+            and self._scales.is_other_work(rows)
+        ]
 
     def _other_work(self, pools: Sequence[Members]) -> tuple[list[tuple[Members, Cause]], Members]:
         """An operator that took over the calls of another is one cause with it, whose size is what the swap costs."""
@@ -123,6 +155,10 @@ class _Grouping:
         was, now = (self._sites[max(pool, key=lambda row: abs(self._scales.changes[row]))] for pool in (old, new))
         if not (was.operator and now.operator) or bool(was.kernel) != bool(now.kernel):
             return False
+        # onnxruntime names a fused node as if it lay inside the one that it was made from.
+        paths = [{self._sites[row].modules for row in pool if not self._sites[row].caller} for pool in (old, new)]
+        if any(path[:-1] in others for own, others in (paths, paths[::-1]) for path in own if path[1:]):
+            return True
         if was.inputs and now.inputs:
             return was.inputs == now.inputs
         return (was.modules, was.caller) == (now.modules, now.caller) and bool(was.modules or was.caller)

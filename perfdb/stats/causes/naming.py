@@ -96,16 +96,31 @@ class Namer:
         changed = {(self._sites[row].inputs, self._sites[row].kernel) for row in lost + gained}
         telling = [row for row in members if (self._sites[row].inputs, self._sites[row].kernel) in changed]
         cause = self._cause(members, telling)
-        if lost and gained:
+        more, fewer = cause.head_calls > 2 * cause.base_calls, cause.base_calls > 2 * cause.head_calls
+        if lost and gained and not (more if cause.change > 0 else fewer):
             now = self._sites[gained[0]]
             was = max((self._sites[row] for row in lost), key=lambda site: _likeness(site, now))
             kind, detail = _difference(was, now)
             return replace(cause, kind=kind, detail=detail)
+        if cause.caller:  # What the program asked for more often is the caller, though the time is spent inside it.
+            cause = replace(cause, name=cause.name.replace(cause.operator, f"{cause.operator} for {cause.caller}", 1))
         if not cause.base_calls or not cause.head_calls:
             inputs = self._sites[(lost + gained)[0]].inputs
             return replace(cause, kind="appeared" if gained else "vanished", detail=inputs)
         detail = f"{cause.base_calls:,.4g} → {cause.head_calls:,.4g}"
-        return replace(cause, kind="more calls" if gained else "fewer calls", detail=detail)
+        return replace(
+            cause, kind="more calls" if cause.head_calls > cause.base_calls else "fewer calls", detail=detail
+        )
+
+    def whole_module(self, module: str, members: Members) -> Cause:
+        """The cause for a module that came or went with all that is in it."""
+        sizes: dict[str, float] = defaultdict(float)
+        for row in members:
+            sizes[self._sites[row].operator] += abs(self._scales.changes[row])
+        chief = max(filter(None, sizes), key=sizes.__getitem__)
+        cause = self._totals(f"{chief} and all else in {module}", members)
+        kind: Kind = "appeared" if cause.change > 0 else "vanished"
+        return replace(cause, stands_out=True, kind=kind, operator=chief, modules=(module,))
 
     def replacement(self, old: Members, new: Members) -> Cause:
         """The cause for an operator that does what another did."""
@@ -166,8 +181,12 @@ def _place(paths: Sequence[tuple[str, ...]]) -> str:
     names = list(dict.fromkeys(path[-1] for path in paths if path))
     if len(names) <= 2:
         return " and ".join(names)
-    if len(patterns := {re.sub(r"\d+", "*", name) for name in names}) <= 2:
-        return " and ".join(sorted(patterns))
+    alike = defaultdict(list)
+    for pieces in (re.split(r"(\d+)", name) for name in names):
+        alike[tuple(pieces[::2])].append(pieces)
+    if len(alike) <= 2:
+        columns = (zip(*some, strict=True) for some in alike.values())
+        return " and ".join("".join(one[0] if len(set(one)) == 1 else "*" for one in some) for some in columns)
     around = [level[0] for level in zip(*filter(None, paths), strict=False) if len(set(level)) == 1]
     return f"{len(names)} modules" + (f" of {around[-1]}" if around else "")
 
@@ -181,7 +200,7 @@ def _difference(was: Site, now: Site) -> tuple[Kind, str]:
     """With the largest of the tensors that differ."""
     pairs = [(a, b) for a, b in zip(was.inputs.split(", "), now.inputs.split(", "), strict=False) if a != b]
     if was.inputs == now.inputs or not (was.inputs and now.inputs):
-        return "kernel", f"{_kernel_name(was.kernel, now.kernel)} → {_kernel_name(now.kernel, was.kernel)}"
+        return "kernel", _kernel_change(was.kernel, now.kernel)
     retyped = [pair for pair in pairs if _TYPE.findall(pair[0]) != _TYPE.findall(pair[1])]
     old, new = max(retyped or pairs or [(was.inputs, now.inputs)], key=lambda pair: _elements(pair[1]))
     return "type" if retyped else "shape", f"{old} → {new}"
@@ -194,7 +213,8 @@ def _elements(tensor: str) -> int:
     return count
 
 
-def _kernel_name(kernel: str, other: str) -> str:
-    """Without its template's arguments, where that still tells it from the other."""
-    brief, other_brief = (re.split(r"(?<=\w)[<(]", name.removeprefix("void "))[0] for name in (kernel, other))
-    return (brief if brief != other_brief else kernel) or "the host"
+def _kernel_change(old: str, new: str) -> str:
+    """Without namespaces and the arguments of templates, which run to thousands of letters."""
+    bare = (re.split(r"(?<=\w)[<(]", name.removeprefix("void "))[0] for name in (old, new))
+    was, now = (name.rpartition("::")[2] or "the host" for name in bare)
+    return f"{was} → {now}" if was != now else f"{now}, with other arguments"

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from perfdb.stats.causes.alignment import Recording
-from perfdb.stats.distributions import Floats
+from perfdb.stats.distributions import Floats, log_gamma
 
 _MAD_TO_ERROR = 1.4826 * math.sqrt(math.pi / 2)
 """From the median deviation of normal samples to the standard error of their median, times the root of their count."""
 _SLOW_STEP = 1.25
-_LEAST_STALLS = 3
+_LEAST_STALLS, _STALL_TAIL = 3, 1e-4
 
 
 class Typical(NamedTuple):
@@ -23,7 +23,7 @@ class Typical(NamedTuple):
     calls: Floats
     call_errors: Floats
     steps: Floats
-    """The seconds in each step that counts, without the stalls that recur."""
+    """The seconds in each step that counts, without stalls."""
 
 
 def typical(recording: Recording) -> Typical:
@@ -40,20 +40,26 @@ def error_of_median(values: Floats) -> Floats:
 def _medians(recording: Recording) -> Typical:
     seconds, calls = recording.seconds, recording.calls
     middle, present = np.median(seconds, axis=1), np.count_nonzero(calls, axis=1)
+    excess = seconds - middle[:, None]
+    stalls = np.where(excess > np.maximum(middle[:, None], middle.sum() / 5), excess, 0)
     # Work that only some steps do, such as an optimiser's under gradient accumulation, counts by its mean.
     is_rare = (present > 1) & (present < 0.9 * calls.shape[1])
-    excess = seconds - middle[:, None]
-    stalls = np.where(excess > np.maximum(middle[:, None], middle.sum() / 20), excess, 0)
-    # A busy machine stalls each part in proportion to its time. A loader that runs dry every few steps stalls alone.
-    counts, share = np.count_nonzero(stalls, axis=1), stalls.sum(axis=1) / (stalls.sum() or 1)
-    recurs = (counts >= _LEAST_STALLS) & (share > 0.8) & (middle < middle.sum() / 4)
-    recurring = np.where(is_rare[:, None], excess, stalls * recurs[:, None])
-    steady, added = seconds - recurring, recurring.mean(axis=1)
+    recurring = np.where(is_rare[:, None], excess, stalls * _stall_by_themselves(stalls, middle)[:, None])
+    steady, added = seconds - np.where(is_rare[:, None], excess, stalls), recurring.mean(axis=1)
     # Which steps a profile happens to hold may add or lose one stall.
     chance = added / np.maximum(np.count_nonzero(recurring, axis=1), 1) / 2
     errors = np.sqrt(error_of_median(steady) ** 2 + chance**2 + recording.errors**2)
     step = float(np.median(steady.sum(axis=0)) + added.sum())
     return Typical(step, middle + added, errors, calls.mean(axis=1), _error_of_mean(calls), steady)
+
+
+def _stall_by_themselves(stalls: Floats, middle: Floats) -> np.ndarray:
+    """A busy machine stalls each part in proportion to its time. A loader that runs dry stalls far more than that."""
+    counts = np.count_nonzero(stalls, axis=1)
+    own = np.maximum(middle, middle.sum() / 100)
+    expected = (counts.sum() - counts + 1) * own / np.maximum(middle.sum() - own, own / 100 + 1e-12)
+    log_chance = counts * np.log(expected + 1e-12) - log_gamma(counts + 1)  # About that of Poisson's tail.
+    return np.asarray((counts >= max(_LEAST_STALLS, stalls.shape[1] / 10)) & (log_chance < math.log(_STALL_TAIL)))
 
 
 def _means(recording: Recording) -> Typical:

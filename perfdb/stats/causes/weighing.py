@@ -14,8 +14,10 @@ Members = list[int]
 
 _LEAST_SHARE, _LEAST_SHARE_OF_OTHER_WORK = 0.03, 0.01
 """Of the step. Where the calls or shapes differ there is no doubt that something changed, so less will do."""
+_SURE_SHARE = 0.1
+"""Page faults can treble a small operator's time in one process. Where processes differ, a change must be larger."""
 _TAIL, _TAIL_FOR_OTHER_WORK = 0.002, 0.05
-_MARGIN_ON_HOST, _MARGIN_ON_DEVICE = math.log(1.25), math.log(1.05)
+_MARGIN_ON_HOST, _MARGIN_ON_DEVICE = math.log(1.2), math.log(1.05)
 """How far one operator may stray from the others in two processes that run the same code."""
 _SCATTERS = 3
 _ON_DEVICE = ("trtexec", "nsys")
@@ -32,6 +34,7 @@ class Scales:
         self._whole = float(max(base.seconds.sum(), head.seconds.sum()))
         self._on_device = np.array([bool(site.kernel) or format in _ON_DEVICE for site in sites])
         self._operators = np.unique([site.operator for site in sites], return_inverse=True)[1]
+        self._is_between = np.array([not (site.operator or site.modules) for site in sites])
         freedom = base.steps.shape[1] + head.steps.shape[1] - 2
         stated = base.errors.any() or head.errors.any() or format in _ON_DEVICE
         self.knows_noise = bool(freedom or stated)
@@ -57,7 +60,12 @@ class Scales:
         if not before or not after:
             return True
         drift, scatter = self.drift(members)
-        least = (_MARGIN_ON_DEVICE if self._on_device[members].all() else _MARGIN_ON_HOST) * (2 - self.knows_noise)
+        if self._is_between[members].all() and self.base.calls.any() and self.head.calls.any():
+            drift += math.log(self.head.calls.sum() / self.base.calls.sum())  # Each call costs time around it too.
+        on_device = self._on_device[members].all()
+        if not on_device and abs(change) < min(_SCATTERS * scatter, _SURE_SHARE) * self._whole:
+            return False
+        least = (_MARGIN_ON_DEVICE if on_device else _MARGIN_ON_HOST) * (2 - self.knows_noise)
         sign = math.copysign(1, change)
         return sign * math.log(after / before) > max(sign * drift, 0) + max(least, _SCATTERS * scatter)
 
