@@ -43,7 +43,7 @@ def accounted(spans: Spans, format: str, device: str | None) -> Profile:
     if marks:
         steps = marked_steps(marks, hosts[0].starts if hosts else np.empty(0))
     else:
-        start = min(one.starts[0] for one in [*hosts, *streams])
+        start = min([*(host.starts[0] for host in hosts), *(stream.starts[0] for stream in streams)])
         end = max([*(host.timeline.times[-1] for host in hosts), *(stream.ends.max() for stream in streams)])
         steps = unmarked_steps(hosts[0] if hosts else None, start, end)
     timed = steps

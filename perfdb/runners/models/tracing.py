@@ -19,7 +19,7 @@ FOLDER = "PERFDB_PROFILE"
 _LEAST_STEPS, _MOST_STEPS, _SECONDS = 8, 60, 2.0
 _WARMUP_CALLS = 2
 _TICK = 0.005
-_LEAST_SAMPLES = 10
+_LEAST_SAMPLES, _MOST_SAMPLES = 10, 20_000
 
 
 def has_enough(steps: int, started: float) -> bool:
@@ -113,14 +113,14 @@ class _Program:
 
     def start(self) -> None:
         threading.Thread(target=self._sample, daemon=True).start()
-        sys.meta_path.insert(0, self)  # type: ignore[arg-type]
+        sys.meta_path.insert(0, self)
         atexit.register(self._finish)
 
     def find_spec(self, name: str, *_: object) -> Any:
         """An import hook that only watches for torch to be imported."""
         if name != "torch" or threading.get_ident() != self._main or "torch" in sys.modules:
             return None
-        finders = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]  # type: ignore[comparison-overlap]
+        finders = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]
         spec = next(filter(None, (finder.find_spec(name, None) for finder in finders)), None)
         if spec and spec.loader:
             load = spec.loader.exec_module
@@ -145,8 +145,8 @@ class _Program:
             self._tracer.next_step()
 
     def _sample(self) -> None:
-        last = time.monotonic()
-        while not self._stopped.wait(_TICK):
+        last, tick = time.monotonic(), _TICK
+        while not self._stopped.wait(tick):
             frame, stack = sys._current_frames().get(self._main), []
             while frame:
                 stack.append(frame.f_code)
@@ -155,6 +155,8 @@ class _Program:
             now = time.monotonic()
             self._samples.append((tuple(reversed(stack)), round(now - last, 4)))
             last = now
+            if len(self._samples) == _MOST_SAMPLES:  # A long program is sampled ever more sparsely.
+                self._samples, tick = [(codes, 2 * seconds) for codes, seconds in self._samples[::2]], 2 * tick
 
     def _finish(self) -> None:
         self._stopped.set()

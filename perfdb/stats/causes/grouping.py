@@ -122,7 +122,7 @@ class _Grouping:
         for row, site in enumerate(self._sites):
             for depth in range(len(site.modules)):
                 inside[site.modules[: depth + 1]].append(row)
-        base, head = self._scales.base.steps.any(axis=1), self._scales.head.steps.any(axis=1)
+        base, head = self._scales.base.steps.sum(axis=1), self._scales.head.steps.sum(axis=1)
         one_sided = {path: rows for path, rows in inside.items() if base[rows].any() != head[rows].any()}
         if len({bool(head[rows].any()) for rows in one_sided.values()}) > 1:
             return []

@@ -125,12 +125,9 @@ class Namer:
     def replacement(self, old: Members, new: Members) -> Cause:
         """The cause for an operator that does what another did."""
         was, now = self._cause(old, old), self._cause(new, new)
-        totals = {
-            "base": was.base + now.base,
-            "head": was.head + now.head,
-            "base_calls": was.base_calls + now.base_calls,
-        }
-        return replace(now, kind="replaced", detail=was.operator, head_calls=was.head_calls + now.head_calls, **totals)
+        both = self._totals(now.name, old + new)
+        place = replace(both, operator=now.operator, modules=now.modules, caller=now.caller, waiting=now.waiting)
+        return replace(place, stands_out=True, kind="replaced", detail=was.operator)
 
     def other_speed(self, members: Members) -> Cause:
         """The cause for the same work at another speed."""
