@@ -24,7 +24,7 @@ def mixed(db, write):
 
 def test_a_large_report_outlines_only_quiet_histories_and_charts_them_as_history_does(each_engine, mixed, monkeypatch):
     in_full = report_page(mixed.report()).histories
-    monkeypatch.setattr(outlines, "MOST_POINTS_IN_FULL", 10)
+    monkeypatch.setattr(outlines, "_MOST_IN_FULL", 1)
     report = mixed.report()
     assert {series.benchmark for series in report.outlines.by_series} == {"quiet", "gappy"}
     assert {series.benchmark for series in report.histories} == {"stepped", "replicated", "crashed"}

@@ -22,6 +22,7 @@ from perfdb.queries.series.selection import Selection, split_constraints
 from perfdb.queries.series.timeline import timeline
 from perfdb.queries.why.answer import Explanation
 from perfdb.queries.why.stored import with_explanations
+from perfdb.terms.derived import PER_DEVICE
 from perfdb.terms.filters import metrics_in, parse_filter
 
 _MOST_METRICS = 4
@@ -89,7 +90,7 @@ def _matrices(project: Project, where: str, ref: str | None) -> list[Matrix]:
         return matrix(project, MatrixQuestion(where, metric, ref=ref))
 
     first = pivot(None)
-    others = [metric for metric in first.metrics if metric != first.metric]
+    others = [metric for metric in first.metrics if metric not in (first.metric, PER_DEVICE)]  # Mostly the same table.
     return [one for one in (first, *map(pivot, others[: _MOST_METRICS - 1])) if one.rows]
 
 

@@ -1,4 +1,4 @@
-"""Reads the bare values of thousands of histories at once. `history` takes ten times as long, to tell of each run."""
+"""Reads the bare values of thousands of histories at once. `history` is slower, since it tells of each run."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,8 +12,8 @@ from perfdb.records import Commit, Series
 from perfdb.store.reads import histories
 from perfdb.store.reads.reader import Reader
 
-MOST_POINTS_IN_FULL = 5000
-"""A report with no more results than this has no outlines."""
+_MOST_IN_FULL = 200
+"""A report with no more quiet series than this has no outlines."""
 
 
 class Outline(NamedTuple):
@@ -34,16 +34,14 @@ class Outlines:
 def outlines(reader: Reader, selection: Selection, line: Timeline, quiet: Collection[Series]) -> Outlines:
     """Outlines of the series that have no change to mark, unless `history` would have more to say of their runs."""
     commits = [line.commits[id].commit for id in line.line]
-    if not selection.keeps_every_run or not line.is_ordered(line.line):
+    if len(quiet) <= _MOST_IN_FULL or not selection.keeps_every_run or not line.is_ordered(line.line):
         return Outlines(commits)
     failures, replicated = Failures(selection.failed_runs()), histories.series_with_replicates(reader)
     chosen = {id for id, one in selection.series.items() if one in quiet and not failures.of(one)} - replicated
-    counts = histories.result_counts(reader, chosen)
-    if sum(counts.values()) <= MOST_POINTS_IN_FULL:
-        return Outlines(commits)
     search, found = HistorySearch(reader, line, True, selection), {}
-    for batch in batches(counts):
+    for batch in batches(histories.result_counts(reader, chosen)):
         gathered, _ = search.gathered(histories.readings_of(reader, batch))
         for id, points in gathered.items():
-            found[selection.series[id]] = Outline(points["place"].tolist(), points["value"].tolist())
+            if len(points) > 1:
+                found[selection.series[id]] = Outline(points["place"].tolist(), points["value"].tolist())
     return Outlines(commits, found)

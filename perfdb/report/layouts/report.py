@@ -9,7 +9,7 @@ from perfdb.git import short_name
 from perfdb.queries.changes.answer import Change
 from perfdb.queries.history import History
 from perfdb.queries.report.answer import Report
-from perfdb.queries.report.outlines import MOST_POINTS_IN_FULL, Outlines
+from perfdb.queries.report.outlines import Outlines
 from perfdb.queries.series.points import Point
 from perfdb.records import Series
 from perfdb.report.charts import Chart, Trace
@@ -27,6 +27,7 @@ from perfdb.safety.text import count
 from perfdb.terms.times import show_time
 
 _MOST_CHARTED = 12
+_MOST_POINTS_IN_TABLES = 5000
 
 
 class View(NamedTuple):
@@ -111,9 +112,9 @@ def _subtitle(report: Report) -> str:
 
 def _summary_and_all(lay_out: Callable[..., Sheet], summary: Sheet | None = None) -> list[View]:
     """A sheet as its command prints it and, if that leaves rows out, as with --all. The section has its headline."""
-    summary, whole = (summary or lay_out())[1:], lay_out(everything=True)[1:]
-    views = [View("summary", "Summary", summary), View("all", "All rows", whole)]
-    return views if _row_count(whole) > _row_count(lay_out()) else views[:1]
+    usual, whole = lay_out(), lay_out(everything=True)
+    views = [View("summary", "Summary", (summary or usual)[1:]), View("all", "All rows", whole[1:])]
+    return views if _row_count(whole) > _row_count(usual) else views[:1]
 
 
 def _row_count(sheet: Sheet) -> int:
@@ -175,7 +176,7 @@ def _series(report: Report) -> Section:
 def _histories(report: Report) -> dict[Series, Sheet]:
     """What `history` prints of each series. A large report has no room for the tables of points."""
     points = sum(len(one.points) for one in report.histories.values())
-    has_tables = points <= MOST_POINTS_IN_FULL and not report.outlines.by_series
+    has_tables = points <= _MOST_POINTS_IN_TABLES and not report.outlines.by_series
     sheets: dict[Series, Sheet] = {}
     for series, one in report.histories.items():
         sheet = history_sheet(History([one], []), tables=has_tables or len(one.points) == 1)

@@ -8,7 +8,6 @@ from perfdb.errors import UsageError
 from perfdb.git import short_name
 from perfdb.queries.compare.answer import Comparison
 from perfdb.queries.report.answer import Report
-from perfdb.queries.report.outlines import MOST_POINTS_IN_FULL
 from perfdb.queries.series.distinctions import distinctions
 from perfdb.queries.series.figures import figure_order
 from perfdb.records import Series
@@ -51,7 +50,7 @@ def report_slide(report: Report, kind: str = "") -> Slide:
 def _history(report: Report) -> Slide | None:
     """A few histories of one metric together. Of more, the one with the worst change."""
     lasting = [series for series, one in report.histories.items() if len(one.points) > 1]
-    changed = [row.series for row in report.changes.rows if row.series in lasting]
+    changed = [row.series for row in report.changes.rows if full_chart(report, row.series)]
     alike = _of_main_metric([*lasting, *report.outlines.by_series])
     if 1 < len(alike) <= _MOST_LINES and all(series in lasting for series in alike):
         return _overlaid(report, alike)
@@ -74,10 +73,9 @@ def _history(report: Report) -> Slide | None:
 def _overlaid(report: Report, alike: Sequence[Series]) -> Slide:
     """With no marks, since they would not say which line they are about."""
     chart = overlay([report.histories[series] for series in alike], report.outlines.commits).chart()
-    first, *others = _names(alike)
-    traces = (replace(trace, name=name) for trace, name in zip(chart.traces, (*others, first), strict=True))
-    *later, followed = traces
-    return Slide(replace(chart, traces=(followed, *later), marks=()), _shared_title(alike))
+    *others, first = chart.traces  # An overlay draws its first history last.
+    traces = (replace(trace, name=name) for trace, name in zip((first, *others), _names(alike), strict=True))
+    return Slide(replace(chart, traces=tuple(traces), marks=()), _shared_title(alike))
 
 
 def _frontier(report: Report) -> Slide | None:
@@ -146,8 +144,7 @@ def _shared_title(series: Sequence[Series]) -> str:
 
 CHARTS: Mapping[str, Callable[[Report], Slide | None]] = {"history": _history, "frontier": _frontier, "bars": _latest}
 _NEEDS = {
-    "history": f"narrow the filter to at most {_MOST_LINES} series of one metric, each with two points or more "
-    f"and with at most {MOST_POINTS_IN_FULL:,} results in all",
+    "history": f"narrow the filter to at most {_MOST_LINES} series of one metric, each with two points or more",
     "frontier": "a frontier needs runs with both a latency and a throughput, at two loads or on two setups",
     "bars": "no run here has a result",
 }

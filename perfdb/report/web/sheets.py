@@ -106,7 +106,7 @@ class SheetWriter:
                 rest=lines[self.first_rows :],
                 total=total,
                 count=len(table.rows) - len(total),
-                shape="grid" if table.across else "stacks" if any(column.heading for column in columns) else "",
+                shape=_shape(table),
             )
         )
 
@@ -145,13 +145,20 @@ def _shows_data(blocks: Sheet) -> bool:
     return not all(isinstance(block, str | Toned) for block in blocks)
 
 
+def _shape(table: Table[Any]) -> str:
+    """On a phone, a grid scrolls beside its names, and the rows that a terminal would break up become a few lines."""
+    if table.across:
+        return "grid"
+    return "stacks" if any(column.heading or column.cut == "wrap" for column in table.columns) else ""
+
+
 def _kinds(column: Column) -> str:
     """The classes of a column's cells."""
     kinds = {
         "number": column.numeric,
         "name": column.shrinks,
         "verdict": column.title == "verdict",
-        "optional": column.numeric and column.drop,
+        "unbroken": column.cut == "end",
         "detail": column.drop >= (6 if column.numeric else 8),
     }
     return " ".join(kind for kind, applies in kinds.items() if applies)

@@ -41,8 +41,9 @@ def spec(kind: str, inks: Mapping[str, str], text_size: int = _PAGE_TEXT) -> dic
     own = _read("line" if kind == "lines" else kind)
     if kind == "line":
         own = own | {"legends": []}  # Vega cannot lay out a legend that has no entry.
-    given = [{"name": "ink", "value": dict(inks)}, {"name": "em", "value": text_size}]
-    return _read("common") | own | {"signals": [*given, *own["signals"]]}
+    common = _read("common")
+    given = [{"name": "ink", "value": dict(inks)}, {"name": "em", "value": text_size}, *common["signals"]]
+    return common | own | {"signals": [*given, *own["signals"]]}
 
 
 def library() -> str:

@@ -2,6 +2,8 @@
 # are put first in each spec. A page shows the signal `readout` under the chart.
 autosize: {type: fit-x, contains: padding}
 padding: 2
+signals:
+  - {name: room, init: width - em * 6}  # For a legend. `width` shrinks as the axes are fitted, too late for the height.
 config:
   text: {font: &font "Helvetica Neue, Helvetica, Arial, Liberation Sans, sans-serif", fontSize: {signal: em}}
   axis:
@@ -25,7 +27,7 @@ config:
     labelFont: *font
     labelFontSize: {signal: em}
     labelColor: {signal: ink.text}
-    labelLimit: {signal: width}
+    labelLimit: {signal: room}
   title:
     anchor: start
     frame: bounds

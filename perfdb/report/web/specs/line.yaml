@@ -45,11 +45,10 @@ axes:
       labels:
         update:
           text: {signal: "slice(chart.ticks[datum.value], 0, chart.ticks[datum.value][1] ? 2 : 1)"}
-          align: {signal: "width - scale('x', datum.value) < em * 2 && pitch < em * 2 ? 'right' : 'center'"}
   - {scale: y, orient: left, grid: true, domain: false, ticks: false, tickCount: 4, title: {signal: chart.unit}}
 legends:
   - fill: names
-    columns: {signal: "max(1, floor(width / (em * 26)))"}
+    columns: {signal: "max(1, floor(room / (em * 26)))"}
     encode: {symbols: {update: {fill: {signal: "ink[scale('names', datum.value)]"}}}}
 marks:
   - type: rule

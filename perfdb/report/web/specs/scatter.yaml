@@ -42,7 +42,7 @@ axes:
     encode: {labels: {update: {text: {signal: "chart.y.log ? format(pow(10, datum.value), ',.2~r') : datum.label"}}}}
 legends:
   - fill: names
-    columns: {signal: "max(1, floor(width / em / (3 + 0.56 * extent(pluck(pluck(chart.lines, 'name'), 'length'))[1])))"}
+    columns: {signal: "max(1, floor(room / em / (3 + 0.56 * extent(pluck(pluck(chart.lines, 'name'), 'length'))[1])))"}
     encode: {symbols: {update: {fill: {signal: "ink[scale('names', datum.value)]"}}}}
 marks:
   - type: rule

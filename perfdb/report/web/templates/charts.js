@@ -12,10 +12,10 @@ const vegaEmbedder = once(() => {
   return window.vegaEmbed;
 });
 
-const PAPER_WIDTH = 680;
+const PAPER_WIDTH = 900; // More than a sheet has, so that the chart shrinks along with the text.
 const drawings = new Map(); // For each figure that was drawn: its width, and the promise of its Vega view.
 
-async function draw(figure, width = figure.clientWidth) {
+function draw(figure, width = figure.clientWidth) {
   const earlier = drawings.get(figure);
   if (!width || earlier?.width === width) return;
   const view = (async () => {
@@ -56,8 +56,9 @@ function watchFigures(within) {
   within.querySelectorAll("figure").forEach((figure) => nearness.observe(figure));
 }
 
+function drawForPaper() {
+  for (const figure of document.querySelectorAll("figure")) if (!figure.closest("[hidden]")) draw(figure, PAPER_WIDTH);
+}
+
 addEventListener("resize", drawNear);
 addEventListener("afterprint", drawNear);
-addEventListener("beforeprint", () => {
-  for (const figure of document.querySelectorAll("figure")) if (!figure.closest("[hidden]")) draw(figure, PAPER_WIDTH);
-});

@@ -7,6 +7,7 @@ const sections = [...document.querySelectorAll("section")];
 const tablesOf = new Map(); // For each pane that has been shown.
 const unfolded = new Set();
 let view;
+let historyTable;
 
 function changeView(changes, { asStep = false } = {}) {
   for (const [key, value] of Object.entries(changes)) value ? view.set(key, value) : view.delete(key);
@@ -60,17 +61,25 @@ function showSection(section, terms) {
 function offerCards(pane, count, last) {
   pane.querySelector(".further")?.remove();
   if (!count) return;
-  const onclick = () => (unfolded.add(pane), showView());
+  const onclick = () => {
+    unfolded.add(pane);
+    showView();
+  };
   last.after(element("button", `Show ${count.toLocaleString("en")} more`, { className: "link further", onclick }));
 }
 
 function showSeries(key) {
   const histories = key ? pageData().histories : {};
   if (!Object.hasOwn(histories, key)) return dialog.close();
-  if (dialog.open && dialog.dataset.key === key) return;
+  if (!dialog.open || dialog.dataset.key !== key) openHistory(key, histories[key]);
+  historyTable?.show([], view.get(historyTable.key) ?? "");
+}
+
+function openHistory(key, markup) {
   const body = dialog.querySelector("div");
-  body.innerHTML = histories[key]; // perfdb's own markup, in which the text was escaped.
-  body.querySelectorAll(".table").forEach((box) => new Table(box, "sort.history").show([], view.get("sort.history") ?? ""));
+  body.innerHTML = markup; // perfdb's own markup, in which the text was escaped.
+  const box = body.querySelector(".table");
+  historyTable = box && new Table(box, "sort.history");
   dialog.dataset.key = key;
   if (!dialog.open) dialog.showModal();
   dialog.scrollTop = 0;
@@ -116,9 +125,13 @@ addEventListener("hashchange", followLink);
 addEventListener("scroll", markSection, { passive: true });
 
 // Paper has no button for more rows.
-const everyTable = () => [...tablesOf.values()].flat();
 addEventListener("beforeprint", () => {
-  for (const table of everyTable()) if (!table.more.hidden) table.makeRoom(Math.max(table.room, PRINTED_ROWS));
+  for (const pane of tablesOf.keys()) unfolded.add(pane);
+  showView();
+  for (const table of [...tablesOf.values(), historyTable ?? []].flat()) {
+    if (!table.more.hidden) table.makeRoom(Math.max(table.room, PRINTED_ROWS));
+  }
+  drawForPaper();
 });
 
 followLink();

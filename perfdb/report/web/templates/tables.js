@@ -2,6 +2,7 @@
 
 const MORE_ROWS = 200;
 const PRINTED_ROWS = 300;
+const LONGEST_LABEL = 8;
 const byText = new Intl.Collator("en", { numeric: true }).compare;
 
 function element(tag, text, properties = {}) {
@@ -35,7 +36,7 @@ class Table {
       if (head.textContent) head.replaceChildren(element("button", head.textContent, { onclick: () => this.sortBy(at) }));
     });
     if (this.unparsed) this.offerMore();
-    this.rows.forEach((row) => this.prepare(row));
+    this.prepare();
   }
 
   allRows() {
@@ -51,8 +52,7 @@ class Table {
   // A click sorts upward, a second downward, and a third brings back the first order.
   sortBy(column) {
     const next = { [`${column}up`]: `${column}down`, [`${column}down`]: "" }[view.get(this.key)] ?? `${column}up`;
-    if (this.box.closest("dialog")) view.set(this.key, next), this.show([], next);
-    else changeView({ [this.key]: next });
+    changeView({ [this.key]: next });
   }
 
   // Shows the rows that match, and gives their count.
@@ -60,7 +60,8 @@ class Table {
     const asked = `${terms.length && view.get("filter")}|${order}|${this.room}`;
     if (asked === (this.asked ?? `0||${this.firstRoom}`)) return this.matched ?? this.rows.length;
     const rows = this.sorted(this.allRows().filter((row) => this.matches(row, terms)), order);
-    this.body.replaceChildren(...rows.slice(0, this.room).map((row) => this.prepare(row)));
+    this.body.replaceChildren(...rows.slice(0, this.room));
+    this.prepare();
     this.more.hidden = rows.length <= this.room;
     this.more.textContent = `${this.room.toLocaleString("en")} of ${rows.length.toLocaleString("en")} rows`;
     this.offerMore();
@@ -111,11 +112,19 @@ class Table {
     return keyed.map(([, row]) => row);
   }
 
-  // Labels a row's figures for a phone, and makes its name a link that a keyboard can reach.
-  prepare(row) {
-    [...row.cells].forEach((cell, at) => cell.classList.contains("optional") && (cell.dataset.title = this.titles[at]));
-    const name = row.dataset.series && !row.querySelector("a") && row.querySelector(".name");
-    if (name) name.replaceChildren(element("a", name.textContent, { href: `#series=${row.dataset.series}` }));
-    return row;
+  // Makes each name a link that a keyboard can reach. A phone also labels the figures, and says a name only once.
+  prepare() {
+    let previous;
+    for (const row of this.body.rows) {
+      for (const cell of row.querySelectorAll(".number")) {
+        const title = this.titles[cell.cellIndex];
+        if (title.length <= LONGEST_LABEL) cell.dataset.title = title;
+      }
+      const name = row.querySelector(".name");
+      if (!name) continue;
+      row.classList.toggle("again", name.textContent === previous);
+      previous = name.textContent;
+      if (row.dataset.series) name.replaceChildren(element("a", previous, { href: `#series=${row.dataset.series}` }));
+    }
   }
 }
