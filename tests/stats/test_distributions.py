@@ -37,3 +37,8 @@ def test_the_t_tail_agrees_with_scipy_far_out():
 def test_the_t_quantile_agrees_with_scipy():
     tail = np.array([0.9, 0.5, 0.05, 1e-3, 1e-7])
     assert distributions.t_quantile(tail, FREEDOMS) == pytest.approx(stats.t.isf(tail / 2, FREEDOMS), rel=1e-6)
+
+
+def test_the_f_tail_agrees_with_scipy():
+    ratio, above, below = np.meshgrid([0, 0.3, 1, 5, 400], [1.0, 4, 19], [1.0, 7, 60])
+    assert distributions.f_tail(ratio, above, below) == pytest.approx(stats.f.sf(ratio, above, below), rel=1e-8)

@@ -68,7 +68,7 @@ def estimates(suite: Sequence[Evidence]) -> list[Estimate]:
     p, own_p = t_tail([t, own_t], [tested.freedom, own.freedom])
     wary_p = p.copy()
     if (p <= RATE).any():
-        bar = _quantiles(RATE / max(np.count_nonzero(has_noise), 1), tested.freedom)[:, None]
+        bar = _quantiles(RATE / max(int(has_noise.sum()), 1), tested.freedom)[:, None]
         for rows, unchanged in _unchanged(jobs, noise, tested, by_level, has_noise & ~by_level):
             wary_p[rows] = np.maximum(p[rows], far_tail(t[rows] / bar[rows, 0], unchanged / bar[rows]))
 
@@ -125,7 +125,8 @@ def _day(suite: Sequence[Evidence], noise: Noise, exposed: Mask) -> Variance:
         excess = min(_median((moved - centre) ** 2 / run) for centre in (0, _median(moved))) / 0.455
         excess -= _median((1 / noise.runs[exposed, BASE:]).sum(1))
         further[exposed] = np.clip(excess * run, 0, 2 * HOST_NOISE**2)
-    return total(Variance(usual, np.full(len(suite), _DAY_FREEDOM)), Variance(further, noise.run.freedom))
+    # Its ratio to the runs' noise varies among series, so it is known less well than that noise is.
+    return total(Variance(usual, np.full(len(suite), _DAY_FREEDOM)), Variance(further, noise.run.freedom / 2))
 
 
 def _unchanged(

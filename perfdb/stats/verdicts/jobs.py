@@ -77,7 +77,7 @@ def jobs_of(suite: Sequence[Evidence]) -> Jobs:
     # Commits are numbered again, so that one which lost all its runs leaves no gap.
     rank = np.cumsum(np.diff(commit[first], prepend=-1) > 0)
     heads = rank[np.searchsorted(series[first], np.arange(len(suite)), side="right") - 1]
-    age = heads[series[first]] - rank
+    age: Indexes = heads[series[first]] - rank
     shape = len(suite), int(age.max()) + 1
     squares = sums(job, (values - mean[job]) ** 2)
     column, host = shape[1] - 1 - age, site_hosts[site[first]]

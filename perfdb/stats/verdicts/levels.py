@@ -52,7 +52,7 @@ def _quiet_noise(points: Floats) -> Floats:
     # Three quarters of the jumps between normal points are under 1.627 deviations. In a short history a few steps are
     # over a quarter of the jumps, so a lower one is taken.
     rank = np.clip(last - _MOST_STEPS, last // 2, last * 3 // 4)
-    return np.nan_to_num(jumps[np.arange(len(points)), rank] / 1.627)
+    return np.asarray(np.nan_to_num(jumps[np.arange(len(points)), rank] / 1.627))
 
 
 def _cut(points: Floats, noise: Floats) -> Indexes:
@@ -72,7 +72,7 @@ def _contrasts(points: Floats, inside: Mask) -> Floats:
     """For a cut before each point inside a level, the difference of the two parts' means over its standard error."""
     size = inside.sum(1, keepdims=True)
     centred = inside * (points - (points * inside).sum(1, keepdims=True) / np.maximum(size, 1))
-    left = np.cumsum(inside, 1) - inside
+    left: Indexes = np.cumsum(inside, 1) - inside
     allowed = inside & (left >= 2) & (size - left >= 2)
     gaps = np.abs(np.cumsum(centred, 1) - centred)
     return np.asarray(allowed * gaps * np.sqrt(size / np.maximum(left * (size - left), 1)))
