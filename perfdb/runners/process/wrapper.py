@@ -27,7 +27,7 @@ from perfdb.runners.machine.meter import Meter
 from perfdb.runners.machine.nvml import Gpu
 from perfdb.runners.process.job import Job, job_from
 from perfdb.runners.process.supervision import CANCELLED, Ending, Supervisor
-from perfdb.terms.hardware import device_class, device_name
+from perfdb.terms.hardware import device_name, names_part_of
 from perfdb.terms.times import iso_time
 
 FAILED, BROKEN, STOPPED = 1, 2, 3
@@ -107,7 +107,9 @@ def run_job(job: Job, lifeline: int | None = None) -> Ending:
             ending = supervisor.run(
                 launch.argv, launch.folder, environment, launch.timeout, writers, watch_gpu=watch_gpu
             )
+        # A container or a server hides which processes did the work. On a shared node, a busy card may be anyone's.
         is_confined = len(gpus) == 1 or "CUDA_VISIBLE_DEVICES" in environment
+        or_busy = is_confined and bool(ending.gpu_used or _names_one_of(launch.hardware, gpus))
         output.finish()
         costs = {"wall_time": ending.wall_time, "cpu_time": ending.cpu_time, "instructions": ending.instructions}
         footer = {
@@ -116,20 +118,21 @@ def run_job(job: Job, lifeline: int | None = None) -> Ending:
             **{name: round(cost, 6) for name, cost in costs.items() if cost and launch.wall_time},
             "memory_rss": ending.memory_rss,
             "gpu_used": ending.gpu_used,
-            **(_metered(meter, ending, launch.hardware, is_confined=is_confined) if meter else {}),
+            **(_metered(meter, ending, or_busy=or_busy) if meter else {}),
         }
         log.write(f"{run_marks.END}{job.id}\n{_fields(footer)}".encode())
     return ending
 
 
-def _metered(meter: Meter, ending: Ending, hardware: str | None, *, is_confined: bool) -> dict[str, object]:
-    """The footer's power, energy and state of the cards.
+def _names_one_of(hardware: str | None, gpus: Sequence[Gpu]) -> bool:
+    """Another model is that of a server elsewhere, whose load generator leaves this machine's cards alone."""
+    name = device_name(hardware or "CPU")
+    return name == "GPU" or any(names_part_of(name, device_name(gpu.model)) for gpu in gpus)
 
-    Where a container or a server hides which processes did the work, a busy card is taken for the command's only if
-    it `is_confined` to chosen cards. Otherwise it may be anyone's.
-    """
-    is_on_gpu = ending.gpu_used or device_class(device_name(hardware or "CPU")) == "GPU"
-    use = meter.gpu_use(or_busy=is_on_gpu and is_confined)
+
+def _metered(meter: Meter, ending: Ending, *, or_busy: bool) -> dict[str, object]:
+    """The footer's power, energy and state of the cards."""
+    use = meter.gpu_use(or_busy=or_busy)
     fields: dict[str, object] = {"excluded": use.throttled, **{f"env.{key}": text for key, text in use.env.items()}}
     for device, watts in {"cpu": meter.cpu_watts, "gpu": use.watts}.items():
         if watts and ending.wall_time:

@@ -182,3 +182,12 @@ def test_a_throttled_run_is_marked_and_left_out_until_the_user_counts_it(card, d
     db.reingest()
     rows = db.compare("v1..v2", where="metric:throughput").rows
     assert [(row.series.params, len(row.head.values)) for row in rows] == [({}, 2)]
+
+
+@pytest.mark.parametrize(("hardware", "cards", "is_its_own"), [("gpu", 1, True), ("gpu", 2, False), ("H100", 1, False)])
+def test_a_load_generator_gets_a_busy_card_only_if_that_must_be_its_servers(card, db, hardware, cards, is_its_own):
+    for number in range(cards):
+        card(number, pids=STRANGER)
+    report = db.run(db.command_launch(["sleep", "0.6"], benchmark="serve", hardware=hardware), runs=1)
+    env = report.outcomes[0].runs[0].env
+    assert ("gpu_clock" in env, "gpu_other_processes" in env) == (is_its_own, False)
