@@ -1,8 +1,9 @@
 """One file as a format sees it: decoded, cleaned, and numbered by line."""
 
+import copy
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import chain
 from pathlib import PurePosixPath
@@ -15,6 +16,7 @@ from perfdb.ingest.structured.load import check_nesting, load_json
 from perfdb.ingest.text import cleaning, last_line, line_prefixes
 from perfdb.records import Notice
 from perfdb.safety.bounded_yaml import load_yaml
+from perfdb.safety.wording import Wording
 
 _BLOCK_BYTES = 2**20
 _SAMPLED_WHOLE = 2**19
@@ -22,6 +24,7 @@ _LOG_SAMPLED_WHOLE = 2**22
 """A job's log may hold another tool's output anywhere. Searching it all takes about 55 ms a MiB."""
 _WINDOWS = ((0, 2**17), (1 / 3, 2**15), (2 / 3, 2**15), (1, 2**16))
 """The parts of a larger file that make its sample: (how far into the file, how many bytes)."""
+_WORTH_A_WORDING = 2**13
 _MOST_WARNINGS = 20
 
 
@@ -44,12 +47,19 @@ class Document:
         self.head = self._read(0, 8192)
         self._encoding = decoding.encoding_of(self.head)
         self._cursor = (1, 0)
+        self._shorten: Callable[[str], str] = str
 
     @classmethod
     def of(cls, content: str | bytes, path: str = "-", side_files: SideFiles | None = None) -> "Document":
         """A document of text or bytes that are already in memory."""
         data = content.encode() if isinstance(content, str) else content
         return cls(io.BytesIO(data), len(data), path, side_files)
+
+    def shortened_by(self, shorten: Callable[[str], str]) -> "Document":
+        """The same file, with each block of its text passed through `shorten` before it is split into lines."""
+        view = copy.copy(self)
+        view._shorten = shorten
+        return view
 
     def warn(self, message: str, line: int | None = None) -> None:
         """Tell the user of something that was passed over or doubted. Reading goes on."""
@@ -78,7 +88,10 @@ class Document:
 
     def mentions(self, *texts: str) -> bool:
         """Whether the sample holds all of these."""
-        return all(text in self.sample for text in texts)
+        sample = self.sample
+        if len(sample) > _WORTH_A_WORDING and not all(map(self._wording.may_hold, texts)):
+            return False
+        return all(map(sample.__contains__, texts))
 
     def matches(self, pattern: re.Pattern[str], *texts: str) -> bool:
         """Whether the pattern is found in the sample. It is tried only if the sample holds `texts`, which is cheap."""
@@ -168,6 +181,10 @@ class Document:
         return self._stream.read(min(length, self.size - offset))
 
     @cached_property
+    def _wording(self) -> Wording:
+        return Wording(self.sample.encode(errors="replace"))
+
+    @cached_property
     def _raw_sample(self) -> str:
         if self.size <= _SAMPLED_WHOLE or (self.size <= _LOG_SAMPLED_WHOLE and not self._is_all_records()):
             windows = [self._read(0, self.size)]
@@ -201,7 +218,7 @@ class Document:
         """(first line's number, whole lines, whether the last of them has a line end)."""
         ends_with_cr = b"\n" not in self.head and b"\r" in self.head and self.size <= _BLOCK_BYTES
         number, unfinished, length = 1, [""], 0
-        for text in decoding.decode_blocks(self.raw_blocks(), self._encoding):
+        for text in map(self._shorten, decoding.decode_blocks(self.raw_blocks(), self._encoding)):
             if ends_with_cr and "\n" not in text:
                 text = text.replace("\r", "\n")
             whole, newline, rest = text.rpartition("\n")

@@ -14,6 +14,8 @@ from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
 from typing import Any
 
+from perfdb.safety.wording import Wording
+
 Span = tuple[int, int]
 
 # Each rule is a keyword and the pattern that must follow it. A pattern is compiled only once its keyword is seen.
@@ -23,7 +25,7 @@ _TOKEN_PREFIXES = {
     "api_org_": r"[A-Za-z]{30,}",
     "wandb_v1_": r"\w{30,}",
     "nvapi-": r"[\w-]{20,}",  # NVIDIA NGC
-    "gh": r"[pousr]_[A-Za-z0-9]{30,}",  # GitHub
+    **{f"gh{kind}_": r"[A-Za-z0-9]{30,}" for kind in "pousr"},  # GitHub
     "github_pat_": r"\w{30,}",
     "gl": r"(?:pat|dt|ft|rt|cbt|ptt|oas|agent)-[\w-]{20,}(?:\.\w\w\.\w{9})?",  # GitLab
     "A": r"[KS]IA[A-Z0-9]{16}(?![A-Za-z0-9])|Iza[\w-]{35}",  # AWS, Google
@@ -59,6 +61,8 @@ _ASSIGNMENT = (
 _KEY_MATERIAL = (
     r"PRIVATE KEY(?: BLOCK)?-----(?:(?:\s|\\[nr])+(?:[A-Za-z0-9+/=]{16,}|[A-Za-z0-9+/=]+(?=\S?\S?\s*-----)))+"
 )
+_PRIVATE_KEY = "PRIVATE KEY"
+_KEYWORDS = (*_TOKEN_PREFIXES, *_PHRASES, *_NAME_ENDINGS, _PRIVATE_KEY)
 
 # These stay uncompiled until they are needed, because every command imports this module.
 _SECRET_NAME = (
@@ -137,9 +141,10 @@ def _mask(data: bytes, start: int, end: int) -> bytes:
 
 def _secrets(data: bytes) -> list[Span]:
     """Where the credentials are, in order, with those that overlap joined."""
-    lowered = data.lower()
+    seen = set(filter(Wording(data).may_hold, _KEYWORDS))
+    lowered = b"" if seen.issubset(_TOKEN_PREFIXES) else data.lower()
     spans: list[Span] = []
-    for start, end in sorted((*_by_shape(data), *_by_phrase(lowered), *_by_name(data, lowered))):
+    for start, end in sorted((*_by_shape(data, seen), *_by_phrase(lowered, seen), *_by_name(data, lowered, seen))):
         if spans and start <= spans[-1][1]:
             spans[-1] = spans[-1][0], max(end, spans[-1][1])
         else:
@@ -147,28 +152,28 @@ def _secrets(data: bytes) -> list[Span]:
     return spans
 
 
-def _by_shape(data: bytes) -> Iterator[Span]:
-    for prefix, rest in _TOKEN_PREFIXES.items():
-        for found in _matches(prefix, rest, data):
+def _by_shape(data: bytes, seen: set[str]) -> Iterator[Span]:
+    for prefix in seen.intersection(_TOKEN_PREFIXES):
+        for found in _matches(prefix, _TOKEN_PREFIXES[prefix], data):
             # A token starts a word, but may touch an escaped newline or a colour code.
             before = data[max(0, found.start() - 2) : found.start()]
             if not before[-1:].isalnum() or re.fullmatch(rb"\\[nt]|[\d\[]m", before):
                 yield found.span()
-    if b"PRIVATE KEY" in data:
+    if _PRIVATE_KEY in seen:
         for key in _compiled(_KEY_MATERIAL).finditer(data):
             lines = _compiled(r"\\[nr]|([A-Za-z0-9+/=]+)").finditer(data, data.index(b"-", key.start()), key.end())
             yield from (line.span() for line in lines if line[1])
 
 
-def _by_phrase(lowered: bytes) -> Iterator[Span]:
-    for keyword, rest in _PHRASES.items():
-        yield from (found.span(found.lastindex or 0) for found in _matches(keyword, rest, lowered))
+def _by_phrase(lowered: bytes, seen: set[str]) -> Iterator[Span]:
+    for keyword in seen.intersection(_PHRASES):
+        yield from (found.span(found.lastindex or 0) for found in _matches(keyword, _PHRASES[keyword], lowered))
 
 
-def _by_name(data: bytes, lowered: bytes) -> Iterator[Span]:
-    for keyword, ending in _NAME_ENDINGS.items():
+def _by_name(data: bytes, lowered: bytes, seen: set[str]) -> Iterator[Span]:
+    for keyword in seen.intersection(_NAME_ENDINGS):
         # The lookahead lets one assignment lie within another, as in `key: "password=X"`.
-        for found in _matches(keyword, f"{ending}(?={_ASSIGNMENT})", lowered):
+        for found in _matches(keyword, f"{_NAME_ENDINGS[keyword]}(?={_ASSIGNMENT})", lowered):
             backwards = data[max(0, found.end() - 80) : found.end()][::-1]
             name = _compiled(r"[^\w.-]").split(backwards, 1)[0][::-1].decode()
             separator, span = found["separator"], found.span(found.lastgroup or 0)

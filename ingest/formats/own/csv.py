@@ -10,6 +10,7 @@ from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.own.fields import AN_ANSWER, RUN_ID, Row, is_answer
+from perfdb.ingest.formats.own.long_lists import LongLists
 from perfdb.ingest.formats.own.rows import runs_from
 from perfdb.ingest.structured.load import load_json
 from perfdb.ingest.tables import delimited
@@ -26,6 +27,8 @@ _GUARDED = re.compile(r"^'(?='*[-=+@])")
 
 
 def _rows(document: Document, header: delimited.Header) -> Iterator[tuple[int, Row]]:
+    long_lists = LongLists()
+    document = document.shortened_by(long_lists.shortened)
     day_first = cache(lambda name: is_day_first(delimited.column(document, header, name)))
     dates = [name for name in header.names if name.replace(" ", "_") in _DATES]
     for line, cells in delimited.rows(document, header, _NAMES):
@@ -37,6 +40,7 @@ def _rows(document: Document, header: delimited.Header) -> Iterator[tuple[int, R
         except ReadError as error:
             document.warn(f"a cell is {error.message.partition('. ')[0]}. This line is left out.", line)
             continue
+        row = long_lists.restored(row)
         if str(row.get("value")).endswith("%") and row.get("unit", "%") == "%":
             row |= {"value": row["value"].rstrip("% "), "unit": "%"}
         # An export's empty cell says that no direction is known; a person's says nothing.

@@ -13,6 +13,7 @@ from typing import Any, cast
 from perfdb.git import UNKNOWN_CHANGES
 from perfdb.ingest.results import Reduction, converted, default_reduction, reduce
 from perfdb.ingest.text.numbers import number_or_none, resolution_of
+from perfdb.memory.long_arrays import LongArray, lengthened
 from perfdb.records import Better, Commit, Origin, Result, Run
 from perfdb.safety.credentials import masked
 from perfdb.safety.text import plain, shorten
@@ -133,7 +134,7 @@ def result_in(row: Row, line: int) -> Result | None:
     if value is not None:
         number = value if type(value) is float else _number(value, "value")
     elif len(samples) > warmup:
-        number = reduce(samples[warmup:] if warmup else samples, reduction)
+        number = reduce(samples, reduction, warmup)
     else:
         raise ValueError("it needs a value, or samples beyond the warm-up")
     resolution = resolution_of(value) if isinstance(value, str) else 0.0
@@ -163,7 +164,7 @@ def _with_further_marks(result: Result, row: Row, factor: float) -> Result:
         label=_text(get("label")) or result.metric,
         resolution=resolution,
         steps=steps if len(steps) == count else (),
-        sample_lines=array("I", map(int, sample_lines)) if count and len(sample_lines) == count else (),
+        sample_lines=lengthened(array("I", map(int, sample_lines))) if count and len(sample_lines) == count else (),
         line=_count(row, "line") if exported else result.line,
         independent=_is_yes(get("independent")),
         derived=_is_yes(get("derived")),
@@ -194,7 +195,7 @@ def _time(text: str) -> float | None:
 def _text(value: object) -> str:
     if type(value) is str:
         return value.strip() if value.isascii() else unicodedata.normalize("NFC", value.strip())
-    if isinstance(value, dict | list):
+    if isinstance(value, (dict, list)):
         raise ValueError(f"{_quoted(value)} stands where a name is expected")
     return "" if value is None or value is False else str(value)
 
@@ -220,7 +221,9 @@ def _number(value: object, name: str) -> float:
 def _numbers(row: Row, name: str) -> Sequence[float]:
     if not (values := row.get(name)):
         return ()
-    if not isinstance(values, list):
+    if type(values) is not list:
+        if isinstance(values, array | LongArray):
+            return values
         raise ValueError(f"{name} is not a list of numbers")
     try:
         return array("d", values)

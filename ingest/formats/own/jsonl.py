@@ -7,6 +7,7 @@ from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.own.fields import AN_ANSWER, Row, is_answer
+from perfdb.ingest.formats.own.long_lists import LongLists
 from perfdb.ingest.formats.own.rows import runs_from
 from perfdb.ingest.structured.load import load_json
 from perfdb.records import Run
@@ -25,12 +26,13 @@ def starts_with_a_row(document: Document) -> bool:
 
 def _rows(document: Document) -> Iterator[tuple[int, Row]]:
     """Other lines are passed over, so that a script may print its rows among its log."""
-    for number, line in document.lines():
+    long_lists = LongLists()
+    for number, line in document.shortened_by(long_lists.shortened).lines():
         if line[:2] != '{"' or line[-1] != "}":
             line = _AROUND_AN_ITEM.sub("", line.strip())
         if line.startswith("{"):
             try:
-                yield number, load_json(line, number)
+                yield number, long_lists.restored(load_json(line, number))
             except ReadError as error:
                 document.warn(f"{error.message.partition('. ')[0]}. This line is left out.", number)
 

@@ -63,6 +63,22 @@ def test_a_run_of_half_a_million_samples_is_stored_edited_exported_and_removed_w
     assert next(db.export())["samples"] == []
 
 
+@pytest.mark.parametrize("format", ["jsonl", "json", "csv"])
+def test_an_exported_line_past_the_limit_for_a_line_is_read_back_whole(db, cli, write, monkeypatch, format):
+    rng, count = random.Random(0), 250_000
+    samples = [rng.choice([rng.random(), -1e-9 * rng.random()]) for _ in range(count)]
+    samples[1000::20_000] = ["NaN", "-Infinity", *[-0.0] * 11]
+    write("rows.jsonl", [row(1), row(2, samples=samples, steps=list(range(count)), warmup=3), row(3)])
+    db.ingest("rows.jsonl")
+    monkeypatch.setattr("perfdb.ingest.document._BLOCK_BYTES", 2**17)
+    monkeypatch.setattr("perfdb.ingest.files.limits.LINE_CHARACTERS", 2**20)
+    with perfdb.open("copy.db") as copy:
+        assert not copy.ingest(write(f"all.{format}", cli("export", "--format", format).out)).warnings
+    exported = cli("export", "--db", "copy.db").out
+    assert json.loads(exported.splitlines()[1])["samples"] == samples
+    assert exported == cli("export").out
+
+
 def test_a_spool_gives_back_in_order_what_it_moved_to_disk(folder):
     spool = Spool(folder)
     for number in range(5):

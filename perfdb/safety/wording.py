@@ -1,0 +1,25 @@
+"""A quick way to rule out that a long text holds a phrase.
+
+A log is a few lines over and over, with other numbers. So its distinct lines, less their numbers, are short to search.
+"""
+
+from functools import lru_cache
+
+_OF_NUMBERS = b"0123456789."
+_LOWER_CASE = bytes(range(256)).lower()
+
+
+class Wording:
+    """The distinct lines of a text, in lower case and without their numbers."""
+
+    def __init__(self, data: bytes) -> None:
+        self._lines = b"\n".join(set(data.translate(_LOWER_CASE, _OF_NUMBERS).split(b"\n")))
+
+    def may_hold(self, phrase: str) -> bool:
+        """False only if the text surely lacks the phrase, in any letter case of ASCII."""
+        return self._lines.find(_words_of(phrase)) >= 0
+
+
+@lru_cache(maxsize=4096)
+def _words_of(phrase: str) -> bytes:
+    return max(phrase.encode(errors="replace").translate(_LOWER_CASE, _OF_NUMBERS).split(b"\n"), key=len)
