@@ -25,11 +25,15 @@ def export(project: Project, where: str = "") -> Iterator[Record]:
                 facts = run_record(run, sources[source_id].source.path)
                 if not run.results:
                     yield facts | result_record(None)
-                yield from (facts | result_record(result) for result in chosen_results(run, selection))
+                for result in chosen_results(run, selection):
+                    yield facts | result_record(result)
 
 
 def chosen_runs(reader: Reader, selection: Selection) -> Iterator[list[StoredRun]]:
     """The runs that a filter picks, a page at a time. A filter on metrics picks the runs that have such a result."""
+    if not selection.terms:
+        yield from reader.all_runs(_RUNS_AT_ONCE)
+        return
     workloads = reader.workloads()
     measured = {work_of(series) for series in selection.series.values()}
     wanted = {
@@ -84,7 +88,7 @@ def run_record(run: Run, source_path: str) -> Record:
         "failure_line": run.failure_line,
         "dirty": run.dirty,
         "excluded": run.excluded,
-        "origins": {key: origin.value for key, origin in run.origins.items()},
+        "origins": {key: origin.value for key, origin in run.origins.items()} if run.origins else {},
         "commit_time": iso_time(commit.time) if commit else None,
         "commit_subject": commit.subject or None if commit else None,
         "commit_parents": list(commit.parents) if commit else [],
@@ -115,4 +119,4 @@ def result_record(result: Result | None) -> Record:
 
 
 def _listed(values: Sequence[float]) -> Sequence[float]:
-    return values if isinstance(values, LongArray) else list(values)
+    return values if type(values) is LongArray else list(values)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
 
 _LAST_SECOND = 253402300799  # of the year 9999
 _CLOCK = re.compile(r"[ ,T_-]*(?:at )?(?<!\d)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([AP]M)?", re.IGNORECASE)
@@ -100,6 +101,7 @@ def is_day_first(dates: Iterable[str]) -> bool | None:
     return proved.pop() if len(proved) == 1 else None
 
 
+@lru_cache(maxsize=256)
 def iso_time(seconds: float | None) -> str | None:
     """A time for JSON and for files: ISO 8601, in UTC."""
     return None if seconds is None else datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")

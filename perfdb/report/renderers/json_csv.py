@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
+from operator import countOf
 from typing import IO, Any
 
 import orjson
@@ -30,30 +31,44 @@ def render_json(answer: Answer) -> str:
 
 def json_line(value: object) -> str:
     """A value as JSON on one line."""
-    text = orjson.dumps(_spelled(value)).decode()
+    text = _unspelled(value) or orjson.dumps(_spelled(value)).decode()
     return text if text.isascii() else text.translate(_MADE_PLAIN)
+
+
+def _unspelled(value: object) -> str | None:
+    """The JSON of a value that has no NaN or infinity. orjson writes those as null, so counting the nulls tells."""
+    try:
+        text = orjson.dumps(value).decode()
+    except TypeError:
+        return None
+    nulls = countOf(value.values(), None) if isinstance(value, dict) else 0
+    return text if text.count("null") == nulls else None
 
 
 def write_json_lines(records: Iterable[Record], stream: IO[str]) -> None:
     """Write one line of JSON for each row."""
     for record in records:
-        stream.writelines(chain(_pieces(record), "\n"))
+        _write_row(record, stream, after="\n")
 
 
 def write_json(records: Iterable[Record], stream: IO[str]) -> None:
     """Write the rows in the shape of `render_json`, without holding them all in memory."""
     opening = '{"rows": [\n'
     for record in records:
-        stream.writelines(chain([opening], _pieces(record)))
+        _write_row(record, stream, before=opening)
         opening = ",\n"
     stream.write(opening.removeprefix(",\n") + "\n]}\n")
 
 
-def _pieces(record: Record) -> Iterator[str]:
-    """One row as JSON. Millions of samples are written a page at a time."""
-    if not isinstance(record.get("samples"), LongArray):
-        yield json_line(record)
-        return
+def _write_row(record: Record, stream: IO[str], before: str = "", after: str = "") -> None:
+    if type(record.get("samples")) is LongArray:
+        stream.writelines(chain([before], _long_pieces(record), [after]))
+    else:
+        stream.write(f"{before}{json_line(record)}{after}")
+
+
+def _long_pieces(record: Record) -> Iterator[str]:
+    """One row as JSON, with its millions of samples a page at a time."""
     long = {key: values for key, values in record.items() if isinstance(values, LongArray)}
     yield json_line({key: value for key, value in record.items() if key not in long})[:-1]
     for key, values in long.items():
@@ -105,7 +120,7 @@ def _flat(record: Record) -> Record:
 def _cell(value: object) -> object:
     if isinstance(value, str):
         return f"'{value}" if _FORMULA.match(value) else value  # A spreadsheet would run it.
-    if isinstance(value, LongArray):
+    if value is None or type(value) is LongArray:
         return value
     if isinstance(value, dict | list | bool):
         return json_line(value) if value or value is False else ""

@@ -81,14 +81,18 @@ class SqliteConnection(Connection):
 
     def insert(self, table: str, columns: str, rows: Sequence[Sequence[object]]) -> None:
         """Columns that are null throughout are left out, since None is by far the driver's slowest value to bind."""
-        named = zip(columns.split(","), zip(*rows, strict=True), strict=True)
-        filled = {name: values for name, values in named if values[0] is not None or values.count(None) < len(rows)}
-        flat, step = list(chain.from_iterable(zip(*filled.values(), strict=True))), _ROWS_A_STATEMENT * len(filled)
+        if not rows:
+            return
+        names, flat = columns.split(","), list(chain.from_iterable(rows))
+        for place in reversed(range(len(names))):
+            if flat[place] is None and flat[place :: len(names)].count(None) == len(rows):
+                del flat[place :: len(names)], names[place]
         # OR FAIL spares each statement a journal of its own; any error ends the whole transaction anyway.
-        sql, marks = f"INSERT OR FAIL INTO {table} ({','.join(filled)}) VALUES ", f"({','.join('?' * len(filled))})"
+        sql, marks = f"INSERT OR FAIL INTO {table} ({','.join(names)}) VALUES ", f"({','.join('?' * len(names))})"
+        step = _ROWS_A_STATEMENT * len(names)
         for start in range(0, len(flat), step):
             some = flat[start : start + step]
-            self.rows(sql + ",".join([marks] * (len(some) // len(filled))), some)
+            self.rows(sql + ",".join([marks] * (len(some) // len(names))), some)
 
     @contextmanager
     def reading(self) -> Iterator[None]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from operator import itemgetter
 from typing import Any, cast
@@ -12,7 +12,7 @@ from perfdb.records import Result, Run
 from perfdb.store.engines.connection import Row, among
 from perfdb.store.reads.sources import SourceReads
 from perfdb.store.schema import packing
-from perfdb.stored import Observation, RunHeader, StoredRun, run_id, run_number
+from perfdb.stored import Observation, RunHeader, StoredRun, Workload, run_id, run_number
 
 _RUN_FACTS = "r.number, r.commit_id, r.time, r.failure, r.dirty, r.excluded, r.context_id, r.source_id"
 _PAGE = 1000
@@ -106,37 +106,53 @@ class RunReads(SourceReads):
 
     def runs(self, numbers: Iterable[int]) -> list[StoredRun]:
         """Whole runs, in the order stored. A number that no run has is left out."""
+        return self._runs(among("number", numbers))
+
+    def all_runs(self, at_once: int) -> Iterator[list[StoredRun]]:
+        """Every run, whole and in the order stored, a page at a time."""
+        workloads = self.workloads()
+        for start in range(0, self.connection.next_id("runs"), at_once):
+            if page := self._runs(f"id >= {start} AND id < {start + at_once}", workloads):
+                yield page
+
+    def _runs(self, condition: str, workloads: Mapping[int, Workload] | None = None) -> list[StoredRun]:
         rows = self.connection.rows(
-            f"SELECT r.id, r.workload_id, r.line, r.failure_line, r.portable, {_RUN_FACTS} FROM runs r "
-            f"WHERE {among('r.number', numbers)} ORDER BY r.id"
+            "SELECT id, number, workload_id, commit_id, context_id, source_id, portable, time, failure, line, "
+            f"failure_line, dirty, excluded FROM runs WHERE {condition} ORDER BY id"
         )
         if not rows:
             return []
-        results = self._results(row[0] for row in rows)
-        workloads = self.workloads(row[1] for row in rows)
-        commits = self.commits(row[6] for row in rows if row[6] is not None)
-        contexts = self.contexts(row[11] for row in rows)
+        ids, _, workload_ids, commit_ids, context_ids, *_ = zip(*rows, strict=True)
+        results, contexts = self._results(ids), self.contexts(context_ids)
+        workloads = workloads or self.workloads(workload_ids)
+        commits = {id: stored.commit for id, stored in self.commits(set(commit_ids) - {None}).items()}
         found = []
-        for id, workload_id, line, failure_line, portable, *facts in rows:
-            header = RunHeader(workload_id, *facts)
-            context = contexts[header.context_id]
+        for id, number, workload_id, commit_id, context_id, source_id, portable, time, *ending in rows:
+            env, origins, exported_from, renamed_from = contexts[context_id]
+            failure, line, failure_line, dirty, excluded = ending
+            benchmark, backend, params, hardware = workloads[workload_id]
+            # By position, which is twice as fast as by name.
             run = Run(
                 tuple(results[id]),
-                *workloads[workload_id],
-                commit=None if header.commit_id is None else commits[header.commit_id].commit,
-                time=header.time,
-                env=context.env,
-                failure=header.failure,
-                line=line,
-                failure_line=failure_line,
-                dirty=header.dirty,
-                excluded=header.excluded,
-                origins=context.origins,
-                id=run_id(header.run_number),
-                exported_from=context.exported_from,
-                renamed_from=context.renamed_from,
+                benchmark,
+                backend,
+                params,
+                hardware,
+                commits.get(commit_id),
+                time,
+                env,
+                failure,
+                line,
+                failure_line,
+                dirty,
+                excluded,
+                origins,
+                None,
+                run_id(number),
+                exported_from,
+                renamed_from,
             )
-            found.append(StoredRun(run, header.source_id, bool(portable)))
+            found.append(StoredRun(run, source_id, bool(portable)))
         return found
 
     def _observations(self, condition: str) -> list[Observation]:
@@ -157,12 +173,13 @@ class RunReads(SourceReads):
 
     def _results(self, run_ids: Iterable[int]) -> dict[int, list[Result]]:
         found = defaultdict(list)
-        for row in self.connection.rows(
+        rows = self.connection.rows(
             "SELECT x.id, x.run_id, s.metric, s.unit, x.value, x.resolution, x.flags, x.warmup, x.line, x.label, "
             "x.samples, x.steps, x.sample_lines FROM results x JOIN series s ON s.id = x.series_id "
-            f"WHERE {among('x.run_id', run_ids)} ORDER BY x.id"
-        ):
-            result = _result(row[2:])
+            f"WHERE {among('x.run_id', run_ids)}"
+        )
+        for row in sorted(rows, key=itemgetter(0)):
+            result = _result(row)
             if row[6] & packing.PAGED:
                 result = replace(result, **{column: self._pages(row[0], column) for column in packing.PACKED_COLUMNS})
             found[row[1]].append(result)
@@ -174,20 +191,21 @@ class RunReads(SourceReads):
 
 
 def _result(row: Row) -> Result:
-    metric, unit, value, resolution, flags, warmup, line, label, samples, steps, sample_lines = row
+    _, _, metric, unit, value, resolution, flags, warmup, line, label, samples, steps, sample_lines = row
+    better, exact, independent, derived = packing.switches_in(flags)
     return Result(
-        metric=metric,
-        value=math.nan if value is None else value,
-        unit=unit,
-        better=packing.direction_in(flags),
-        label=label or metric,
-        resolution=resolution,
-        samples=packing.unpack(samples),
-        steps=packing.unpack(steps),
-        sample_lines=cast(Sequence[int], packing.unpack(sample_lines, "I")),
-        warmup=warmup,
-        line=line,
-        independent=bool(flags & packing.INDEPENDENT),
-        derived=bool(flags & packing.DERIVED),
-        exact=bool(flags & packing.EXACT),
+        metric,
+        math.nan if value is None else value,
+        unit,
+        better,
+        label or metric,
+        resolution,
+        packing.unpack(samples),
+        packing.unpack(steps) if steps else (),
+        cast(Sequence[int], packing.unpack(sample_lines, "I")) if sample_lines else (),
+        warmup,
+        line,
+        independent,
+        derived,
+        exact,
     )

@@ -26,6 +26,12 @@ def flags_of(better: Better | None, exact: bool, independent: bool, derived: boo
     return _DIRECTION_BITS[better] | exact * EXACT | independent * INDEPENDENT | derived * DERIVED
 
 
+@cache
+def switches_in(flags: int) -> tuple[Better | None, bool, bool, bool]:
+    """The inverse of `flags_of`."""
+    return direction_in(flags), bool(flags & EXACT), bool(flags & INDEPENDENT), bool(flags & DERIVED)
+
+
 def direction_in(flags: int) -> Better | None:
     """Which way is better; None if the bits say neither, or both."""
     return _DIRECTIONS.get(flags & (HIGHER | LOWER))
