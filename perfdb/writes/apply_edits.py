@@ -120,6 +120,8 @@ def unrenamed(run: Run) -> Run:
 def as_given(run: Run) -> Run:
     """The run without what the database adds to it: renames, and the params that tell setups apart."""
     run = unrenamed(run)
+    if Origin.SIBLINGS not in run.origins.values():
+        return run
     added = [key for key, origin in run.origins.items() if origin == Origin.SIBLINGS and key != "benchmark"]
     return with_values(run, dict.fromkeys(added, (None, Origin.FILE)))
 

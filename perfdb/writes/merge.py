@@ -18,7 +18,7 @@ from perfdb.store.acceptances import acceptance_records, add_acceptances
 from perfdb.store.reads.reader import Reader
 from perfdb.store.store import Store
 from perfdb.store.writer import Writer
-from perfdb.stored import StoredRun, StoredSource, run_number
+from perfdb.stored import StoredRun, StoredSource, run_number, run_numbers
 from perfdb.writes.apply_edits import as_given, by_run, is_unchanged, misnamed, renames_in, settled
 from perfdb.writes.ingest.pipeline import Progress
 from perfdb.writes.profiles import join_profiles, take_profiles
@@ -162,6 +162,11 @@ class Merger:
 
     def _take_runs(self, page: Sequence[StoredRun], source_id: int, new_ids: Mapping[str, str]) -> int:
         """Joins each of their runs with ours of that id. Returns how many of them are not removed here."""
+        if not new_ids and self._are_plainly_new([new.run for new in page], source_id):
+            runs = [(as_given(masked_run(run)), source_id, portable) for run, _, portable in page]
+            self._ours.add_runs(runs, self._project.resolved)
+            self._summary.added += len(page)
+            return len(page)
         held = runs_by_id(self._ours, (new_ids.get(new.run.id, new.run.id) for new in page))
         ids = {new.run.id: self._free_id(new, source_id, new_ids.get(new.run.id, new.run.id), held) for new in page}
         held = runs_by_id(self._ours, ids.values()) if held else {}
@@ -184,6 +189,12 @@ class Merger:
                 writes.append(StoredRun(run, account.source_id, account.portable))
         self._ours.rewrite_runs(writes)
         return taken
+
+    def _are_plainly_new(self, runs: Sequence[Run], source_id: int) -> bool:
+        """The quick, usual case: there is no stored run to join, no edit or rename to apply, and nothing to cut."""
+        if self._renames or AFTER in self._source(source_id).place:
+            return False
+        return not any(self._their_edits.get(run.id) for run in runs) and not self._ours.knows_any(run_numbers(runs))
 
     def _account(self, stored: StoredRun) -> RunAccount:
         source, run = self._source(stored.source_id), as_given(stored.run)

@@ -11,7 +11,7 @@ from itertools import chain
 
 from perfdb.ingest.identity import compressed, decompressed, last_line
 from perfdb.records import Chunk, Run, Source
-from perfdb.safety.credentials import masked_bytes, masked_within
+from perfdb.safety.credentials import masked_bytes, masked_value, masked_within
 from perfdb.store.reads.reader import Reader
 from perfdb.store.scrub import scrub
 from perfdb.store.writer import Writer
@@ -58,6 +58,9 @@ def ids_by_position(batches: Iterable[Sequence[Run]]) -> dict[str, str]:
 
 def masked_run(run: Run) -> Run:
     """A run from a database that was written before credentials were masked, as ingest would store it today."""
+    named = (("", run.benchmark), ("", run.failure), *run.params.items(), *run.env.items())
+    if not [text for name, text in named if isinstance(text, str) and masked_value(name, text) != text]:
+        return run
     return run.but(**{name: masked_within(getattr(run, name)) for name in ("benchmark", "params", "env", "failure")})
 
 
