@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from perfdb.records import Commit, Plan, Result, Run
+from perfdb.records import Commit, Params, Plan, Result, Run
 from perfdb.safety.credentials import masked, masked_value
 from perfdb.safety.text import plain, shorten
 from perfdb.terms.hardware import device_name
@@ -30,7 +30,7 @@ def normal_run(run: Run) -> Run:
         _distinct(run.results),
         _name(run.benchmark),
         _name(run.backend),
-        run.params and normal_params(run.params),
+        run.params and _params(run.params),
         hardware,
         run.commit and normal_commit(run.commit),
         run.time,
@@ -67,6 +67,19 @@ def normal_commit(commit: Commit) -> Commit | None:
     return Commit(name, commit.time, subject, tuple(map(_name, commit.parents)), _name(commit.tag)) if name else None
 
 
+def _params(params: Params) -> Params:
+    """A file's many runs have few kinds of params, and share one mapping for each kind."""
+    try:
+        return _shared_params(tuple(params), *params.values())
+    except TypeError:  # A value is a list or a mapping.
+        return normal_params(params)
+
+
+@lru_cache(maxsize=16384, typed=True)
+def _shared_params(keys: tuple[str, ...], *values: object) -> Params:
+    return normal_params(dict(zip(keys, values, strict=True)))
+
+
 def _normal_env(env: Mapping[str, object]) -> dict[str, str]:
     return {_name(str(key)): _env_value(str(key), str(value)) for key, value in env.items() if value not in (None, "")}
 
@@ -78,16 +91,23 @@ def _env_value(key: str, value: str) -> str:
 
 def _distinct(results: Sequence[Result]) -> Sequence[Result]:
     """Number a metric that a run reports twice, so that its results do not count as repeats of each other."""
+    if len(results) == 1 and _is_normal(results[0].metric, results[0].unit, results[0].label):
+        return tuple(results)
     seen: dict[tuple[str, str], int] = {}
     found = []
     for result in results:
         metric, unit, label = _name(result.metric), _name(result.unit), _name(result.label)
         count = seen[metric, unit] = seen.get((metric, unit), 0) + 1
-        if count > 1 or metric != result.metric or unit != result.unit or label != result.label or not label:
+        if count > 1 or not _is_normal(result.metric, result.unit, result.label):
             name = metric if count == 1 else qualified(metric, str(count))
             result = replace(result, metric=name, unit=unit, label=label or metric)
         found.append(result)
     return tuple(found)
+
+
+@lru_cache(maxsize=4096)
+def _is_normal(metric: str, unit: str, label: str) -> bool:
+    return bool(label) and all(_name(text) == text for text in (metric, unit, label))
 
 
 @lru_cache(maxsize=1024)

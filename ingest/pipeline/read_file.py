@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NoReturn
 
 from perfdb.errors import ForeignTraceError, PerfdbError, ReadError
 from perfdb.ingest import identity
@@ -111,7 +111,8 @@ def read_document(document: Document, task: Task) -> Reading | Passed:
     # Loading every format takes a third of a second, which a script that stores its own rows need not pay.
     is_own = forced in (None, jsonl.FORMAT.name) and not rule_files and jsonl.starts_with_a_row(document)
     formats = (jsonl.FORMAT,) if is_own else formats_with(rule_files)
-    formats = tuple(format for format in formats if format.name == forced) or formats
+    if forced:
+        formats = tuple(format for format in formats if format.name == forced) or formats
     owners: list[Format] = []
     only_failures = None
     for format in formats:
@@ -119,9 +120,7 @@ def read_document(document: Document, task: Task) -> Reading | Passed:
             break
         if format.priority == Priority.GUESS and any(owner.priority > Priority.LOOSE for owner in owners):
             break  # What a tool's own format leaves out, such as a copy of another file's figures, stays out.
-        with _as_read_error("it could not be recognised"):
-            owns = format.name == forced or format.recognise(document)
-        if owns:
+        if format.name == forced or _recognises(format, document):
             owners.append(format)
             reading = _read_as(format, document, task, formats)
             if reading and (reading.plans or any(run.results for batch in reading.batches for run in batch)):
@@ -129,6 +128,13 @@ def read_document(document: Document, task: Task) -> Reading | Passed:
             # A tool that started and gave nothing must not hide the results of an equal that follows it in the file.
             only_failures = only_failures or reading
     return only_failures or Passed(_why_nothing(document, found.path, owners), found.location)
+
+
+def _recognises(format: Format, document: Document) -> bool:
+    try:
+        return format.recognise(document)
+    except Exception as error:
+        _blame_file("it could not be recognised", error)
 
 
 def _is_source_code(document: Document) -> bool:
@@ -210,20 +216,18 @@ def source_of(format: Format, document: Document, task: Task, warnings: Sequence
 
 def parsed(format: Format, document: Document) -> Iterator[Run | Plan]:
     """The runs and plans that a format finds, under the shared spellings."""
-    with _as_read_error(f"it looks like {format.name}, but could not be read as that"):
+    try:
         for record in records_in(document, format):
             yield normal_plan(record) if isinstance(record, Plan) else normal_run(record)
-
-
-@contextmanager
-def _as_read_error(what: str) -> Iterator[None]:
-    """Turns a parser's unexpected exception into an error about this file, so that the other files are still read."""
-    try:
-        yield
-    except (PerfdbError, OSError):
-        raise
     except Exception as error:
-        raise ReadError(f"{what} ({type(error).__name__}: {str(error)[:200]}). Name its format with --as.") from error
+        _blame_file(f"it looks like {format.name}, but could not be read as that", error)
+
+
+def _blame_file(what: str, error: Exception) -> NoReturn:
+    """Turns a parser's unexpected exception into an error about this file, so that the other files are still read."""
+    if isinstance(error, PerfdbError | OSError):
+        raise error
+    raise ReadError(f"{what} ({type(error).__name__}: {str(error)[:200]}). Name its format with --as.") from error
 
 
 def _batched(records: Iterable[Run | Plan], plans: list[Plan]) -> Iterator[list[Run]]:

@@ -3,9 +3,10 @@
 Other formats are not piped: they may yet yield plans, ask for side files, or turn out to hold nothing.
 """
 
-import fcntl
 import multiprocessing
+import os
 import signal
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
@@ -13,7 +14,6 @@ from multiprocessing.connection import Connection
 
 from perfdb.errors import PerfdbError
 from perfdb.ingest.document import Document
-from perfdb.ingest.files import limits
 from perfdb.ingest.files.decoding import is_binary
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.general import guessed
@@ -28,34 +28,30 @@ _TABLE_SUFFIXES = (".csv", ".tsv")
 
 def read_piped(task: Task) -> Reading | None:
     """Reads a file of rows in a child process. None if it is another kind of file, or gives no run."""
-    found = task.found
-    # Under this size no line is too long, so nothing can refuse the file once its first runs are stored.
-    if found.size > limits.LINE_CHARACTERS or task.side_files or task.surroundings.rule_files:
+    if task.side_files or task.surroundings.rule_files:
         return None
     try:
-        document = Document.of(found.file.read_bytes(), found.path)
-        format = _format_of_rows(document)
-        if format is None:
-            return None
-        records = parsed(format, document)
-        first = list(islice(records, 1))  # A guess is made here, so that this process knows it too.
+        # Each process needs a place of its own in the file.
+        with task.found.file.open("rb") as theirs, task.found.file.open("rb") as ours:
+            size = os.fstat(ours.fileno()).st_size
+            to_parse = Document(theirs, size, task.found.path)
+            return _piped(task, to_parse, Document(ours, size, task.found.path, to_parse.side_files))
     except (OSError, PerfdbError):
         return None
-    receiver, sender = multiprocessing.Pipe(duplex=False)
-    with suppress(OSError, AttributeError):  # With room for a whole batch, neither side waits for the other.
-        fcntl.fcntl(sender.fileno(), fcntl.F_SETPIPE_SZ, 2**20)
-    context = multiprocessing.get_context("fork")
-    context.Process(
-        target=_send, args=(RunFinisher(document, task), format, chain(first, records), receiver, sender), daemon=True
-    ).start()
-    sender.close()
-    batches = _Arriving(receiver, found.path)
-    source = source_of(format, document, task, batches.warnings)
-    reading = Reading(source, chunks_of(document, task), batches, understood=document.understood)
-    try:
-        return reading if next(iter(batches), None) else None
-    except PerfdbError:
+
+
+def _piped(task: Task, to_parse: Document, to_keep: Document) -> Reading | None:
+    format = _format_of_rows(to_parse)
+    # If no line is too long, nothing can refuse the file once its first runs are stored.
+    if format is None or sum(b"\n" not in block for block in to_keep.raw_blocks()) > 1:
         return None
+    records = parsed(format, to_parse)
+    # A guess is made here, so that this process knows it too.
+    first = list(islice(records, 1)) if format is guessed.FORMAT else []
+    batches = _Arriving(task, RunFinisher(to_parse, task), format, chain(first, records))
+    source = source_of(format, to_keep, task, batches.warnings)
+    reading = Reading(source, chunks_of(to_keep, task), batches, understood=to_parse.understood)
+    return reading if next(iter(batches), None) else None
 
 
 def _format_of_rows(document: Document) -> Format | None:
@@ -69,35 +65,46 @@ def _format_of_rows(document: Document) -> Format | None:
     )
 
 
-def _send(
-    finisher: RunFinisher, format: Format, records: Iterable[Run | Plan], receiver: Connection, sender: Connection
-) -> None:
-    """Each batch, then the warnings in a tuple. If it fails, the error takes their place."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    receiver.close()
-    with suppress(OSError):
-        try:
-            for batch in finisher.batches(format, records, []):
-                sender.send(packed(batch))
-        except PerfdbError as error:
-            sender.send(error)
-        else:
-            sender.send(tuple(finisher.warnings()))
-
-
 class _Arriving:
-    """The batches, any number of times over. `warnings` is whole once they have been gone through."""
+    """The batches that a child process reads, any number of times over. `warnings` is whole once they have all come.
 
-    def __init__(self, receiver: Connection, path: str) -> None:
-        self._receiver, self._path = receiver, path
-        self._arrived: list[bytes] = []
+    They come through a scratch file, so that the child never waits and neither process holds them all.
+    """
+
+    def __init__(self, task: Task, finisher: RunFinisher, format: Format, records: Iterable[Run | Plan]) -> None:
+        self._path = task.found.path
+        self._file = tempfile.TemporaryFile(dir=task.scratch)  # noqa: SIM115 (it lives as long as the batches)
+        self._ends = [0]
         self.warnings: list[Notice] = []
+        self._receiver, sender = multiprocessing.Pipe(duplex=False)
+        context = multiprocessing.get_context("fork")
+        context.Process(target=self._send, args=(finisher, format, records, sender), daemon=True).start()
+        sender.close()
 
     def __iter__(self) -> Iterator[Sequence[Run]]:
-        place = 0
-        while place < len(self._arrived) or self._receive():
-            yield unpacked(self._arrived[place])
+        place = 1
+        while place < len(self._ends) or self._receive():
+            start, end = self._ends[place - 1 : place + 1]
+            yield unpacked(os.pread(self._file.fileno(), end - start, start))
             place += 1
+
+    def __del__(self) -> None:
+        self._file.close()
+
+    def _send(self, finisher: RunFinisher, format: Format, records: Iterable[Run | Plan], sender: Connection) -> None:
+        """In the child: where each batch ends, then the warnings in a tuple. If it fails, the error comes instead."""
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        self._receiver.close()
+        with suppress(OSError):
+            try:
+                for batch in finisher.batches(format, records, []):
+                    self._file.write(packed(batch))
+                    self._file.flush()
+                    sender.send(self._file.tell())
+            except (PerfdbError, OSError) as error:
+                sender.send(f"{str(error).removesuffix('.')}.")
+            else:
+                sender.send(tuple(finisher.warnings()))
 
     def _receive(self) -> bool:
         if self._receiver.closed:
@@ -105,14 +112,12 @@ class _Arriving:
         try:
             message = self._receiver.recv()
         except (EOFError, OSError):
-            raise PerfdbError(
-                f"{self._path}: the process that was reading it ended early. None of it was stored."
-            ) from None
-        if isinstance(message, PerfdbError):
+            message = "the process that was reading it ended early."
+        if isinstance(message, str):
             raise PerfdbError(f"{self._path}: {message} None of it was stored.")
         if isinstance(message, tuple):
             self.warnings += message
             self._receiver.close()
         else:
-            self._arrived.append(message)
+            self._ends.append(message)
         return not self._receiver.closed

@@ -68,6 +68,7 @@ def throughputs(line: str) -> list[PrintedFigure]:
     return [_speed(found, "throughput", _rate_unit(found["things"])) for found in _THROUGHPUT.finditer(line)]
 
 
+@lru_cache(maxsize=256)
 def _rate_unit(things: str | None) -> str:
     """Under one spelling, so that `tok/s` and `tokens/sec` are readings of one figure."""
     printed = f"{things or 'samples'}/s"
