@@ -26,7 +26,7 @@ def as_csv(stream: IO[bytes]) -> bytes:
             sheets = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
             for sheet in sheets:
                 writer.writerows([[], [f"# {sheet.title}"]] if len(sheets) > 1 else [])
-                sheet.reset_dimensions()  # type: ignore[attr-defined]  # Some writers state them wrongly.
+                sheet.reset_dimensions()  # Some writers state them wrongly.
                 rows = [[_shown(cell) for cell in row] for row in sheet.iter_rows()]
                 width = max((place for row in rows for place, cell in enumerate(row, 1) if cell), default=0)
                 writer.writerows([*row, *[""] * width][:width] for row in rows)

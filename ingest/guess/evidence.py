@@ -78,7 +78,7 @@ class Evidence:
         share = len(self._results) / sum(not name.startswith("(") for name in self.columns) if stated else 0
         if self.is_log:
             return bool(with_units) or (bool(fractions) and share >= 0.25 and not self.is_sparse)
-        if self.is_named and (fractions or (stated and self.rows > 1)):
+        if self.is_named and (fractions or (self.rows > 1 and not all(map(self._is_ambiguous, stated)))):
             return share >= 0.1
         has_units = len(with_units) > 1 or (bool(with_units) and (share >= 0.5 or self.rows > 1 or self._has_setup))
         return (has_units and share >= 0.2) or (len(fractions) > 1 and share >= 0.5)

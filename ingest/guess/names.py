@@ -35,7 +35,8 @@ _ROLES: dict[Role, str] = {
     "commit": r"(?:git_)?(?:commit(?:_(?:hash|sha|id))?|sha|revision)|git_(?:hash|rev)",
     "time": r"(?:run_|start_|test_|benchmark_)?(?:timestamp|date|date_?time)(?:_utc|_iso)?|time|ts|start_time"
     r"|(?:created|started|generated|run|measured|recorded)_(?:at|on)(?:_utc)?",
-    "hardware": rf"{_WORK}(?:(?:cuda_)?(?:gpu|device)|hardware|hw|accelerator|chip)(?:_(?:name|model|type|used|\d))?",
+    "hardware": rf"{_WORK}(?:(?:cuda_)?(?:gpu|device)|hardware|hw|accelerator|chip)(?:_info)?"
+    r"(?:_(?:name|model|type|used|\d))?",
     "failure": r"(?:run_)?status|error(?:_?(?:message|msg))?|exception|failure|oom|failed|success|ok"
     r"|(?:exit|return)_?code",
     "step": r"(?:global_|train_)?step|iter(?:ation)?|it|epoch|index|idx|column_1|unnamed_0|frame(?:_id|_idx)?"

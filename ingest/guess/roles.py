@@ -167,20 +167,25 @@ def _is_result(column: Column, columns: Mapping[str, Column]) -> bool:
     if label.is_time and greatest > 1e9 and not label.unit:
         return greatest < 1e18 and not all(time_or_none(f"{value:.0f}") for value, _ in column.figures[:3])
     if stored == "B" or label.is_memory:
-        is_capacity = label.has(("total", "global")) or (
-            label.has(("vram", "ram", "gpu")) and column.is_whole and not column.varies
-        )
-        is_share_asked = label.has(("utilization",)) and greatest <= 1 and not column.looks_measured
-        in_use = label.has(_USE_WORDS) or (label.is_memory and not is_capacity and not is_share_asked)
-        is_a_files = (
-            label.has(_SIZE_WORDS)
-            or (not label.is_memory and column.looks_measured)
-            or (label.words == ("size",) and not column.is_whole)
-        )
-        return in_use or is_a_files or stored.endswith("/s")
+        return _is_a_measured_size(column, greatest)
+    if label.unit == "%" and label.has(("sparsity", "prune", "pruning", "dropout")) and not column.looks_measured:
+        return False
     if column.is_whole and _is_asked_for(column, columns):
         return False
     return not column.key.endswith(_RATES_THAT_ARE_SET)
+
+
+def _is_a_measured_size(column: Column, greatest: float) -> bool:
+    """Memory in use is measured, and so is a model's file. A device's capacity and a message's size are not."""
+    label = column.label
+    if label.has((*_USE_WORDS, *_SIZE_WORDS)) or base_unit(label.unit)[0].endswith("/s"):
+        return True
+    if not label.is_memory:
+        return column.looks_measured or (label.words == ("size",) and not column.is_whole)
+    is_fixed = not column.varies and (column.is_whole or len(column.cells) > 1)
+    is_capacity = label.has(("total", "global")) or (label.has(("vram", "ram", "gpu")) and is_fixed)
+    is_share_asked = label.has(("utilization", "fraction")) and greatest <= 1 and not column.looks_measured
+    return not is_capacity and not is_share_asked
 
 
 def _is_asked_for(column: Column, columns: Mapping[str, Column]) -> bool:
@@ -213,8 +218,9 @@ def _by_cells(column: Column, *, is_grid: bool, has_steps: bool) -> FieldRule:
         return FieldRule("env", name)
     # A path or a stamp that all rows share is another in the next file, and would start a new history.
     is_passing = column.key.endswith(("path", "file")) or any(map(STAMP.search, column.texts[:1]))
-    is_own = column.has_gaps or not (column.is_shared or column.describes_the_setup or is_passing)
-    return FieldRule("param" if column.varies or (is_grid and is_own) else "env", name)
+    is_own = not (column.is_shared or column.describes_the_setup or is_passing)
+    is_param = (is_grid and is_own) or (column.has_gaps and (is_grid or is_own))
+    return FieldRule("param" if column.varies or is_param else "env", name)
 
 
 def _is_scattered(column: Column) -> bool:

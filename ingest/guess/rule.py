@@ -129,13 +129,10 @@ def _layout(
     if not is_log:
         layout = replace(layout, turn=turn_for(columns_of(shaped(table, layout))))
     table = shaped(table, layout)
-    columns, rows = columns_of(table), len(table.first_rows)
-    skipped = (
-        {f"{key}.*": IGNORE for key in place.elsewhere if any(name.startswith(f"{key}.") for name in columns)}
-        if place
-        else {}
-    )
-    columns = {name: one for name, one in columns.items() if not any(name.startswith(key[:-1]) for key in skipped)}
+    elsewhere = tuple(f"{key}." for key in place.elsewhere) if place else ()
+    skipped = {f"{key}*": IGNORE for key in elsewhere if any(name.startswith(key) for name in table.columns)}
+    columns = {name: column for name, column in columns_of(table).items() if not name.startswith(elsewhere)}
+    rows = len(table.first_rows)
     given = _given(columns, place)
     if not is_log and not layout.turn:
         titles = [*table.titles, document.path.stem.replace("_", " ")]

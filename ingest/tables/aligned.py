@@ -39,7 +39,7 @@ def _may_head(line: str) -> bool:
 
 
 def _table_at(lines: Sequence[str], place: int) -> TextTable | None:
-    below = []
+    below: list[tuple[int, str]] = []
     for number in range(place + 1, len(lines)):
         if not lines[number].strip() or len(lines[number]) > _WIDEST or lines[number] == lines[place]:
             break

@@ -39,7 +39,8 @@ _TEXT = r"[^\s,;|'\"()\[\]:=]++"
 _PAIR = re.compile(
     rf"(?<![\w@/%.-])(?P<label>{_LABEL})['\"]?(?:(?P<joint>[ .]*[:=]\s*['\"\[]?)|\s+[\[#]?)"
     rf"(?:{_FIGURE}(?:(?P<gap> ?)(?P<unit>{_UNIT})(?![\w=]| ?[:=]))?"
-    rf"|(?(joint)(?P<text>{_TEXT}(?:(?: {_TEXT}){{1,4}}(?=[,;|]))?)(?![:=])(?=\s*(?:$|[,;|'\")\]]|\S+ ?=)|\s\s)|(?!)))"
+    rf"|(?(joint)(?P<text>{_TEXT}(?:(?: (?!\d+(?:\.\d| ?[a-z%])){_TEXT}){{1,4}}(?=[,;|]))?)"
+    r"(?![:=])(?=\s*(?:$|[,;|'\")\]]|\S+ ?=)|\s\s)|(?!)))"
 )
 _UNLABELLED = re.compile(rf"(?<![\w.,/-])(?<!\d:){_FIGURE} ?(?P<unit>{_UNIT})(?![\w=])")
 _PROGRESS = re.compile(r"%\||\[[\d:]+<|━━━.* eta ")
@@ -182,6 +183,7 @@ class _Gatherer:
         for name, text in line.settings.items():
             if self._own and not self._after_gap and name not in self._own:
                 self._own[name] = text, number
+                self.shared.update([] if re.match(r"-?\d*\.\d", text) else [name])
             else:
                 self._stated[name] = text, number
                 self.shared.add(name)

@@ -24,7 +24,7 @@ _LOWER = _words(
 _TIMES = _words("time times timing timings duration durations elapsed runtime runtimes walltime took cputime")
 _MEMORY = _words("memory mem ram vram rss heap allocated reserved footprint")
 _COSTS = _words("energy power cycles cost price overhead error err")
-_SCORES = _words("score speed efficiency utilization utilisation util usage reward similarity rate precision temp")
+_SCORES = _words("score speed efficiency utilization utilisation util usage reward similarity rate precision")
 _TIMED_WORK = _words(
     "inference infer train training exec execution kernel forward backward fwd bwd compile compilation wall epoch step "
     "iter iteration batch prefill decode generation gen eval cuda gpu cpu e2e compute predict prediction fit query"
@@ -102,6 +102,8 @@ class Label:
     @property
     def is_measure(self) -> bool:
         """Whether it names something that is measured, or has a unit."""
+        if self.has(("temp", "temperature")):  # A chip's is measured, and a sampler's is set.
+            return self.has(("gpu", "cpu", "c", "celsius")) or bool(self.statistic)
         return not self.is_setting and (
             bool(self.unit) or self.has(_HIGHER | _LOWER | _TIMES | _MEMORY | _COSTS | _SCORES)
         )

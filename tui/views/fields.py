@@ -78,7 +78,7 @@ class FieldsView(ListedView[Fields, FieldRow]):
         if item := self._item_of("result"):
             title = f"The unit of {item.name}, where a cell prints none"
             prompt = Prompt(title, "Set", value=item.rule.unit, example=f"ms, img/s, MiB, % or {_NO_UNIT}")
-            self.app.push_screen(prompt, lambda unit: unit and self._correct(unit="" if unit == _NO_UNIT else unit))
+            self.app.push_screen(prompt, self._set_unit)
 
     def action_direction(self) -> None:
         if item := self._item_of("result"):
@@ -87,7 +87,7 @@ class FieldsView(ListedView[Fields, FieldRow]):
     def action_rename(self) -> None:
         if item := self._item_of("result", "param", "env"):
             prompt = Prompt(f"Store {item.name} as", "Set", value=item.rule.name or item.name)
-            self.app.push_screen(prompt, lambda name: name and self._correct(name=name))
+            self.app.push_screen(prompt, lambda name: self._correct(name=name) if name else None)
 
     def action_save(self) -> None:
         if not (answer := self.answer):
@@ -110,6 +110,10 @@ class FieldsView(ListedView[Fields, FieldRow]):
             )
         else:
             save(True)
+
+    def _set_unit(self, unit: str | None) -> None:
+        if unit:
+            self._correct(unit="" if unit == _NO_UNIT else unit)
 
     def _item_of(self, *roles: str) -> FieldRow | None:
         if self.item and self.item.rule.role not in roles:

@@ -79,7 +79,7 @@ def tables_for(rule: TableRule, document: Document) -> Iterator[tuple[Layout, Ta
             choices = [(layout, shaped(table, layout)) for layout in above]
             choices = [choice for choice in choices if _has_result(*choice)]
             if choices:
-                yield max(choices, key=lambda choice: _fit(*choice, titles))
+                yield max(choices, key=lambda choice: _fit(choice[0], choice[1], titles))
 
 
 def shaped(table: Table, layout: Layout) -> Table:

@@ -215,8 +215,8 @@ class RowReader:
                     rule.name, count / whole, rule.unit, label=label, line=line, better=rule.better, derived=True
                 )
         elif isinstance(cell, list):
-            for figure in filter(None, map(cells.figure_in, cell)):
-                self._add_reading(draft, name, rule, figure, line, None)
+            for sample in filter(None, map(cells.figure_in, cell)):
+                self._add_reading(draft, name, rule, sample, line, None)
         elif (figure := cells.figure_in(cell)) is None:
             text = cells.text_of(cell)
             if reason := cells.failure_in(text):

@@ -36,7 +36,7 @@ def rule_text(rule: TableRule) -> str:
     layouts = [_layout_entry(layout) for layout in rule.layouts]
     recognise = _Inline(fields=list(rule.needs)) if rule.needs else rule.recognise and _Inline(any=rule.recognise)
     captures = {key: _Inline(pattern=[one.written for one in patterns]) for key, patterns in rule.captures.items()}
-    entries = {"name": rule.name, "summary": rule.summary, "recognise": recognise}
+    entries: dict[str, Any] = {"name": rule.name, "summary": rule.summary, "recognise": recognise}
     entries |= {"context": _context_entry({**rule.fixed, **captures})}
     entries |= {"key": rule.written["key"].value}
     entries |= layouts[0] if len(layouts) == 1 else {"tables": layouts}

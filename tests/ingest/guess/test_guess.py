@@ -76,8 +76,8 @@ READ = {
         ["loss=6.5 tps=7290tokens/s"],
     ),
     "cases.log": (
-        "elm: latency 4.25 ms\nash: latency 9.25 ms\n",
-        ["case=elm: latency=0.00425s", "case=ash: latency=0.00925s"],
+        "elm: latency 4.25 ms, 235 img/s\nash: latency 9.25 ms\nOutput: a.bin\n",
+        ["case=elm: latency=0.00425s throughput=235samples/s", "case=ash: latency=0.00925s"],
     ),
     "sections.log": (
         "== elm ==\nBatch size: 1\n  Latency (ms):\n    mean: 4.25\n\n== ash ==\nBatch size: 1\n  Latency (ms):\n"
