@@ -1,6 +1,6 @@
 """A database together with the git repository and the perfdb.yaml of the folder that it is used from."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cache, cached_property
@@ -71,6 +71,10 @@ class Project:
         every = stored | {id: formula.series for id, formula in derived.items()}
         directed = vocabulary(self.settings).directed
         return {id: directed(series) for id, series in every.items()}, derived
+
+    def hosts(self, reader: Reader) -> Mapping[int, str]:
+        """The host of each context that names one."""
+        return self.remembered(reader, "hosts", reader.hosts)
 
     def resolved(self, commit: Commit) -> Commit:
         """A commit that a file names, with what git or perfdb.yaml knows of it."""

@@ -55,7 +55,8 @@ def build_app(called: str = "") -> typer.Typer:
     )
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     found: dict[str, Any] = {}
-    for name in [called] if called in names else names:
+    # `list`, `history` and `show` should not wait for the modules that come before theirs.
+    for name in [called] if called in names else sorted(names, key=lambda name: name != "browse"):
         found |= importlib.import_module(f"{commands.__name__}.{name}").COMMANDS
         if called in found:
             found = {called: found[called]}

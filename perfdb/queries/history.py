@@ -11,8 +11,7 @@ from perfdb.queries.changes.cache import surveys
 from perfdb.queries.changes.excuses import Excuses
 from perfdb.queries.changes.hosts import HostSteps
 from perfdb.queries.changes.movements import Landmarks, movements
-from perfdb.queries.changes.ranking import split_filter
-from perfdb.queries.nodes import hosts_of
+from perfdb.queries.changes.period import split_filter
 from perfdb.queries.series.points import Failures, Point, PointMaker, by_series
 from perfdb.queries.series.selection import OfRun, Selection
 from perfdb.queries.series.timeline import Timeline, timeline
@@ -94,7 +93,7 @@ def history(
         judged = Selection(project, reader, what) if period else selection
         surveyed = surveys(project, reader, line, chosen, judged)
         histories, landmarks, excuses = [], Landmarks(project, reader, line), Excuses(project, reader, line)
-        host_steps, hosts = HostSteps(project, reader, judged, line), hosts_of(project, reader)
+        host_steps, hosts = HostSteps(project, reader, judged, line), project.hosts(reader)
         for id, found in by_series(selection.kept(reader.observations_of(chosen.keys()))).items():
             runs: list[OfRun] = [*found, *failures.of(chosen[id])]
             points = maker.history(runs)

@@ -145,18 +145,13 @@ def nodes(project: Project, where: str = "", ref: str | None = None) -> Nodes:
     return Nodes(rows, found.notes if rows or not found.rows else [f"No machine matches. There are: {hosts}."])
 
 
-def hosts_of(project: Project, reader: Reader) -> Mapping[int, str]:
-    """The host of each context that names one."""
-    return project.remembered(reader, "hosts", reader.hosts)
-
-
 def ranked_nodes(project: Project, reader: Reader, selection: Selection, line: Timeline) -> Nodes:
     """Every machine that has peers, judged on the main figures of the runs that a selection keeps."""
     from perfdb.stats.hosts.outliers import standings  # It loads numpy, which `changes` can often do without.
 
     if not selection.series:
         return Nodes([], [selection.why_empty()])
-    if not (hosts := hosts_of(project, reader)):
+    if not (hosts := project.hosts(reader)):
         return Nodes([], [f"No run names the machine that it ran on. {_HOW_TO_NAME}"])
     fleets = _fleets(reader, selection, line, hosts)
     failed = Counter(

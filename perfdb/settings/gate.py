@@ -1,8 +1,7 @@
 """The `check` section: what the gate lets pass, tolerances, and budgets."""
 
 import re
-from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from perfdb.errors import UsageError, suggestion
 from perfdb.settings.file import Setting
@@ -13,16 +12,14 @@ Bound = Literal["min", "max", "target"]
 _QUANTITY = re.compile(r"([-+]?(?:\d[\d,_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*)")
 
 
-@dataclass(frozen=True, slots=True)
-class Tolerance:
+class Tolerance(NamedTuple):
     """How large a regression may be, as a share, in the series that a filter picks."""
 
     where: str
     within: float
 
 
-@dataclass(frozen=True, slots=True)
-class Budget:
+class Budget(NamedTuple):
     """A fixed limit on the value of the series that a filter picks."""
 
     where: str
@@ -33,8 +30,7 @@ class Budget:
     """None where none was written: the value is then in the series' own unit."""
 
 
-@dataclass(frozen=True, slots=True)
-class GateSettings:
+class GateSettings(NamedTuple):
     """The whole `check` section."""
 
     allow: frozenset[str]

@@ -1,7 +1,7 @@
 """The `prices` section: what each device costs for an hour."""
 
 import re
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from perfdb.settings.file import Setting
 from perfdb.terms.hardware import device_name
@@ -11,12 +11,11 @@ _OTHER_MODELS = {"ti", "super", "laptop", "mobile", "max", "xt", "xtx", "d", "ad
 """Words that make a name another product's: an RTX 4070 Ti is not an RTX 4070 with more said about it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Prices:
+class Prices(NamedTuple):
     """The price of one device for an hour, by the words of its name."""
 
     section: Setting
-    hourly: dict[frozenset[str], float] = field(default_factory=dict)
+    hourly: dict[frozenset[str], float]
     currency: str = "$"
 
     def of(self, hardware: str) -> float | None:

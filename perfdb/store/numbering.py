@@ -1,12 +1,13 @@
 """Gives each commit, device, workload, series and context its integer key, adding the ones that are new."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
 from functools import cache
 from itertools import starmap
 
 from perfdb.records import Commit, Plan, Run
 from perfdb.store.engines.connection import Connection
-from perfdb.store.schema.packing import pack_origins, short_digest, to_json
+from perfdb.store.schema.packing import pack_origins, to_json
 
 
 class Numbering:
@@ -46,14 +47,14 @@ class Numbering:
 
     def _workload_key(self, benchmark: str, backend: str, params: str, hardware: str | None) -> int:
         hardware_id = None if hardware is None else self._key("hardware", {"name": hardware})
-        key = {"digest": short_digest(benchmark, backend, params, hardware)}
+        key = {"digest": _short_digest(benchmark, backend, params, hardware)}
         return self._key("workloads", key, benchmark=benchmark, backend=backend, params=params, hardware_id=hardware_id)
 
     def _series_key(self, workload_id: int, metric: str, unit: str) -> int:
         return self._key("series", {"workload_id": workload_id, "metric": metric, "unit": unit}, directions=0, stamp=0)
 
     def _context_key(self, env: str, origins: str, exported_from: str | None) -> int:
-        key = {"digest": short_digest(env, origins, exported_from)}
+        key = {"digest": _short_digest(env, origins, exported_from)}
         return self._key("contexts", key, env=env, origins=origins, exported_from=exported_from)
 
     def _key(self, table: str, unique: Mapping[str, object], **others: object) -> int:
@@ -65,3 +66,8 @@ class Numbering:
             row = {"id": id, **unique, **others}
             self._connection.insert(table, ", ".join(row), [[*row.values()]])
         return int(id)
+
+
+def _short_digest(*parts: object) -> int:
+    """A 64-bit hash, by which a row is found again."""
+    return int.from_bytes(hashlib.blake2b(to_json(parts).encode(), digest_size=8).digest(), signed=True)

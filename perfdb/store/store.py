@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import orjson
 
@@ -13,7 +14,9 @@ from perfdb.store.engines.location import is_url, shown
 from perfdb.store.engines.sqlite import SqliteConnection
 from perfdb.store.reads.reader import Reader
 from perfdb.store.schema import upgrade
-from perfdb.store.writer import Writer
+
+if TYPE_CHECKING:
+    from perfdb.store.writer import Writer
 
 
 class _TrialOver(Exception):
@@ -48,8 +51,10 @@ class Store:
             yield Reader(connection)
 
     @contextmanager
-    def writing(self, *, is_trial: bool = False) -> Iterator[Writer]:
+    def writing(self, *, is_trial: bool = False) -> Iterator["Writer"]:
         """One transaction, all or nothing. It makes the database if there is none."""
+        from perfdb.store.writer import Writer  # A query starts faster without it.
+
         connection = self._connection(create=True)
         if not is_trial and upgrade.format_of(connection) != upgrade.FORMAT:
             upgrade.bring_up_to_date(connection)
@@ -61,7 +66,7 @@ class Store:
             writer.finish()
 
     @contextmanager
-    def trial(self) -> Iterator[Writer]:
+    def trial(self) -> Iterator["Writer"]:
         """For a dry run: a transaction that is never kept, and that makes no database where there is none."""
         import tempfile
 

@@ -10,25 +10,20 @@ _NVIDIA_MODEL = (
     r"(?:GB|GH|B|H)[1-3]00|GB10|H800|H20|A(?:100|800|10G|10|16|30|40|2)"
     r"|V100S?|P(?:100|40|4)|T4|K80|M60|L(?:40S|40|20|4)"
 )
+# The long patterns are left uncompiled, since every query loads this module and few use them.
+
 # A server's name may run into its boards', as in `R750x4A100` and `dgxh100`.
-_NVIDIA = re.compile(
-    rf"(?:(?<![a-z0-9])(?:\d+x)?|(?<=\w\wx\d)|(?<=[dh]gx))({_NVIDIA_MODEL})(?=x\d|sxm|pcie|nvl|[^a-z0-9]|$)",
-    re.IGNORECASE,
-)
+_NVIDIA = rf"(?i)(?:(?<![a-z0-9])(?:\d+x)?|(?<=\w\wx\d)|(?<=[dh]gx))({_NVIDIA_MODEL})(?=x\d|sxm|pcie|nvl|[^a-z0-9]|$)"
 _COUNTED = re.compile(r"\d+x|\w+x\d", re.IGNORECASE)
 _FORM = re.compile(r"SXM\d?|PCIE|NVL\d*", re.IGNORECASE)
 _MEMORY = re.compile(r"(?<![\d.])(\d+) ?G(?:i?B)?(?![a-wyz])", re.IGNORECASE)
 _MIG = re.compile(r"\bMIG(?![a-z])", re.IGNORECASE)
 _MIG_PROFILE = re.compile(r"(?:\d+x)?(?:\dc\.)?\dg[. ]\d+gb(?:\+me)?", re.IGNORECASE)
-_FILLER = re.compile(
-    r"\b(?:nvidia|tesla|gpu|tensor core|hgx|virtualized|grace (?:hopper|blackwell)|superchip|hbm\d?e?)\b", re.IGNORECASE
-)
-_GEFORCE = re.compile(
-    r"(?<![a-z0-9])(?:\d+x)?(RTX|GTX)[ _-]?(?:PRO[ _-]?)?A?\d{3,4}(?:[ _-]?(?:Ti|Super|Ada)(?![a-z]))*", re.IGNORECASE
-)
-_JETSON = re.compile(
-    r"(?<![a-z0-9])Jetson ?(AGX)? ?(Thor|Orin|Xavier|Nano|TX[12])(?![a-z0-9])(?: (AGX|NX|Nano)\b)?(?: (\d+) ?GB?\b)?",
-    re.IGNORECASE,
+_FILLER = r"(?i)\b(?:nvidia|tesla|gpu|tensor core|hgx|virtualized|grace (?:hopper|blackwell)|superchip|hbm\d?e?)\b"
+_GEFORCE = r"(?i)(?<![a-z0-9])(?:\d+x)?(RTX|GTX)[ _-]?(?:PRO[ _-]?)?A?\d{3,4}(?:[ _-]?(?:Ti|Super|Ada)(?![a-z]))*"
+_JETSON = (
+    r"(?i)(?<![a-z0-9])Jetson ?(AGX)? ?(Thor|Orin|Xavier|Nano|TX[12])(?![a-z0-9])"
+    r"(?: (AGX|NX|Nano)\b)?(?: (\d+) ?GB?\b)?"
 )
 _ACCELERATORS = (
     (r"MI[ _-]?(\d{2,3})([AX]?)", "MI{}{}", "GPU"),
@@ -54,9 +49,8 @@ _KIND_WORDS = {
 }
 _VENDOR = r"(?:(?:amd|intel|google|huawei|habana|sophgo|sophon|sambanova|graphcore)[ _-])?(?:instinct[ _-])?"
 _TRIMMINGS = r"(?:[ _-](?:OAM|GPU|\d+ ?GB|HBM\d?e?))*"
-_CPU_NOISE = re.compile(
-    r"\((?:R|TM)\)|[®™]|@ ?[\d.]+ ?GHz|\b\d+-Cores?\b|\b\d+th Gen\b|\bProcessor\b|\bCPU\b|\bw(?:ith|/) Radeon.*",
-    re.IGNORECASE,
+_CPU_NOISE = (
+    r"(?i)\((?:R|TM)\)|[®™]|@ ?[\d.]+ ?GHz|\b\d+-Cores?\b|\b\d+th Gen\b|\bProcessor\b|\bCPU\b|\bw(?:ith|/) Radeon.*"
 )
 
 
@@ -67,9 +61,9 @@ def device_name(printed: str) -> str:
     if name.lower() in _CLASS_SPELLINGS:
         return _CLASS_SPELLINGS[name.lower()]
     spaced = re.sub(r"[_-]+", " ", name)
-    if _NVIDIA.match(_FILLER.sub("", spaced).strip()) and not re.match(r"\d+x", spaced):
+    if re.match(_NVIDIA, re.sub(_FILLER, "", spaced).strip()) and not re.match(r"\d+x", spaced):
         return _data_centre_gpu(spaced, keep_rest=True)
-    if found := _JETSON.fullmatch(re.sub(r"(?i)^nvidia | (?:TRT|Developer Kit)$", "", spaced)):
+    if found := re.fullmatch(_JETSON, re.sub(r"(?i)^nvidia | (?:TRT|Developer Kit)$", "", spaced)):
         return _jetson(found)
     if re.match(r"(?:nvidia |geforce |quadro |titan |[rg]tx ?(?:a?\d|pro))", spaced, re.IGNORECASE):
         return _desktop_gpu(spaced)
@@ -77,7 +71,7 @@ def device_name(printed: str) -> str:
         if found := re.fullmatch(_VENDOR + pattern + _TRIMMINGS, name, re.IGNORECASE):
             return _filled(template, found)
     if re.search(r"xeon|epyc|ryzen|intel|\bamd\b", name, re.IGNORECASE):
-        words = _CPU_NOISE.sub(" ", name.replace("_", " ")).split()
+        words = re.sub(_CPU_NOISE, " ", name.replace("_", " ")).split()
         cased = [word.title() if word.lower() in ("intel", "xeon", "platinum", "gold") else word for word in words]
         return re.sub(r"^(?:Intel|AMD) (?=Xeon|EPYC|Ryzen|Core|Instinct|Radeon)", "", " ".join(cased))
     return name
@@ -92,7 +86,7 @@ def _data_centre_gpu(spaced: str, *, keep_rest: bool) -> str:
     if profile := _MIG_PROFILE.search(spaced):
         board = _data_centre_gpu(_MIG.sub(" ", _MIG_PROFILE.sub(" ", spaced)), keep_rest=keep_rest)
         return f"{board} MIG {profile[0].lower().replace(' ', '.')}" if keep_rest else f"{board} MIG"
-    model = _NVIDIA.search(spaced)
+    model = re.search(_NVIDIA, spaced)
     assert model
     rest = spaced[model.end() :]
     form, memory = _FORM.search(rest), _MEMORY.search(_FORM.sub(" ", rest))
@@ -102,7 +96,7 @@ def _data_centre_gpu(spaced: str, *, keep_rest: bool) -> str:
         form_name = "SXM5"
     if model[1].upper() == "A100" and form_name == "SXM":
         form_name = "SXM4"
-    left = _FILLER.sub("", _MEMORY.sub("", _FORM.sub(" ", rest), 1)) if keep_rest else ""
+    left = re.sub(_FILLER, "", _MEMORY.sub("", _FORM.sub(" ", rest), 1)) if keep_rest else ""
     return " ".join(f"{model[1].upper()} {form_name} {f'{memory[1]}GB' if memory else ''} {left}".split())
 
 
@@ -123,11 +117,11 @@ def _desktop_gpu(spaced: str) -> str:
 def find_device(text: str) -> str | None:
     """The accelerator that a folder name or a heading plainly names, such as `8xMI300X_2xEPYC_9575F`."""
     spaced = re.sub(r"[_-]+", " ", text)
-    if found := _GEFORCE.search(spaced):
+    if found := re.search(_GEFORCE, spaced):
         return _desktop_gpu(re.sub(r"^\d+x", "", found[0]))
-    if found := _JETSON.search(spaced):
+    if found := re.search(_JETSON, spaced):
         return _jetson(found)
-    if models := list(_NVIDIA.finditer(spaced)):
+    if models := list(re.finditer(_NVIDIA, spaced)):
         # In `Rack_A2_H100x8` the first is the server's revision. What is counted is the accelerator.
         model = next((one for one in models if _COUNTED.match(spaced, one.start())), models[0])
         model = models[0] if model[1].upper() == models[0][1].upper() else model
@@ -152,7 +146,7 @@ def device_class(name: str) -> str | None:
     for pattern, _, kind in _ACCELERATORS:
         if re.match(pattern, name, re.IGNORECASE):
             return kind
-    if _NVIDIA.match(name) or _GEFORCE.search(name):
+    if re.match(_NVIDIA, name) or re.search(_GEFORCE, name):
         return "GPU"
     return next((kind for kind, words in _KIND_WORDS.items() if re.search(words, name, re.IGNORECASE)), None)
 

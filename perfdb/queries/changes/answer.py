@@ -2,15 +2,17 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from perfdb.queries.answer import Answer, Record, series_row
-from perfdb.queries.nodes import Node, node_record
 from perfdb.queries.series.distinctions import Distinctions
 from perfdb.queries.series.judged import Judged
 from perfdb.records import Commit, Series
 from perfdb.stats.verdicts.verdict import Verdict
 from perfdb.terms.times import iso_time
+
+if TYPE_CHECKING:
+    from perfdb.queries.nodes import Node
 
 Kind = Literal["step", "drift", "failed", "missing"]
 
@@ -115,7 +117,7 @@ class Changes(Answer):
     """Among all stored series, so that a name in brief is still that of one workload."""
     following_host: int = 0
     """How many steps were left out because they follow the machine and not the commit."""
-    outliers: Sequence[Node] = ()
+    outliers: Sequence["Node"] = ()
     """The machines that stand out from their peers. Looked for if steps follow hosts, or no run has a commit."""
 
     @property
@@ -127,6 +129,8 @@ class Changes(Answer):
         return [series_row(row.series, change_record(row)) for row in self.rows]
 
     def facts(self) -> Record:
+        from perfdb.queries.nodes import node_record  # `history` needs this module, and starts faster without that.
+
         counts = {"steady": self.steady, "too_new": self.too_new, "unordered": self.unordered}
         hosts = {"following_host": self.following_host, "outliers": [node_record(node) for node in self.outliers]}
         place = {"newest": self.newest and self.newest.name, "ref": self.ref}

@@ -7,7 +7,6 @@ from functools import cached_property
 
 from perfdb.project import Project
 from perfdb.queries.changes.answer import Change
-from perfdb.queries.nodes import hosts_of
 from perfdb.queries.series.naming import some_of
 from perfdb.queries.series.points import Point, PointMaker
 from perfdb.queries.series.selection import Selection
@@ -27,13 +26,13 @@ class HostSteps:
     @cached_property
     def machines(self) -> int:
         """How many the database knows."""
-        return len(set(hosts_of(self._project, self._reader).values()))
+        return len(set(self._project.hosts(self._reader).values()))
 
     def sorted_out(self, series_id: int, changes: Sequence[Change]) -> tuple[list[Change], list[Change]]:
         """Splits a series' steps and drift, oldest first, into those that stand and those that follow the host."""
         if not changes or self.machines < 2:
             return list(changes), []
-        hosts = hosts_of(self._project, self._reader)
+        hosts = self._project.hosts(self._reader)
         runs = [run for run in self._selection.kept(self._reader.observations_of([series_id])) if run.counts]
         readings = {
             run_id(run.run_number): (hosts[run.context_id], run.value)

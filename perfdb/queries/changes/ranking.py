@@ -12,6 +12,7 @@ from perfdb.queries.changes.excuses import Excuses
 from perfdb.queries.changes.hosts import HostSteps
 from perfdb.queries.changes.missing import Losses
 from perfdb.queries.changes.movements import Landmarks, movements
+from perfdb.queries.changes.period import Period, split_filter
 from perfdb.queries.changes.survey import Survey
 from perfdb.queries.nodes import Node, ranked_nodes
 from perfdb.queries.rules.matching import tolerance_terms
@@ -25,14 +26,11 @@ from perfdb.queries.series.timeline import timeline
 from perfdb.records import Series
 from perfdb.safety.text import count
 from perfdb.stats.order import when
-from perfdb.store.reads.reader import Reader
-from perfdb.stored import RunHeader
-from perfdb.terms.filters import Term, parse_filter
+from perfdb.terms.filters import Term
 from perfdb.terms.units import show_change
 
 ENOUGH_POINTS = 6
 """With fewer, little but an exact metric's change or a glaring one can be seen, so silence does not mean steady."""
-_WHEN_KEYS = ("commit", "date", "since", "until")
 _FEWEST_BENCHMARKS_TO_BLAME_A_MACHINE = 5
 
 
@@ -42,7 +40,7 @@ def changes(project: Project, where: str = "", ref: str | None = None, progress:
     with project.store.reading() as reader:
         selection, line = Selection(project, reader, what), timeline(project, reader, ref)
         landmarks = Landmarks(project, reader, line)
-        period = _Period(project, reader, when_terms, landmarks)
+        period = Period(project, reader, when_terms, landmarks)
         surveyed = surveys(project, reader, line, selection.series.keys(), selection, progress)
         losses, excuses = Losses(project, reader, selection, landmarks), Excuses(project, reader, line)
         found, quiet = list(filter(period.holds, losses.without_results())), Counter[str]()
@@ -75,47 +73,6 @@ def changes(project: Project, where: str = "", ref: str | None = None, progress:
             following,
             [node for node in machines if node.outlier],
         )
-
-
-def split_filter(where: str) -> tuple[str, list[Term]]:
-    """Splits off a filter's terms on commits and times. Those pick among the changes, and must not cut a history."""
-    terms = parse_filter(where)
-    return " ".join(t.text for t in terms if t.key not in _WHEN_KEYS), [t for t in terms if t.key in _WHEN_KEYS]
-
-
-class _Period:
-    """The terms on commits and times. A commit picks the changes whose range holds it, even if it was not measured."""
-
-    def __init__(self, project: Project, reader: Reader, terms: Sequence[Term], landmarks: Landmarks) -> None:
-        self._landmarks, line = landmarks, landmarks.line
-        times = " ".join(term.text for term in terms if term.key != "commit")
-        self._times = Selection(project, reader, times) if times else None
-        self._commits: list[tuple[Term, set[str | None]]] = []
-        for term in (term for term in terms if term.key == "commit"):
-            stored = Selection(project, reader, term.text).kept(map(_run_at, (None, *line.line)))
-            ids = {run.commit_id for run in stored} ^ ({None, *line.line} if term.negated else set())
-            names = {line.commits[id].commit.name if id else None for id in ids}
-            self._commits.append((term, names | {project.typed_commit(value).name for value in term.values}))
-        self._places = {line.commits[id].commit.name: place for place, id in enumerate(line.line)} if terms else {}
-
-    def holds(self, change: Change) -> bool:
-        if self._times and not self._times.kept([_run_at(None)._replace(time=change.time or 0)]):
-            return False
-        return all(any(self._spans(change, name) for name in names) != term.negated for term, names in self._commits)
-
-    def _spans(self, change: Change, name: str | None) -> bool:
-        if change.commit is None or change.previous is None or name in (None, change.commit.name):
-            return name == (change.commit and change.commit.name)
-        old, new, places = change.previous.name, change.commit.name, self._places
-        if name in places:
-            return places[old] < places[name] <= places[new]
-        ages = self._landmarks.ages
-        return all(one in ages for one in (old, name, new)) and ages[new] <= ages[name or ""] < ages[old]
-
-
-def _run_at(commit_id: int | None) -> RunHeader:
-    """A filter tests runs, so a commit is put to it as a run that says nothing else."""
-    return RunHeader(0, 0, commit_id, None, None, None, None, 0, 0)
 
 
 def _standing(survey: Survey) -> str:

@@ -1,13 +1,18 @@
 """Reads of profiles."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import orjson
 
 from perfdb.errors import DatabaseError
-from perfdb.profiles import Profile, ProfileFile, StoredProfile
 from perfdb.store.engines.connection import among
 from perfdb.store.reads.runs import RunReads
+
+if TYPE_CHECKING:
+    from perfdb.profiles import Profile, StoredProfile
 
 
 class ProfileReads(RunReads):
@@ -29,6 +34,8 @@ class ProfileReads(RunReads):
         """The figures of one that is not removed."""
         import zstandard
 
+        from perfdb.profiles import Profile
+
         data, path = self.connection.rows("SELECT data, path FROM profiles WHERE id = ?", [id])[0]
         try:
             return Profile.from_json(zstandard.decompress(bytes(data)))
@@ -49,6 +56,8 @@ class ProfileReads(RunReads):
         return "profiles" in self.connection.table_names()
 
     def _profiles(self, where: str, parameters: Sequence[object] = ()) -> list[StoredProfile]:
+        from perfdb.profiles import ProfileFile, StoredProfile
+
         columns = "id, source_id, data IS NULL, context, key, path, location, size, modified"
         sql = f"SELECT {columns} FROM profiles {where} ORDER BY key"
         return [

@@ -1,6 +1,5 @@
 """Reads of sources and their kept bytes."""
 
-import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import Any
@@ -75,6 +74,8 @@ class SourceReads(CatalogueReads):
 
     def copy_digest(self, digest: str) -> str:
         """The digest of a source's copy as it is kept now."""
+        import hashlib
+
         import zstandard
 
         hasher = hashlib.sha256()

@@ -1,6 +1,5 @@
 """How records are laid out in columns."""
 
-import hashlib
 import math
 import sys
 from array import array
@@ -93,8 +92,3 @@ def unpack_origins(text: str) -> tuple[dict[str, Origin], FormerNames]:
     origins = orjson.loads(text)
     renamed_from = tuple((key, name, Origin(origin)) for key, name, origin in origins.pop(_RENAMED_FROM, ()))
     return {key: Origin(name) for key, name in origins.items()}, renamed_from
-
-
-def short_digest(*parts: object) -> int:
-    """A 64-bit hash, by which a row is found again."""
-    return int.from_bytes(hashlib.blake2b(to_json(parts).encode(), digest_size=8).digest(), signed=True)
