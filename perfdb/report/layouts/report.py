@@ -102,11 +102,11 @@ def _subtitle(report: Report) -> str:
     if devices:
         series += f" on {min(devices) if len(devices) == 1 else count(len(devices), 'device')}"
     commits = ""
-    if changes.newest:
+    if changes.newest and any(row.latest.commit for row in rows):
         commits = count(changes.commits, "commit") + (f" on {changes.ref}" if changes.ref else "")
-    if changes.newest and not changes.unordered:
-        day = show_time(changes.newest_time)[:10]
-        commits += f", up to {short_name(changes.newest)}" + (f" of {day}" if day else "")
+        if not changes.unordered:
+            day = show_time(changes.newest_time)[:10]
+            commits += f", up to {short_name(changes.newest)}" + (f" of {day}" if day else "")
     return one_line([series, commits, report.where.strip() and f"filter: {report.where.strip()}"])
 
 
@@ -133,18 +133,28 @@ def _changes(report: Report) -> Section:
     """Under each finding, the history of its first series, and what profiles say of its cause."""
     sheet: list[Block] = []
     evidence: list[Block] = []
-    charted = 0
+    charted: set[Series] = set()
     for block in [*changes_sheet(report.changes), ""]:
         if block == "":
             sheet, evidence = [*sheet, *evidence], []
         sheet.append(block)
         if isinstance(block, Table) and isinstance(lead := block.rows[0].item, Change):
-            if (charted := charted + 1) <= _MOST_CHARTED and (chart := full_chart(report, lead.series)):
-                evidence += [series_title(lead.series), chart]
+            if lead.series not in charted and len(charted) < _MOST_CHARTED:
+                charted.add(lead.series)
+                evidence += _chart_of(report, lead)
             for explanation in report.causes.get(lead.finding_key, ()):
                 evidence += filter(None, quoted_causes(explanation))
     views = _summary_and_all(partial(changes_sheet, report.changes), sheet)
     return Section("changes", "Changes", "What changed", changes_headline(report.changes), views)
+
+
+def _chart_of(report: Report, change: Change) -> Sheet:
+    """The history of a change's series, with that change's mark last, where a caption rests."""
+    if not (chart := full_chart(report, change.series)):
+        return []
+    points = report.histories[change.series].points
+    marks = sorted(chart.marks, key=lambda mark: points[mark.index].key == change.place)
+    return [series_title(change.series), replace(chart, marks=tuple(marks))]
 
 
 def _pivots(report: Report) -> list[Section]:

@@ -21,6 +21,7 @@ Tick: TypeAlias = tuple[str, str, str]
 _LEAST_RANGE = 0.1
 """An axis spans at least this share of its level, so that ordinary noise does not look like a cliff."""
 _LARGEST = 1e300
+_DRIFTS = ("↗", "↘")
 _LONGEST_LABEL, _LONGEST_NAME, _LONGEST_SUBJECT = 14, 64, 100
 _MOST_LABELLED_DOTS = 16
 
@@ -41,7 +42,7 @@ def ticks_of(chart: Chart) -> list[Tick]:
 
 
 def line_data(chart: Chart) -> ChartData:
-    """A line chart's data, but for its ticks."""
+    """A line chart's data, but for its ticks. Until a reader points at it, it tells of the point of its last mark."""
     values = np.array([trace.values for trace in chart.traces], np.float64)
     values[~np.isfinite(values)] = np.nan
     sizes = np.abs(values[np.abs(values) > 0])
@@ -56,7 +57,7 @@ def line_data(chart: Chart) -> ChartData:
         "unit": plain(scale.label),
         "domain": _domain([*ends, *[0.0] * chart.from_zero, *filter(None, [level])]),
         "level": level,
-        "focus": max((mark.index for mark in chart.marks), default=len(chart.labels) - 1),
+        "focus": chart.marks[-1].index if chart.marks else len(chart.labels) - 1,
         "lines": [
             {"number": number, "name": _name(trace.name), "ink": _ink(trace.ink), "values": row}
             for number, (trace, row) in enumerate(zip(chart.traces, values.tolist(), strict=True))
@@ -67,6 +68,7 @@ def line_data(chart: Chart) -> ChartData:
                 "symbol": mark.symbol,
                 "ink": _ink(mark.tone),
                 "caption": plain(mark.caption),
+                "when": "drift up to" if mark.symbol in _DRIFTS else "at",
                 "gap": min((abs(at - mark.index) for at in captioned if at != mark.index), default=len(chart.labels)),
             }
             for mark in chart.marks
@@ -93,7 +95,8 @@ def _scatter_data(chart: Scatter) -> ChartData:
     across, x = _value_axis(chart.x, [dot.x for dot in dots])
     upward, y = _value_axis(chart.y, [dot.y for dot in dots])
     is_lettered = len({line.ink for line in chart.lines}) < len(chart.lines)
-    places, lines = zip(x, y, strict=True), []
+    places = zip(x, y, strict=True)
+    lines: list[ChartData] = []
     for line in chart.lines:
         own = []
         for dot, (left, height) in zip(line.dots, places, strict=False):

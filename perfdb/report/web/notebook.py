@@ -28,7 +28,7 @@ from perfdb.report.layouts import (
 )
 from perfdb.report.layouts.list import listing_sheet
 from perfdb.report.renderers.text import render_text
-from perfdb.report.sheet import Sheet, Table, Toned
+from perfdb.report.sheet import Block, Sheet, Table, Toned
 from perfdb.report.web import vega
 from perfdb.report.web.chart_data import AnyChart
 from perfdb.report.web.palette import FOR_STYLES, OF_THE_PAGE
@@ -80,10 +80,9 @@ def notebook_html(answer: Answer) -> str:
 
 def notebook_text(answer: Answer) -> str:
     """The same as text, for IPython in a terminal."""
-    blocks = []
+    blocks: list[Block] = []
     for block in _opening(answer):
-        is_long = isinstance(block, Table) and len(block.rows) > _MOST_ROWS
-        if isinstance(block, Table) and is_long:
+        if isinstance(block, Table) and len(block.rows) > _MOST_ROWS:
             blocks += [Table(block.columns, block.rows[:_MOST_ROWS]), f"{_MOST_ROWS} of {len(block.rows):,} rows"]
         else:
             blocks.append(block)

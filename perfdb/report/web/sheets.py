@@ -18,6 +18,7 @@ from perfdb.report.web.chart_data import AnyChart
 from perfdb.safety.text import plain
 
 _TREND_WIDTH, _TREND_HEIGHT = 66, 14
+_LONGEST_UNBROKEN = 24
 _ALL_FLAG = re.compile(r"--all(?= lists | adds )|(?<=add )--all")
 """Where a sheet's own words offer more rows."""
 
@@ -93,15 +94,15 @@ class SheetWriter:
         has_total = table.rows[-1].item is None and table.rows[0].item is not None
         rows = table.rows if self.keeps_the_rest else table.rows[: self.first_rows]
         cells = [[_cell(cell) for cell in row.cells] for row in rows]
-        filled = [at for at in range(len(table.columns)) if any(_is_filled(own[at]) for own in cells)]
+        by_column = list(zip(*cells, strict=True))
+        filled = [at for at, column in enumerate(by_column) if any(map(_is_filled, column))]
         lines = [self._line(row, [own[at] for at in filled]) for row, own in zip(rows, cells, strict=True)]
         total = [lines.pop()] if has_total and len(rows) == len(table.rows) else []
-        columns = [table.columns[at] for at in filled]
         return Markup(
             _macros().table(
-                titles=[plain(column.title) for column in columns],
-                kinds=[_kinds(column) for column in columns],
-                after_widths=[_after_widths([own[at] for own in cells]) for at in filled],
+                titles=[plain(table.columns[at].title) for at in filled],
+                kinds=[_kinds(table.columns[at], by_column[at]) for at in filled],
+                after_widths=[_after_widths(by_column[at]) for at in filled],
                 first=lines[: self.first_rows],
                 rest=lines[self.first_rows :],
                 total=total,
@@ -152,12 +153,13 @@ def _shape(table: Table[Any]) -> str:
     return "stacks" if any(column.heading or column.cut == "wrap" for column in table.columns) else ""
 
 
-def _kinds(column: Column) -> str:
+def _kinds(column: Column, cells: Sequence[Cell]) -> str:
     """The classes of a column's cells."""
     kinds = {
         "number": column.numeric,
         "name": column.shrinks,
         "verdict": column.title == "verdict",
+        "long": column.shrinks and any(len(cell.text) > _LONGEST_UNBROKEN for cell in cells),
         "unbroken": column.cut == "end",
         "detail": column.drop >= (6 if column.numeric else 8),
     }

@@ -89,3 +89,10 @@ def test_odd_values_are_drawn(db, values):
         db.report().save("chart.svg", chart=chart)
         assert "net · latency, lower is better" in texts("chart.svg")
         assert "NaN," not in Path("chart.svg").read_text()
+
+
+def test_a_drift_is_not_laid_at_one_commit(db):
+    for at in range(30):
+        db.add("net", "latency", 100 + at + at % 2 / 10, unit="ms", commit=f"v1.{at}")
+    db.report().save("chart.svg")
+    assert any(text.endswith("% drift up to v1.29") for text in texts("chart.svg"))

@@ -79,12 +79,12 @@ marks:
     from: {data: steps}
     encode:
       update:
-        x: {signal: "clamp(scale('x', datum.at), em * 5, width - em * 5)"}
+        x: {signal: "clamp(scale('x', datum.at), em * 7, width - em * (datum.when == 'at' ? 5 : 7))"}
         y: {value: -7}
         align: {value: center}
         fontWeight: {value: bold}
         fill: {signal: "ink[datum.ink]"}
-        text: {signal: "datum.caption + ' at ' + chart.ticks[datum.at][0]"}
+        text: {signal: "datum.caption + ' ' + datum.when + ' ' + chart.ticks[datum.at][0]"}
         opacity: {signal: "datum.gap * pitch > em * 15 ? 1 : 0"}
   - type: text
     from: {data: steps}
