@@ -12,7 +12,7 @@ from perfdb.profiles import Part, Profile, Site
 from perfdb.terms.units import base_unit
 
 _FOLDED = re.compile(r"(.*) (\d+)")
-_FRAME = re.compile(rb"[^\s;][^;\n]* \([^;\n]*(?:\.py|\.pyx|>|\.so[.\d]*)(?::\d+)?\)(?=;| \d+\r?\n)")
+_FRAME_END = re.compile(rb"(?:\.pyx?|>|\.so[.\d]{0,12})(?::\d{1,9})?\)(?:;| \d+\r?\n)")
 _FICKLE = re.compile(r":\d+(?=\)$)|(?<=^process) \d+|(?<=^thread) \(\w+\)")
 """Line numbers and ids differ between two recordings of the same work."""
 _USUAL_RATE = 100
@@ -23,7 +23,7 @@ def is_folded(head: bytes) -> bool:
     """Whether each line is Python frames with semicolons between them, and then a count."""
     *lines, last = head.decode(errors="replace").split("\n")
     whole = all(_FOLDED.fullmatch(line.rstrip()) for line in lines if line.strip())
-    return whole and (bool(lines) or ";" in last) and bool(_FRAME.search(head))
+    return whole and (bool(lines) or ";" in last) and bool(_FRAME_END.search(head))
 
 
 def read_folded(document: Document) -> Profile:

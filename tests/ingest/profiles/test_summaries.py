@@ -79,6 +79,11 @@ def test_folded_stacks_and_speedscope_agree_whatever_the_lines_and_folders():
     assert [part[:3] for part in one.parts] == [part[:3] for part in other.parts]
 
 
+@pytest.mark.parametrize("text", ["a (b" * 2000 + " 1\n", "x (" * 2700 + ";", "epoch (of 3) 1\n"], ids=range(3))
+def test_lines_that_only_look_like_stacks_are_passed_over(text):
+    assert profile_in(Document.of(text)) is None
+
+
 def test_no_sample_of_a_results_format_is_taken_for_a_profile():
     files = [file for file in (Path(__file__).parents[2] / "samples").rglob("*") if file.is_file()]
     assert len(files) > 50
