@@ -120,7 +120,7 @@ def reduce(values: Sequence[float], reduction: Reduction, start: int = 0) -> flo
         return values[-1 if reduction == "last" else start]
     if len(values) - start > _WORTH_NUMPY:
         return statistic(values, start, reduction)
-    values = values[start:] if start else values
+    values = list(values[start:] if start else values)
     if math.isnan(sum(values)) and any(map(math.isnan, values)):
         return math.nan
     if reduction == "mean":

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
@@ -20,7 +20,8 @@ _OTHER_SPELLINGS = {
 }
 
 
-class _GrowingRun(NamedTuple):
+@dataclass(slots=True)
+class _GrowingRun:
     key: object
     run: Run
     """Its results are a list that is still growing."""

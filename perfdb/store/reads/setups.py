@@ -26,9 +26,12 @@ _GROUP = "r.workload_id, r.commit_id, r.dirty, r.source_id, r.context_id, r.fail
 def mixed_groups(reader: Reader, commit_ids: Collection[int | None] | None) -> list[RunGroup]:
     """The groups of each workload that has several at one of these commits. None stands for all commits."""
     at_commits = "1 = 1" if commit_ids is None else among("commit_id", commit_ids)
+    are_mixed = "HAVING MIN(source_id) < MAX(source_id) OR MIN(context_id) < MAX(context_id)"
+    # An index has the runs by commit, whereas grouping them by workload too takes a sort.
+    rows = reader.connection.rows(f"SELECT commit_id FROM runs WHERE {at_commits} GROUP BY commit_id {are_mixed}")
     mixed = reader.connection.rows(
-        f"SELECT workload_id, commit_id FROM runs WHERE {at_commits} GROUP BY commit_id, workload_id "
-        "HAVING MIN(source_id) < MAX(source_id) OR MIN(context_id) < MAX(context_id)"
+        f"SELECT workload_id, commit_id FROM runs WHERE {among('commit_id', (id for (id,) in rows))} "
+        f"GROUP BY commit_id, workload_id {are_mixed}"
     )
     workloads, commits = (
         among("r.workload_id", (row[0] for row in mixed)),
