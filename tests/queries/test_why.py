@@ -56,6 +56,12 @@ def test_the_rows_add_up_to_the_step_and_their_shares_to_one(why):
     assert rows[-1]["name"] == "the rest"
 
 
+def test_csv_has_the_same_rows(cli, write):
+    lines = cli("why", write("a", host_trace()), write("b", host_trace(slower())), "--format", "csv").out.splitlines()
+    assert lines[0].startswith("name,base,head,share,stands_out,")
+    assert lines[1].startswith("aten::addmm in fc1,0.0004,0.0008,")
+
+
 def test_noise_names_nothing(why):
     pairs = [(host_trace(noise=0.3, seed=seed), host_trace(noise=0.3, seed=100 + seed)) for seed in range(20)]
     assert sum(bool(why(*pair).causes) for pair in pairs) <= 1

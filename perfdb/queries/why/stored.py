@@ -164,7 +164,8 @@ def _explain_unjoined(project: Project, question: Question) -> Explanation | Non
 
 def _lack_of_profiles(comparison: Comparison, profiled: Profiled | None) -> str:
     if not profiled:
-        return f"{comparison.base} and {comparison.head} have no benchmark in common to explain."
+        nothing = f"{comparison.base} and {comparison.head} have no benchmark in common to explain."
+        return " ".join([nothing, *comparison.notes[-1:]])
     sides = [name for name, some in ((comparison.base, profiled.base), (comparison.head, profiled.head)) if not some]
     return (
         f"{_names([profiled])} has no profile at {' or '.join(sides)}. Put one beside its log and ingest that folder, "
