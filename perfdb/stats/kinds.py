@@ -9,7 +9,7 @@ from typing import Literal
 from perfdb.records import Series
 
 MetricKind = Literal["timing", "score", "loss", "amount"]
-"""A time or a rate; a model's quality, as an evaluation gives it; its quality while it trains; anything else."""
+"""A time, a rate or energy; a model's quality, as evaluated; its quality while it trains; anything else."""
 
 QUALITY_FLOOR = 0.001
 """The smallest change that is reported in a score or a loss that varies from run to run."""
@@ -59,7 +59,12 @@ def in_digits(old: float, new: float, digit: float) -> float:
 
 @lru_cache(maxsize=4096)
 def _kind(metric: str, unit: str, has_direction: bool) -> MetricKind:
-    if unit == "s" or unit.endswith(("/s", "/J")) or "/M" in unit or metric.startswith(("latency", "throughput")):
+    if (
+        unit in ("s", "J")
+        or unit.endswith(("/s", "/J"))
+        or "/M" in unit
+        or metric.startswith(("latency", "throughput"))
+    ):
         return "timing"
     words = set(re.findall(r"[a-z0-9]+", metric.partition("[")[0].lower()))
     if unit not in ("", "%") or not has_direction or words & _OF_THE_MACHINE:

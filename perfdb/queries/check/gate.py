@@ -96,7 +96,8 @@ def gate(project: Project, comparison: Comparison, allow: Collection[str]) -> Ga
 
 
 def _incidental_notes(rows: Sequence[ComparisonRow]) -> list[str]:
-    lost = (row for row in rows if row.incidental and (row.is_adverse or row.verdict == "missing"))
+    incidental = (row for row in rows if row.incidental and not row.throttled)
+    lost = (row for row in incidental if row.is_adverse or row.verdict == "missing")
     if not (names := list(dict.fromkeys(row.series.metric for row in lost))):
         return []
     return [

@@ -36,7 +36,7 @@ def figure_order(series: Series) -> tuple[object, ...]:
     one with a known direction and the plainest name, with throughput before latency.
     """
     metric, measure = series.metric, measure_of(series.metric)
-    speed = _SPEEDS.index(measure) if measure in _SPEEDS else len(_SPEEDS)
+    speed = _SPEEDS.index(measure) if measure in _SPEEDS else len(_SPEEDS) + (series.unit == "J")
     kind = _KINDS.index(metric_kind(series))
     is_cpu_time = measure == "cpu_time"
     name = "[" in metric, speed, is_cpu_time, len(metric), metric

@@ -1,5 +1,7 @@
 from comparing import steady, store, verdicts
 
+from perfdb.queries.series.points import is_timed
+
 THROTTLED = {"excluded": "throttled: power brake for 60% of the time"}
 
 
@@ -24,3 +26,10 @@ def test_a_launched_run_that_is_too_short_for_energy_has_lost_nothing(db, write)
     store(db, write, steady("v1", 10, **launched), energy, steady("v2", 10, **launched))
     assert set(verdicts(db.compare("v1..v2")).values()) == {"same"}
     assert db.check("v1..v2").exit_code == 0
+
+
+def test_energy_is_swayed_by_the_machine_as_a_time_is_but_never_leads_one(db, write):
+    figures = {"energy": "J", "step_time": "s"}
+    store(db, write, *(steady(at, 9, metric=name, unit=unit) for at in ("v1", "v2") for name, unit in figures.items()))
+    found = {row.series.metric: (is_timed(row.series), row.is_main) for row in db.compare("v1..v2").rows}
+    assert found == {"energy": (True, False), "step_time": (True, True)}
