@@ -12,7 +12,7 @@ from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.statistics import statistic_name
 from perfdb.ingest.formats.serving.vllm.figures import figure_of, offline_key, with_outcome
-from perfdb.ingest.formats.serving.vllm.settings import described_run
+from perfdb.ingest.formats.serving.vllm.settings import described_run, with_server_named
 from perfdb.ingest.structured.json_fields import object_in
 from perfdb.ingest.structured.load import load_json
 from perfdb.ingest.text.arguments import CommandWatch, keywords_of, options_of
@@ -136,6 +136,8 @@ class _VllmReport:
         metadata = dict(re.findall(r"([^\s,=]+)=([^\s,]+)", settings.pop("metadata", "")))
         settings = settings if self.scenario == "serve" else self.logged | settings
         run = replace(described_run(self.scenario, settings, metadata), line=self.line)
+        if "model" in settings or "backend" not in settings:  # SGLang's client is told the engine, and prints it.
+            run = with_server_named(run, settings | metadata, document.path)
         run = with_outcome(run, self.figures.results(), self.counts, document)
         if self.is_whole or run.failure:
             return replace(run, key=run.key or self.key or self._key_of_saved(run, document))

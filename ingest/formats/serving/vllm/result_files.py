@@ -11,7 +11,7 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.statistics import statistic_name
 from perfdb.ingest.formats.serving.vllm.figures import figure_of, offline_key, with_outcome
-from perfdb.ingest.formats.serving.vllm.settings import described_run
+from perfdb.ingest.formats.serving.vllm.settings import described_run, with_server_named
 from perfdb.ingest.results import converted, result
 from perfdb.ingest.structured.json_fields import list_in, numbers_in, object_in, text_in
 from perfdb.ingest.structured.json_objects import has_keys, objects_by_line
@@ -26,6 +26,7 @@ _SCENARIOS = {
     "latency": ("avg_latency", "latencies", "percentiles"),
     "throughput": ("num_requests", "requests_per_second", "tokens_per_second"),
 }
+_SGLANG_OF_2024 = ("completed", "output_throughput", "total_output_tokens_retokenized")
 _SWEEP_FAILURE = ("error_type", "serve_overrides")
 _SGLANG_OFFLINE = ("successful_requests", "total_latency", "request_throughput")
 _MEASURED = re.compile(
@@ -41,8 +42,8 @@ def _parse(document: Document) -> Iterator[Run]:
         if fields.get("run_number") == -1:
             continue
         scenario = next((name for name, keys in _SCENARIOS.items() if fields.keys() >= set(keys)), None)
-        if scenario:
-            yield _measured_run(scenario, fields, line, document)
+        if scenario or fields.keys() >= set(_SGLANG_OF_2024):
+            yield _measured_run(scenario or "serve", fields, line, document)
         elif fields.keys() >= set(_SGLANG_OFFLINE):
             counts = {"completed": fields.pop("successful_requests"), "duration": fields["total_latency"]}
             yield _measured_run("throughput", fields | counts, line, document)
@@ -56,6 +57,8 @@ def _measured_run(scenario: str, fields: Fields, line: int, document: Document) 
     results = _latencies(fields) if scenario == "latency" else _figures(fields)
     results = [replace(found, line=_line_of(document, found.label, line)) for found in results]
     run = described_run(scenario, _settings(fields), _chosen(fields))
+    if "model_id" in fields:  # SGLang's client is told the engine, and writes no such key.
+        run = with_server_named(run, fields, document.path)
     run = replace(run, time=time_or_none(text_in(fields.get("date")).replace("-", "")), line=line)
     # With its details, a report lists an error for each request; that of a sound one is empty.
     run = with_outcome(run, results, {**fields, "sent": len(list_in(fields.get("errors")))}, document)
@@ -128,7 +131,7 @@ def _recognise(document: Document) -> bool:
     """A `.pytorch.json` repeats the file beside it."""
     is_copy = document.path.name.endswith(".pytorch.json")
     return not is_copy and any(
-        has_keys(document, *keys) for keys in (*_SCENARIOS.values(), _SWEEP_FAILURE, _SGLANG_OFFLINE)
+        has_keys(document, *keys) for keys in (*_SCENARIOS.values(), _SWEEP_FAILURE, _SGLANG_OFFLINE, _SGLANG_OF_2024)
     )
 
 

@@ -3,11 +3,13 @@
 import math
 import re
 from collections.abc import Mapping
+from pathlib import PurePosixPath
 
+from perfdb.ingest.context.precedence import with_context
 from perfdb.ingest.formats.stated_settings import other_settings
 from perfdb.ingest.text.arguments import model_name
 from perfdb.ingest.text.numbers import number_or_none
-from perfdb.records import Commit, Param, Run
+from perfdb.records import Commit, Origin, Param, Run
 from perfdb.terms.params import precision_name
 
 _SPELLINGS = {
@@ -30,6 +32,14 @@ _DEFAULTS = {"request_rate": math.inf, "burstiness": 1, "pp": 1, "dp": 1}
 _SERVERS = dict.fromkeys(("sgl", "sglang-oai", "sglang-oai-chat", "sglang-native", "engine", "runtime"), "sglang")
 _SERVERS["hf"] = "transformers"
 _APIS = ("", "openai", "vllm", "infinity", "jinaai")
+_ENGINES = {
+    "vllm": "vllm",
+    "sglang": "sglang|sgl",
+    "tensorrt-llm": "trt|trtllm|tensorrt|tensorrtllm",
+    "llama.cpp": "llama[-_.]?cpp",
+    **{name: name for name in ("tgi", "lmdeploy", "ollama")},
+}
+_USUAL_NAME = re.compile(r"^vllm(?=-(?:inf|[\d.]+)qps-)")
 _LIMIT = re.compile(r"(ttft|tpot|e2el)\W+(\d+(?:\.\d+)?)")
 _DESCRIBES_RUN = re.compile(
     r"(?:.*_)?(?:version|date|time|timestamp|host|hostname|node|image|url|commit|sha|uuid|notes?|comment|id|seed)"
@@ -58,6 +68,17 @@ def described_run(scenario: str, settings: Mapping[str, str], chosen: Mapping[st
         commit=Commit(commit) if commit else None,
         env=env,
     )
+
+
+def with_server_named(run: Run, settings: Mapping[str, str], path: PurePosixPath) -> Run:
+    """vLLM's client drives any server and cannot tell which. The file's name, or a folder just above it, may say."""
+    if run.backend != "vllm" or run.params["scenario"] != "serve" or "framework" in settings:
+        return run
+    for part in (_USUAL_NAME.sub("", path.name), *reversed(path.parts[-3:-1])):
+        named = [name for name, words in _ENGINES.items() if re.search(rf"(?i)(?<![a-z])(?:{words})(?![a-z])", part)]
+        if named:
+            return run if "vllm" in named or named[1:] else with_context(run, Origin.PATH, backend=named[0])
+    return run
 
 
 def _respelt(settings: Mapping[str, str]) -> dict[str, str]:

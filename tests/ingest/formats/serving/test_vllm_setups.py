@@ -148,3 +148,25 @@ def test_each_requests_latency_is_a_sample_and_a_text_model_has_no_rtfx():
 def test_the_periodic_statistics_of_a_server_are_no_benchmark():
     line = "INFO Engine 000: Avg prompt throughput: 84.5 tokens/s, Running: 5 reqs, Waiting: 0 reqs\n"
     assert not parse_text(line * 3).runs
+
+
+@pytest.mark.parametrize(
+    ("path", "backend"),
+    [
+        ("sglang.fp8/vllm-infqps-concurrency4-wren-20260301-101500.json", "sglang"),
+        ("trt.fp8/c4/result.json", "tensorrt-llm"),
+        ("vllm/llama.cpp_c4.json", "llama.cpp"),
+        ("sglang/vllm_c4.json", "vllm"),
+        ("vllm-vs-sglang/c4.json", "vllm"),
+        ("sglang/far/above/c4.json", "vllm"),
+    ],
+)
+def test_the_path_names_the_server_that_the_client_of_vllm_drove(db, write, path, backend):
+    db.ingest(write(path, json.dumps(SAVED | {"backend": "vllm", "model_id": "wren"})))
+    assert {row["backend"] for row in db.export()} == {backend}
+
+
+def test_the_client_of_sglang_is_believed_and_needs_no_rate_of_requests(db, write):
+    fields = {"backend": "vllm", "completed": 9, "output_throughput": 50.5, "total_output_tokens_retokenized": 700}
+    db.ingest(write("sglang/out.jsonl", [fields]))
+    assert [(row["backend"], row["metric"], row["value"]) for row in db.export()] == [("vllm", "throughput", 50.5)]
