@@ -191,6 +191,8 @@ def _counts(name: str) -> Iterator[Stretch]:
 
 def _is_likely_batch(size: int) -> bool:
     """For a bare `b` and a number: `b580` is an Intel card, and `b6298` a build of llama.cpp."""
+    if size > 2048:
+        return size.bit_count() == 1
     return size <= 128 or (size <= 512 and size % 8 == 0) or size % 256 == 0 or size % 500 == 0
 
 

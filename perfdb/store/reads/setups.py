@@ -46,6 +46,12 @@ def labelled_groups(reader: Reader) -> list[RunGroup]:
     return _groups(reader, among("r.context_id", (id for (id,) in rows))) if rows else []
 
 
+def groups_in_formats(reader: Reader, prefix: str) -> list[RunGroup]:
+    """The groups from the files whose format's name starts with this."""
+    rows = reader.connection.rows("SELECT id FROM sources WHERE format LIKE ?", [f"{prefix}%"])
+    return _groups(reader, among("r.source_id", (id for (id,) in rows))) if rows else []
+
+
 def failed_groups(reader: Reader, commit_ids: Collection[int | None] | None) -> list[RunGroup]:
     """The groups of failed runs at these commits. None stands for all commits."""
     groups = _groups(reader, "r.failure IS NOT NULL")

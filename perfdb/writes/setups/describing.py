@@ -18,6 +18,8 @@ from perfdb.writes.setups.labels import PATH, Description
 from perfdb.writes.setups.settings import is_of_one_occasion, settings_in
 from perfdb.writes.setups.words import Words, path_words
 
+STATING_BUILDS = "llama-bench"
+"""How the names of the formats start whose commit is the tool's own, and so need not be a step of the user's work."""
 _LAUNCHED = "perfdb-run"
 _OF_A_LAUNCH = ("command", "device", "gpus")
 """A runner's command holds perfdb's own options, and the card that it used is already its hardware."""
@@ -75,10 +77,12 @@ class Describer:
         env = self.contexts[group.context_id].env
         known = {value for key, value in env.items() if is_of_one_occasion(key) and len(value) < 64}
         if stored := self._commits.get(group.commit_id or 0):
-            known |= {stored.commit.name, stored.commit.tag, "dirty"}
+            known |= {stored.commit.name, stored.commit.tag, "dirty", f"b{env.get('build_number', '0')}"}
         if workload:
             known |= {workload.benchmark, workload.benchmark.rpartition("/")[2], workload.backend}
-            known |= {workload.hardware or "", *(text for text in workload.params.values() if isinstance(text, str))}
+            # A provider stays, since its name gives sense to the version after it, as in `rocm-7`.
+            texts = (text for key, text in workload.params.items() if isinstance(text, str) and key != "provider")
+            known |= {workload.hardware or "", *texts}
             known |= {f"{key}={value}" for key, value in workload.params.items()}
         return self._path_words(path, frozenset(known))
 
@@ -90,12 +94,15 @@ class Describer:
             words[PATH] = path
         else:
             words = {key: some for key, some in words.items() if key not in _OF_A_LAUNCH}
+        stored = self._commits.get(group.commit_id or 0)
+        is_bare = stored is not None and stored.commit.time is None and "commit" not in context.origins
         return Description(
             commit=(group.commit_id, group.dirty),
             words=self.choices.without_repeats(workload.benchmark, words),
             format=format if group.is_ok else "",
             metrics=metrics,
             given=[key.removeprefix(ENV) for key in context.origins if key.startswith(ENV)],
+            is_of_a_build=is_bare and format.startswith(STATING_BUILDS),
         )
 
 

@@ -14,6 +14,8 @@ from perfdb.writes.setups.words import Words, counters_among
 PATH = ""
 """The key under which a description holds the words of its path. No key of env is empty."""
 _VERSION = re.compile(r"[-_ ]?\d+(?:[._]\d+)+.*")
+_NUMBERS = re.compile(r"\d[\d._]*")
+_SIDE_OF_A_CHANGE = re.compile(r"(?:before|after|old|new|base|baseline|main|master|head|pr)(?:[-_]?\d+)?")
 _LONGEST_LABEL = 40
 
 
@@ -37,6 +39,8 @@ class Description:
     """Empty for runs that have no results, which might have had any."""
     given: Collection[str] = ()
     """The settings that came from a flag or perfdb.yaml, and so say nothing of what the format prints."""
+    is_of_a_build: bool = False
+    """Its commit is only the one that the tool says it was built from, and git does not know it."""
     labels: dict[str, Label] = field(default_factory=dict)
     """Filled by `label_setups`, under the same keys as `words`."""
 
@@ -58,7 +62,7 @@ def label_setups(
         by_commit[one.commit].append(one)
     commits = list(map(_without_counters, by_commit.values()))
     descriptions = list(chain.from_iterable(commits))
-    groups = list(chain.from_iterable(map(_rivals_among, commits)))
+    groups = list(chain.from_iterable(map(_rivals_among, [*commits, _rival_builds(descriptions)])))
     keys = {key for rivals in groups for one in rivals for key in one.words}
     while keys := {key for key in keys if any(len(_values(key, rivals)) > 1 for rivals in groups)}:
         key = min(keys, key=lambda key: _preference(key, groups, backend))
@@ -75,6 +79,19 @@ def _without_counters(at_commit: Sequence[Description]) -> list[Description]:
         return replace(one, words={**one.words, PATH: tuple(words)})
 
     return [stripped(one) if counters and PATH in one.words else one for one in at_commit]
+
+
+def _rival_builds(descriptions: Sequence[Description]) -> list[Description]:
+    """Copies, with only their paths, of builds that are rivals although each has its own commit, as forks are.
+
+    Builds are a history instead if a path recurs, or if the paths differ only in numbers or say `before` and `after`.
+    """
+    builds = [one for one in descriptions if one.is_of_a_build and PATH in one.words]
+    builds = _without_counters([replace(one, words={PATH: one.words[PATH]}) for one in builds])
+    paths = {one.words[PATH] for one in builds}
+    recurs = len({(one.words[PATH], one.commit) for one in builds}) > len(paths)
+    is_upgrade = len({_NUMBERS.sub("#", " ".join(path)) for path in paths}) == 1
+    return [] if recurs or is_upgrade or any(map(_SIDE_OF_A_CHANGE.fullmatch, _differing(paths))) else builds
 
 
 def _rivals_among(at_commit: Sequence[Description]) -> list[Rivals]:

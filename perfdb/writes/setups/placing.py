@@ -11,7 +11,7 @@ from perfdb.store.reads.setups import RunGroup
 from perfdb.stored import Workload
 from perfdb.terms.params import param_key, param_value
 from perfdb.writes.setups.crashes import Siblings
-from perfdb.writes.setups.describing import Describer
+from perfdb.writes.setups.describing import STATING_BUILDS, Describer
 from perfdb.writes.setups.labels import Description, label_setups
 from perfdb.writes.setups.words import Words
 
@@ -39,6 +39,7 @@ def place_groups(describer: Describer, commits: Commits) -> dict[RunGroup, Place
     """Labels every workload that has labels already, or whose runs differ at one of these commits."""
     reader = describer.reader
     labelled, mixed = setups.labelled_groups(reader), setups.mixed_groups(reader, commits)
+    mixed = list({*mixed, *setups.groups_in_formats(reader, STATING_BUILDS)})
     failed = setups.failed_groups(reader, commits)
     describer.load([*labelled, *mixed, *failed])
     adopted = _adopted(describer, {*failed, *labelled})

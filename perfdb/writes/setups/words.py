@@ -16,15 +16,18 @@ _WORD = re.compile(rf"{_PIECE}(?:[-_.= ](?=\d|(?:on|off|true|false|yes|no|auto)(
 _SAYS_NOTHING = re.compile(
     r"(?:logs?|out|outputs?|stdout|stderr|err|console|results?|bench|benchmarks?|perf|test|nohup|tmp|temp|tar|tgz|zip"
     r"|rows|data|part|chunk|file|metrics|report|summary"
-    r"|latest|nightly|copy|again|(?:re)?runs?|retry|repeats?|first|second|third|[ap]m)(?![^\W\d_])[-_.= ]?"
+    r"|latest|copy|again|(?:re)?runs?|retry|repeats?|first|second|third|[ap]m)(?![^\W\d_])[-_.= ]?"
 )
 _NUMBERS_A_REPEAT = re.compile(
-    r"(?:slurm|jobs?|task|array|build|pipeline|(?:re)?run|rep|repeat|replica|trial|try|retry|attempt|iter|iteration"
-    r"|round|pass|take|seed|shard|rank|worker|pid|night|day|week)[-_.= ]?\d[\d_.-]*|slurm|jobs?"
+    r"(?:slurm|jobs?|task|array|build|pipeline|(?:re)?run|rep|repeat|replica|trial|try|retry|attempt"
+    r"|round|pass|take|seed|shard|worker|pid|night|nightly|day|week)[-_.= ]?\d[\d_.-]*|slurm|jobs?"
     r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|mon|tue|wed|thu|fri|sat|sun|tmp\w{6,10}"
 )
+_MAY_COUNT = ("", "rank", "iter", "iteration")
+"""After these, numbers in a row count repeats. `rank8` beside `rank64` is a setting, and so is `iter100`."""
+_MACHINE_SIZE = re.compile(r"(?<![^\W_])\d{1,2}x(?![^\W_])")
 _AFTER_SCRIPT = re.compile(r"\.[oe]\d+$")  # PBS and SGE name a job's output as `bert.sh.o12345`.
-_ENDS_IN_A_NUMBER = re.compile(r"(?:(.*\D)[-_. ])?(\d+)")
+_ENDS_IN_A_NUMBER = re.compile(r"(?:(.*\D)[-_. ]|(rank|iter|iteration))?(\d+)")
 _SETTING = re.compile(
     r"threads?|workers|cores?|cpus?|procs?|streams?|stage|zero|level|opt|depth|layers?|beams?|concurrency|clients?"
     r"|users?|rate|qps|rps|size|len|length|version|config|cfg|variant|mode|epochs?|steps?|[a-z]{1,2}"
@@ -66,14 +69,14 @@ def counters_among(paths: Collection[Words]) -> dict[str, str]:
     numbers: dict[str, dict[str, int]] = defaultdict(dict)
     for word in chain.from_iterable(paths):
         if found := _ENDS_IN_A_NUMBER.fullmatch(word):
-            numbers[found[1] or ""][word] = int(found[2][:18])
+            numbers[found[1] or found[2] or ""][word] = int(found[3][:18])
     counters: dict[str, str] = {}
     for prefix, by_word in numbers.items():
         seen = set(by_word.values())
         if min(seen) <= 2 and any(by_word.keys().isdisjoint(path) for path in paths):
             seen.add(min(seen) - 1)  # The first run is often saved with no number.
         is_counting = len(seen) >= max(2, 0.8 * (max(seen) - min(seen) + 1))
-        if prefix:
+        if prefix not in _MAY_COUNT:
             are_counters = is_counting and len(seen) >= 3 and min(seen) <= 1 and not _SETTING.fullmatch(prefix)
         else:
             are_counters = is_counting or any(number > 16 and number % 4 and number % 5 for number in seen)
@@ -84,11 +87,15 @@ def counters_among(paths: Collection[Words]) -> dict[str, str]:
 
 def _unexplained(name: str, known: Collection[str]) -> str:
     """A name in lower case, with slashes over its dates, numbers of runs, hashes, hosts and known values."""
-    letters = list(name)
-    for start, end, kind, value in stretches_in(name):
+    letters, stretches = list(name), stretches_in(name)
+    for start, end, kind, value in stretches:
         if kind in REPEAT_KINDS or value in known or f"{kind}={value}" in known:
             letters[start:end] = "/" * (end - start)
-    return "".join(letters).lower()
+    rest = "".join(letters).lower()
+    # In `cloud_8x_2xH100_10-0-0-7` the machine has eight cards. That follows the host; the run's own count is a param.
+    names_a_machine = {"host", "hardware"} <= {one.kind for one in stretches}
+    is_counted = any(value.startswith("devices=") for value in known)
+    return _MACHINE_SIZE.sub("/", rest) if names_a_machine and is_counted else rest
 
 
 def _without_filler(word: str) -> str:

@@ -44,6 +44,8 @@ def histories(db):
         {"net_1.log": 1, "net_2.log": 2, "net_4.log": 4},
         {"cache_on_graph_off.log": "cache_on_graph_off", "cache_off_graph_on.log": "cache_off_graph_on"},
         {"big_then_small.log": "big_small", "small_then_big.log": "small_big"},
+        {"net_rank8.log": "rank8", "net_rank64.log": "rank64"},
+        {"engine.log": None, "engine-nightly.log": "nightly"},
         {"train/net.log": "train", "eval/net.log": "eval"},
     ],
 )
@@ -67,6 +69,8 @@ def test_a_difference_in_the_path_makes_setups(db, put, setups):
         "out1.txt out2.txt",
         "results-17.txt results-43.txt",
         "sweep_1.log sweep_2.log sweep_3.log",
+        "net_rank0.log net_rank1.log",
+        "nightly-41/net.log nightly-57/net.log",
         "monday/net.log tuesday/net.log",
         "shard-1/net.log shard-2/net.log",
         "3f9c2a7be1d04c55a1b2c3d4e5f60718/net.log 0a1b2c3d4e5f60718293a4b5c6d7e8f9/net.log",
@@ -276,3 +280,42 @@ def test_builds_that_other_models_ran_side_by_side_are_no_upgrade(db, put):
         put(f"{model}__vulkan.log", benchmark=model, commit="v1")
     db.ingest("logs")
     assert {params["setup"] for params in params_by_source(db).values()} == {"rocm6_4_4", "rocm7_2_3", "vulkan"}
+
+
+def llama_table(build):
+    heading = "| model | backend | test | t/s |\n| --- | --- | ---: | ---: |\n"
+    test = f"| wren 7B Q4_0 | ROCm | pp512 | {600 + next(_VALUES)}.00 ± 1.00 |"
+    return f"{heading}{test}\n\nbuild: {build:x}abcdef ({build})\n"
+
+
+@pytest.mark.parametrize(
+    ("paths", "labels"),
+    [
+        ("wren-upstream.md wren-fork.md", ["fork", "upstream"]),
+        ("rocm-7-nightly.md rocm-7.md vulkan.md", ["rocm-7", "rocm-7_nightly", "vulkan"]),
+        ("b7000.md b7001.md", []),
+        ("rocm6_4.md rocm7_2.md", []),
+        ("master.md faster-tiles.md", []),
+        ("2026-03-01/wren.md 2026-03-02/wren.md", []),
+    ],
+)
+def test_builds_that_each_ran_at_their_own_commit_are_setups_unless_they_read_as_a_history(db, write, paths, labels):
+    for build, path in enumerate(paths.split(), 7000):
+        db.ingest(write(f"logs/{path}", llama_table(build)))
+    assert sorted(params["setup"] for params in params_by_source(db).values() if "setup" in params) == labels
+    assert len(db.matrix().records()) == (len(labels) or 1)
+
+
+def test_setups_that_are_measured_at_each_build_keep_their_histories(db, write):
+    for build, setup in itertools.product((7000, 7001), ("eager", "graph")):
+        write(f"logs/b{build}/{setup}.md", llama_table(build))
+    db.ingest("logs")
+    assert [len(commits) for commits in histories(db).values()] == [2, 2]
+
+
+@pytest.mark.parametrize(("params", "series"), [({"devices": 1}, 1), ({}, 2)])
+def test_the_size_of_a_named_machine_is_no_setup_once_the_run_states_its_own(db, put, params, series):
+    put("cloud_1x_east_H100_10-0-0-7/net.log", params=params)
+    put("cloud_8x_east_H100_10-0-0-9/net.log", params=params)
+    db.ingest("logs")
+    assert len(histories(db)) == series
