@@ -202,6 +202,9 @@ def _tradeoff(measured: Sequence[Measured], goal: int, impossible: Collection[St
     every = [one.main.facts for one in measured]
     differing = varying(every)
     loads = [key for key in differing if key in LOAD]
+    # With neither a rate nor a limit, a server gets all its prompts at once.
+    if "prompts" in differing and not any(key in facts for facts in every for key in LOAD):
+        loads = ["prompts"]
     aside = {*loads, *followers(every, loads)}
     setups = defaultdict(list)
     for one in sorted(measured, key=lambda one: facts_order(one.main.facts, differing)):

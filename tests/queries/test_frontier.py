@@ -111,3 +111,36 @@ def test_the_front_is_what_comparing_every_pair_gives():
         points = [(chance.randrange(5), chance.randrange(5)) for _ in range(8)]
         beaten = {a for a in points for b in points if a != b and b[0] >= a[0] and b[1] >= a[1]}
         assert sorted(undominated(points)) == [place for place, point in enumerate(points) if point not in beaten]
+
+
+def test_many_setups_and_models_fit_a_screen_with_every_choice_named(cli, store):
+    store(
+        *(
+            run(f"card{n}", {"concurrency": users}, model, throughput=(50 + n) * users, tpot_mean=20 - n + users)
+            for model in ("wren", "heron")
+            for n in range(8)
+            for users in (1, 4, 16)
+        )
+    )
+    brief, whole = cli("frontier").out, cli("frontier", "--all").out
+    assert len(brief.splitlines()) <= 40
+    assert brief.count("Best: card7 at concurrency=16") == 2
+    assert all(f"card{n}" in brief for n in range(8))
+    assert whole.count("  concurrency=") == 48
+
+
+def test_prompts_sent_all_at_once_are_the_load(db, store):
+    store(
+        *(
+            run("L4", {"devices": n, "tp": n, "prompts": sent}, throughput=sent, tpot_mean=sent)
+            for n in (1, 2)
+            for sent in (10, 80)
+        )
+    )
+    assert [row["setup"] for row in db.frontier().records()] == ["tp=1", "tp=1", "tp=2", "tp=2"]
+
+
+def test_a_throughput_under_a_name_of_ones_own_will_do(db, write):
+    write("own.csv", "qps_target,achieved_requests_per_sec,p99_latency_sec\n1,0.99,0.7\n20,19.6,0.8\n50,36.1,3.1\n")
+    db.ingest("own.csv")
+    assert [row["y"] for row in db.frontier("latency_p99<1s").records() if row["best"]] == [19.6]

@@ -205,3 +205,37 @@ def test_one_unit_serves_every_row_and_ratios_give_way_before_a_table_is_split(d
     assert "latency in ms" in text(db.matrix()) and "3,000 1.00×" in text(db.matrix())
     (line,) = [line for line in text(db.matrix(), width=80).splitlines() if line.startswith("z ")]
     assert line.count("3,000") == 6
+
+
+def test_two_long_tables_of_the_same_models_share_their_cells(db, store):
+    speeds = {("pp", "red"): 200, ("pp", "blue"): 100, ("tg", "red"): 10, ("tg", "blue"): 20}
+    store(
+        *(
+            result(speed, benchmark=f"m{n}", backend=by, test=test)
+            for n in range(16)
+            for (test, by), speed in speeds.items()
+        )
+    )
+    lines = [line.split() for line in text(db.matrix()).splitlines()]
+    assert ["pp", "/", "tg"] in lines
+    assert ["m3", "*200.0/10.00", "100.0/20.00*"] in lines
+    assert len(lines) < 30
+
+
+def test_devices_that_each_have_builds_of_their_own_go_across_with_them(db, store):
+    store(*(result(10 + n, card, setup=f"build{n}") for n, card in enumerate(["A10", "A10", "L4", "L4"])))
+    assert grid(db.matrix()) == [{"A10 build0": 10, "A10 build1": 11, "L4 build2": 12, "L4 build3": 13}]
+
+
+def test_a_piped_grid_of_many_columns_is_split_and_loses_nothing(db, store):
+    store(*(result(100 + n, f"accelerator-{n}", f"a-long-model-name-{m}") for n in range(12) for m in range(12)))
+    piped = text(db.matrix())
+    assert max(map(len, piped.splitlines())) <= 120
+    assert all(piped.count(f"{100 + n}.0") == 12 for n in range(12))
+
+
+def test_rough_lengths_of_prompts_are_kinds_of_work_in_the_order_of_their_sizes(db, store):
+    store(*(result(1e6 / size, prompt_tokens=f"~{size}") for size in (98304, 512, 8192)))
+    matrix = db.matrix(columns="prompt_tokens")
+    assert [column.facts["prompt_tokens"] for column in matrix.columns] == ["~512", "~8192", "~98304"]
+    assert not any(row["best"] for row in matrix.records())

@@ -14,16 +14,18 @@ Identity = frozenset[tuple[str, Param]]
 
 STACK = ("backend", "provider", "driver", SETUP)
 """The software that ran the work. Each kind of device brings its own."""
-RATES = ("request_rate", "qps", "rate")
+RATES = ("request_rate", "qps", "rps", "rate", "target_qps", "qps_target", "target_rps")
 LOAD = (*RATES, "concurrency", "max_concurrency", "users", "clients", "parallel", "batch_size")
 """How hard a setup is driven: more gives throughput, and costs latency."""
 WORK = (
     *("mode", "scenario", "task", "division", "variant", "dataset", "test", "shape", "input_shape", "image_size"),
     *("seq_len", "input_len", "output_len", "prompt_len", "isl", "osl", "depth"),
+    *("prompt_tokens", "answer_tokens", "request_tokens"),
 )
 """Results that differ in one of these did different work, so neither is the better."""
 NAMES = ("benchmark", "hardware", "commit", "host")
 
+_ROUGH = re.compile(r"~\d{1,18}")
 _TUNED = re.compile(r"batch|accum|^(?:threads|workers|streams|ngl)$")
 _IF_UNSTATED: dict[str, Param | None] = {
     **dict.fromkeys(DEVICE_COUNTS, 1),
@@ -93,5 +95,8 @@ def followers(among: Collection[Facts], leaders: Collection[str]) -> list[str]:
 
 def facts_order(facts: Facts, keys: Iterable[str]) -> list[tuple[int, float, str]]:
     """A sort key: what is unstated first, then numbers by size, then names."""
-    values = map(facts.get, keys)
+    # A rough count, such as `~1024`, is a number too.
+    values = (
+        int(one[1:]) if _ROUGH.fullmatch(str(one)) and isinstance(one, str) else one for one in map(facts.get, keys)
+    )
     return [(0, 0, "") if one is None else (2, 0, one) if isinstance(one, str) else (1, one, "") for one in values]

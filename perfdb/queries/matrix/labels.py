@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from perfdb.queries.matrix.keys import LOAD, NAMES, STACK, WORK, Facts, in_order, picked, varying
+from perfdb.queries.matrix.keys import LOAD, NAMES, RATES, STACK, WORK, Facts, in_order, picked, varying
 from perfdb.records import Param
 from perfdb.terms.params import show_params
 
@@ -14,6 +14,8 @@ _WORTH_SAYING = (*NAMES, "backend", "precision", *WORK, *LOAD)
 
 def label(facts: Facts) -> str:
     """`bert fp16 b8 Offline tp=2`. A word that speaks for itself needs no key, and none is said twice."""
+    if "tp" in facts and facts["tp"] == facts.get("devices"):
+        facts = {key: value for key, value in facts.items() if key != "devices"}
     words = []
     for key, value in facts.items():
         is_word = isinstance(value, str) and value[:1].isalpha() and value.lower() not in _SAY_NOTHING_ALONE
@@ -57,7 +59,7 @@ def in_common(among: Collection[Facts], *, but: Collection[str] = ()) -> Facts:
 
 
 def _keyed(key: str, value: Param) -> str:
-    return f"{value} req/s" if key == "request_rate" else show_params({key: value})
+    return f"{value} req/s" if key in RATES and key != "rate" else show_params({key: value})
 
 
 def _distinct(among: Collection[Facts], keys: Sequence[str]) -> int:

@@ -22,6 +22,11 @@ def is_latency(metric: str) -> bool:
     return measure_of(metric).endswith(("latency", "ttft", "tpot", "itl"))
 
 
+def is_speed(metric: str) -> bool:
+    """Whether the metric is a throughput, under that name or one such as `achieved_throughput`."""
+    return measure_of(metric).endswith("throughput")
+
+
 def is_yield(metric: str) -> bool:
     """Whether the metric says how much a setup gets done, in a second or for its money or energy."""
     return "throughput" in metric or "goodput" in metric or metric.startswith(COST) or "_per_joule" in metric
@@ -50,7 +55,7 @@ def usual_metric(among: Collection[Series], limits: Iterable[Term], best: Collec
 
     Under a latency limit it is throughput. At a fixed request rate it is latency.
     """
-    speeds = [series for series in among if measure_of(series.metric) in SPEEDS]
+    speeds = [series for series in among if is_speed(series.metric)]
     latencies = [series for series in among if is_latency(series.metric)]
     if speeds and limits_latency(limits):
         return by_usefulness(speeds)[0], ""
@@ -79,6 +84,9 @@ def usual_axes(among: Collection[Series], limits: Iterable[Term], x: str | None,
     # A limit is worth drawing, but a server's usual chart stays as it is.
     wait = [PER_USER] if is_serving and not (limited and (x or y)) else [*limited, *waits]
     speed = [metric for metric in (*[PER_DEVICE] * bool(is_serving), *SPEEDS) if having[metric]]
+    speed += sorted(
+        filter(is_speed, having), key=lambda metric: (metric != measure_of(metric), -having[metric], metric)
+    )
     if not (given := x or y):
         return next(iter(wait), ""), next(iter(speed), "")
     others = speed if is_latency(given) or given == PER_USER else wait if is_yield(given) else [*wait, *speed]

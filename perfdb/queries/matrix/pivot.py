@@ -66,9 +66,19 @@ def matrix(project: Project, question: MatrixQuestion) -> Matrix:
         if not found and not crashes:
             return Matrix(metric, [standings.why_empty()], constraints=standings.constraints)
         table = _Pivot(question, standings, metric, found, crashes).matrix()
+        if not question.columns and (keys := _devices_with_stacks(table, found)):
+            table = _Pivot(replace(question, columns=keys), standings, metric, found, crashes).matrix()
         notes = [*filter(None, [why]), *table.notes, *metric_notes(among, metric, {one.series for one in crashes})]
         extra = [PER_DEVICE] * ("throughput" in metrics and PER_DEVICE not in metrics)
         return replace(table, notes=notes, metrics=[*metrics, *extra])
+
+
+def _devices_with_stacks(table: Matrix, found: Sequence[Standing]) -> list[str]:
+    """Better keys to go across, where devices share no row because each was tried with builds of its own."""
+    is_apart = all(sum(cell.value is not None for cell in row.cells) < 2 for row in table.rows)
+    stacks = [key for key in varying([one.facts for one in found]) if key in STACK and key not in table.row_keys]
+    stacks = [key for key in stacks if key not in table.best]
+    return ["hardware", *stacks] if is_apart and stacks and list(table.column_keys) == ["hardware"] else []
 
 
 def _respelled(question: MatrixQuestion, standings: Standings) -> MatrixQuestion:

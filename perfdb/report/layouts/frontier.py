@@ -18,7 +18,7 @@ from perfdb.terms.derived import COST, PER_DEVICE, PER_USER
 from perfdb.terms.filters import quantity
 from perfdb.terms.units import Scale, scale_for, show_value
 
-_MOST_TRADEOFFS, _MOST_POINTS, _MOST_LETTERS, _LONGEST_SETUP = 4, 24, 26, 64
+_MOST_TRADEOFFS, _MOST_POINTS, _MOST_LETTERS, _LONGEST_SETUP = 6, 10, 26, 64
 _NO_LETTER: tuple[str, Tone] = "·", "dim"
 _WIDE_RANGE = 20
 """An axis whose largest value is this many times its smallest is logarithmic."""
@@ -26,25 +26,47 @@ _SHARED_BY = {PER_DEVICE: "device", PER_USER: "user"}
 
 
 def frontier_sheet(frontier: Frontier, *, everything: bool = False) -> Sheet:
-    """`everything` lists each piece of work and each point, however many there are."""
+    """The choices for each piece of work, then the first one's chart and points. `everything` has all in full."""
     if not frontier.tradeoffs:
         return frontier.notes
     sheet: list[Block] = [Toned(frontier_title(frontier), "strong")]
     shown = frontier.tradeoffs if everything else frontier.tradeoffs[:_MOST_TRADEOFFS]
+    details: list[Block] = []
     for tradeoff in shown:
         table = frontier_table(frontier, tradeoff)
         runs = table.take_shared("runs")
         title = one_line([tradeoff_title(tradeoff), runs and f"n={runs} at each point"])
-        sheet += ["", Toned(title, "strong"), *choices(frontier, tradeoff)]
-        if len(tradeoff.points) > 1:
-            sheet += ["", frontier_chart(frontier, tradeoff)]
-        sheet.append(table)
-        if len(table.rows) > _MOST_POINTS and not everything:
-            table.rows = [row for row in table.rows if row.item.on_frontier or row.item is tradeoff.cheapest]
-            sheet.append(f"--all adds the {count(len(tradeoff.points) - len(table.rows), 'point')} off the frontier.")
-    if hidden := len(frontier.tradeoffs) - len(shown):
-        sheet += ["", f"{count(hidden, 'more piece')} of work. Narrow the filter, or add --all."]
-    return [*sheet, "", *(Toned(note, "doubt") for note in frontier.notes)]
+        sheet += [*[""] * (everything or tradeoff is shown[0]), Toned(title, "strong"), *choices(frontier, tradeoff)]
+        chart = [frontier_chart(frontier, tradeoff)] if len(tradeoff.points) > 1 else []
+        if everything:
+            sheet += ["", *chart, table]
+        elif tradeoff is shown[0]:
+            kept = _telling_points(frontier, tradeoff)
+            table.rows = [row for row in table.rows if row.item in kept]
+            drawn = [Toned(tradeoff_title(tradeoff), "strong")] if len(shown) > 1 else []
+            details = ["", *drawn, *chart, table, *_what_is_left(frontier, len(tradeoff.points) - len(kept))]
+    return [*sheet, *(details or [""]), *(Toned(note, "doubt") for note in frontier.notes)]
+
+
+def _telling_points(frontier: Frontier, tradeoff: Tradeoff) -> set[FrontierPoint]:
+    """Of many points: the best of each setup, and the frontier if there is room. Of very many setups: the frontier."""
+    points, goal = tradeoff.points, int(frontier.goal == frontier.y)
+    if len(points) <= _MOST_POINTS:
+        return set(points)
+    bests = {
+        max(own, key=lambda point: (not point.impossible, point.measured.allowed, point.measured.merit[goal]))
+        for _, own, _, _ in _setups(tradeoff)
+    }
+    front = {point for point in points if point.on_frontier}
+    kept = bests | front if len(bests | front) <= _MOST_POINTS else bests if len(bests) <= _MOST_LETTERS else front
+    return {*kept, *filter(None, (tradeoff.best, tradeoff.cheapest))}
+
+
+def _what_is_left(frontier: Frontier, points: int) -> list[Toned]:
+    others = len(frontier.tradeoffs) - 1
+    left = [count(points, "more point")] * bool(points) + [f"{count(others, 'more piece')} of work"] * bool(others)
+    advice = " A filter picks another to draw." * bool(others)
+    return [Toned(f"--all shows {' and '.join(left)} in full.{advice}" if left else "", "dim")]
 
 
 def frontier_title(frontier: Frontier) -> str:

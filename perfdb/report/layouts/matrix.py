@@ -17,6 +17,7 @@ _FEW_COLUMNS, _FEW_ROWS, _MANY_NAMES = 7, 6, 5
 _SMALL_GRID = 20
 """Up to this many cells are easy to read, however many of them are gaps."""
 _LONGEST_TITLE = 30
+_HALF_A_SCREEN, _SCREEN_WIDTH, _PAIR_WIDTH = 15, 120, 16
 _NO_RESULT = ("failed", "not run")
 _MOST_LINES = 60
 """Scattered results that take more are only counted."""
@@ -35,7 +36,9 @@ def matrix_sheet(matrix: Matrix, *, everything: bool = False) -> Sheet:
     scattered: list[MatrixRow] = []
     for rows in by_unit:
         if _is_dense(rows) and (_compares(rows) or len(matrix.columns) == 1):
-            sections += [_section(tables, some) for some in _by_kind_of_work(matrix, rows)]
+            kinds = _by_kind_of_work(matrix, rows)
+            paired = None if everything else _paired(tables, kinds)
+            sections += [paired] if paired else [_section(tables, some) for some in kinds]
         else:
             scattered += rows
     sections += _scattered(tables, scattered, everything=everything)
@@ -81,6 +84,21 @@ def _by_kind_of_work(matrix: Matrix, rows: Rows) -> list[Rows]:
         return [rows]
     rest = [row for some in kinds if len(some) < _MANY_NAMES for row in some]
     return [*full, *filter(None, [rest])]
+
+
+def _paired(tables: MatrixTables, kinds: Sequence[Rows]) -> Sheet | None:
+    """Two long tables of the same models as one with two values in each cell, if that still fits a screen's width."""
+    if len(kinds) != 2 or len(kinds[0]) < _HALF_A_SCREEN:
+        return None
+    first, second = kinds
+    names, places = tables.names(first), _places([*first, *second])
+    fits = max(map(len, names)) + _PAIR_WIDTH * len(places) <= _SCREEN_WIDTH
+    cells = (cell for row in (*first, *second) for cell in row.cells)
+    are_bare = tables.runs and not any(cell.chosen or cell.efficiency or cell.state == "older" for cell in cells)
+    if names != tables.names(second) or not fits or not are_bare:
+        return None
+    heading = " / ".join(_heading(tables, rows, names_one=False) for rows in kinds)
+    return [Toned(heading, "strong"), tables.pairs(first, second, names, places)]
 
 
 def _scattered(tables: MatrixTables, rows: Rows, *, everything: bool) -> list[Sheet]:

@@ -85,6 +85,23 @@ class MatrixTables:
 
         return table(ratios=True, plainer=table(ratios=False))
 
+    def pairs(
+        self, first: Sequence[MatrixRow], second: Sequence[MatrixRow], names: Sequence[str], places: Sequence[int]
+    ) -> Table[None]:
+        """A grid whose cells have a value from each of two lists of rows: `*1,092/41.17 `."""
+        scale = self.scales[next(row.unit for row in first if row.unit)]
+        lines: list[list[TableCell]] = [
+            [name, *(_pair(one.cells[at], other.cells[at], scale) for at in places)]
+            for name, one, other in zip(names, first, second, strict=True)
+        ]
+        means = ([mean_ratio(row.cells[at] for row in rows)[0] for rows in (first, second)] for at in places)
+        lines.append(
+            ["geometric mean", *(Toned("/".join(show_ratio(one) or "·" for one in two) + " ", "dim") for two in means)]
+        )
+        titles = [Column(self.matrix.columns[at].name, numeric=True) for at in places]
+        corner = Column(", ".join(self.matrix.row_keys), shrinks=True, cut="wrap")
+        return Table([corner, *titles], lines, across=self.matrix.column_keys[0])
+
     def ranking(self, rows: Sequence[MatrixRow], names: Sequence[str]) -> Table[None]:
         """Under each row's name, a line for each of its cells, best first."""
         lines: list[list[TableCell]] = []
@@ -139,6 +156,14 @@ class MatrixTables:
         return show_choice(
             {key: value for key, value in said.items() if (key, value) not in _UNSAID and key != "nodes"}
         )
+
+
+def _pair(one: Cell, other: Cell, scale: Scale) -> TableCell:
+    if one.value is None and one.state == other.state:
+        return _GAPS[one.state]
+    texts = (cell.state if cell.value is None else scale.number(cell.value) for cell in (one, other))
+    text = f"{'*' * one.best}{'/'.join(texts)}{'*' if other.best else ' '}"
+    return Value(one.value, text, "good" if one.best or other.best else "")
 
 
 def _mean(cells: Sequence[Cell], has_ratios: bool) -> TableCell:

@@ -22,7 +22,7 @@ _CODES |= {"violet": "38;5;141", "sand": "38;5;180", "rose": "38;5;175", "lime":
 _INDENT = "  "
 _MOST_CHARTS = 4
 _PIPED_GRID = 120
-"""A piped grid takes a form that fits this width, if it has one."""
+"""A piped grid is laid out for this width, but no name in it is cut."""
 _CHART_HEIGHT, _SCATTER_HEIGHT, _PIPED_CHART, _WIDEST_CHART = 13, 17, 80, 100
 
 
@@ -144,17 +144,14 @@ def _grid(table: Table[Any], width: int | None) -> Iterator[Spans]:
         if total_width(measured.natural) <= room:
             yield from _lines(measured, measured.natural)
             return
-    if width is None:
-        yield from _lines(measured := _folded(table, room), measured.natural)
-        return
-    table, whole, first = plainest, _folded(plainest, width), 1
-    while len(places := list(whole.page(first, width))) > 1:
+    table, whole, first = plainest, _folded(plainest, room), 1
+    while len(places := list(whole.page(first, room))) > 1:
         rows = [[row.cells[at] for at in places] for row in table.rows]
         filled = [cells for cells in rows if any(cell not in ("", GAP) for cell in cells[1:])]
-        page = _folded(Table([table.columns[at] for at in places], filled), width)
+        page = _folded(Table([table.columns[at] for at in places], filled), room)
         if first > 1:
             yield []
-        yield from _lines(page, page.share(width))
+        yield from _lines(page, page.share(width) if width else page.natural)
         first = places[-1] + 1
 
 

@@ -38,11 +38,12 @@ class MeasuredTable(Generic[Item]):
                 self.natural[at] = max(width, text_width(plain(column.title)))
 
     def fold_titles(self) -> None:
-        """Break each long title that is wider than its cells over two lines, at the space that leaves it narrowest."""
+        """Break each long title that is wider than its cells over two lines, at the space or `=` that suits best."""
         upper, lower = [""] * len(self.columns), [column.title for column in self.columns]
         for at, width in self._cell_widths.items():
-            words = plain(lower[at]).split(" ")
-            breaks = [(" ".join(words[:cut]), " ".join(words[cut:])) for cut in range(len(words))]
+            title = plain(lower[at])
+            cuts = [0, *(place + 1 for place, letter in enumerate(title) if letter in " =")]
+            breaks = [(title[:cut].rstrip(), title[cut:]) for cut in cuts]
             upper[at], lower[at] = min(breaks, key=lambda lines: max(width, _SHORT_TITLE, *map(text_width, lines)))
             self.natural[at] = max(width, text_width(upper[at]), text_width(lower[at]))
         self.titles = [upper, lower] if any(upper) else [lower]
