@@ -8,6 +8,7 @@ sways less.
 """
 
 import argparse
+import os
 import statistics
 import sys
 from pathlib import Path
@@ -63,7 +64,9 @@ def main() -> None:
         folder.mkdir(parents=True, exist_ok=True)
         synthetic.fill(str(folder / "perf.db"), [f"r{i}" for i in range(given.commits)], given.series)
     for label in ("write", "write again"):
-        print(f"{label}: {measuring.once(folder, 'report')}", flush=True)
+        before = sum(os.times()[2:4])
+        cost = measuring.once(folder, "report")
+        print(f"{label}: {cost} ({sum(os.times()[2:4]) - before:.1f} s of CPU)", flush=True)
     page = folder / "report.html"
     print(f"file: {page.stat().st_size / 1e6:.1f} MB")
     with chromium.running() as browser:

@@ -124,7 +124,7 @@ def _value_axis(axis: ScatterAxis, values: Sequence[float]) -> tuple[ChartData, 
     domain = [low - (high - low) / 20, high + (high - low) / 20] if axis.log else _domain(places)
     multiples = (1, 2, 5) if high - low < 3 else (1,)
     powers = range(math.floor(low), math.ceil(high) + 1) if axis.log else ()
-    title = f"{axis.name} in {scale.label}" if scale.label else axis.name
+    title = (f"{axis.name} in {scale.label}" if scale.label else axis.name) + " (log)" * axis.log
     return {
         "title": plain(f"{title}, {axis.better} is better" if axis.better else title),
         "domain": domain,

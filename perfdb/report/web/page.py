@@ -53,9 +53,10 @@ def render_page(page: Page) -> str:
     charts, links = _Charts(), {series: _link(series) for series in page.histories}
     writer = SheetWriter(charts.figure, _FIRST_ROWS, keeps_the_rest=True, links=links)
     sections = [_section(section, writer) for section in page.sections]
+    in_sections = len(charts.data)
+    histories = {links[series]: str(writer.write(sheet)) for series, sheet in page.histories.items()}
     data = {
-        "histories": {links[series]: str(writer.write(sheet)) for series, sheet in page.histories.items()},
-        "charts": charts.data,
+        "charts": charts.data[:in_sections],
         "axes": charts.axes,
         "ticks": list(charts.ticks),
         "specs": {kind: vega.spec(kind, OF_THE_PAGE) for kind in vega.KINDS},
@@ -72,6 +73,7 @@ def render_page(page: Page) -> str:
             subtitle=plain(page.subtitle),
             sections=sections,
             data=_in_script(data),
+            history_data=_in_script({"sheets": histories, "charts": charts.data[in_sections:]}),
             script=Markup(script),
             library=Markup(library),
             script_hashes=Markup(" ".join(map(_permission, (script, library)))),

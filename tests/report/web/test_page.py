@@ -65,6 +65,15 @@ def test_a_row_opens_its_history_which_has_a_link_and_tells_of_the_commit_under_
     browser.find("dialog:not([open])")
 
 
+def test_folded_rows_can_be_shown_and_a_frontier_tells_of_the_nearest_dot(browser, page, samples):
+    browser.visit(page, "at=frontiers")
+    ActionChains(browser).move_to_element(browser.find("#frontiers .plot svg")).perform()
+    assert re.fullmatch(r".* · b\d+ · latency .* ms · throughput .*/s", browser.texts("#frontiers figcaption")[0])
+    for button in ("#comparison p button", "#comparison [data-key=all] .more button"):
+        browser.execute_script("arguments[0].click()", browser.find(button))
+    assert len(browser.texts("#comparison .verdict b")) == len(samples.compare("4c09e7f..9d64e2b").rows)
+
+
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_on_a_phone_nothing_sticks_out_and_all_text_can_be_read(browser, page, scheme):
     browser.visit(page, width=360, scheme=scheme)

@@ -5,6 +5,8 @@ const once = (make) => {
   return () => (made ??= make());
 };
 const pageData = once(() => JSON.parse(document.getElementById("data").textContent));
+// Most of a large page, and needed only once a history is opened. Its charts are numbered on from the others.
+const historyData = once(() => JSON.parse(document.getElementById("history-data").textContent));
 const vegaEmbedder = once(() => {
   const script = document.createElement("script");
   script.textContent = document.getElementById("vega").textContent;
@@ -27,7 +29,8 @@ function draw(figure, width = figure.clientWidth) {
 
 async function embed(figure, width) {
   const { specs, charts, axes, ticks } = pageData();
-  const chart = structuredClone(charts[figure.dataset.chart]);
+  const number = Number(figure.dataset.chart);
+  const chart = structuredClone(charts[number] ?? historyData().charts[number - charts.length]);
   chart.ticks = axes[chart.axis]?.map((at) => ticks[at]);
   const spec = structuredClone(specs[chart.kind]);
   spec.width = width;

@@ -69,7 +69,7 @@ function offerCards(pane, count, last) {
 }
 
 function showSeries(key) {
-  const histories = key ? pageData().histories : {};
+  const histories = key ? historyData().sheets : {};
   if (!Object.hasOwn(histories, key)) return dialog.close();
   if (!dialog.open || dialog.dataset.key !== key) openHistory(key, histories[key]);
   historyTable?.show([], view.get(historyTable.key) ?? "");
