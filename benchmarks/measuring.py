@@ -20,11 +20,11 @@ class Cost(NamedTuple):
         return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
 
 
-def once(folder: Path, *words: str) -> Cost:
+def once(folder: Path, *words: str, program: str = PERFDB) -> Cost:
     """In `folder`, on its perf.db, with a cache of its own."""
     environment = os.environ | {"PERFDB_DB": str(folder / "perf.db"), "XDG_CACHE_HOME": str(folder / "cache")}
     started = time.perf_counter()
-    with subprocess.Popen([PERFDB, *words], cwd=folder, env=environment, stdout=subprocess.DEVNULL) as child:
+    with subprocess.Popen([program, *words], cwd=folder, env=environment, stdout=subprocess.DEVNULL) as child:
         _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit(f"perfdb {' '.join(words)} failed in {folder}")

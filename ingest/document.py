@@ -44,7 +44,8 @@ class Document:
         self.warnings: list[Notice] = []
         self.understood: tuple[str, ...] = ()
         """A few lines on how the file was read, where that was guessed."""
-        self.head = self._read(0, 8192)
+        stream.seek(0)
+        self.head = stream.read(min(8192, size))
         self._encoding = decoding.encoding_of(self.head)
         self._cursor = (1, 0)
         self._shorten: Callable[[str], str] = str
@@ -89,9 +90,10 @@ class Document:
     def mentions(self, *texts: str) -> bool:
         """Whether the sample holds all of these."""
         sample = self.sample
-        if len(sample) > _WORTH_A_WORDING and not all(map(self._wording.may_hold, texts)):
-            return False
-        return all(map(sample.__contains__, texts))
+        for text in texts:
+            if (len(sample) > _WORTH_A_WORDING and not self._wording.may_hold(text)) or text not in sample:
+                return False
+        return True
 
     def matches(self, pattern: re.Pattern[str], *texts: str) -> bool:
         """Whether the pattern is found in the sample. It is tried only if the sample holds `texts`, which is cheap."""
@@ -177,6 +179,8 @@ class Document:
             yield self._read(offset, _BLOCK_BYTES)
 
     def _read(self, offset: int, length: int) -> bytes:
+        if len(self.head) == self.size:
+            return self.head[offset : offset + length]
         self._stream.seek(offset)
         return self._stream.read(min(length, self.size - offset))
 

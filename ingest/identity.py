@@ -46,7 +46,9 @@ def compressed(blocks: Iterable[bytes], size: int) -> Iterator[Chunk]:
 
     compress, line, before = zstandard.ZstdCompressor(level=3 if size < 2**20 else 1).compress, 1, b""
     for block, following in pairwise(chain(blocks, [b""])):
-        clean = masked_bytes(before + block + following[:_OVERLAP])[len(before) :][: len(block)]
+        window = b"".join((before, block, following[:_OVERLAP]))
+        masked = masked_bytes(window)
+        clean = block if masked == window else masked[len(before) : len(before) + len(block)]
         yield Chunk(line, compress(block), None if clean == block else compress(clean))
         line, before = line + block.count(b"\n"), block[-_OVERLAP:]
 
