@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count, groupby
-from operator import attrgetter
+from operator import add, attrgetter
 
 from perfdb.memory.long_arrays import LONG, pages_of
 from perfdb.profiles import Profile, ProfileFile, StoredProfile
@@ -16,7 +16,7 @@ from perfdb.records import Alias, Chunk, Commit, Edit, Notice, Plan, Result, Run
 from perfdb.store.engines.connection import Connection, among
 from perfdb.store.numbering import Numbering
 from perfdb.store.reads.reader import Reader
-from perfdb.store.schema import packing
+from perfdb.store.schema import decimals, packing
 from perfdb.store.schema.packing import to_json
 from perfdb.stored import StoredRun, run_number, run_numbers
 
@@ -29,7 +29,7 @@ _RUN_COLUMNS = (
     "failure_line"
 )
 _RESULT_COLUMNS = (
-    "id, run_id, series_id, value, resolution, spread, flags, warmup, line, label, samples, steps, sample_lines"
+    "id, run_id, series_id, value, resolution, spread, flags, warmup, line, label, sample_lines, samples, steps"
 )
 
 
@@ -161,7 +161,7 @@ class Writer(Reader):
 
     def _add_results(self, runs: Iterable[tuple[int, int, Run]]) -> None:
         """Each run comes with its id and that of its workload."""
-        rows, first_id = list[tuple[object, ...]](), self.connection.next_id("results")
+        rows, samples, steps, first_id = list[tuple[object, ...]](), [], [], self.connection.next_id("results")
         for run_id, workload_id, run in runs:
             for result in run.results:
                 series_id = self._numbering.series(workload_id, result.metric, result.unit)
@@ -183,13 +183,14 @@ class Writer(Reader):
                         result.warmup,
                         result.line,
                         None if result.label == result.metric else result.label,
-                        packing.pack(result.samples),
-                        packing.pack(result.steps) if result.steps else None,
                         packing.pack(result.sample_lines, "I") if result.sample_lines else None,
                     )
                 )
+                samples.append(packing.pack(result.samples))
+                steps.append(packing.pack(result.steps) if result.steps else None)
         self._gain += len(rows)
-        self.insert("results", _RESULT_COLUMNS, rows)
+        lists = zip(decimals.shrunk(samples), decimals.shrunk(steps), strict=True)
+        self.insert("results", _RESULT_COLUMNS, list(map(add, rows, lists)))
 
     def _paged(self, result: Result, id: int) -> Result:
         """Stores the result's long columns apart, and gives it without them."""

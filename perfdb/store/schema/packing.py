@@ -9,6 +9,7 @@ from functools import cache
 import orjson
 
 from perfdb.records import Better, FormerNames, Origin, Result
+from perfdb.store.schema import decimals
 
 HIGHER, LOWER, EXACT, INDEPENDENT, DERIVED, PAGED = 1, 2, 4, 8, 16, 32
 PACKED_COLUMNS = {"samples": "d", "steps": "d", "sample_lines": "I"}
@@ -54,9 +55,11 @@ def pack(values: Sequence[float], typecode: str = "d") -> bytes | None:
 
 
 def unpack(data: bytes | None, typecode: str = "d") -> Sequence[float]:
-    """The inverse of `pack`."""
+    """The inverse of `pack`, also after `decimals.shrunk`."""
     if not data:
         return ()
+    if decimals.is_shrunk(data):
+        return decimals.restored(data)
     values = array(typecode, bytes(data))
     if sys.byteorder == "big":
         values.byteswap()

@@ -1,4 +1,7 @@
-"""Adds profiles, what `sync` has exchanged, and the shorter copies that each source has replaced."""
+"""Adds profiles, what `sync` has exchanged, and the shorter copies that each source has replaced.
+
+From this format on, samples and steps may have the shorter form of `decimals.py`. Those stored before stay as they are.
+"""
 
 import sqlalchemy as sa
 from alembic import op

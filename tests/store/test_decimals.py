@@ -1,0 +1,39 @@
+"""Samples that are stored in their shorter form read back bit for bit."""
+
+import math
+import random
+from array import array
+
+from logs import row
+
+from perfdb.store.schema import decimals, packing
+
+ODD = [0.0, -0.0, math.nan, math.inf, -math.inf, 5e-324, 1e-22, 1e-23, 999_999_999, 1e9, -1e9, 2.0**31, 2.0**63, 1e308]
+
+
+def printed(rng):
+    level, spread, digits = 10 ** rng.uniform(-25, 12), rng.choice([0, 0.02, 5]), rng.randint(1, 17)
+    return [float(f"{level * rng.gauss(1, spread):.{digits}g}") for _ in range(rng.randint(0, 12))]
+
+
+def test_every_list_reads_back_bit_for_bit():
+    rng = random.Random(0)
+    lists = [printed(rng) for _ in range(5000)] + [[one, other] for one in ODD for other in [*ODD, 0.5]]
+    stored = decimals.shrunk([packing.pack(values) for values in lists])
+    assert [bytes(array("d", packing.unpack(data))) for data in stored] == [bytes(array("d", one)) for one in lists]
+    assert 1000 < sum(decimals.is_shrunk(data) for data in stored if data) < 4000
+
+
+def test_close_values_take_two_bytes_each_and_far_ones_four():
+    close, far, unrounded = [0.0101, 0.0102] * 500, [0.000001, 12.5] * 500, [math.pi] * 1000
+    assert [len(data) for data in decimals.shrunk(list(map(packing.pack, (close, far, unrounded))))] == [
+        2005,
+        4005,
+        8000,
+    ]
+
+
+def test_shortened_samples_and_steps_are_exported_as_they_were_given(each_engine, db, write):
+    samples, steps = [round(0.25 + number / 1e4, 4) for number in range(1500)], list(range(0, 3000, 2))
+    db.ingest(write("rows.jsonl", [row(1), row(2, unit="s", samples=samples, steps=steps)]))
+    assert [(one["samples"], one["steps"]) for one in db.export()] == [([], []), (samples, steps)]
