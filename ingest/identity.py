@@ -79,7 +79,7 @@ class RunIds:
         wanted = sorted(set(ends) - {0})
         if wanted and wanted[0] < self._prefixes.line:
             self._prefixes = _Prefixes(iter(self._blocks()))
-        digests, seen = dict(zip(wanted, map(self._prefixes.through, wanted), strict=True)), self._seen
+        digests, seen = dict(zip(wanted, self._prefixes.through(wanted), strict=True)), self._seen
         for run, end in zip(runs, ends, strict=True):
             if end:
                 digest = digests[end]
@@ -100,7 +100,27 @@ class _Prefixes:
         self._blocks, self._block, self._offset, self._newlines = blocks, b"", 0, 0
         self._hasher, self._ends_line = hashlib.sha256(), True
 
-    def through(self, line: int) -> str:
+    def through(self, lines: Iterable[int]) -> Iterator[str]:
+        """For each of these lines, which come in order, the digest of the file up to its end."""
+        hasher = self._hasher
+        for line in lines:
+            if self.line + self._newlines < line and not self._reach(line):
+                # The last line's end may not have been written yet.
+                ended = hasher.copy()
+                ended.update(b"" if self._ends_line else b"\n")
+                yield ended.hexdigest()
+                continue
+            block, end = self._block, self._offset
+            while self.line < line:
+                end = block.index(b"\n", end) + 1
+                self.line += 1
+                self._newlines -= 1
+            hasher.update(block[self._offset : end])
+            self._offset = end
+            yield hasher.hexdigest()
+
+    def _reach(self, line: int) -> bool:
+        """Moves on to the block in which a line ends. False if the file ends first."""
         while self.line + self._newlines < line:
             self._hasher.update(self._block[self._offset :])
             self._ends_line = self._block.endswith(b"\n") if self._block else self._ends_line
@@ -108,16 +128,8 @@ class _Prefixes:
             self._block, self._offset = next(self._blocks, b""), 0
             self._newlines = self._block.count(b"\n")
             if not self._block:
-                # The last line's end may not have been written yet.
-                hasher = self._hasher.copy()
-                hasher.update(b"" if self._ends_line else b"\n")
-                return hasher.hexdigest()
-        block, end = self._block, self._offset
-        for _ in range(line - self.line):
-            end = block.index(b"\n", end) + 1
-        self._hasher.update(block[self._offset : end])
-        self._offset, self._newlines, self.line = end, self._newlines - (line - self.line), line
-        return self._hasher.hexdigest()
+                return False
+        return True
 
 
 def last_line(run: Run) -> int | None:

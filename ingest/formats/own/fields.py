@@ -56,23 +56,39 @@ def is_answer(fields: Collection[str]) -> bool:
     return any(_OF_A_SERIES.union(mark).issubset(fields) for mark in marks)
 
 
-def run_in(row: Row, line: int, results: list[Result]) -> Run:
-    """The run that a row belongs to, holding `results`. Raises ValueError with the reason."""
+def records_in_row(row: Row, line: int, results: list[Result]) -> tuple[Run, Result | None]:
+    """A row's run, holding `results`, and its result unless it failed with none. Raises ValueError with the reason."""
+    try:
+        result, factor = _result_in(row, line)
+        if _USUAL_FIELDS.issuperset(row):
+            return _run_in(row, line, results), result
+        result = result and _with_further_marks(result, row, factor)
+        return _with_further_fields(_run_in(row, line, results), row), result
+    except TypeError:
+        # The caches refuse a list or a mapping. This says so in plain words.
+        for name in ("metric", "unit", "benchmark", "commit", "time", "backend", "hardware"):
+            _text(row.get(name))
+        raise
+
+
+def _run_in(row: Row, line: int, results: list[Result]) -> Run:
     get = row.get
-    if not (benchmark := _text(get("benchmark"))):
+    benchmark, backend, hardware = _names(get("benchmark"), get("backend"), get("hardware"))
+    commit, time = _dates(get("commit"), get("time"))
+    params = _mapping(row, "params") if "params" in row else {}
+    return Run(results, benchmark, backend, params, hardware, commit, time, {}, None, line)
+
+
+@lru_cache(maxsize=16384, typed=True)
+def _names(benchmark: object, backend: object, hardware: object) -> tuple[str, str, str | None]:
+    if not _text(benchmark):
         raise ValueError("benchmark is missing")
-    commit, time = _text(get("commit")), _text(get("time"))
-    run = Run(
-        results,
-        benchmark,
-        _text(row["backend"]) if "backend" in row else "",
-        _mapping(row, "params") if "params" in row else {},
-        _text(get("hardware")) or None,
-        _commit(commit) if commit else None,
-        _time(time) if time else None,
-        line=line,
-    )
-    return run if _USUAL_FIELDS.issuperset(row) else _with_further_fields(run, row)
+    return _text(benchmark), _text(backend), _text(hardware) or None
+
+
+@lru_cache(maxsize=256, typed=True)
+def _dates(commit: object, time: object) -> tuple[Commit | None, float | None]:
+    return _commit(name) if (name := _text(commit)) else None, _time(_text(time))
 
 
 def _with_further_fields(run: Run, row: Row) -> Run:
@@ -121,16 +137,16 @@ def _mark(value: object, if_bare: str) -> str | None:
     return None if text.lower() in _NO else if_bare if text.lower() in _YES else text
 
 
-def result_in(row: Row, line: int) -> Result | None:
-    """The result that a row states; None for a failed run that has none. Raises ValueError with the reason."""
+def _result_in(row: Row, line: int) -> tuple[Result | None, float]:
+    """With the factor from the row's unit to the stored one."""
     get = row.get
     metric, value = _text(get("metric")), get("value")
     samples, warmup = _numbers(row, "samples"), (_count(row, "warmup") or 0) if "warmup" in row else 0
     if not metric:
         if value is None and not samples and _has_failed(row):
-            return None
+            return None, 1
         raise ValueError("metric is missing")
-    unit, factor, better, exact, reduction = _meaning(metric, _text(get("unit")))
+    unit, factor, better, exact, reduction = _meaning(metric, get("unit"))
     if value is not None:
         number = value if type(value) is float else _number(value, "value")
     elif len(samples) > warmup:
@@ -140,9 +156,9 @@ def result_in(row: Row, line: int) -> Result | None:
     resolution = resolution_of(value) if isinstance(value, str) else 0.0
     if factor != 1:
         number, resolution, samples = scaled(number, factor), scaled(resolution, factor), converted(samples, factor)
-    warmup = min(warmup, len(samples))
-    result = Result(metric, number, unit, better, metric, resolution, samples, warmup=warmup, line=line, exact=exact)
-    return result if _USUAL_FIELDS.issuperset(row) else _with_further_marks(result, row, factor)
+    warmup = warmup and min(warmup, len(samples))
+    result = Result(metric, number, unit, better, metric, resolution, samples, (), (), warmup, line, exact=exact)
+    return result, factor
 
 
 def _with_further_marks(result: Result, row: Row, factor: float) -> Result:
@@ -172,11 +188,11 @@ def _with_further_marks(result: Result, row: Row, factor: float) -> Result:
     )
 
 
-@lru_cache(maxsize=4096)
-def _meaning(metric: str, unit: str) -> tuple[str, float, Better | None, bool, Reduction]:
+@lru_cache(maxsize=4096, typed=True)
+def _meaning(metric: str, unit: object) -> tuple[str, float, Better | None, bool, Reduction]:
     if not plain(metric).strip():
         raise ValueError("metric is missing")
-    stored, factor = base_unit(unit)
+    stored, factor = base_unit(_text(unit))
     return stored, factor, metrics.direction(metric, stored), metrics.is_exact(metric), default_reduction(metric)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
-from perfdb.ingest.formats.own.fields import HARDWARE_SPELLINGS, RESULT_FIELDS, RUN_FIELDS, Row, result_in, run_in
+from perfdb.ingest.formats.own.fields import HARDWARE_SPELLINGS, RESULT_FIELDS, RUN_FIELDS, Row, records_in_row
 from perfdb.records import Result, Run
 from perfdb.stored import HOST_KEYS
 from perfdb.terms.params import SHARED_PARAMS, param_key
@@ -37,7 +37,7 @@ def runs_from(rows: Iterable[tuple[int, Row]], document: Document) -> Iterator[R
     for line, row in rows:
         results: list[Result] = []
         try:
-            result, run = result_in(row, line), run_in(row, line, results)
+            run, result = records_in_row(row, line, results)
         except (ValueError, TypeError, OverflowError) as error:
             document.warn(f"{error}. This line is left out.", line)
             continue
