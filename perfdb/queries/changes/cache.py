@@ -9,8 +9,8 @@ from __future__ import annotations
 import hashlib
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
-from functools import cache, cached_property
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache, cached_property, partial
 from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -65,10 +65,16 @@ def surveys(
     for id in sorted(chosen):
         pages[id // _SERIES_A_PAGE].append(id)
     kept, found = _SurveyCache(project, reader, line, chosen, selection), dict[int, Survey]()
-    for page, ids in pages.items():
-        found |= kept.cached(page, ids) if selection.keeps_every_run else kept.uncached(ids)
+
+    def tell(ids: Sequence[int], done: int) -> None:
         if progress:
-            progress(len(found), len(chosen), selection.all_series[ids[-1]].benchmark)
+            progress(len(found) + done, len(chosen), selection.all_series[ids[min(done, len(ids) - 1)]].benchmark)
+
+    for page, ids in pages.items():
+        advance = partial(tell, ids)
+        surveyed = kept.cached(page, ids, advance) if selection.keeps_every_run else kept.uncached(ids, advance)
+        advance(len(ids))
+        found |= surveyed
     kept.cache.trim()
     return found
 
@@ -93,14 +99,15 @@ class _SurveyCache:
         length = len(line.line)
         self._basis = _Basis(reader.stamp(), length, self._digest(length), histories.bookmark(reader))
 
-    def uncached(self, ids: Collection[int]) -> dict[int, Survey]:
-        return {id: worked.survey for id, worked in self._search.from_start(ids).items()}
+    def uncached(self, ids: Collection[int], advance: Callable[[int], None]) -> dict[int, Survey]:
+        return {id: worked.survey for id, worked in self._search.from_start(ids, advance).items()}
 
-    def cached(self, page: int, ids: Collection[int]) -> dict[int, Survey]:
+    def cached(self, page: int, ids: Collection[int], advance: Callable[[int], None]) -> dict[int, Survey]:
         entries = self._loaded(page, tails=False)
         if not all(self._holds(id, entries.get(id)) for id in ids):
             entries = self._loaded(page, tails=True)
-            entries |= self._brought_up_to_date([id for id in ids if not self._holds(id, entries.get(id))], entries)
+            stale = [id for id in ids if not self._holds(id, entries.get(id))]
+            entries |= self._brought_up_to_date(stale, entries, advance)
             self._save(page, {id: entry for id, entry in entries.items() if id in self._stamps})
         return {id: entries[id].survey for id in ids}
 
@@ -123,7 +130,7 @@ class _SurveyCache:
         )
 
     def _brought_up_to_date(
-        self, ids: Collection[int], entries: Mapping[int, _CachedSurvey]
+        self, ids: Collection[int], entries: Mapping[int, _CachedSurvey], advance: Callable[[int], None]
     ) -> dict[int, _CachedSurvey]:
         from perfdb.queries.changes.search import SearchResult
 
@@ -142,7 +149,7 @@ class _SurveyCache:
                     done[id] = SearchResult(entry.survey, entry.tail)
         done |= self._search.extended(growing, additions)
         if rest := [id for id in ids if id not in done]:
-            done |= self._search.from_start(rest)
+            done |= self._search.from_start(rest, advance)
         return {id: _CachedSurvey(self._stamps[id], self._basis, *worked) for id, worked in done.items()}
 
     def _read_additions(self, basis: _Basis, has_changed: bool) -> tuple[dict[int, Points], set[int]] | None:
@@ -156,7 +163,7 @@ class _SurveyCache:
         commits = {*self._line.line[basis.line_length :], *(added_to & {None, *self._line.position})}
         if histories.run_count_at(self._reader, commits) > _MOST_NEW_RUNS:
             return None
-        points, loose = self._search.gathered([histories.readings_at(self._reader, commits, self._chosen)])
+        points, loose = self._search.gatherer.additions(histories.readings_at(self._reader, commits, self._chosen))
         return points, set(loose)
 
     def _loaded(self, page: int, *, tails: bool) -> dict[int, _CachedSurvey]:

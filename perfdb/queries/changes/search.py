@@ -1,26 +1,26 @@
-"""Searches histories for change points: gathers results into arrays, and judges them a batch at a time."""
+"""Searches histories for change points: a batch at a time from their start, or on from an earlier search."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from perfdb.queries.changes.gathering import PLACED, Gatherer, batches, points_of
 from perfdb.queries.changes.survey import Sighting, Spot, Survey
 from perfdb.queries.series.points import TREND_POINTS, PointMaker, by_series
 from perfdb.queries.series.selection import Selection
 from perfdb.queries.series.timeline import Timeline
-from perfdb.stats.changepoints.detection import POINT, Detected, Points, detect
+from perfdb.stats.changepoints.detection import Detected, Points, detect
 from perfdb.stats.changepoints.steps import Move
 from perfdb.stats.kinds import metric_kind
-from perfdb.store.engines.connection import Row
 from perfdb.store.reads import histories
 from perfdb.store.reads.reader import Reader
 from perfdb.stored import Observation, run_id
 
-_PLACED = np.dtype([*POINT.descr, ("place", "<i4")])
-_FEWEST_A_BATCH, _MOST_RESULTS = 32, 240_000
-"""Fitting a few long histories at a time would cost several times as much."""
+_READING_SHARE = 0.6
+"""Of the time that a batch takes."""
 
 
 class SearchResult(NamedTuple):
@@ -44,44 +44,39 @@ class HistorySearch:
 
     def __init__(self, reader: Reader, line: Timeline, is_ordered: bool, selection: Selection) -> None:
         self._reader, self._line, self._is_ordered, self._selection = reader, line, is_ordered, selection
-        self._places = np.full(max(line.commits, default=0) + 1, -1)
-        self._places[list(line.line)] = np.arange(len(line.line))
-        self._maker = PointMaker(reader, line)
+        self.gatherer, self._maker = Gatherer(reader, line), PointMaker(reader, line)
 
-    def from_start(self, series_ids: Collection[int]) -> dict[int, SearchResult]:
-        """Searches the whole history of each series."""
-        found = dict.fromkeys(series_ids, SearchResult(Survey(), b""))
+    def from_start(self, series_ids: Collection[int], advance: Callable[[int], None]) -> dict[int, SearchResult]:
+        """Searches the whole history of each series. `advance` is often told how many series' worth is done."""
+        found: dict[int, SearchResult] = {}
+
+        def has_read(batch: Collection[int], share: float) -> None:
+            advance(len(found) + int(len(batch) * share * _READING_SHARE))
+
         for batch in batches(histories.result_counts(self._reader, series_ids)):
             tasks, one_by_one = {}, list(batch)
             if self._selection.keeps_every_run:
-                gathered, one_by_one = self.gathered(histories.readings_of(self._reader, batch))
+                gathered, one_by_one = self.gatherer.histories(batch, partial(has_read, batch))
                 tasks = {id: _SearchInput(points) for id, points in gathered.items()}
             for id in one_by_one:
                 tasks[id] = self._run_by_run(id)
+                has_read(batch, len(tasks) / len(batch))
             found |= self._judged(tasks)
-        return found
+        return dict.fromkeys(series_ids, SearchResult(Survey(), b"")) | found
 
     def extended(self, earlier: Mapping[int, SearchResult], additions: Mapping[int, Points]) -> dict[int, SearchResult]:
         """Carries earlier searches on over new or changed points. One that would have to start again is left out."""
         tasks = {}
         for id, (survey, tail) in earlier.items():
-            old, new = np.frombuffer(tail, _PLACED), additions[id]
+            old, new = np.frombuffer(tail, PLACED), additions[id]
             untouched = np.isfinite(old["value"][old["place"] < new["place"][0]]).sum()
             if not survey.relied_on or _tail_start(survey) + untouched >= survey.relied_on:
                 if len(old) and old["place"][-1] >= new["place"][0]:
                     both = np.concatenate([new, old])
                     tasks[id] = _SearchInput(both[np.unique(both["place"], return_index=True)[1]], survey)
                 else:
-                    tasks[id] = _SearchInput(np.frombuffer(tail + new.tobytes(), _PLACED), survey)
+                    tasks[id] = _SearchInput(np.frombuffer(tail + new.tobytes(), PLACED), survey)
         return self._judged(tasks)
-
-    def gathered(self, pages: Iterable[Sequence[Row]]) -> tuple[dict[int, Points], list[int]]:
-        """Turns rows of results into each series' points. Series that have a run with no commit are listed apart."""
-        table = np.concatenate([np.array(page, np.float64).reshape(-1, 5) for page in pages])
-        loose = {int(id) for id in table[table[:, 1] == 0, 0]}
-        table[:, 1] = self._places[table[:, 1].astype(np.intp)]
-        points = _points(table[table[:, 1] >= 0])
-        return {id: some for id, some in points.items() if id not in loose}, sorted(loose)
 
     def _run_by_run(self, id: int) -> _SearchInput:
         found: list[Observation] = by_series(self._reader.observations_of([id]))[id]
@@ -92,9 +87,9 @@ class HistorySearch:
         for place, point in enumerate(points):
             commit_id = runs[point.run_ids[0]].commit_id
             spots.append(Spot(commit_id) if commit_id else Spot(None, point.run_ids[0], point.time))
-            rows += [(id, place, runs[run].value, runs[run].resolution, runs[run].exact) for run in point.run_ids]
-        gathered = _points(np.array(rows, np.float64).reshape(-1, 5))
-        return _SearchInput(gathered.get(id, np.empty(0, _PLACED)), spots=spots)
+            own = [runs[run] for run in point.run_ids]
+            rows += [(histories.reading_key(one, place), one.value, one.resolution) for one in own]
+        return _SearchInput(points_of(rows), spots=spots)
 
     def _judged(self, tasks: Mapping[int, _SearchInput]) -> dict[int, SearchResult]:
         finite = [_finite(task.points) for task in tasks.values()]
@@ -164,45 +159,3 @@ def _trend(values: NDArray[np.float64], move: Move, start: int) -> list[float]:
     else:
         shown = values[np.linspace(move.start, move.end, TREND_POINTS).astype(int) - start]
     return [float(value) for value in shown]
-
-
-def batches(counts: Mapping[int, int]) -> Iterator[dict[int, int]]:
-    """Divides series, each with its count of results, into as many as are best read at once."""
-    batch: dict[int, int] = {}
-    size = 0
-    for id, count in counts.items():
-        if batch and size + count > (_MOST_RESULTS if len(batch) < _FEWEST_A_BATCH else histories.PAGE):
-            yield batch
-            batch, size = {}, 0
-        batch[id] = count
-        size += count
-    yield batch
-
-
-def _typical(values: NDArray[np.float64], starts: NDArray[np.intp], runs: NDArray[np.intp]) -> NDArray[np.float64]:
-    """What `typical` gives, for many points at once. Each point's values are in ascending order, with NaN last."""
-    least, most = values[starts], values[starts + runs - 1]
-    geometric = np.exp(np.add.reduceat(np.log(values), starts) / runs)
-    plain = np.add.reduceat(values / np.repeat(runs, runs), starts)
-    return np.where(least == most, least, np.where((least > 0) & (most < np.inf), geometric, plain))
-
-
-def _points(table: NDArray[np.float64]) -> dict[int, Points]:
-    """Rows of (series, place, value, resolution, exact), as each series' points in order."""
-    if not len(table):
-        return {}
-    series, place, value, digit, exact = table[np.lexsort((table[:, 2], table[:, 1], table[:, 0]))].T
-    starts = np.flatnonzero(np.diff(series, prepend=-1).astype(bool) | np.diff(place, prepend=-1).astype(bool))
-    runs = np.diff(starts, append=len(table))
-    points = np.zeros(len(starts), _PLACED)
-    with np.errstate(all="ignore"):
-        points["value"] = _typical(value, starts, runs)
-        shares = value / np.repeat(points["value"], runs)
-        gaps = shares - np.repeat(np.add.reduceat(shares, starts) / runs, runs)
-        spread = np.sqrt(np.add.reduceat(gaps**2, starts) / (runs - 1))
-        points["spread"] = np.minimum(np.nan_to_num(spread), 1e3)
-        points["digit"] = np.nan_to_num(np.maximum.reduceat(digit, starts))
-    points["exact"], points["place"] = np.minimum.reduceat(exact, starts), place[starts]
-    points["runs"] = np.minimum(runs, 2**16 - 1)
-    firsts = np.flatnonzero(np.diff(series[starts], prepend=-1))
-    return dict(zip(series[starts[firsts]].astype(int).tolist(), np.split(points, firsts[1:]), strict=True))

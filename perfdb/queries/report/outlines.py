@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from perfdb.queries.changes.search import HistorySearch, batches
+from perfdb.queries.changes.gathering import Gatherer, batches
 from perfdb.queries.series.points import Failures
 from perfdb.queries.series.selection import Selection
 from perfdb.queries.series.timeline import Timeline
@@ -38,9 +38,9 @@ def outlines(reader: Reader, selection: Selection, line: Timeline, quiet: Collec
         return Outlines(commits)
     failures, replicated = Failures(selection.failed_runs()), histories.series_with_replicates(reader)
     chosen = {id for id, one in selection.series.items() if one in quiet and not failures.of(one)} - replicated
-    search, found = HistorySearch(reader, line, True, selection), {}
+    gatherer, found = Gatherer(reader, line), {}
     for batch in batches(histories.result_counts(reader, chosen)):
-        gathered, _ = search.gathered(histories.readings_of(reader, batch))
+        gathered, _ = gatherer.histories(batch)
         for id, points in gathered.items():
             if len(points) > 1:
                 found[selection.series[id]] = Outline(points["place"].tolist(), points["value"].tolist())

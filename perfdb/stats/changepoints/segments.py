@@ -10,11 +10,11 @@ last window is settled: no later point can alter it. A history's pieces never de
 import math
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from perfdb.stats.changepoints.spikes import LEAST_NOISE, SHORTEST, without_spikes
 from perfdb.stats.distributions import Floats
@@ -26,9 +26,13 @@ _PENALTY = 3.0
 """A piece costs this many times ln(n) variances, and a slope twice that."""
 _SCREEN = 0.8
 """The share of a piece's cost that some local contrast must reach before the search is worth running."""
+_DISCOUNT = 0.97
 _MOST_FITS = 4
 _BATCH = 128
 _LARGEST_LOG = 709.78
+
+_Restless = tuple[Floats, float]
+"""A window's points without their spikes, and the variance to search them with."""
 
 
 class Piece(NamedTuple):
@@ -111,7 +115,7 @@ def _fit_windows(stretches: Sequence[Floats]) -> list[Window]:
     for index, values in enumerate(stretches):
         by_length[len(values)].append(index)
     windows: dict[int, Window] = {}
-    restless: dict[int, tuple[Floats, float]] = {}
+    restless: dict[int, _Restless] = {}
     for length, indexes in by_length.items():
         points, sizes = _on_scale(np.array([stretches[index] for index in indexes]))
         clipped, spread, cliffs = without_spikes(points)
@@ -124,11 +128,34 @@ def _fit_windows(stretches: Sequence[Floats]) -> list[Window]:
             windows[index] = Window(0, points[row], sizes[row], level, deviation, deviation**2, length - 1, cliff)
             if moves[row]:
                 restless[index] = clipped[row], float(spread[row]) ** 2
+    for index, window in _surely_level(windows, restless):
+        windows[index] = window
+        del restless[index]
     _refit(windows, restless)
     return [windows[index] for index in range(len(stretches))]
 
 
-def _refit(windows: dict[int, Window], restless: dict[int, tuple[Floats, float]]) -> None:
+def _surely_level(windows: Mapping[int, Window], restless: Mapping[int, _Restless]) -> list[tuple[int, Window]]:
+    """The windows in which `_refit` would find nothing, as it would leave them, for a third of its cost.
+
+    Most that pass the screen are only noise. A lower price never finds less, so one search in single precision settles
+    them, at a price below any that `_refit` would try. The discount is far more than rounding can come to.
+    """
+    doubtful, whole = [], {index: [(0, len(clipped), False)] for index, (clipped, _) in restless.items()}
+    for index, (clipped, assumed) in restless.items():
+        level = _measured(windows[index], clipped, whole[index])
+        if level.variance < 2 * assumed:
+            doubtful.append((index, level, (clipped, _DISCOUNT * min(assumed, level.variance))))
+    found = []
+    for batch in (doubtful[at : at + _BATCH] for at in range(0, len(doubtful), _BATCH)):
+        partitions = _best_partitions([search for _, _, search in batch], np.float32)
+        found += [
+            (index, level) for (index, level, _), spans in zip(batch, partitions, strict=True) if spans == whole[index]
+        ]
+    return found
+
+
+def _refit(windows: dict[int, Window], restless: dict[int, _Restless]) -> None:
     """The price of a piece depends on the noise, which depends on the pieces: go round until they agree."""
     tried: dict[int, list[tuple[int, int, bool]]] = {}
     for _ in range(_MOST_FITS):
@@ -159,18 +186,23 @@ def _running_sums(rows: Floats) -> Floats:
 
 def _greatest_contrast(centred: Floats) -> Floats:
     """The most squared error that one cut saves within any stretch, tried at doubling widths."""
-    length, sums = centred.shape[1], _running_sums(centred)
+    length = centred.shape[1]
     cuts, greatest = np.arange(SHORTEST - 1, length - SHORTEST + 2), np.zeros(len(centred))
-    middle, reach = sums[:, cuts], SHORTEST
+    # Padded with its ends, so that a stretch which reaches past them is still a slice.
+    sums, first = np.pad(_running_sums(centred), ((0, 0), (length, length)), "edge"), length + SHORTEST - 1
+    middle, reach = sums[:, first : first + len(cuts)], SHORTEST
     while len(cuts) and reach < 2 * length:
-        before, after = np.minimum(cuts, reach), np.minimum(length - cuts, reach)
-        gap = (sums[:, cuts + after] - middle) / after - (middle - sums[:, cuts - before]) / before
+        before, after = np.minimum(cuts, reach) * 1.0, np.minimum(length - cuts, reach) * 1.0
+        left, right = (sums[:, first + side * min(reach, length) :][:, : len(cuts)] for side in (-1, 1))
+        gap = (right - middle) / after - (middle - left) / before
         greatest = np.maximum(greatest, (gap**2 * (before * after / (before + after))).max(1))
         reach *= 2
     return greatest
 
 
-def _best_partitions(batch: Sequence[tuple[Floats, float]]) -> list[list[tuple[int, int, bool]]]:
+def _best_partitions(
+    batch: Sequence[_Restless], precision: DTypeLike = np.float64
+) -> list[list[tuple[int, int, bool]]]:
     """(start, end, sloped) of the cheapest pieces, by dynamic programming. Padding cannot reach earlier points."""
     lengths = np.array([len(points) for points, _ in batch])
     longest, rows = int(lengths.max()), np.arange(len(batch))
@@ -182,7 +214,10 @@ def _best_partitions(batch: Sequence[tuple[Floats, float]]) -> list[list[tuple[i
     counts = np.maximum(places[::-1], 1)
     per_count = 1 / counts
     per_leverage = (counts >= _SHORTEST_SLOPE) * 12 / np.maximum(counts**3 - counts, 1)
-    saved = np.full((len(batch), longest + 1), -np.inf)
+    sums, moments, places, per_count, per_leverage = (
+        table.astype(precision) for table in (sums, moments, places, per_count, per_leverage)
+    )
+    saved = np.full((len(batch), longest + 1), -np.inf, precision)
     saved[:, 0] = 0
     origin, sloped = np.zeros(saved.shape, np.intp), np.zeros(saved.shape, bool)
     for end in range(SHORTEST - 1, longest + 1):

@@ -4,6 +4,7 @@ Points are held within 2.5 deviations of their running median. Four points betwe
 point a cliff away from the median is ignored.
 """
 
+from functools import reduce
 from itertools import pairwise
 
 import numpy as np
@@ -18,7 +19,7 @@ CLIFF = 10
 """In deviations."""
 LEAST_NOISE = 1e-6
 _WIDTH = 9
-"""Of the running median."""
+"""Of the running median, which is written for just this width."""
 _CLIP = 2.5
 _LOWER_QUARTILE, _MEDIAN, _UPPER_QUARTILE = 0.451, 0.954, 1.627
 """Of |x[i] - x[j]|, for normal noise of deviation 1."""
@@ -86,5 +87,16 @@ def _plateaus(points: Floats, cliff: float) -> list[tuple[int, int]]:
 
 
 def _running_median(rows: Floats) -> Floats:
+    """Of three sorted triples, the median is the middle one of the highest low, the middle middle and the lowest high.
+
+    That is several times as fast as sorting each nine.
+    """
     mirrored = np.pad(rows, ((0, 0), (_WIDTH // 2, _WIDTH // 2)), "reflect")
-    return np.sort(sliding_window_view(mirrored, _WIDTH, 1))[..., _WIDTH // 2]
+    triples = _in_order(mirrored[:, :-2], mirrored[:, 1:-1], mirrored[:, 2:])
+    lows, middles, highs = ((part[:, :-6], part[:, 3:-3], part[:, 6:]) for part in triples)
+    return _in_order(reduce(np.maximum, lows), _in_order(*middles)[1], reduce(np.minimum, highs))[1]
+
+
+def _in_order(first: Floats, second: Floats, third: Floats) -> tuple[Floats, Floats, Floats]:
+    low, high = np.minimum(first, second), np.maximum(first, second)
+    return np.minimum(low, third), np.maximum(low, np.minimum(high, third)), np.maximum(high, third)

@@ -1,6 +1,5 @@
 """Reads for surveying every history: bare numbers, and what has been added since an earlier look."""
 
-from array import array
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
@@ -10,9 +9,15 @@ from perfdb.store.reads.reader import Reader
 from perfdb.store.schema import packing
 from perfdb.stored import Observation
 
-PAGE = 60_000
+PAGE = 5_000
+"""About how many rows are read at once. So few fit the processor's cache, and reuse the last page's memory."""
+SERIES_SHIFT = 32
+_WORTH_A_SCAN = 1 / 6
+"""For a larger share of all results, passing over the others costs less than the index does."""
+# The driver's time goes by the column, so three small numbers share one.
 _READINGS = (
-    f"SELECT x.series_id, COALESCE(r.commit_id, 0), x.value, x.resolution, x.flags & {packing.EXACT} "
+    f"SELECT (x.series_id << {SERIES_SHIFT}) + 2 * COALESCE(r.commit_id, 0) "
+    f"+ (x.flags & {packing.EXACT}) / {packing.EXACT}, x.value, x.resolution "
     "FROM runs r JOIN results x ON x.run_id = r.id "
     "WHERE r.failure IS NULL AND r.dirty IS NULL AND r.excluded IS NULL AND "
 )
@@ -56,22 +61,26 @@ def series_with_replicates(reader: Reader) -> set[int]:
 
 
 def readings_of(reader: Reader, counts: Mapping[int, int]) -> Iterator[list[Row]]:
-    """(series, commit or 0, value or None, resolution, exact) for each result that belongs in a history, in pages.
+    """(key, value or None, resolution) for each result that belongs in a history, in pages.
 
-    `counts` is from `result_counts`.
+    `counts` is from `result_counts`, and `reading_key` says what a key holds.
     """
     if derived := [one for one in _derived_results(reader, counts) if one.counts and one.dirty is None]:
-        yield [(one.series_id, one.commit_id or 0, one.value, one.resolution, one.exact) for one in derived]
+        yield [(reading_key(one, one.commit_id or 0), one.value, one.resolution) for one in derived]
     # By id, each page of the file is visited once. Series by series, it would be read again for each that it holds.
-    sql = f"SELECT id FROM results WHERE {among('series_id', counts)}"
-    if sum(counts.values()) <= PAGE:
-        yield reader.connection.rows(f"{_READINGS}x.id IN ({sql})")
-        return
-    ids = array("q", sorted(id for (id,) in reader.connection.rows(sql)))
-    # A range, since the driver would keep each page's list of ids among its prepared statements.
-    for start in range(0, len(ids), PAGE):
-        ends = ids[start], ids[min(start + PAGE, len(ids)) - 1]
-        yield reader.connection.rows(f"{_READINGS}x.id IN ({sql} AND id BETWEEN ? AND ?)", ends)
+    wanted, end = max(sum(counts.values()), 1), reader.connection.next_id("results")
+    if wanted > _WORTH_A_SCAN * end:
+        which = f"{among('x.series_id + 0', counts)} AND x.id BETWEEN ? AND ?"
+    else:
+        which = f"x.id IN (SELECT id FROM results WHERE {among('series_id', counts)} AND id BETWEEN ? AND ?)"
+    step = min(end * PAGE // wanted + 1, end)
+    for start in range(0, end, step):
+        yield reader.connection.rows(_READINGS + which, (start, start + step - 1))
+
+
+def reading_key(result: Observation, commit: int) -> int:
+    """One number for a result's series, its commit (0 for none) and whether it is exact, from the highest bits down."""
+    return (result.series_id << SERIES_SHIFT) + 2 * commit + bool(result.exact)
 
 
 def readings_at(reader: Reader, commit_ids: Collection[int | None], series_ids: Collection[int]) -> list[Row]:
