@@ -10,9 +10,10 @@ from typing import Any
 from perfdb.errors import suggestion
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, workload_record
+from perfdb.queries.series.ancestry import Ancestry
 from perfdb.queries.series.points import work_of
 from perfdb.queries.series.selection import Selection
-from perfdb.queries.series.timeline import Timeline, find_commit, timeline, unknown_commit
+from perfdb.queries.series.timeline import Timeline, timeline
 from perfdb.records import Alias, Commit, Plan, Series, Source
 from perfdb.safety.text import count
 from perfdb.stats.coverage import STATES, Matches, State, kind_of, match, state_of
@@ -93,13 +94,15 @@ def _coverage(project: Project, reader: Reader, where: str, commit: str | None) 
     asked = _Asked(project, reader, where)
     planned = project.remembered(reader, "plans", lambda: _planned(reader))
     history = timeline(project, reader)
-    at, at_id = _asked_commit(project, history, commit) if commit else (None, None)
+    ancestry = Ancestry(project, reader)
+    at = ancestry.find(commit) if commit else None  # One at which nothing has run yet is a fair question.
+    at_ids = ancestry.ids(at.name) if at else []
     workloads = project.remembered(reader, "workloads", reader.workloads)
     matches, runs = _matched([plan for plan, _ in planned], workloads, reader)
-    recency, rows, shown = _recency(history, at_id), [], set()
+    recency, rows, shown = _recency(history, min(at_ids, default=None)), [], set()
 
     def is_current(run: RunHeader) -> bool:
-        return at is None or (at_id is not None and run.commit_id == at_id and run.dirty is None)
+        return at is None or (run.commit_id in at_ids and run.dirty is None)
 
     for place, (plan, source) in enumerate(planned):
         if not asked.keeps_plan(plan):
@@ -172,15 +175,6 @@ def _renamed(plan: Plan, aliases: Sequence[Alias]) -> Plan:
             renamed: dict[str, Any] = {alias.field: alias.new}
             plan = replace(plan, **renamed)
     return plan
-
-
-def _asked_commit(project: Project, history: Timeline, name: str) -> tuple[Commit, int | None]:
-    """A commit at which nothing has run yet is a fair question, if git or perfdb.yaml knows it."""
-    if stored := find_commit(project, history.commits, name):
-        return stored.commit, stored.id
-    if known := project.repository.resolve(name) or project.listed_commits.get(name):
-        return known, None
-    raise unknown_commit(history, name)
 
 
 def _matched(

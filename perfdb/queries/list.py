@@ -1,18 +1,19 @@
 """Every series, with its latest value."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, series_order, series_row
-from perfdb.queries.series.points import TREND_POINTS, Failures, Point, PointMaker, by_series, recent_results
+from perfdb.queries.series.points import TREND_POINTS, Failures, Point, PointMaker, by_series, whole_histories
 from perfdb.queries.series.selection import OfRun, Selection
 from perfdb.queries.series.timeline import Timeline, timeline
 from perfdb.records import Series
 from perfdb.stats.order import when
 from perfdb.stats.verdicts.verdict import typical
 from perfdb.store.reads.reader import Reader
+from perfdb.stored import Observation
 from perfdb.terms.times import iso_time
 
 
@@ -53,9 +54,7 @@ def listing(project: Project, where: str = "", ref: str | None = None) -> Listin
         plain = _plain_rows(reader, selection, line, failures, maker) if selection.keeps_every_run else {}
         rows = list(plain.values()) + [
             _row(selection.series[id], [*found, *failures.of(selection.series[id])], line, maker)
-            for id, found in recent_results(
-                reader, selection, selection.series.keys() - plain.keys(), line, TREND_POINTS
-            )
+            for id, found in _for_trends(reader, selection, selection.series.keys() - plain.keys(), line)
         ]
         if not selection.names_a_metric():
             rows += [_row(series, runs, line, maker) for series, runs in failures.without_series(selection).items()]
@@ -81,6 +80,21 @@ def _plain_rows(
             latest = maker.point(found)
             rows[id] = ListRow(series, latest, [*(typical(values[at]) for at in newest if at in values), latest.value])
     return rows
+
+
+def _for_trends(
+    reader: Reader, selection: Selection, series_ids: Collection[int], line: Timeline
+) -> Iterator[tuple[int, list[Observation]]]:
+    """Each series' id with its results at the last few commits and at none; or all, if it was seldom measured there."""
+    newest, sparse = line.line[-TREND_POINTS:], []
+    found = by_series(selection.kept(reader.observations_at([*newest, None], series_ids))) if series_ids else {}
+    for id in series_ids:
+        clean = sum(1 for one in found.get(id, ()) if one.commit_id and one.counts and not one.dirty)
+        if len(newest) < len(line.commits) and clean < max(1, len(newest) // 2):
+            sparse.append(id)
+        elif id in found:
+            yield id, found[id]
+    yield from whole_histories(reader, selection, sparse)
 
 
 def _row(series: Series, runs: Sequence[OfRun], line: Timeline, maker: PointMaker) -> ListRow:

@@ -66,6 +66,22 @@ class ChangesView(SeriesView[Changes, ChangeEntry]):
         self._unfolded: bool | None = None
         """Whether findings are unfolded, but for those in `_toggled`. At first they are if they all fit."""
         self._toggled: set[Hashable] = set()
+        self._searched = scope.where
+        """The filter of the latest search."""
+
+    def reload(self) -> None:
+        self._searched = self.scope.where
+        super().reload()
+
+    def rest(self) -> None:
+        """The first search goes on behind other views, or the user would have to sit through it."""
+        if self.answer is not None or self._searched != self.scope.where:
+            super().rest()
+
+    def freshen(self) -> None:
+        if self._searched != self.scope.where:
+            super().rest()
+        super().freshen()
 
     def fetch(self) -> Changes:
         def progress(done: int, total: int, _: str) -> None:
@@ -78,7 +94,8 @@ class ChangesView(SeriesView[Changes, ChangeEntry]):
         if self.answer is None and message.done < message.total and not self.settled:
             filled = _BAR_CELLS * message.done // message.total
             bar = "━" * filled + "┄" * (_BAR_CELLS - filled)
-            self.say(f"Looking for changes {bar} {message.done:,} of {message.total:,} series")
+            done = f"{message.done / message.total:.0%} of {message.total:,} series"
+            self.say(f"Looking for changes {bar} {done}. Meanwhile, press 2 to browse or 3 to compare commits.")
 
     def tabulate(self, answer: Changes) -> Table[ChangeEntry]:
         if self._unfolded is None and answer.findings:

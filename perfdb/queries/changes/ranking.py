@@ -20,7 +20,7 @@ from perfdb.queries.series import figures
 from perfdb.queries.series.distinctions import distinctions
 from perfdb.queries.series.judged import WORST_FIRST
 from perfdb.queries.series.naming import some_of
-from perfdb.queries.series.points import work_of
+from perfdb.queries.series.points import is_timed, work_of
 from perfdb.queries.series.selection import Selection
 from perfdb.queries.series.timeline import timeline
 from perfdb.records import Series
@@ -31,7 +31,6 @@ from perfdb.terms.units import show_change
 
 ENOUGH_POINTS = 6
 """With fewer, little but an exact metric's change or a glaring one can be seen, so silence does not mean steady."""
-_FEWEST_BENCHMARKS_TO_BLAME_A_MACHINE = 5
 
 
 def changes(project: Project, where: str = "", ref: str | None = None, progress: Progress | None = None) -> Changes:
@@ -110,14 +109,15 @@ def _findings(found: Sequence[Change], selection: Selection, naming: Collection[
         if change.series in incidental and change.kind != "failed":
             change = replace(change, incidental=True)
         groups[change.finding_key].append(change)
-    series_on = Counter(series.hardware for series in selection.all_series.values())
+    timed = {work_of(series) for series in selection.all_series.values() if is_timed(series)} if found else ()
+    timings_on = Counter(work.hardware for work in timed)
     findings = []
     for group in groups.values():
         ranked = figures.main_figure_first(group, lambda change: change.series, _size, main)
         # A workload with a confirmed change comes before those with only suspects.
         sure = {work_of(change.series) for change in group if not change.suspect}
         ranked.sort(key=lambda change: work_of(change.series) not in sure)
-        findings.append(Finding(ranked, _machine_note(group, series_on)))
+        findings.append(Finding(ranked, _crowd_note(ranked, timings_on)))
     return sorted(findings, key=lambda finding: _rank(finding, main))
 
 
@@ -132,13 +132,11 @@ def _rank(finding: Finding, main: Collection[Series]) -> tuple[object, ...]:
     return *standing, lead.series not in main, -_size(lead), -(lead.time or 0), series_order(lead.series)
 
 
-def _machine_note(group: Sequence[Change], series_on: Mapping[str | None, int]) -> str:
-    hardware, moved = Counter(change.series.hardware for change in group).most_common(1)[0]
-    benchmarks = len({change.series.benchmark for change in group if change.series.hardware == hardware})
-    if (
-        group[0].change is None
-        or benchmarks < _FEWEST_BENCHMARKS_TO_BLAME_A_MACHINE
-        or 2 * moved <= series_on[hardware]
-    ):
+def _crowd_note(ranked: Sequence[Change], timings_on: Mapping[str | None, int]) -> str:
+    """For the hardware that most of a finding is on. A workload counts once, by its first timing."""
+    timings = {work_of(change.series): change for change in reversed(ranked) if is_timed(change.series)}
+    if not timings:
         return ""
-    return f"Most series on {hardware or 'this hardware'} moved together: suspect the machine too."
+    hardware, _ = Counter(work.hardware for work in timings).most_common(1)[0]
+    moved = [change.change for work, change in timings.items() if work.hardware == hardware]
+    return figures.crowd_note(moved, timings_on[hardware], ranked[0].verdict, f" on {hardware}" if hardware else "")

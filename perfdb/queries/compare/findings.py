@@ -9,13 +9,12 @@ from perfdb.git import short_name
 from perfdb.queries.compare.answer import ComparisonRow, Difference, GeometricMean
 from perfdb.queries.compare.pairing import Pair, few_notes
 from perfdb.queries.compare.sides import SideRuns
-from perfdb.queries.series.figures import change_size
+from perfdb.queries.series.figures import crowd_note
 from perfdb.queries.series.naming import some_of
 from perfdb.queries.series.points import is_timed
 from perfdb.stored import Context, Observation
 from perfdb.terms.conditions import NEVER_ALIKE
 
-_LEAST_CROWD = 8
 _OF_ONE_RUN = re.compile(
     r"device_as_printed|rerun|launch|invocation|golden_check|load_average|(?:.*[_.])?(?:command|cmd|argv|seed|pid|"
     r"port|uuid|date|timestamp|(?:job|run|task)_?(?:id|name)|log|"
@@ -46,15 +45,8 @@ def crowd_notes(rows: Sequence[ComparisonRow]) -> list[str]:
     timed = [
         row for row in rows if row.series.better and row.change is not None and is_timed(row.series) and not row.leader
     ]
-    for verdict, word in (("worse", "slower"), ("better", "faster")):
-        moved = sorted(change_size(row.change) for row in timed if row.verdict == verdict)
-        if len(moved) >= max(_LEAST_CROWD, 0.6 * len(timed)):
-            share = f"{len(moved):,} of {len(timed):,} timings are {word} together"
-            return [
-                f"{share}, typically by {math.expm1(moved[len(moved) // 2]):.0%}. "
-                "Look for one cause: the machine, a library, or code that all of them use."
-            ]
-    return []
+    moved = {verdict: [row.change for row in timed if row.verdict == verdict] for verdict in ("worse", "better")}
+    return [note for verdict, changes in moved.items() if (note := crowd_note(changes, len(timed), verdict))]
 
 
 def crash_notes(rows: Sequence[ComparisonRow]) -> list[str]:

@@ -8,8 +8,8 @@ from itertools import chain, islice
 
 from perfdb.errors import UsageError
 from perfdb.git import DIRTY, short_name
-from perfdb.queries.compare.latest import is_later, latest_runs
 from perfdb.queries.series.ancestry import Ancestry
+from perfdb.queries.series.latest import is_later, latest_runs
 from perfdb.queries.series.points import Failures, PointMaker, by_series, could_be, replicates_of, run_values
 from perfdb.queries.series.selection import Selection
 from perfdb.records import Commit, Series

@@ -11,18 +11,18 @@ from perfdb.git import short_name
 from perfdb.project import Project
 from perfdb.queries.answer import series_order
 from perfdb.queries.matrix.keys import Facts
+from perfdb.queries.series.ancestry import Ancestry
+from perfdb.queries.series.latest import latest_results
 from perfdb.queries.series.naming import NAMES, some_of
-from perfdb.queries.series.points import Failures, Point, PointMaker, by_series, could_be, recent_results, work_of
+from perfdb.queries.series.points import Failures, Point, PointMaker, by_series, could_be, work_of
 from perfdb.queries.series.selection import OfRun, Selection, split_constraints
-from perfdb.queries.series.timeline import find_commit, timeline, unknown_commit
+from perfdb.queries.series.timeline import timeline
 from perfdb.records import Commit, Param, Series
 from perfdb.store.reads.reader import Reader
 from perfdb.stored import Context, Observation, Workload, run_id
 from perfdb.terms.filters import filter_key, metrics_in, parse_filter, series_fact
 from perfdb.terms.params import device_count, param_value
 
-_FIRST_LOOK = 3
-"""The newest commits answer for most series, so that the cost does not grow with the length of history."""
 MOST_COMMITS = 6
 """An axis of commits has the newest few, unless the filter picks others."""
 
@@ -69,18 +69,20 @@ class Standings:
         self._measured = {(work_of(one), one.metric) for one in stored if one.metric in self._limited}
         self.selection = Selection(project, reader, where, metrics=named)
         self._within_limits = Selection(project, reader, " ".join(self.constraints))
-        self._at = find_commit(project, self._line.commits, commit) if commit else None
-        if commit and self._at is None:
-            raise unknown_commit(self._line, commit)
+        self._ancestry = Ancestry(project, reader)
+        self._at = self._ancestry.find(commit) if commit else None
+        self._at_ids = self._ancestry.ids(self._at.name) if self._at else []
+        if commit and self._at and not self._at_ids:
+            raise self._ancestry.unmeasured(commit, self._at)
         self._failed_runs = self.selection.failed_runs()
         self._failures = Failures(self._failed_runs)
         self.series = self.selection.named_exactly()
         if self._at:
-            present = {one.series_id for one in reader.observations_at([self._at.id], self.selection.series_ids)}
+            present = {one.series_id for one in reader.observations_at(self._at_ids, self.selection.series_ids)}
             self.series = {
                 id: series
                 for id, series in self.series.items()
-                if id in present or any(run.commit_id == self._at.id for run in self._failures.of(series))
+                if id in present or any(run.commit_id in self._at_ids for run in self._failures.of(series))
             }
 
     def key_named(self, asked: str) -> str:
@@ -144,7 +146,7 @@ class Standings:
     def newest(self, among: Iterable[Standing]) -> Commit | None:
         """The commit asked for, or else the newest that any of these is at. None if their order is not known."""
         if self._at:
-            return self._at.commit
+            return self._at
         shown = self._commit_ids(among)
         return self._line.commits[shown[-1]].commit if shown and self._line.is_ordered(shown) else None
 
@@ -157,15 +159,15 @@ class Standings:
         if not self.selection.series:
             return self.selection.why_empty()
         if self._at:
-            return f"Nothing that matches was measured at {short_name(self._at.commit)}."
+            return f"Nothing that matches was measured at {short_name(self._at)}."
         return f"No clean result matches{f' on {self._line.ref}' if self._line.ref else ''}."
 
     def _results(self, series_ids: Collection[int], axes: Collection[str]) -> Iterable[tuple[int, list[Observation]]]:
         if self._at:
-            return by_series(self.selection.kept(self._reader.observations_at([self._at.id], series_ids))).items()
+            return by_series(self.selection.kept(self._reader.observations_at(self._at_ids, series_ids))).items()
         if self._of_env(axes) or "commit" in axes:
             return by_series(self.selection.kept(self._reader.observations_of(series_ids))).items()
-        return recent_results(self._reader, self.selection, series_ids, self._line, _FIRST_LOOK)
+        return latest_results(self._reader, self.selection, series_ids, self._line, self._ancestry)
 
     def _parted(
         self, series: Series, runs: Sequence[OfRun], axes: Collection[str]
@@ -214,7 +216,7 @@ class Standings:
     def _latest(self, runs: Sequence[OfRun]) -> Point | None:
         if not self._at:
             return self._maker.latest(runs)
-        there = [run for run in runs if run.commit_id == self._at.id and run.dirty is None and run.excluded is None]
+        there = [run for run in runs if run.commit_id in self._at_ids and run.dirty is None and run.excluded is None]
         return self._maker.point(there) if there else None
 
     @cached_property

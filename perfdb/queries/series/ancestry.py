@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from perfdb.errors import UsageError
-from perfdb.git import HASH, MAIN_BRANCHES, fetch_command, short_name
+from perfdb.git import HASH, MAIN_BRANCHES, fetch_command, same_commit, short_name
 from perfdb.project import Project
-from perfdb.queries.series.timeline import Timeline, find_commit, timeline, unknown_commit
+from perfdb.queries.series.timeline import Timeline, timeline
 from perfdb.records import Commit
 from perfdb.store.reads.reader import Reader
 
@@ -56,7 +56,7 @@ class Ancestry:
             return found
         if name in MAIN_BRANCHES and (usual := next(filter(self._git.resolve, MAIN_BRANCHES), None)):
             raise UsageError(f"git knows no {name} here. Did you mean {usual}?")
-        error = unknown_commit(self.timeline, name)
+        error = _unknown_commit(self.timeline, name)
         if self._git.exists and self.stored:
             is_older = HASH.fullmatch(name) or _STEPS_BACK.fullmatch(name)
             fetch = "git fetch --unshallow" if is_older else fetch_command(name)
@@ -112,9 +112,17 @@ class Ancestry:
         if (back := _STEPS_BACK.fullmatch(name)) and (start := self._find(back[1])):
             line, steps = [start.name, *self._line_before(start)], int(back[2] or 1)
             return self._known(line[steps]) if steps < len(line) else None
-        distinct = {id: one for id, one in self.stored.items() if self.in_full(one.commit.name) == one.commit.name}
-        found = find_commit(self._project, distinct, name)
-        return found.commit if found else None
+        return self._by_tag_or_start(name)
+
+    def _by_tag_or_start(self, name: str) -> Commit | None:
+        distinct = [commit for _, commit, _ in self.stored.values() if self.in_full(commit.name) == commit.name]
+        found = [commit for commit in distinct if commit.tag == name] or [
+            commit for commit in distinct if commit.name.startswith(name) or same_commit(commit.name, name)
+        ]
+        if len(found) > 1:
+            some = ", ".join(sorted(commit.name[:12] for commit in found)[:6])
+            raise UsageError(f"{name} is the start of {len(found)} commits: {some}. Give more of it.")
+        return found[0] if found else None
 
     def _known(self, name: str) -> Commit:
         return stored.commit if (stored := self.stored.named(name)) else self._project.resolved(Commit(name))
@@ -150,3 +158,17 @@ class Ancestry:
     def _rev_list(self, *revisions: str) -> list[str]:
         found = self._git.output("rev-list", f"--max-count={_FURTHEST}", "--end-of-options", *revisions, "--")
         return (found or "").split()
+
+
+def _unknown_commit(history: Timeline, name: str) -> UsageError:
+    """The error for a commit that is not stored, with the nearest names."""
+    from difflib import get_close_matches
+
+    if not history.commits:
+        return UsageError(
+            f"No results for commit {name}: no stored run has a commit. "
+            "Set one with `perfdb ingest PATH --commit NAME`, or compare two logs directly: perfdb compare OLD NEW"
+        )
+    newest = [short_name(history.commits[id].commit) for id in reversed(history.line or list(history.commits))]
+    near = dict.fromkeys([*get_close_matches(name, newest[:2000], n=3), *newest[:5]])
+    return UsageError(f"No results for commit {name}. The nearest known ones: {', '.join(near)}.")

@@ -17,6 +17,7 @@ Item = TypeVar("Item")
 
 _ALIKE = 1.3
 """A change that is at most this many times that of a run's main figure says nothing new."""
+_LEAST_CROWD, _SHARE_OF_A_CROWD = 8, 0.6
 _KINDS = ("timing", "score", "amount", "loss")
 _SPEEDS = ("throughput", "latency")
 _AROUND_THE_WORK = re.compile(
@@ -87,6 +88,17 @@ def main_figure_first(
 def change_size(change: float | None) -> float:
     """The size of a relative change, on a scale where a halving and a doubling are equal."""
     return abs(math.log1p(change or 0)) if (change or 0) > -1 else math.inf
+
+
+def crowd_note(changes: Collection[float | None], timings: int, verdict: str, place: str = "") -> str:
+    """Points to one common cause, if these changes of one verdict are most of so many timings."""
+    if verdict not in ("worse", "better") or len(changes) < max(_LEAST_CROWD, _SHARE_OF_A_CROWD * timings):
+        return ""
+    size, word = sorted(map(change_size, changes))[len(changes) // 2], "slower" if verdict == "worse" else "faster"
+    return (
+        f"{len(changes):,} of {timings:,} timings{place} are {word} together, typically by {math.expm1(size):.0%}. "
+        "Look for one cause: the machine, a library, or code that all of them use."
+    )
 
 
 def repeats(series: Series, change: float | None, leader: Series, leading_change: float | None) -> bool:

@@ -70,23 +70,13 @@ def by_series(observations: Iterable[Observation]) -> dict[int, list[Observation
     return found
 
 
-def recent_results(
-    reader: Reader, selection: Selection, series_ids: Collection[int], line: Timeline, commits: int
+def whole_histories(
+    reader: Reader, selection: Selection, series_ids: Sequence[int]
 ) -> Iterator[tuple[int, list[Observation]]]:
-    """Each series' id with its results at the last few commits and at none, so that a long history costs no more.
-
-    A series that was seldom measured there comes with all its results.
-    """
-    newest, sparse = line.line[-commits:], []
-    found = by_series(selection.kept(reader.observations_at([*newest, None], series_ids))) if series_ids else {}
-    for id in series_ids:
-        clean = sum(1 for one in found.get(id, ()) if one.commit_id and one.counts and not one.dirty)
-        if len(newest) < len(line.commits) and clean < max(1, len(newest) // 2):
-            sparse.append(id)
-        elif id in found:
-            yield id, found[id]
-    for start in range(0, len(sparse), _HISTORIES_A_READ):
-        yield from by_series(selection.kept(reader.observations_of(sparse[start : start + _HISTORIES_A_READ]))).items()
+    """Each series' id with all its results, read a few series at a time."""
+    for start in range(0, len(series_ids), _HISTORIES_A_READ):
+        some = series_ids[start : start + _HISTORIES_A_READ]
+        yield from by_series(selection.kept(reader.observations_of(some))).items()
 
 
 def work_of(series: Series) -> Series:

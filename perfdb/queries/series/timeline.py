@@ -8,7 +8,7 @@ from heapq import merge
 from itertools import accumulate
 
 from perfdb.errors import UsageError
-from perfdb.git import HASH, fetch_command, same_commit, short_name
+from perfdb.git import HASH, fetch_command
 from perfdb.project import Project
 from perfdb.stats import order
 from perfdb.store.reads.reader import Reader
@@ -52,39 +52,6 @@ def timeline(project: Project, reader: Reader, ref: str | None = None) -> Timeli
         raise UsageError(f"git does not know the ref {ref}. In a CI clone, fetch it first: {fetch_command(ref)}")
     tip_hash = tip.name if tip else None
     return project.remembered(reader, ("timeline", name, tip_hash), lambda: _build(project, reader, name, tip_hash))
-
-
-def find_commit(project: Project, commits: Mapping[int, StoredCommit], name: str) -> StoredCommit | None:
-    """The stored commit for a stored label, anything that git resolves, or a unique prefix."""
-    for stored in commits.values():
-        if stored.commit.name == name:
-            return stored
-    if resolved := project.repository.resolve(name):
-        found = [stored for stored in commits.values() if same_commit(stored.commit.name, resolved.name)]
-        return max(found, key=lambda stored: len(stored.commit.name), default=None)
-    found = [stored for stored in commits.values() if stored.commit.tag == name] or [
-        stored
-        for stored in commits.values()
-        if stored.commit.name.startswith(name) or same_commit(stored.commit.name, name)
-    ]
-    if len(found) > 1:
-        some = ", ".join(sorted(stored.commit.name[:12] for stored in found)[:6])
-        raise UsageError(f"{name} is the start of {len(found)} commits: {some}. Give more of it.")
-    return found[0] if found else None
-
-
-def unknown_commit(history: Timeline, name: str) -> UsageError:
-    """The error for a commit that is not stored, with the nearest names."""
-    from difflib import get_close_matches
-
-    if not history.commits:
-        return UsageError(
-            f"No results for commit {name}: no stored run has a commit. "
-            "Set one with `perfdb ingest PATH --commit NAME`, or compare two logs directly: perfdb compare OLD NEW"
-        )
-    newest = [short_name(history.commits[id].commit) for id in reversed(history.line or list(history.commits))]
-    near = dict.fromkeys([*get_close_matches(name, newest[:2000], n=3), *newest[:5]])
-    return UsageError(f"No results for commit {name}. The nearest known ones: {', '.join(near)}.")
 
 
 def _build(project: Project, reader: Reader, ref: str, tip: str | None) -> Timeline:

@@ -69,7 +69,7 @@ def test_many_series_at_one_commit_are_one_finding(store, db, cli):
     (finding,) = db.changes().findings
     assert len(finding.changes) == 9
     table = cli("changes").out
-    assert all(text in table for text in ("9 worse in n9..n10", "and 5 more", "suspect the machine"))
+    assert all(text in table for text in ("9 worse in n9..n10", "and 5 more", "9 of 9 timings"))
     assert cli("changes", "--all").out.count("✗ worse") == 9
 
 
