@@ -5,13 +5,17 @@ from pathlib import PurePosixPath
 
 from perfdb.ingest.document import Document
 
-_DATA = {".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".yaml", ".yml"}
+_SHEETS = {".csv", ".tsv", ".tab", ".xlsx", ".xlsm"}
+_DATA = {*_SHEETS, ".json", ".jsonl", ".ndjson", ".yaml", ".yml"}
 _PAGES = {".md", ".markdown", ".rst"}
 _LOGS = re.compile(r"|\.(?:log|txt|out|err|stdout|stderr|output|dat|res|results?|bench|report|[oe]?\d+)")
 _WORDS = (
     "time laten throughput acc loss /s sec ms fps qps tps rps ips flop top1 top-1 f1 perplex ppl elapsed duration "
     "speed perf bandwidth ttft score map bleu rouge auc wer iou mse mae recall psnr dice mem us ns µs"
 )
+_TELLING_WORDS = "latency throughput accuracy ttft tpot /s per_s fps tps flops"
+_FRACTION = re.compile(r"\.(?<=\d\.)(?<!\.\d\.)\d++(?![.\"'-])")
+"""Not a version, which has more dots or is quoted. It starts with the dot, since that is found fastest."""
 _OF_RESULTS = re.compile(
     r"bench|result|perf(?!db)|metric|eval|timing|latenc|throughput|speed|report|summary|measure|score|compar|profil"
     r"|sweep|scaling|runtimes|times\b|stats"
@@ -39,7 +43,18 @@ def is_worth_a_guess(document: Document) -> bool:
         return False
     if document.opening.startswith("#!") or (is_page(document) and not _may_report(document)):
         return False
-    return any(word in document.lower_sample for word in _WORDS.split())
+    text = document.lower_sample
+    if suffix in _SHEETS or is_named_for_results(document.path):
+        return any(word in text for word in _WORDS.split())
+    # Elsewhere it takes a name that only results have, or a fraction, as nearly every measurement is.
+    return any(_has_figure_after(word, text) for word in _TELLING_WORDS.split()) or (
+        bool(_FRACTION.search(text)) and any(word in text for word in _WORDS.split())
+    )
+
+
+def _has_figure_after(word: str, text: str) -> bool:
+    """In JSON the figure is that key's value, and elsewhere it is near."""
+    return word in text and bool(re.search(rf'{word}[^"]{{0,300}}(?:"\s*:\s*[\["]?\s*)?\d', text))
 
 
 def is_page(document: Document) -> bool:
@@ -59,4 +74,4 @@ def _is_named_for_inputs(name: str) -> bool:
 
 
 def _may_report(page: Document) -> bool:
-    return "|" in page.sample or is_named_for_results(page.path)
+    return "-|" in page.sample.replace(" ", "").replace(":", "") or is_named_for_results(page.path)

@@ -192,7 +192,7 @@ class _Gatherer:
 
     def _take_heading(self, text: str, indent: int) -> None:
         words = re.sub(r"^[^\w(]+|[^\w)%]+$", "", text)
-        label = read_label(words)
+        label = read_label(words if words.count(" ") < 6 and text.endswith((":", ")", "]")) else "")
         is_group = label.is_measure and len(label.words) <= 3 and (text.endswith(":") or bool(label.unit))
         self._group = (words, indent) if is_group else None
         if not is_group and words and len(words) <= 70 and not _CHATTER.search(words) and not text.endswith('"'):
@@ -220,7 +220,7 @@ def _parsed(text: str, group: tuple[str, int] | None, indent: int) -> _Line:
     )
     if len(words.split()) > _MOST_WORDS:
         return _Line()
-    line, names_figures = _Line(words=words), read_label(words).is_measure
+    line, names_figures = _Line(words=words), bool(pairs) and read_label(words).is_measure
     for name, cell in pairs:
         label = read_label(name)
         if group and (indent > group[1] or not label.words):
