@@ -10,7 +10,7 @@ from perfdb.errors import UsageError
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, workload_record
 from perfdb.queries.matrix.efficiency import doubts, efficiencies
-from perfdb.queries.matrix.keys import LOAD, WORK, Facts, facts_order, followers, identity, picked, varying
+from perfdb.queries.matrix.keys import LOAD, WORK, Facts, facts_order, followers, identity, load_keys, picked, varying
 from perfdb.queries.matrix.labels import label, labels
 from perfdb.queries.matrix.metrics import by_usefulness, is_latency, limits_latency, metric_named, usual_axes
 from perfdb.queries.matrix.notes import load_notes, price_notes
@@ -201,10 +201,7 @@ def _tradeoff(measured: Sequence[Measured], goal: int, impossible: Collection[St
     """`goal` is 0 to choose the best by x, and 1 by y."""
     every = [one.main.facts for one in measured]
     differing = varying(every)
-    loads = [key for key in differing if key in LOAD]
-    # With neither a rate nor a limit, a server gets all its prompts at once.
-    if "prompts" in differing and not any(key in facts for facts in every for key in LOAD):
-        loads = ["prompts"]
+    loads = [key for key in differing if key in load_keys(every)]
     aside = {*loads, *followers(every, loads)}
     setups = defaultdict(list)
     for one in sorted(measured, key=lambda one: facts_order(one.main.facts, differing)):

@@ -239,3 +239,12 @@ def test_rough_lengths_of_prompts_are_kinds_of_work_in_the_order_of_their_sizes(
     matrix = db.matrix(columns="prompt_tokens")
     assert [column.facts["prompt_tokens"] for column in matrix.columns] == ["~512", "~8192", "~98304"]
     assert not any(row["best"] for row in matrix.records())
+
+
+def test_under_a_limit_prompts_sent_all_at_once_are_the_load(db, store):
+    for_each = [(10, 100, 50), (80, 400, 200), (320, 500, 900)]
+    store(
+        *(result(speed, prompts=sent) for sent, speed, _ in for_each),
+        *(result(wait, metric="ttft_p99", prompts=sent) for sent, _, wait in for_each),
+    )
+    assert grid(db.matrix("ttft_p99<500ms")) == [{"A10": 400}]

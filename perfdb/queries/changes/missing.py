@@ -98,7 +98,7 @@ class Losses:
     def _gap(self, series: Series, latest: Sequence[Spot]) -> Spot | None:
         """The newest commit that its hardware measured, if the series was at each of the two before, and is not at it.
 
-        So neither a slower device's queue nor a weekly benchmark reads as a loss.
+        So neither a slower device's queue nor a weekly benchmark reads as a loss, nor a commit that may be older.
         """
         known = [spot.commit_id for spot in reversed(latest)]
         recent = self._line.line[: -_RECENT_COMMITS - 1 : -1] if known[0] not in self._line.line[-1:] else ()
@@ -106,7 +106,9 @@ class Losses:
             return None
         measured = (id for id in recent if series.hardware in self._hardware_at(id))
         newest = next(measured, None)
-        return Spot(newest) if newest != known[0] and all(next(measured, id) == id for id in known) else None
+        if newest == known[0] or not self._line.is_ordered(filter(None, (known[0], newest))):
+            return None
+        return Spot(newest) if all(next(measured, id) == id for id in known) else None
 
     def _read_hardware_at(self, commit_id: int) -> set[str | None]:
         return {self._workloads[id].hardware for id in histories.workloads_at(self._reader, commit_id)}

@@ -65,6 +65,11 @@ def varying(among: Collection[Facts]) -> list[str]:
     return in_order({key for (key, _), number in counts.items() if number < len(among)})
 
 
+def load_keys(among: Collection[Facts]) -> tuple[str, ...]:
+    """The keys that say how hard these were driven. With no rate and no limit, a server gets all prompts at once."""
+    return LOAD if any(key in facts for facts in among for key in LOAD) else ("prompts",)
+
+
 def in_order(keys: Iterable[str]) -> list[str]:
     """The keys as a name gives them: what ran and where, then how, then the rest by the alphabet."""
     usual = (*NAMES, *STACK, "precision", *WORK, *LOAD, *DEVICE_COUNTS)

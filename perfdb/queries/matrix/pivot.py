@@ -22,6 +22,7 @@ from perfdb.queries.matrix.keys import (
     identity,
     in_order,
     is_known,
+    load_keys,
     picked,
     varying,
 )
@@ -162,7 +163,7 @@ class _Pivot:
         if question.best:
             return list(question.best)
         is_limited = limits_latency(self._standings.limits) and self._may_tune()
-        free = (*LOAD, *DEVICE_COUNTS) if is_derivable(self._metric) else LOAD
+        free = (*load_keys(self._facts), *(DEVICE_COUNTS if is_derivable(self._metric) else ()))
         keys = dict.fromkeys([*self._entrants, *(key for key in varying(self._facts) if is_limited and key in free)])
         return [key for key in keys if key not in (*question.rows, *question.columns)]
 

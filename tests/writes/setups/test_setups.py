@@ -304,6 +304,7 @@ def test_builds_that_each_ran_at_their_own_commit_are_setups_unless_they_read_as
         db.ingest(write(f"logs/{path}", llama_table(build)))
     assert sorted(params["setup"] for params in params_by_source(db).values() if "setup" in params) == labels
     assert len(db.matrix().records()) == (len(labels) or 1)
+    assert not db.changes().records()
 
 
 def test_setups_that_are_measured_at_each_build_keep_their_histories(db, write):
