@@ -32,12 +32,15 @@ class Fleet(NamedTuple):
     tail: float = 1000
     """The degrees of freedom of the Student's t that noise is drawn from."""
     named: bool = True
+    at_random: bool = False
+    """Each commit draws its host, so the head may land on one never seen. Otherwise all hosts come once first."""
 
 
 FLEETS = (
     Fleet("20 hosts, 16 series"),
     Fleet("60 hosts, 60 series", hosts=60, series=60),
     Fleet("5 hosts, each seen before", hosts=5),
+    Fleet("5 hosts drawn at random", hosts=5, at_random=True),
     Fleet("hosts 10 times as noisy as runs", ratio=10),
     Fleet("hosts quieter than runs", ratio=0.7),
     Fleet("heavy tails", tail=4),
@@ -61,7 +64,8 @@ def one_suite(fleet: Fleet, rng: np.random.Generator) -> tuple[bool, bool, float
     between = 0.001 * 40 ** rng.random((fleet.series, 1))
     within = between / fleet.ratio * rng.lognormal(0, 0.5, (fleet.series, 1))
     offsets = between * (noise(1, fleet.hosts) + noise(fleet.series, fleet.hosts)) / 2**0.5
-    order = np.concatenate([rng.permutation(fleet.hosts), rng.choice(fleet.hosts, COMMITS)])[:COMMITS]
+    first = np.arange(0) if fleet.at_random else rng.permutation(fleet.hosts)
+    order = np.concatenate([first, rng.choice(fleet.hosts, COMMITS)])[:COMMITS]
     values = np.exp(offsets[:, order, None] + within[..., None] * noise(fleet.series, COMMITS, RUNS))
     bare, informed = any(confirmed(fleet, values[:, -2:], order[-2:])), any(confirmed(fleet, values, order))
     deviation = np.sqrt(offsets.var(1, ddof=1) + within[:, 0] ** 2 / RUNS)

@@ -38,7 +38,9 @@ def test_the_host_does_not_sway_an_amount():
 def test_a_known_hosts_offset_is_taken_out(commits):
     unchanged, slower = on_hosts(commits), on_hosts(commits, 1.03)
     assert (unchanged.verdict, "follows the host" in unchanged.note) == ("same", True)
-    assert (slower.verdict, slower.confirmed, slower.change) == ("worse", True, pytest.approx(0.03, abs=0.006))
+    assert (slower.verdict, slower.confirmed) == ("worse", True)
+    assert (slower.host_corrected_change, slower.change) == pytest.approx((0.03, 1.08 * 1.03 - 1), abs=0.007)
+    assert (1 + slower.low) * (1 + slower.high) == pytest.approx((1 + slower.change) ** 2)
 
 
 def test_a_faster_host_does_not_hide_a_slowdown():

@@ -151,7 +151,7 @@ def _by_verdict(row: ComparisonRow, allowed: Collection[str], *, has_direction: 
         reason = "It has no result at the head." if row.verdict == "missing" else "It failed at the head."
         return GateRow(row, "fail", [reason], row.verdict)
 
-    size, change = abs(row.change or 0), show_change(row.change)
+    size, change = abs(row.judged_change or 0), show_change(row.judged_change)
     if row.is_adverse and size <= (row.tolerance or 0):
         return GateRow(row, "pass", [f"Within its tolerance of {(row.tolerance or 0) * 100:g}%."])
     if row.is_adverse and row.confirmed:

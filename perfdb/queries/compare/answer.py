@@ -78,6 +78,13 @@ class ComparisonRow(Judged):
     """The failure of a run at the head that fell short of its own golden check."""
     throttled: bool = False
     """It is missing only because the GPU was throttled in all its runs at the head."""
+    host_corrected_change: float | None = None
+    """The change without what follows the host; None unless the sides' hosts are known to differ."""
+
+    @property
+    def judged_change(self) -> float | None:
+        """The change that the verdict, the tolerance and the ranking go by."""
+        return self.change if self.host_corrected_change is None else self.host_corrected_change
 
     @property
     def follows(self) -> str | None:
@@ -86,8 +93,8 @@ class ComparisonRow(Judged):
 
     @property
     def loss(self) -> float:
-        """The change, positive where it is for the worse; 0 where that is not known."""
-        return (self.change or 0) * {"lower": 1, "higher": -1, None: 0}[self.series.better]
+        """The judged change, positive where it is for the worse; 0 where that is not known."""
+        return (self.judged_change or 0) * {"lower": 1, "higher": -1, None: 0}[self.series.better]
 
     @property
     def is_adverse(self) -> bool:
@@ -188,7 +195,7 @@ def row_record(row: ComparisonRow) -> Record:
         series_record(row.series)
         | {"base": _side_record(row.base), "head": _side_record(row.head), "change": row.change}
         | {"low": row.low, "high": row.high, "verdict": row.verdict, "confirmed": row.confirmed}
-        | {"notes": list(row.notes), "accepted": row.accepted}
+        | {"host_corrected_change": row.host_corrected_change, "notes": list(row.notes), "accepted": row.accepted}
         | {"main": row.is_main, "incidental": row.incidental, "follows": row.follows}
         | {"base_series": row.base_series and series_record(row.base_series), "derived": row.series.derived}
     )

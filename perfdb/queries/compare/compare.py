@@ -191,6 +191,7 @@ def _compared(project: Project, sides: Sides, chosen: _BothSides, question: Ques
     notes = [*chosen.notes, *pairing.looseness_notes(pairs, aside), *pairing.apart_notes(pairs, base, head, aside)]
     notes += [*left_out, *_side_notes(base, head, best), *(breaks.notes if head.commit else [])]
     notes += [*([] if across else findings.crowd_notes(rows)), *findings.crash_notes(rows), *_hardware_notes(rows)]
+    notes += findings.host_notes(rows)
     if not (rows or base.excluded or head.excluded or base.throttled or head.throttled):
         notes.append(selection.why_empty())
     asked = HOST_KEYS if chosen.axis == "host" else (chosen.axis,)

@@ -12,6 +12,7 @@ from perfdb.queries.compare.sides import SideRuns
 from perfdb.queries.series.figures import crowd_note
 from perfdb.queries.series.naming import some_of
 from perfdb.queries.series.points import is_timed
+from perfdb.stats.verdicts.verdict import FLOOR
 from perfdb.stored import Context, Observation
 from perfdb.terms.conditions import NEVER_ALIKE
 
@@ -45,8 +46,18 @@ def crowd_notes(rows: Sequence[ComparisonRow]) -> list[str]:
     timed = [
         row for row in rows if row.series.better and row.change is not None and is_timed(row.series) and not row.leader
     ]
-    moved = {verdict: [row.change for row in timed if row.verdict == verdict] for verdict in ("worse", "better")}
+    moved = {word: [row.judged_change for row in timed if row.verdict == word] for word in ("worse", "better")}
     return [note for verdict, changes in moved.items() if (note := crowd_note(changes, len(timed), verdict))]
+
+
+def host_notes(rows: Sequence[ComparisonRow]) -> list[str]:
+    """Says so where hosts account for a visible part of the changes, since rows that are `same` may not be shown."""
+    by_hosts = [abs((row.change or 0) - (row.judged_change or 0)) for row in rows if not row.incidental]
+    if (most := max(by_hosts, default=0)) < FLOOR:
+        return []
+    return [
+        f"The sides ran on hosts that differ by up to {most:.0%}. The changes include that, and the verdicts do not."
+    ]
 
 
 def crash_notes(rows: Sequence[ComparisonRow]) -> list[str]:
@@ -63,10 +74,7 @@ def geometric_means(rows: Sequence[ComparisonRow]) -> list[GeometricMean]:
         if row.across_break or row.incidental or not (row.base and row.head):
             continue
         if 0 < row.base.value < math.inf and 0 < row.head.value < math.inf:
-            # The row's change has what follows the host taken out, which the values have not.
-            has_change = row.change is not None and -1 < row.change < math.inf
-            plain = math.log(row.head.value) - math.log(row.base.value)
-            logs[row.series.metric].append(math.log1p(row.change or 0) if has_change else plain)
+            logs[row.series.metric].append(math.log(row.head.value) - math.log(row.base.value))
     means = [
         GeometricMean(metric, math.expm1(min(math.fsum(found) / len(found), 700)), len(found), totals[metric])
         for metric, found in logs.items()

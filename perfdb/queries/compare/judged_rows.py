@@ -70,6 +70,7 @@ def judged_rows(pairs: Sequence[Pair], grounds: Grounds) -> list[ComparisonRow]:
             reruns=found.reruns if old == new and grounds.base.has_own(old) else (0, 0),
             earlier_runs=found.earlier_runs,
             tolerance=grounds.tolerances.get(new),
+            host_corrected_change=found.host_corrected_change,
         )
         for (old, new), found in zip(matched, judgements, strict=True)
     ]

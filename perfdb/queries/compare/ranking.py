@@ -39,8 +39,12 @@ def worst_first(rows: Iterable[ComparisonRow], *, across: bool) -> list[Comparis
     ordered = []
     for _, group in sorted(groups.items()):
         main = {row.series for row in group if row.is_main}
-        ordered += figures.main_figure_first(group, lambda r: r.series, lambda r: figures.change_size(r.change), main)
+        ordered += figures.main_figure_first(group, lambda row: row.series, _size, main)
     return ordered
+
+
+def _size(row: ComparisonRow) -> float:
+    return figures.change_size(row.judged_change)
 
 
 def _is_scatter_of_training(row: ComparisonRow) -> bool:
@@ -68,4 +72,6 @@ def _repeats(row: ComparisonRow, leader: ComparisonRow) -> bool:
         return False
     agrees = row.verdict == leader.verdict and row.confirmed <= leader.confirmed
     leans_with = row.verdict == "unsure" and leader.verdict in ("worse", "better") and row.loss * leader.loss > 0
-    return (agrees or leans_with) and figures.repeats(row.series, row.change, leader.series, leader.change)
+    return (agrees or leans_with) and figures.repeats(
+        row.series, row.judged_change, leader.series, leader.judged_change
+    )

@@ -161,7 +161,8 @@ def _leaders(rows: Sequence[ComparisonRow], remarks: Remarks) -> dict[Series, Se
 def _stands_out(row: ComparisonRow) -> bool:
     if row.verdict != "unsure":
         return row.verdict != "same"
-    return row.change is None or abs(row.change) >= (SAME_WITHIN if row.low is not None else SAME_WITHIN / 5)
+    least = SAME_WITHIN if row.low is not None else SAME_WITHIN / 5
+    return row.judged_change is None or abs(row.judged_change) >= least
 
 
 def _notes(row: ComparisonRow, remarks: Remarks) -> list[str]:

@@ -137,7 +137,7 @@ class _Search:
         if not rows:
             matching = " that matches --where" if where else ""
             raise _CannotTell(f"No series of {metric}{matching} was measured at both ends.")
-        row = max(rows, key=lambda row: (_has_moved(row), row.verdict == "worse", abs(row.change or 0)))
+        row = max(rows, key=lambda row: (_has_moved(row), row.verdict == "worse", abs(row.judged_change or 0)))
         launch = next(one for one in launches if values_of(row.series, self._known.of(one, pair[1])))
         self._launch, self.answer = launch, replace(self.answer, series=row.series, ends=row)
         if len(rows) > 1:

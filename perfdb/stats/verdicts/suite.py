@@ -33,6 +33,7 @@ def judge_suite(suite: Sequence[Evidence], suspect_beyond: float = SUSPECT_BEYON
     found |= zip(settled, _second_stage(list(settled.values()), [found[row] for row in settled]), strict=True)
     for row, one in noisy.items():
         judgement = _judged(one, found[row], suspect_beyond, was_rerun=row in settled)
+        judgement = _as_measured(one, found[row], judgement)
         judged[row] = replace(judgement, reruns=(0, 0)) if one.head_again else judgement
     return [_with_warnings(one, judged[row]) for row, one in enumerate(suite)]
 
@@ -78,7 +79,7 @@ def _second_stage(suspects: Sequence[Evidence], first: Sequence[Estimate]) -> li
 
 
 def _judged(one: Evidence, estimate: Estimate, suspect_beyond: float, *, was_rerun: bool) -> Judgement:
-    found = _measured(one, estimate)
+    found = _without_hosts(one, estimate)
     change = found.change or 0
     verdict, is_large = direction(change, one.better), abs(change) > suspect_beyond
     matters = change != 0 and abs(change) >= one.floor
@@ -105,24 +106,45 @@ def _judged(one: Evidence, estimate: Estimate, suspect_beyond: float, *, was_rer
     return _no_finding(one, found, _what_would_settle(one, estimate))
 
 
-def _measured(one: Evidence, estimate: Estimate) -> Judgement:
-    """The change and its interval, with no verdict yet."""
-    old = typical(one.finite_base)
-
-    def as_change(difference: float) -> float:
-        if estimate.unit:
-            return relative_change(old, old + difference * estimate.unit)
-        return math.expm1(min(difference, 700))
-
-    change, note = relative_change(old, typical(one.all_head)), _OTHER_HOSTS * estimate.hosts_unknown
+def _without_hosts(one: Evidence, estimate: Estimate) -> Judgement:
+    """The change and the interval that are judged, with no verdict yet."""
     if not estimate.has_noise:
-        return Judgement("unsure", change, note=f"{_LONE_RUNS} {_ONE_HOST * estimate.hosts_unknown}".strip())
-    if abs(estimate.host_difference) > _LEAST_HOST_CHANGE * one.sway:
-        change, by_hosts = as_change(estimate.difference), show_change(as_change(estimate.host_difference))
-        note += f" The change leaves out {by_hosts} that follows the host, not the commit."
-    low, high = (as_change(estimate.difference + side * estimate.half_width) for side in (-1, 1))
-    earlier_runs = sum(map(len, one.history)) * estimate.has_history
-    return Judgement("unsure", change, note=note.strip(), low=low, high=high, earlier_runs=earlier_runs)
+        return Judgement("unsure", _change(one), note=f"{_LONE_RUNS} {_ONE_HOST * estimate.hosts_unknown}".strip())
+    change = _as_change(one, estimate, estimate.difference) if _follows_hosts(one, estimate) else _change(one)
+    low, high = _interval(one, estimate, estimate.difference)
+    note, earlier_runs = _OTHER_HOSTS * estimate.hosts_unknown, sum(map(len, one.history)) * estimate.has_history
+    return Judgement("unsure", change, note=note, low=low, high=high, earlier_runs=earlier_runs)
+
+
+def _as_measured(one: Evidence, estimate: Estimate, found: Judgement) -> Judgement:
+    """Puts the hosts' offsets back once the verdict is reached, so that the change is that of the values shown."""
+    if not estimate.has_noise:
+        return found
+    low, high = _interval(one, estimate, estimate.difference + estimate.host_difference)
+    if _follows_hosts(one, estimate):
+        by_hosts = show_change(_as_change(one, estimate, estimate.host_difference))
+        note = f"Judged as {show_change(found.change)}, without the {by_hosts} that follows the host. {found.note}"
+        found = replace(found, change=_change(one), host_corrected_change=found.change, note=note.strip())
+    return replace(found, low=low, high=high)
+
+
+def _follows_hosts(one: Evidence, estimate: Estimate) -> bool:
+    return abs(estimate.host_difference) > _LEAST_HOST_CHANGE * one.sway
+
+
+def _change(one: Evidence) -> float:
+    return relative_change(typical(one.finite_base), typical(one.all_head))
+
+
+def _interval(one: Evidence, estimate: Estimate, centre: float) -> list[float]:
+    return [_as_change(one, estimate, centre + side * estimate.half_width) for side in (-1, 1)]
+
+
+def _as_change(one: Evidence, estimate: Estimate, difference: float) -> float:
+    if not estimate.unit:
+        return math.expm1(min(difference, 700))
+    old = typical(one.finite_base)
+    return relative_change(old, old + difference * estimate.unit)
 
 
 def _noted(found: Judgement, note: str) -> Judgement:

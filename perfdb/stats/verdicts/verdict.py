@@ -25,6 +25,8 @@ class Judgement:
     high: float | None = None
     reruns: tuple[int, int] = (0, 0)
     earlier_runs: int = 0
+    host_corrected_change: float | None = None
+    """The change without what follows the host. Where there is one, the verdict rests on it."""
 
 
 def typical(values: Sequence[float]) -> float:

@@ -1,5 +1,6 @@
 """The host that a run names reaches the verdicts, from the sides and from the history."""
 
+import pytest
 from comparing import steady, store, verdicts
 
 LEVELS = {"fast": 100, "slow": 108}
@@ -17,8 +18,22 @@ def test_a_move_to_an_unseen_host_is_not_blamed_on_the_commit(db, write):
 
 def test_a_known_hosts_offset_is_learnt_from_the_history(db, write):
     store(db, write, *nightly(*["fast", "slow"] * 4))
-    (row,) = db.compare(commit="v1.6..v1.7").rows
-    assert (row.verdict, "+8.0% that follows the host" in row.notes[0]) == ("same", True)
+    found = db.compare(commit="v1.6..v1.7")
+    (row,) = found.records()
+    assert (row["verdict"], "+8.0% that follows the host" in row["notes"][0]) == ("same", True)
+    assert row["low"] < row["change"] == pytest.approx(row["head"]["value"] / row["base"]["value"] - 1)
+    assert (row["change"] < row["high"], row["host_corrected_change"]) == (True, pytest.approx(0, abs=1e-3))
+    assert "hosts that differ by up to 8%" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("hosts", "level", "tolerance", "code"),
+    [(["fast", "slow"], 108 * 1.04, 0.06, 0), (["slow", "fast"], 100 * 1.07, 0.02, 1)],
+)
+def test_the_tolerance_goes_by_the_change_without_the_host(db, write, hosts, level, tolerance, code):
+    store(db, write, *nightly(*hosts * 4, hosts[0]), steady("v1.9", level, 3, env={"host": hosts[1]}))
+    gate = db.check(commit="v1.8..v1.9", tolerance=tolerance)
+    assert (gate.rows[0].row.verdict, gate.exit_code) == ("worse", code)
 
 
 def test_hosts_are_no_noise_when_they_are_what_is_compared(db, write):
