@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -48,6 +49,8 @@ class Scope:
     """How often perfdb.yaml has changed."""
     job: "BackgroundLaunch | None" = None
     """The latest launch."""
+    _awaited: int = 0
+    """How many questions for a view or its details are under way."""
     _lanes: dict[Lane, ThreadPoolExecutor] = field(
         default_factory=lambda: {lane: ThreadPoolExecutor(threads, lane) for lane, threads in _THREADS.items()}
     )
@@ -70,6 +73,8 @@ class Scope:
 
         async def work() -> None:
             await asyncio.sleep(delay)
+            is_awaited = lane in ("view", "detail")
+            self._awaited += is_awaited
             try:
                 run = contextvars.copy_context().run
                 answer = await asyncio.get_running_loop().run_in_executor(self._lanes[lane], run, question)
@@ -77,8 +82,17 @@ class Scope:
                 failed(error) if failed else tell(node, str(error), warning=True)
             else:
                 answered(answer)
+            finally:
+                self._awaited -= is_awaited
 
         return node.run_worker(work, name=lane, group=topic or lane, exclusive=True)
+
+    def give_way(self) -> None:
+        """A `checkpoint` that also waits for other questions, which would be many times slower beside this one."""
+        checkpoint()
+        while self._awaited > 1:
+            time.sleep(0.02)
+            checkpoint()
 
     def history(self, series: Series) -> SeriesHistory:
         """The series' history, for a worker thread. Only the filter's terms on runs apply, such as `since:30d`."""

@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from perfdb.stats.changepoints import segments, spikes
 from perfdb.stats.changepoints.detection import POINT, detect
 from perfdb.stats.changepoints.steps import standing_out
 
@@ -180,3 +181,21 @@ def test_a_level_that_dips_for_two_commits_keeps_its_size():
 def test_spikes_that_happen_to_fall_together_are_no_step():
     spiky = ([10] * 8 + [13]) * 10 + [10] * 8
     assert reported([noisy([*spiky, 13, 13, 13, 13, *spiky], seed=seed) for seed in range(10)]) == [[]] * 10
+
+
+def test_settling_quiet_windows_early_changes_no_fit(monkeypatch):
+    noise = np.random.default_rng(3).normal(0, 0.01, (300, 80))
+    histories = np.exp(noise + np.outer(np.linspace(0, 0.02, 300), np.arange(80) > 50))
+
+    def fitted():
+        return [(window.pieces, window.variance) for (window,) in segments.fit(list(histories))]
+
+    quickly = fitted()
+    monkeypatch.setattr(segments, "_surely_level", lambda *_: [])
+    assert quickly == fitted()
+
+
+def test_the_running_median_is_that_of_each_nine_points():
+    rows = np.random.default_rng(4).integers(0, 12, (50, 40)).astype(float)
+    nines = np.lib.stride_tricks.sliding_window_view(rows, 9, axis=1)
+    assert (spikes._running_median(rows)[:, 4:-4] == np.median(nines, axis=2)).all()

@@ -1,9 +1,15 @@
+import asyncio
 import shlex
 import sqlite3
+import threading
 from pathlib import Path
 
 import pytest
-from dashboard_user import dashboard, driven
+from dashboard_user import User, dashboard, driven
+
+import perfdb
+from perfdb.api.database import Database
+from perfdb.tui.app import Dashboard
 
 
 def has_braille(text):
@@ -192,3 +198,31 @@ async def test_params_that_most_rows_share_make_room_for_those_that_tell_them_ap
     db.add("net", "latency", [3], unit="ms")
     async with dashboard() as user:
         assert "net b16 16.00 ms" in user.text
+
+
+@driven
+async def test_the_first_search_for_changes_goes_on_behind_another_view(nightly, monkeypatch):
+    searches, release, search = [], threading.Event(), Database.changes
+
+    def slow_search(database, *arguments, progress, **options):
+        searches.append(arguments)
+        while not release.wait(0.01):
+            progress(1, 4, "")
+        return search(database, *arguments, progress=progress, **options)
+
+    async def shown(text):
+        while text not in user.text:
+            await asyncio.sleep(0.02)
+
+    monkeypatch.setattr(Database, "changes", slow_search)
+    with perfdb.open() as database:
+        async with Dashboard(database).run_test(size=(130, 30)) as pilot:
+            user = User(pilot)
+            await shown("25% of 4 series. Meanwhile, press 2")
+            user.app.simulate_key("2")
+            await shown("alder")
+            release.set()
+            await user.settle()
+            await user.press("1")
+            assert "verdict" in user.text
+            assert len(searches) == 1

@@ -16,7 +16,7 @@ from perfdb.report.words import SUBJECT
 from perfdb.safety.text import count
 from perfdb.tui.keys import key
 from perfdb.tui.palette import Part
-from perfdb.tui.scope import Scope, checkpoint, tell
+from perfdb.tui.scope import Scope, tell
 from perfdb.tui.views.base.listed import SeriesView
 from perfdb.tui.views.base.view import Target
 from perfdb.tui.views.base.writes import accept
@@ -84,9 +84,14 @@ class ChangesView(SeriesView[Changes, ChangeEntry]):
         super().freshen()
 
     def fetch(self) -> Changes:
+        told = -1
+
         def progress(done: int, total: int, _: str) -> None:
-            checkpoint()
-            self.post_message(Judged(done, total))
+            nonlocal told
+            self.scope.give_way()
+            if told != 100 * done // total:
+                told = 100 * done // total
+                self.post_message(Judged(done, total))
 
         return self.scope.database.changes(self.scope.where, ref=self.scope.ref, progress=progress)
 

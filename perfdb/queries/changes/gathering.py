@@ -1,6 +1,5 @@
 """Gathers the results of many series into arrays, with one point for each commit."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -36,18 +35,22 @@ class Gatherer:
     def histories(self, counts: Mapping[int, int], on_page: Callable[[float], None] | None = None) -> Gathered:
         """The whole histories of one of the `batches`. `on_page` is told what share of them has been read."""
         total, done = max(sum(counts.values()), 1), 0
-        heaps, heap_count = defaultdict(list), total // _RESULTS_A_SORT + 1
+        heap_count = total // _RESULTS_A_SORT + 1
+        sizes = [sum(count for id, count in counts.items() if id % heap_count == heap) for heap in range(heap_count)]
+        heaps, filled = [np.empty(size, _READING) for size in sizes], [0] * heap_count
         for page in histories.readings_of(self._reader, counts):
             readings = np.fromiter(page, _READING, len(page))
             heap_of = (readings["key"] >> SERIES_SHIFT) % heap_count
             for heap in range(heap_count):
-                heaps[heap].append(readings.compress(heap_of == heap))
+                own = readings.compress(heap_of == heap)
+                heaps[heap][filled[heap] : filled[heap] + len(own)] = own
+                filled[heap] += len(own)
             done += len(page)
             if on_page:
                 on_page(done / total)
         points, loose = dict[int, Points](), list[int]()
         while heaps:
-            placed, others = self._placed(np.concatenate(heaps.popitem()[1]))
+            placed, others = self._placed(heaps.pop()[: filled.pop()])
             points, loose = points | placed, loose + others
         return points, loose
 

@@ -19,9 +19,6 @@ from perfdb.store.reads import histories
 from perfdb.store.reads.reader import Reader
 from perfdb.stored import Observation, run_id
 
-_READING_SHARE = 0.6
-"""Of the time that a batch takes."""
-
 
 class SearchResult(NamedTuple):
     """A survey, with what is needed to extend it when commits are added."""
@@ -51,7 +48,10 @@ class HistorySearch:
         found: dict[int, SearchResult] = {}
 
         def has_read(batch: Collection[int], share: float) -> None:
-            advance(len(found) + int(len(batch) * share * _READING_SHARE))
+            advance(len(found) + int(len(batch) * share / 2))
+
+        def has_judged(batch: Collection[int], share: float) -> None:
+            has_read(batch, 1 + share)  # Reading and judging take about as long.
 
         for batch in batches(histories.result_counts(self._reader, series_ids)):
             tasks, one_by_one = {}, list(batch)
@@ -61,7 +61,7 @@ class HistorySearch:
             for id in one_by_one:
                 tasks[id] = self._run_by_run(id)
                 has_read(batch, len(tasks) / len(batch))
-            found |= self._judged(tasks)
+            found |= self._judged(tasks, partial(has_judged, batch))
         return dict.fromkeys(series_ids, SearchResult(Survey(), b"")) | found
 
     def extended(self, earlier: Mapping[int, SearchResult], additions: Mapping[int, Points]) -> dict[int, SearchResult]:
@@ -91,13 +91,16 @@ class HistorySearch:
             rows += [(histories.reading_key(one, place), one.value, one.resolution) for one in own]
         return _SearchInput(points_of(rows), spots=spots)
 
-    def _judged(self, tasks: Mapping[int, _SearchInput]) -> dict[int, SearchResult]:
+    def _judged(
+        self, tasks: Mapping[int, _SearchInput], on_round: Callable[[float], None] | None = None
+    ) -> dict[int, SearchResult]:
         finite = [_finite(task.points) for task in tasks.values()]
         earlier = [task.earlier for task in tasks.values()]
         detected = detect(
             [points[one.resume - _tail_start(one) :] for points, one in zip(finite, earlier, strict=True)],
             [one.resume for one in earlier],
             [metric_kind(self._selection.all_series[id]) for id in tasks],
+            on_round,
         )
         return dict(zip(tasks, map(self._worked, tasks.values(), finite, detected), strict=True))
 

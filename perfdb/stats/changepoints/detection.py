@@ -1,7 +1,7 @@
 """From the pieces of a history to its moves, each with the weight of its evidence."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -40,15 +40,19 @@ class Detected(NamedTuple):
 
 
 def detect(
-    histories: Sequence[Points], offsets: Sequence[int] | None = None, kinds: Sequence[MetricKind] | None = None
+    histories: Sequence[Points],
+    offsets: Sequence[int] | None = None,
+    kinds: Sequence[MetricKind] | None = None,
+    on_round: Callable[[float], None] | None = None,
 ) -> list[Detected]:
     """Finds the moves in each history. The points, all finite, have at least the fields of POINT.
 
     An offset says that they go on from that `resume` of an earlier call; the places given back include it.
+    `on_round` is told now and then what share of the work is done.
     """
     offsets = offsets or [0] * len(histories)
     kinds = kinds or ["timing"] * len(histories)
-    fitted = fit([points["value"] for points in histories])
+    fitted = fit([points["value"] for points in histories], on_round)
     leads = [
         [list(_leads(window, points, kind, opens=offset + window.start == 0)) for window in windows]
         for points, windows, offset, kind in zip(histories, fitted, offsets, kinds, strict=True)

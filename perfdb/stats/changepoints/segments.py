@@ -10,7 +10,7 @@ last window is settled: no later point can alter it. A history's pieces never de
 import math
 import sys
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -92,10 +92,14 @@ class Window(NamedTuple):
         return min(deviation * (self.size / abs(value)), sys.float_info.max) if value else None
 
 
-def fit(histories: Sequence[Floats]) -> list[list[Window]]:
-    """The windows of each history, whose values must be finite. An empty history has none."""
+def fit(histories: Sequence[Floats], on_round: Callable[[float], None] | None = None) -> list[list[Window]]:
+    """The windows of each history, whose values must be finite. An empty history has none.
+
+    `on_round` is told now and then what share of the points is done.
+    """
     found: list[list[Window]] = [[] for _ in histories]
     starts = {index: 0 for index, values in enumerate(histories) if len(values)}
+    total = sum(map(len, histories))
     while starts:
         windows = _fit_windows([histories[index][start : start + WINDOW] for index, start in starts.items()])
         later = {}
@@ -107,6 +111,8 @@ def fit(histories: Sequence[Floats]) -> list[list[Window]]:
                 later[index] = start + resume
             found[index].append(window._replace(start=start, resume=resume))
         starts = later
+        if on_round:
+            on_round(1 - sum(len(histories[index]) - start for index, start in starts.items()) / total)
     return found
 
 

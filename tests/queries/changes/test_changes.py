@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import perfdb
+from perfdb.queries.changes import gathering
 from perfdb.report.layouts.changes import changes_sheet
 from perfdb.report.renderers.text import render_text
 from perfdb.store.cache import Cache
@@ -155,6 +156,7 @@ def test_progress_counts_series(store, db):
     seen = []
     db.changes(progress=lambda done, total, _: seen.append((done, total)))
     assert len(seen) > 1 and seen[-1] == (300, 300)
+    assert seen == sorted(seen)
 
 
 def cold(monkeypatch, folder):
@@ -288,8 +290,12 @@ def test_a_finding_counts_its_suspects_apart(store, db):
     assert "1 worse and 1 worse? in n19..n20" in render_text(changes_sheet(db.changes()))
 
 
-def test_long_histories_are_read_in_pages_to_the_same_answer(each_engine, store, db, monkeypatch):
+@pytest.mark.parametrize("scanned_from", [0, 1])
+def test_long_histories_are_read_in_pages_to_the_same_answer(each_engine, store, db, monkeypatch, scanned_from):
     monkeypatch.setattr(histories, "PAGE", 7)
+    monkeypatch.setattr(histories, "_WORTH_A_SCAN", scanned_from)
+    monkeypatch.setattr(gathering, "_MOST_RESULTS", 60)
+    monkeypatch.setattr(gathering, "_RESULTS_A_SORT", 25)
     store(rows("net", [1] * 20 + [1.3] * 10), rows("other", [2] * 10 + [1] * 20), rows("steady", [1] * 30))
     assert brief(db.changes()) == [("net", "worse", "n20"), ("other", "better", "n10")]
 
