@@ -1,6 +1,7 @@
 """Whole runs as plain rows, one a result, which ingest reads back without loss."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from perfdb.memory.long_arrays import LongArray
 from perfdb.project import Project
@@ -19,10 +20,10 @@ def export(project: Project, where: str = "") -> Iterator[Record]:
     """Yields a row for each result, in the order stored. Memory does not grow with the database."""
     with project.store.reading() as reader:
         selection = Selection(project, reader, where)
+        path_of = lru_cache(lambda id: reader.sources([id])[id].source.path)
         for page in chosen_runs(reader, selection):
-            sources = reader.sources(stored.source_id for stored in page)
             for run, source_id, _ in page:
-                facts = run_record(run, sources[source_id].source.path)
+                facts = run_record(run, path_of(source_id))
                 if not run.results:
                     yield facts | result_record(None)
                 for result in chosen_results(run, selection):
@@ -56,10 +57,10 @@ def chosen_runs(reader: Reader, selection: Selection) -> Iterator[list[StoredRun
             yield [stored for stored, header in pairs if is_chosen(stored.run, header)]
 
 
-def chosen_results(run: Run, selection: Selection) -> list[Result]:
+def chosen_results(run: Run, selection: Selection) -> Sequence[Result]:
     """The run's results that the filter keeps."""
     if not selection.terms:
-        return list(run.results)
+        return run.results
     return [
         result
         for result in run.results
@@ -109,8 +110,8 @@ def result_record(result: Result | None) -> Record:
         "samples": _listed(result.samples),
         "warmup": result.warmup,
         "line": result.line,
-        "steps": _listed(result.steps),
-        "sample_lines": _listed(result.sample_lines),
+        "steps": _listed(result.steps) if result.steps else [],
+        "sample_lines": _listed(result.sample_lines) if result.sample_lines else [],
         "resolution": result.resolution,
         "independent": result.independent,
         "derived": result.derived,

@@ -171,12 +171,14 @@ class RunReads(SourceReads):
         rows = self.connection.rows(f"SELECT r.id, r.workload_id, {_RUN_FACTS} FROM runs r WHERE {condition}")
         return [RunHeader._make(row[1:]) for row in sorted(rows, key=itemgetter(0))]
 
-    def _results(self, run_ids: Iterable[int]) -> dict[int, list[Result]]:
-        found = defaultdict(list)
+    def _results(self, run_ids: Sequence[int]) -> dict[int, list[Result]]:
+        """`run_ids` come in order. Mostly they have no gap, and a range is quicker to look up than a list."""
+        found, first, last = defaultdict(list), run_ids[0], run_ids[-1]
+        in_range = f"x.run_id BETWEEN {first} AND {last}" if last - first < len(run_ids) else ""
         rows = self.connection.rows(
             "SELECT x.id, x.run_id, s.metric, s.unit, x.value, x.resolution, x.flags, x.warmup, x.line, x.label, "
             "x.samples, x.steps, x.sample_lines FROM results x JOIN series s ON s.id = x.series_id "
-            f"WHERE {among('x.run_id', run_ids)}"
+            f"WHERE {in_range or among('x.run_id', run_ids)}"
         )
         for row in sorted(rows, key=itemgetter(0)):
             result = _result(row)

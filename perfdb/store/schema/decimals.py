@@ -7,6 +7,7 @@ Its length is odd, which tells it from a list of doubles. A list is stored so on
 import struct
 from array import array
 from collections.abc import Sequence
+from functools import lru_cache
 
 _HEADER = struct.Struct("<Bi")
 """The number of decimal places, plus `_WIDE` if a distance takes four bytes and not two; and the least value."""
@@ -34,11 +35,15 @@ def is_shrunk(data: bytes) -> bool:
 
 def restored(data: bytes) -> "array[float]":
     """The values of a list in the shorter form."""
-    places, least = _HEADER.unpack_from(data)
-    size, code = (4, "I") if places & _WIDE else (2, "H")
-    distances = struct.unpack_from(f"<{(len(data) - _HEADER.size) // size}{code}", data, _HEADER.size)
-    scale = _POWERS[places & ~_WIDE]
+    places, least, *distances = _layout(len(data), data[0] >= _WIDE).unpack(data)
+    scale = _POWERS[places % _WIDE]
     return array("d", [(least + distance) / scale for distance in distances])
+
+
+@lru_cache(maxsize=256)
+def _layout(length: int, is_wide: bool) -> struct.Struct:
+    size, code = (4, "I") if is_wide else (2, "H")
+    return struct.Struct(f"{_HEADER.format}{(length - _HEADER.size) // size}{code}")
 
 
 def _shorter_forms(lists: Sequence[bytes]) -> list[bytes | None]:
