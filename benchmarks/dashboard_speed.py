@@ -1,10 +1,10 @@
 """Times the real dashboard on a terminal of its own, from each key to the text that answers it.
 
-    python benchmarks/dashboard_speed.py [--db big.db]
+    python benchmarks/dashboard_speed.py [--db big.db] [--program OTHER/bin/perfdb]
 
 Without --db it builds a million results in 5,000 series. It opens the dashboard twice: the first search for change
-points is slow, shows its progress, and is kept. Each key waits until the dashboard is idle, by when it has filled
-Browse, Diff, Hardware and Runs ahead.
+points is slow, and is kept; Browse is opened while it runs. In the second session each key waits until the dashboard
+is idle, by when it has filled Browse, Diff, Hardware and Files ahead.
 
 It exits with 1 if the second session misses a target. On a busy machine trust the processor time, which is that of the
 whole process and so includes work done in the background.
@@ -26,6 +26,7 @@ import time
 from pathlib import Path
 
 import psutil
+from measuring import PERFDB
 
 from perfdb.safety.text import ESCAPES
 
@@ -47,11 +48,11 @@ Timing = tuple[float, float]
 
 
 class Session:
-    def __init__(self, database: str, home: str) -> None:
+    def __init__(self, program: str, database: str, home: str) -> None:
         self._terminal, inner = pty.openpty()
         fcntl.ioctl(inner, termios.TIOCSWINSZ, struct.pack("4H", 48, 160, 0, 0))
         variables = os.environ | {"TERM": "xterm-256color", "XDG_CACHE_HOME": home, "XDG_CONFIG_HOME": home}
-        command = [sys.executable, "-m", "perfdb", "tui", "--db", database]
+        command = [program, "tui", "--db", database]
         self._started, self._seen = (time.perf_counter(), 0.0), b""
         self._child = subprocess.Popen(command, stdin=inner, stdout=inner, stderr=inner, env=variables)
         os.close(inner)
@@ -59,6 +60,9 @@ class Session:
     def press(self, keys: str, answer: str) -> Timing:
         while select.select([self._terminal], [], [], _QUIET)[0] or self._is_busy():
             self._read(0)
+        return self.press_at_once(keys, answer)
+
+    def press_at_once(self, keys: str, answer: str) -> Timing:
         self._started, self._seen = self._now(), b""
         os.write(self._terminal, keys.encode())
         return self.wait_for(answer)
@@ -106,12 +110,15 @@ def keys(session: Session, key: str) -> Timing:
     return statistics.median(clocks), statistics.median(processors)
 
 
-def measure(database: str, home: str) -> bool:
+def measure(program: str, database: str, home: str) -> bool:
     filled = "verdict|No changes|too new|latest"
     print(f"{'':<34}{'clock':>11}{'processor':>11}")
-    cold = Session(database, home)
-    report("first search for changes", cold.wait_for(filled), None)
-    cold_memory, session = cold.quit(), Session(database, home)
+    cold = Session(program, database, home)
+    steps = [cold.wait_for("Loading|Looking for|verdict"), cold.press_at_once("2", "latest")]
+    steps.append(cold.press_at_once("1", filled.removesuffix("|latest")))
+    report("Browse during the first search", steps[1], None)
+    report("first search, with that visit", (sum(step[0] for step in steps), sum(step[1] for step in steps)), None)
+    cold_memory, session = cold.quit(), Session(program, database, home)
     painted = session.wait_for("1 Changes")
     missed = [report("first paint", painted, FIRST_PAINT)]
     missed.append(report("first view filled, from launch", session.wait_for(filled), FIRST_PAINT + VIEW))
@@ -127,13 +134,14 @@ def measure(database: str, home: str) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--db", help="an existing database")
+    parser.add_argument("--program", default=PERFDB, help="another perfdb to time instead")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         database = given.db or f"{scratch}/big.db"
         if not given.db:
             builder = [sys.executable, str(Path(__file__).with_name("synthetic.py")), database]
             subprocess.run([*builder, "--commits", "200", "--series", "5000"], check=True)
-        sys.exit(measure(database, scratch))
+        sys.exit(measure(given.program, database, scratch))
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ def once(folder: Path, *words: str, program: str = PERFDB) -> Cost:
     return Cost(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6)
 
 
-def median(folder: Path, *words: str) -> Cost:
+def median(folder: Path, *words: str, program: str = PERFDB) -> Cost:
     """Of five runs, after one that is thrown away."""
-    costs = [once(folder, *words) for _ in range(6)][1:]
+    costs = [once(folder, *words, program=program) for _ in range(6)][1:]
     return Cost(*map(statistics.median, zip(*costs, strict=True)))

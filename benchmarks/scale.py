@@ -1,68 +1,88 @@
 """Sets a database of 100,000 results beside one of 10 million, in the same 500 series and a real git history.
 
-    python benchmarks/scale.py SCRATCH
+    python benchmarks/scale.py SCRATCH [--before OTHER/bin/perfdb] [--commits 200 --series 5000]
 
 The databases are made on the first call, which takes about ten minutes and 3 GB, and are kept for later calls.
+With --before, that older perfdb makes them, so that both can read them, and each job's share of its time is printed.
 """
 
 import argparse
 import os
 import shutil
 import subprocess
-import sys
+from functools import partial
 from pathlib import Path
 
 import synthetic
-from measuring import Cost, median, once
+from measuring import PERFDB, Cost, median, once
 
-SERIES = 500
-_COMMITS_INGESTED = 200
+_SMALL_COMMITS, _RESULTS_INGESTED = 200, 100_000
 
 
-def measure(folder: Path, commits: int) -> dict[str, Cost]:
-    if not (folder / "perf.db").exists():
-        # In a process of its own, since a child's peak memory starts from its parent's.
-        size = ["--commits", str(commits), "--series", str(SERIES)]
-        subprocess.run([sys.executable, synthetic.__file__, folder / "perf.db", "--git", folder, *size], check=True)
+def build(folder: Path, commits: int, series: int, program: str) -> None:
+    """In a process of its own, since a child's peak memory starts from its parent's."""
+    size = ["--commits", str(commits), "--series", str(series)]
+    python = Path(program).with_name("python")
+    subprocess.run([python, synthetic.__file__, folder / "perf.db", "--git", folder, *size], check=True)
+
+
+def measure(folder: Path, commits: int, series: int, program: str) -> dict[str, Cost]:
     trial = folder.with_name(f"{folder.name}-trial")
     shutil.rmtree(trial, ignore_errors=True)
     shutil.copytree(folder, trial, ignore=shutil.ignore_patterns("cache"))
     os.sync()  # Or the first commit would wait for the copy to reach the disk.
+    usual, single = partial(median, trial, program=program), partial(once, trial, program=program)
+
+    def ingest(first: int, count: int) -> Cost:
+        _write_commits(trial, range(first, first + count), series)
+        return single("ingest", "new.jsonl")
+
     costs = {
-        "list": median(trial, "list"),
-        "compare": median(trial, "compare", "--commit", "HEAD~1..HEAD"),
-        "history of one series": median(trial, "history", "model000", "hw=L4", "batch=2"),
-        "changes, the first time": once(trial, "changes"),
-        "changes, again": median(trial, "changes"),
+        "--help": usual("--help"),
+        "list": usual("list"),
+        "compare": usual("compare", "--commit", "HEAD~1..HEAD"),
+        "history of one series": usual("history", "model000", "hw=L4", "batch=2"),
+        "changes, the first time": single("changes"),
+        "changes, again": usual("changes"),
     }
-    costs["ingest of one commit"] = _ingest(trial, commits, 1)
-    costs["changes, after it"] = once(trial, "changes")
-    firsts = (commits + 1 + turn * _COMMITS_INGESTED for turn in range(3))
-    costs["ingest of 100,000 results"] = sorted(_ingest(trial, first, _COMMITS_INGESTED) for first in firsts)[1]
+    ingest(commits, 1)  # The first write may upgrade the database.
+    single("changes")
+    costs["ingest of one commit"] = ingest(commits + 1, 1)
+    costs["changes, after it"] = single("changes")
+    many = max(_RESULTS_INGESTED // series, 1)
+    costs["ingest of 100,000 results"] = sorted(ingest(commits + 2 + turn * many, many) for turn in range(3))[1]
     shutil.rmtree(trial)
     return costs
 
 
-def _ingest(folder: Path, first: int, count: int) -> Cost:
+def _write_commits(folder: Path, indexes: range, series: int) -> None:
     with (folder / "new.jsonl").open("wb") as file:
-        for index in range(first, first + count):
+        for index in indexes:
             author = ["-c", "user.name=Benchmarks", "-c", "user.email=none@example.invalid"]
             subprocess.run(
                 ["git", *author, "commit", "--quiet", "--allow-empty", "-m", "Change"], cwd=folder, check=True
             )
             commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=folder, text=True).strip()
-            file.writelines(synthetic.rows_at(index, commit, SERIES, slower=True))
-    return once(folder, "ingest", "new.jsonl")
+            file.writelines(synthetic.rows_at(index, commit, series, slower=True))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("scratch", type=Path)
+    parser.add_argument("scratch", type=Path, help="use one folder for each count of series")
     parser.add_argument("--commits", type=int, default=20_000, help="of the large database")
+    parser.add_argument("--series", type=int, default=500)
+    parser.add_argument("--before", type=os.path.abspath, help="another perfdb program, to run on the same databases")
     given = parser.parse_args()
-    small, large = (measure(given.scratch.absolute() / str(commits), commits) for commits in (200, given.commits))
-    for job in small:
-        print(f"{job:28}{small[job]!s:>20}{large[job]!s:>20}{large[job].seconds / small[job].seconds:8.2f}×")
+    for commits in sorted({_SMALL_COMMITS, given.commits}):
+        folder = given.scratch.absolute() / str(commits)
+        if not (folder / "perf.db").exists():
+            build(folder, commits, given.series, given.before or PERFDB)
+        print(f"{commits * given.series:,} results", flush=True)
+        costs = measure(folder, commits, given.series, PERFDB)
+        before = measure(folder, commits, given.series, given.before) if given.before else {}
+        for job, cost in costs.items():
+            beside = f"{before[job]!s:>20} before{cost.seconds / before[job].seconds:8.2f}×" if before else ""
+            print(f"  {job:28}{cost!s:>20}{beside}", flush=True)
 
 
 if __name__ == "__main__":
