@@ -99,4 +99,4 @@ def main(rounds: int, folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(int(sys.argv[1]) if sys.argv[1:] else 12, Path(sys.argv[2] if sys.argv[2:] else scratch))
+        main(int(sys.argv[1]) if sys.argv[1:] else 10, Path(sys.argv[2] if sys.argv[2:] else scratch))

@@ -35,6 +35,8 @@ class Scales:
         self._on_device = np.array([bool(site.kernel) or format in _ON_DEVICE for site in sites])
         self._operators = np.unique([site.operator for site in sites], return_inverse=True)[1]
         self._is_between = np.array([not (site.operator or site.modules) for site in sites])
+        # Between onnxruntime's nodes runs little but its profiler, which a busy machine slows far more than arithmetic.
+        self._is_bookkeeping = self._is_between & (format == "onnxruntime")
         freedom = base.steps.shape[1] + head.steps.shape[1] - 2
         stated = base.errors.any() or head.errors.any() or format in _ON_DEVICE
         self.knows_noise = bool(freedom or stated)
@@ -67,7 +69,8 @@ class Scales:
             return False
         least = (_MARGIN_ON_DEVICE if on_device else _MARGIN_ON_HOST) * (2 - self.knows_noise)
         sign = math.copysign(1, change)
-        return sign * math.log(after / before) > max(sign * drift, 0) + max(least, _SCATTERS * scatter)
+        limit = max(sign * drift, 0) + max(least, _SCATTERS * scatter)
+        return sign * math.log(after / before) > limit * (2 if self._is_bookkeeping[members].all() else 1)
 
     def drift(self, apart_from: Members) -> tuple[float, float]:
         """How the other operators moved: the median of their log ratios, and the scatter around it."""
