@@ -1,7 +1,6 @@
 """Keeps millions of samples in a scratch file, so that a log of any length is read in bounded memory."""
 
 import os
-import tempfile
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -16,6 +15,8 @@ class LongArray(Sequence[Any]):
     """An `array` that is kept on disk and can only grow at its end. A slice of it is an ordinary array."""
 
     def __init__(self, typecode: str, start: Iterable[Sequence[Any]] = ()) -> None:
+        import tempfile  # Every query loads this module, and few make such an array.
+
         self.typecode = typecode
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (it lives as long as the array)
         self._on_disk = 0

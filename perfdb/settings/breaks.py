@@ -1,6 +1,6 @@
 """The `breaks` section: commits at which a benchmark began to measure other work."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from perfdb.safety.text import plain
 from perfdb.settings.file import Setting
@@ -8,8 +8,7 @@ from perfdb.settings.file import Setting
 _KEYS = ("commit", "where", "reason")
 
 
-@dataclass(frozen=True, slots=True)
-class Break:
+class Break(NamedTuple):
     """A commit from which the series that match `where` measure other work, so a step there is no regression."""
 
     commit: str

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from json import detect_encoding
 from pathlib import Path
 from typing import NoReturn
 
@@ -109,8 +110,6 @@ def load_settings(file: Path) -> Setting:
 
 def load_file(file: Path) -> Setting:
     """Load any YAML file that a user writes for perfdb, such as a rule file."""
-    from json import detect_encoding
-
     try:
         data = file.read_bytes()
         text = data.decode(detect_encoding(data), "replace")

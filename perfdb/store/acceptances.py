@@ -1,14 +1,16 @@
 """Regressions that a user has accepted. A record is never changed: a later one replaces or withdraws it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import orjson
 
 from perfdb.records import Series
 from perfdb.store.reads.reader import Reader
 from perfdb.store.schema.packing import to_json
-from perfdb.store.writer import Writer
+
+if TYPE_CHECKING:
+    from perfdb.store.writer import Writer
 
 
 class Acceptance(NamedTuple):
@@ -29,7 +31,7 @@ def acceptance_records(reader: Reader) -> list[Acceptance]:
     return [Acceptance(Series(*orjson.loads(row[0])), *row[1:]) for row in rows]
 
 
-def add_acceptances(writer: Writer, acceptances: Sequence[Acceptance]) -> None:
+def add_acceptances(writer: "Writer", acceptances: Sequence[Acceptance]) -> None:
     """Record those that the database does not have yet."""
     known = set(acceptance_records(writer))
     new = [one for one in dict.fromkeys(acceptances) if one not in known]

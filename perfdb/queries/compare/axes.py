@@ -1,7 +1,7 @@
 """The axis of a comparison other than commits: `hardware=A100..H100`, `precision=fp32..int8`, `torch=2.5..2.6`."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from perfdb.errors import UsageError, suggestion
 from perfdb.queries.series.likeness import SIZE_OF_WORK, is_range
@@ -16,8 +16,7 @@ _DEFAULTS = {"mode": ("infer",), "compile": ("false",), "provider": ("cpu", "cud
 """What a run means by leaving a param out."""
 
 
-@dataclass(frozen=True, slots=True)
-class Axis:
+class Axis(NamedTuple):
     """A key and two of its values, each of which picks one side."""
 
     key: str

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from perfdb.git import short_name
 from perfdb.queries.compare.answer import ComparisonRow, Side
@@ -23,8 +24,7 @@ _GOLDEN_CHECK = "failed its golden check"
 """How formats word the failure of a run that fell short of its script's own limits."""
 
 
-@dataclass(frozen=True, slots=True)
-class Grounds:
+class Grounds(NamedTuple):
     """All that the verdicts of one comparison rest on."""
 
     base: SideRuns

@@ -1,7 +1,6 @@
 """Finds the runs that make up each side of a comparison."""
 
 import math
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
@@ -157,9 +156,9 @@ class Sides:
         for commits in self._batches_before(base, head) if short else ():
             for commit, values in zip(commits, self._values_at(commits, short), strict=True):
                 for id, runs in values.items():
+                    budget -= len(runs[0])
                     if not base.stand_ins or base.stand_ins.get(wanted[id]) != commit:
                         found[id].append(runs)
-                budget -= sum(len(runs[0]) for runs in values.values())
             if budget <= 0 or not (short := [id for id in short if len(found[id]) < WINDOW]):
                 break
         return {wanted[id]: points[:WINDOW][::-1] for id, points in found.items()}
@@ -175,18 +174,22 @@ class Sides:
         """For each commit, the values that count, by series."""
         place = {id: n for n, commit in enumerate(commits) for id in self.ancestry.ids(commit.name)}
         if self.selection.keeps_every_run:
-            rows = self.reader.values_at(place, series_ids)
+            is_every = self.selection.series_ids is None and len(series_ids) == len(self.selection.series)
+            rows = self.reader.values_at(place, None if is_every else series_ids)
         else:
             rows = [
                 (one.series_id, one.commit_id, one.value, one.context_id)
                 for some in self._clean_at(commits, series_ids)
                 for one in some
             ]
-        found: list[dict[int, EarlierRuns]] = [defaultdict(lambda: ([], [])) for _ in commits]
-        for series_id, commit_id, value, context_id in rows:
-            values, context_ids = found[place[commit_id]][series_id]
-            values.append(math.nan if value is None else value)
-            context_ids.append(context_id)
+        found: list[dict[int, EarlierRuns]] = [{} for _ in commits]
+        for series_id, commit_id, stored, context_id in rows:
+            at_commit, value = found[place[commit_id]], math.nan if stored is None else stored
+            if series_id in at_commit:
+                at_commit[series_id][0].append(value)
+                at_commit[series_id][1].append(context_id)
+            else:
+                at_commit[series_id] = [value], [context_id]
         return found
 
     def _clean_at(self, commits: Sequence[Commit], series_ids: Collection[int]) -> list[list[Observation]]:

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 
 from perfdb.queries.series.selection import AnyRun, OfRun, Selection
@@ -79,6 +79,7 @@ def whole_histories(
         yield from by_series(selection.kept(reader.observations_of(some))).items()
 
 
+@lru_cache(maxsize=2**13)
 def work_of(series: Series) -> Series:
     """The series less its metric, which is the same for all the metrics of one run."""
     return Series(series.benchmark, series.backend, series.params, series.hardware, "", "")

@@ -1,8 +1,8 @@
 """The runs of a whole suite as arrays, grouped into jobs, so that every series is judged at once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,7 @@ BASE, HEAD = -2, -1
 """Their columns in a table of series by commit. The history comes before them, and is padded on the left."""
 
 
-@dataclass(frozen=True, slots=True)
-class Jobs:
+class Jobs(NamedTuple):
     """One entry for the runs that a series made at one commit and one site.
 
     Values are logarithms, since changes are ratios. Where a series has no logarithm, they are shares of its `unit`.
@@ -68,7 +67,8 @@ def jobs_of(suite: Sequence[Evidence]) -> Jobs:
     with np.errstate(all="ignore"):
         values = np.where(unit[series] > 0, raw / unit[series], np.log(raw))
     usable = np.abs(values) < 1e50
-    site, site_hosts = _numbered_sites(suite)
+    has_sites = any(one.sites for one in suite)
+    site, site_hosts = _numbered_sites(suite) if has_sites else (np.zeros(len(raw), np.intp), np.zeros(1, np.intp))
     values, series, commit, site = values[usable], series[usable], commit[usable], site[usable]
 
     first, job = groups(commit, site)

@@ -34,7 +34,7 @@ def judge_suite(suite: Sequence[Evidence], suspect_beyond: float = SUSPECT_BEYON
     for row, one in noisy.items():
         judgement = _judged(one, found[row], suspect_beyond, was_rerun=row in settled)
         judgement = _as_measured(one, found[row], judgement)
-        judged[row] = replace(judgement, reruns=(0, 0)) if one.head_again else judgement
+        judged[row] = judgement._replace(reruns=(0, 0)) if one.head_again else judgement
     return [_with_warnings(one, judged[row]) for row, one in enumerate(suite)]
 
 
@@ -89,20 +89,20 @@ def _judged(one: Evidence, estimate: Estimate, suspect_beyond: float, *, was_rer
         return _no_finding(one, found, ONE_DIGIT)
     if matters and estimate.confirmed:
         # One run can be a spike of a size that the history has not yet shown.
-        return replace(found, verdict=verdict, confirmed=True, reruns=reruns if len(one.head) == 1 else (0, 0))
+        return found._replace(verdict=verdict, confirmed=True, reruns=reruns if len(one.head) == 1 else (0, 0))
     if matters and was_rerun:
         found = _noted(found, "Re-runs did not confirm it.")
-        return replace(found, verdict=verdict) if is_large and estimate.stands_out else _no_finding(one, found, "")
+        return found._replace(verdict=verdict) if is_large and estimate.stands_out else _no_finding(one, found, "")
     if not estimate.has_noise or estimate.hosts_unknown:
         is_worth_it = abs(change) > (suspect_beyond / 2 if one.tolerance is None else one.tolerance)
-        return replace(found, verdict=verdict if is_large else "unsure", reruns=reruns if is_worth_it else (0, 0))
+        return found._replace(verdict=verdict if is_large else "unsure", reruns=reruns if is_worth_it else (0, 0))
     is_doubtful = matters and estimate.t > _DOUBTFUL_T
     noise_in_doubt = estimate.quiet_t > _GLARING_T or (is_doubtful and estimate.freedom < _WELL_KNOWN)
     if matters and (estimate.stands_out or (is_large and noise_in_doubt)):
         note = f"Noise could still explain it: {reruns[1]} more runs a side would settle it."
-        return _noted(replace(found, verdict=verdict, reruns=reruns), note)
+        return _noted(found._replace(verdict=verdict, reruns=reruns), note)
     if is_doubtful and abs(change) >= (one.tolerance or 0):
-        return _noted(replace(found, reruns=reruns), _what_would_settle(one, estimate))
+        return _noted(found._replace(reruns=reruns), _what_would_settle(one, estimate))
     return _no_finding(one, found, _what_would_settle(one, estimate))
 
 
@@ -124,8 +124,8 @@ def _as_measured(one: Evidence, estimate: Estimate, found: Judgement) -> Judgeme
     if _follows_hosts(one, estimate):
         by_hosts = show_change(_as_change(one, estimate, estimate.host_difference))
         note = f"Judged as {show_change(found.change)}, without the {by_hosts} that follows the host. {found.note}"
-        found = replace(found, change=_change(one), host_corrected_change=found.change, note=note.strip())
-    return replace(found, low=low, high=high)
+        found = found._replace(change=_change(one), host_corrected_change=found.change, note=note.strip())
+    return found._replace(low=low, high=high)
 
 
 def _follows_hosts(one: Evidence, estimate: Estimate) -> bool:
@@ -148,13 +148,13 @@ def _as_change(one: Evidence, estimate: Estimate, difference: float) -> float:
 
 
 def _noted(found: Judgement, note: str) -> Judgement:
-    return replace(found, note=f"{found.note} {note}".strip())
+    return found._replace(note=f"{found.note} {note}".strip())
 
 
 def _no_finding(one: Evidence, found: Judgement, note: str) -> Judgement:
     """`same` if the whole interval lies within the tolerance; else `unsure`, with the note."""
     if found.low is not None and found.high is not None and max(-found.low, found.high) <= one.same_within:
-        return replace(found, verdict="same")
+        return found._replace(verdict="same")
     return _noted(found, note)
 
 

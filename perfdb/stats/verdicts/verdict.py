@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Verdict = Literal["worse", "better", "changed", "same", "unsure", "failed", "missing", "added"]
 CHANGES = ("worse", "better", "changed")
@@ -15,8 +14,7 @@ SUSPECT_BEYOND = 0.10
 """Unchanged single pairs differed by more than this in 1% of pyperformance's cases, and in 10% of JMH's."""
 
 
-@dataclass(frozen=True, slots=True)
-class Judgement:
+class Judgement(NamedTuple):
     verdict: Verdict
     change: float | None = None
     confirmed: bool = False
