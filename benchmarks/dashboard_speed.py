@@ -38,9 +38,9 @@ _TOUR = (
     ("Run", "\r", r"line \S+ of"),
     ("Diff", "3", r"verdict|Nothing changed"),
     ("Hardware", "4", r"\d×|No series"),
-    ("Scaling", "s", "curve|No throughput"),
+    ("Scaling", "s", "Scaling.*(• |No throughput)"),
     ("Coverage", "5", "measured|No plans"),
-    ("Runs", "6", "status"),
+    ("Files", "6", "status"),
 )
 
 Timing = tuple[float, float]

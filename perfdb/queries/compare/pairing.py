@@ -47,7 +47,8 @@ def best_of(side: SideRuns, keys: Collection[str]) -> SideRuns:
 
 def pair_up(base: Collection[Series], head: Collection[Series], attempts: Sequence[Collection[str]]) -> list[Pair]:
     """Pairs the series of the two sides. Each attempt sets some keys aside, and pairs those that leave no choice."""
-    pairs, old, new = [], set(base), set(head)
+    # A set's order would change from one call to the next, and with it the last digits of sums over the suite.
+    pairs, old, new = [], dict.fromkeys(base), dict.fromkeys(head)
     for keys in attempts:
         if not (old and new):
             break
@@ -57,8 +58,7 @@ def pair_up(base: Collection[Series], head: Collection[Series], attempts: Sequen
             others = theirs.get(group, ())
             if len(members) == len(others) == 1 and members[0] in old and others[0] in new:
                 pairs.append(Pair(members[0], others[0]))
-                old.remove(members[0])
-                new.remove(others[0])
+                del old[members[0]], new[others[0]]
     return [*pairs, *(Pair(series, None) for series in old), *(Pair(None, series) for series in new)]
 
 
