@@ -9,6 +9,7 @@ from typing import NoReturn
 from perfdb.errors import ForeignTraceError, PerfdbError, ReadError
 from perfdb.ingest import identity
 from perfdb.ingest.context.from_folder import Surroundings, without_compression
+from perfdb.ingest.context.from_job import job_facts, with_job_facts, without_job_number
 from perfdb.ingest.context.precedence import ContextFiller, Flags
 from perfdb.ingest.document import Document
 from perfdb.ingest.files import archives
@@ -170,16 +171,18 @@ class RunFinisher:
     def __init__(self, document: Document, task: Task) -> None:
         self._document, self._task = document, task
         self._ids = identity.RunIds(document.raw_blocks)
+        self._job = job_facts(document.sample)
         self._conflicts: list[str] = []
 
     def batches(self, format: Format, records: Iterable[Run | Plan], plans: list[Plan]) -> Iterator[Sequence[Run]]:
         """The finished runs among one format's records, in batches. Its plans are added to `plans`."""
         task = self._task
         last_resort = "results" if format.priority == Priority.GUESS else format.name
-        filler = ContextFiller(task.flags, task.surroundings, fallback_name=last_resort)
+        surroundings = without_job_number(task.surroundings, self._job.get("job"))
+        filler = ContextFiller(task.flags, surroundings, fallback_name=last_resort)
         for batch in _batched(records, plans):
             self._ids.assign(batch)
-            yield task.surroundings.vocabulary.applied_to(filler.fill(batch))
+            yield task.surroundings.vocabulary.applied_to(filler.fill(with_job_facts(batch, self._job)))
         self._conflicts += filler.conflicts.values()
 
     def warnings(self) -> list[Notice]:

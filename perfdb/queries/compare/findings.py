@@ -17,7 +17,7 @@ from perfdb.stored import Context, Observation
 from perfdb.terms.conditions import NEVER_ALIKE
 
 _OF_ONE_RUN = re.compile(
-    r"device_as_printed|rerun|launch|invocation|golden_check|load_average|(?:.*[_.])?(?:command|cmd|argv|seed|pid|"
+    r"device_as_printed|rerun|launch|job|invocation|golden_check|load_average|(?:.*[_.])?(?:command|cmd|argv|seed|pid|"
     r"port|uuid|date|timestamp|(?:job|run|task)_?(?:id|name)|log|"
     r"(?:log|out|output|work|results?|save|tmp)_?(?:dir|file|path)|(?:start|end)_time)",
     re.IGNORECASE,
