@@ -89,7 +89,10 @@ def is_same(key: str, one: str, other: str) -> bool:
 
 
 def most_trusted(key: str, own: tuple[Value, Origin], offer: tuple[Value, Origin]) -> tuple[Value, Origin]:
-    """Which of two values of one key wins. Of equals `own` does, except that two flags are ordered by name."""
+    """Which of two values of one key wins. Of equals `own` does, except that two flags have an order of their own.
+
+    Of two commits the earlier wins, since a file that is appended to brings its old runs to every later commit.
+    """
     if own[0] is None:
         return own if own[1] == Origin.EDIT else offer
     for vague, exact in ((own, offer), (offer, own)) if key == "hardware" else ():
@@ -98,8 +101,8 @@ def most_trusted(key: str, own: tuple[Value, Origin], offer: tuple[Value, Origin
 
     def rank(one: tuple[Value, Origin]) -> tuple[object, ...]:
         value, origin = one
-        is_unknown_to_git = isinstance(value, Commit) and value.time is None
-        return (_RANK[origin], is_unknown_to_git, shown(value)) if origin == Origin.FLAG else (_RANK[origin],)
+        time = value.time if isinstance(value, Commit) else 0
+        return (_RANK[origin], time is None, time, shown(value)) if origin == Origin.FLAG else (_RANK[origin],)
 
     return min(own, offer, key=rank)
 

@@ -11,6 +11,7 @@ from perfdb.git import same_commit
 from perfdb.ingest.context.from_folder import Surroundings
 from perfdb.ingest.context.precedence import shown, value_of
 from perfdb.ingest.pipeline.read_file import Reading
+from perfdb.ingest.text.failures import CUT_OFF
 from perfdb.project import Project
 from perfdb.records import Edit, Notice, Origin, Run
 from perfdb.safety.credentials import masked_within
@@ -26,7 +27,7 @@ from perfdb.writes.reingest import read_kept
 from perfdb.writes.setups.apply import tell_setups_apart
 from perfdb.writes.upsert.appended import own_part
 from perfdb.writes.upsert.join import RunAccount, agree, joined
-from perfdb.writes.upsert.known_files import AFTER, KnownFile, find_known, given_to, is_another_file
+from perfdb.writes.upsert.known_files import AFTER, KnownFile, differ, find_known, given_to, is_another_file
 from perfdb.writes.upsert.masking import ids_by_position, masked_anew, masked_run, put_masked_source
 from perfdb.writes.upsert.run_ids import removed_from_logs, runs_by_id, second_id
 from perfdb.writes.upsert.successors import predecessors
@@ -155,8 +156,8 @@ class Merger:
         settled_line = max((line for line in shared if 0 < line < (only_theirs[0].line or 0)), default=-1)
         only_ours = [run for run in only_ours if (run.line or 0) > settled_line]
         if not theirs_leads:
-            return {old.id: id for id, old in predecessors(only_theirs, only_ours).items()}
-        for id, old in predecessors(only_ours, only_theirs).items():
+            return {old.id: id for id, old in _unfinished(only_theirs, only_ours).items()}
+        for id, old in _unfinished(only_ours, only_theirs).items():
             self._move(runs_by_id(self._ours, [old.id])[old.id], id)
         return {}
 
@@ -256,6 +257,13 @@ def _known_in(reader: Reader, stored: StoredSource, home: Reader) -> KnownFile |
     chunks = list(home.chunks(stored.source.digest)) if stored.kept else None
     # One path on two machines is no sign of one file.
     return find_known(reader, replace(stored.source, location=""), chunks, is_apart)
+
+
+def _unfinished(shorter: Sequence[Run], longer: Sequence[Run]) -> dict[str, Run]:
+    """By id, the run that each of a longer copy completes. What was appended at another commit completes none."""
+    by_id = {run.id: as_given(run) for run in longer}
+    pairs = predecessors(shorter, longer).items()
+    return {id: old for id, old in pairs if old.failure == CUT_OFF or "commit" not in differ(as_given(old), by_id[id])}
 
 
 def _from_logs(reader: Reader, numbers: set[int]) -> list[Run]:

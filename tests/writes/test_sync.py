@@ -110,7 +110,7 @@ def test_a_long_file_that_grows_sends_only_its_end(clone, write):
         one.ingest(write("one/rows.jsonl", [row(value) for value in range(count)]))
         sent = one.sync().sent_runs
         other.sync()
-    assert sent == 4
+    assert sent == 3
     fresh = clone("fresh")
     fresh.sync()
     assert len(exported(one)) == 305 and exported(one) == exported(other) == exported(fresh)
@@ -123,6 +123,54 @@ def test_a_run_that_was_sent_unfinished_is_completed(clone, write, finished):
     assert list(other.export("is:failed"))
     one.ingest(write("one/job.log", start + proof_point(200.5))), one.sync(), other.sync()
     assert exported(other) == exported(one) and not list(other.export("is:failed"))
+
+
+@pytest.fixture
+def commits(git, monkeypatch):
+    """Four commits, oldest first, whose hashes are not in that order."""
+    found = []
+    while found[-4:] == sorted(found[-4:]) or len(found) < 4:
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"{1790000000 + len(found)} +0000")
+        found.append(git.commit())
+    return found[-4:]
+
+
+def values_by_commit(database, commits):
+    return sorted((commits.index(one["commit"]), one["value"]) for one in database.export())
+
+
+def test_jobs_that_ingest_an_appended_file_before_they_pull_leave_earlier_commits_alone(clone, commits, git, write):
+    git("push", "origin.git", "HEAD")
+    for count, commit in enumerate(commits, 1):
+        job = clone(f"job{count}")
+        job.ingest(write(f"job{count}/rows.jsonl", [row(value) for value in range(count)]), commit=commit), job.sync()
+    assert values_by_commit(job, commits) == [(0, 0), (1, 1), (2, 2), (3, 3)]
+
+
+def test_a_log_that_grew_at_a_later_commit_in_another_clone_leaves_the_earlier_run(clone, write):
+    one, other, fresh = clone("one"), clone("other"), clone("fresh")
+    one.ingest(write("one/net.log", steps(*[100] * 5)), commit="v1"), one.sync()
+    other.ingest(write("other/net.log", steps(*[100] * 5, *[50] * 9)), commit="v2"), other.sync()
+    one.sync(), fresh.sync()
+    for database in (one, other, fresh):
+        assert values_by_commit(database, ["v1", "v2"]) == [(0, 100), (1, 50)]
+
+
+def test_jobs_that_store_known_bytes_again_at_once_keep_a_run_each(clone, write):
+    jobs = {commit: clone(commit + "job") for commit in ("v1", "v2", "v3")}
+    log = write("net.log", steps(10))
+    jobs["v1"].ingest(log, commit="v1"), jobs["v1"].sync()
+    for commit in ("v2", "v3"):
+        jobs[commit].sync(), jobs[commit].ingest(log, commit=commit, again=True)
+    jobs["v2"].sync(), jobs["v3"].sync()
+    assert values_by_commit(jobs["v3"], list(jobs)) == [(0, 10), (1, 10), (2, 10)]
+
+
+def test_reruns_in_scratch_folders_are_repeats(clone, write):
+    for name, rate in (("tmp.Xa81KqLm0p", 10), ("tmp.pQozzBdfgh", 11)):
+        job = clone(f"job{rate}")
+        job.ingest(write(f"{name}/net.log", steps(rate)), commit="v1"), job.sync()
+    assert [one["params"] for one in job.export()] == [{}, {}]
 
 
 def test_logs_stay_local_until_asked_for_and_credentials_always(clone, write):

@@ -25,6 +25,7 @@ _NUMBERS_A_REPEAT = re.compile(
 )
 _MAY_COUNT = ("", "rank", "iter", "iteration")
 """After these, numbers in a row count repeats. `rank8` beside `rank64` is a setting, and so is `iter100`."""
+_MADE_BY_MKTEMP = re.compile(r"tmp\.[^\W_]{6,10}")
 _MACHINE_SIZE = re.compile(r"(?<![^\W_])\d{1,2}x(?![^\W_])")
 _AFTER_SCRIPT = re.compile(r"\.[oe]\d+$")  # PBS and SGE name a job's output as `bert.sh.o12345`.
 _ENDS_IN_A_NUMBER = re.compile(r"(?:(.*\D)[-_. ]|(rank|iter|iteration))?(\d+)")
@@ -87,6 +88,8 @@ def counters_among(paths: Collection[Words]) -> dict[str, str]:
 
 def _unexplained(name: str, known: Collection[str]) -> str:
     """A name in lower case, with slashes over its dates, numbers of runs, hashes, hosts and known values."""
+    if _MADE_BY_MKTEMP.fullmatch(name):
+        return "/"
     letters, stretches = list(name), stretches_in(name)
     for start, end, kind, value in stretches:
         if kind in REPEAT_KINDS or value in known or f"{kind}={value}" in known:

@@ -95,7 +95,7 @@ class _Exchange:
             with self._project.store.writing() as writer:
                 for (name, _), parcel in zip(packed, going, strict=True):
                     parcels.put_parcel(writer, name, parcel.marks)
-            self.summary.sent_runs = sum(parcel.runs for parcel in going)
+            self.summary.sent_runs = sum(parcel.new_runs for parcel in going)
             self.summary.sent_bytes = sum(size for _, size in packed)
         self._remember(point)
 

@@ -34,6 +34,8 @@ class Parcel:
     aliases: list[Alias] = field(default_factory=list)
     acceptances: list[Acceptance] = field(default_factory=list)
     marks: list[int] = field(default_factory=list)
+    new_runs: int = 0
+    """How many of its runs the remote lacks as they are. The others only show where a grown file's new ones start."""
 
     @property
     def runs(self) -> int:
@@ -75,6 +77,7 @@ def unsent(reader: Reader, source_ids: set[int] | None, sent: Sent, *, logs: boo
             parcel = parcels[-1]
             parcel.sources.append((stored._replace(kept=stored.kept and logs), [run.number for run in going]))
             parcel.marks += [*own_marks[stored.id], *(mark for run in going for mark in (run.number, run.mark))]
+            parcel.new_runs += sum(run.mark in new for run in going)
             parcel.profiles += parcel.marked(its_profiles)
 
     last = parcels[-1]

@@ -46,7 +46,7 @@ class FileWriter:
         if reading.plans and not reading.batches and source.location:
             return self._admit_plans(reading, surroundings)
         if again:
-            copy = known_files.next_copy(self.writer, source, reading.chunks)
+            copy = known_files.next_copy(self.writer, source, reading.chunks, self._flagged.values())
             return self.store(_at(reading, {**source.place, **copy}), surroundings)
         known = known_files.find_known(self.writer, source, reading.chunks, partial(self._is_apart, reading))
         if known is None or _is_part_of_joined_output(known, reading):
@@ -64,8 +64,7 @@ class FileWriter:
     def _is_apart(self, reading: Reading, known: KnownFile) -> bool:
         """Whether a longer or shorter file in another place is a job of its own, and no copy."""
         source, other = reading.source, known.stored
-        flagged = {"commit": self.flags.commit and self.flags.commit.name, "hardware": self.flags.hardware}
-        given = {key: [name] for key, name in flagged.items() if name}
+        given = {key: [name] for key, name in self._flagged.items()}
         if known.growth == "same" or source.location == other.source.location != "":
             return False
         if known_files.is_another_file(self.writer, other, source.path, given):
@@ -178,6 +177,11 @@ class FileWriter:
             if is_changed or not old or account.source_id != old.source_id:
                 writes[run.id] = StoredRun(kept, account.source_id, account.portable)
         self.writer.rewrite_runs(list(writes.values()))
+
+    @property
+    def _flagged(self) -> dict[str, str]:
+        names = {"commit": self.flags.commit and self.flags.commit.name, "hardware": self.flags.hardware}
+        return {key: name for key, name in names.items() if name}
 
     @cached_property
     def _renames(self) -> list[Alias]:

@@ -137,8 +137,12 @@ def place_of(stored: Source, path: str, named: Mapping[str, str], surroundings: 
     return {**named, **stored.place}
 
 
-def next_copy(reader: Reader, source: Source, chunks: Iterable[Chunk] | None) -> Mapping[str, str]:
-    """What --again adds to a file's place. It sets the file apart from its longer and shorter copies too."""
+def next_copy(reader: Reader, source: Source, chunks: Iterable[Chunk] | None, given: Iterable[str]) -> dict[str, str]:
+    """What --again adds to a file's place. It sets the file apart from its longer and shorter copies too.
+
+    Jobs that run at once count to the same number, so the commit and device that they were `given` go with it.
+    """
     akin = [stored for stored in reader.sources_akin_to(source.fingerprint) if _growth(reader, stored, source, chunks)]
-    copies = [int(stored.source.place.get("copy", 1)) for stored in (*reader.sources_with(source.digest), *akin)]
-    return {"copy": str(max(copies) + 1)} if copies else {}
+    copies = [stored.source.place.get("copy", "1") for stored in (*reader.sources_with(source.digest), *akin)]
+    last = max((int(copy.split()[0]) for copy in copies), default=0)
+    return {"copy": " ".join([str(last + 1), *given])} if copies else {}
