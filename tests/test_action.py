@@ -74,7 +74,7 @@ def job(folder, git, api, write):
             "clone", "--depth=1", "--branch", git("branch", "--show-current"), f"file://{folder}/origin.git", temp / "w"
         )
         rows = [row(latency * (1 + step / 500), **fields) for step in range(6)]
-        write(temp / "w/my logs/net.jsonl", rows)
+        write(temp / "w/my logs/net.jsonl", rows if latency else "")
         (temp / "perfdb").symlink_to(Path(sys.executable).parents[1])  # In place of the step that installs it.
         is_pull = event.startswith("pull_request")
         write(temp / "event", json.dumps({"pull_request": {"number": 7}} if is_pull else {}))
@@ -119,6 +119,7 @@ def test_main_keeps_the_history_and_a_pull_request_is_gated_in_one_comment(job, 
     git("checkout", "--quiet", "-b", "feature"), git.commit("Slower")
     slower = job("pull_request", 20)
     assert (slower.code, "+100" in slower.summary) == (1, True)
+    assert "measure the branch yourself" in slower.summary
     (comment,) = api.comments
     assert comment["body"].endswith(slower.summary)
 
@@ -131,6 +132,19 @@ def test_main_keeps_the_history_and_a_pull_request_is_gated_in_one_comment(job, 
     assert (mended.code, len(api.comments)) == (0, 102)
     assert [one["id"] for one in api.comments if one["body"].endswith(mended.summary)] == [102]
     assert git("-C", "origin.git", "rev-parse", RESULTS) == history
+
+
+def test_a_log_with_the_same_bytes_as_at_the_base_is_a_run_of_the_pull_request(job, git):
+    git.commit("Measured"), job("push", 10)
+    git("checkout", "--quiet", "-b", "feature"), git.commit("No change")
+    outcome = job("pull_request", 10)
+    assert (outcome.code, "1 same" in outcome.summary) == (0, True)
+
+
+def test_a_push_that_stores_nothing_fails(job, git):
+    git.commit("Measured"), job("push", 10), git.commit("The script writes elsewhere")
+    outcome = job("push", 0)
+    assert (outcome.code, "results are missing" in outcome.summary) == (2, True)
 
 
 def test_a_fork_gets_its_verdict_without_a_comment_and_its_log_gives_no_orders(job, git, api):

@@ -18,7 +18,14 @@ fi
 
 mapfile -t paths < <(grep '[^[:space:]]' <<<"$LOGS")
 code=0
-"$perfdb" ingest --commit HEAD ${HARDWARE:+"--hardware=$HARDWARE"} -- "${paths[@]}" || code=$?
+ingest=("$perfdb" ingest --commit HEAD ${HARDWARE:+"--hardware=$HARDWARE"})
+"${ingest[@]}" -- "${paths[@]}" || code=$?
+mapfile -t -d '' repeated < <(
+    ((code > 1)) || "${perfdb%/*}/python" -I "${0%/*}/repeated.py" "$(git rev-parse --git-path HEAD)" "${paths[@]}"
+)
+if ((${#repeated[@]})); then
+    "${ingest[@]}" --again -- "${repeated[@]}" || code=$?
+fi
 
 if [[ -n ${GITHUB_BASE_REF:-} ]]; then
     base=refs/remotes/origin/$GITHUB_BASE_REF
@@ -26,6 +33,8 @@ if [[ -n ${GITHUB_BASE_REF:-} ]]; then
     question=(check --commit "origin/$GITHUB_BASE_REF...HEAD")
 else
     "$perfdb" sync || code=$?
+    # This fails if the commit has no results, which would leave later pull requests without their base.
+    "$perfdb" compare --commit HEAD >/dev/null || code=$?
     question=(changes)
 fi
 verdict=0
@@ -33,8 +42,11 @@ verdict=0
 if [[ ! -s $report ]]; then
     { printf '**perfdb could not judge this commit.**\n\n' && sed 's/^/    /' "$scratch/errors"; } >"$report"
 elif ((code)); then
-    printf '\n**Some results could not be read or sent.** See the log of this job.\n' >>"$report"
+    printf '\n**Some results are missing, or could not be read or sent.** See the log of this job.\n' >>"$report"
 fi
+
+# The head is a merge commit that only this job has measured, so the command as printed would work nowhere else.
+sed -i "s/^If this is meant: .*/If this is meant, measure the branch yourself, then run \`perfdb accept\` and \`perfdb sync\`./" "$report"
 
 cat "$scratch/errors" "$report"
 cat "$report" >>"$GITHUB_STEP_SUMMARY"
