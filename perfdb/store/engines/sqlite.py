@@ -169,9 +169,11 @@ class SqliteConnection(Connection):
 
     def _must_be_frozen(self) -> bool:
         """Reading in WAL mode makes files beside the database, which a reader who cannot write must not do."""
+        if not self._path.exists():  # First, since another process may make it at any moment.
+            return False
         writable = all(os.access(one, os.W_OK, effective_ids=True) for one in (self._path, self._path.parent))
         in_use = any(Path(f"{self._path}{suffix}").exists() for suffix in ("-wal", "-journal"))
-        return self._path.exists() and not writable and not in_use
+        return not writable and not in_use
 
     def _file_identity(self) -> tuple[int, ...] | None:
         """A frozen connection sees no later write, so for it any change makes this another file."""
