@@ -25,15 +25,15 @@ def test_every_list_reads_back_bit_for_bit():
 
 
 def test_close_values_take_two_bytes_each_and_far_ones_four():
-    close, far, unrounded = [0.0101, 0.0102] * 500, [0.000001, 12.5] * 500, [math.pi] * 1000
+    close, far, unrounded = [0.0101, 0.0102] * 2000, [0.000001, 12.5] * 2000, [math.pi] * 4000
     assert [len(data) for data in decimals.shrunk(list(map(packing.pack, (close, far, unrounded))))] == [
-        2005,
-        4005,
-        8000,
+        8005,
+        16_005,
+        32_000,
     ]
 
 
 def test_shortened_samples_and_steps_are_exported_as_they_were_given(each_engine, db, write):
-    samples, steps = [round(0.25 + number / 1e4, 4) for number in range(1500)], list(range(0, 3000, 2))
+    samples, steps = [round(0.25 + number / 1e4, 4) for number in range(15_000)], list(range(0, 30_000, 2))
     db.ingest(write("rows.jsonl", [row(1), row(2, unit="s", samples=samples, steps=steps)]))
     assert [(one["samples"], one["steps"]) for one in db.export()] == [([], []), (samples, steps)]

@@ -16,7 +16,8 @@ _DIGITS = 9
 """So many fit in the header."""
 _POWERS = tuple(float(10**places) for places in range(23))
 """The powers of ten that a double holds exactly."""
-_WORTH_NUMPY = 8 * 1000
+_WORTH_NUMPY = 8 * 10_000
+"""In bytes. Importing numpy would add half to the time of a small ingest."""
 
 
 def shrunk(lists: Sequence[bytes | None]) -> Sequence[bytes | None]:
