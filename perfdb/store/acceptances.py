@@ -32,9 +32,12 @@ def acceptance_records(reader: Reader) -> list[Acceptance]:
 
 
 def add_acceptances(writer: "Writer", acceptances: Sequence[Acceptance]) -> None:
-    """Record those that the database does not have yet."""
+    """Record those that the database does not have yet, with credentials masked."""
+    from perfdb.safety.credentials import masked
+
     known = set(acceptance_records(writer))
-    new = [one for one in dict.fromkeys(acceptances) if one not in known]
+    safe = (one._replace(reason=one.reason and masked(one.reason)) for one in acceptances if one not in known)
+    new = [one for one in dict.fromkeys(safe) if one not in known]
     rows = [
         (to_json([one.benchmark, one.backend, dict(one.params), one.hardware, one.metric, one.unit]), *rest)
         for one, *rest in new

@@ -6,6 +6,7 @@ from functools import cache
 from itertools import starmap
 
 from perfdb.records import Commit, Plan, Run
+from perfdb.safety.credentials import masked
 from perfdb.store.engines.connection import Connection
 from perfdb.store.schema.packing import pack_origins, to_json
 
@@ -36,7 +37,7 @@ class Numbering:
         return list(starmap(self._context, keys))
 
     def _commit_key(self, commit: Commit) -> int:
-        facts = (commit.time, commit.subject, " ".join(commit.parents), commit.tag)
+        facts = (commit.time, masked(commit.subject), " ".join(commit.parents), commit.tag)
         id = self._key("commits", {"name": commit.name}, subject="", parents="", tag="")
         self._connection.rows(
             "UPDATE commits SET time = COALESCE(time, ?), subject = COALESCE(NULLIF(subject, ''), ?), "

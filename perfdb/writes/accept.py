@@ -10,13 +10,14 @@ from perfdb.queries.compare.answer import Comparison
 from perfdb.queries.compare.compare import Question, compare
 from perfdb.queries.rules.acceptances import acceptances_between, standing_acceptances
 from perfdb.queries.series.ancestry import Ancestry
+from perfdb.safety.credentials import masked
 from perfdb.safety.text import plain
 from perfdb.store.acceptances import Acceptance, add_acceptances
 
 
 def accept(project: Project, question: Question, reason: str, *, undo: bool) -> Comparison:
     """The comparison, cut down to the rows that were accepted or withdrawn."""
-    reason = plain(reason).strip()
+    reason = masked(plain(reason)).strip()
     if undo == bool(reason):
         raise UsageError("Say why the regression is accepted with --reason, or withdraw that with --undo.")
     found = compare(project, question)
@@ -33,7 +34,7 @@ def accept(project: Project, question: Question, reason: str, *, undo: bool) -> 
             records = [one._replace(reason=None, time=time.time()) for one in standing if one.series in shown]
         else:
             rows = [replace(row, accepted=reason) for row in found.rows if row.is_regression and not row.still_failing]
-            levels = [row.head.value if row.head and math.isfinite(row.head.value) else None for row in rows]
+            levels = [row.level if math.isfinite(row.level or 0) else None for row in rows]
             records = [
                 Acceptance(row.series, found.head_commit.name, level, reason, time.time())
                 for row, level in zip(rows, levels, strict=True)

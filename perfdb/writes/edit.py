@@ -12,6 +12,7 @@ from perfdb.project import Project
 from perfdb.queries.export import chosen_runs
 from perfdb.queries.series.selection import ROW_STATES, Selection
 from perfdb.records import WAS, Alias, Commit, Edit, Origin, Param, Run
+from perfdb.safety.credentials import masked
 from perfdb.safety.text import count, plain
 from perfdb.settings.context import ENV
 from perfdb.store.writer import Writer
@@ -114,7 +115,7 @@ def undo_edit(project: Project, where: str, *, dry_run: bool) -> MendSummary:
 
 def exclude(project: Project, where: str, reason: str | None, *, dry_run: bool) -> MendSummary:
     """With no reason, lets the runs count again."""
-    return _mend(project, where, lambda run, _: {"excluded": reason and plain(reason)}, dry_run)
+    return _mend(project, where, lambda run, _: {"excluded": reason and masked(plain(reason))}, dry_run)
 
 
 def remove(project: Project, where: str, *, dry_run: bool) -> MendSummary:

@@ -184,6 +184,18 @@ def test_logs_stay_local_until_asked_for_and_credentials_always(clone, write):
     assert not any(TOKEN.encode() in content for content in pushed())
 
 
+def test_a_credential_in_a_reason_or_a_commits_subject_is_not_sent(clone, git):
+    commits = git.commit(), git.commit(f"Log in with {TOKEN}")
+    git("push", "origin.git", "HEAD")
+    one = clone("one")
+    for commit, level in zip(commits, (10, 20), strict=True):
+        one.add("net", "latency", [level, level + 0.1, level - 0.1], commit=commit)
+    accepted = one.accept(commit="..".join(commits), reason=f"see {TOKEN}")
+    one.sync()
+    assert TOKEN not in repr(accepted.records())
+    assert [(b"Log in with" in content, TOKEN.encode() in content) for content in pushed()] == [(True, False)]
+
+
 def test_a_refused_push_still_pulls_and_loses_nothing(clone, write, cli, folder, monkeypatch):
     one, other = clone("one"), clone("other")
     one.add("theirs", "latency", [1]), one.sync(), other.add("ours", "latency", [2])

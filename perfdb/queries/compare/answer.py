@@ -80,6 +80,13 @@ class ComparisonRow(Judged):
     """It is missing only because the GPU was throttled in all its runs at the head."""
     host_corrected_change: float | None = None
     """The change without what follows the host; None unless the sides' hosts are known to differ."""
+    head_offset: float = 0.0
+    """How far the head's value lies above what an average host would have given."""
+
+    @property
+    def level(self) -> float | None:
+        """The head's value on an average host, which is what an acceptance records and is held against."""
+        return self.head.value - self.head_offset if self.head else None
 
     @property
     def judged_change(self) -> float | None:

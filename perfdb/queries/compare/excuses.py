@@ -43,11 +43,11 @@ def _covers(acceptance: Acceptance, row: ComparisonRow) -> bool:
     """A series that has got worse again, by more than its noise, is not covered."""
     if not row.is_regression:
         return False
-    if row.head is None or acceptance.value is None:
+    if row.level is None or acceptance.value is None:
         return row.verdict in ("failed", "missing") and acceptance.value is None
     if row.verdict in ("changed", "failed"):
-        return row.head.value == acceptance.value
+        return row.level == acceptance.value
     noise = 0.0
     if row.low is not None and row.high is not None and row.change is not None:
         noise = (row.high - row.low) / 2 / max(abs(1 + row.change), FLOOR)
-    return is_accepted_level(row.series, acceptance.value, row.head.value, noise)
+    return is_accepted_level(row.series, acceptance.value, row.level, noise)

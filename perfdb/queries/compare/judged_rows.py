@@ -71,6 +71,7 @@ def judged_rows(pairs: Sequence[Pair], grounds: Grounds) -> list[ComparisonRow]:
             earlier_runs=found.earlier_runs,
             tolerance=grounds.tolerances.get(new),
             host_corrected_change=found.host_corrected_change,
+            head_offset=found.head_offset,
         )
         for (old, new), found in zip(matched, judgements, strict=True)
     ]

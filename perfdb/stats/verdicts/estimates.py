@@ -24,6 +24,8 @@ class Estimate(NamedTuple):
     """Head less base, once known hosts' offsets are taken out."""
     host_difference: float
     """What those offsets came to."""
+    head_offset: float
+    """What the head's hosts add, beside an average one."""
     half_width: float
     """Of the 95% interval."""
     unit: float
@@ -78,6 +80,7 @@ def estimates(suite: Sequence[Evidence]) -> list[Estimate]:
     columns = (
         difference,
         offsets[:, 1] - offsets[:, 0],
+        offsets[:, 1],
         error * _quantiles(0.05, own.freedom),
         jobs.unit,
         repeats.value / (1 / runs).sum(1),

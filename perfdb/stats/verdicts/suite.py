@@ -125,7 +125,9 @@ def _as_measured(one: Evidence, estimate: Estimate, found: Judgement) -> Judgeme
         by_hosts = show_change(_as_change(one, estimate, estimate.host_difference))
         note = f"Judged as {show_change(found.change)}, without the {by_hosts} that follows the host. {found.note}"
         found = found._replace(change=_change(one), host_corrected_change=found.change, note=note.strip())
-    return found._replace(low=low, high=high)
+    offset = estimate.head_offset
+    in_units = offset * estimate.unit if estimate.unit else -typical(one.all_head) * math.expm1(-offset)
+    return found._replace(low=low, high=high, head_offset=in_units)
 
 
 def _follows_hosts(one: Evidence, estimate: Estimate) -> bool:

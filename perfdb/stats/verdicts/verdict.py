@@ -25,6 +25,8 @@ class Judgement(NamedTuple):
     earlier_runs: int = 0
     host_corrected_change: float | None = None
     """The change without what follows the host. Where there is one, the verdict rests on it."""
+    head_offset: float = 0.0
+    """How far the head's value lies above what an average host would have given."""
 
 
 def typical(values: Sequence[float]) -> float:

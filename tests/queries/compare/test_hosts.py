@@ -36,6 +36,14 @@ def test_the_tolerance_goes_by_the_change_without_the_host(db, write, hosts, lev
     assert (gate.rows[0].row.verdict, gate.exit_code) == ("worse", code)
 
 
+@pytest.mark.parametrize(("first", "then", "slowdown", "code"), [("fast", "slow", 1.2, 0), ("slow", "fast", 1.27, 1)])
+def test_an_acceptance_holds_for_the_same_level_on_another_host_and_no_worse(db, write, first, then, slowdown, code):
+    store(db, write, *nightly(*["fast", "slow"] * 4), steady("v1.8", LEVELS[first] * 1.2, 3, env={"host": first}))
+    db.accept(commit="v1.7..v1.8", reason="meant")
+    store(db, write, steady("v1.9", LEVELS[then] * slowdown, 3, env={"host": then}))
+    assert db.check(commit="v1.7..v1.9").exit_code == code
+
+
 def test_hosts_are_no_noise_when_they_are_what_is_compared(db, write):
     store(db, write, *(steady("v1", level, env={"host": host}) for host, level in LEVELS.items()))
     assert verdicts(db.compare(by="host=fast..slow")) == {"encoder": "worse"}
