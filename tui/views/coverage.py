@@ -33,8 +33,9 @@ from perfdb.tui.widgets.grid import GridWidget
 
 
 class CoverageView(ListedView[Coverage, Planned]):
-    """The runs that ingested harness files plan: ● measured, ○ at another commit only, ! failed, · never run, and blank where nothing is planned.
+    """The runs that ingested harness files plan.
 
+    ● measured, ○ at another commit only, ! failed, · never run, and blank where nothing is planned.
     is:missing keeps the gaps.
     """
 

@@ -53,10 +53,11 @@ def incidental(among: Iterable[Series], naming: Collection[Term] = ()) -> set[Se
     """The series that a timing run printed in passing, unless one of the filter terms in `naming` asks for them.
 
     These are its losses, the times around the work itself, and what has no direction. Scores, memory and every other
-    speed always count.
+    speed always count. A time that a profiler has disturbed never does.
     """
     found = set()
     for main, *others in _by_workload(among):
+        found |= {series for series in (main, *others) if series.metric.endswith("[profiled]")}
         if main.better and metric_kind(main) == "timing":
             names = {series.metric for series in others}
             found |= {series for series in others if _is_in_passing(series, main, names)}

@@ -38,6 +38,7 @@ def job(commit, times=6, benchmark="net", **factors):
         ("throughput val_loss val_perplexity perplexity", "throughput", "val_loss val_perplexity"),
         ("loss accuracy load_time", "accuracy", ""),
         ("loss", "loss", ""),
+        ("latency[profiled]", "latency[profiled]", "latency[profiled]"),
     ],
 )
 def test_the_main_figure_and_the_incidental_metrics(metrics, main, in_passing):

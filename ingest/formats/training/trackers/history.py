@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
 from perfdb.ingest.formats.stated_settings import other_settings
 from perfdb.ingest.results import Reduction, Samples
@@ -45,7 +46,7 @@ class _TrackedRun:
     def run(self) -> Run:
         settings = other_settings({param_key(key): value for key, value in self.settings.items()})
         named = {what: _take_name(settings, keys) for what, keys in _NAMES.items()}
-        experiment = self.head.get("experiment", "")
+        experiment, time = str(self.head.get("experiment", "")), self.head.get("time")
         if named["benchmark"] and experiment not in ("", "Default"):
             settings["experiment"] = experiment
         return Run(
@@ -55,9 +56,9 @@ class _TrackedRun:
             params={key: settings.pop(key) for key in SHARED_PARAMS if key in settings},
             hardware=named["hardware"] or None,
             commit=Commit(named["commit"]) if named["commit"] else None,
-            time=self.head.get("time") or None,
+            time=time if time and isinstance(time, int | float) else None,
             env=settings,
-            failure=_FAILURES.get(self.head.get("status", "")),
+            failure=_FAILURES.get(str(self.head.get("status"))),
             line=self.line,
             key=f"mlflow {self.head['id']}" if "id" in self.head else None,
         )
@@ -78,12 +79,21 @@ def tracked_runs(document: Document) -> Iterator[Run]:
         elif not runs:
             continue
         elif "tag" in entry:
-            runs[-1].readings[entry["tag"]].add(float(entry["value"]), number, entry["step"])
+            runs[-1].readings[str(entry["tag"])].add(
+                _number(entry, "value", number), number, _number(entry, "step", number)
+            )
         elif "damaged" in entry:
             document.warn("an event is damaged, so the file was read only that far.", number)
         else:
             runs[-1].settings |= {key: _whole(value) for key, value in object_in(entry, "params").items()}
     return (run for run in map(_TrackedRun.run, runs) if run.results or run.failure not in (None, CUT_OFF))
+
+
+def _number(entry: Mapping[str, Any], key: str, line: int) -> float:
+    try:
+        return float(entry[key])
+    except (KeyError, TypeError, ValueError, OverflowError):
+        raise ReadError(f"this reading's {key} is no number.", line) from None
 
 
 def _whole(value: object) -> object:
