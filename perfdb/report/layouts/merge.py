@@ -1,10 +1,14 @@
 """Lays out `merge`, `sync` and `doctor`."""
 
-from perfdb.queries.doctor import Diagnosis
+from typing import TYPE_CHECKING
+
 from perfdb.report.sheet import Column, Sheet, Table, Toned, Verbatim
 from perfdb.safety.text import count
 from perfdb.writes.merge import MergeSummary
 from perfdb.writes.sync.exchange import SyncSummary
+
+if TYPE_CHECKING:  # It loads every format's machinery, which a merge need not wait for.
+    from perfdb.queries.doctor import Diagnosis
 
 
 def merge_sheet(summary: MergeSummary) -> Sheet:
@@ -36,7 +40,7 @@ def refusal_sheet(summary: SyncSummary) -> Sheet:
     ]
 
 
-def diagnosis_sheet(diagnosis: Diagnosis) -> Sheet:
+def diagnosis_sheet(diagnosis: "Diagnosis") -> Sheet:
     """What `doctor` found out about the database and the installation, and its faults."""
     facts = [*diagnosis.database.items(), ("", ""), *diagnosis.installed.items()]
     verdict = [Toned(f"✗ {fault}", "bad") for fault in diagnosis.faults] or [Toned("✓ No fault found.", "good")]
