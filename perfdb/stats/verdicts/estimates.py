@@ -25,7 +25,7 @@ class Estimate(NamedTuple):
     host_difference: float
     """What those offsets came to."""
     head_offset: float
-    """What the head's hosts add, beside an average one."""
+    """What the head's hosts add, beside the average of those that ran before it."""
     half_width: float
     """Of the 95% interval."""
     unit: float
@@ -76,11 +76,11 @@ def estimates(suite: Sequence[Evidence]) -> list[Estimate]:
 
     # The head must differ from the base itself too, or a step that the base made would be blamed on the head.
     agrees = (own_p < 0.05) & (difference * gap > gap**2 / 3)
-    offsets = jobs.by_commit(jobs.runs * noise.hosts.offset)[:, BASE:] / runs
+    offsets = jobs.by_commit(jobs.runs * noise.hosts.offset) / noise.runs
     columns = (
         difference,
-        offsets[:, 1] - offsets[:, 0],
-        offsets[:, 1],
+        offsets[:, HEAD] - offsets[:, BASE],
+        offsets[:, HEAD] - np.nanmean(offsets[:, :HEAD], 1),
         error * _quantiles(0.05, own.freedom),
         jobs.unit,
         repeats.value / (1 / runs).sum(1),

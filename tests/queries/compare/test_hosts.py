@@ -41,7 +41,8 @@ def test_an_acceptance_holds_for_the_same_level_on_another_host_and_no_worse(db,
     store(db, write, *nightly(*["fast", "slow"] * 4), steady("v1.8", LEVELS[first] * 1.2, 3, env={"host": first}))
     db.accept(commit="v1.7..v1.8", reason="meant")
     store(db, write, steady("v1.9", LEVELS[then] * slowdown, 3, env={"host": then}))
-    assert db.check(commit="v1.7..v1.9").exit_code == code
+    gate = db.check(commit="v1.7..v1.9")
+    assert (gate.exit_code, gate.rows[0].row.level) == (code, pytest.approx(0.104 * slowdown, rel=1e-3))
 
 
 def test_hosts_are_no_noise_when_they_are_what_is_compared(db, write):
