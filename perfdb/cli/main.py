@@ -19,6 +19,9 @@ from perfdb.errors import PerfdbError
 from perfdb.memory.collector import rare_collections
 from perfdb.safety.text import plain
 
+_JUDGING = {"compare", "check", "changes", "history", "nodes"}
+"""These launch no benchmark, so numpy can be kept from starting a thread a core, which only slows them."""
+
 
 def _print_version(asked: bool) -> None:
     if asked:
@@ -82,6 +85,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command that the arguments name; by default those of the process."""
     _prepare_streams()
     words = sys.argv[1:] if arguments is None else arguments
+    if arguments is None and _JUDGING.intersection(words[:1]) and "--confirm" not in words:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         with rare_collections():
             build_app(*words[:1])(arguments, prog_name="perfdb")

@@ -10,7 +10,7 @@ last window is settled: no later point can alter it. A history's pieces never de
 import math
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +28,7 @@ _SCREEN = 0.8
 """The share of a piece's cost that some local contrast must reach before the search is worth running."""
 _DISCOUNT = 0.97
 _MOST_FITS = 4
-_BATCH = 128
+_BATCH, _POINTS_A_BLOCK = 128, 2**15
 _LARGEST_LOG = 709.78
 
 _Restless = tuple[Floats, float]
@@ -122,7 +122,7 @@ def _fit_windows(stretches: Sequence[Floats]) -> list[Window]:
         by_length[len(values)].append(index)
     windows: dict[int, Window] = {}
     restless: dict[int, _Restless] = {}
-    for length, indexes in by_length.items():
+    for length, indexes in _in_blocks(by_length):
         points, sizes = _on_scale(np.array([stretches[index] for index in indexes]))
         clipped, spread, cliffs = without_spikes(points)
         means = clipped.mean(1)
@@ -139,6 +139,13 @@ def _fit_windows(stretches: Sequence[Floats]) -> list[Window]:
         del restless[index]
     _refit(windows, restless)
     return [windows[index] for index in range(len(stretches))]
+
+
+def _in_blocks(by_length: Mapping[int, list[int]]) -> Iterator[tuple[int, list[int]]]:
+    """Stretches of one length, no more at once than the processor's cache holds."""
+    for length, indexes in by_length.items():
+        at_once = _POINTS_A_BLOCK // length
+        yield from ((length, indexes[at : at + at_once]) for at in range(0, len(indexes), at_once))
 
 
 def _surely_level(windows: Mapping[int, Window], restless: Mapping[int, _Restless]) -> list[tuple[int, Window]]:
@@ -220,8 +227,10 @@ def _best_partitions(
     counts = np.maximum(places[::-1], 1)
     per_count = 1 / counts
     per_leverage = (counts >= _SHORTEST_SLOPE) * 12 / np.maximum(counts**3 - counts, 1)
-    sums, moments, places, per_count, per_leverage = (
-        table.astype(precision) for table in (sums, moments, places, per_count, per_leverage)
+    halves = np.arange(2 * longest) / 2
+    too_short = np.where(places[:, None] == lengths, 0, -np.inf)  # Only the last piece may have a point fewer.
+    sums, moments, halves, per_count, per_leverage, too_short = (
+        table.astype(precision) for table in (sums, moments, halves, per_count, per_leverage, too_short)
     )
     saved = np.full((len(batch), longest + 1), -np.inf, precision)
     saved[:, 0] = 0
@@ -230,11 +239,16 @@ def _best_partitions(
         starts = end - SHORTEST + 2
         sizes = slice(longest - end, longest - end + starts)
         total = sums[:, end, None] - sums[:, :starts]
-        tilt = moments[:, end, None] - moments[:, :starts] - total * ((places[:starts] + (end - 1)) / 2)
-        tilt = tilt * tilt * per_leverage[sizes]
-        gain = saved[:, :starts] + total * total * per_count[sizes] + np.maximum(tilt, 1)
+        tilt = moments[:, end, None] - moments[:, :starts]
+        tilt -= total * halves[end - 1 : end - 1 + starts]
+        tilt *= tilt
+        tilt *= per_leverage[sizes]
+        gain = total * total
+        gain *= per_count[sizes]
+        gain += saved[:, :starts]
+        gain += np.maximum(tilt, 1, out=total)
         if starts > 1:
-            gain[lengths != end, -1] = -np.inf
+            gain[:, -1] += too_short[end]
         origin[:, end] = best = gain.argmax(1)
         saved[:, end], sloped[:, end] = gain[rows, best] - 2, tilt[rows, best] > 1
     return [_traced(origin[row], sloped[row], length) for row, length in enumerate(lengths.tolist())]

@@ -70,7 +70,10 @@ def readings_of(reader: Reader, counts: Mapping[int, int]) -> Iterator[list[Row]
     # By id, each page of the file is visited once. Series by series, it would be read again for each that it holds.
     wanted, end = max(sum(counts.values()), 1), reader.connection.next_id("results")
     if wanted > _WORTH_A_SCAN * end:
-        which = f"{among('x.series_id + 0', counts)} AND x.id BETWEEN ? AND ?"
+        least, most = min(counts, default=0), max(counts, default=0)
+        has_gaps = most - least >= len(counts)
+        series = among("x.series_id + 0", counts) if has_gaps else f"x.series_id + 0 BETWEEN {least} AND {most}"
+        which = f"{series} AND x.id BETWEEN ? AND ?"
     else:
         which = f"x.id IN (SELECT id FROM results WHERE {among('series_id', counts)} AND id BETWEEN ? AND ?)"
     step = min(end * PAGE // wanted + 1, end)
