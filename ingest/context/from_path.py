@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from perfdb.git import HASH
-from perfdb.ingest.context.path_devices import device_in
+from perfdb.ingest.context.path_devices import bears_on_names, device_in
 from perfdb.terms.hardware import device_class
 from perfdb.terms.params import precision_name
 
@@ -104,8 +104,10 @@ def values_in(parts: Sequence[str], is_commit: Callable[[str], bool]) -> dict[st
     names = [*parts[:-1], *map(stem, parts[-1:])]
     found: dict[str, str] = {}
     for folder, name in zip(["", *names], names, strict=False):
+        # The same names recur in many folders, and are then looked at only once.
+        above = folder if bears_on_names(folder) else ""
         # In `8xA100_2gpu` the machine has eight and the run used two, so a count of its own comes last and wins.
-        stretches = sorted(stretches_in(name, folder), key=lambda one: "gpu" in name[one.start : one.end].lower())
+        stretches = sorted(stretches_in(name, above), key=lambda one: "gpu" in name[one.start : one.end].lower())
         said = {"env.host" if one.kind == "host" else one.kind: one.value for one in stretches}
         # In `A100/epyc-7763` the processor is only the accelerator's host.
         if _is_processor_model(said.get("hardware", "")) and device_class(found.get("hardware", "CPU")) != "CPU":

@@ -4,7 +4,7 @@ A short form is accepted only where it is unlikely to be a job number, a size or
 """
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from perfdb.terms.hardware import device_name, find_device, is_class, names_part_of
@@ -95,6 +95,12 @@ def device_in(name: str, folder: str = "") -> NamedDevice | None:
     # `a100_vs_h100` does not say which one a run used. In `Rack_A30_H100x8`, the one that is counted is meant.
     is_ambiguous = other and not found.number and not names_part_of(other.name, found.name)
     return None if is_ambiguous else found
+
+
+@lru_cache(maxsize=1024)
+def bears_on_names(folder: str) -> bool:
+    """Whether `device_in` can find something else in a name for its lying in this folder."""
+    return bool(_COUNTER.search(folder))
 
 
 def _accelerator(text: str, folder: str) -> NamedDevice | None:
