@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from perfdb.ingest.pipeline.registry import BUILT_IN, installed
-from perfdb.queries.formats import FormatList, in_listed_order
-from perfdb.report.layouts.formats import formats_sheet
+from perfdb.queries.files.formats import FormatList, in_listed_order
+from perfdb.report.layouts.files.formats import formats_sheet
 from perfdb.report.renderers.markdown import render_markdown
 
 PAGE = Path(__file__).parents[1] / "docs/formats.md"

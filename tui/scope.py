@@ -13,7 +13,7 @@ from textual.worker import Worker, get_current_worker
 
 from perfdb.api.internal import Workbench
 from perfdb.errors import PerfdbError
-from perfdb.queries.history import SeriesHistory
+from perfdb.queries.browse.history import SeriesHistory
 from perfdb.records import Series
 from perfdb.safety.text import plain
 from perfdb.terms.filters import parse_filter

@@ -13,7 +13,7 @@ from typing import IO, Any, cast
 from perfdb.errors import ReadError
 from perfdb.ingest.files import limits, workbooks
 from perfdb.ingest.files.decoding import is_binary
-from perfdb.ingest.trackers import transcript
+from perfdb.ingest.files.trackers import transcript
 
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ\0": "xz", b"BZh": "bzip2"}
 _ZIP = b"PK\x03\x04"

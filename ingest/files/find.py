@@ -11,7 +11,7 @@ from pathlib import Path
 
 from perfdb.errors import ReadError, UsageError
 from perfdb.ingest.files import archives, limits
-from perfdb.ingest.trackers import mlflow_store
+from perfdb.ingest.files.trackers import mlflow_store
 from perfdb.records import Notice
 from perfdb.safety.text import plain, spelled_path
 from perfdb.settings.file import FILE_NAME

@@ -7,18 +7,17 @@ from pathlib import Path
 from typing import NoReturn
 
 from perfdb.errors import ForeignTraceError, PerfdbError, ReadError
-from perfdb.ingest import identity
 from perfdb.ingest.context.from_folder import Surroundings, without_compression
 from perfdb.ingest.context.from_job import job_facts, with_job_facts, without_job_number
 from perfdb.ingest.context.precedence import ContextFiller, Flags
 from perfdb.ingest.document import Document
-from perfdb.ingest.files import archives
+from perfdb.ingest.files import archives, identity
 from perfdb.ingest.files.decoding import is_binary
 from perfdb.ingest.files.find import Found, unreadable
 from perfdb.ingest.files.side_files import FORCED_FORMAT, SideFiles
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.own import jsonl
-from perfdb.ingest.mixed_logs import other_tools
+from perfdb.ingest.pipeline.mixed_logs import other_tools
 from perfdb.ingest.pipeline.normalise import normal_plan, normal_run
 from perfdb.ingest.pipeline.registry import formats_with
 from perfdb.ingest.pipeline.run_columns import packed, unpacked

@@ -14,12 +14,12 @@ from perfdb.records import Series
 
 if TYPE_CHECKING:
     from perfdb.queries.answer import Record
-    from perfdb.queries.coverage import Coverage
-    from perfdb.queries.history import History
-    from perfdb.queries.list import Listing
-    from perfdb.queries.show import RunDetail
-    from perfdb.queries.sources import Sources
-    from perfdb.queries.values import Values
+    from perfdb.queries.browse.coverage import Coverage
+    from perfdb.queries.browse.history import History
+    from perfdb.queries.browse.list import Listing
+    from perfdb.queries.browse.show import RunDetail
+    from perfdb.queries.browse.values import Values
+    from perfdb.queries.files.sources import Sources
 
 
 class BrowseMethods(DatabaseBase):
@@ -27,13 +27,13 @@ class BrowseMethods(DatabaseBase):
 
     def list(self, where: str = "", *, ref: str | None = None) -> Listing:
         """Each series, with its latest value."""
-        from perfdb.queries.list import listing
+        from perfdb.queries.browse.list import listing
 
         return listing(self._project, where, ref)
 
     def history(self, where: str | Collection[Series], *, ref: str | None = None) -> History:
         """The series that a filter picks, or those given, commit by commit."""
-        from perfdb.queries.history import history
+        from perfdb.queries.browse.history import history
 
         if not isinstance(where, str) and not (
             isinstance(where, Collection) and all(type(one) is Series for one in where)
@@ -43,25 +43,25 @@ class BrowseMethods(DatabaseBase):
 
     def show(self, run: str) -> RunDetail:
         """One run, by its id or the start of it; or the latest of the one workload that a filter picks."""
-        from perfdb.queries.show import run_detail
+        from perfdb.queries.browse.show import run_detail
 
         return run_detail(self._project, run)
 
     def sources(self, where: str = "", *, limit: int = 5000) -> Sources:
         """The ingested and the skipped files, newest first. A bare word also matches a file's path."""
-        from perfdb.queries.sources import sources
+        from perfdb.queries.files.sources import sources
 
         return sources(self._project, where, limit)
 
     def values(self, key: str = "", where: str = "", *, ref: str | None = None) -> Values:
         """The values of a filter's key, each with its count; with no key, the keys."""
-        from perfdb.queries.values import values
+        from perfdb.queries.browse.values import values
 
         return values(self._project, key, where, ref)
 
     def export(self, where: str = "") -> Iterator[Record]:
         """One plain row a result, with all that is known of it."""
-        from perfdb.queries.export import export
+        from perfdb.queries.browse.export import export
 
         return export(self._project, where)
 
@@ -71,6 +71,6 @@ class BrowseMethods(DatabaseBase):
         With `commit`, only runs at that commit count, and a plan that was measured elsewhere is `stale`. Besides the
         usual terms, `where` takes `kind:timing`, `kind:accuracy`, and `is:` with a state or with `missing`.
         """
-        from perfdb.queries.coverage import coverage
+        from perfdb.queries.browse.coverage import coverage
 
         return coverage(self._project, where, commit)

@@ -17,7 +17,7 @@ from perfdb.store.store import Store
 
 if TYPE_CHECKING:
     from perfdb.queries.doctor import Diagnosis
-    from perfdb.queries.formats import FormatList
+    from perfdb.queries.files.formats import FormatList
     from perfdb.records import Param
     from perfdb.writes.edit import MendSummary
     from perfdb.writes.ingest.pipeline import Progress
@@ -120,6 +120,6 @@ class EditMethods(DatabaseBase):
 
     def formats(self) -> FormatList:
         """Every format that ingest reads here: built in, from packages, and from the rule files of perfdb.yaml."""
-        from perfdb.queries.formats import format_list
+        from perfdb.queries.files.formats import format_list
 
         return format_list(self._project)

@@ -12,11 +12,11 @@ from perfdb.api.database import Database
 
 if TYPE_CHECKING:
     from perfdb.ingest.rules.tables.rule import TableRule
-    from perfdb.queries.coverage import PlanRow
-    from perfdb.queries.fields import Fields
-    from perfdb.queries.formats import Draft
-    from perfdb.queries.overview import Overview
-    from perfdb.queries.sources import RunList
+    from perfdb.queries.browse.coverage import PlanRow
+    from perfdb.queries.browse.overview import Overview
+    from perfdb.queries.files.fields import Fields
+    from perfdb.queries.files.formats import Draft
+    from perfdb.queries.files.sources import RunList
     from perfdb.records import Series
     from perfdb.runners.launch.launch import Launch
     from perfdb.runners.specs.suite import Launchable
@@ -42,31 +42,31 @@ class Workbench(Database):
 
     def overview(self, *, ref: str | None = None) -> Overview:
         """The count of results, and the measured commits in order."""
-        from perfdb.queries.overview import overview
+        from perfdb.queries.browse.overview import overview
 
         return overview(self._project, ref)
 
     def runs(self, where: str = "", *, limit: int = 5000, source: StoredSource | None = None) -> RunList:
         """The runs of every file, newest file first, or of one."""
-        from perfdb.queries.sources import runs
+        from perfdb.queries.files.sources import runs
 
         return runs(self._project, where, limit, source)
 
     def filter_for(self, series: Series, where: str = "") -> str:
         """A filter that picks one series, and keeps the terms of `where` that test runs, such as `since:7d`."""
-        from perfdb.queries.values import narrowed_to
+        from perfdb.queries.browse.values import narrowed_to
 
         return narrowed_to(self._project, series, where)
 
     def log_lines(self, source: StoredSource, start: int = 1, count: int = 100) -> builtins.list[tuple[int, str]]:
         """(number, text) from the database's copy of a run's source."""
-        from perfdb.queries.show import source_lines
+        from perfdb.queries.browse.show import source_lines
 
         return source_lines(self._project, source, start, count)
 
     def log_length(self, source: StoredSource) -> int:
         """The number of lines in the database's copy of a source."""
-        from perfdb.queries.sources import line_count
+        from perfdb.queries.files.sources import line_count
 
         return line_count(self._project, source)
 
@@ -106,13 +106,13 @@ class Workbench(Database):
 
     def suggest_format(self, path: AnyPath, *, patterns: bool = False) -> Draft:
         """The rule that is guessed for a file; with `patterns`, a draft of patterns for a log. Nothing is written."""
-        from perfdb.queries.formats import draft_for
+        from perfdb.queries.files.formats import draft_for
 
         return draft_for(self._project, os.fspath(path), patterns=patterns)
 
     def fields(self, path: str, source: StoredSource | None = None, rule: TableRule | None = None) -> Fields:
         """How a file's fields are read, or would be by `rule`. Nothing is written."""
-        from perfdb.queries.fields import fields_of
+        from perfdb.queries.files.fields import fields_of
 
         return fields_of(self._project, path, source, rule)
 

@@ -9,7 +9,7 @@ from importlib import metadata
 from perfdb.errors import NoDatabaseError, PerfdbError
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record
-from perfdb.queries.formats import format_list
+from perfdb.queries.files.formats import format_list
 from perfdb.settings.breaks import listed_breaks
 from perfdb.settings.commits import listed_commits
 from perfdb.settings.context import context_rules

@@ -9,7 +9,7 @@ from perfdb.errors import UsageError
 from perfdb.git import UNKNOWN_CHANGES, check_is_one_commit, without_dirty
 from perfdb.ingest.context.precedence import origin_of, value_of
 from perfdb.project import Project
-from perfdb.queries.export import chosen_runs
+from perfdb.queries.browse.export import chosen_runs
 from perfdb.queries.series.selection import ROW_STATES, Selection
 from perfdb.records import WAS, Alias, Commit, Edit, Origin, Param, Run
 from perfdb.safety.credentials import masked

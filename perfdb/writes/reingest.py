@@ -9,12 +9,12 @@ from perfdb.ingest.context.from_folder import FolderContexts, Surroundings, with
 from perfdb.ingest.context.precedence import Flags
 from perfdb.ingest.document import Document
 from perfdb.ingest.files.find import Found, unreadable
+from perfdb.ingest.files.identity import decompressed
 from perfdb.ingest.files.side_files import SideFiles, forget_listings
-from perfdb.ingest.identity import decompressed
 from perfdb.ingest.pipeline.read_file import Passed, Reading, Task, read_document
 from perfdb.ingest.pipeline.registry import known_formats
 from perfdb.project import Project
-from perfdb.queries.export import chosen_runs
+from perfdb.queries.browse.export import chosen_runs
 from perfdb.queries.series.selection import Selection
 from perfdb.records import Notice, Source
 from perfdb.store.reads.reader import Reader

@@ -6,7 +6,7 @@ import sys
 from logs import CUT_OFF_PROOF_POINT, proof_point, row, steps
 from manual import ROOT
 
-from perfdb.report.layouts.list import listing_sheet
+from perfdb.report.layouts.browse.list import listing_sheet
 from perfdb.report.renderers.text import render_text
 
 SAMPLE_RUNS = ROOT / "sample_runs"

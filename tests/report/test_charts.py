@@ -4,7 +4,7 @@ import random
 import pytest
 
 from perfdb.report.charts import Bar, BarChart, Chart, Histogram, Histograms, Mark, Trace
-from perfdb.report.layouts.show import thinned
+from perfdb.report.layouts.browse.show import thinned
 from perfdb.report.renderers.bars import draw_bars, draw_histograms
 from perfdb.report.renderers.plot import draw
 

@@ -1,6 +1,6 @@
 """What the layouts say that the answers' own tests do not check."""
 
-from perfdb.report.layouts.matrix_table import MatrixTables
+from perfdb.report.layouts.choose.matrix_table import MatrixTables
 
 
 def test_every_cell_says_how_many_runs_it_rests_on(db, cli):

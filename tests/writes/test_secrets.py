@@ -8,7 +8,7 @@ from logs import row, steps
 
 import perfdb
 from perfdb.api.internal import Workbench
-from perfdb.queries.show import source_lines
+from perfdb.queries.browse.show import source_lines
 from perfdb.store.store import Store
 
 TOKEN = "hf_" + "Zq3x" * 9
@@ -37,7 +37,7 @@ def old(write, monkeypatch):
     write("rows.jsonl", [row(1, note=TOKEN), row(2), row(3)])
     with perfdb.open("old.db") as database:
         with monkeypatch.context() as patch:
-            patch.setattr("perfdb.ingest.identity.masked_bytes", bytes)
+            patch.setattr("perfdb.ingest.files.identity.masked_bytes", bytes)
             database.ingest("a.log", "gone.log", "rows.jsonl", commit="v1")
         database.edit("benchmark=a", {"env.command": f"login {TOKEN}"})
         database.rm("gone"), database.rm("value=2")

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from textual.dom import DOMNode
 
 from perfdb.git import short_name
-from perfdb.queries.values import ValueCount, Values
-from perfdb.report.layouts.sources import values_table
+from perfdb.queries.browse.values import ValueCount, Values
+from perfdb.report.layouts.files.sources import values_table
 from perfdb.report.sheet import Column, Row, Table, Toned
 from perfdb.report.words import SUBJECT
 from perfdb.safety.text import count

@@ -6,7 +6,7 @@ from textual.timer import Timer
 
 from perfdb.errors import NoDatabaseError
 from perfdb.memory.collector import collect_early
-from perfdb.queries.overview import Overview
+from perfdb.queries.browse.overview import Overview
 from perfdb.safety.text import count
 from perfdb.tui.palette import Part
 from perfdb.tui.scope import Scope, tell

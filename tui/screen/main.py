@@ -7,8 +7,8 @@ from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
 
 from perfdb.git import short_name
-from perfdb.queries.values import ValueCount, Values
-from perfdb.report.layouts.sources import values_table
+from perfdb.queries.browse.values import ValueCount, Values
+from perfdb.report.layouts.files.sources import values_table
 from perfdb.report.sheet import Column, Row, Table, Toned
 from perfdb.terms.filters import exact_term
 from perfdb.tui.dialogs.help import Help

@@ -10,7 +10,7 @@ from textual.message import Message
 
 from perfdb.git import short_name
 from perfdb.queries.changes.answer import Change, Changes, Finding
-from perfdb.report.layouts import changes as layout
+from perfdb.report.layouts.judge import changes as layout
 from perfdb.report.sheet import Column, Row, Table, Toned, Value
 from perfdb.report.words import SUBJECT
 from perfdb.safety.text import count

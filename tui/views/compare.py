@@ -13,8 +13,8 @@ from perfdb.git import DIRTY
 from perfdb.queries.compare.answer import Comparison, ComparisonRow, Side
 from perfdb.records import Series
 from perfdb.report.charts import Histogram, Histograms
-from perfdb.report.layouts.compare import comparison_sheet, preamble, span, unfolded_rows, verdict_counts
-from perfdb.report.layouts.compare_table import comparison_table
+from perfdb.report.layouts.judge.compare import comparison_sheet, preamble, span, unfolded_rows, verdict_counts
+from perfdb.report.layouts.judge.compare_table import comparison_table
 from perfdb.report.sheet import Sheet, Table, Tone, Value, one_line
 from perfdb.report.words import INCIDENTAL, show_spread, verdict_word
 from perfdb.safety.text import count

@@ -6,10 +6,10 @@ from typing import ClassVar
 from textual.binding import BindingType
 
 from perfdb.git import short_name
-from perfdb.queries.coverage import Coverage, PlanRow
-from perfdb.queries.values import Values
+from perfdb.queries.browse.coverage import Coverage, PlanRow
+from perfdb.queries.browse.values import Values
 from perfdb.records import Series
-from perfdb.report.layouts.coverage import (
+from perfdb.report.layouts.browse.coverage import (
     STATES,
     Planned,
     coverage_bars,
@@ -17,7 +17,7 @@ from perfdb.report.layouts.coverage import (
     coverage_table,
     coverage_title,
 )
-from perfdb.report.layouts.sources import values_table
+from perfdb.report.layouts.files.sources import values_table
 from perfdb.report.sheet import Row, Table
 from perfdb.report.words import work_name
 from perfdb.runners.launch.launch import Launch

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 from textual.binding import BindingType
 
 from perfdb.ingest.rules.tables.rule import TableRule
-from perfdb.queries.fields import FieldRow, Fields
-from perfdb.report.layouts import fields as layout
+from perfdb.queries.files.fields import FieldRow, Fields
+from perfdb.report.layouts.files import fields as layout
 from perfdb.report.sheet import Table
 from perfdb.safety.text import count
 from perfdb.stored import StoredSource

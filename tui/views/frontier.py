@@ -10,7 +10,7 @@ from perfdb.queries.frontier import Frontier, FrontierPoint, Tradeoff
 from perfdb.queries.series.points import work_of
 from perfdb.records import Series
 from perfdb.report.charts import Scatter
-from perfdb.report.layouts import frontier as layout
+from perfdb.report.layouts.choose import frontier as layout
 from perfdb.report.sheet import Table
 from perfdb.tui.dialogs.picker import pick_word
 from perfdb.tui.keys import key

@@ -6,15 +6,15 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from perfdb.queries.history import History, SeriesHistory
+from perfdb.queries.browse.history import History, SeriesHistory
 from perfdb.queries.series.distinctions import distinctions
 from perfdb.queries.series.naming import some_of
 from perfdb.queries.series.points import Point
 from perfdb.records import Series
 from perfdb.report.charts import INKS, MARKERS
-from perfdb.report.layouts.changes import change_word
-from perfdb.report.layouts.history import history_sheet, history_table, point_name
-from perfdb.report.layouts.overlay import MOST_OVERLAID, Overlay, overlay
+from perfdb.report.layouts.browse.history import history_sheet, history_table, point_name
+from perfdb.report.layouts.browse.overlay import MOST_OVERLAID, Overlay, overlay
+from perfdb.report.layouts.judge.changes import change_word
 from perfdb.report.renderers.widths import MeasuredTable
 from perfdb.report.sheet import Sheet, Table
 from perfdb.report.words import device_word, metric_title, series_names, show_spread, work_title

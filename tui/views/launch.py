@@ -7,7 +7,7 @@ from textual.binding import BindingType
 from textual.containers import VerticalScroll
 
 from perfdb.errors import UsageError
-from perfdb.report.layouts.compare import comparison_sheet
+from perfdb.report.layouts.judge.compare import comparison_sheet
 from perfdb.report.layouts.run import failure_sheet, progress_parts, run_sheet
 from perfdb.report.renderers.cells import status_line
 from perfdb.report.renderers.text import sheet_lines

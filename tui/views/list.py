@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import cache
 
 from perfdb.git import short_name
-from perfdb.queries.list import Listing, ListRow
-from perfdb.report.layouts.list import listing_headline, listing_sheet, listing_table
+from perfdb.queries.browse.list import Listing, ListRow
+from perfdb.report.layouts.browse.list import listing_headline, listing_sheet, listing_table
 from perfdb.report.sheet import Column, Table, Value
 from perfdb.report.words import show_spread
 from perfdb.safety.text import count

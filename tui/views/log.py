@@ -5,9 +5,9 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
-from perfdb.queries.sources import RunList
-from perfdb.report.layouts.show import NO_COPY
-from perfdb.report.layouts.sources import runs_sheet
+from perfdb.queries.files.sources import RunList
+from perfdb.report.layouts.browse.show import NO_COPY
+from perfdb.report.layouts.files.sources import runs_sheet
 from perfdb.report.sheet import Sheet
 from perfdb.safety.text import shorten
 from perfdb.stored import StoredSource

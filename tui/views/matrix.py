@@ -10,9 +10,9 @@ from perfdb.queries.matrix.answer import Cell, Matrix, MatrixRow
 from perfdb.queries.matrix.labels import label
 from perfdb.records import Series
 from perfdb.report.charts import INKS, Bar, BarChart
-from perfdb.report.layouts.matrix import matrix_sheet, matrix_subject, matrix_title, runs_legend
-from perfdb.report.layouts.matrix_table import MatrixTables, show_ratio
-from perfdb.report.layouts.overlay import MOST_OVERLAID, overlay
+from perfdb.report.layouts.browse.overlay import MOST_OVERLAID, overlay
+from perfdb.report.layouts.choose.matrix import matrix_sheet, matrix_subject, matrix_title, runs_legend
+from perfdb.report.layouts.choose.matrix_table import MatrixTables, show_ratio
 from perfdb.report.renderers.cells import written
 from perfdb.report.renderers.widths import MeasuredTable, total_width
 from perfdb.report.sheet import Table, Tone

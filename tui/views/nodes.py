@@ -6,7 +6,7 @@ from typing import ClassVar
 from textual.binding import BindingType
 
 from perfdb.queries.nodes import Node, Nodes, NodeSeries
-from perfdb.report.layouts import nodes as layout
+from perfdb.report.layouts.judge import nodes as layout
 from perfdb.report.sheet import Sheet, Table
 from perfdb.safety.text import count
 from perfdb.terms.filters import exact_term

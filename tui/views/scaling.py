@@ -9,7 +9,7 @@ from textual.binding import BindingType
 
 from perfdb.queries.matrix.scaling import Scaling
 from perfdb.records import Series
-from perfdb.report.layouts.scaling import CurvePoint, curve_groups, scaling_chart, scaling_sheet, scaling_table
+from perfdb.report.layouts.choose.scaling import CurvePoint, curve_groups, scaling_chart, scaling_sheet, scaling_table
 from perfdb.report.sheet import Table
 from perfdb.terms.filters import exact_term, parse_filter
 from perfdb.tui.keys import key

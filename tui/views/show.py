@@ -8,10 +8,10 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 
 from perfdb.git import short_name
-from perfdb.queries.show import RunDetail
+from perfdb.queries.browse.show import RunDetail
 from perfdb.records import Origin, Result, Run, Series
 from perfdb.report.charts import Chart
-from perfdb.report.layouts.show import FACT_COLUMNS, results_table, run_detail_sheet, run_facts, sample_curve
+from perfdb.report.layouts.browse.show import FACT_COLUMNS, results_table, run_detail_sheet, run_facts, sample_curve
 from perfdb.report.renderers.widths import MeasuredTable
 from perfdb.report.sheet import Row, Sheet, Table
 from perfdb.report.words import work_title

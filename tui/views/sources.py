@@ -5,9 +5,9 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
-from perfdb.queries.sources import RunList, RunRow, SourceRow, Sources
+from perfdb.queries.files.sources import RunList, RunRow, SourceRow, Sources
 from perfdb.records import Series
-from perfdb.report.layouts import sources as layout
+from perfdb.report.layouts.files import sources as layout
 from perfdb.report.sheet import Table
 from perfdb.report.words import work_name
 from perfdb.safety.text import count

@@ -12,7 +12,7 @@ from textual.message import Message
 from perfdb.queries.why.answer import Explanation
 from perfdb.queries.why.tree import Branch, branches, path_to
 from perfdb.records import Series
-from perfdb.report.layouts import why as layout
+from perfdb.report.layouts.judge import why as layout
 from perfdb.report.sheet import Table
 from perfdb.report.words import work_name
 from perfdb.terms.filters import filter_key, parse_filter

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from perfdb.ingest.figures import LabelMeaning
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.fairscale.scripts import ScriptRun, peak_of, read_arguments
 from perfdb.ingest.formats.splitting import split_runs
+from perfdb.ingest.text.figures import LabelMeaning
 from perfdb.ingest.text.numbers import NUMBER
 from perfdb.records import Run
 

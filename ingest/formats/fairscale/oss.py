@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 
 from perfdb.ingest.context.precedence import with_context
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import LabelMeaning
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.fairscale.scripts import ScriptRun, peak_of, read_arguments
 from perfdb.ingest.formats.splitting import split_runs
+from perfdb.ingest.text.figures import LabelMeaning
 from perfdb.ingest.text.numbers import NUMBER
 from perfdb.records import Origin, Run
 from perfdb.terms.metrics import qualified

@@ -6,11 +6,11 @@ That check ends a script. It compares the figures with constants, and raises an 
 import re
 from collections.abc import Mapping, Sequence
 
-from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.formats.stated_settings import other_settings
 from perfdb.ingest.results import result
 from perfdb.ingest.text.arguments import keywords_of
 from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.figures import Figures, LabelMeaning
 from perfdb.records import Origin, Param, Result, Run
 from perfdb.terms.metrics import qualified
 

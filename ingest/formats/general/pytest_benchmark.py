@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from perfdb.ingest.document import Document
+from perfdb.ingest.files.identity import derived_id
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.splitting import numbered, split_runs
 from perfdb.ingest.formats.stated_settings import notes_in
-from perfdb.ingest.identity import derived_id
 from perfdb.ingest.results import result
 from perfdb.ingest.structured.json_fields import list_in, numbers_in, object_in, objects_in, text_in
 from perfdb.ingest.structured.json_line_numbers import JsonPlaces

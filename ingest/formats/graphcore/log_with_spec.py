@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from perfdb.ingest.context.from_path import stem
 from perfdb.ingest.document import Document
+from perfdb.ingest.files.identity import digest_of
 from perfdb.ingest.files.side_files import SPEC, SPEC_ENTRY
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.graphcore import platform
@@ -13,7 +14,6 @@ from perfdb.ingest.formats.graphcore.extraction import Extraction, extract
 from perfdb.ingest.formats.graphcore.spec import Variant
 from perfdb.ingest.formats.graphcore.spec_file import Spec, given_spec, specs_near
 from perfdb.ingest.formats.graphcore.variant_records import STREAMS, with_other_stream
-from perfdb.ingest.identity import digest_of
 from perfdb.ingest.text.patterns import TimeAllowance
 from perfdb.records import Origin, Run
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.mlperf.submission import tiny_context, tiny_filed_as
 from perfdb.ingest.text.failures import CUT_OFF
+from perfdb.ingest.text.figures import Figures, LabelMeaning
 from perfdb.records import Run
 from perfdb.terms.metrics import qualified
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import with_samples_of
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.nvidia.dllogger.line import Record, records_in
 from perfdb.ingest.formats.nvidia.dllogger.recording import Recording
 from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.results import result
+from perfdb.ingest.text.figures import with_samples_of
 from perfdb.ingest.text.numbers import NUMBER
 from perfdb.records import Param, Result, Run
 from perfdb.terms import metrics

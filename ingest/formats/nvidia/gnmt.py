@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import LabelMeaning, with_samples_of
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.nvidia.console import ConsoleContext, LoggerStamps
 from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.results import Samples, result
 from perfdb.ingest.tables.boxes import cells_of
+from perfdb.ingest.text.figures import LabelMeaning, with_samples_of
 from perfdb.ingest.text.numbers import NUMBER, number_or_none
 from perfdb.records import Result, Run
 

@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format, Priority
 from perfdb.ingest.formats.nvidia.console import ConsoleContext
 from perfdb.ingest.formats.nvidia.lambda_tree import benchmark_named, is_in_tree, system_device, system_params
@@ -16,6 +15,7 @@ from perfdb.ingest.formats.nvidia.settings import WORK_KEYS
 from perfdb.ingest.results import result
 from perfdb.ingest.tables.delimited import find_header, rows
 from perfdb.ingest.text.arguments import options_of
+from perfdb.ingest.text.figures import Figures, LabelMeaning
 from perfdb.ingest.text.numbers import NUMBER, number_or_none
 from perfdb.records import Origin, Run
 

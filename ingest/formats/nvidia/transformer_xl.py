@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.nvidia.console import ConsoleContext, LoggerStamps
 from perfdb.ingest.formats.nvidia.xl_twins import twin_key, with_memory_filling
 from perfdb.ingest.formats.splitting import split_runs
+from perfdb.ingest.text.figures import Figures, LabelMeaning
 from perfdb.ingest.text.numbers import NUMBER
 from perfdb.records import Run
 from perfdb.terms import metrics

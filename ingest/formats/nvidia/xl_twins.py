@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import has_headline, with_warmup
 from perfdb.ingest.formats.nvidia.settings import ScriptArguments
 from perfdb.ingest.results import reduce
+from perfdb.ingest.text.figures import has_headline, with_warmup
 from perfdb.records import Result, Run
 
 _OWN_FILE = re.compile(r"(?:train|eval)_log(?:_rank_\d+)?\.(?:log|json)")

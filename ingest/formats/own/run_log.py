@@ -15,7 +15,7 @@ from perfdb.ingest.formats.graphcore import platform
 from perfdb.ingest.formats.graphcore.extraction import extract
 from perfdb.ingest.formats.graphcore.spec import variant_read_as
 from perfdb.ingest.formats.own import run_marks
-from perfdb.ingest.mixed_logs import other_tools
+from perfdb.ingest.pipeline.mixed_logs import other_tools
 from perfdb.ingest.results import result
 from perfdb.ingest.structured.load import load_json
 from perfdb.ingest.text.failures import CUT_OFF, OUT_OF_MEMORY, CrashWatch

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from perfdb.ingest.context.precedence import with_context
 from perfdb.ingest.document import Document
+from perfdb.ingest.files.identity import digest_of
 from perfdb.ingest.formats.sophgo.builds import rate, shape_params, throughput
 from perfdb.ingest.formats.sophgo.config import Build, file_stem
 from perfdb.ingest.formats.sophgo.zoo import builds_for
-from perfdb.ingest.identity import digest_of
 from perfdb.records import Origin, Run
 
 _LOG_NAME = re.compile(r"(compare-)?run\.(?:\d_)?(.+?)(?:-parallel)?\.log")

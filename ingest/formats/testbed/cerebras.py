@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.splitting import split_runs
 from perfdb.ingest.text.cleaning import without_prefixes
 from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.figures import Figures, LabelMeaning
 from perfdb.ingest.text.numbers import NUMBER
 from perfdb.records import Run
 from perfdb.terms.metrics import metric_name

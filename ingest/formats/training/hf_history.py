@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-from perfdb.ingest.figures import Figures, LabelMeaning
+from perfdb.ingest.text.figures import Figures, LabelMeaning
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Better, Run
 from perfdb.terms.metrics import direction, metric_name

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.stated_settings import other_settings
 from perfdb.ingest.formats.training.megatron_fields import BATCH, MILLISECONDS, OPERATIONS, RATE, SECONDS, fields_of
 from perfdb.ingest.results import Samples
 from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.figures import Figures, LabelMeaning
 from perfdb.ingest.text.numbers import NUMBER, to_number
 from perfdb.ingest.text.quoted_lines import console_lines
 from perfdb.records import Param, Result, Run

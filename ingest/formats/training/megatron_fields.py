@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from perfdb.ingest.figures import LabelMeaning
+from perfdb.ingest.text.figures import LabelMeaning
 from perfdb.ingest.text.numbers import NUMBER
 
 # The first line includes start-up.

@@ -16,7 +16,7 @@ def list_series(database: OpenDatabase, where: Filter, ref: options.Ref = None, 
     Example:
       perfdb list bert hw:h100 metric:latency
     """
-    from perfdb.report.layouts.list import listing_sheet
+    from perfdb.report.layouts.browse.list import listing_sheet
 
     print_answer(database.list(where, ref=ref), listing_sheet, format)
 
@@ -28,7 +28,7 @@ def history(database: OpenDatabase, where: Filter, ref: options.Ref = None, form
     Example:
       perfdb history bert hw:h100 metric=latency
     """
-    from perfdb.report.layouts.history import history_sheet
+    from perfdb.report.layouts.browse.history import history_sheet
 
     print_answer(database.history(where, ref=ref), history_sheet, format)
 
@@ -49,7 +49,7 @@ def show(
       perfdb show 7f3a91c0
       perfdb show bert hw:h100 batch=8 commit:v1.2
     """
-    from perfdb.report.layouts.show import run_detail_sheet
+    from perfdb.report.layouts.browse.show import run_detail_sheet
 
     print_answer(database.show(options.joined(words, where)), run_detail_sheet, format)
 
@@ -69,7 +69,7 @@ def sources(
       perfdb sources --runs source:nightly/
     """
     from perfdb.api.internal import Workbench
-    from perfdb.report.layouts.sources import runs_sheet, sources_sheet
+    from perfdb.report.layouts.files.sources import runs_sheet, sources_sheet
 
     if runs:
         print_answer(Workbench(database).runs(where, limit=limit), runs_sheet, format)
@@ -91,7 +91,7 @@ def values(
       perfdb values
       perfdb values hardware --where bert
     """
-    from perfdb.report.layouts.sources import values_sheet
+    from perfdb.report.layouts.files.sources import values_sheet
 
     print_answer(database.values(key, where, ref=ref), values_sheet, format)
 
@@ -129,7 +129,7 @@ def coverage(
       perfdb coverage
       perfdb coverage --commit HEAD bert is:missing
     """
-    from perfdb.report.layouts.coverage import coverage_sheet
+    from perfdb.report.layouts.browse.coverage import coverage_sheet
 
     print_answer(database.coverage(where, commit=commit), coverage_sheet, format)
 

@@ -19,7 +19,7 @@ def changes(
       perfdb changes
       perfdb changes is:worse since:7d
     """
-    from perfdb.report.layouts.changes import changes_sheet
+    from perfdb.report.layouts.judge.changes import changes_sheet
 
     with progress_bar("Judging") as progress:
         found = database.changes(where, ref=ref, progress=progress)

@@ -31,7 +31,7 @@ def check(
       perfdb check --commit main...HEAD --format markdown
       perfdb check old-logs/ new-logs/ --tolerance 3% --allow missing
     """
-    from perfdb.report.layouts.check import gate_sheet
+    from perfdb.report.layouts.judge.check import gate_sheet
 
     check_can_confirm(question, confirm)
     gate = database.check(**question, allow=options.listed(allow))
@@ -62,7 +62,7 @@ def accept(
     Example:
       perfdb accept --commit main...HEAD --where bert --reason 'Caches the mask'
     """
-    from perfdb.report.layouts.check import accepted_sheet
+    from perfdb.report.layouts.judge.check import accepted_sheet
 
     accepted = database.accept(commit, reason=reason, best=options.listed(best), where=where, undo=undo)
     print_answer(accepted, accepted_sheet, format)
@@ -83,7 +83,7 @@ def golden(
     Example:
       perfdb golden --commit v1.4 --where 'metric=throughput,memory_peak'
     """
-    from perfdb.report.layouts.check import golden_sheet
+    from perfdb.report.layouts.judge.check import golden_sheet
 
     print_answer(database.golden(commit, where=where, dry_run=dry_run), golden_sheet, format)
 

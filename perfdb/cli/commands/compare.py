@@ -90,7 +90,7 @@ def compare(
       perfdb compare --by precision=fp32..int8
       perfdb compare before.log after.log
     """
-    from perfdb.report.layouts.compare import comparison_sheet
+    from perfdb.report.layouts.judge.compare import comparison_sheet
 
     check_can_confirm(question, confirm)
     found = database.compare(**question)

@@ -32,7 +32,7 @@ def edit(
       perfdb edit --where benchmark=bert_large --set benchmark=bert-large
       perfdb edit --where 'bert seq_len=none' --set seq_len=128
     """
-    from perfdb.report.layouts.edit import mend_sheet
+    from perfdb.report.layouts.writes.edit import mend_sheet
 
     summary = database.edit(where, options.pairs("--set", values), once=once, undo=undo, dry_run=dry_run)
     print_sheet(mend_sheet(summary, *(("restore", "Restored") if undo else ("edit", "Edited"))))
@@ -51,7 +51,7 @@ def exclude(
     Example:
       perfdb exclude --where 'host=node07 since:3d' --reason throttled
     """
-    from perfdb.report.layouts.edit import mend_sheet
+    from perfdb.report.layouts.writes.edit import mend_sheet
 
     summary = database.exclude(where, reason, undo=undo, dry_run=dry_run)
     print_sheet(mend_sheet(summary, *(("restore", "Restored") if undo else ("exclude", "Excluded"))))
@@ -71,7 +71,7 @@ def rm(
     Example:
       perfdb rm --where source:scratch/ --yes
     """
-    from perfdb.report.layouts.edit import mend_sheet
+    from perfdb.report.layouts.writes.edit import mend_sheet
 
     summary = database.rm(where, dry_run=dry_run or not yes)
     print_sheet(mend_sheet(summary, "remove", "Removed"))
@@ -88,8 +88,8 @@ def reingest(database: OpenDatabase, where: options.Where = None, dry_run: optio
     Example:
       perfdb reingest --where format=bmrt-test --dry-run
     """
-    from perfdb.report.layouts.edit import reingest_sheet
-    from perfdb.report.layouts.ingest import trouble_sheet
+    from perfdb.report.layouts.writes.edit import reingest_sheet
+    from perfdb.report.layouts.writes.ingest import trouble_sheet
 
     with progress_bar("Reading") as progress:
         summary = database.reingest(options.joined(where) if where else None, dry_run=dry_run, progress=progress)
@@ -117,7 +117,7 @@ def setups(
       perfdb setups setup:rocm --name build
       perfdb setups setup=morning,evening --repeats
     """
-    from perfdb.report.layouts.setups import setups_sheet
+    from perfdb.report.layouts.writes.setups import setups_sheet
 
     print_answer(database.setups(where, name=name, repeats=repeats, undo=undo), setups_sheet, format)
 
@@ -135,7 +135,7 @@ def merge(
     Example:
       perfdb merge shards/*.db
     """
-    from perfdb.report.layouts.merge import merge_sheet
+    from perfdb.report.layouts.writes.merge import merge_sheet
 
     with progress_bar("Merging") as progress:
         summary = database.merge(*others, dry_run=dry_run, progress=progress)
@@ -150,7 +150,7 @@ def doctor(database: OpenDatabase, format: Format = "table") -> None:
     Example:
       perfdb doctor --db team.db
     """
-    from perfdb.report.layouts.merge import diagnosis_sheet
+    from perfdb.report.layouts.writes.merge import diagnosis_sheet
 
     diagnosis = database.doctor()
     print_answer(diagnosis, diagnosis_sheet, format)

@@ -25,7 +25,7 @@ def formats(context: typer.Context, format: Format = "table", db: options.Db = N
     """
     if context.invoked_subcommand:
         return
-    from perfdb.report.layouts.formats import formats_sheet
+    from perfdb.report.layouts.files.formats import formats_sheet
 
     with perfdb.open(db) as database:
         found = database.formats()

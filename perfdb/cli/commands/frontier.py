@@ -34,7 +34,7 @@ def frontier(
       perfdb frontier --y cost 'ttft_p99<500ms'
       perfdb frontier --x latency --y accuracy
     """
-    from perfdb.report.layouts.frontier import frontier_sheet
+    from perfdb.report.layouts.choose.frontier import frontier_sheet
 
     found = database.frontier(where, x=x, y=y, commit=commit, ref=ref)
     print_answer(found, partial(frontier_sheet, everything=everything), format)

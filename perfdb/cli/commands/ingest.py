@@ -105,13 +105,13 @@ def add(
     if strays := [word for word in (benchmark, metric, *values) if word.startswith("--")]:
         raise UsageError(f"There is no option {strays[0].partition('=')[0]}. `perfdb add --help` lists them.")
     summary = database.add(benchmark, metric, values, unit=unit, better=better, time=time, dry_run=dry_run, **context)
-    from perfdb.report.layouts.ingest import added_sheet
+    from perfdb.report.layouts.writes.ingest import added_sheet
 
     print_sheet(added_sheet(summary))
 
 
 def _follow(looks: Iterator[IngestSummary], verbose: bool) -> None:
-    from perfdb.report.layouts.ingest import trouble_sheet, watch_sheet
+    from perfdb.report.layouts.writes.ingest import trouble_sheet, watch_sheet
 
     with suppress(KeyboardInterrupt):
         _print_summary(next(looks), verbose=verbose)
@@ -122,7 +122,7 @@ def _follow(looks: Iterator[IngestSummary], verbose: bool) -> None:
 
 
 def _print_summary(summary: IngestSummary, *, verbose: bool = False, paths: Sequence[str] = ()) -> None:
-    from perfdb.report.layouts.ingest import ingest_sheet, trouble_sheet
+    from perfdb.report.layouts.writes.ingest import ingest_sheet, trouble_sheet
 
     print_sheet(ingest_sheet(summary, verbose=verbose, paths=paths))
     warn(trouble_sheet(summary, verbose=verbose))

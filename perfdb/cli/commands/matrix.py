@@ -59,12 +59,12 @@ def matrix(
             "--across draws every size as a curve, so it takes no --rows, --columns, --best or --baseline."
         )
     if across:
-        from perfdb.report.layouts.scaling import scaling_sheet
+        from perfdb.report.layouts.choose.scaling import scaling_sheet
 
         curves = database.scaling(where, across=across, metric=metric, commit=commit, ref=ref)
         print_answer(curves, scaling_sheet, format)
         return
-    from perfdb.report.layouts.matrix import matrix_sheet
+    from perfdb.report.layouts.choose.matrix import matrix_sheet
 
     found = database.matrix(
         where,

@@ -20,7 +20,7 @@ def nodes(
       perfdb nodes hw:h100 since:7d
       perfdb nodes host=node07 --all
     """
-    from perfdb.report.layouts.nodes import nodes_sheet
+    from perfdb.report.layouts.judge.nodes import nodes_sheet
 
     print_answer(database.nodes(where, ref=ref), lambda answer: nodes_sheet(answer, everything=everything), format)
 

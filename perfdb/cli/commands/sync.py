@@ -23,7 +23,7 @@ def sync(
       perfdb sync
       perfdb sync upstream --pull
     """
-    from perfdb.report.layouts.merge import refusal_sheet, sync_sheet
+    from perfdb.report.layouts.writes.merge import refusal_sheet, sync_sheet
 
     with progress_bar("Syncing") as progress:
         summary = database.sync(remote, pull=pull, logs=logs, progress=progress)

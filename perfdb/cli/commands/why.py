@@ -38,7 +38,7 @@ def why(
       perfdb why --commit main..HEAD bert
       perfdb why --by precision=fp32..int8 resnet50
     """
-    from perfdb.report.layouts.why import explanation_sheet
+    from perfdb.report.layouts.judge.why import explanation_sheet
 
     sides = sides_of(words, commit, hardware, by, where)
     if no_measure or "paths" in sides:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from perfdb.queries.answer import Answer, Record
+from perfdb.queries.browse.history import SeriesHistory
+from perfdb.queries.browse.list import Listing
 from perfdb.queries.changes.answer import Changes
 from perfdb.queries.compare.answer import Comparison
 from perfdb.queries.frontier import Frontier
-from perfdb.queries.history import SeriesHistory
-from perfdb.queries.list import Listing
 from perfdb.queries.matrix.answer import Matrix
 from perfdb.queries.nodes import Nodes
 from perfdb.queries.report.outlines import Outlines

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from perfdb.errors import UsageError
 from perfdb.project import Project
+from perfdb.queries.browse.history import history
+from perfdb.queries.browse.list import listing
 from perfdb.queries.changes.answer import Changes
 from perfdb.queries.changes.cache import Progress
 from perfdb.queries.changes.ranking import changes
 from perfdb.queries.compare.compare import Question, compare
 from perfdb.queries.frontier import Frontier, frontier
-from perfdb.queries.history import history
-from perfdb.queries.list import listing
 from perfdb.queries.matrix.answer import Matrix
 from perfdb.queries.matrix.pivot import MatrixQuestion, matrix
 from perfdb.queries.nodes import Nodes, nodes

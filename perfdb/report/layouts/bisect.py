@@ -1,7 +1,7 @@
 """Lays out `bisect`."""
 
 from perfdb.queries.compare.answer import ComparisonRow
-from perfdb.report.layouts.why import cause_words
+from perfdb.report.layouts.judge.why import cause_words
 from perfdb.report.sheet import Block, Column, Sheet, Table, TableCell, Toned
 from perfdb.report.words import SUBJECT, series_title, show_spread, verdict_word
 from perfdb.runners.bisect.answer import Bisection, Probe

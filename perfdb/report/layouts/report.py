@@ -6,21 +6,21 @@ from functools import partial
 from typing import NamedTuple
 
 from perfdb.git import short_name
+from perfdb.queries.browse.history import History
 from perfdb.queries.changes.answer import Change
-from perfdb.queries.history import History
 from perfdb.queries.report.answer import Report
 from perfdb.queries.report.outlines import Outlines
 from perfdb.queries.series.points import Point
 from perfdb.records import Series
 from perfdb.report.charts import Chart, Trace
-from perfdb.report.layouts.changes import changes_headline, changes_sheet
-from perfdb.report.layouts.compare import comparison_sheet, span, verdict_counts
-from perfdb.report.layouts.frontier import frontier_sheet, frontier_title
-from perfdb.report.layouts.history import chart_over, history_chart, history_sheet
-from perfdb.report.layouts.list import listing_headline, listing_table
-from perfdb.report.layouts.matrix import matrix_sheet
-from perfdb.report.layouts.nodes import nodes_headline, nodes_sheet
-from perfdb.report.layouts.why import quoted_causes
+from perfdb.report.layouts.browse.history import chart_over, history_chart, history_sheet
+from perfdb.report.layouts.browse.list import listing_headline, listing_table
+from perfdb.report.layouts.choose.frontier import frontier_sheet, frontier_title
+from perfdb.report.layouts.choose.matrix import matrix_sheet
+from perfdb.report.layouts.judge.changes import changes_headline, changes_sheet
+from perfdb.report.layouts.judge.compare import comparison_sheet, span, verdict_counts
+from perfdb.report.layouts.judge.nodes import nodes_headline, nodes_sheet
+from perfdb.report.layouts.judge.why import quoted_causes
 from perfdb.report.sheet import Block, Sheet, Table, Toned, one_line
 from perfdb.report.words import series_title
 from perfdb.safety.text import count

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from perfdb.report.layouts.compare import comparison_sheet
+from perfdb.report.layouts.judge.compare import comparison_sheet
 from perfdb.report.sheet import DETAIL, Block, Column, Sheet, Table, TableCell, Toned, Value, Verbatim
 from perfdb.report.words import device_word, needing_backend, show_spread, work_name
 from perfdb.runners.launch.outcomes import Measurement, Outcome, RunReport, metric_rank

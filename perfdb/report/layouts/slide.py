@@ -12,10 +12,10 @@ from perfdb.queries.series.distinctions import distinctions
 from perfdb.queries.series.figures import figure_order
 from perfdb.records import Series
 from perfdb.report.charts import INKS, Bar, BarChart, Chart, Scatter
-from perfdb.report.layouts.changes import change_story
-from perfdb.report.layouts.compare import span, verdict_counts
-from perfdb.report.layouts.frontier import choices, frontier_chart, frontier_title, tradeoff_title
-from perfdb.report.layouts.overlay import overlay
+from perfdb.report.layouts.browse.overlay import overlay
+from perfdb.report.layouts.choose.frontier import choices, frontier_chart, frontier_title, tradeoff_title
+from perfdb.report.layouts.judge.changes import change_story
+from perfdb.report.layouts.judge.compare import span, verdict_counts
 from perfdb.report.layouts.report import full_chart
 from perfdb.report.sheet import one_line
 from perfdb.report.words import metric_title, metric_word, series_names, verdict_word

@@ -4,8 +4,8 @@ from collections import Counter
 from xml.etree import ElementTree
 
 from perfdb.queries.check.gate import Gate, GateRow
-from perfdb.report.layouts.compare import preamble, span
-from perfdb.report.layouts.compare_table import row_name
+from perfdb.report.layouts.judge.compare import preamble, span
+from perfdb.report.layouts.judge.compare_table import row_name
 from perfdb.report.words import device_word
 from perfdb.safety.text import plain
 from perfdb.terms.units import show_change, show_value

@@ -26,7 +26,7 @@ from perfdb.report.layouts import (
     sources,
     why,
 )
-from perfdb.report.layouts.list import listing_sheet
+from perfdb.report.layouts.browse.list import listing_sheet
 from perfdb.report.renderers.text import render_text
 from perfdb.report.sheet import Block, Sheet, Table, Toned
 from perfdb.report.web import vega

@@ -6,9 +6,9 @@ from pathlib import Path
 from perfdb.errors import UsageError
 from perfdb.ingest.context.precedence import Flags
 from perfdb.project import Project
+from perfdb.queries.browse.export import export
 from perfdb.queries.compare.answer import Comparison
 from perfdb.queries.compare.compare import Question, compare
-from perfdb.queries.export import export
 from perfdb.queries.why.stored import with_explanations
 from perfdb.records import Run
 from perfdb.runners.commands.profile import profile_outcomes

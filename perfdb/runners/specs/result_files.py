@@ -20,7 +20,7 @@ from perfdb.ingest.formats.graphcore.variant_records import COMPILE_TIME, SINGLE
 from perfdb.ingest.formats.own import run_marks
 from perfdb.ingest.formats.own.spec_results import OWN_RUNS, without_samples
 from perfdb.queries.answer import Record
-from perfdb.queries.export import result_record, run_record
+from perfdb.queries.browse.export import result_record, run_record
 from perfdb.runners.launch.masking import shown_words
 from perfdb.runners.launch.outcomes import Outcome
 from perfdb.safety.files import write_whole

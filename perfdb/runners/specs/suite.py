@@ -20,7 +20,7 @@ from perfdb.ingest.pipeline.normalise import normal_plan
 from perfdb.ingest.pipeline.read_file import Reading, Task, read_file
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record
-from perfdb.queries.coverage import PlanRow, coverage
+from perfdb.queries.browse.coverage import PlanRow, coverage
 from perfdb.records import Plan
 from perfdb.runners.launch.launch import Launch
 from perfdb.runners.launch.log_paths import project_root

@@ -12,9 +12,9 @@ from perfdb.ingest.context.from_folder import FolderContexts
 from perfdb.ingest.context.precedence import Flags
 from perfdb.ingest.files import archives
 from perfdb.ingest.files.find import Found, find_files
+from perfdb.ingest.files.identity import digest_of
 from perfdb.ingest.files.side_files import FORCED_FORMAT, GIVEN, SPEC, SPEC_ENTRY, forget_listings, have_appeared
 from perfdb.ingest.formats.own import jsonl
-from perfdb.ingest.identity import digest_of
 from perfdb.ingest.pipeline.parallel import read_all
 from perfdb.ingest.pipeline.read_file import Passed, Reading, Task
 from perfdb.ingest.pipeline.registry import are_loaded, catalogue, format_named

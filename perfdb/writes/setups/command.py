@@ -9,7 +9,7 @@ from typing import NamedTuple
 from perfdb.errors import UsageError
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record
-from perfdb.queries.export import chosen_runs
+from perfdb.queries.browse.export import chosen_runs
 from perfdb.queries.series.selection import Selection
 from perfdb.records import Alias
 from perfdb.store.reads.reader import Reader

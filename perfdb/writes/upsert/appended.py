@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from dataclasses import replace
 
-from perfdb.ingest.identity import last_line
+from perfdb.ingest.files.identity import last_line
 from perfdb.ingest.results import Reduction, default_reduction, reduce
 from perfdb.records import Result, Run, Source
 from perfdb.writes.upsert.known_files import AFTER

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from perfdb.ingest.context.from_folder import Surroundings, without_compression
 from perfdb.ingest.context.from_path import values_in
 from perfdb.ingest.context.precedence import is_same, name_of, value_of
-from perfdb.ingest.identity import decompressed, digest_of
+from perfdb.ingest.files.identity import decompressed, digest_of
 from perfdb.records import Chunk, Origin, Run, Source
 from perfdb.store.reads.reader import Reader
 from perfdb.stored import StoredSource

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from perfdb.ingest.identity import compressed, decompressed, last_line
+from perfdb.ingest.files.identity import compressed, decompressed, last_line
 from perfdb.records import Chunk, Run, Source
 from perfdb.safety.credentials import masked_bytes, masked_value, masked_within
 from perfdb.store.reads.reader import Reader

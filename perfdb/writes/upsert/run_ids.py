@@ -1,13 +1,13 @@
 """Gives each run the id under which it is stored.
 
-A run arrives with an id from its file's bytes or from its key (ingest/identity.py). That id is changed in two cases:
+A run arrives with an id from its file's bytes or from its key (ingest/files/identity.py). That id is changed in two cases:
 the file's path names a commit or a device, or a run of another file already has the id.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import combinations
 
-from perfdb.ingest.identity import RunIds, decompressed, derived_id
+from perfdb.ingest.files.identity import RunIds, decompressed, derived_id
 from perfdb.ingest.pipeline.read_file import Reading
 from perfdb.records import Edit, Run, Source
 from perfdb.store.reads.reader import Reader

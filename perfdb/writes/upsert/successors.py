@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from perfdb.ingest.context.precedence import given_in, is_same, name_of, origin_of, value_of, with_values, yielding_to
-from perfdb.ingest.identity import decompressed, last_line
+from perfdb.ingest.files.identity import decompressed, last_line
 from perfdb.ingest.pipeline.read_file import Reading
 from perfdb.ingest.text.failures import CUT_OFF
 from perfdb.records import WAS, Origin, Run

@@ -11,7 +11,7 @@ import pytest
 
 import perfdb
 from perfdb.queries.changes import gathering
-from perfdb.report.layouts.changes import changes_sheet
+from perfdb.report.layouts.judge.changes import changes_sheet
 from perfdb.report.renderers.text import render_text
 from perfdb.store.cache import Cache
 from perfdb.store.reads import histories

@@ -8,7 +8,7 @@ import pytest
 from comparing import runs, steady, store
 
 from perfdb.errors import UsageError
-from perfdb.report.layouts.compare import comparison_sheet
+from perfdb.report.layouts.judge.compare import comparison_sheet
 from perfdb.report.renderers.text import render_text
 
 

@@ -6,7 +6,7 @@ import re
 import pytest
 from selenium.webdriver import ActionChains, Keys
 
-from perfdb.report.layouts.list import listing_table
+from perfdb.report.layouts.browse.list import listing_table
 from perfdb.report.renderers.cells import written
 
 NAMES = "#histories tbody td:first-child"

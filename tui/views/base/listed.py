@@ -7,8 +7,8 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from perfdb.records import Series
-from perfdb.report.layouts.history import history_chart
-from perfdb.report.layouts.overlay import MOST_OVERLAID
+from perfdb.report.layouts.browse.history import history_chart
+from perfdb.report.layouts.browse.overlay import MOST_OVERLAID
 from perfdb.report.renderers.widths import MeasuredTable
 from perfdb.report.sheet import Item, Table
 from perfdb.report.words import metric_title, work_name

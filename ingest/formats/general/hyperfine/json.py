@@ -8,6 +8,7 @@ from typing import Any
 
 from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
+from perfdb.ingest.files.identity import derived_id
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.general.hyperfine.runs import (
     COUNTERS,
@@ -19,7 +20,6 @@ from perfdb.ingest.formats.general.hyperfine.runs import (
 )
 from perfdb.ingest.formats.splitting import numbered
 from perfdb.ingest.formats.stated_settings import notes_in
-from perfdb.ingest.identity import derived_id
 from perfdb.ingest.results import reduce, result
 from perfdb.ingest.structured.json_fields import list_in, numbers_in, object_in, objects_in, text_in
 from perfdb.ingest.structured.json_line_numbers import JsonPlaces

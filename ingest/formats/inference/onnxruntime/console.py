@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.statistics import statistic_name
 from perfdb.ingest.formats.stated_settings import other_options
 from perfdb.ingest.text.arguments import CommandWatch, model_name, options_of
 from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.figures import Figures, LabelMeaning
 from perfdb.ingest.text.numbers import NUMBER
 from perfdb.ingest.text.quoted_lines import console_lines
 from perfdb.records import Run

@@ -8,7 +8,6 @@ from pathlib import PurePosixPath
 
 from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import Figures, LabelMeaning
 from perfdb.ingest.format import Format
 from perfdb.ingest.formats.inference.statistics import statistic_name
 from perfdb.ingest.formats.serving.vllm.figures import figure_of, offline_key, with_outcome
@@ -17,6 +16,7 @@ from perfdb.ingest.structured.json_fields import object_in
 from perfdb.ingest.structured.load import load_json
 from perfdb.ingest.text.arguments import CommandWatch, keywords_of, options_of
 from perfdb.ingest.text.failures import CrashWatch
+from perfdb.ingest.text.figures import Figures, LabelMeaning
 from perfdb.ingest.text.numbers import NUMBER, number_or_none
 from perfdb.ingest.text.quoted_lines import console_lines
 from perfdb.records import Run

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from perfdb.ingest.document import Document
-from perfdb.ingest.figures import LabelMeaning
 from perfdb.ingest.formats.inference.statistics import statistic_name
 from perfdb.ingest.formats.serving.report import NONE_SUCCEEDED, roughly, with_lost_requests, without_untimed
+from perfdb.ingest.text.figures import LabelMeaning
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.records import Result, Run
 from perfdb.terms.metrics import qualified

@@ -10,7 +10,7 @@ from perfdb.queries.frontier import Frontier, FrontierPoint, Tradeoff
 from perfdb.queries.matrix.labels import in_common
 from perfdb.queries.matrix.standings import Standing
 from perfdb.report.charts import INKS, Dot, Scatter, ScatterAxis, ScatterLine
-from perfdb.report.layouts.matrix import subject_line
+from perfdb.report.layouts.choose.matrix import subject_line
 from perfdb.report.sheet import Block, Column, Row, Sheet, Table, TableCell, Tone, Toned, Value, one_line
 from perfdb.report.words import count_cell, metric_word
 from perfdb.safety.text import count, shorten

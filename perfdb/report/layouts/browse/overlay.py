@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from perfdb.queries.browse.history import SeriesHistory
 from perfdb.queries.changes.answer import Change
-from perfdb.queries.history import SeriesHistory
 from perfdb.queries.series.points import Point
 from perfdb.records import Commit
 from perfdb.report.charts import INKS, MARKERS, Chart, Trace
-from perfdb.report.layouts.history import chart_over, history_chart
+from perfdb.report.layouts.browse.history import chart_over, history_chart
 
 MOST_OVERLAID = 4
 

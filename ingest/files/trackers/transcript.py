@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import IO
 
 from perfdb.errors import MissingExtraError, ReadError
-from perfdb.ingest.trackers import mlflow_store, tensorboard_events
+from perfdb.ingest.files.trackers import mlflow_store, tensorboard_events
 
 Entries = Iterable[Mapping[str, object]]
 

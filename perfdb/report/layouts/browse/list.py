@@ -1,7 +1,7 @@
 """Lays out `list`."""
 
 from perfdb.git import short_name
-from perfdb.queries.list import Listing, ListRow
+from perfdb.queries.browse.list import Listing, ListRow
 from perfdb.queries.series.distinctions import distinctions
 from perfdb.report.sheet import Column, Row, Sheet, Table, TableCell, Toned, Trend, Value, one_line
 from perfdb.report.words import (

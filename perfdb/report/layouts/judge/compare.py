@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from perfdb.queries.compare.answer import Comparison, ComparisonRow
 from perfdb.records import Series
-from perfdb.report.layouts.compare_table import LONGEST_NAME, comparison_table
+from perfdb.report.layouts.judge.compare_table import LONGEST_NAME, comparison_table
 from perfdb.report.sheet import Sheet, Toned, one_line
 from perfdb.report.words import INCIDENTAL, verdict_word
 from perfdb.safety.text import count, shorten
@@ -32,7 +32,7 @@ def causes(comparison: Comparison) -> Sheet:
     """The top causes of each regression that profiles explain."""
     if not comparison.explanations:
         return []
-    from perfdb.report.layouts.why import quoted_causes
+    from perfdb.report.layouts.judge.why import quoted_causes
 
     return [block for explanation in comparison.explanations for block in quoted_causes(explanation)]
 

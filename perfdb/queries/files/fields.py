@@ -13,8 +13,8 @@ from perfdb.ingest.document import Document
 from perfdb.ingest.files import archives
 from perfdb.ingest.files.decoding import is_binary
 from perfdb.ingest.files.find import unreadable
+from perfdb.ingest.files.identity import decompressed
 from perfdb.ingest.guess.rule import NAME, guess_rule, rule_name
-from perfdb.ingest.identity import decompressed
 from perfdb.ingest.pipeline.normalise import normal_run
 from perfdb.ingest.pipeline.registry import catalogue
 from perfdb.ingest.rules.formats import load_rule

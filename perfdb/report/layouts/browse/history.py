@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 
 from perfdb.git import short_name
-from perfdb.queries.history import History, SeriesHistory
+from perfdb.queries.browse.history import History, SeriesHistory
 from perfdb.queries.series.points import Point
 from perfdb.report.charts import Chart, Mark, Trace
-from perfdb.report.layouts.changes import change_story, change_word
+from perfdb.report.layouts.judge.changes import change_story, change_word
 from perfdb.report.sheet import Block, Column, Row, Sheet, Table, TableCell, Toned, Value
 from perfdb.report.words import SUBJECT, count_cell, series_title, spread_cell, verdict_word
 from perfdb.safety.text import count

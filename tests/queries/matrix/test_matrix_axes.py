@@ -2,7 +2,7 @@
 
 import pytest
 
-from perfdb.report.layouts.matrix import matrix_sheet
+from perfdb.report.layouts.choose.matrix import matrix_sheet
 from perfdb.report.renderers.text import render_text
 
 

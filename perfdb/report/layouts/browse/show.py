@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from perfdb.git import DIRTY, short_name
-from perfdb.queries.show import RunDetail
+from perfdb.queries.browse.show import RunDetail
 from perfdb.records import Origin, Result, Run
 from perfdb.report.charts import Chart, Mark, Trace
 from perfdb.report.sheet import Column, Row, Sheet, Table, TableCell, Toned, Value, Verbatim

@@ -3,7 +3,7 @@
 from typing import get_args
 
 from perfdb.ingest.rules.tables.rule import Role
-from perfdb.queries.fields import FieldRow, Fields
+from perfdb.queries.files.fields import FieldRow, Fields
 from perfdb.records import Run
 from perfdb.report.sheet import Column, Row, Sheet, Table, TableCell, Toned
 from perfdb.terms.params import show_params

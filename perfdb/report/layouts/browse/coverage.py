@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from perfdb.git import short_name
-from perfdb.queries.coverage import Coverage, PlanRow
+from perfdb.queries.browse.coverage import Coverage, PlanRow
 from perfdb.records import Param
 from perfdb.report.charts import Bar, BarChart
 from perfdb.report.sheet import Block, Column, Row, Sheet, Table, Toned

@@ -8,8 +8,8 @@ from itertools import chain, dropwhile, islice
 from perfdb.errors import UsageError
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record
-from perfdb.queries.export import result_record, run_record
-from perfdb.queries.list import listing
+from perfdb.queries.browse.export import result_record, run_record
+from perfdb.queries.browse.list import listing
 from perfdb.queries.series.points import work_of
 from perfdb.records import Result, Run
 from perfdb.safety.credentials import masked
@@ -106,7 +106,7 @@ def source_lines(project: Project, source: StoredSource, start: int, count: int)
 
 def _lines(reader: Reader, source: StoredSource, start: int) -> Iterator[tuple[int, str]]:
     from perfdb.ingest.files.decoding import decode_blocks, encoding_of
-    from perfdb.ingest.identity import decompressed
+    from perfdb.ingest.files.identity import decompressed
 
     def numbered() -> Iterator[tuple[int, str]]:
         encoding = encoding_of(next(decompressed(reader.chunks(source.source.digest)), b""))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from perfdb.queries.check.gate import Gate, GateRow
 from perfdb.queries.check.golden import Golden, limit_of
 from perfdb.queries.compare.answer import Comparison
-from perfdb.report.layouts.compare import body, causes, comparison_title, preamble, span
+from perfdb.report.layouts.judge.compare import body, causes, comparison_title, preamble, span
 from perfdb.report.sheet import Column, Sheet, Table, Toned
 from perfdb.report.words import device_word, metric_word, series_names
 from perfdb.safety.text import count, shorten

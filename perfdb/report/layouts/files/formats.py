@@ -2,7 +2,7 @@
 
 from pathlib import PurePath
 
-from perfdb.queries.formats import FormatList
+from perfdb.queries.files.formats import FormatList
 from perfdb.report.sheet import Column, Sheet, Table
 
 _COLUMNS = (Column("from"), Column("format"), Column("reads", shrinks=True, cut="wrap"))

@@ -9,7 +9,7 @@ from perfdb.queries.matrix.answer import Matrix, MatrixRow
 from perfdb.queries.matrix.keys import Facts, Identity, identity, picked
 from perfdb.queries.matrix.labels import in_common, label, telling_keys
 from perfdb.queries.series.naming import some_of
-from perfdb.report.layouts.matrix_table import LONGEST_CHOICE, MatrixTables, has_values
+from perfdb.report.layouts.choose.matrix_table import LONGEST_CHOICE, MatrixTables, has_values
 from perfdb.report.sheet import Block, Item, Sheet, Table, Toned, one_line
 from perfdb.safety.text import count
 

@@ -12,7 +12,7 @@ from perfdb.ingest.files.find import STANDARD_INPUT
 from perfdb.ingest.pipeline.read_file import SOURCE_CODE, UNRECOGNISED
 from perfdb.ingest.text.failures import CUT_OFF
 from perfdb.records import Notice
-from perfdb.report.layouts.setups import told_apart_lines
+from perfdb.report.layouts.writes.setups import told_apart_lines
 from perfdb.report.sheet import Sheet, Tone, Toned
 from perfdb.safety.text import count, shorten
 from perfdb.writes.add import TYPED_PATH

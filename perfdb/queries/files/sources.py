@@ -9,8 +9,8 @@ from typing import Literal
 
 from perfdb.project import Project
 from perfdb.queries.answer import Answer, Record, workload_record
+from perfdb.queries.browse.show import source_lines
 from perfdb.queries.series.selection import Selection, run_states
-from perfdb.queries.show import source_lines
 from perfdb.records import Commit
 from perfdb.safety.text import count
 from perfdb.store.reads import tallies

@@ -3,8 +3,8 @@
 from collections import Counter
 
 from perfdb.git import short_name
-from perfdb.queries.sources import RunList, RunRow, SourceRow, Sources
-from perfdb.queries.values import ValueCount, Values
+from perfdb.queries.browse.values import ValueCount, Values
+from perfdb.queries.files.sources import RunList, RunRow, SourceRow, Sources
 from perfdb.report.sheet import Column, Row, Sheet, Table, TableCell, Toned, one_line
 from perfdb.report.words import SUBJECT, count_cell, device_word, work_name
 from perfdb.safety.text import count, shorten

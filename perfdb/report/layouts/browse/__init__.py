@@ -1,0 +1,1 @@
+"""Lays out list, show, history and coverage."""

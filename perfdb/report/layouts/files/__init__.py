@@ -1,0 +1,1 @@
+"""Lays out sources, formats, and how a file's fields were understood."""

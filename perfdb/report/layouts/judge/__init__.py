@@ -1,0 +1,1 @@
+"""Lays out the answers that give verdicts: compare, check, changes, nodes and why."""

@@ -1,0 +1,1 @@
+"""Lays out the summaries of the commands that change a database."""
