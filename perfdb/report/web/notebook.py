@@ -6,27 +6,13 @@ from typing import Any
 from markupsafe import Markup
 
 from perfdb.queries.answer import Answer
-from perfdb.report.layouts import (
-    bisect,
-    changes,
-    check,
-    compare,
-    coverage,
-    formats,
-    frontier,
-    history,
-    matrix,
-    merge,
-    nodes,
-    report,
-    run,
-    scaling,
-    setups,
-    show,
-    sources,
-    why,
-)
+from perfdb.report.layouts import bisect, report, run
+from perfdb.report.layouts.browse import coverage, history, show
 from perfdb.report.layouts.browse.list import listing_sheet
+from perfdb.report.layouts.choose import frontier, matrix, scaling
+from perfdb.report.layouts.files import formats, sources
+from perfdb.report.layouts.judge import changes, check, compare, nodes, why
+from perfdb.report.layouts.writes import merge, setups
 from perfdb.report.renderers.text import render_text
 from perfdb.report.sheet import Block, Sheet, Table, Toned
 from perfdb.report.web import vega

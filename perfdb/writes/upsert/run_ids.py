@@ -1,7 +1,7 @@
 """Gives each run the id under which it is stored.
 
-A run arrives with an id from its file's bytes or from its key (ingest/files/identity.py). That id is changed in two cases:
-the file's path names a commit or a device, or a run of another file already has the id.
+A run arrives with an id from its file's bytes or from its key (ingest/files/identity.py). That id is changed in two
+cases: the file's path names a commit or a device, or a run of another file already has the id.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
