@@ -9,13 +9,24 @@ _SHEETS = {".csv", ".tsv", ".tab", ".xlsx", ".xlsm"}
 _DATA = {*_SHEETS, ".json", ".jsonl", ".ndjson", ".yaml", ".yml"}
 _PAGES = {".md", ".markdown", ".rst"}
 _LOGS = re.compile(r"|\.(?:log|txt|out|err|stdout|stderr|output|dat|res|results?|bench|report|[oe]?\d+)")
-_WORDS = (
-    "time laten throughput acc loss /s sec ms fps qps tps rps ips flop top1 top-1 f1 perplex ppl elapsed duration "
-    "speed perf bandwidth ttft score map bleu rouge auc wer iou mse mae recall psnr dice mem us ns µs"
+_MEASURES = (
+    *("time", "laten", "throughput", "accura", "loss", "flop", "top1", "top-1", "perplex", "elapsed", "duration"),
+    *("speed", "perf", "bandwidth", "ttft", "score", "bleu", "rouge", "recall", "psnr", "mem", "sec", "auc"),
 )
-_TELLING_WORDS = "latency throughput accuracy ttft tpot /s per_s fps tps flops"
-_FRACTION = re.compile(r"\.(?<=\d\.)(?<!\.\d\.)\d++(?![.\"'-])")
+_SHORT_MEASURE = re.compile(
+    r"s(?![a-z])(?:(?<=[/_(\d]s)|(?<=\d s)|(?<=[fqtri]ps)(?<!https)|(?<=[munµμ]s)(?<![a-z]{2}s))"
+)
+"""A unit of time or a rate. It starts with the letter that they all end in, since that is found fastest."""
+_SHORT_SCORE = re.compile(r"(?<![a-z])(?:acc|f1|ppl|map|wer|m?iou|r?mse|mae|dice)(?![a-z])")
+_TELLING_WORDS = r"latency throughput accuracy ttft tpot /s(?:ec|econd)?\b(?![/.-]) per_s fps tps(?<!https) flops _ms\b"
+_TELLING = [re.compile(rf'{word}[^"]{{0,300}}(?:"\s*:\s*[\["]?\s*)?\d') for word in _TELLING_WORDS.split()]
+"""A name that only results have, with its figure: in JSON that key's value, and elsewhere one that is near."""
+_FRACTION = re.compile(r"\.(?<=\d\.)(?<![.v]\d\.)(?<![.v]\d\d\.)(?!0\b)\d++(?![.\"'_-]|xl)")
 """Not a version, which has more dots or is quoted. It starts with the dot, since that is found fastest."""
+_CAMEL = re.compile(r"(?=[A-Z][a-z])")
+_NAME_TO_FIGURE = 400
+"""Characters, enough to reach from a table's header to its first row."""
+_LONGEST_UNIT = 20
 _OF_RESULTS = re.compile(
     r"bench|result|perf(?!db)|metric|eval|timing|latenc|throughput|speed|report|summary|measure|score|compar|profil"
     r"|sweep|scaling|runtimes|times\b|stats"
@@ -28,6 +39,7 @@ _OF_INPUTS = re.compile(
 )
 _OF_A_SERVICE = re.compile(r"(?<![a-z])(?:server|access|syslog|daemon|monitor|smi|install)(?![a-z])")
 """What such a file reports is how a machine fared, which is no benchmark."""
+_OF_A_MONITOR = re.compile(r"(?:system|host|node|server|infra|sensor)[_ -]metrics|telemetry|monitoring|healthcheck")
 _OF_EACH_REQUEST = re.compile(r"profile_export\.|server_metrics|samples_.*\.jsonl|inputs\.json")
 """The raw records that load generators and evaluation harnesses keep beside their results."""
 
@@ -41,20 +53,31 @@ def is_worth_a_guess(document: Document) -> bool:
         return False
     if _OF_EACH_REQUEST.match(name) or (_OF_A_SERVICE.search(name) and not _OF_RESULTS.search(name)):
         return False
+    if _OF_A_MONITOR.search(name) and not re.search("bench|result", name):
+        return False
     if document.opening.startswith("#!") or (is_page(document) and not _may_report(document)):
         return False
     text = document.lower_sample
-    if suffix in _SHEETS or is_named_for_results(document.path):
-        return any(word in text for word in _WORDS.split())
-    # Elsewhere it takes a name that only results have, or a fraction, as nearly every measurement is.
-    return any(_has_figure_after(word, text) for word in _TELLING_WORDS.split()) or (
-        bool(_FRACTION.search(text)) and any(word in text for word in _WORDS.split())
-    )
+    if is_named_for_results(document.path):
+        return _has_measure(text) or _has_measure(_CAMEL.sub(" ", document.opening).lower())
+    if suffix in _SHEETS:
+        return _has_measure(_CAMEL.sub(" ", document.opening).lower()) or any(word in text for word in _MEASURES)
+    # Elsewhere it takes a name that only results have, or a measure with a fraction, as nearly every measurement is.
+    return any(name.search(text) for name in _TELLING) or _has_measured_fraction(text)
 
 
-def _has_figure_after(word: str, text: str) -> bool:
-    """In JSON the figure is that key's value, and elsewhere it is near."""
-    return word in text and bool(re.search(rf'{word}[^"]{{0,300}}(?:"\s*:\s*[\["]?\s*)?\d', text))
+def _has_measure(text: str) -> bool:
+    return any(word in text for word in _MEASURES) or bool(_SHORT_MEASURE.search(text) or _SHORT_SCORE.search(text))
+
+
+def _has_measured_fraction(text: str) -> bool:
+    """Whether a fraction has a measure's name before it, or its unit after it. No text is searched twice."""
+    searched = 0
+    for fraction in _FRACTION.finditer(text):
+        if _has_measure(text[max(searched, fraction.start() - _NAME_TO_FIGURE) : fraction.end() + _LONGEST_UNIT]):
+            return True
+        searched = fraction.start()
+    return False
 
 
 def is_page(document: Document) -> bool:
