@@ -18,6 +18,7 @@ _OF_A_DATA_SET = re.compile(
     r"longitude|lon|lng|(?:audio|video|image|wav)_?(?:file_?)?(?:path|file|url)|codec|transcript|artists?|age"
     r"|prompt|question|text|(?:price|tdp|msrp)(?:_.*)?"
 )
+_OF_A_MACHINE = re.compile(r"(?:cpu|disk)(?:_(?:usage|util|utilization|load|percent|pct))*|load_?avg\w*")
 _OF_STARTING_UP = re.compile(r"(?i)load|init|start|captur|compil|install|build|warm|fetch")
 _AMBIGUOUS = (
     "loss",
@@ -52,7 +53,15 @@ class Evidence:
 
     def is_enough(self) -> bool:
         """Whether to read it."""
+        if self._is_a_monitor():
+            return False
         return self._has_measurements() or self._has_round_results() or (self._has_timings() and not self.is_sparse)
+
+    def _is_a_monitor(self) -> bool:
+        """Row after row with a time and the machine's load, and nothing that says what was run."""
+        roles = {rule.role for name, rule in self.rules.items() if self.columns[name].varies}
+        has_load = any(_OF_A_MACHINE.fullmatch(one.key) and one.is_numeric for one in self.columns.values())
+        return has_load and "time" in roles and not (roles & {"step", "commit", "benchmark"} or self._has_setup)
 
     def _has_measurements(self) -> bool:
         """A telling name, over numbers that nobody chose."""
@@ -91,7 +100,8 @@ class Evidence:
         timed = [name for name in timed if self._is_measured(name) or self.columns[name].varies]
         with_units = [name for name in timed if self._results[name].unit]
         if self.is_named:
-            return bool(with_units if self.is_log or self._is_a_data_set else timed)
+            elapsed = [name for name in timed if self._results[name].has(("elapsed",)) and self.rows > 1]
+            return bool(with_units or elapsed if self.is_log or self._is_a_data_set else timed)
         has_statistics = sum(bool(label.statistic) for label in self._results.values()) > 2
         return bool(with_units) and self._has_setup and (self.rows > 1 or has_statistics)
 

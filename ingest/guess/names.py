@@ -28,6 +28,7 @@ BENCHMARKS = (
     rf"{_WORK}model(?:_?name)?",
     r"model_(?:id|variant)|network|net|arch(?:itecture)?|workload",
     r"op|operation|operator|kernel(?:_name)?|function|algo(?:rithm)?|test(?:_name|_case)?|case|scenario|name",
+    r"column_1|unnamed_0",
 )
 """The likeliest first."""
 _ROLES: dict[Role, str] = {
@@ -35,7 +36,7 @@ _ROLES: dict[Role, str] = {
     "commit": r"(?:git_)?(?:commit(?:_(?:hash|sha|id))?|sha|revision)|git_(?:hash|rev)",
     "time": r"(?:run_|start_|test_|benchmark_)?(?:timestamp|date|date_?time)(?:_utc|_iso)?|time|ts|start_time"
     r"|(?:created|started|generated|run|measured|recorded)_(?:at|on)(?:_utc)?",
-    "hardware": rf"{_WORK}(?:(?:cuda_)?(?:gpu|device)|hardware|hw|accelerator|chip)(?:_info)?"
+    "hardware": rf"{_WORK}(?:(?:cuda_)?gpu|(?:cuda_|gpu_|compute_)?device|hardware|hw|accelerator|chip)(?:_info)?"
     r"(?:_(?:name|model|type|used|\d))?",
     "failure": r"(?:run_)?status|error(?:_?(?:message|msg))?|exception|failure|oom|failed|success|ok"
     r"|(?:exit|return)_?code",
@@ -53,6 +54,7 @@ REPEAT = re.compile(
 OUTCOME = re.compile(
     r"(?:.*_)?(?:successful|succeeded|completed|failed|correct|errors|failures|successes|generated)(?:_.*)?"
     r"|total_(?:output|completion)_tokens|completion_tokens|best_(?:epoch|step)"
+    r"|(?:.*_)?(?:preemptions|evictions|violations|misses|dropped|outliers)|(?:runs|requests|frames)_(?:over|under)_.*"
 )
 """A count of what came out. It differs from one run of the same work to the next, so it is no param."""
 ABOUT_THE_RUN = re.compile(r"os(?:_\w+)?|platform|system|machine|cpu|processor|notes?|remarks?|comments?|description")
@@ -91,7 +93,9 @@ def is_device(text: str) -> bool:
     if _SLOT.fullmatch(text):
         return True
     name = device_name(text.replace("-", " ") if text.lower().startswith("apple") else text)
-    is_model = any(map(str.isdigit, text)) and len(text.split()) <= 7 and not re.search(r"(?i)fp\d|int\d|[/=]", text)
+    is_model = (
+        any(map(str.isdigit, text)) and len(text.split()) <= 7 and not re.search(r"(?i)fp\d|int\d|[/=]|\w@\w", text)
+    )
     return is_model and not is_backend(text) and bool(device_class(name) or find_device(text) == name)
 
 

@@ -12,6 +12,7 @@ from perfdb.ingest.guess.columns import Column
 from perfdb.ingest.rules.tables import cells
 from perfdb.ingest.rules.tables.rule import FieldRule
 from perfdb.ingest.tables.table import STAMP
+from perfdb.terms.hardware import device_class, device_name
 from perfdb.terms.labels import Label, is_unit, read_label
 from perfdb.terms.times import time_or_none
 from perfdb.terms.units import base_unit
@@ -20,6 +21,8 @@ IGNORE = FieldRule("ignore")
 _LONG_TEXT = 120
 _OF_TOKENS = re.compile(r"(?i)tok|ttft|prompt|prefill|decode|mfu|loss")
 _RATES_THAT_ARE_SET = ("request_rate", "arrival_rate", "sample_rate", "sampling_rate", "dropout_rate", "frame_rate")
+_LOADS = ("qps", "rps", "rate", "rate_s", "rate_per_s", "rate_per_sec", "bandwidth", "rtt")
+_ON_THE_CPU = re.compile(r"(?i)(?<![a-z])cpu(?![a-z]|.offload)")
 _PROCESSOR = re.compile(r"(?i)arm64|aarch64|x86[_-]64|amd64|ampere|hopper|ada|turing|volta|blackwell|sm_?\d+")
 _SIZE_WORDS = ("model", "peak", "file", "engine", "checkpoint", "disk", "onnx", "weights", "cache")
 _USE_WORDS = ("used", "usage", "peak", "allocated", "reserved", "rss", "footprint", "delta", "model", "cache")
@@ -50,6 +53,7 @@ def field_rules(
         name: rule or _by_cells(columns[name], is_grid=is_grid, has_steps=has_steps) for name, rule in rules.items()
     }
     _choose_benchmark(settled, columns)
+    _doubt_the_device(settled, columns)
     return _distinct(settled, columns)
 
 
@@ -98,7 +102,9 @@ def _by_values(column: Column) -> FieldRule | None:
     """Whatever it is called, a field in which every cell is a device or a precision is that."""
     values = list(set(column.texts))
     rule = names.axis_rule(values) if len(column.path) == 1 and not re.search("cpu|proc|host", column.key) else None
-    return rule if rule and (rule.role == "hardware" or rule.name == "precision") else None
+    if rule and rule.name == "precision":  # A workload may be `mixed` too.
+        return rule if any(map(str.isdigit, "".join(values))) else None
+    return rule if rule and rule.role == "hardware" else None
 
 
 def _context_rule(rule: FieldRule, column: Column) -> FieldRule | None:
@@ -170,6 +176,8 @@ def _is_result(column: Column, columns: Mapping[str, Column]) -> bool:
         return _is_a_measured_size(column, greatest)
     if label.unit == "%" and label.has(("sparsity", "prune", "pruning", "dropout")) and not column.looks_measured:
         return False
+    if column.is_whole and not label.unit and label.words[-2:] in (("latency", "tokens"), ("latency", "requests")):
+        return False  # How many the latency was measured on.
     if column.is_whole and _is_asked_for(column, columns):
         return False
     return not column.key.endswith(_RATES_THAT_ARE_SET)
@@ -190,10 +198,7 @@ def _is_a_measured_size(column: Column, greatest: float) -> bool:
 
 def _is_asked_for(column: Column, columns: Mapping[str, Column]) -> bool:
     """A round `qps` or `duration` is the load that was set, where other fields hold what came of it."""
-    is_load = column.key in ("qps", "rps", "rate", "bandwidth", "rtt") or column.label.words in (
-        ("duration",),
-        ("test", "duration"),
-    )
+    is_load = column.key in _LOADS or column.label.words in (("duration",), ("test", "duration"))
     is_round = all(value < 20 or value % 5 == 0 or math.log2(value).is_integer() for value, _ in column.figures)
     return is_load and is_round and any(one.label.is_telling and not one.is_whole for one in columns.values())
 
@@ -256,6 +261,17 @@ def _choose_benchmark(rules: dict[str, FieldRule], columns: Mapping[str, Column]
     }
     if ranks and not any(rule.role == "benchmark" for rule in rules.values()):
         rules[min(ranks, key=lambda name: (ranks[name], not columns[name].varies))] = FieldRule("benchmark")
+
+
+def _doubt_the_device(rules: dict[str, FieldRule], columns: Mapping[str, Column]) -> None:
+    """Where some rows are named `cpu_fp32` or the like, the one GPU that the file names did not run them all."""
+    devices = [name for name, rule in rules.items() if rule.role == "hardware"]
+    naming = [columns[name] for name, rule in rules.items() if rule.role in ("benchmark", "param", "backend")]
+    has_cpu_rows = any(one.varies and any(map(_ON_THE_CPU.search, one.texts)) for one in naming)
+    if has_cpu_rows and not any(columns[name].varies for name in devices):
+        for name in devices:
+            if device_class(device_name("".join(columns[name].texts[:1]))) != "CPU":
+                rules[name] = FieldRule("env", "machine_gpu")
 
 
 def _is_bare_number(column: Column) -> bool:

@@ -26,6 +26,9 @@ from perfdb.terms.units import base_unit
 
 NAME = "guessed"
 _AN_OBJECT = re.compile(r'\n[ \t]*\[?\s*\{\s*"')
+_OF_A_PLAN = re.compile(
+    r"(?i)\b(?:expected|estimated|projected)\b|\b(?:budget|targets|goals|requirements|estimates)\W*$"
+)
 _MOST_PARTS = 200
 _MOST_PLACES = 12
 _MOST_FIELDS = 600
@@ -86,11 +89,19 @@ def _table_layouts(document: Document, insist: bool) -> list[Layout]:
     """One for each kind of table. A layout is tied to its title only where another has the same columns."""
     layouts: list[Layout] = []
     for table in tables_in(document):
+        if not insist and any(map(_is_of_a_plan, table.titles)):
+            continue
         layout = _layout(table, Layout({}), document, insist)
         if layout and layout not in layouts:
             layouts.append(layout)
     is_one_measure = len({layout.under for layout in layouts}) == 1
     return [replace(layout, under="") for layout in layouts] if is_one_measure else layouts
+
+
+def _is_of_a_plan(title: str) -> bool:
+    """Whether a short title says that the figures under it were wished for or worked out."""
+    is_short = len(title.split()) <= 4 and not re.search(r"(?i)[:=]\s*\S|result|measured|actual|\bvs\b", title)
+    return is_short and bool(_OF_A_PLAN.search(title))
 
 
 def _nested_layouts(document: Document, insist: bool) -> Iterator[Layout]:

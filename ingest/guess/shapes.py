@@ -16,7 +16,9 @@ from perfdb.terms.labels import Label, is_unit, read_label
 _NAMES = re.compile(r"metrics?(?:_name)?|measure(?:ment)?|key|parameter|stat(?:istic)?|property|item|name|field")
 _VALUES = re.compile(r"(?:metric_)?values?|results?|score|measurement")
 _COMPARISONS = ("speedup", "improvement", "diff", "difference", "delta", "change", "ratio", "gain", "reduction", "vs")
-_IN_A_UNIT = re.compile(r"\b(?:in|units?:?) (\w+(?: per \w+|/\w+)?)|[(\[]([^()\[\],]+)[,)\]]|(\w+/\w+|\w+ per second)")
+_IN_A_UNIT = re.compile(
+    r"\b(?:in|units?:?) (\w+(?: per \w+|/\w+)?)|[(\[]([^()\[\],]+)(?=[,)\]])|, (\w+)\)|(\w+/\w+|\w+ per second)"
+)
 _SHORT_TITLE = 12
 
 
@@ -63,8 +65,10 @@ def _is_comparison(column: Column) -> bool:
 
 
 def _is_setting(column: Column) -> bool:
+    if "." in column.name and names.is_backend(column.name):
+        return False  # As `torch.compile` is.
     is_named = names.param_named(column.key) or names.role_named(column.key) in ("step", "time", "commit")
-    return bool(is_named) or read_label(column.name).is_setting
+    return bool(is_named) or (read_label(column.name).is_setting and not names.is_backend(column.name))
 
 
 def _is_about_one_figure(column: Column, naming: Column) -> bool:

@@ -24,7 +24,7 @@ _LOWER = _words(
 _TIMES = _words("time times timing timings duration durations elapsed runtime runtimes walltime took cputime")
 _MEMORY = _words("memory mem ram vram rss heap allocated reserved footprint")
 _COSTS = _words("energy power cycles cost price overhead error err")
-_SCORES = _words("score speed efficiency utilization utilisation util usage reward similarity rate precision")
+_SCORES = _words("score speed efficiency utilization utilisation util usage reward similarity rate precision achieved")
 _TIMED_WORK = _words(
     "inference infer train training exec execution kernel forward backward fwd bwd compile compilation wall epoch step "
     "iter iteration batch prefill decode generation gen eval cuda gpu cpu e2e compute predict prediction fit query"
@@ -96,6 +96,8 @@ class Label:
         is_count = self.words[:1] in (("num",), ("n",), ("number",)) or (self.words and self.words[-1] in _COUNTS)
         if not self.unit and (is_count or self.has(_SETTINGS_WITH_NO_UNIT)):
             return True
+        if self.has(("audio", "video", "clip")) and set(self.words[1:]) <= {"duration", "length", "len"}:
+            return True  # How long the input plays.
         is_a_span = self.has(("end", "start")) and self.has(("to", "cold", "warm"))
         return (self.has(_SETTINGS) and not is_a_span) or (self.is_memory and self.has(("free", "available")))
 

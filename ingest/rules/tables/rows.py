@@ -14,7 +14,7 @@ from perfdb.ingest.tables.table import TableRow, folded
 from perfdb.ingest.text.numbers import number_or_none, to_number
 from perfdb.ingest.text.patterns import TimeAllowance
 from perfdb.records import Origin, Result, Run
-from perfdb.terms.labels import read_label
+from perfdb.terms.labels import Label, read_label
 from perfdb.terms.metrics import metric_name
 from perfdb.terms.params import param_key
 from perfdb.terms.times import DAY_AND_MONTH, iso_time, time_or_none
@@ -229,6 +229,7 @@ class RowReader:
             self._add_reading(draft, name, rule, figure, line, step)
         else:
             unit = figure[1] or rule.unit
+            rule = _fitted(rule, name, unit)
             draft.headlines[name] = result(rule.name, figure[0], unit, label=name, line=line, better=rule.better)
 
     def _add_reading(
@@ -269,6 +270,16 @@ class RowReader:
         if name not in self._doubted:
             self._doubted.add(name)
             self._document.warn(message, line)
+
+
+def _fitted(rule: FieldRule, name: str, unit: str) -> FieldRule:
+    """A time in a column of rates, or a rate in one of times, is another metric with the other direction."""
+    if unit == rule.unit or not rule.unit:
+        return rule
+    own, usual = Label((), unit), Label((), rule.unit)
+    if own.better and usual.better and own.better != usual.better:
+        return replace(rule, name=f"{metric_name(name)}_{own.metric}", better=own.better)
+    return rule
 
 
 def _has_ended(draft: _Draft, step: float | None, results: _Named) -> bool:

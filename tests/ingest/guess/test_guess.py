@@ -89,6 +89,54 @@ READ = {
         ],
     ),
     "parts.log": ("Latency: 4.25 ms\nTotal time: 1 min 20.5 s\n", ["latency=0.00425s"]),
+    "spreads.log": (
+        "Latency: 1.25s ± 0.04s\nPeak memory: 12.5 MB +/- 0.25 MB\n",
+        ["latency=1.25s peak_memory=1.25e+07B"],
+    ),
+    "bench_bounds.log": (
+        "Warming up for 3.0000 s\nelm   time:   [1.125 ms 1.250 ms 1.375 ms]\nFound 2 outliers (2.00%)\n",
+        ["time=0.00125s"],
+    ),
+    "shares.log": (
+        "Mix: 35% reads, 65% writes\nAudio duration: 36.25 s\nThroughput: 9125000 ops/s (9.1M ops/s)\n"
+        "91.25% accuracy\n",
+        ["throughput=9.125e+06ops/s accuracy=91.25%"],
+    ),
+    "padded.log": (
+        "Avg. latency    4.25 ms\nqueries / second    6.25 M\n",
+        ["latency_mean=0.00425s throughput=6.25e+06queries/s"],
+    ),
+    "one_unit.log": ("mean 4.25 ms  p99 6.25\n", ["time_mean=0.00425s time_p99=0.00625s"]),
+    "words.log": (
+        "sync=on SET p50=1.25 ms\nsync=off SET p50=0.75 ms\n",
+        ["sync=on: time_median=0.00125s", "sync=off: time_median=0.00075s"],
+    ),
+    "offered.csv": (
+        "rate/s,p99_ms\n500,4.25\n1000,6.25\n",
+        ["rate_s=500: time_p99=0.00425s", "rate_s=1000: time_p99=0.00625s"],
+    ),
+    "bench_least.log": (
+        "step_s mean 12.25 min 11.75 max 17.25\n",
+        ["step_time_mean=12.25s step_time_min=11.75s step_time_max=17.25s"],
+    ),
+    "timing.log": (
+        "Elm results for k = 2:\nElapsed: 10.375\nAsh results for k = 2:\nElapsed: 12.625\n",
+        ["section=Elm results for k = 2: elapsed=10.375", "section=Ash results for k = 2: elapsed=12.625"],
+    ),
+    "mix.csv": ("model,traffic,latency_ms,preemptions\nelm,mixed,4.25,3\n", ["elm traffic=mixed: latency=0.00425s"]),
+    "either_way.csv": (
+        "model,speed\nelm,29.75 fps\nash,0.25 ms\nfir,9.25 fps\n",
+        ["elm: throughput=29.75samples/s", "ash: speed_time=0.00025s", "fir: throughput=9.25samples/s"],
+    ),
+    "index.csv": (",latency_ms\nelm,4.25\n", ["elm: latency=0.00425s"]),
+    "either_chip.json": (
+        '{"gpu": "A100", "cpu_fp32": {"latency_ms": 40.25}, "gpu_fp32": {"latency_ms": 4.25}}',
+        ["cpu_fp32: latency=0.04025s", "gpu_fp32: latency=0.00425s"],
+    ),
+    "stacks.md": (
+        "## Latency (of 20, ms)\n\n| Model | torch.compile | ORT weight-only |\n|---|---|---|\n| elm | 4.25 | 2.25 |\n",
+        ["elm torch.compile: latency=0.00425s", "elm ORT weight-only: latency=0.00225s"],
+    ),
 }
 LOOKALIKES = {
     "serve.yaml": "model: elm\nbatch_size: 8\nmax_latency_ms: 100\ntimeout_s: 30\ngpu_memory_utilization: 0.9\n",
@@ -100,6 +148,9 @@ LOOKALIKES = {
     "clips.jsonl": '{"audio_filepath": "a.wav", "duration": 3.214}\n{"audio_filepath": "b.wav", "duration": 1.875}\n',
     "track.csv": "time,lat,lon,accuracy,speed\n1,51.512,0.124,4.512,1.25\n2,51.513,0.125,3.912,1.31\n",
     "gpu.csv": "timestamp,utilization.gpu [%],power.draw [W]\n2026/01/01 10:00:00,99 %,250.25 W\n",
+    "load.csv": "timestamp,latency_ms,cpu\n2026-01-01T10:00:00,53.625,14.25\n2026-01-01T10:01:00,78.125,15.75\n",
+    "system_metrics.csv": "requests,errors,total_latency_ms\n120,2,3600\n122,2,3650\n",
+    "plan.md": "## Performance targets\n\n| Model | Latency (ms) |\n|---|---|\n| elm | 4.25 |\n| ash | 6.25 |\n",
     "bench.py": "latency_ms = 4.25\nprint('Latency: 4.25 ms')\n",
     "notes.md": "The mean latency was 4.25 ms.\n\n| Option | Default |\n|---|---|\n| timeout_ms | 30 |\n",
     "setup.log": "Downloading a.whl (12.5 MB) at 3.25 MB/s\nLoading weights took 4.25 seconds\nFinished in 2.31s\n",
