@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perfdb.stats.distributions import Floats
-from perfdb.stats.verdicts.evidence import Evidence
+from perfdb.stats.verdicts.evidence import SeriesEvidence
 from perfdb.stats.verdicts.suite import judge_suite
 from perfdb.stats.verdicts.verdict import Judgement
 
@@ -59,7 +59,9 @@ def judge(design: Design, values: Floats, spreads: Floats, factors: Floats) -> t
     earlier, base, head = np.split(values, [design.earlier_commits, -design.runs - MOST_RERUNS], axis=1)
     sides = list(zip(base.tolist(), (head * factors[:, None]).tolist(), strict=True))
     suite = [
-        Evidence(old[: design.runs], new[: design.runs], "lower", history, spread=spread, interleaved=design.runs > 1)
+        SeriesEvidence(
+            old[: design.runs], new[: design.runs], "lower", history, spread=spread, interleaved=design.runs > 1
+        )
         for (old, new), history, spread in zip(sides, earlier[..., None].tolist(), spreads.tolist(), strict=True)
     ]
     first = judge_suite(suite)

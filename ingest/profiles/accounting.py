@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perfdb.ingest.profiles.nesting import OUTSIDE, Indexes, NestedThread, Nesting, Timeline, Times
+from perfdb.ingest.profiles.nesting import OUTSIDE, Indexes, NestedThread, Nesting, Ownership, Times
 from perfdb.ingest.profiles.spans import NONE, Spans, Thread, Track
 from perfdb.ingest.profiles.steps import MOST_COLUMNS, Steps, marked_steps, on_device, unmarked_steps
 from perfdb.profiles import Part, Profile, Site
@@ -98,13 +98,13 @@ def _on_device(launcher: Site, kernel: str) -> Site:
     return launcher._replace(operator=launcher.operator or kernel, kernel=kernel or "(unnamed)")
 
 
-def _tiers(hosts: Sequence[NestedThread], streams: Sequence[_Kernels], nesting: Nesting) -> list[list[Timeline]]:
+def _tiers(hosts: Sequence[NestedThread], streams: Sequence[_Kernels], nesting: Nesting) -> list[list[Ownership]]:
     """Timelines, in the order of their claim to an instant. A thread that only waits in Python has none."""
     talks = np.array([bool(_COMMUNICATION.search(site.kernel)) for site in nesting.sites])
     is_operator = np.array(nesting.is_operator)
 
-    def where(wanted: np.ndarray, timelines: Sequence[Timeline]) -> list[Timeline]:
-        kept = (Timeline(one.times, np.where(wanted[one.sites], one.sites, np.int32(OUTSIDE))) for one in timelines)
+    def where(wanted: np.ndarray, timelines: Sequence[Ownership]) -> list[Ownership]:
+        kept = (Ownership(one.times, np.where(wanted[one.sites], one.sites, np.int32(OUTSIDE))) for one in timelines)
         return [one for one in kept if one.sites.any()]
 
     on_streams, main = list(map(_stream_timeline, streams)), [host.timeline for host in hosts[:1]]
@@ -112,14 +112,14 @@ def _tiers(hosts: Sequence[NestedThread], streams: Sequence[_Kernels], nesting: 
     return [where(~talks, on_streams), where(talks, on_streams), where(is_operator, main) * bool(others), others, main]
 
 
-def _stream_timeline(kernels: _Kernels) -> Timeline:
+def _stream_timeline(kernels: _Kernels) -> Ownership:
     ends = np.clip(np.maximum.accumulate(kernels.ends), kernels.starts, np.append(kernels.starts[1:], np.inf))
     times = np.append(-np.inf, np.column_stack((kernels.starts, ends)))
     sites = np.append(np.int32(OUTSIDE), np.column_stack((kernels.sites, np.zeros_like(kernels.sites))))
-    return Timeline(times, sites)
+    return Ownership(times, sites)
 
 
-def _windows(timelines: Sequence[Timeline], steps: Steps) -> Iterator[Times]:
+def _windows(timelines: Sequence[Ownership], steps: Steps) -> Iterator[Times]:
     """Every time at which something starts or ends, a bounded number at once."""
     columns = [steps.starts, steps.ends, *(timeline.times for timeline in timelines)]
     cuts = np.unique(np.concatenate([*(times[::_CHANGES_A_WINDOW] for times in columns), steps.ends[-1:]]))
@@ -128,7 +128,7 @@ def _windows(timelines: Sequence[Timeline], steps: Steps) -> Iterator[Times]:
         yield np.unique(np.concatenate([[start, end], *inside]))
 
 
-def _share_out(edges: Times, tiers: Sequence[Sequence[Timeline]], steps: Steps, tally: "_Tally") -> None:
+def _share_out(edges: Times, tiers: Sequence[Sequence[Ownership]], steps: Steps, tally: "_Tally") -> None:
     starts, left = edges[:-1], np.diff(edges) * _SECONDS
     step = steps.holding(starts)
     for tier in filter(None, tiers):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from perfdb.ingest.profiles.spans import NONE, Label, Track
+from perfdb.ingest.profiles.spans import NONE, SpanLabel, Track
 from perfdb.profiles import Site
 
 Times = NDArray[np.float64]
@@ -17,7 +17,7 @@ OUTSIDE = 0
 _PAGE = 2**16
 
 
-class Timeline(NamedTuple):
+class Ownership(NamedTuple):
     """Whose a thread or stream is: from each time on, that site's. It starts at minus infinity."""
 
     times: Times
@@ -31,7 +31,7 @@ class Timeline(NamedTuple):
 class NestedThread(NamedTuple):
     """One thread of the host."""
 
-    timeline: Timeline
+    timeline: Ownership
     """Of its innermost span."""
     starts: Times
     """Of each span, in order."""
@@ -44,7 +44,7 @@ class NestedThread(NamedTuple):
 class Nesting:
     """Gives each span its site. The sites are shared by all the threads of a trace."""
 
-    def __init__(self, labels: Sequence[Label]) -> None:
+    def __init__(self, labels: Sequence[SpanLabel]) -> None:
         self._labels = labels
         self.sites = [Site()]
         self.is_operator = [False]
@@ -86,7 +86,7 @@ class Nesting:
             owners.append(stack[-1][1])
         # A span that outlasts the one around it would otherwise turn time back.
         ordered = np.maximum.accumulate(np.frombuffer(times), out=np.frombuffer(times))
-        timeline = Timeline(ordered, np.frombuffer(owners, np.int32))
+        timeline = Ownership(ordered, np.frombuffer(owners, np.int32))
         return NestedThread(timeline, starts[order], np.frombuffer(sites, np.int32), np.array(outermost, np.int32))
 
     def number(self, site: Site, is_operator: bool) -> int:
@@ -98,7 +98,7 @@ class Nesting:
             self._is_bare.append(not is_operator and not site.modules)
         return self._numbers[site, is_operator]
 
-    def _child(self, parent: int, label: Label) -> int:
+    def _child(self, parent: int, label: SpanLabel) -> int:
         around, in_operator = self.sites[parent], self.is_operator[parent]
         if label.role == "module":
             return self.number(Site((*around.modules, label.name)), False)

@@ -9,7 +9,7 @@ Thread = tuple[object, object]
 NONE = -1
 
 
-class Label(NamedTuple):
+class SpanLabel(NamedTuple):
     """What a span on the host is."""
 
     role: Literal["operator", "backward", "module", "function"]
@@ -49,10 +49,10 @@ class Spans:
         """The start and end of each marked step."""
         self.starts_cold = False
         """Whether the first marked step is the first that the program ran."""
-        self.labels: list[Label] = []
+        self.labels: list[SpanLabel] = []
         self.kernels: dict[str, int] = {}
 
-    def label(self, label: Label) -> int:
+    def label(self, label: SpanLabel) -> int:
         """Adds a label, and gives its index."""
         self.labels.append(label)
         return len(self.labels) - 1

@@ -11,7 +11,7 @@ from perfdb.errors import ForeignTraceError
 from perfdb.ingest.document import Document
 from perfdb.ingest.profiles.accounting import accounted
 from perfdb.ingest.profiles.events import TraceEvents
-from perfdb.ingest.profiles.spans import NONE, Label, Spans
+from perfdb.ingest.profiles.spans import NONE, SpanLabel, Spans
 from perfdb.profiles import Profile
 from perfdb.terms.hardware import device_name
 
@@ -96,7 +96,7 @@ class _Reader:
             inputs, outputs = (_node_tensors(some) if key[1] else "" for some in tensors)
             node = event["name"].removesuffix("_kernel_time")
             shapes = f"{inputs}, out {outputs}" if outputs else inputs
-            made = Label("operator", args.get("op_name") or node, shapes, _node_path(node))
+            made = SpanLabel("operator", args.get("op_name") or node, shapes, _node_path(node))
             label = self._labels[key] = self.spans.label(made)
             self.format = "onnxruntime"
         self.spans.threads[event.get("pid"), event.get("tid")].add(event["ts"], event["dur"], label, NONE)
@@ -112,15 +112,15 @@ class _Reader:
         return number
 
 
-def _torch_label(name: str, category: str, inputs: str) -> Label:
+def _torch_label(name: str, category: str, inputs: str) -> SpanLabel:
     name = _FICKLE.sub("", name)
     if name.startswith(MODULE) or category == "user_annotation":
-        return Label("module", name.removeprefix(MODULE))
+        return SpanLabel("module", name.removeprefix(MODULE))
     if category == "python_function":
-        return Label("function", name)
+        return SpanLabel("function", name)
     if name.startswith(_BACKWARD):
-        return Label("backward", name.removeprefix(_BACKWARD))
-    return Label("operator", name, inputs)
+        return SpanLabel("backward", name.removeprefix(_BACKWARD))
+    return SpanLabel("operator", name, inputs)
 
 
 def _typed(types: Iterable[str], sizes: Iterable[object]) -> str:

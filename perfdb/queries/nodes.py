@@ -27,7 +27,7 @@ from perfdb.terms.filters import parse_filter
 from perfdb.terms.times import iso_time
 
 if TYPE_CHECKING:
-    from perfdb.stats.hosts.outliers import Standing
+    from perfdb.stats.hosts.outliers import HostStanding
 
 _RECENT_COMMITS = 200
 _SAME_WITHIN = 0.02
@@ -232,7 +232,7 @@ class _Fleet:
         for (id, host, place), own in scores.items():
             self.visits[id].append(Visit(host, place, place < len(line.line), own))
 
-    def node(self, standing: "Standing", model: str | None, peers: int, failed_runs: int) -> Node:
+    def node(self, standing: "HostStanding", model: str | None, peers: int, failed_runs: int) -> Node:
         own = [self._in_series(standing, id) for id in standing.gaps]
         sign = -1 if standing.is_off_overall and standing.gap > 0 else 1
         if standing.outlier and not standing.is_off_overall:
@@ -251,7 +251,7 @@ class _Fleet:
             [(self._occasions[place], _change(gap)) for place, gap in standing.trend],
         )
 
-    def _in_series(self, standing: "Standing", id: int) -> NodeSeries:
+    def _in_series(self, standing: "HostStanding", id: int) -> NodeSeries:
         series, visits = self._series[id], standing.visits[id]
         sign = 1 if series.better == "higher" else -1
         value = typical([math.exp(sign * score) for score in visits[-1].scores])

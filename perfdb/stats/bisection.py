@@ -45,6 +45,7 @@ def next_to_try(low: int, high: int, skipped: Collection[int]) -> int | None:
 
 
 def steps_left(low: int, high: int) -> int:
+    """How many more commits a search between these two places must try."""
     return math.ceil(math.log2(high - low))
 
 

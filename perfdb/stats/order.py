@@ -25,6 +25,7 @@ def version_key(label: str) -> list[tuple[int, int, str]]:
 
 
 def when(stored: StoredCommit) -> float | None:
+    """A commit's time, or failing that the time of its earliest run."""
     return stored.first_run_time if stored.commit.time is None else stored.commit.time
 
 

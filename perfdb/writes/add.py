@@ -62,6 +62,7 @@ def recorded_rows(
 
 
 def add_rows(project: Project, rows: Sequence[Mapping[str, object]], flags: Flags, *, dry_run: bool) -> IngestSummary:
+    """Stores rows of perfdb's own format, by ingesting them as a file."""
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "rows.jsonl")
         size = file.write_text("".join(f"{json.dumps(row)}\n" for row in rows))

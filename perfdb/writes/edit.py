@@ -68,6 +68,7 @@ class MendSummary:
 
 
 def edit(project: Project, where: str, values: Mapping[str, Param | None], *, once: bool, dry_run: bool) -> MendSummary:
+    """Sets fields of the runs that a filter picks. A rename also applies to later ingests, unless `once`."""
     changes = dict(_change(project, key, value) for key, value in values.items())
     if without_dirty(str(values.get("commit")))[1]:
         changes["dirty"] = UNKNOWN_CHANGES
@@ -138,6 +139,7 @@ def remove(project: Project, where: str, *, dry_run: bool) -> MendSummary:
 
 
 def require_filter(where: str) -> None:
+    """Refuses a filter that must not pick runs to change: an empty one, or one about verdicts."""
     if not where or not str(where).strip(" \t\n\"',"):
         raise UsageError("Say which runs with --where. An empty filter never means all of them; for that, give '*'.")
     for term in parse_filter(where):

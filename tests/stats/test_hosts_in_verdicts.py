@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from perfdb.stats.verdicts.evidence import Evidence, Site
+from perfdb.stats.verdicts.evidence import RunPlace, SeriesEvidence
 from perfdb.stats.verdicts.suite import judge_suite
 
 SPEEDS = {"a": 1.0, "b": 1.08, "c": 0.95, "d": 1.03, "e": 0.98, "f": 1.05, "g": 0.93, "z": 1.07}
@@ -12,9 +12,11 @@ SPEEDS = {"a": 1.0, "b": 1.08, "c": 0.95, "d": 1.03, "e": 0.98, "f": 1.05, "g": 
 def on_hosts(commits, slowdown=1.0, **facts):
     """Each word is a commit, and each of its letters a host that ran it three times. The last word is the head."""
     rng = np.random.default_rng(1)
-    sites = [[Site(host) for host in word for _ in range(3)] for word in commits.split()]
+    sites = [[RunPlace(host) for host in word for _ in range(3)] for word in commits.split()]
     *earlier, base, head = ([SPEEDS[site.host] * rng.normal(1, 0.003) for site in commit] for commit in sites)
-    (found,) = judge_suite([Evidence(base, [run * slowdown for run in head], "lower", earlier, sites=sites, **facts)])
+    (found,) = judge_suite(
+        [SeriesEvidence(base, [run * slowdown for run in head], "lower", earlier, sites=sites, **facts)]
+    )
     return found
 
 
@@ -60,13 +62,16 @@ def test_hosts_that_ran_both_sides_cancel_out(commits):
 
 def test_many_runs_of_few_jobs_count_as_few():
     base, head = [10.0, 10.01] * 5 + [11.0, 11.01] * 5, [10.7, 10.71] * 5 + [11.7, 11.71] * 5
-    sites = [[Site("a", job) for job in jobs for _ in range(10)] for jobs in ("12", "34")]
-    assert [judge_suite([Evidence(base, head, sites=given)])[0].confirmed for given in ((), sites)] == [True, False]
+    sites = [[RunPlace("a", job) for job in jobs for _ in range(10)] for jobs in ("12", "34")]
+    assert [judge_suite([SeriesEvidence(base, head, sites=given)])[0].confirmed for given in ((), sites)] == [
+        True,
+        False,
+    ]
 
 
 def test_one_wild_run_confirms_nothing_against_a_quiet_history():
     earlier = np.random.default_rng(0).normal(10, 0.03, (30, 3)).tolist()
-    assert not judge_suite([Evidence([10, 10.02, 9.97], [10.01, 9.98, 30], "lower", earlier)])[0].confirmed
+    assert not judge_suite([SeriesEvidence([10, 10.02, 9.97], [10.01, 9.98, 30], "lower", earlier)])[0].confirmed
 
 
 def test_a_history_of_means_is_not_taken_for_single_runs():
@@ -74,14 +79,14 @@ def test_a_history_of_means_is_not_taken_for_single_runs():
     rng = np.random.default_rng(0)
     *earlier, base, head = rng.normal(10, 0.2, (32, 1)) + rng.normal(0, 0.4, (32, 40))
     means = [[runs.mean()] for runs in earlier]
-    (found,) = judge_suite([Evidence(list(base), list(head), "lower", means, runs_each=40)])
+    (found,) = judge_suite([SeriesEvidence(list(base), list(head), "lower", means, runs_each=40)])
     assert (found.high - found.low) / 2 == pytest.approx(2 * 0.02 * 2**0.5, rel=0.3)
 
 
 @pytest.mark.parametrize("named", [True, False])
 def test_a_fleet_rarely_raises_an_alarm_and_shows_a_clear_slowdown(named):
     rng, alarms, found = np.random.default_rng(5), 0, []
-    sites = [[Site(f"node{place}")] * 3 for place in range(14)] if named else []
+    sites = [[RunPlace(f"node{place}")] * 3 for place in range(14)] if named else []
     for _ in range(15):
         spread = rng.uniform(0.005, 0.03, (16, 1, 1))
         runs = np.exp(spread * (rng.normal(0, 1, (16, 14, 1)) + rng.normal(0, 0.3, (16, 14, 3))))
@@ -93,12 +98,12 @@ def test_a_fleet_rarely_raises_an_alarm_and_shows_a_clear_slowdown(named):
 
 
 def judged(runs, sites):
-    return judge_suite([Evidence(one[-2], one[-1], "lower", one[:-2], sites=sites) for one in runs.tolist()])
+    return judge_suite([SeriesEvidence(one[-2], one[-1], "lower", one[:-2], sites=sites) for one in runs.tolist()])
 
 
 def test_a_move_of_both_sides_to_a_somewhat_slower_host_rarely_raises_an_alarm():
     rng = np.random.default_rng(2)
     runs = rng.normal(1, 0.01, (400, 17, 1))
     runs[:, -2:] += 0.03
-    sites = [[Site("old")]] * 15 + [[Site("new")]] * 2
+    sites = [[RunPlace("old")]] * 15 + [[RunPlace("new")]] * 2
     assert sum(any(one.confirmed for one in judged(suite, sites)) for suite in np.split(runs, 20)) <= 2

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from perfdb.stats.verdicts.evidence import Evidence, take_turns
+from perfdb.stats.verdicts.evidence import SeriesEvidence, take_turns
 from perfdb.stats.verdicts.levels import levels_of
 from perfdb.stats.verdicts.significance import discoveries, other_splits
 from perfdb.stats.verdicts.suite import judge_suite
@@ -23,7 +23,7 @@ def history(level, count, **options):
 
 
 def judge(base, head, **facts):
-    return judge_suite([Evidence(base, head, **{"better": "lower"} | facts)])[0]
+    return judge_suite([SeriesEvidence(base, head, **{"better": "lower"} | facts)])[0]
 
 
 def word(found):
@@ -40,7 +40,7 @@ def simulated(rng, side, past, shift):
     for runs, spread in zip(values.tolist(), sigma[:, 0] * rng.uniform(0.5, 2, 100), strict=True):
         base, head = runs[past : past + side + 5], runs[past + side + 5 :]
         earlier = [[value] for value in runs[:past]]
-        yield Evidence(base[:side], head[:side], "lower", earlier, spread=spread, interleaved=True), base, head
+        yield SeriesEvidence(base[:side], head[:side], "lower", earlier, spread=spread, interleaved=True), base, head
 
 
 def judged(rng, side, past, shift, confirm):
@@ -89,8 +89,8 @@ def test_history_shows_that_whole_jobs_vary_far_more_than_their_runs():
 
 def test_a_day_on_which_every_series_wanders_raises_the_bar():
     moves = zip(range(1, 61), around(1, 60, 0.025), strict=True)
-    suite = [Evidence(around(level, 6, 0.001), around(level * move, 6, 0.001), "lower") for level, move in moves]
-    found = judge_suite([*suite, Evidence(around(5, 6, 0.001), around(6.5, 6, 0.001), "lower")])
+    suite = [SeriesEvidence(around(level, 6, 0.001), around(level * move, 6, 0.001), "lower") for level, move in moves]
+    found = judge_suite([*suite, SeriesEvidence(around(5, 6, 0.001), around(6.5, 6, 0.001), "lower")])
     assert [one.confirmed for one in found] == [False] * 60 + [True]
 
 
@@ -117,7 +117,7 @@ def test_a_step_that_the_base_made_is_not_blamed_on_the_head():
 
 
 def test_a_fluke_at_the_base_confirms_nothing_until_it_is_repeated():
-    first = Evidence([8], [10], "lower", history(10, 25))
+    first = SeriesEvidence([8], [10], "lower", history(10, 25))
     assert word(judge_suite([first])[0]) == "worse?"
     again = [replace(first, base_again=around(level, 2), head_again=around(10, 2, seed=1)) for level in (10, 8)]
     assert [judge_suite([one])[0].confirmed for one in again] == [False, True]
@@ -125,7 +125,7 @@ def test_a_fluke_at_the_base_confirms_nothing_until_it_is_repeated():
 
 @pytest.mark.parametrize(("earlier", "reruns"), [(history(10, 20), 2), ((), 5)])
 def test_reruns_settle_a_suspect_once(earlier, reruns):
-    first = Evidence([10], [11.4], "lower", earlier)
+    first = SeriesEvidence([10], [11.4], "lower", earlier)
     assert judge_suite([first])[0].reruns == (reruns, reruns)
     real, fluke = (
         judge_suite([replace(first, base_again=around(10, reruns), head_again=around(level, reruns, seed=1))])[0]
@@ -181,7 +181,7 @@ def test_any_mixture_of_awkward_values_gets_a_verdict():
         return dice.choices(pool, k=dice.randint(least, most))
 
     suite = [
-        Evidence(
+        SeriesEvidence(
             some(1, 4), some(1, 4), "lower", [some(1, 2) for _ in range(dice.choice([0, 9]))], some(0, 4), some(0, 4)
         )
         for _ in range(400)

@@ -36,7 +36,7 @@ class ChangeEntry(NamedTuple):
 
 
 @dataclass
-class Judged(Message):
+class SearchProgress(Message):
     """How far the search for changes has come."""
 
     done: int
@@ -91,11 +91,11 @@ class ChangesView(SeriesView[Changes, ChangeEntry]):
             self.scope.give_way()
             if told != 100 * done // total:
                 told = 100 * done // total
-                self.post_message(Judged(done, total))
+                self.post_message(SearchProgress(done, total))
 
         return self.scope.database.changes(self.scope.where, ref=self.scope.ref, progress=progress)
 
-    def on_judged(self, message: Judged) -> None:
+    def on_search_progress(self, message: SearchProgress) -> None:
         if self.answer is None and message.done < message.total and not self.settled:
             filled = _BAR_CELLS * message.done // message.total
             bar = "━" * filled + "┄" * (_BAR_CELLS - filled)

@@ -23,7 +23,7 @@ from perfdb.terms.units import show_change
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class HistoryChange:
     """A step or a drift, among a history's points."""
 
     index: int
@@ -41,7 +41,7 @@ class SeriesHistory:
     points: Sequence[Point]
     """Oldest first."""
     notes: Sequence[str]
-    turns: Sequence[Turn] = ()
+    turns: Sequence[HistoryChange] = ()
     """Oldest first: what `changes` reports of this series."""
     hosts: Mapping[str, str] = field(default_factory=dict)
     """By the id of each run that names its machine."""
@@ -117,13 +117,13 @@ def _host_notes(following: Sequence[Change]) -> list[str]:
     return [f"Not marked: {count(len(following), 'step')} that came with a change of host."] * bool(following)
 
 
-def _turns(changes: Sequence[Change], points: Sequence[Point]) -> list[Turn]:
+def _turns(changes: Sequence[Change], points: Sequence[Point]) -> list[HistoryChange]:
     places = {point.key: index for index, point in enumerate(points)} if changes else {}
     turns = []
     for change in changes:
         if (index := places.get(change.place)) is not None:
             start = places.get(change.previous_place, 0) if change.kind == "drift" else index
-            turns.append(Turn(index, start, change))
+            turns.append(HistoryChange(index, start, change))
     return sorted(turns, key=lambda turn: turn.index)
 
 

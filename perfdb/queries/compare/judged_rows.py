@@ -14,7 +14,7 @@ from perfdb.queries.series.points import Failures, run_values
 from perfdb.records import Series
 from perfdb.safety.text import count
 from perfdb.stats.kinds import metric_kind
-from perfdb.stats.verdicts.evidence import Evidence, Site, take_turns
+from perfdb.stats.verdicts.evidence import RunPlace, SeriesEvidence, take_turns
 from perfdb.stats.verdicts.suite import judge_suite
 from perfdb.stats.verdicts.verdict import SUSPECT_BEYOND, typical
 from perfdb.store.reads.reader import Reader
@@ -33,13 +33,15 @@ class Grounds(NamedTuple):
     """The keys in which a pair may differ."""
     history: History
     contexts: Mapping[int, Context]
-    sites: Mapping[int, Site]
+    sites: Mapping[int, RunPlace]
     """By the id of a context; empty if the sides' runs name no host or job."""
     tolerances: Mapping[Series, float]
     suspect_beyond: float | None
 
 
-def sites_of(reader: Reader, contexts: Mapping[int, Context], history: History, axis: str | None) -> dict[int, Site]:
+def sites_of(
+    reader: Reader, contexts: Mapping[int, Context], history: History, axis: str | None
+) -> dict[int, RunPlace]:
     """Where the runs of the sides, whose contexts are given, and of the history were made."""
     if axis in HOST_KEYS:  # The hosts' difference is then what is asked for, and no noise.
         return {}
@@ -47,7 +49,7 @@ def sites_of(reader: Reader, contexts: Mapping[int, Context], history: History, 
         return {}
     earlier = {id for commits in history.values() for _, ids in commits for id in ids}
     every = {**reader.contexts(earlier - contexts.keys()), **contexts}
-    return {id: Site(context.host, context.env.get("job")) for id, context in every.items()}
+    return {id: RunPlace(context.host, context.env.get("job")) for id, context in every.items()}
 
 
 def judged_rows(pairs: Sequence[Pair], grounds: Grounds) -> list[ComparisonRow]:
@@ -90,7 +92,7 @@ def _how_to_rerun(series: Series, grounds: Grounds) -> str | None:
     return f"To have --confirm run it again, make {short_name(commit)} the base." if commit else None
 
 
-def _evidence(old: Series, new: Series, grounds: Grounds) -> Evidence:
+def _evidence(old: Series, new: Series, grounds: Grounds) -> SeriesEvidence:
     (base, base_again), (head, head_again) = (
         _stages(side.results[series], grounds.contexts) for side, series in ((grounds.base, old), (grounds.head, new))
     )
@@ -103,7 +105,7 @@ def _evidence(old: Series, new: Series, grounds: Grounds) -> Evidence:
         ids = [earlier for _, earlier in history]
         ids += [_context_ids(base + base_again, grounds.base), _context_ids(head + head_again, grounds.head)]
         sites = [[grounds.sites[id] for id in commit] for commit in ids]
-    return Evidence(
+    return SeriesEvidence(
         base_values,
         run_values(head, grounds.head.replicates),
         new.better or old.better,

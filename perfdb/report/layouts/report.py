@@ -30,7 +30,7 @@ _MOST_CHARTED = 12
 _MOST_POINTS_IN_TABLES = 5000
 
 
-class View(NamedTuple):
+class SectionTab(NamedTuple):
     """One of the sheets between which a section can switch."""
 
     key: str
@@ -38,7 +38,7 @@ class View(NamedTuple):
     sheet: Sheet
 
 
-class Section(NamedTuple):
+class PageSection(NamedTuple):
     """One command's answer on the page."""
 
     key: str
@@ -46,7 +46,7 @@ class Section(NamedTuple):
     """In the bar that leads to the sections."""
     title: str
     tallies: Sequence[Toned]
-    views: Sequence[View]
+    views: Sequence[SectionTab]
 
 
 class Page(NamedTuple):
@@ -54,7 +54,7 @@ class Page(NamedTuple):
 
     title: str
     subtitle: str
-    sections: Sequence[Section]
+    sections: Sequence[PageSection]
     histories: Mapping[Series, Sheet]
     """What a click on a series' row opens."""
 
@@ -110,10 +110,10 @@ def _subtitle(report: Report) -> str:
     return one_line([series, commits, report.where.strip() and f"filter: {report.where.strip()}"])
 
 
-def _summary_and_all(lay_out: Callable[..., Sheet], summary: Sheet | None = None) -> list[View]:
+def _summary_and_all(lay_out: Callable[..., Sheet], summary: Sheet | None = None) -> list[SectionTab]:
     """A sheet as its command prints it and, if that leaves rows out, as with --all. The section has its headline."""
     usual, whole = lay_out(), lay_out(everything=True)
-    views = [View("summary", "Summary", (summary or usual)[1:]), View("all", "All rows", whole[1:])]
+    views = [SectionTab("summary", "Summary", (summary or usual)[1:]), SectionTab("all", "All rows", whole[1:])]
     return views if _row_count(whole) > _row_count(usual) else views[:1]
 
 
@@ -121,15 +121,15 @@ def _row_count(sheet: Sheet) -> int:
     return sum(len(block.rows) for block in sheet if isinstance(block, Table))
 
 
-def _comparison(report: Report) -> list[Section]:
+def _comparison(report: Report) -> list[PageSection]:
     if not (comparison := report.comparison):
         return []
     views = _summary_and_all(partial(comparison_sheet, comparison))
     tallies = verdict_counts(comparison.rows) or [Toned("nothing to compare")]
-    return [Section("comparison", "Comparison", span(comparison), tallies, views)]
+    return [PageSection("comparison", "Comparison", span(comparison), tallies, views)]
 
 
-def _changes(report: Report) -> Section:
+def _changes(report: Report) -> PageSection:
     """Under each finding, the history of its first series, and what profiles say of its cause."""
     sheet: list[Block] = []
     evidence: list[Block] = []
@@ -145,7 +145,7 @@ def _changes(report: Report) -> Section:
             for explanation in report.causes.get(lead.finding_key, ()):
                 evidence += filter(None, quoted_causes(explanation))
     views = _summary_and_all(partial(changes_sheet, report.changes), sheet)
-    return Section("changes", "Changes", "What changed", changes_headline(report.changes), views)
+    return PageSection("changes", "Changes", "What changed", changes_headline(report.changes), views)
 
 
 def _chart_of(report: Report, change: Change) -> Sheet:
@@ -157,30 +157,33 @@ def _chart_of(report: Report, change: Change) -> Sheet:
     return [series_title(change.series), replace(chart, marks=tuple(marks))]
 
 
-def _pivots(report: Report) -> list[Section]:
+def _pivots(report: Report) -> list[PageSection]:
     views = [
-        View(one.metric, one.metric, matrix_sheet(replace(one, metrics=()), everything=True)) for one in report.matrices
+        SectionTab(one.metric, one.metric, matrix_sheet(replace(one, metrics=()), everything=True))
+        for one in report.matrices
     ]
-    return [Section("pivot", "Side by side", "Side by side", [], views)] if views else []
+    return [PageSection("pivot", "Side by side", "Side by side", [], views)] if views else []
 
 
-def _frontier(report: Report) -> list[Section]:
+def _frontier(report: Report) -> list[PageSection]:
     if not report.frontier.tradeoffs:
         return []
     views = _summary_and_all(partial(frontier_sheet, report.frontier))
-    return [Section("frontiers", "Frontiers", "Frontiers", [Toned(frontier_title(report.frontier))], views)]
+    return [PageSection("frontiers", "Frontiers", "Frontiers", [Toned(frontier_title(report.frontier))], views)]
 
 
-def _machines(report: Report) -> list[Section]:
+def _machines(report: Report) -> list[PageSection]:
     if not report.nodes.rows:
         return []
     views = _summary_and_all(partial(nodes_sheet, report.nodes))
-    return [Section("machines", "Machines", "Machines", nodes_headline(report.nodes), views)]
+    return [PageSection("machines", "Machines", "Machines", nodes_headline(report.nodes), views)]
 
 
-def _series(report: Report) -> Section:
+def _series(report: Report) -> PageSection:
     sheet: Sheet = ["Choose a row for its history.", "", listing_table(report.listing), *report.listing.notes]
-    return Section("histories", "Histories", "Histories", listing_headline(report.listing), [View("", "", sheet)])
+    return PageSection(
+        "histories", "Histories", "Histories", listing_headline(report.listing), [SectionTab("", "", sheet)]
+    )
 
 
 def _histories(report: Report) -> dict[Series, Sheet]:

@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from perfdb.records import Series
 from perfdb.report.charts import Chart
-from perfdb.report.layouts.report import Page, Section
+from perfdb.report.layouts.report import Page, PageSection
 from perfdb.report.sheet import Toned
 from perfdb.report.web import vega
 from perfdb.report.web.chart_data import AnyChart, ChartData, Tick, chart_data, line_data, ticks_of
@@ -83,7 +83,7 @@ def render_page(page: Page) -> str:
     )
 
 
-def _section(section: Section, writer: SheetWriter) -> dict[str, Any]:
+def _section(section: PageSection, writer: SheetWriter) -> dict[str, Any]:
     has_all = any(view.key == "all" for view in section.views[1:])
     views = [
         {"key": plain(key), "name": plain(name), "html": writer.write_cards(sheet, offers_all=has_all and key != "all")}

@@ -23,7 +23,7 @@ _ALL_FLAG = re.compile(r"--all(?= lists | adds )|(?<=add )--all")
 """Where a sheet's own words offer more rows."""
 
 
-class Cell(NamedTuple):
+class PageCell(NamedTuple):
     """What the template writes in one cell."""
 
     text: str = ""
@@ -36,10 +36,10 @@ class Cell(NamedTuple):
     failures: str = ""
 
 
-class Line(NamedTuple):
+class PageRow(NamedTuple):
     """One row, with the address of its series' history if there is one."""
 
-    cells: Sequence[Cell]
+    cells: Sequence[PageCell]
     link: str
     words: str
     """What a filter should find it by, besides its cells."""
@@ -111,10 +111,10 @@ class SheetWriter:
             )
         )
 
-    def _line(self, row: Row[Any], cells: Sequence[Cell]) -> Line:
+    def _line(self, row: Row[Any], cells: Sequence[PageCell]) -> PageRow:
         if not isinstance(row.key, Series):
-            return Line(cells, "", "")
-        return Line(cells, self.links.get(row.key, ""), plain(f"{row.key.backend} {row.key.hardware or ''}").strip())
+            return PageRow(cells, "", "")
+        return PageRow(cells, self.links.get(row.key, ""), plain(f"{row.key.backend} {row.key.hardware or ''}").strip())
 
 
 def _macros() -> Any:
@@ -153,7 +153,7 @@ def _shape(table: Table[Any]) -> str:
     return "stacks" if any(column.heading or column.cut == "wrap" for column in table.columns) else ""
 
 
-def _kinds(column: Column, cells: Sequence[Cell]) -> str:
+def _kinds(column: Column, cells: Sequence[PageCell]) -> str:
     """The classes of a column's cells."""
     kinds = {
         "number": column.numeric,
@@ -166,26 +166,26 @@ def _kinds(column: Column, cells: Sequence[Cell]) -> str:
     return " ".join(kind for kind, applies in kinds.items() if applies)
 
 
-def _cell(cell: TableCell) -> Cell:
+def _cell(cell: TableCell) -> PageCell:
     if isinstance(cell, Value):
         number = None if cell.number is None or math.isnan(cell.number) else min(max(cell.number, -1e308), 1e308)
-        return Cell(plain(cell.text), cell.tone, number, plain(cell.before), tuple(map(plain, cell.after)))
+        return PageCell(plain(cell.text), cell.tone, number, plain(cell.before), tuple(map(plain, cell.after)))
     if isinstance(cell, Trend):
-        return _sparkline(cell) if len(cell.values) > 1 else Cell()
+        return _sparkline(cell) if len(cell.values) > 1 else PageCell()
     text, tone = toned(cell)
-    return Cell(plain(text), tone)
+    return PageCell(plain(text), tone)
 
 
-def _after_widths(column: Sequence[Cell]) -> list[int]:
+def _after_widths(column: Sequence[PageCell]) -> list[int]:
     """The room that lines up each of the words after a column's values."""
     return [max(map(len, words)) for words in zip_longest(*(cell.after for cell in column), fillvalue="")]
 
 
-def _is_filled(cell: Cell) -> bool:
+def _is_filled(cell: PageCell) -> bool:
     return bool(cell.text or any(cell.after) or cell.line or cell.failures)
 
 
-def _sparkline(trend: Trend) -> Cell:
+def _sparkline(trend: Trend) -> PageCell:
     """The line is left open where there is no value, and a failure is a stroke."""
     pitch, is_open = _TREND_WIDTH / (len(trend.values) - 1), True
     line, failures = [], []
@@ -195,4 +195,4 @@ def _sparkline(trend: Trend) -> Cell:
         elif value is None:
             failures.append(f"M{at * pitch:.0f} 1v8m0 4h0")
         is_open = height is None
-    return Cell(tone=trend.tone, line="".join(line), failures="".join(failures))
+    return PageCell(tone=trend.tone, line="".join(line), failures="".join(failures))

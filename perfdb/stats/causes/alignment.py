@@ -14,7 +14,7 @@ _WEIGHTY = 0.02
 """A kernel with less of the time than this may run only once, at the start."""
 
 
-class Recording(NamedTuple):
+class StepMatrix(NamedTuple):
     """One side, with a row for each site and a column for each step."""
 
     seconds: Floats
@@ -28,8 +28,8 @@ class Aligned(NamedTuple):
     """Two sides over the same sites."""
 
     sites: Sequence[Site]
-    base: Recording
-    head: Recording
+    base: StepMatrix
+    head: StepMatrix
     notes: Sequence[str]
 
 
@@ -45,7 +45,7 @@ def aligned(base: Sequence[Profile], head: Sequence[Profile]) -> Aligned:
     return Aligned(list(rows), next(sides), next(sides), notes)
 
 
-def _recording(profiles: Sequence[Profile], rows: dict[Site, int]) -> Recording:
+def _recording(profiles: Sequence[Profile], rows: dict[Site, int]) -> StepMatrix:
     tables, variances = [], np.zeros(len(rows))
     for profile in profiles:
         table, at = np.zeros((2, len(rows), _columns(profile))), [rows[part.site] for part in profile.parts]
@@ -54,7 +54,7 @@ def _recording(profiles: Sequence[Profile], rows: dict[Site, int]) -> Recording:
         np.add.at(variances, at, [part.error**2 for part in profile.parts])
         tables.append(table)
     seconds, calls = np.concatenate(tables, axis=2)
-    return Recording(seconds, calls, np.sqrt(variances) / len(profiles), any(one.has_kernels for one in profiles))
+    return StepMatrix(seconds, calls, np.sqrt(variances) / len(profiles), any(one.has_kernels for one in profiles))
 
 
 def _with_like_steps(profiles: Sequence[Profile]) -> tuple[list[Profile], list[str]]:

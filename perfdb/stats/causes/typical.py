@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perfdb.stats.causes.alignment import Recording
+from perfdb.stats.causes.alignment import StepMatrix
 from perfdb.stats.distributions import Floats, log_gamma
 
 _MAD_TO_ERROR = 1.4826 * math.sqrt(math.pi / 2)
@@ -26,7 +26,7 @@ class Typical(NamedTuple):
     """The seconds in each step that counts, without stalls."""
 
 
-def typical(recording: Recording) -> Typical:
+def typical(recording: StepMatrix) -> Typical:
     """On a host, each part's median, which other processes hardly move. With a device, means: see `_means`."""
     return _means(recording) if recording.has_kernels else _medians(recording)
 
@@ -37,7 +37,7 @@ def error_of_median(values: Floats) -> Floats:
     return np.asarray(_MAD_TO_ERROR * deviation / math.sqrt(values.shape[-1]))
 
 
-def _medians(recording: Recording) -> Typical:
+def _medians(recording: StepMatrix) -> Typical:
     seconds, calls = recording.seconds, recording.calls
     middle, present = np.median(seconds, axis=1), np.count_nonzero(calls, axis=1)
     excess = seconds - middle[:, None]
@@ -62,7 +62,7 @@ def _stall_by_themselves(stalls: Floats, middle: Floats) -> np.ndarray:
     return np.asarray((counts >= max(_LEAST_STALLS, stalls.shape[1] / 10)) & (log_chance < math.log(_STALL_TAIL)))
 
 
-def _means(recording: Recording) -> Typical:
+def _means(recording: StepMatrix) -> Typical:
     """A device's idle time moves between parts from step to step, and medians would lose it. Odd steps are left out."""
     totals = recording.seconds.sum(axis=0)
     is_slow = totals > _SLOW_STEP * np.median(totals)

@@ -36,7 +36,7 @@ Cells = Mapping[tuple[str, int], Sequence[Gap]]
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class HostStanding:
     """One machine against its peers. Gaps are logarithms, and positive where it is better."""
 
     host: str
@@ -56,7 +56,7 @@ class Standing:
     """Those that count, by series."""
 
 
-def standings(visits: Mapping[int, Sequence[Visit]], fleets: int = 1) -> list[Standing]:
+def standings(visits: Mapping[int, Sequence[Visit]], fleets: int = 1) -> list[HostStanding]:
     """Judges each machine that has peers. `visits` are by series, and the risk is shared among `fleets` many models."""
     every = {(host, id): own for id, some in visits.items() for host, own in by_host(peer_gaps(some)).items()}
     current, since = _since_last_change(every)
@@ -88,7 +88,7 @@ def standings(visits: Mapping[int, Sequence[Visit]], fleets: int = 1) -> list[St
         start = starts[len(starts) // 2] if 2 * len(starts) >= len(telling) else None
         trend = _trend([gap for id in telling for gap in every[host, id]])
         counted = {id: [gap.visit for gap in some] for id, some in own.items()}
-        found.append(Standing(host, median(gaps.values()), gaps, off, overall, outlier, start, trend, counted))
+        found.append(HostStanding(host, median(gaps.values()), gaps, off, overall, outlier, start, trend, counted))
     return found
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perfdb.stats.distributions import Floats, Mask, t_quantile, t_tail
-from perfdb.stats.verdicts.evidence import Evidence
+from perfdb.stats.verdicts.evidence import SeriesEvidence
 from perfdb.stats.verdicts.hosts import HOST_NOISE
 from perfdb.stats.verdicts.jobs import BASE, HEAD, Jobs, jobs_of
 from perfdb.stats.verdicts.noise import Noise, fit_noise
@@ -45,7 +45,7 @@ class Estimate(NamedTuple):
     """The sides ran on different hosts, and nothing shows how hosts differ."""
 
 
-def estimates(suite: Sequence[Evidence]) -> list[Estimate]:
+def estimates(suite: Sequence[SeriesEvidence]) -> list[Estimate]:
     """Tests the first runs of every series, so that few of the findings are false."""
     if not suite:
         return []
@@ -117,7 +117,7 @@ def _by_history(noise: Noise) -> tuple[Variance, Variance]:
     return Variance(head + base, noise.commit.freedom), Variance(head + level, noise.commit.freedom)
 
 
-def _day(suite: Sequence[Evidence], noise: Noise, exposed: Mask) -> Variance:
+def _day(suite: Sequence[SeriesEvidence], noise: Noise, exposed: Mask) -> Variance:
     """What the state of the machine adds: more than usual if most of the suite moved further than its runs scatter."""
     usual, further = (_DAY_NOISE * np.array([one.sway for one in suite])) ** 2, np.zeros(len(suite))
     exposed = exposed & (noise.run.value > 0)

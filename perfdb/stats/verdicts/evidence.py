@@ -16,7 +16,7 @@ LEAST_HISTORY = 5
 """And the fewest."""
 
 
-class Site(NamedTuple):
+class RunPlace(NamedTuple):
     """Where a run was made, as far as it says."""
 
     host: str | None = None
@@ -24,7 +24,7 @@ class Site(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Evidence:
+class SeriesEvidence:
     """The input for judging one series. Each number is one run; `base` and `head` are never empty."""
 
     base: Sequence[float]
@@ -35,7 +35,7 @@ class Evidence:
     base_again: Sequence[float] = ()
     head_again: Sequence[float] = ()
     """Runs made to settle a suspect. They are kept apart since, unlike the first, they were not picked for size."""
-    sites: Sequence[Sequence[Site]] = ()
+    sites: Sequence[Sequence[RunPlace]] = ()
     """The site of each run in `[*history, all_base, all_head]`. Empty if no run states one."""
     runs_each: float = 1
     """How many runs each value of the history stands for, where a tool repeats a process and reports their mean."""

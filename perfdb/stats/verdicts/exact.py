@@ -4,7 +4,7 @@ import math
 from itertools import chain, pairwise
 
 from perfdb.stats.kinds import EXACT_FLOOR, WOBBLE_DIGITS, exact_steps, in_digits, is_quality
-from perfdb.stats.verdicts.evidence import Evidence
+from perfdb.stats.verdicts.evidence import SeriesEvidence
 from perfdb.stats.verdicts.verdict import Judgement, direction, relative_change
 
 ONE_DIGIT = "A change of one printed digit is no evidence: print more digits."
@@ -12,7 +12,7 @@ _IDENTICAL_RUNS = 5
 _RERUNS = (5, 5)
 
 
-def exact_verdict(one: Evidence) -> Judgement | None:
+def exact_verdict(one: SeriesEvidence) -> Judgement | None:
     """None for a series that varies, or has not yet shown that it does not."""
     base, head = one.finite_base, one.all_head
     if len(set(base)) > 1 or len(set(head)) > 1:
@@ -32,7 +32,7 @@ def exact_verdict(one: Evidence) -> Judgement | None:
     return Judgement(direction(change, one.better), change, confirmed=True)
 
 
-def _quality_verdict(one: Evidence, base: list[float], head: list[float]) -> Judgement | None:
+def _quality_verdict(one: SeriesEvidence, base: list[float], head: list[float]) -> Judgement | None:
     """A score that has repeated has no floor. One that has had no chance to is a suspect, as most scores do repeat."""
     values = list(filter(math.isfinite, chain(*one.history, base, head)))
     moves = [pair for pair in pairwise(values) if abs(relative_change(*pair)) >= EXACT_FLOOR]

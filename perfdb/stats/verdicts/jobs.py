@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perfdb.stats.distributions import Floats, Indexes, Mask
-from perfdb.stats.verdicts.evidence import Evidence, Site
+from perfdb.stats.verdicts.evidence import RunPlace, SeriesEvidence
 
 BASE, HEAD = -2, -1
 """Their columns in a table of series by commit. The history comes before them, and is padded on the left."""
@@ -56,7 +56,7 @@ def groups(*keys: Indexes) -> tuple[Indexes, Indexes]:
     return np.unique(combined, return_index=True, return_inverse=True)[1:]
 
 
-def jobs_of(suite: Sequence[Evidence]) -> Jobs:
+def jobs_of(suite: Sequence[SeriesEvidence]) -> Jobs:
     """Gathers each series' history and first runs. Runs that have no finite value on the scale are left out."""
     commits = [runs for one in suite for runs in (*one.history, one.base, one.head)]
     sizes, lengths = list(map(len, commits)), np.array([len(one.history) + 2 for one in suite])
@@ -84,20 +84,20 @@ def jobs_of(suite: Sequence[Evidence]) -> Jobs:
     return Jobs(series[first], column, host, runs, mean, squares, shape, unit, values, job)
 
 
-def _unit(one: Evidence) -> float:
+def _unit(one: SeriesEvidence) -> float:
     values = [*one.finite_base, *one.all_head]
     return 0.0 if min(values) > 0 else max(map(abs, values)) or 1.0
 
 
-def _numbered_sites(suite: Sequence[Evidence]) -> tuple[Indexes, Indexes]:
+def _numbered_sites(suite: Sequence[SeriesEvidence]) -> tuple[Indexes, Indexes]:
     """The number of each run's site, and the number of each site's host."""
-    sites: list[Site] = []
+    sites: list[RunPlace] = []
     for one in suite:
         if one.sites:
             *earlier, base, head = one.sites
             sites += chain(*earlier, base[: len(one.base)], head[: len(one.head)])
         else:
-            sites += [Site()] * (sum(map(len, one.history)) + len(one.base) + len(one.head))
+            sites += [RunPlace()] * (sum(map(len, one.history)) + len(one.base) + len(one.head))
     numbers = {site: number for number, site in enumerate(dict.fromkeys(sites))}
     hosts = {host: number for number, host in enumerate(dict.fromkeys([None, *(site.host for site in numbers)]))}
     return np.fromiter(map(numbers.__getitem__, sites), np.intp), np.array([hosts[site.host] for site in numbers])

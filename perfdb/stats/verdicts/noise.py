@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perfdb.stats.distributions import Floats, Mask
-from perfdb.stats.verdicts.evidence import LEAST_HISTORY, Evidence
+from perfdb.stats.verdicts.evidence import LEAST_HISTORY, SeriesEvidence
 from perfdb.stats.verdicts.hosts import HostEffects, host_effects
 from perfdb.stats.verdicts.jobs import BASE, Jobs
 from perfdb.stats.verdicts.levels import Levels, levels_of
@@ -38,7 +38,7 @@ class Noise(NamedTuple):
     has_history: Mask
 
 
-def fit_noise(suite: Sequence[Evidence], jobs: Jobs) -> Noise:
+def fit_noise(suite: Sequence[SeriesEvidence], jobs: Jobs) -> Noise:
     """Measures each level of noise from the repeats and the history together."""
     digits = np.array([one.resolution for one in suite]) / np.where(
         jobs.unit, jobs.unit, [one.head[0] for one in suite]

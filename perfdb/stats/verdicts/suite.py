@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from perfdb.stats.kinds import in_digits
 from perfdb.stats.verdicts.estimates import Estimate, estimates
-from perfdb.stats.verdicts.evidence import LEAST_HISTORY, Evidence
+from perfdb.stats.verdicts.evidence import LEAST_HISTORY, SeriesEvidence
 from perfdb.stats.verdicts.exact import ONE_DIGIT, exact_verdict
 from perfdb.stats.verdicts.verdict import SUSPECT_BEYOND, Judgement, direction, relative_change, typical
 from perfdb.terms.units import show_change
@@ -23,7 +23,7 @@ _ONE_HOST = "Make them on one host: these ran on different hosts."
 _LEAST_HOST_CHANGE = 0.001
 
 
-def judge_suite(suite: Sequence[Evidence], suspect_beyond: float = SUSPECT_BEYOND) -> list[Judgement]:
+def judge_suite(suite: Sequence[SeriesEvidence], suspect_beyond: float = SUSPECT_BEYOND) -> list[Judgement]:
     """Gives each series its verdict. They are judged together, so that false alarms are rare over all of them."""
     judged = {row: plain for row, one in enumerate(suite) if (plain := _not_finite(one) or exact_verdict(one))}
     noisy = {row: one for row, one in enumerate(suite) if row not in judged}
@@ -38,7 +38,7 @@ def judge_suite(suite: Sequence[Evidence], suspect_beyond: float = SUSPECT_BEYON
     return [_with_warnings(one, judged[row]) for row, one in enumerate(suite)]
 
 
-def _not_finite(one: Evidence) -> Judgement | None:
+def _not_finite(one: SeriesEvidence) -> Judgement | None:
     if not one.finite_base:
         return Judgement("unsure", note="The value at the base is not a finite number.")
     if not all(map(math.isfinite, one.all_head)):
@@ -46,24 +46,24 @@ def _not_finite(one: Evidence) -> Judgement | None:
     return None
 
 
-def _was_rerun(one: Evidence) -> bool:
+def _was_rerun(one: SeriesEvidence) -> bool:
     """Whether the re-runs make an experiment of their own. If not, they are runs like any other."""
     enough = 2 if len(one.history) >= LEAST_HISTORY else 3
     return min(len(one.base_again), len(one.head_again)) >= enough and all(map(math.isfinite, one.all_base))
 
 
-def _with_reruns(one: Evidence) -> Evidence:
+def _with_reruns(one: SeriesEvidence) -> SeriesEvidence:
     if not one.base_again and not one.head_again:
         return one
     return replace(one, base=one.all_base, head=one.all_head, base_again=(), head_again=())
 
 
-def _reruns_alone(one: Evidence) -> Evidence:
+def _reruns_alone(one: SeriesEvidence) -> SeriesEvidence:
     sites = [*one.sites[:-2], one.sites[-2][len(one.base) :], one.sites[-1][len(one.head) :]] if one.sites else ()
     return replace(one, base=one.base_again, head=one.head_again, base_again=(), head_again=(), sites=sites)
 
 
-def _second_stage(suspects: Sequence[Evidence], first: Sequence[Estimate]) -> list[Estimate]:
+def _second_stage(suspects: Sequence[SeriesEvidence], first: Sequence[Estimate]) -> list[Estimate]:
     """The re-runs, which take turns, are a new experiment on the suspects alone. The interval rests on all runs."""
     in_turns = [replace(one, interleaved=True) for one in suspects]
     fresh = estimates([_reruns_alone(one) for one in in_turns])
@@ -78,7 +78,7 @@ def _second_stage(suspects: Sequence[Evidence], first: Sequence[Estimate]) -> li
     return found
 
 
-def _judged(one: Evidence, estimate: Estimate, suspect_beyond: float, *, was_rerun: bool) -> Judgement:
+def _judged(one: SeriesEvidence, estimate: Estimate, suspect_beyond: float, *, was_rerun: bool) -> Judgement:
     found = _without_hosts(one, estimate)
     change = found.change or 0
     verdict, is_large = direction(change, one.better), abs(change) > suspect_beyond
@@ -106,7 +106,7 @@ def _judged(one: Evidence, estimate: Estimate, suspect_beyond: float, *, was_rer
     return _no_finding(one, found, _what_would_settle(one, estimate))
 
 
-def _without_hosts(one: Evidence, estimate: Estimate) -> Judgement:
+def _without_hosts(one: SeriesEvidence, estimate: Estimate) -> Judgement:
     """The change and the interval that are judged, with no verdict yet."""
     if not estimate.has_noise:
         return Judgement("unsure", _change(one), note=f"{_LONE_RUNS} {_ONE_HOST * estimate.hosts_unknown}".strip())
@@ -116,7 +116,7 @@ def _without_hosts(one: Evidence, estimate: Estimate) -> Judgement:
     return Judgement("unsure", change, note=note, low=low, high=high, earlier_runs=earlier_runs)
 
 
-def _as_measured(one: Evidence, estimate: Estimate, found: Judgement) -> Judgement:
+def _as_measured(one: SeriesEvidence, estimate: Estimate, found: Judgement) -> Judgement:
     """Puts the hosts' offsets back once the verdict is reached, so that the change is that of the values shown."""
     if not estimate.has_noise:
         return found
@@ -130,19 +130,19 @@ def _as_measured(one: Evidence, estimate: Estimate, found: Judgement) -> Judgeme
     return found._replace(low=low, high=high, head_offset=in_units)
 
 
-def _follows_hosts(one: Evidence, estimate: Estimate) -> bool:
+def _follows_hosts(one: SeriesEvidence, estimate: Estimate) -> bool:
     return abs(estimate.host_difference) > _LEAST_HOST_CHANGE * one.sway
 
 
-def _change(one: Evidence) -> float:
+def _change(one: SeriesEvidence) -> float:
     return relative_change(typical(one.finite_base), typical(one.all_head))
 
 
-def _interval(one: Evidence, estimate: Estimate, centre: float) -> list[float]:
+def _interval(one: SeriesEvidence, estimate: Estimate, centre: float) -> list[float]:
     return [_as_change(one, estimate, centre + side * estimate.half_width) for side in (-1, 1)]
 
 
-def _as_change(one: Evidence, estimate: Estimate, difference: float) -> float:
+def _as_change(one: SeriesEvidence, estimate: Estimate, difference: float) -> float:
     if not estimate.unit:
         return math.expm1(min(difference, 700))
     old = typical(one.finite_base)
@@ -153,14 +153,14 @@ def _noted(found: Judgement, note: str) -> Judgement:
     return found._replace(note=f"{found.note} {note}".strip())
 
 
-def _no_finding(one: Evidence, found: Judgement, note: str) -> Judgement:
+def _no_finding(one: SeriesEvidence, found: Judgement, note: str) -> Judgement:
     """`same` if the whole interval lies within the tolerance; else `unsure`, with the note."""
     if found.low is not None and found.high is not None and max(-found.low, found.high) <= one.same_within:
         return found._replace(verdict="same")
     return _noted(found, note)
 
 
-def _what_would_settle(one: Evidence, estimate: Estimate) -> str:
+def _what_would_settle(one: SeriesEvidence, estimate: Estimate) -> str:
     """How many runs would confirm a change of the size seen, or bring the interval within the tolerance."""
     size = abs(estimate.difference)
     error = max(size / 4.5 if size >= one.floor else 0, (one.same_within - size) / 2.2, 1e-9)
@@ -171,7 +171,7 @@ def _what_would_settle(one: Evidence, estimate: Estimate) -> str:
     return f"About {runs} runs a side, taking turns, would settle it."
 
 
-def _with_warnings(one: Evidence, found: Judgement) -> Judgement:
+def _with_warnings(one: SeriesEvidence, found: Judgement) -> Judgement:
     """Doubts a cost that fell to zero, and says if runs were left out."""
     base, head, is_timed = one.finite_base, one.all_head, one.kind == "timing"
     if found.verdict == "better" and one.better == "lower":

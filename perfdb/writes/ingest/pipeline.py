@@ -55,6 +55,7 @@ class IngestOptions:
 
 
 def ingest(project: Project, paths: Sequence[str], options: IngestOptions, progress: Progress | None) -> IngestSummary:
+    """Stores what is new in these files, folders and archives."""
     with tempfile.TemporaryDirectory(prefix="perfdb-") as scratch:
         return ingest_found(project, find_files(paths, project.folder, Path(scratch)), Path(scratch), options, progress)
 
@@ -62,6 +63,7 @@ def ingest(project: Project, paths: Sequence[str], options: IngestOptions, progr
 def ingest_found(
     project: Project, files: Iterable[Found | Notice], scratch: Path, options: IngestOptions, progress: Progress | None
 ) -> IngestSummary:
+    """Stores what is new in files that are already found and unpacked."""
     forget_listings()
     summary = IngestSummary(dry_run=options.dry_run)
     surveyor = FolderContexts(project.repository, project.settings, side=options.side)

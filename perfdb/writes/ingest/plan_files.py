@@ -22,6 +22,7 @@ def plan_files(reader: Reader) -> list[StoredSource]:
 
 
 def vanished(reader: Reader) -> Vanished:
+    """The harness files that are gone from the disk, each with the names of its plans."""
     gone = (stored for stored in plan_files(reader) if stored.source.location and _is_gone(stored.source.location))
     return {stored.source.location: {one.plan.name for one in reader.plans(stored.id)} for stored in gone}
 

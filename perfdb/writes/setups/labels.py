@@ -19,7 +19,7 @@ _SIDE_OF_A_CHANGE = re.compile(r"(?:before|after|old|new|base|baseline|main|mast
 _LONGEST_LABEL = 40
 
 
-class Label(NamedTuple):
+class SetupLabel(NamedTuple):
     """The value of a param that tells a setup apart, and the words that it was made of."""
 
     text: str
@@ -41,7 +41,7 @@ class Description:
     """The settings that came from a flag or perfdb.yaml, and so say nothing of what the format prints."""
     is_of_a_build: bool = False
     """Its commit is only the one that the tool says it was built from, and git does not know it."""
-    labels: dict[str, Label] = field(default_factory=dict)
+    labels: dict[str, SetupLabel] = field(default_factory=dict)
     """Filled by `label_setups`, under the same keys as `words`."""
 
 
@@ -125,7 +125,7 @@ def _apply(
     names = _names_of({word for one in descriptions for word in one.words.get(key, ())}, [*meetings, *side_by_side])
     for one in descriptions:
         if words := tuple(word for word in one.words.get(key, ()) if word in names):
-            one.labels[key] = Label(_shortened("_".join(map(names.__getitem__, words))), words)
+            one.labels[key] = SetupLabel(_shortened("_".join(map(names.__getitem__, words))), words)
     remaining: list[Rivals] = []
     for rivals in groups:
         alike = defaultdict(list)

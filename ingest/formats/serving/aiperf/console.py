@@ -6,7 +6,7 @@ from itertools import chain
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.serving.aiperf.profile import Profile
+from perfdb.ingest.formats.serving.aiperf.profile import LoadProfile
 from perfdb.ingest.tables.boxes import cells_of
 from perfdb.ingest.text.arguments import CommandWatch, options_of
 from perfdb.ingest.text.headings import with_headings
@@ -27,7 +27,7 @@ class _AiperfLog:
 
     def __init__(self, document: Document) -> None:
         self._document, self._calls = document, CommandWatch(_PROGRAM)
-        self.profiles = [Profile()]
+        self.profiles = [LoadProfile()]
         self._header: list[str] = []
         self._row: tuple[int, list[str]] | None = None
         """Held back, since its label may go on in the next line."""
@@ -65,10 +65,10 @@ class _AiperfLog:
         profile.line = profile.line or number
         profile.add(label, statistics, number)
 
-    def _unfinished(self, number: int) -> Profile:
+    def _unfinished(self, number: int) -> LoadProfile:
         """The profile that is yet to print its figures."""
         if self.profiles[-1].results:
-            self.profiles.append(Profile(number))
+            self.profiles.append(LoadProfile(number))
         return self.profiles[-1]
 
     def _take_text(self, number: int, line: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.serving.aiperf.profile import Profile
+from perfdb.ingest.formats.serving.aiperf.profile import LoadProfile
 from perfdb.ingest.tables.delimited import Header, find_header, rows
 from perfdb.records import Run
 
@@ -19,7 +19,7 @@ def _header(document: Document) -> Header | None:
 
 
 def _parse(document: Document) -> Iterator[Run]:
-    text, profile = document.text + "\n" * (not document.ends_mid_line), Profile(1)
+    text, profile = document.text + "\n" * (not document.ends_mid_line), LoadProfile(1)
     starts = [found.start() for found in _HEADER.finditer(text)]
     for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
         above, table = text.count("\n", 0, start), Document.of(text[start:end])
@@ -30,7 +30,7 @@ def _parse(document: Document) -> Iterator[Run]:
             cells = {name.lower(): cell for name, cell in cells.items()}
             if profile.has(cells["metric"]):
                 yield profile.run(document)
-                profile = Profile(above + line)
+                profile = LoadProfile(above + line)
             profile.add(cells["metric"], {"avg": cells.get("value"), **cells}, above + line)
         for warning in table.warnings:
             document.warn(warning.message, above + (warning.line or 1))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.format import Format
-from perfdb.ingest.formats.serving.aiperf.profile import Profile
+from perfdb.ingest.formats.serving.aiperf.profile import LoadProfile
 from perfdb.ingest.structured.json_fields import object_in, objects_in, text_in
 from perfdb.ingest.structured.json_objects import depth_of, has_keys, objects_by_line
 from perfdb.ingest.text.numbers import number_or_none
@@ -18,7 +18,7 @@ _DEEPEST_SETTING = 5
 
 def _parse(document: Document) -> Iterator[Run]:
     for start, fields in objects_by_line(document):
-        profile = Profile(start)
+        profile = LoadProfile(start)
         profile.describe(dict(_flattened(fields.get("input_config"))))
         # AIPerf's first versions keep the figures under `records`.
         for name, figure in (object_in(fields, "records") or fields).items():

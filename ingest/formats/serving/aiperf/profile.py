@@ -56,7 +56,7 @@ _SETTING = re.compile("|".join(f"(?:.*_)??(?P<{name}>{words})" for name, words i
 _OF_OTHER_WORK = re.compile(r"warmup|image|audio|video|session|conversation|analyze|telemetry|tokenizer|prefill_")
 
 
-class Profile:
+class LoadProfile:
     """Gathers the figures and settings of one profile."""
 
     def __init__(self, line: int | None = None) -> None:
