@@ -229,7 +229,7 @@ class RowReader:
             self._add_reading(draft, name, rule, figure, line, step)
         else:
             unit = figure[1] or rule.unit
-            rule = _fitted(rule, name, unit)
+            rule = _fitted(rule, unit)
             draft.headlines[name] = result(rule.name, figure[0], unit, label=name, line=line, better=rule.better)
 
     def _add_reading(
@@ -272,13 +272,13 @@ class RowReader:
             self._document.warn(message, line)
 
 
-def _fitted(rule: FieldRule, name: str, unit: str) -> FieldRule:
+def _fitted(rule: FieldRule, unit: str) -> FieldRule:
     """A time in a column of rates, or a rate in one of times, is another metric with the other direction."""
     if unit == rule.unit or not rule.unit:
         return rule
     own, usual = Label((), unit), Label((), rule.unit)
     if own.better and usual.better and own.better != usual.better:
-        return replace(rule, name=f"{metric_name(name)}_{own.metric}", better=own.better)
+        return replace(rule, name=f"{rule.name}_{own.metric}", better=own.better)
     return rule
 
 

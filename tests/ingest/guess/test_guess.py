@@ -126,7 +126,7 @@ READ = {
     "mix.csv": ("model,traffic,latency_ms,preemptions\nelm,mixed,4.25,3\n", ["elm traffic=mixed: latency=0.00425s"]),
     "either_way.csv": (
         "model,speed\nelm,29.75 fps\nash,0.25 ms\nfir,9.25 fps\n",
-        ["elm: throughput=29.75samples/s", "ash: speed_time=0.00025s", "fir: throughput=9.25samples/s"],
+        ["elm: throughput=29.75samples/s", "ash: throughput_time=0.00025s", "fir: throughput=9.25samples/s"],
     ),
     "index.csv": (",latency_ms\nelm,4.25\n", ["elm: latency=0.00425s"]),
     "either_chip.json": (
