@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from operator import attrgetter
-from typing import Literal, TypeVar, dataclass_transform
+from typing import Literal, NamedTuple, TypeVar, dataclass_transform
 
 from perfdb.safety.credentials import masked
 
@@ -243,8 +243,7 @@ class Source:
     """How the digests of the shorter copies that it replaced start. With no kept copy, only this shows that it grew."""
 
 
-@dataclass(frozen=True, slots=True)
-class Chunk:
+class Chunk(NamedTuple):
     """A compressed piece of a source's bytes. A line is found without unpacking the pieces before it."""
 
     first_line: int

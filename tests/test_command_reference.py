@@ -11,8 +11,8 @@ import pytest
 import typer.main
 from manual import FENCED, PAGES, ROOT, command_words
 
+from perfdb.cli.app import build_app
 from perfdb.cli.help import SECTIONS
-from perfdb.cli.main import build_app
 
 PAGE = ROOT / "docs/commands.md"
 PERFDB = typer.main.get_command(build_app())

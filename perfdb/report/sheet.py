@@ -6,7 +6,6 @@ It holds values, and nothing that is padded or drawn, so that each renderer can 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, cast
 
 if TYPE_CHECKING:
@@ -109,8 +108,7 @@ class Table(Generic[Item]):
         return texts.pop()
 
 
-@dataclass(frozen=True, slots=True)
-class Verbatim:
+class Verbatim(NamedTuple):
     """Lines that must not be wrapped or read as markup, such as part of a log or a command to copy."""
 
     lines: Sequence[str]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from perfdb.settings.file import Setting
 from perfdb.terms.hardware import device_name
 
-_PRICE = re.compile(r"([$€£¥]?) ?(\d+(?:\.\d*)?|\.\d+) ?([$€£¥]?) ?(?:/ ?(?:h|hr|hour))?")
+_PRICE = r"([$€£¥]?) ?(\d+(?:\.\d*)?|\.\d+) ?([$€£¥]?) ?(?:/ ?(?:h|hr|hour))?"
 _OTHER_MODELS = {"ti", "super", "laptop", "mobile", "max", "xt", "xtx", "d", "ada", "+"}
 """Words that make a name another product's: an RTX 4070 Ti is not an RTX 4070 with more said about it."""
 
@@ -33,7 +33,7 @@ def prices(settings: Setting) -> Prices:
     """Reads the `prices` section, and refuses any mistake in it."""
     section, hourly, currencies = settings["prices"], dict[frozenset[str], float](), set[str]()
     for name, entry in section.items():
-        found = _PRICE.fullmatch(entry.text().strip())
+        found = re.fullmatch(_PRICE, entry.text().strip())
         if not found or not float(found[2]):
             entry.refuse(f"expected the price of one device for an hour, such as 1.80, not {entry.text('nothing')}.")
         if not (words := _words(name)):

@@ -2,8 +2,8 @@
 
 import math
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 _TIME_SPELLINGS = {
     1e-12: "ps picoseconds",
@@ -126,8 +126,7 @@ def scaled(value: float, factor: float) -> float:
     return float(f"{product:.15g}") if math.isfinite(product) else product
 
 
-@dataclass(frozen=True, slots=True)
-class Scale:
+class Scale(NamedTuple):
     """A prefixed unit to show values in."""
 
     label: str

@@ -1,9 +1,12 @@
 """Sets aside the steps that follow the machine and not the commit."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from perfdb.project import Project
 from perfdb.queries.changes.answer import Change
@@ -11,9 +14,11 @@ from perfdb.queries.series.naming import some_of
 from perfdb.queries.series.points import Point, PointMaker
 from perfdb.queries.series.selection import Selection
 from perfdb.queries.series.timeline import Timeline
-from perfdb.stats.hosts.steps import Reading, cause_of_step
 from perfdb.store.reads.reader import Reader
 from perfdb.stored import run_id
+
+if TYPE_CHECKING:
+    from perfdb.stats.hosts.steps import Reading
 
 
 class HostSteps:
@@ -32,6 +37,8 @@ class HostSteps:
         """Splits a series' steps and drift, oldest first, into those that stand and those that follow the host."""
         if not changes or self.machines < 2:
             return list(changes), []
+        from perfdb.stats.hosts.steps import cause_of_step  # Without a fleet, `history` need not load `statistics`.
+
         hosts = self._project.hosts(self._reader)
         runs = [run for run in self._selection.kept(self._reader.observations_of([series_id])) if run.counts]
         readings = {

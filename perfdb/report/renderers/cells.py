@@ -1,12 +1,14 @@
 """Turns a table's cell into text, and fits text to a width."""
 
 import math
+import re
 from collections.abc import Sequence
 
 from perfdb.report.sheet import Column, TableCell, Toned, Trend, Value
 from perfdb.safety.text import plain, shorten
 
 _BARS = "▁▂▃▄▅▆▇█"
+_COMBINING = re.compile("[\u0300-\u036f]")
 _LEAST_NAME = 16
 _LEAST_TREND_RANGE = 0.08
 """A sparkline spans at least this share of its level, so that ordinary noise does not look like a cliff."""
@@ -44,7 +46,7 @@ def trend_heights(values: Sequence[float | None]) -> list[float | None]:
 
 def text_width(text: str) -> int:
     """How many terminal cells the text takes. Rich is imported only for wide or combining letters, as it is slow."""
-    if text.isascii() or (max(text) < "\u2e80" and not any("\u0300" <= letter <= "\u036f" for letter in text)):
+    if text.isascii() or (max(text) < "\u2e80" and not _COMBINING.search(text)):
         return len(text)
     from rich.cells import cell_len
 

@@ -6,10 +6,10 @@ into a place on the canvas first. Its figure is global: draw from one thread.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from importlib import import_module
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
 from perfdb.report.charts import Chart
 from perfdb.report.renderers.cells import text_width
@@ -26,8 +26,7 @@ Span = tuple[str, Tone]
 Place = tuple[float, float]
 
 
-@dataclass(frozen=True, slots=True)
-class Drawing:
+class Drawing(NamedTuple):
     """A chart drawn as text."""
 
     rows: Sequence[Sequence[Toned]]
@@ -41,8 +40,7 @@ class Drawing:
         return ["".join(text for text, _ in row).rstrip() for row in self.rows]
 
 
-@dataclass(frozen=True, slots=True)
-class ValueScale:
+class ValueScale(NamedTuple):
     """Turns a value into a row."""
 
     low: float

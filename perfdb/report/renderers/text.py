@@ -77,9 +77,10 @@ def _wrapped(line: Toned, width: int | None) -> list[Spans]:
 def _chart(chart: "Chart | Scatter", width: int | None) -> Iterator[Spans]:
     from perfdb.report.charts import Scatter
     from perfdb.report.renderers.plot import draw
-    from perfdb.report.renderers.scatter import draw_scatter
 
     if isinstance(chart, Scatter):
+        from perfdb.report.renderers.scatter import draw_scatter
+
         yield from (*draw_scatter(chart, min(width or _WIDEST_CHART, _WIDEST_CHART), _SCATTER_HEIGHT).rows, [])
         return
     width = min(width or _PIPED_CHART, _WIDEST_CHART)

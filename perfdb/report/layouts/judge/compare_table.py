@@ -105,7 +105,7 @@ def _values(row: ComparisonRow, short_units: bool) -> TableCell:
     """`4.100 → 4.610 ms`. It sorts by the head's value."""
     scale = scale_for(row.series.unit, *(side.value for side in (row.base, row.head) if side))
     if short_units:
-        scale = replace(scale, label=short_unit(scale.label))
+        scale = scale._replace(label=short_unit(scale.label))
     if row.head:
         before = scale.number(row.base.value) if row.base else "none"
         return Value(row.head.value, f"{before} → {shorten(scale.show(row.head.value), _LONGEST_VALUE)}")
