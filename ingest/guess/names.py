@@ -57,6 +57,8 @@ OUTCOME = re.compile(
     r"|(?:.*_)?(?:preemptions|evictions|violations|misses|dropped|outliers)|(?:runs|requests|frames)_(?:over|under)_.*"
 )
 """A count of what came out. It differs from one run of the same work to the next, so it is no param."""
+VERDICT = re.compile(r"correct(?:ness)?|verif(?:y|ied|ication)|valid(?:ation)?|check|result")
+"""Whether the output was right, if its cells say `PASS` or `FAIL`."""
 ABOUT_THE_RUN = re.compile(r"os(?:_\w+)?|platform|system|machine|cpu|processor|notes?|remarks?|comments?|description")
 """These go in env, unless they tell rows apart."""
 _BACKENDS = re.compile(

@@ -9,10 +9,10 @@ from itertools import pairwise
 from perfdb.ingest.context.from_path import stretches_in
 from perfdb.ingest.guess import names
 from perfdb.ingest.guess.columns import Column
+from perfdb.ingest.guess.scopes import check_scopes
 from perfdb.ingest.rules.tables import cells
 from perfdb.ingest.rules.tables.rule import FieldRule
 from perfdb.ingest.tables.table import STAMP
-from perfdb.terms.hardware import device_class, device_name
 from perfdb.terms.labels import Label, is_unit, read_label
 from perfdb.terms.times import time_or_none
 from perfdb.terms.units import base_unit
@@ -22,7 +22,7 @@ _LONG_TEXT = 120
 _OF_TOKENS = re.compile(r"(?i)tok|ttft|prompt|prefill|decode|mfu|loss")
 _RATES_THAT_ARE_SET = ("request_rate", "arrival_rate", "sample_rate", "sampling_rate", "dropout_rate", "frame_rate")
 _LOADS = ("qps", "rps", "rate", "rate_s", "rate_per_s", "rate_per_sec", "bandwidth", "rtt")
-_ON_THE_CPU = re.compile(r"(?i)(?<![a-z])cpu(?![a-z]|.offload)")
+_PASS_OR_FAIL = re.compile(r"(?i)ok|(?:pass|fail)(?:ed)?")
 _PROCESSOR = re.compile(r"(?i)arm64|aarch64|x86[_-]64|amd64|ampere|hopper|ada|turing|volta|blackwell|sm_?\d+")
 _SIZE_WORDS = ("model", "peak", "file", "engine", "checkpoint", "disk", "onnx", "weights", "cache")
 _USE_WORDS = ("used", "usage", "peak", "allocated", "reserved", "rss", "footprint", "delta", "model", "cache")
@@ -53,7 +53,7 @@ def field_rules(
         name: rule or _by_cells(columns[name], is_grid=is_grid, has_steps=has_steps) for name, rule in rules.items()
     }
     _choose_benchmark(settled, columns)
-    _doubt_the_device(settled, columns)
+    check_scopes(settled, columns)
     return _distinct(settled, columns)
 
 
@@ -67,6 +67,8 @@ def _by_name(column: Column, columns: Mapping[str, Column]) -> FieldRule | None:
     key, role = column.key, names.role_named(column.key)
     if role and (rule := _context_rule(FieldRule(role), column)):
         return rule
+    if names.VERDICT.fullmatch(key) and column.texts and all(map(_PASS_OR_FAIL.fullmatch, column.texts)):
+        return FieldRule("failure")
     if key in ("node", "node_name", "nodename", "machine") and _are_hosts(column):
         return FieldRule("env", "host")
     if names.REPEAT.fullmatch(key) and column.is_numeric and column.is_whole:
@@ -261,17 +263,6 @@ def _choose_benchmark(rules: dict[str, FieldRule], columns: Mapping[str, Column]
     }
     if ranks and not any(rule.role == "benchmark" for rule in rules.values()):
         rules[min(ranks, key=lambda name: (ranks[name], not columns[name].varies))] = FieldRule("benchmark")
-
-
-def _doubt_the_device(rules: dict[str, FieldRule], columns: Mapping[str, Column]) -> None:
-    """Where some rows are named `cpu_fp32` or the like, the one GPU that the file names did not run them all."""
-    devices = [name for name, rule in rules.items() if rule.role == "hardware"]
-    naming = [columns[name] for name, rule in rules.items() if rule.role in ("benchmark", "param", "backend")]
-    has_cpu_rows = any(one.varies and any(map(_ON_THE_CPU.search, one.texts)) for one in naming)
-    if has_cpu_rows and not any(columns[name].varies for name in devices):
-        for name in devices:
-            if device_class(device_name("".join(columns[name].texts[:1]))) != "CPU":
-                rules[name] = FieldRule("env", "machine_gpu")
 
 
 def _is_bare_number(column: Column) -> bool:

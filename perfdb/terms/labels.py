@@ -24,7 +24,9 @@ _LOWER = _words(
 _TIMES = _words("time times timing timings duration durations elapsed runtime runtimes walltime took cputime")
 _MEMORY = _words("memory mem ram vram rss heap allocated reserved footprint")
 _COSTS = _words("energy power cycles cost price overhead error err")
-_SCORES = _words("score speed efficiency utilization utilisation util usage reward similarity rate precision achieved")
+_SCORES = _words(
+    "score speed efficiency utilization utilisation util usage reward similarity rate precision achieved peak"
+)
 _TIMED_WORK = _words(
     "inference infer train training exec execution kernel forward backward fwd bwd compile compilation wall epoch step "
     "iter iteration batch prefill decode generation gen eval cuda gpu cpu e2e compute predict prediction fit query"
@@ -221,7 +223,8 @@ def _unit_spelled(words: list[str], *, is_alone: bool, is_first: bool) -> str:
     if len(words) == 3 and words[1] == "per":
         if base_unit(last)[0] in ("W", "J", "B"):
             return f"{first}/{last}"
-        if first in _TIMES | _LOWER | _HIGHER | _COSTS or last in ("min", "h") or base_unit(last)[0] != "s":
+        is_doubtful = last in ("min", "h") and (not first.endswith("s") or is_unit(first))
+        if first in _TIMES | _LOWER | _HIGHER | _COSTS or is_doubtful or base_unit(last)[0] != "s":
             return f"{first}/{last}" if base_unit(first)[0] == "s" and base_unit(f"{first}/{last}")[0] == "s" else ""
         return f"{first}/{last}" if first not in _STATISTICS else ""
     if len(words) == 2 and first == "per":

@@ -225,6 +225,8 @@ class RowReader:
                 draft.unmeasured = f"{name} is {text}"
             elif not cells.is_blank(text):
                 self._doubt(name, f"{name} is `{text[:40]}` here, which is not one plain number; left it out.", line)
+        elif rule.better and number_or_none(figure[0]) == -1 and _is_never_negative(figure[1] or rule.unit):
+            draft.unmeasured = f"{name} is -1"
         elif step is not None:
             self._add_reading(draft, name, rule, figure, line, step)
         else:
@@ -280,6 +282,12 @@ def _fitted(rule: FieldRule, unit: str) -> FieldRule:
     if own.better and usual.better and own.better != usual.better:
         return replace(rule, name=f"{rule.name}_{own.metric}", better=own.better)
     return rule
+
+
+def _is_never_negative(unit: str) -> bool:
+    """A script writes -1 for a time, a rate or a size that it did not measure."""
+    stored = base_unit(unit)[0]
+    return stored in ("s", "B") or stored.endswith("/s")
 
 
 def _has_ended(draft: _Draft, step: float | None, results: _Named) -> bool:

@@ -128,6 +128,22 @@ READ = {
         "model,speed\nelm,29.75 fps\nash,0.25 ms\nfir,9.25 fps\n",
         ["elm: throughput=29.75samples/s", "ash: throughput_time=0.00025s", "fir: throughput=9.25samples/s"],
     ),
+    "unmeasured.csv": (
+        "model,latency_ms,load_ms,correct\nelm,4.25,-1,PASS\nash,5.25,2.5,FAIL\n",
+        ["elm: latency=0.00425s", "ash: latency=0.00525s load_time=0.0025s FAIL"],
+    ),
+    "rivals.csv": (
+        "kernel,version,latency_ms\nadd,v0,4.25\nadd,v1,3.25\n",
+        ["add version=v0: latency=0.00425s", "add version=v1: latency=0.00325s"],
+    ),
+    "upgrade.csv": (
+        "commit,torch_version,latency_ms\nabc1234,2.1.0,4.25\ndef5678,2.2.0,3.25\n",
+        ["latency=0.00425s", "latency=0.00325s"],
+    ),
+    "own_batch.json": (
+        '{"latency_ms": 4.25, "rows_per_min": 120, "parity": {"batch": 8, "error_max": 0.125}}',
+        ["parity_batch=8: latency=0.00425s throughput=2rows/s parity_error_max=0.125"],
+    ),
     "index.csv": (",latency_ms\nelm,4.25\n", ["elm: latency=0.00425s"]),
     "either_chip.json": (
         '{"gpu": "A100", "cpu_fp32": {"latency_ms": 40.25}, "gpu_fp32": {"latency_ms": 4.25}}',
