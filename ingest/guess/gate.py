@@ -24,7 +24,7 @@ _TELLING = [re.compile(rf'{word}[^"]{{0,300}}(?:"\s*:\s*[\["]?\s*)?\d') for word
 _FRACTION = re.compile(r"\.(?<=\d\.)(?<![.v]\d\.)(?<![.v]\d\d\.)(?!0\b)\d++(?![.\"'_-]|xl)")
 """Not a version, which has more dots or is quoted. It starts with the dot, since that is found fastest."""
 _CAMEL = re.compile(r"(?=[A-Z][a-z])")
-_NAME_TO_FIGURE = 400
+_NEAR = 400
 """Characters, enough to reach from a table's header to its first row."""
 _LONGEST_UNIT = 20
 _OF_RESULTS = re.compile(
@@ -71,12 +71,12 @@ def _has_measure(text: str) -> bool:
 
 
 def _has_measured_fraction(text: str) -> bool:
-    """Whether a fraction has a measure's name before it, or its unit after it. No text is searched twice."""
-    searched = 0
-    for fraction in _FRACTION.finditer(text):
-        if _has_measure(text[max(searched, fraction.start() - _NAME_TO_FIGURE) : fraction.end() + _LONGEST_UNIT]):
+    """Whether a fraction has a measure's name or a unit near it."""
+    place = 0
+    while fraction := _FRACTION.search(text, place):
+        place = fraction.end() + _NEAR
+        if _has_measure(text[max(0, fraction.start() - _NEAR) : place + _LONGEST_UNIT]):
             return True
-        searched = fraction.start()
     return False
 
 

@@ -28,7 +28,6 @@ BENCHMARKS = (
     rf"{_WORK}model(?:_?name)?",
     r"model_(?:id|variant)|network|net|arch(?:itecture)?|workload",
     r"op|operation|operator|kernel(?:_name)?|function|algo(?:rithm)?|test(?:_name|_case)?|case|scenario|name",
-    r"column_1|unnamed_0",
 )
 """The likeliest first."""
 _ROLES: dict[Role, str] = {

@@ -1,6 +1,5 @@
 """What each field of a table is, from its name and its cells."""
 
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -168,8 +167,11 @@ def _is_result(column: Column, columns: Mapping[str, Column]) -> bool:
     stored, greatest = base_unit(label.unit)[0], max(value for value, _ in column.figures)
     if label.unit and not is_unit(label.unit) and label.unit not in ("x", "×"):
         return replace(label, unit="").is_measure or label.unit in ("gbps", "mbps")
-    if label.unit in ("gflops", "mflops") and any("param" in one.key for one in columns.values()):
-        return False  # Beside a model's count of parameters, it is its count of operations.
+    is_of_a_model = label.has(("batch", "model", "image", "sample")) or any(
+        "param" in name for name in map(str.lower, columns)
+    )
+    if label.unit in ("gflops", "mflops") and is_of_a_model:
+        return False  # For a batch, or beside a count of parameters, it is a count of operations.
     if label.has(("precision",)) and len(label.words) == 1:
         return not column.is_whole or greatest <= 1
     if label.is_time and greatest > 1e9 and not label.unit:
@@ -191,7 +193,8 @@ def _is_a_measured_size(column: Column, greatest: float) -> bool:
     if label.has((*_USE_WORDS, *_SIZE_WORDS)) or base_unit(label.unit)[0].endswith("/s"):
         return True
     if not label.is_memory:
-        return column.looks_measured or (label.words == ("size",) and not column.is_whole)
+        is_uneven = column.varies and label.unit.lower() in ("mb", "mib") and not _is_round(column)
+        return column.looks_measured or is_uneven or (label.words == ("size",) and not column.is_whole)
     is_fixed = not column.varies and (column.is_whole or len(column.cells) > 1)
     is_capacity = label.has(("total", "global")) or (label.has(("vram", "ram", "gpu")) and is_fixed)
     is_share_asked = label.has(("utilization", "fraction")) and greatest <= 1 and not column.looks_measured
@@ -201,8 +204,12 @@ def _is_a_measured_size(column: Column, greatest: float) -> bool:
 def _is_asked_for(column: Column, columns: Mapping[str, Column]) -> bool:
     """A round `qps` or `duration` is the load that was set, where other fields hold what came of it."""
     is_load = column.key in _LOADS or column.label.words in (("duration",), ("test", "duration"))
-    is_round = all(value < 20 or value % 5 == 0 or math.log2(value).is_integer() for value, _ in column.figures)
-    return is_load and is_round and any(one.label.is_telling and not one.is_whole for one in columns.values())
+    return is_load and _is_round(column) and any(one.label.is_telling and not one.is_whole for one in columns.values())
+
+
+def _is_round(column: Column) -> bool:
+    """Whether its numbers are such as people choose."""
+    return all(value < 20 or value % 5 == 0 or value % 8 == 0 for value, _ in column.figures)
 
 
 def _by_cells(column: Column, *, is_grid: bool, has_steps: bool) -> FieldRule:
@@ -261,6 +268,8 @@ def _choose_benchmark(rules: dict[str, FieldRule], columns: Mapping[str, Column]
     ranks = {
         name: rank for name, rank in ranks.items() if columns[name].texts and (rank < 3 or len(columns[name].path) == 1)
     }
+    # pandas writes its index, which names the rows, under no name.
+    ranks |= {name: len(names.BENCHMARKS) for name in free if columns[name].key in ("column_1", "unnamed_0")}
     if ranks and not any(rule.role == "benchmark" for rule in rules.values()):
         rules[min(ranks, key=lambda name: (ranks[name], not columns[name].varies))] = FieldRule("benchmark")
 

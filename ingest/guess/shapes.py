@@ -61,7 +61,7 @@ def _names_metrics(column: Column, *, is_first: bool) -> bool:
 
 
 def _is_comparison(column: Column) -> bool:
-    return read_label(column.name).has(_COMPARISONS) or "Δ" in column.name
+    return read_label(column.name).has((*_COMPARISONS, "against", "versus", "relative")) or "Δ" in column.name
 
 
 def _is_setting(column: Column) -> bool:

@@ -37,7 +37,7 @@ _WORD = r"[^\W\d][\w@/%+-]*(?:\.\w+)*"
 _LABEL = rf"(?:\d+(?:\.\d+)?(?:th|%) )?{_WORD}(?: (?:{_WORD}|\d+(?:th|%)))*?(?: ?[(\[][^()\[\]:=]{{1,30}}[)\]])?"
 _UNIT = r"%|[^\W\d]+(?:(?: ?/ ?| per )[^\W\d]+)*"
 _FIGURE = rf"(?P<number>(?>{NUMBER}))(?![.:,x-]?\d)(?: ?(?:±|\+/-) ?[\d.]+)?(?P<of>/\d+)?"
-_TEXT = r"[^\s,;|'\"()\[\]:=]++"
+_TEXT = r"[^\s,;|'\"()\[\]{}:=]++"
 _PAIR = re.compile(
     rf"(?<![\w@/%.-])(?P<label>{_LABEL})['\"]?(?:(?P<joint>[ .]*[:=]\s*['\"\[]?)|\s+[\[#]?)"
     rf"(?:{_FIGURE}(?:(?P<gap> ?)(?!min +\d+\.)(?P<unit>{_UNIT})(?![\w=]| ?[:=]))?"
@@ -202,6 +202,7 @@ class _Gatherer:
 
     def _take_heading(self, text: str, indent: int) -> None:
         words = re.sub(r"^[^\w(]+|[^\w)%]+$", "", text)
+        words = words if "[" in words else words.replace("]", "")
         label = read_label(words if words.count(" ") < 6 and text.endswith((":", ")", "]")) else "")
         is_group = label.is_measure and len(label.words) <= 3 and (text.endswith(":") or bool(label.unit))
         self._group = (words, indent) if is_group else None

@@ -13,7 +13,7 @@ _UNIT = r"%|×|[^\W\d_]\w*(?:(?: ?/ ?| per )\w+){0,2}"
 _SPREAD = r"\(?(?:±|\+/-|\+-) ?[\d.,]+(?:e[-+]?\d+)?"
 _FIGURE = re.compile(
     rf"[~≈]? ?(?P<value>{NUMBER}|[-+]?\d+,\d+)\.? ?(?P<unit>{_UNIT})?"
-    rf"(?: ?{_SPREAD} ?(?P<late_unit>{_UNIT})?\)?)?(?: ?\([^()]*\))?[^\w.,:/-]*"
+    rf"(?: ?{_SPREAD} ?(?P<late_unit>{_UNIT})?\)?)?(?: ?\([^()]*\)| \[[-\d., ]+\])?[^\w.,:/-]*"
 )
 _DECIMAL_COMMA = re.compile(r"[-+]?(?:0,\d+|\d+,(?:\d{1,2}|\d{4,})|\d{4,},\d+)")
 _MULTIPLES = {"k": "e3", "K": "e3", "M": "e6", "G": "e9"}

@@ -144,6 +144,18 @@ READ = {
         '{"latency_ms": 4.25, "rows_per_min": 120, "parity": {"batch": 8, "error_max": 0.125}}',
         ["parity_batch=8: latency=0.00425s throughput=2rows/s parity_error_max=0.125"],
     ),
+    "bounds.md": (
+        "| | fp32 | int8 | int8 against fp32 |\n|---|---|---|---|\n| Latency (ms) | 4.25 | 2.25 | 0.53x |\n"
+        "| Recall | 98.25% [97.5, 99.0] | 97.25% [96.5, 98.0] | -1 points |\n",
+        ["fp32: latency=0.00425s recall=98.25%", "int8: latency=0.00225s recall=97.25%"],
+    ),
+    "sizes_used.csv": (
+        "message_mb,steady_mb,batch_gflops,latency_ms\n64,5733,1.25,4.25\n96,5811,2.5,5.25\n",
+        [
+            "batch_gflops=1.25 message_mb=64: steady=5.733e+09B latency=0.00425s",
+            "batch_gflops=2.5 message_mb=96: steady=5.811e+09B latency=0.00525s",
+        ],
+    ),
     "index.csv": (",latency_ms\nelm,4.25\n", ["elm: latency=0.00425s"]),
     "either_chip.json": (
         '{"gpu": "A100", "cpu_fp32": {"latency_ms": 40.25}, "gpu_fp32": {"latency_ms": 4.25}}',
