@@ -11,12 +11,13 @@ from itertools import pairwise
 from perfdb.ingest.document import Document
 from perfdb.ingest.tables.boxes import is_rule
 from perfdb.ingest.tables.find import lines_of, text_tables, without_tables
-from perfdb.ingest.tables.printed import is_printed_unit, plainly_printed
+from perfdb.ingest.tables.pairs import COUNTER, SETTING, UNLABELLED, is_measured, pairs_in
+from perfdb.ingest.tables.printed import plainly_printed
 from perfdb.ingest.tables.table import HEADING, STAMP, Table, TableRow, telling_headings
 from perfdb.ingest.text.failures import CrashWatch
 from perfdb.ingest.text.numbers import NUMBER
 from perfdb.terms.hardware import find_device
-from perfdb.terms.labels import Label, is_unit, read_label
+from perfdb.terms.labels import read_label
 from perfdb.terms.params import SHARED_PARAMS, param_key
 
 WORDS = "(words)"
@@ -27,36 +28,17 @@ ROW = "(row)"
 """The field that counts the rows."""
 _LONGEST_LINE = 600
 _MOST_WORDS = 8
-_BARE_UNITS = ("x", "k", "K", "M", "tok", "tokens")
 _STAMP = re.compile(
     r"^\W*(?:\d{2,4}[-/]\d\d[-/]\d{2,4}[ T]+)?\d\d:\d\d:\d\d(?:[.,]\d+)?\S*(?:[ |:-]+[\w.]+[ |:-]+(?=INFO))?[ |:-]*"
     r"|^\[?(?:INFO|DEBUG)\b\]?[ |:-]*"
 )
 _CLOCK = re.compile(r"\b\d\d:\d\d:\d\d\b")
-_WORD = r"[^\W\d][\w@/%+-]*(?:\.\w+)*"
-_LABEL = rf"(?:\d+(?:\.\d+)?(?:th|%) )?{_WORD}(?: (?:{_WORD}|\d+(?:th|%)))*?(?: ?[(\[][^()\[\]:=]{{1,30}}[)\]])?"
-_UNIT = r"%|[^\W\d]+(?:(?: ?/ ?| per )[^\W\d]+)*"
-_FIGURE = rf"(?P<number>(?>{NUMBER}))(?![.:,x-]?\d)(?: ?(?:±|\+/-) ?[\d.]+)?(?P<of>/\d+)?"
-_TEXT = r"[^\s,;|'\"()\[\]{}:=]++"
-_PAIR = re.compile(
-    rf"(?<![\w@/%.-])(?P<label>{_LABEL})['\"]?(?:(?P<joint>[ .]*[:=]\s*['\"\[]?)|\s+[\[#]?)"
-    rf"(?:{_FIGURE}(?:(?P<gap> ?)(?!min +\d+\.)(?P<unit>{_UNIT})(?![\w=]| ?[:=]))?"
-    rf"|(?<=\w=)(?P<word>{_TEXT})(?= \w)"
-    rf"|(?(joint)(?P<text>{_TEXT}(?:(?: (?!\d+(?:\.\d| ?[a-z%])){_TEXT}){{1,4}}(?=[,;|]))?)"
-    r"(?![:=])(?=\s*(?:$|[,;|'\")\]]|\S+ ?=)|\s\s)|(?!)))"
-)
-_UNLABELLED = re.compile(rf"(?<![\w.,/-])(?<!\d:){_FIGURE} ?(?P<unit>{_UNIT})(?![\w=])")
 _PROGRESS = re.compile(
     r"%\||\[[\d:]+<|━━━.* eta |(?i:warming up for|\bestimated \d|\b(?:sleeping|waiting|retrying) (?:for|in) )"
     r"|target\(s\) in "
 )
 """A line that tells how far a program has come, or how long it means to take."""
-_A_WORD = re.compile(r" [a-z]+\b(?! ?[:=]| \d)")
-_SETTING = re.compile(
-    r"(?i)\b(?:batch|seq\w*|input|output|num|matrix|model) (?:size|len|length|threads|tokens|shape|name)$"
-)
 _WHOLE_LINE = re.compile(r"\W*(?P<label>[^\W\d][^:=|]{0,50}?)[ .]*[:=]\s*(?P<text>[^\s:=|](?:[^:=|]|:[\d\\/]){0,120})")
-_COUNTER = re.compile(r"(?i)(?:^|[ _])(?:step|iter|iteration|epoch|run|trial|round|batch|size|bs|threads|length|len)$")
 _STEP = re.compile(r"(?i)(?:^|[ _])(?:step|iter|iteration|epoch|run|trial)$")
 _ANNOUNCES = re.compile(r"(?i)(?:running|testing|benchmarking|evaluating|profiling|results? for)\b")
 _WITH_READINGS = re.compile(r"\w.*(?:\d\.\d\d%| \d+\.\d{3,} .* \d+\.\d{3,}\b).*(?<!:)$")
@@ -98,7 +80,7 @@ def _unfolded(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
         if (
             is_folded
             and not label
-            and (_UNLABELLED.fullmatch(value) or _is_alone(value, lines[number + 1 : number + 2]))
+            and (UNLABELLED.fullmatch(value) or _is_alone(value, lines[number + 1 : number + 2]))
         ):
             label = line
         else:
@@ -222,9 +204,9 @@ def _parsed(text: str, group: tuple[str, int] | None, indent: int) -> _Line:
     """A line's fields. One of prose has none."""
     if not any(map(str.isdigit, text)) and ":" not in text and "=" not in text:
         return _Line()
-    pairs, rest = _pairs(plainly_printed(text))
-    if len(pairs) <= 1 and (whole := _WHOLE_LINE.fullmatch(text)) and not any(_is_measure(*pair) for pair in pairs):
-        is_counter = pairs and _COUNTER.search(pairs[0][0]) and not _COUNTER.search(whole["label"])
+    pairs, rest = pairs_in(plainly_printed(text))
+    if len(pairs) <= 1 and (whole := _WHOLE_LINE.fullmatch(text)) and not any(is_measured(*pair) for pair in pairs):
+        is_counter = pairs and COUNTER.search(pairs[0][0]) and not COUNTER.search(whole["label"])
         if not is_counter and (not pairs or (":" in text and rest.strip(" -*•,.|"))):
             pairs, rest = [(whole["label"], whole["text"].strip())], ""
     rest = _CLOCK.sub(" ", STAMP.sub(" ", rest))
@@ -240,7 +222,7 @@ def _parsed(text: str, group: tuple[str, int] | None, indent: int) -> _Line:
             name = f"{group[0]}.{name}"
         elif names_figures and not label.words and (label.statistic or label.unit):
             name, line.words = f"{words}.{name}" if label.statistic else words.removesuffix(" for"), ""
-        fields = line.measures if _is_measure(name, cell) else line.settings
+        fields = line.measures if is_measured(name, cell) else line.settings
         fields[name if name not in fields else f"{name} {len(fields) + 1}"] = cell
     return line
 
@@ -249,86 +231,6 @@ def _is_announcement(text: str, line: _Line) -> bool:
     """`Benchmarking small: 32x64` is a heading, but `Testing with dtype: bf16` states a setting."""
     if text.endswith(":") and any(len(name.split()) > 2 for name in line.settings):
         return True
-    labels = [name.rpartition(" ")[2].lower() for name in line.settings if not _SETTING.search(name)]
-    is_known = any(_COUNTER.fullmatch(label) or param_key(label) in (*SHARED_PARAMS, "model") for label in labels)
+    labels = [name.rpartition(" ")[2].lower() for name in line.settings if not SETTING.search(name)]
+    is_known = any(COUNTER.fullmatch(label) or param_key(label) in (*SHARED_PARAMS, "model") for label in labels)
     return bool(_ANNOUNCES.match(text)) and ":" in text and len(labels) == 1 and not is_known
-
-
-def _is_measure(name: str, cell: str) -> bool:
-    if re.match(r"(?i)oom\b|out of memory|failed|error|n/a$", cell):
-        return read_label(name).is_measure
-    unit = cell.partition(" ")[2]
-    label = read_label(f"{name} ({unit})")
-    is_figure = bool(re.fullmatch(NUMBER, cell.partition(" ")[0])) and (
-        not unit or unit in _BARE_UNITS or is_printed_unit(unit)
-    )
-    return is_figure and (label.is_measure or unit == "x" or (bool(label.statistic) and not label.words))
-
-
-def _pairs(text: str) -> tuple[list[tuple[str, str]], str]:
-    """Each label with its value, and what is left of the text. A figure that has only a unit is labelled by that."""
-    pairs, rest, taken, end = list[tuple[str, str]](), "", 0, 0
-    while found := _PAIR.search(text, end):
-        label, cell, end = _own_words(found), found["text"] or found["word"], found.end()
-        if found["number"] is not None:
-            unit = found["unit"] or ""
-            if unit and not (is_printed_unit(unit) or unit in _BARE_UNITS):
-                unit, end = "", found.start("gap")
-            cell = f"{found['number']}{found['of'] or ''} {unit}".strip() if unit or found["gap"] != "" else None
-            if unit == "%" and not read_label(label).is_measure and _A_WORD.match(text, end):
-                cell = None  # A share of something else, as in `Mix: 35% reads`.
-        if label and cell:
-            pairs.append((re.sub(r" (?:in|is|was|of|at)$", "", label), cell))
-            rest, taken = f"{rest}{text[taken : found.end('label') - len(label)]} | ", end
-    rest += text[taken:]
-    # In `PyTorch: 4.2 ms (238 img/s)` the label is of both figures.
-    is_side = len(pairs) == 1 and _is_measure(*pairs[0]) and not read_label(pairs[0][0]).is_measure
-    side = f"{pairs[0][0]} " if is_side else ""
-    for found in _UNLABELLED.finditer(rest):
-        unit, words = found["unit"], _naming_word(found)
-        is_factor = unit == "x" and "." in found["number"] and " x" not in found[0]
-        # A share may be of anything, so it takes a word that says of what.
-        is_of_nothing = unit == "%" and not (side or words or Label(read_label(rest).words).is_measure)
-        if (is_factor or is_printed_unit(unit)) and not is_of_nothing:
-            pairs.append((f"{side}{words.lstrip()} ({unit})".replace("  ", " ").lstrip(), f"{found['number']} {unit}"))
-            rest = rest.replace(found[0] + words, " ", 1)
-    return _with_shared_unit(pairs), rest
-
-
-def _naming_word(figure: re.Match[str]) -> str:
-    """The word after a share or a factor, with its space, if it names a measure: `91.2% accuracy`, `2.1x speedup`."""
-    word = _A_WORD.match(figure.string, figure.end()) if figure["unit"] in ("%", "x") else None
-    return word[0] if word and read_label(word[0]).is_measure else ""
-
-
-def _with_shared_unit(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """In `mean 4.2 ms  p99 6.1` the unit is of both."""
-    statistics = {name: cell for name, cell in pairs if read_label(name).statistic and not read_label(name).words}
-    units = {cell.partition(" ")[2] for cell in statistics.values()} - {""}
-    unit = units.pop() if len(units) == 1 else ""
-    return [
-        (name, f"{cell} {unit}".strip() if name in statistics and " " not in cell else cell) for name, cell in pairs
-    ]
-
-
-def _own_words(found: re.Match[str]) -> str:
-    """The words before a value that are its label. With no colon or equals sign, only known ones are."""
-    label, joint = found["label"], found["joint"] or ""
-    last = label.rpartition(" ")[2]
-    if setting := (_SETTING.search(label) if joint or _COUNTER.search(label) else None):
-        return label if ":" in joint and read_label(label).is_measure else setting[0]
-    if (_COUNTER.search(label) and not found["unit"]) or (last.lower() in ("step", "epoch", "iter") and not joint):
-        return label if ":" in joint and read_label(label).is_measure else last
-    if ":" in joint or " =" in joint:
-        return label
-    stripped = re.sub(r" (?:in|is|was|of|at)$", "", label)
-    is_least = last == "min" and " max " in found.string
-    if not joint and is_unit(last) and not is_least and last.lower() not in ("fps", "qps", "tflops", "gflops"):
-        return ""  # It belongs to the number before it.
-    if (
-        read_label(stripped.rpartition(" ")[2]).is_measure
-        or (stripped != label and bool(found["unit"]))
-        or (stripped.endswith(")") and read_label(label).is_measure)
-    ):
-        return label if not joint or read_label(label.partition(" ")[0]).statistic else last
-    return last if joint or last == "lr" or (read_label(last).statistic and not read_label(last).words) else ""
