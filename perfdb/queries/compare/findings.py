@@ -74,7 +74,8 @@ def geometric_means(rows: Sequence[ComparisonRow]) -> list[GeometricMean]:
         if row.across_break or row.incidental or not (row.base and row.head):
             continue
         if 0 < row.base.value < math.inf and 0 < row.head.value < math.inf:
-            logs[row.series.metric].append(math.log(row.head.value) - math.log(row.base.value))
+            gap, corrected = math.log(row.head.value) - math.log(row.base.value), row.host_corrected_change
+            logs[row.series.metric].append(gap if corrected is None or corrected <= -1 else math.log1p(corrected))
     means = [
         GeometricMean(metric, math.expm1(min(math.fsum(found) / len(found), 700)), len(found), totals[metric])
         for metric, found in logs.items()
