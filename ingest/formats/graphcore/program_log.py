@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from perfdb.ingest.document import Document
@@ -27,6 +28,9 @@ _DURATIONS = {"Compiled/Loaded model in": "compile_or_load_time", "Training time
 # The only figure that the MNIST tutorial prints.
 _TEST_ACCURACY = re.compile(r"(Accuracy on test set): (\d+(?:\.\d+)?) ?%")
 _BAR_BLOCKS = re.compile("[█▏▎▍▌▋▊▉]")
+_SWEPT = re.compile(r"\b(batch|bs|seq|seq_len|threads|workers|concurrency) ?[:=] *(\d{1,9})(?![\d./])")
+_SWEEP_LINES = 2000
+_MOST_SIZES = 16
 _MOST_METRICS = 200
 _SETTLED = 3
 """After this many steps, the first step again is a new launch, and no longer a slower rank."""
@@ -213,10 +217,26 @@ def _batch_size(line: str) -> int | None:
     return next((int(size) for kind, size in sizes if kind.lower() not in _OTHER_BATCHES), None)
 
 
+def _is_a_sweep(lower: str) -> bool:
+    """Whether each line is another setting's result. They are no samples of one run: the general reader has them."""
+    lines = [line for line in lower.split("\n", _SWEEP_LINES)[:_SWEEP_LINES] if "throughput" in line]
+    if any(_STEP.search(line) or _EPOCH.search(line) for line in lines):
+        return False
+    values: dict[str, set[int]] = {}
+    for name, value in _SWEPT.findall("\n".join(lines)):
+        values.setdefault(name, set()).add(int(value))
+    # A `batch` that rises evenly counts steps.
+    batches = sorted(values.pop("batch", ()))
+    is_uneven = len({later - earlier for earlier, later in pairwise(batches)}) > 1 and len(batches) <= _MOST_SIZES
+    is_pair = len(batches) == 2 and batches[1] > 2 * batches[0] > 0 and batches[1].bit_count() == 1
+    are_sizes = (is_uneven and 2 * sum(size.bit_count() == 1 for size in batches) > len(batches)) or is_pair
+    return are_sizes or any(len(some) > 1 for some in values.values())
+
+
 def _recognise(document: Document) -> bool:
     sample = document.sample
     if figures.has_throughput(sample):
-        return True
+        return not _is_a_sweep(document.lower_sample) or platform.shows_ipu(sample)
     if not platform.shows_ipu(sample):
         return False
     return document.matches(_TEST_ACCURACY) or bool(crash_in(sample)) or any(map(int, _EXIT.findall(sample)))

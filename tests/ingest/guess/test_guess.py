@@ -222,6 +222,15 @@ def test_rows_that_differ_in_any_other_column_are_different_work(column):
     assert (first.params, first.hardware) != (second.params, second.hardware)
 
 
+@pytest.mark.parametrize(
+    ("label", "numbers", "series"), [("Batch", (1, 8, 32), 3), ("threads", (1, 2, 3), 3), ("batch", (10, 20, 30), 1)]
+)
+def test_a_sweep_of_throughput_lines_is_not_taken_for_the_samples_of_one_run(db, write, label, numbers, series):
+    lines = (f"{label}={number} | Throughput={140.5 + number} samples/sec\n" for number in numbers)
+    db.ingest(write("sweep.log", "".join(lines)))
+    assert len({str(row.get("params")) for row in db.export()}) == series
+
+
 def test_a_workbook_is_read_sheet_by_sheet(db, folder):
     from openpyxl import Workbook
 
