@@ -11,7 +11,7 @@ from typing import Any
 from perfdb.ingest.guess import names
 from perfdb.ingest.rules.tables import cells
 from perfdb.ingest.structured.nested import ABOUT
-from perfdb.ingest.tables.table import Table
+from perfdb.ingest.tables.table import FieldTable
 from perfdb.ingest.text.numbers import number_or_none
 from perfdb.terms.labels import Label, read_label
 
@@ -25,7 +25,7 @@ _SAMPLED_CELLS = 200
 
 
 @dataclass(frozen=True)
-class Column:
+class GuessedColumn:
     """One field, with the cells that a guess looks at."""
 
     name: str
@@ -100,9 +100,9 @@ class Column:
         return any(ABOUT.fullmatch(key) for key in self.path[:-1])
 
 
-def columns_of(table: Table) -> dict[str, Column]:
+def columns_of(table: FieldTable) -> dict[str, GuessedColumn]:
     """A table's fields by name."""
     return {
-        name: Column(name, found, len(found) < len(table.first_rows), name in table.shared)
+        name: GuessedColumn(name, found, len(found) < len(table.first_rows), name in table.shared)
         for name, found in table.columns.items()
     }

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from perfdb.ingest.guess.columns import Column
+from perfdb.ingest.guess.columns import GuessedColumn
 from perfdb.ingest.rules.tables.rule import FieldRule
 from perfdb.terms.labels import Label, read_label
 from perfdb.terms.units import base_unit
@@ -42,7 +42,7 @@ _AMBIGUOUS = (
 class Evidence:
     """What speaks for a table's being results: what its figures are called, how they look, and what is around them."""
 
-    columns: Mapping[str, Column]
+    columns: Mapping[str, GuessedColumn]
     rules: Mapping[str, FieldRule]
     rows: int
     is_log: bool

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from perfdb.ingest.context.from_path import stretches_in
 from perfdb.ingest.guess import names
-from perfdb.ingest.guess.columns import Column
+from perfdb.ingest.guess.columns import GuessedColumn
 from perfdb.ingest.guess.scopes import check_scopes
 from perfdb.ingest.rules.tables import cells
 from perfdb.ingest.rules.tables.rule import FieldRule
@@ -32,7 +32,7 @@ _SHAPE_WORDS = (
 
 
 def field_rules(
-    columns: Mapping[str, Column], given: Mapping[str, FieldRule], *, is_grid: bool
+    columns: Mapping[str, GuessedColumn], given: Mapping[str, FieldRule], *, is_grid: bool
 ) -> dict[str, FieldRule]:
     """A rule for each field. `given` has those that the table's shape has settled.
 
@@ -62,7 +62,7 @@ def result_rule(label: Label, unit: str = "") -> FieldRule:
     return FieldRule("result", label.metric, label.unit, label.better)
 
 
-def _by_name(column: Column, columns: Mapping[str, Column]) -> FieldRule | None:
+def _by_name(column: GuessedColumn, columns: Mapping[str, GuessedColumn]) -> FieldRule | None:
     key, role = column.key, names.role_named(column.key)
     if role and (rule := _context_rule(FieldRule(role), column)):
         return rule
@@ -93,13 +93,13 @@ def _by_name(column: Column, columns: Mapping[str, Column]) -> FieldRule | None:
     return None if column.is_numeric or not column.texts or column.is_shared else _by_values(column)
 
 
-def _are_hosts(column: Column) -> bool:
+def _are_hosts(column: GuessedColumn) -> bool:
     """A `node` may also be one of a graph, so its cells must read as the names of machines."""
     kinds = ({one.kind for one in stretches_in(text)} for text in set(column.texts))
     return bool(column.texts) and all("host" in some for some in kinds)
 
 
-def _by_values(column: Column) -> FieldRule | None:
+def _by_values(column: GuessedColumn) -> FieldRule | None:
     """Whatever it is called, a field in which every cell is a device or a precision is that."""
     values = list(set(column.texts))
     rule = names.axis_rule(values) if len(column.path) == 1 and not re.search("cpu|proc|host", column.key) else None
@@ -108,7 +108,7 @@ def _by_values(column: Column) -> FieldRule | None:
     return rule if rule and rule.role == "hardware" else None
 
 
-def _context_rule(rule: FieldRule, column: Column) -> FieldRule | None:
+def _context_rule(rule: FieldRule, column: GuessedColumn) -> FieldRule | None:
     """The rule that a field's name suggests, if its cells bear that out."""
     texts = column.texts
     if rule.role == "time":
@@ -135,7 +135,7 @@ def _context_rule(rule: FieldRule, column: Column) -> FieldRule | None:
     return None if (column.is_numeric and not is_model_number) or is_flag else rule
 
 
-def _failure_rule(column: Column) -> FieldRule | None:
+def _failure_rule(column: GuessedColumn) -> FieldRule | None:
     words = {text.lower() for text in column.texts}
     if len(column.path) > 1:
         return None
@@ -152,7 +152,7 @@ def _failure_rule(column: Column) -> FieldRule | None:
     return FieldRule("failure") if not column.is_numeric or column.key.endswith("code") else None
 
 
-def _is_result(column: Column, columns: Mapping[str, Column]) -> bool:
+def _is_result(column: GuessedColumn, columns: Mapping[str, GuessedColumn]) -> bool:
     label = column.label
     if not label.is_measure or column.describes_the_setup or names.benchmark_rank(column.key) is not None:
         return False
@@ -187,7 +187,7 @@ def _is_result(column: Column, columns: Mapping[str, Column]) -> bool:
     return not column.key.endswith(_RATES_THAT_ARE_SET)
 
 
-def _is_a_measured_size(column: Column, greatest: float) -> bool:
+def _is_a_measured_size(column: GuessedColumn, greatest: float) -> bool:
     """Memory in use is measured, and so is a model's file. A device's capacity and a message's size are not."""
     label = column.label
     if label.has((*_USE_WORDS, *_SIZE_WORDS)) or base_unit(label.unit)[0].endswith("/s"):
@@ -201,18 +201,18 @@ def _is_a_measured_size(column: Column, greatest: float) -> bool:
     return not is_capacity and not is_share_asked
 
 
-def _is_asked_for(column: Column, columns: Mapping[str, Column]) -> bool:
+def _is_asked_for(column: GuessedColumn, columns: Mapping[str, GuessedColumn]) -> bool:
     """A round `qps` or `duration` is the load that was set, where other fields hold what came of it."""
     is_load = column.key in _LOADS or column.label.words in (("duration",), ("test", "duration"))
     return is_load and _is_round(column) and any(one.label.is_telling and not one.is_whole for one in columns.values())
 
 
-def _is_round(column: Column) -> bool:
+def _is_round(column: GuessedColumn) -> bool:
     """Whether its numbers are such as people choose."""
     return all(value < 20 or value % 5 == 0 or value % 8 == 0 for value, _ in column.figures)
 
 
-def _by_cells(column: Column, *, is_grid: bool, has_steps: bool) -> FieldRule:
+def _by_cells(column: GuessedColumn, *, is_grid: bool, has_steps: bool) -> FieldRule:
     label, name = column.label, names.snake(" ".join(column.path)) or column.name
     is_list = any(isinstance(cell, list) for cell in column.cells[:1])
     if (is_list and len(column.cells[0]) > 8) or (
@@ -237,14 +237,14 @@ def _by_cells(column: Column, *, is_grid: bool, has_steps: bool) -> FieldRule:
     return FieldRule("param" if column.varies or is_param else "env", name)
 
 
-def _is_scattered(column: Column) -> bool:
+def _is_scattered(column: GuessedColumn) -> bool:
     """A setting's values come again and again, or rise evenly. A measurement's do neither."""
     values = [value for value, _ in column.figures]
     rises = {round(later - earlier, 9) for earlier, later in pairwise(values)}
     return len(set(values)) > 0.6 * len(values) and (len(rises) > 1 or len(values) < 3)
 
 
-def _keep_one_step(rules: dict[str, FieldRule | None], columns: Mapping[str, Column]) -> None:
+def _keep_one_step(rules: dict[str, FieldRule | None], columns: Mapping[str, GuessedColumn]) -> None:
     """Of `epoch` and `step`, the one that starts again least often, and then the finer."""
 
     def unfitness(name: str) -> tuple[bool, int, int]:
@@ -259,7 +259,7 @@ def _keep_one_step(rules: dict[str, FieldRule | None], columns: Mapping[str, Col
             rules[name] = IGNORE
 
 
-def _choose_benchmark(rules: dict[str, FieldRule], columns: Mapping[str, Column]) -> None:
+def _choose_benchmark(rules: dict[str, FieldRule], columns: Mapping[str, GuessedColumn]) -> None:
     free = [
         name for name, rule in rules.items() if rule.role in ("param", "env") and not _is_bare_number(columns[name])
     ]
@@ -274,11 +274,11 @@ def _choose_benchmark(rules: dict[str, FieldRule], columns: Mapping[str, Column]
         rules[min(ranks, key=lambda name: (ranks[name], not columns[name].varies))] = FieldRule("benchmark")
 
 
-def _is_bare_number(column: Column) -> bool:
+def _is_bare_number(column: GuessedColumn) -> bool:
     return column.is_numeric and not any(unit for _, unit in column.figures)
 
 
-def _distinct(rules: dict[str, FieldRule], columns: Mapping[str, Column]) -> dict[str, FieldRule]:
+def _distinct(rules: dict[str, FieldRule], columns: Mapping[str, GuessedColumn]) -> dict[str, FieldRule]:
     """Two fields that would land in one place keep their own names, so that neither hides the other."""
     taken: set[object] = set()
     for name in sorted(rules, key=lambda name: (not columns[name].varies, len(columns[name].path))):
@@ -294,6 +294,6 @@ def _distinct(rules: dict[str, FieldRule], columns: Mapping[str, Column]) -> dic
     return rules
 
 
-def _can_join(column: Column) -> bool:
+def _can_join(column: GuessedColumn) -> bool:
     """Whether a second field of hardware only says which kind of device was used, or names the one of that kind."""
     return not column.varies or all(re.fullmatch(r"(?i)cpu|gpu|cuda(?::\d+)?", text) for text in column.texts)

@@ -7,7 +7,7 @@ from itertools import islice
 
 from perfdb.ingest.document import Document
 from perfdb.ingest.guess import names
-from perfdb.ingest.guess.columns import Column, columns_of
+from perfdb.ingest.guess.columns import GuessedColumn, columns_of
 from perfdb.ingest.guess.evidence import Evidence
 from perfdb.ingest.guess.gate import is_named_for_results, is_page
 from perfdb.ingest.guess.places import Place, places_in
@@ -19,7 +19,7 @@ from perfdb.ingest.structured.nested import LINE_SUFFIXES, is_json, is_yaml, nes
 from perfdb.ingest.tables import delimited
 from perfdb.ingest.tables.find import tables_in
 from perfdb.ingest.tables.labelled import CRASH, ROW, WORDS, labelled_table
-from perfdb.ingest.tables.table import DEVICE, HEADING, Table
+from perfdb.ingest.tables.table import DEVICE, HEADING, FieldTable
 from perfdb.ingest.tables.turning import COLUMN
 from perfdb.terms.metrics import measure_of
 from perfdb.terms.units import base_unit
@@ -114,7 +114,7 @@ def _nested_layouts(document: Document, insist: bool) -> Iterator[Layout]:
             yield layout
 
 
-def _has_parallel_lists(table: Table) -> bool:
+def _has_parallel_lists(table: FieldTable) -> bool:
     """Whether a list of sizes, names or steps stands beside lists of figures that are as long."""
     lists = {
         name: len(cell) for row in table.first_rows[:1] for name, cell in row.cells.items() if isinstance(cell, list)
@@ -132,7 +132,7 @@ def _has_parallel_lists(table: Table) -> bool:
 
 
 def _layout(
-    table: Table, layout: Layout, document: Document, insist: bool, place: Place | None = None
+    table: FieldTable, layout: Layout, document: Document, insist: bool, place: Place | None = None
 ) -> Layout | None:
     if not table.first_rows or len(table.columns) > _MOST_FIELDS:
         return None
@@ -166,7 +166,7 @@ def _layout(
     return replace(layout, fields=rules | skipped)
 
 
-def _given(columns: Mapping[str, Column], place: Place | None) -> dict[str, FieldRule]:
+def _given(columns: Mapping[str, GuessedColumn], place: Place | None) -> dict[str, FieldRule]:
     """The rules for the fields that are no column of the file: its headings, keys and the like."""
     given = {DEVICE: FieldRule("hardware"), CRASH: FieldRule("failure"), ROW: IGNORE}
     for name, fallback in ((HEADING, "section"), (WORDS, "case"), (COLUMN, "variant")):
@@ -193,27 +193,27 @@ def _is_kind(text: str) -> bool:
     return text.lower().partition(":")[0] in ("cpu", "gpu", "cuda")
 
 
-def _name_after_key(rules: dict[str, FieldRule], columns: Mapping[str, Column], keys: Sequence[str]) -> None:
+def _name_after_key(rules: dict[str, FieldRule], columns: Mapping[str, GuessedColumn], keys: Sequence[str]) -> None:
     """Where no field names the benchmark, the first key that is no device, backend or size does."""
     unnamed = [key for key in keys if key in rules and rules[key].name.startswith("variant")]
     if unnamed and not any(rule.role == "benchmark" for rule in rules.values()):
         rules[unnamed[0]] = FieldRule("benchmark")
 
 
-def _take_numbers_for_results(rules: dict[str, FieldRule], columns: Mapping[str, Column]) -> None:
+def _take_numbers_for_results(rules: dict[str, FieldRule], columns: Mapping[str, GuessedColumn]) -> None:
     """Where no name says what was measured, the last field of numbers is the likeliest."""
     numeric = [name for name, column in columns.items() if column.is_numeric and not name.startswith("(")]
     if numeric and all(rule.role != "result" for rule in rules.values()):
         rules[numeric[-1]] = result_rule(columns[numeric[-1]].label)
 
 
-def _is_sparse(table: Table, rules: Mapping[str, FieldRule], document: Document) -> bool:
+def _is_sparse(table: FieldTable, rules: Mapping[str, FieldRule], document: Document) -> bool:
     results = {name for name, rule in rules.items() if rule.role == "result"}
     lines = {line for row in table.first_rows for name, line in (row.lines or {}).items() if name in results}
     return _LINES_A_FIGURE * len(lines) < sum(map(bool, document.sample.split("\n"))) - _PREAMBLE_LINES
 
 
-def _is_sampling(table: Table, rules: Mapping[str, FieldRule]) -> bool:
+def _is_sampling(table: FieldTable, rules: Mapping[str, FieldRule]) -> bool:
     telling = [name for name, rule in rules.items() if rule.role not in ("result", "ignore", "time", "failure")]
     kinds = {tuple(row.cells.get(name) for name in telling) for row in table.first_rows}
     return len(table.first_rows) > _MOST_REPEATS * len(kinds) and all(rule.role != "step" for rule in rules.values())

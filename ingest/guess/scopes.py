@@ -4,21 +4,21 @@ import re
 from collections.abc import Mapping
 
 from perfdb.ingest.guess import names
-from perfdb.ingest.guess.columns import Column
+from perfdb.ingest.guess.columns import GuessedColumn
 from perfdb.ingest.rules.tables.rule import FieldRule
 from perfdb.terms.hardware import device_class, device_name
 
 _ON_THE_CPU = re.compile(r"(?i)(?<![a-z])cpu(?![a-z]|.offload)")
 
 
-def check_scopes(rules: dict[str, FieldRule], columns: Mapping[str, Column]) -> None:
+def check_scopes(rules: dict[str, FieldRule], columns: Mapping[str, GuessedColumn]) -> None:
     """Corrects the rules of the fields that the other fields cast doubt on."""
     _doubt_the_device(rules, columns)
     _keep_settings_to_their_part(rules, columns)
     _part_rival_versions(rules, columns)
 
 
-def _doubt_the_device(rules: dict[str, FieldRule], columns: Mapping[str, Column]) -> None:
+def _doubt_the_device(rules: dict[str, FieldRule], columns: Mapping[str, GuessedColumn]) -> None:
     """Where some rows are named `cpu_fp32` or the like, the one GPU that the file names did not run them all."""
     devices = [name for name, rule in rules.items() if rule.role == "hardware"]
     naming = [columns[name] for name, rule in rules.items() if rule.role in ("benchmark", "param", "backend")]
@@ -29,7 +29,7 @@ def _doubt_the_device(rules: dict[str, FieldRule], columns: Mapping[str, Column]
                 rules[name] = FieldRule("env", "machine_gpu")
 
 
-def _keep_settings_to_their_part(rules: dict[str, FieldRule], columns: Mapping[str, Column]) -> None:
+def _keep_settings_to_their_part(rules: dict[str, FieldRule], columns: Mapping[str, GuessedColumn]) -> None:
     """A batch size under a key that has results of its own is not that of the others, so it keeps its full name."""
     parts = {tuple(columns[name].path[:-1][:1]) for name, rule in rules.items() if rule.role == "result"}
     for name, rule in rules.items():
@@ -39,7 +39,7 @@ def _keep_settings_to_their_part(rules: dict[str, FieldRule], columns: Mapping[s
             rules[name] = FieldRule("param", names.snake(name))
 
 
-def _part_rival_versions(rules: dict[str, FieldRule], columns: Mapping[str, Column]) -> None:
+def _part_rival_versions(rules: dict[str, FieldRule], columns: Mapping[str, GuessedColumn]) -> None:
     """Versions that were run at one commit, or with no commit or date, are being compared. They are no history."""
     axes = [columns[name] for role in ("commit", "time") for name, rule in rules.items() if rule.role == role]
     for name, rule in rules.items():

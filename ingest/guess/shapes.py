@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from perfdb.ingest.guess import names
-from perfdb.ingest.guess.columns import Column
+from perfdb.ingest.guess.columns import GuessedColumn
 from perfdb.ingest.guess.roles import IGNORE, result_rule
 from perfdb.ingest.rules.tables.cells import failure_in
 from perfdb.ingest.rules.tables.rule import FieldRule
@@ -22,7 +22,7 @@ _IN_A_UNIT = re.compile(
 _SHORT_TITLE = 12
 
 
-def turn_for(columns: Mapping[str, Column]) -> Turn | None:
+def turn_for(columns: Mapping[str, GuessedColumn]) -> Turn | None:
     """How to turn a table that names its metrics in a column, and not in its header."""
     own = [column for column in columns.values() if not column.name.startswith("(") and not column.is_shared]
     texts = [column for column in own if column.texts and not column.is_numeric and isinstance(column.cells[0], str)]
@@ -51,7 +51,7 @@ def turn_for(columns: Mapping[str, Column]) -> Turn | None:
     )
 
 
-def _names_metrics(column: Column, *, is_first: bool) -> bool:
+def _names_metrics(column: GuessedColumn, *, is_first: bool) -> bool:
     labels = [read_label(text) for text in set(column.texts) if len(text) < 80]
     measures = sum(label.is_measure for label in labels)
     if _NAMES.fullmatch(column.key) and column.key != "name":
@@ -60,18 +60,18 @@ def _names_metrics(column: Column, *, is_first: bool) -> bool:
     return is_free and 2 * measures >= len(labels) and any(label.is_telling for label in labels)
 
 
-def _is_comparison(column: Column) -> bool:
+def _is_comparison(column: GuessedColumn) -> bool:
     return read_label(column.name).has((*_COMPARISONS, "against", "versus", "relative")) or "Δ" in column.name
 
 
-def _is_setting(column: Column) -> bool:
+def _is_setting(column: GuessedColumn) -> bool:
     if "." in column.name and names.is_backend(column.name):
         return False  # As `torch.compile` is.
     is_named = names.param_named(column.key) or names.role_named(column.key) in ("step", "time", "commit")
     return bool(is_named) or (read_label(column.name).is_setting and not names.is_backend(column.name))
 
 
-def _is_about_one_figure(column: Column, naming: Column) -> bool:
+def _is_about_one_figure(column: GuessedColumn, naming: GuessedColumn) -> bool:
     """As a remark or a target is: each name has the same one wherever it comes, and they differ between names."""
     if names.param_named(column.key) or names.benchmark_rank(column.key) is not None or not column.varies:
         return _is_comparison(column)
@@ -79,7 +79,7 @@ def _is_about_one_figure(column: Column, naming: Column) -> bool:
     return is_remark or _is_comparison(column) or len(set(naming.texts)) == len(naming.texts)
 
 
-def wide_rules(columns: Mapping[str, Column], titles: Sequence[str]) -> tuple[dict[str, FieldRule], str]:
+def wide_rules(columns: Mapping[str, GuessedColumn], titles: Sequence[str]) -> tuple[dict[str, FieldRule], str]:
     """Rules for columns that each stand for a device, a backend or a size; and the title that names their measure."""
     numeric = [column for column in columns.values() if _holds_figures(column) and not column.name.startswith("(")]
     numeric = [column for column in numeric if not _is_setting(column) and not _is_comparison(column)]
@@ -118,18 +118,18 @@ def wide_rules(columns: Mapping[str, Column], titles: Sequence[str]) -> tuple[di
     return rules, title
 
 
-def _holds_figures(column: Column) -> bool:
+def _holds_figures(column: GuessedColumn) -> bool:
     return column.is_numeric or (
         bool(column.cells) and all(map(failure_in, column.texts)) and not names.role_named(column.key)
     )
 
 
-def _is_side_with_unit(column: Column) -> bool:
+def _is_side_with_unit(column: GuessedColumn) -> bool:
     label = read_label(column.name)
     return bool(label.words) and not replace(label, unit="").is_measure and bool(names.axis_rule([_side_of(column)]))
 
 
-def _side_of(column: Column) -> str:
+def _side_of(column: GuessedColumn) -> str:
     """Its name less any unit in brackets."""
     return re.sub(r"\s*[(\[][^()\[\]]*[)\]]$", "", column.name) if read_label(column.name).unit else column.name
 
@@ -140,7 +140,7 @@ def _context(axis: FieldRule, value: str) -> dict[str, str]:
     return {key: number[0] if number else value}
 
 
-def _rules_by_prefix(numeric: Sequence[Column]) -> dict[str, FieldRule]:
+def _rules_by_prefix(numeric: Sequence[GuessedColumn]) -> dict[str, FieldRule]:
     """`torch_ms` beside `onnx_ms`, or `A100 img/s` beside `T4 img/s`: one measure, of several backends or devices."""
     sides: dict[str, tuple[str, Label]] = {}
     for column in numeric:

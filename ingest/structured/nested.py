@@ -8,7 +8,7 @@ from perfdb.errors import ReadError
 from perfdb.ingest.document import Document
 from perfdb.ingest.structured.json_objects import objects_by_line
 from perfdb.ingest.structured.load import check_nesting, load_json
-from perfdb.ingest.tables.table import Table, TableRow
+from perfdb.ingest.tables.table import FieldTable, TableRow
 from perfdb.ingest.tables.turning import with_unit
 
 ABOUT = re.compile(
@@ -56,7 +56,7 @@ def parts_of(document: Document) -> Iterator[_Part]:
             yield 1, value, _key_lines(value, document.text, '"{}"')
 
 
-def nested_table(document: Document, path: str) -> Table:
+def nested_table(document: Document, path: str) -> FieldTable:
     """The objects at a path such as `results.{model}`, in which `{model}` is any key, kept as a field of that name.
 
     `*` is any key that is not kept, and lists are stepped into. A row also has the fields of the objects around it.
@@ -67,7 +67,7 @@ def nested_table(document: Document, path: str) -> Table:
         for line, value, lines in parts_of(document):
             yield from _rows_at(value, steps, TableRow(line, {}, {}), lines, table.shared)
 
-    table = Table(rows)
+    table = FieldTable(rows)
     return table
 
 

@@ -13,7 +13,7 @@ from perfdb.ingest.tables import delimited
 from perfdb.ingest.tables.aligned import aligned_tables
 from perfdb.ingest.tables.boxes import TextTable, is_rule, tables_and_lines
 from perfdb.ingest.tables.markdown_pages import plain_words
-from perfdb.ingest.tables.table import Table, TableRow, described, table_of, telling_headings
+from perfdb.ingest.tables.table import FieldTable, TableRow, described, table_of, telling_headings
 from perfdb.ingest.tables.turning import with_unit
 from perfdb.terms.labels import is_unit
 
@@ -24,7 +24,7 @@ _SETTING = re.compile(r"\W*([^\W\d]\w*(?: \w+){0,2}) *[:=] +([^:=,]{1,60})")
 _MOST_SETTINGS = 30
 
 
-def tables_in(document: Document, path: str = "") -> list[Table]:
+def tables_in(document: Document, path: str = "") -> list[FieldTable]:
     """Each table of a CSV file, a page or a log; of JSON or YAML, the objects at `path`."""
     if is_json(document) or is_yaml(document):
         return [nested_table(document, path)]
@@ -79,16 +79,16 @@ def without_tables(lines: Sequence[str], tables: Sequence[TextTable]) -> list[st
     return rest
 
 
-def _delimited_tables(document: Document, headers: Sequence[delimited.Header]) -> Iterator[Table]:
+def _delimited_tables(document: Document, headers: Sequence[delimited.Header]) -> Iterator[FieldTable]:
     def rows(header: delimited.Header, about: dict[str, str]) -> Iterator[TableRow]:
         return (TableRow(line, about | cells if about else cells) for line, cells in delimited.rows(document, header))
 
     headings = telling_headings([header.titles[:1] for header in headers])
     for header, heading in zip(headers, headings, strict=True):
-        yield Table(partial(rows, header, described(header.titles, heading)), header.titles)
+        yield FieldTable(partial(rows, header, described(header.titles, heading)), header.titles)
 
 
-def _titled(tables: Sequence[TextTable], lines: Sequence[str]) -> list[Table]:
+def _titled(tables: Sequence[TextTable], lines: Sequence[str]) -> list[FieldTable]:
     """A table's titles are the prose just above it, then each heading that it stands under with its first prose.
 
     A line such as `Batch size: 8` above it gives its rows the field `(Batch size)`.

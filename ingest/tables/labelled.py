@@ -13,7 +13,7 @@ from perfdb.ingest.tables.boxes import is_rule
 from perfdb.ingest.tables.find import lines_of, text_tables, without_tables
 from perfdb.ingest.tables.pairs import COUNTER, SETTING, UNLABELLED, is_measured, pairs_in
 from perfdb.ingest.tables.printed import plainly_printed
-from perfdb.ingest.tables.table import HEADING, STAMP, Table, TableRow, telling_headings
+from perfdb.ingest.tables.table import HEADING, STAMP, FieldTable, TableRow, telling_headings
 from perfdb.ingest.text.failures import CrashWatch
 from perfdb.ingest.text.numbers import NUMBER
 from perfdb.terms.hardware import find_device
@@ -56,7 +56,7 @@ class _Line:
     words: str = ""
 
 
-def labelled_table(document: Document) -> Table:
+def labelled_table(document: Document) -> FieldTable:
     """The labelled values of a log, less those in its tables."""
     lines = lines_of(document)
     gatherer = _Gatherer()
@@ -68,7 +68,7 @@ def labelled_table(document: Document) -> Table:
         row._replace(cells={HEADING: heading, **row.cells, ROW: count})
         for count, ((row, _), heading) in enumerate(zip(gatherer.rows, headings, strict=True), 1)
     ]
-    return Table(lambda: rows, [text for line in lines[:8] if (text := line.strip("=-#* "))], gatherer.shared)
+    return FieldTable(lambda: rows, [text for line in lines[:8] if (text := line.strip("=-#* "))], gatherer.shared)
 
 
 def _unfolded(lines: Sequence[str]) -> Iterator[tuple[int, str]]:

@@ -30,7 +30,7 @@ class TableRow(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class FieldTable:
     """Rows with named fields. A large file is read again each time that its rows are asked for."""
 
     rows: Callable[[], Iterable[TableRow]]
@@ -79,11 +79,11 @@ def telling_headings(paths: Sequence[Sequence[str]]) -> list[str]:
 
 def table_of(
     header: Sequence[str], rows: Iterable[tuple[int, Sequence[Any]]], titles: Sequence[str], above: Mapping[str, str]
-) -> Table:
+) -> FieldTable:
     """A table from a header and rows of cells, each with its line. Every row also gets the fields in `above`."""
     names = distinct_names(header)
     listed = [TableRow(line, {**above, **dict(zip(names, cells, strict=False))}) for line, cells in rows]
-    return Table(lambda: listed, titles)
+    return FieldTable(lambda: listed, titles)
 
 
 def distinct_names(header: Sequence[str]) -> list[str]:

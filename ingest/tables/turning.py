@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from perfdb.ingest.tables.table import Table, TableRow, folded
+from perfdb.ingest.tables.table import FieldTable, TableRow, folded
 from perfdb.ingest.text.numbers import number_or_none
 
 COLUMN = "(column)"
@@ -27,12 +27,12 @@ class Turn:
     """Columns that belong to one figure and are not kept, such as a remark."""
 
 
-def turned(table: Table, turn: Turn) -> Table:
+def turned(table: FieldTable, turn: Turn) -> FieldTable:
     """Rows that agree in every other column become one row, until a name repeats."""
-    return Table(lambda: _turned_rows(table, turn), table.titles, table.shared)
+    return FieldTable(lambda: _turned_rows(table, turn), table.titles, table.shared)
 
 
-def _turned_rows(table: Table, turn: Turn) -> Iterator[TableRow]:
+def _turned_rows(table: FieldTable, turn: Turn) -> Iterator[TableRow]:
     used = {folded(name) for name in (*turn.names, *turn.values, *turn.statistics, turn.unit, *turn.drop)}
     growing: dict[object, tuple[int, dict[str, Any], dict[str, int]]] = {}
     for row in table.rows():
@@ -70,7 +70,7 @@ def with_unit(cell: Any, unit: object) -> Any:
     return f"{cell} {unit}" if has_unit and number_or_none(cell) is not None else cell
 
 
-def unzipped(table: Table) -> Table:
+def unzipped(table: FieldTable) -> FieldTable:
     """Each row whose fields are lists of one length, as in `{batch: [1, 8], ms: [2, 9]}`, becomes that many rows."""
 
     def rows() -> Iterator[TableRow]:
@@ -83,4 +83,4 @@ def unzipped(table: Table) -> Table:
                 table.shared.update(row.cells.keys() - items.keys())
                 yield row._replace(cells={**row.cells, **items})
 
-    return Table(rows, table.titles, table.shared)
+    return FieldTable(rows, table.titles, table.shared)

@@ -14,7 +14,7 @@ from perfdb.ingest.rules.tables.rule import Layout, TableRule
 from perfdb.ingest.structured.nested import is_json, nested_table
 from perfdb.ingest.tables.find import tables_in
 from perfdb.ingest.tables.labelled import labelled_table
-from perfdb.ingest.tables.table import Table, TableRow, folded
+from perfdb.ingest.tables.table import FieldTable, TableRow, folded
 from perfdb.ingest.tables.turning import turned, unzipped
 from perfdb.ingest.text.patterns import TimeAllowance
 from perfdb.records import Origin, Run
@@ -66,7 +66,7 @@ def runs_in_tables(rule: TableRule, document: Document, fixed_origin: Origin = O
         yield from reader.close()
 
 
-def tables_for(rule: TableRule, document: Document) -> Iterator[tuple[Layout, Table]]:
+def tables_for(rule: TableRule, document: Document) -> Iterator[tuple[Layout, FieldTable]]:
     """Each table that holds a result, in the shape that its layout gives it. Of several layouts, the best fit reads."""
     by_place: dict[object, list[Layout]] = {}
     for layout in rule.layouts:
@@ -82,15 +82,15 @@ def tables_for(rule: TableRule, document: Document) -> Iterator[tuple[Layout, Ta
                 yield max(choices, key=lambda choice: _fit(choice[0], choice[1], titles))
 
 
-def shaped(table: Table, layout: Layout) -> Table:
+def shaped(table: FieldTable, layout: Layout) -> FieldTable:
     """The table with its lists made rows, and turned, where the layout says so."""
     table = unzipped(table) if layout.unzips else table
     return turned(table, layout.turn) if layout.turn else table
 
 
-def _tables_at(layout: Layout, document: Document) -> Iterator[Table]:
+def _tables_at(layout: Layout, document: Document) -> Iterator[FieldTable]:
     if layout.line_patterns:
-        yield Table(lambda: _matched_rows(layout.line_patterns, document))
+        yield FieldTable(lambda: _matched_rows(layout.line_patterns, document))
     elif layout.reading == "json":
         yield nested_table(document, layout.path)
     elif layout.reading == "labels":
@@ -99,18 +99,18 @@ def _tables_at(layout: Layout, document: Document) -> Iterator[Table]:
         yield from tables_in(document, layout.path)
 
 
-def _has_result(layout: Layout, table: Table) -> bool:
+def _has_result(layout: Layout, table: FieldTable) -> bool:
     """Among several tables, one that merely shares a column's name with another is not read by its layout."""
     has_one = any(rule and rule.role in ("result", "failure") for rule in map(layout.rule_for, table.columns))
     return has_one and (not table.titles or _is_mostly_named(layout, table))
 
 
-def _is_mostly_named(layout: Layout, table: Table) -> bool:
+def _is_mostly_named(layout: Layout, table: FieldTable) -> bool:
     own = [name for name in table.columns if not name.startswith("(")]
     return 2 * sum(layout.rule_for(name) is not None for name in own) >= len(own)
 
 
-def _fit(layout: Layout, table: Table, titles: set[str]) -> tuple[int, bool, bool, int]:
+def _fit(layout: Layout, table: FieldTable, titles: set[str]) -> tuple[int, bool, bool, int]:
     unnamed = sum(layout.rule_for(name) is None for name in table.columns)
     return -unnamed, folded(layout.under) in titles, bool(layout.under), -len(layout.fields)
 
