@@ -1,6 +1,6 @@
 """Times the making of a large report, and the page in Chromium.
 
-    python benchmarks/report_speed.py /tmp/large --commits 200 --series 5000
+    python benchmarks/report_speed.py SCRATCH --commits 200 --series 5000
 
 The folder keeps its invented database for the next call. A time in the browser runs until the frame is drawn, and is
 the median of five, each on a freshly loaded page. Beside it is the CPU time of the page's thread, which a busy machine
