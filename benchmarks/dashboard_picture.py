@@ -110,7 +110,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("picture", type=Path)
     parser.add_argument("--size", type=int, nargs=2, default=(160, 36), metavar=("COLUMNS", "ROWS"))
-    parser.add_argument("--keys", nargs="*", default=["o", "j", "j"], help="to press first, such as: 4 enter")
+    parser.add_argument("--keys", nargs="*", default=["o"], help="to press first, such as: 4 enter")
     given = parser.parse_args()
     given.picture.write_text(asyncio.run(take(tuple(given.size), given.keys)), encoding="utf-8")
 
