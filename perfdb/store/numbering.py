@@ -48,14 +48,14 @@ class Numbering:
 
     def _workload_key(self, benchmark: str, backend: str, params: str, hardware: str | None) -> int:
         hardware_id = None if hardware is None else self._key("hardware", {"name": hardware})
-        key = {"digest": _short_digest(benchmark, backend, params, hardware)}
+        key = {"digest": short_digest(benchmark, backend, params, hardware)}
         return self._key("workloads", key, benchmark=benchmark, backend=backend, params=params, hardware_id=hardware_id)
 
     def _series_key(self, workload_id: int, metric: str, unit: str) -> int:
         return self._key("series", {"workload_id": workload_id, "metric": metric, "unit": unit}, directions=0, stamp=0)
 
     def _context_key(self, env: str, origins: str, exported_from: str | None) -> int:
-        key = {"digest": _short_digest(env, origins, exported_from)}
+        key = {"digest": short_digest(env, origins, exported_from)}
         return self._key("contexts", key, env=env, origins=origins, exported_from=exported_from)
 
     def _key(self, table: str, unique: Mapping[str, object], **others: object) -> int:
@@ -69,6 +69,6 @@ class Numbering:
         return int(id)
 
 
-def _short_digest(*parts: object) -> int:
-    """A 64-bit hash, by which a row is found again."""
+def short_digest(*parts: object) -> int:
+    """A 64-bit hash of content, the same in every database, by which a row or a sent thing is known again."""
     return int.from_bytes(hashlib.blake2b(to_json(parts).encode(), digest_size=8).digest(), signed=True)

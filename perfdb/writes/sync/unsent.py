@@ -1,16 +1,14 @@
 """Finds what a remote lacks. Each thing has a mark, a hash of its content, and each parcel lists the marks it holds."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from typing import NamedTuple, TypeVar
 
-import orjson
-
 from perfdb.profiles import StoredProfile
 from perfdb.records import Alias, Edit, Origin, Run
 from perfdb.store.acceptances import Acceptance, acceptance_records
+from perfdb.store.numbering import short_digest
 from perfdb.store.reads.reader import Reader
 from perfdb.stored import StoredSource, run_number
 from perfdb.writes.apply_edits import as_given, by_run
@@ -81,10 +79,12 @@ def unsent(reader: Reader, source_ids: set[int] | None, sent: Sent, *, logs: boo
             parcel.profiles += parcel.marked(its_profiles)
 
     last = parcels[-1]
-    removals = {_mark(astuple(edit)): id for id, some in edits.items() for edit in some if edit.field == "removed"}
-    acceptances = {_mark(repr(one)): one for one in acceptance_records(reader)}
+    removals = {
+        short_digest(astuple(edit)): id for id, some in edits.items() for edit in some if edit.field == "removed"
+    }
+    acceptances = {short_digest(repr(one)): one for one in acceptance_records(reader)}
     last.removed = last.marked(_new(removals, sent))
-    last.aliases = last.marked(_new({_mark(astuple(alias)): alias for alias in reader.alias_records()}, sent))
+    last.aliases = last.marked(_new({short_digest(astuple(alias)): alias for alias in reader.alias_records()}, sent))
     last.acceptances = last.marked(_new(acceptances, sent))
     last.profiles += [profile for some in profiles.values() for profile in last.marked(some)]
     if last.removed:  # A merge applies a removal only beside the run's source, whose mark has changed with it.
@@ -120,18 +120,18 @@ def _run_mark(stored: Run, edits: Iterable[Edit]) -> int:
     work = run.backend, dict(run.params), run.hardware, run.commit and run.commit.name, run.dirty
     results = sorted((one.metric, one.unit, repr(one.value), len(one.samples)) for one in run.results)
     name = "" if run.origins.get("benchmark") in _GUESSED else run.benchmark
-    return _mark(run.id, name, work, dict(run.env), run.failure, run.excluded, results, [edit.time for edit in edits])
+    return short_digest(
+        run.id, name, work, dict(run.env), run.failure, run.excluded, results, [edit.time for edit in edits]
+    )
 
 
 def _source_marks(stored: StoredSource, runs: int, logs: bool) -> list[int]:
     source = stored.source
-    return [_mark(source.digest, dict(source.place), runs), *[_mark(source.digest, "log")] * (logs and stored.kept)]
+    return [
+        short_digest(source.digest, dict(source.place), runs),
+        *[short_digest(source.digest, "log")] * (logs and stored.kept),
+    ]
 
 
 def _profile_mark(profile: StoredProfile) -> int:
-    return _mark(profile.file.key, profile.is_removed, dict(profile.file.context))
-
-
-def _mark(*parts: object) -> int:
-    text = orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)
-    return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), signed=True)
+    return short_digest(profile.file.key, profile.is_removed, dict(profile.file.context))
